@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench schemas
+
+demo: .venv/.core
+	$(BIN)/ycbb sample demo
+	$(BIN)/ycbb score demo/predictions.json --reference demo/reference.json --out demo/score.html
+	$(BIN)/ycbb import-vatic demo/dumps --size 720x405 --captions demo/captions.json -o demo/imported.json
+	$(BIN)/ycbb validate-worker demo/attempt.txt --gold demo/gold.txt --out demo/attempt.html
+	$(BIN)/ycbb stats demo/imported.json --out demo/stats
+	@echo "Open demo/stats/index.html, demo/score.html and demo/attempt.html."
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+schemas: .venv/.core
+	$(BIN)/python tools/write_schemas.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# An editable install compiles nothing, and compiling would be a tenth of a short command's time.
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q ycbb
+	touch $@
+
+.venv/.dev: pyproject.toml constraints-dev.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints-dev.txt -e '.[baselines,video,dev]'
+	$(BIN)/python -m compileall -q ycbb
+	touch $@ .venv/.core
