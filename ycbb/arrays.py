@@ -1,0 +1,48 @@
+"""The kinds of numpy column, and their conversion to and from Python values."""
+
+import math
+from collections.abc import Iterable
+from itertools import repeat
+from operator import is_not
+from typing import Any, TypeAlias
+
+import numpy as np
+
+# The names document; numpy's stubs cannot follow a dtype through arithmetic.
+Ints: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Bools: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Objects: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+
+def objects(values: Iterable[object]) -> Objects:
+    """One cell for each value, even where the values are lists."""
+    return np.fromiter(values, dtype=object)
+
+
+def present(column: Floats | Objects) -> Bools:
+    """Where a column is known: not None, and not NaN."""
+    if column.dtype == object:
+        return np.fromiter(map(is_not, column.tolist(), repeat(None)), bool, len(column))
+    return np.asarray(~np.isnan(column))
+
+
+def plain_number(value: float) -> int | float | None:
+    """As JSON should show it: whole numbers without a point, and unknown as None."""
+    if not math.isfinite(value):
+        return None
+    return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
+
+
+def plain_numbers(column: Floats) -> Objects:
+    """`plain_number` for a whole array."""
+    cells = column.astype(object)
+    whole = (column == np.floor(column)) & (np.abs(column) < 2**53)
+    cells[whole] = column[whole].astype(np.int64)
+    cells[~np.isfinite(column)] = None
+    return cells
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """Elementwise division, with NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))

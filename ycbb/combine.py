@@ -1,0 +1,98 @@
+"""Join datasets by video and segment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ycbb.arrays import Ints, present
+from ycbb.dataset import AnyTable, Dataset, Origin, assemble
+from ycbb.errors import InputError, counted, listed
+from ycbb.grouping import factorize, group_max
+from ycbb.tables import Videos
+
+
+def combine(parts: Sequence[Dataset]) -> Dataset:
+    """All the answers of all the parts. What one part knows of a video or segment, all gain."""
+    if len(parts) == 1:
+        return parts[0]
+    all_videos = Videos.concat([part.videos for part in parts])
+    video, _ = factorize(all_videos.id)
+    videos = _coalesce(all_videos, video)
+    _refuse_two_sizes(parts, all_videos, videos, video)
+
+    all_segments = _stack([p.segments for p in parts], "video", [len(p.videos) for p in parts])
+    all_segments = all_segments.but(video=video[all_segments.video])
+    segment, keys = factorize(key for part in parts for key in part.segment_keys)
+    segments = _coalesce(all_segments, segment)
+    segments = segments.but(frames=group_max(segment, all_segments.frames, len(keys)))
+
+    answers = _stack([p.answers for p in parts], "segment", [len(p.segments) for p in parts])
+    tracks = _stack([p.tracks for p in parts], "answer", [len(p.answers) for p in parts])
+    boxes = _stack([p.boxes for p in parts], "track", [len(p.tracks) for p in parts])
+    origins = [part.origin for part in parts]
+    origin = Origin(
+        file=listed(dict.fromkeys(each.file for each in origins if each.file)),
+        format=", ".join(dict.fromkeys(each.format for each in origins if each.format)),
+        warnings=tuple(warning for each in origins for warning in each.warnings),
+    )
+    for each in origins:
+        origin = origin.adding(counts=each.counts, set_aside=each.set_aside)
+    extra = {key: value for part in reversed(parts) for key, value in part.extra.items()}
+    answers = answers.but(segment=segment[answers.segment])
+    return assemble(videos, segments, answers, tracks, boxes, extra, origin)
+
+
+def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
+    """Add the sentences, times, recipes and subsets that `captions` has for these segments."""
+    wanted = captions.segments_in(dataset) >= 0
+    known = captions.select(segments=wanted, answers=np.zeros(len(captions.answers), bool))
+    videos = known.videos.but(width=np.nan, height=np.nan, fps=np.nan)
+    known = known.but(videos=videos, segments=known.segments.but(frames=0))
+    joined = combine([dataset, known]).but(origin=dataset.origin, extra=dataset.extra)
+    missing = np.flatnonzero(dataset.segments_in(captions) < 0)
+    if not len(missing):
+        return joined
+    return joined.noting(
+        f"{captions.origin.file} has no caption for {counted(len(missing), 'segment')}; "
+        f"the first is {dataset.segment_place(missing[0])}."
+    )
+
+
+def renamed_like(dataset: Dataset, model: Dataset) -> Dataset:
+    """Give a single-segment dataset the video id and segment number of another."""
+    video, number = model.segment_keys[0]
+    dataset = dataset.select(segments=np.ones(1, bool))
+    return dataset.but(
+        videos=dataset.videos.but(id=[video]), segments=dataset.segments.but(number=number)
+    )
+
+
+def _stack(tables: Sequence[AnyTable], parent: str, parent_rows: Sequence[int]) -> AnyTable:
+    shift = np.repeat(np.cumsum([0, *parent_rows[:-1]]), [len(table) for table in tables])
+    stacked = type(tables[0]).concat(tables)
+    return stacked.but(**{parent: getattr(stacked, parent) + shift})
+
+
+def _coalesce(table: AnyTable, group: Ints) -> AnyTable:
+    """One row for each group, with the first known value of each column."""
+
+    def first_known(column: Ints) -> Ints:
+        order = np.lexsort((~present(column), group))
+        return np.asarray(column[order[np.diff(group[order], prepend=-1) != 0]])
+
+    extra = {name: first_known(cells) for name, cells in table.extra.items()}
+    return table.of(extra, **{name: first_known(column) for name, column in table.columns.items()})
+
+
+def _refuse_two_sizes(parts: Sequence[Dataset], given: Videos, kept: Videos, video: Ints) -> None:
+    differs = np.flatnonzero((np.abs(given.size - kept.size[video]) > 0).any(axis=1))
+    if len(differs):
+        row = differs[0]
+        part = parts[np.searchsorted(np.cumsum([len(p.videos) for p in parts]), row, "right")]
+        here, there = (f"{w:g}x{h:g}" for w, h in (given.size[row], kept.size[video[row]]))
+        raise InputError(
+            f"the frame size is {here} here and {there} in an earlier file",
+            file=part.origin.file,
+            place=f"video {given.id[row]}",
+            remedy="Bring them to one size with --rescale, or rename one video.",
+        )

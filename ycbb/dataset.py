@@ -1,0 +1,287 @@
+"""The Dataset: what every reader returns and everything else takes."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+
+from ycbb.arrays import Bools, Floats, Ints, present
+from ycbb.errors import ContentError, InputError
+from ycbb.geometry import CORNERS, is_finite
+from ycbb.grouping import expand, group_max, offsets
+from ycbb.limits import MAX_FRAME, check_slots
+from ycbb.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnyTable = TypeVar("AnyTable", bound=Table)
+Child = TypeVar("Child", bound=Table)
+
+
+def frame_keys(owner: Ints, frame: Ints) -> Ints:
+    """One sortable integer for each (owner, frame); a frame out of range meets no other key."""
+    keys = np.multiply(owner, 4 * MAX_FRAME, dtype=np.int64)
+    keys += frame
+    return np.asarray(keys)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the reader has to say about a file. It is not stored."""
+
+    file: str | None = None
+    format: str | None = None
+    named_by_file: bool = False
+    warnings: tuple[str, ...] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    numbering: object = None
+    """A COCO file's ids, which its results refer to."""
+
+    def but(self, **changed: Any) -> Self:
+        return replace(self, **changed)
+
+    def adding(
+        self, *, counts: Mapping[str, int] | None = None, set_aside: Mapping[str, int] | None = None
+    ) -> Self:
+        totals = Counter(self.counts), Counter(self.set_aside)
+        totals[0].update(counts)
+        totals[1].update(set_aside)
+        return replace(self, counts=dict(totals[0]), set_aside=dict(totals[1]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Annotations, predictions or workers' answers, as aligned tables of numpy columns.
+
+    Each table is sorted by the one before it, and boxes then by frame. Get one from `ycbb.load`.
+    """
+
+    videos: Videos
+    segments: Segments
+    answers: Answers
+    tracks: Tracks
+    boxes: Boxes
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
+
+    def __repr__(self) -> str:
+        return f"Dataset({', '.join(f'{k}={v}' for k, v in self.counts().items())})"
+
+    def counts(self) -> dict[str, int]:
+        tables = ("videos", "segments", "answers", "tracks", "boxes")
+        sizes = {name: len(getattr(self, name)) for name in tables}
+        return sizes | {"visible_boxes": int(self.visible.sum())}
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each box, with the box table's column names."""
+        import pandas as pd
+
+        boxes, track = self.boxes, self.boxes.track
+        answer, segment = self.tracks.answer[track], self.box_segment
+        columns = {
+            "video": self.videos.id[self.segments.video[segment]],
+            "segment": self.segments.number[segment],
+            "worker": self.answers.worker[answer],
+            "batch": self.answers.batch[answer],
+            "object": self.track_position[track],
+            "label": self.tracks.label[track],
+            "frame": boxes.frame,
+            **dict(zip(CORNERS, boxes.xyxy.T, strict=True)),
+            **{n: boxes.columns[n] for n in ("outside", "occluded", "generated", "score")},
+        }
+        extra = {name: cells[track] for name, cells in self.tracks.extra.items()} | {**boxes.extra}
+        return pd.DataFrame(columns | {k: v for k, v in extra.items() if k not in columns})
+
+    @cached_property
+    def in_view(self) -> Bools:
+        return np.asarray(~self.boxes.outside & is_finite(self.boxes.xyxy))
+
+    @cached_property
+    def visible(self) -> Bools:
+        return np.asarray(self.in_view & ~self.boxes.occluded)
+
+    @cached_property
+    def track_segment(self) -> Ints:
+        return np.asarray(self.answers.segment[self.tracks.answer])
+
+    @cached_property
+    def box_segment(self) -> Ints:
+        return np.asarray(self.track_segment[self.boxes.track])
+
+    @cached_property
+    def answer_tracks(self) -> Ints:
+        """Answer i has the tracks from entry i up to entry i + 1."""
+        return offsets(self.tracks.answer, len(self.answers))
+
+    @cached_property
+    def track_boxes(self) -> Ints:
+        """Track i has the boxes from entry i up to entry i + 1."""
+        return offsets(self.boxes.track, len(self.tracks))
+
+    @cached_property
+    def track_position(self) -> Ints:
+        return np.asarray(np.arange(len(self.tracks)) - self.answer_tracks[self.tracks.answer])
+
+    @cached_property
+    def track_length(self) -> Ints:
+        """How many slots each track has in the official layout."""
+        listed = self.tracks.length
+        return np.where(listed == UNLISTED, self.segments.frames[self.track_segment], listed)
+
+    @cached_property
+    def box_keys(self) -> Ints:
+        return frame_keys(self.boxes.track, self.boxes.frame)
+
+    @cached_property
+    def segment_keys(self) -> list[tuple[str, int]]:
+        ids = self.videos.id[self.segments.video]
+        return list(zip(ids.tolist(), self.segments.number.tolist(), strict=True))
+
+    @cached_property
+    def segment_size(self) -> Floats:
+        return np.asarray(self.videos.size[self.segments.video])
+
+    @cached_property
+    def is_campaign(self) -> bool:
+        """Whether any segment has several answers."""
+        return bool((np.diff(self.answers.segment) == 0).any())
+
+    def slots(self) -> tuple[Ints, Ints]:
+        """The track and frame of every slot, in the official layout's order."""
+        check_slots(int(self.track_length.sum()), self.origin.file)
+        return expand(self.track_length)
+
+    def segments_in(self, other: "Dataset") -> Ints:
+        """For each segment, the row of the same segment in `other`, or -1."""
+        rows = {key: row for row, key in enumerate(other.segment_keys)}
+        return np.array([rows.get(key, -1) for key in self.segment_keys], np.int64)
+
+    def segment_place(self, segment: int) -> str:
+        video, number = self.segment_keys[segment]
+        return f"video {video}, segment {number}"
+
+    def track_place(self, track: int) -> str:
+        worker, label = self.answers.worker[self.tracks.answer[track]], self.tracks.label[track]
+        place = self.segment_place(self.track_segment[track])
+        place += f", worker {worker}" if worker else ""
+        return f"{place}, object {self.track_position[track]}" + (f" ({label})" if label else "")
+
+    def box_place(self, box: int) -> str:
+        return f"{self.track_place(self.boxes.track[box])}, frame {self.boxes.frame[box]}"
+
+    def require_one_answer(self, role: str) -> None:
+        if self.is_campaign:
+            segment = self.answers.segment[np.argmax(np.diff(self.answers.segment) == 0)]
+            raise InputError(
+                f"there are several answers to this segment, and {role} must have one",
+                file=self.origin.file,
+                place=self.segment_place(segment),
+                remedy="Fuse them first with `ycbb merge`, or remove the worker or batch column "
+                "that sets them apart.",
+            )
+
+    def require_sizes(self, purpose: str, remedy: str, segments: Ints | None = None) -> None:
+        videos = self.segments.video if segments is None else self.segments.video[segments]
+        unknown = videos[~present(self.videos.width + self.videos.height)[videos]]
+        if len(unknown):
+            raise InputError(
+                f"the frame size is unknown, and {purpose} needs it",
+                file=self.origin.file,
+                place=f"video {self.videos.id[unknown[0]]}",
+                remedy=remedy,
+            )
+
+    def but(self, **changed: Any) -> Self:
+        """A copy with some tables changed; their order must stay as it was."""
+        return replace(self, **changed)
+
+    def noting(self, *warnings: str) -> Self:
+        return self.but(origin=self.origin.but(warnings=(*self.origin.warnings, *warnings)))
+
+    def one_answer(self, answer: int) -> Self:
+        """One answer alone, in time that does not grow with the rest of the dataset."""
+        segment = self.answers.segment[answer]
+        first, stop = self.answer_tracks[answer : answer + 2]
+        boxes = self.boxes.take(np.arange(self.track_boxes[first], self.track_boxes[stop]))
+        return self.but(
+            videos=self.videos.take(self.segments.video[[segment]]),
+            segments=self.segments.take(np.array([segment])).but(video=[0]),
+            answers=self.answers.take(np.array([answer])).but(segment=[0]),
+            tracks=self.tracks.take(np.arange(first, stop)).but(answer=np.zeros(stop - first)),
+            boxes=boxes.but(track=boxes.track - first),
+        )
+
+    def select(
+        self,
+        *,
+        segments: Bools | None = None,
+        answers: Bools | None = None,
+        tracks: Bools | None = None,
+    ) -> Self:
+        """Keep the marked rows and what belongs to them."""
+        videos = np.ones(len(self.videos), bool)
+        if segments is not None:
+            videos = np.isin(np.arange(len(videos)), self.segments.video[segments])
+        tables, kept = {"videos": self.videos.take(videos)}, videos
+        levels = ("segments", "video", segments), ("answers", "segment", answers)
+        for name, parent, mask in (*levels, ("tracks", "answer", tracks), ("boxes", "track", None)):
+            table = getattr(self, name)
+            owner = getattr(table, parent)
+            rows = kept[owner] if mask is None else kept[owner] & mask
+            tables[name] = table.but(**{parent: (np.cumsum(kept) - 1)[owner]}).take(rows)
+            kept = rows
+        return self.but(**tables)
+
+
+def assemble(
+    videos: Videos,
+    segments: Segments,
+    answers: Answers,
+    tracks: Tracks,
+    boxes: Boxes,
+    extra: Mapping[str, Any] | None = None,
+    origin: Origin | None = None,
+) -> Dataset:
+    """Sort the tables, lengthen each segment to hold what refers to it, and drop empty slots."""
+    segments, answers = _in_order(segments, "video", answers, "segment")
+    answers, tracks = _in_order(answers, "segment", tracks, "answer")
+    tracks, boxes = _in_order(tracks, "answer", boxes, "track")
+    keys, repeats = frame_keys(boxes.track, boxes.frame), np.zeros(0, np.int64)
+    if not (keys[1:] > keys[:-1]).all():
+        order = np.argsort(keys, kind="stable")
+        boxes, repeats = boxes.take(order), np.flatnonzero(np.diff(keys[order]) == 0)
+
+    ends = offsets(boxes.track, len(tracks))
+    reach, has_boxes = np.array(tracks.length), np.diff(ends) > 0
+    reach[has_boxes] = np.maximum(reach[has_boxes], boxes.frame[ends[1:][has_boxes] - 1] + 1)
+    reach = np.maximum(group_max(tracks.answer, reach, len(answers)), answers.stop_frame)
+    frames = np.maximum(group_max(answers.segment, reach, len(segments)), segments.frames)
+    segments = segments.but(frames=frames)
+    dataset = Dataset(videos, segments, answers, tracks, boxes, extra or {}, origin or Origin())
+    if len(repeats):
+        cause = "this object has two boxes in one frame"
+        places = map(dataset.box_place, repeats[:1000])
+        faults = tuple((place, cause) for place in places)
+        remedy = "Remove one, or give it an id of its own."
+        error = ContentError(cause, file=dataset.origin.file, place=faults[0][0], remedy=remedy)
+        error.faults = faults
+        raise error
+    no_box = boxes.outside & boxes.occluded
+    no_box[no_box] = (boxes.xyxy[no_box] == -1).all(axis=1)
+    for cells in boxes.extra.values():
+        no_box[no_box] = ~present(cells[no_box])
+    return dataset.but(boxes=boxes.take(~no_box)) if no_box.any() else dataset
+
+
+def _in_order(table: AnyTable, by: str, children: Child, link: str) -> tuple[AnyTable, Child]:
+    """The table sorted by one column, and the table that links to its rows, kept in step."""
+    key = getattr(table, by)
+    if (key[1:] >= key[:-1]).all():
+        return table, children
+    order = np.argsort(key, kind="stable")
+    return table.take(order), children.but(**{link: np.argsort(order)[getattr(children, link)]})

@@ -1,0 +1,45 @@
+"""The one exception that bad input raises, and the phrases that messages share."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+
+class InputError(ValueError):
+    """Input that ycbb cannot use. The message gives the file, the place, the cause and a remedy."""
+
+    def __init__(
+        self,
+        cause: str,
+        *,
+        file: str | PathLike[str] | None = None,
+        place: str | None = None,
+        remedy: str | None = None,
+    ) -> None:
+        self.cause, self.file, self.place, self.remedy = cause, file, place, remedy
+        message = ": ".join(str(part) for part in (file, place, cause) if part)
+        super().__init__(f"{message}. {remedy}" if remedy else message)
+
+
+class ContentError(InputError):
+    """A known format with wrong content. `ycbb check` lists its (place, cause) faults."""
+
+    faults: tuple[tuple[str, str], ...] = ()
+
+
+def counted(number: float, noun: str) -> str:
+    """'1 box', '2,000 boxes'."""
+    ending = "" if number == 1 else "es" if noun.endswith(("x", "s", "ch")) else "s"
+    return f"{int(number):,} {noun}{ending}"
+
+
+def listed(items: Iterable[object], most: int = 3) -> str:
+    """'a, b, c and 4 more'."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def quoted(value: object, most: int = 60) -> str:
+    """A user's value, short enough to stand in a message."""
+    text = repr(value)
+    return text if len(text) <= most else text[: most - 3] + "..."

@@ -1,0 +1,136 @@
+"""Reading within limits, and writing that is whole or absent and never replaces an input."""
+
+import codecs
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from ycbb.errors import InputError
+from ycbb.limits import MAX_FILE_BYTES
+
+_inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Within this block, no file that has been read can be written."""
+    token = _inputs.set(set())
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: Path) -> None:
+    if (inputs := _inputs.get()) is not None:
+        inputs.add(path.resolve())
+
+
+def read_bytes(path: Path, *, protect: bool = True) -> bytes:
+    """A whole input file, less any UTF-8 byte order mark."""
+    try:
+        size = path.stat().st_size
+        if size > MAX_FILE_BYTES or path.is_char_device():
+            cause = f"not a file within the size limit of {MAX_FILE_BYTES // 2**30} GiB"
+            raise InputError(cause, file=path, remedy="Split it into smaller files.")
+        data = path.read_bytes()
+    except OSError as error:
+        cause = (error.strerror or "cannot be read").lower()
+        raise InputError(cause, file=path, remedy="Check the path.") from error
+    if protect:
+        note_input(path)
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def decode(data: bytes, file: str | Path) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        remedy = "Save the file with the UTF-8 encoding."
+        raise InputError("not UTF-8 text", file=file, place=f"line {line}", remedy=remedy) from None
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def check_target(path: Path) -> Path:
+    """The real path behind an output file, once it is known to be safe to replace."""
+    target = path.resolve()
+    if target in (_inputs.get() or ()):
+        raise InputError("the output would replace an input", file=path, remedy="Name another.")
+    if target.exists() and not target.is_file():
+        raise InputError("the output must be a regular file", file=path, remedy="Name another.")
+    return target
+
+
+@contextmanager
+def _scratch_beside(target: Path, shown: Path) -> Iterator[Path]:
+    scratch = target.with_name(f".{target.name[:40]}.{os.getpid()}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+    except OSError as error:
+        cause = f"cannot be written: {(error.strerror or str(error)).lower()}"
+        raise InputError(cause, file=shown, remedy="Earlier files are unchanged.") from error
+    finally:
+        if os.path.isdir(scratch):  # noqa: PTH112 - unlike Path.is_dir, this never raises
+            shutil.rmtree(scratch, ignore_errors=True)
+        elif os.path.lexists(scratch):
+            scratch.unlink()
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` if the block succeeds."""
+    target = check_target(path)
+    with _scratch_beside(target, path) as scratch:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `path` if the block succeeds. Others there stay."""
+    target = path.resolve()
+    if target.exists() and not target.is_dir():
+        raise InputError("the output must be a folder", file=path, remedy="Name another.")
+    existed = target.exists()
+    with _scratch_beside(target / "new" if existed else target, path) as scratch:
+        scratch.mkdir()
+        yield scratch
+        if not existed:
+            scratch.rename(target)
+            return
+        made = [file for file in scratch.rglob("*") if file.is_file()]
+        moves = {file: check_target(path / file.relative_to(scratch)) for file in made}
+        for file, final in moves.items():
+            final.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(final)
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with new_file(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_folder(path: Path, files: Mapping[str, bytes | str]) -> None:
+    with new_folder(path) as folder:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_files(files: Sequence[tuple[Path, bytes]]) -> None:
+    """None of them appears until all are written."""
+    if len({check_target(path) for path, _ in files}) < len(files):
+        raise InputError("two outputs have one name", file=files[0][0], remedy="Name them apart.")
+    with ExitStack() as stack:
+        for path, content in files:
+            stack.enter_context(new_file(path)).write_bytes(content)

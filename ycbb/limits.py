@@ -1,0 +1,31 @@
+"""Limits on input, far above real use. docs/formats.md states them."""
+
+from ycbb.errors import InputError
+
+MAX_FILE_BYTES = 2 * 2**30
+MAX_UNZIPPED_BYTES = 256 * 2**20
+MAX_NESTING = 200
+MAX_FRAME = 1_000_000
+MAX_SEGMENT = 1_000_000
+MAX_SIDE_PX = 1_000_000
+MAX_SLOTS = 30_000_000
+
+
+def check_slots(slots: int, file: str | None) -> None:
+    """A few keyframes or one late frame can stand for more boxes than memory holds."""
+    if slots > MAX_SLOTS:
+        raise InputError(
+            f"its tracks span {slots:,} frames in all, and the limit is {MAX_SLOTS:,}",
+            file=file,
+            remedy="Check the frame numbers, or split the file.",
+        )
+
+
+def check_version(found: object, supported: int, what: str, file: object) -> None:
+    """Refuse a stored file that a later release wrote."""
+    if type(found) is not int or not 1 <= found <= supported:
+        raise InputError(
+            f"this {what} has format version {found!r}, and this ycbb reads up to {supported}",
+            file=str(file),
+            remedy="Upgrade ycbb.",
+        )

@@ -1,0 +1,181 @@
+"""The five immutable tables of a Dataset. Unknown is NaN for a float, and None for text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+from ycbb.arrays import Bools, Floats, Ints, Objects, objects
+
+WHOLE_SEGMENT = -1
+UNLISTED = -1
+GOLD, APPROVED, REJECTED = "gold", "approved", "rejected"
+"""Values of `Answers.status` that have an effect."""
+
+
+def _column(dtype: type, default: object = None) -> Any:
+    return field(metadata={"dtype": dtype, "default": default})
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    extra: Mapping[str, Objects]
+    """Further columns by name, with None where a row has no value."""
+
+    @classmethod
+    def of(cls, extra: Mapping[str, Any] | None = None, /, **given: Any) -> Self:
+        """Build from the first column and any others; a scalar stands for a whole column."""
+        specs = fields(cls)[1:]
+        rows = len(given[specs[0].name])
+        columns = {}
+        for spec in specs:
+            value = np.asarray(
+                given.pop(spec.name, spec.metadata["default"]), spec.metadata["dtype"]
+            )
+            if spec.name == "xyxy":
+                value = value.reshape(-1, 4)
+            elif value.ndim and value.shape != (rows,):
+                raise ValueError(f"{cls.__name__}.{spec.name} does not have {rows} rows")
+            # Broadcasting also makes the column read-only.
+            columns[spec.name] = np.broadcast_to(value, (rows, *value.shape[1:]))
+        if given:
+            raise TypeError(f"{cls.__name__} has no column {', '.join(given)}")
+        cells = {
+            name: values.astype(object, copy=False)
+            if isinstance(values, np.ndarray)
+            else objects(values)
+            for name, values in (extra or {}).items()
+        }
+        return cls({name: np.broadcast_to(c, rows) for name, c in cells.items()}, **columns)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
+        """Build from a mapping for each row, in which None is unknown and `extra` a mapping."""
+        used, columns = set[str]().union(*rows), {}
+        for index, spec in enumerate(fields(cls)[1:]):
+            if index == 0 or spec.name in used:
+                name, default = spec.name, spec.metadata["default"]
+                columns[name] = [default if (v := row.get(name)) is None else v for row in rows]
+        return cls.of(_extra_columns([row.get("extra") for row in rows]), **columns)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        names = dict.fromkeys(name for part in parts for name in part.extra)
+        extra = {name: np.concatenate([part.cells(name) for part in parts]) for name in names}
+        columns = [part.columns for part in parts]
+        return cls.of(extra, **{n: np.concatenate([c[n] for c in columns]) for n in columns[0]})
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[1].name))
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {spec.name: getattr(self, spec.name) for spec in fields(self)[1:]}
+
+    def cells(self, name: str) -> Objects:
+        """An extra column, all None where the table lacks it."""
+        return self.extra[name] if name in self.extra else np.full(len(self), None)
+
+    def extra_at(self, row: int) -> dict[str, Any]:
+        return {name: cells[row] for name, cells in self.extra.items() if cells[row] is not None}
+
+    def take(self, rows: Ints | Bools) -> Self:
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        extra = {name: cells[rows] for name, cells in self.extra.items()}
+        return self.of(
+            extra, **{name: column.take(rows, axis=0) for name, column in self.columns.items()}
+        )
+
+    def but(self, extra: Mapping[str, Any] | None = None, /, **changed: Any) -> Self:
+        """A copy with some columns changed."""
+        return self.of(self.extra if extra is None else extra, **(self.columns | changed))
+
+
+def _extra_columns(rows: Sequence[Mapping[str, Any] | None]) -> dict[str, Objects]:
+    columns: dict[str, Objects] = {}
+    for index, row in enumerate(rows) if any(rows) else ():
+        for name, value in (row or {}).items():
+            if name not in columns:
+                columns[name] = np.full(len(rows), None)
+            columns[name][index] = value
+    return columns
+
+
+@dataclass(frozen=True, eq=False)
+class Videos(Table):
+    id: Objects = _column(object)
+    width: Floats = _column(float, np.nan)
+    height: Floats = _column(float, np.nan)
+    fps: Floats = _column(float, np.nan)
+    """The rate of the annotated frames."""
+    recipe: Objects = _column(object)
+    subset: Objects = _column(object)
+    duration_s: Floats = _column(float, np.nan)
+
+    @property
+    def size(self) -> Floats:
+        return np.stack([self.width, self.height], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Segments(Table):
+    video: Ints = _column(np.int64)
+    number: Ints = _column(np.int64, 0)
+    start_s: Floats = _column(float, np.nan)
+    end_s: Floats = _column(float, np.nan)
+    frames: Ints = _column(np.int64, 0)
+    """0 where nothing tells."""
+    sentence: Objects = _column(object)
+    key_digits: Ints = _column(np.int64, 0)
+    """2 where a JSON file wrote "03", which the official script does not take for "3"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers(Table):
+    """One person's or one model's go at a segment, even with no boxes."""
+
+    segment: Ints = _column(np.int64)
+    start_frame: Ints = _column(np.int64, 0)
+    stop_frame: Ints = _column(np.int64, WHOLE_SEGMENT)
+    frame_step: Ints = _column(np.int64, 1)
+    """The frames shown are `range(start_frame, stop_frame, frame_step)`."""
+    worker: Objects = _column(object)
+    batch: Objects = _column(object)
+    assignment: Objects = _column(object)
+    status: Objects = _column(object)
+    accepted_at: Objects = _column(object)
+    submitted_at: Objects = _column(object)
+    """ISO 8601, in UTC where the source gave a zone."""
+    work_time_s: Floats = _column(float, np.nan)
+    source: Objects = _column(object)
+    """The name of the dump that it came from."""
+
+    def shows(self, answer: Ints | int, frame: Ints) -> Bools:
+        start, stop = self.start_frame[answer], self.stop_frame[answer]
+        within = (frame >= start) & ((frame < stop) | (stop == WHOLE_SEGMENT))
+        return np.asarray(within & ((frame - start) % self.frame_step[answer] == 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks(Table):
+    answer: Ints = _column(np.int64)
+    label: Objects = _column(object)
+    id: Objects = _column(object)
+    length: Ints = _column(np.int64, UNLISTED)
+    """How many slots the source listed, where it lists one for every frame."""
+    withheld: Bools = _column(bool, False)
+    """Its empty slots are `{}`, as in the public test file."""
+    first_incomplete: Ints = _column(np.int64, -1)
+    """The first frame whose slot lacks a key that the official script reads, or -1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes(Table):
+    track: Ints = _column(np.int64)
+    frame: Ints = _column(np.int64, 0)
+    xyxy: Floats = _column(float)
+    outside: Bools = _column(bool, False)
+    occluded: Bools = _column(bool, False)
+    generated: Bools = _column(bool, False)
+    score: Floats = _column(float, np.nan)

@@ -1,0 +1,109 @@
+"""Labels to classes. Case and listed plurals fold together; any other label is its own class."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.arrays import Ints
+from ycbb.errors import InputError, quoted
+from ycbb.files import read_text
+from ycbb.grouping import factorize
+
+REFERRING_WORDS = frozenset({"it", "them", "that", "they"})
+WORD = re.compile(r"[^\W\d_]+")
+_HEADINGS = frozenset({"class", "classes", "id", "index", "word", "words"})
+
+
+def fold(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A vocabulary word in a sentence, by character position."""
+
+    start: int
+    end: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    classes: tuple[tuple[str, ...], ...]
+    """The folded forms of each class, its name first."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [forms[0] for forms in self.classes]
+
+    @cached_property
+    def signature(self) -> str:
+        text = repr(sorted(sorted(forms) for forms in self.classes))
+        return f"{len(self.classes)}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+    @cached_property
+    def _name_of(self) -> dict[str, str]:
+        return {form: forms[0] for forms in self.classes for form in forms}
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        longest_first = sorted(self._name_of, key=len, reverse=True)
+        forms = "|".join(r"\s+".join(map(re.escape, form.split())) for form in longest_first)
+        return re.compile(rf"(?<![^\W\d_])(?:{forms or '(?!)'})(?![^\W\d_])", re.IGNORECASE)
+
+    def __contains__(self, label: str) -> bool:
+        return fold(label) in self._name_of
+
+    def name_of(self, label: str | None) -> str:
+        folded = fold(label or "")
+        return self._name_of.get(folded, folded)
+
+    def encode(
+        self, labels: Iterable[str | None], known: Sequence[str] = ()
+    ) -> tuple[Ints, list[str]]:
+        """A class index for each label, and the names: those `known`, then any new ones."""
+        label_codes, distinct = factorize(labels)
+        class_codes, names = factorize([*known, *map(self.name_of, distinct)])
+        return np.asarray(class_codes[len(known) :][label_codes]), names
+
+    def mentions(self, sentence: str) -> list[Mention]:
+        matches = self._pattern.finditer(sentence)
+        return [Mention(match.start(), match.end(), self.name_of(match[0])) for match in matches]
+
+
+def parse_vocabulary(text: str, file: str | Path) -> Vocabulary:
+    """A class on each line: its forms, after an optional index as in the official class file."""
+    classes: list[tuple[str, ...]] = []
+    line_of: dict[str, int] = {}
+    for number, line in enumerate(text.splitlines(), start=1):
+        cells = [fold(cell.strip().strip('"')) for cell in re.split("[,;\t]", line.split("#")[0])]
+        if not classes and cells[0] in _HEADINGS:
+            continue
+        forms = tuple(dict.fromkeys(filter(None, cells[cells[0].isdigit() :])))
+        for form in forms:
+            if line_of.setdefault(form, number) != number:
+                cause = f"{quoted(form)} is already in the class on line {line_of[form]}"
+                raise InputError(cause, file=file, place=f"line {number}", remedy="Keep one.")
+        if forms:
+            classes.append(forms)
+    if not classes or text.lstrip().startswith(("{", "[", "<")):
+        remedy = "Put a class on each line, such as `tomato, tomatoes`."
+        raise InputError("this is not a list of classes", file=file, remedy=remedy)
+    return Vocabulary(tuple(classes))
+
+
+@cache
+def _built_in() -> Vocabulary:
+    path = Path(__file__).with_name("classes.txt")
+    return parse_vocabulary(path.read_text("utf-8"), path)
+
+
+def load_vocabulary(path: Path | None = None) -> Vocabulary:
+    """The classes in a file, or else YC2-BB's 67."""
+    return _built_in() if path is None else parse_vocabulary(read_text(path), path)
