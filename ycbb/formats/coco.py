@@ -1,0 +1,231 @@
+"""COCO annotations and results. Each frame is an image, and an occluded box is a crowd region."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from ycbb.arrays import objects, plain_number, plain_numbers
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError
+from ycbb.formats.images import Address, Image, from_images
+from ycbb.formats.json_documents import parse_json_as
+from ycbb.formats.source import Source
+from ycbb.geometry import area, from_xywh, to_xywh
+from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
+from ycbb.names import frame_name
+from ycbb.tables import Boxes
+from ycbb.vocabulary import Vocabulary
+
+Id = int | str
+_Side = Annotated[float, msgspec.Meta(ge=0, le=MAX_SIDE_PX)]
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: Id
+    file_name: str = ""
+    width: _Side | None = None
+    height: _Side | None = None
+    video: Id | None = None
+    segment: Annotated[int, msgspec.Meta(ge=0, lt=MAX_SEGMENT)] | None = None
+    frame: Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME)] | None = None
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: Id
+    category_id: Id
+    bbox: tuple[float, float, float, float]
+    score: float = np.nan
+    iscrowd: int | bool = 0
+    track_id: Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)] | None = None
+    attributes: Any = None
+    label: str | None = None
+
+
+class _Category(msgspec.Struct):
+    id: Id
+    name: str
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    annotations: list[_Annotation] = []
+    categories: list[_Category] = []
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """The ids of images and categories. Results mean nothing without their reference's."""
+
+    images: dict[Id, Address]
+    categories: dict[Id, str]
+
+    @classmethod
+    def of(cls, dataset: Dataset, vocabulary: Vocabulary) -> "Numbering":
+        """The ids that the dataset was read with, or else those that `encode` gives it."""
+        if isinstance(dataset.origin.numbering, Numbering):
+            return dataset.origin.numbering
+        frames = np.maximum(dataset.segments.frames, 1)
+        answered = sorted(
+            (*dataset.segment_keys[s], frames[s]) for s in set(dataset.answers.segment)
+        )
+        check_slots(int(frames.sum()), dataset.origin.file)
+        images = [(video, number, k) for video, number, count in answered for k in range(count)]
+        names = sorted(
+            {vocabulary.name_of(label or "object") for label in set(dataset.tracks.label)}
+        )
+        return cls(dict(enumerate(images, start=1)), dict(enumerate(names, start=1)))
+
+
+def read(source: Source) -> Dataset:
+    content = parse_json_as(source, _File)
+    images = {}
+    for entry in content.images:
+        size = (
+            {"width": entry.width, "height": entry.height} if entry.width and entry.height else {}
+        )
+        stated = (
+            None
+            if None in (entry.video, entry.frame)
+            else (str(entry.video), entry.segment or 0, entry.frame or 0)
+        )
+        images[entry.id] = Image(entry.file_name or str(entry.id), size, stated)
+    if len(images) < len(content.images):
+        raise source.error("two images have one id", "images", "Renumber them.")
+    categories = {category.id: category.name for category in content.categories}
+    dataset = _dataset(source, images, categories, content.annotations)
+    numbering = Numbering({key: image.address for key, image in images.items()}, categories)
+    return dataset.but(origin=dataset.origin.but(numbering=numbering))
+
+
+def read_results(source: Source) -> Dataset:
+    """Of several detections of a class in one frame, the most confident pairs first."""
+    results = parse_json_as(source, list[_Annotation])
+    if source.hints.reference is not None:
+        numbering = Numbering.of(source.hints.reference, source.hints.vocabulary)
+        images = {key: Image(str(key), {}, at) for key, at in numbering.images.items()}
+        return _dataset(source, images, numbering.categories, results)
+    images = {each.image_id: Image(str(each.image_id), {}) for each in results}
+    categories = {each.category_id: str(each.category_id) for each in results}
+    return _dataset(source, images, categories, results).noting(
+        f"{source.file}: COCO results hold only ids, so videos and labels are named by number. "
+        "--reference gives them their names."
+    )
+
+
+def _dataset(
+    source: Source, images: dict[Id, Image], categories: dict[Id, str], rows: list[_Annotation]
+) -> Dataset:
+    def place(row: int) -> str:
+        return f"annotation {row}"
+
+    image_row = {key: row for row, key in enumerate(images)}
+    image_ids, category_ids = [a.image_id for a in rows], [a.category_id for a in rows]
+    image = np.array([image_row.get(key, -1) for key in image_ids], np.int64)
+    source.refuse(image < 0, image_ids, "image_id must be one of the images", place)
+    unknown = np.array([key not in categories for key in category_ids], bool)
+    source.refuse(unknown, category_ids, "category_id must be one of the categories", place)
+    attributes = [a.attributes for a in rows]
+    # CVAT's COCO export keeps these two among the attributes.
+    named = (
+        [each if isinstance(each, dict) else {} for each in attributes] if any(attributes) else []
+    )
+    ids = [a.track_id for a in rows]
+    if named and ids.count(None) == len(ids):
+        ids = [
+            key if type(key := each.get("track_id")) is int and abs(key) < 2**40 else None
+            for each in named
+        ]
+    occluded = np.array([bool(a.iscrowd) for a in rows], bool)
+    if named:
+        occluded |= np.array([each.get("occluded") is True for each in named])
+    boxes = Boxes.of(
+        {"attributes": objects(attributes)} if named else None,
+        track=image,
+        xyxy=from_xywh(np.array([a.bbox for a in rows]).reshape(-1, 4)),
+        occluded=occluded,
+        score=[a.score for a in rows],
+    )
+    labels = objects([a.label or categories[a.category_id] for a in rows])
+    identity = np.array([-1 if key is None else key for key in ids], np.int64)
+    order = np.argsort(-boxes.score, kind="stable")
+    return from_images(
+        source, list(images.values()), boxes.take(order), labels[order], identity[order]
+    )
+
+
+def annotations(
+    dataset: Dataset, numbering: Numbering, vocabulary: Vocabulary
+) -> list[dict[str, Any]]:
+    """The boxes in view whose frame and class have an id."""
+    boxes = dataset.boxes
+    image_id = {address: key for key, address in numbering.images.items()}
+    category_id = {vocabulary.name_of(name): key for key, name in numbering.categories.items()}
+    category = [
+        category_id.get(vocabulary.name_of(label or "object")) for label in dataset.tracks.label
+    ]
+    rows = np.flatnonzero(dataset.in_view)
+    xywh, areas = plain_numbers(to_xywh(boxes.xyxy[rows])).tolist(), area(boxes.xyxy[rows]).tolist()
+    attributes, entries = boxes.cells("attributes"), list[dict[str, Any]]()
+    for row, bbox, size in zip(rows.tolist(), xywh, areas, strict=True):
+        track = boxes.track[row]
+        image = image_id.get(
+            (*dataset.segment_keys[dataset.track_segment[track]], boxes.frame[row])
+        )
+        if image is None or category[track] is None:
+            continue
+        entry = {
+            "id": len(entries) + 1,
+            "image_id": image,
+            "category_id": category[track],
+            "bbox": bbox,
+            "area": size,
+            "iscrowd": int(boxes.occluded[row]),
+            "track_id": int(track),
+            "label": dataset.tracks.label[track],
+            "score": plain_number(boxes.score[row]),
+            "attributes": attributes[row],
+        }
+        entries.append({key: value for key, value in entry.items() if value is not None})
+    return entries
+
+
+def encode(dataset: Dataset, vocabulary: Vocabulary) -> bytes:
+    dataset.require_one_answer("a COCO file")
+    numbering = Numbering.of(dataset.but(origin=dataset.origin.but(numbering=None)), vocabulary)
+    sizes = dict(zip(dataset.videos.id, plain_numbers(dataset.videos.size).tolist(), strict=True))
+    images = [
+        {
+            "id": key,
+            "file_name": frame_name(video, number, frame),
+            "width": sizes[video][0] or 0,
+            "height": sizes[video][1] or 0,
+            "video": video,
+            "segment": number,
+            "frame": frame,
+        }
+        for key, (video, number, frame) in numbering.images.items()
+    ]
+    content = {
+        "info": {"description": "Converted by ycbb"},
+        "images": images,
+        "categories": [{"id": key, "name": name} for key, name in numbering.categories.items()],
+        "annotations": annotations(dataset, numbering, vocabulary),
+    }
+    return msgspec.json.encode(content) + b"\n"
+
+
+def encode_results(
+    dataset: Dataset, reference: Dataset | None, vocabulary: Vocabulary
+) -> tuple[bytes, int]:
+    """The file, and how many visible boxes the reference has no image or category for."""
+    if reference is None:
+        raise InputError("COCO results take their ids from a reference", remedy="Give --reference.")
+    dataset.require_one_answer("a COCO file")
+    entries = annotations(dataset, Numbering.of(reference, vocabulary), vocabulary)
+    keys = ("image_id", "category_id", "bbox", "score", "track_id", "label")
+    results = [
+        {"score": 1.0} | {k: e[k] for k in keys if k in e} for e in entries if not e["iscrowd"]
+    ]
+    return msgspec.json.encode(results) + b"\n", int(dataset.visible.sum()) - len(results)

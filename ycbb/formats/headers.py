@@ -1,0 +1,35 @@
+"""Find a CSV's header row and separator."""
+
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+
+_LINE = re.compile(rb"([^\r\n]*)(\r\n|\r|\n|\Z)")
+_MOST_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]
+    separator: str
+    line: int
+    end: int
+    """The offset of the first byte after the header."""
+
+
+def column_key(heading: str) -> str:
+    """Headings that differ in case, spaces or punctuation mean the same column."""
+    return re.sub(r"[\s_\-.\ufeff]+", "", str(heading)).casefold()
+
+
+def find_header(data: bytes, accepts: Callable[[set[str]], bool]) -> Header | None:
+    """The first of the opening lines whose column keys are accepted, under any separator."""
+    for number, line in enumerate(islice(_LINE.finditer(data[:100_000]), _MOST_TITLE_LINES), 1):
+        text = line[1].decode(errors="replace").replace("\0", "")
+        for separator in ",;\t|":
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            if accepts({column_key(cell) for cell in cells}):
+                return Header(cells, separator, number, line.end())
+    return None

@@ -1,0 +1,158 @@
+"""A CSV that says what dumps leave out: video, segment, worker, batch and frame size."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from ycbb.arrays import present
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError, counted, listed
+from ycbb.files import read_bytes
+from ycbb.formats.headers import find_header
+from ycbb.formats.source import Source
+from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.names import parse_clip_name
+
+NAME = "manifest.csv"
+_ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {
+    "videoid": "video",
+    "segmentid": "segment",
+    "workerid": "worker",
+    "batchid": "batch",
+    "rwidth": "width",
+    "rheight": "height",
+    "framewidth": "width",
+    "frameheight": "height",
+    "framesize": "size",
+}
+_ANSWER_TEXT = ("worker", "batch", "assignment", "status", "submitted_at")
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    file: str
+    rows: list[Row]
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for row in self.rows:
+            name = PurePosixPath(row.get("file", "")).name
+            for key in {name, PurePosixPath(name).stem}:
+                found.setdefault(key, []).append(row)
+        return found
+
+    @cached_property
+    def _by_segment(self) -> dict[tuple[str, int], Row]:
+        """What all the rows of a segment agree on."""
+        found: dict[tuple[str, int], Row] = {}
+        for row in self.rows:
+            video, number = parse_clip_name(PurePosixPath(row.get("file", "")).stem)
+            key = row.get("video", video), row.get("segment", 0 if "video" in row else number)
+            found[key] = {k: v for k, v in found.get(key, row).items() if row.get(k) == v}
+        return found
+
+    def row_for(self, path: Path) -> Row | None:
+        """The row whose `file` is the longest ending of this path, whatever its suffix."""
+        folders = path.absolute().parent.parts
+        fitting = [
+            (len(parts), row)
+            for row in self._by_stem.get(path.name) or self._by_stem.get(path.stem, [])
+            if folders[len(folders) - len(parts := PurePosixPath(row["file"]).parent.parts) :]
+            == parts
+        ]
+        best = [row for depth, row in fitting if depth == max(depth for depth, _ in fitting)]
+        if len(best) > 1:
+            cause = f"{path} fits several rows ({listed(row['place'] for row in best)})"
+            raise InputError(
+                cause, file=self.file, remedy="Give each file one row, with its folder."
+            )
+        return best[0] if best else None
+
+    def apply(self, dataset: Dataset, path: Path) -> tuple[Dataset, list[Row]]:
+        """The dataset with what the manifest adds, and the rows that were used."""
+        row = self.row_for(path) if dataset.origin.named_by_file else None
+        if row is not None:
+            number = row.get("segment", dataset.segments.number)
+            dataset = dataset.but(
+                videos=dataset.videos.but(id=[row.get("video", dataset.videos.id[0])]),
+                segments=dataset.segments.but(number=number),
+                origin=dataset.origin.but(named_by_file="video" not in row),
+            )
+        rows = [row or self._by_segment.get(key, {}) for key in dataset.segment_keys]
+        if missing := [segment for segment, found in enumerate(rows) if not found]:
+            dataset = dataset.noting(
+                f"{path}: {self.file} has no row for {counted(len(missing), 'segment')}; "
+                f"the first is {dataset.segment_place(missing[0])}."
+            )
+        return _with_facts(dataset, rows, of_this_file=row is not None), rows
+
+
+def _with_facts(dataset: Dataset, rows: list[Row], of_this_file: bool) -> Dataset:
+    def column(name: str, dtype: type) -> Any:
+        return np.array([row.get(name) for row in rows], dtype)
+
+    size = dataset.videos.size
+    stated = np.stack([column("width", float), column("height", float)], axis=1)
+    known = ~np.isnan(stated).any(axis=1)
+    size[dataset.segments.video[known]] = stated[known]
+    facts = {}
+    for name in (*_ANSWER_TEXT, "work_time_s") if of_this_file else ("batch",):
+        old = dataset.answers.columns[name]
+        new = column(name, old.dtype)[dataset.answers.segment]
+        facts[name] = np.where(present(new), new, old)
+    segments = dataset.segments
+    if of_this_file:
+        segments = segments.but(frames=np.maximum(segments.frames, rows[0].get("frames", 0)))
+    return dataset.but(
+        videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]),
+        segments=segments,
+        answers=dataset.answers.but(**facts),
+    )
+
+
+def read_manifest(path: Path) -> Manifest:
+    from ycbb.formats.sheet import read_sheet
+
+    source = Source(str(path), read_bytes(path))
+
+    def is_header(keys: set[str]) -> bool:
+        return len(keys) > 1 and bool({_ALIASES.get(key, key) for key in keys} & {"file", "video"})
+
+    if (header := find_header(source.data, is_header)) is None:
+        remedy = (
+            "Its header names file, and any of video, segment, worker, batch, width and height."
+        )
+        raise source.error("this is not a manifest", "line 1", remedy)
+    sheet = read_sheet(source, header, aliases=_ALIASES)
+    columns: dict[str, Any] = {n: sheet.text(n) for n in ("file", "video", "size", *_ANSWER_TEXT)}
+    limits = {
+        "segment": MAX_SEGMENT - 1,
+        "frames": MAX_FRAME + 1,
+        "width": MAX_SIDE_PX,
+        "height": MAX_SIDE_PX,
+    }
+    columns |= {name: sheet.whole(name, -1, high).tolist() for name, high in limits.items()}
+    columns["work_time_s"] = np.nan_to_num(np.abs(sheet.numbers("work_time_s")), nan=-1).tolist()
+    rows = []
+    for index in range(len(sheet)):
+        row = {
+            name: cells[index] for name, cells in columns.items() if cells[index] not in (None, -1)
+        }
+        row["place"] = f"row {index + 1}"
+        if row.get("video") == "#NAME?":
+            remedy = "A spreadsheet took the id for a formula: import the column as text."
+            raise source.error("the video id is lost", sheet.place(index), remedy)
+        width, height = row.pop("width", None), row.pop("height", None)
+        if "size" in row:
+            width, _, height = row.pop("size").lower().replace("×", "x").partition("x")
+        size = source.size(width, height, row["place"])
+        for name, tidy in (("file", lambda text: text.replace("\\", "/")), ("status", str.lower)):
+            if name in row:
+                row[name] = tidy(row[name])
+        rows.append(row | size)
+    return Manifest(source.file, rows)

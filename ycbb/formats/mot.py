@@ -1,0 +1,81 @@
+"""MOT text: `frame, id, left, top, width, height, flag, ...`, with frames from 1."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.arrays import plain_numbers
+from ycbb.dataset import Dataset
+from ycbb.errors import counted
+from ycbb.formats.headers import Header
+from ycbb.formats.sheet import read_sheet
+from ycbb.formats.source import Source
+from ycbb.geometry import to_xywh
+from ycbb.grouping import group_rows, rank_in_group
+from ycbb.limits import MAX_FRAME
+from ycbb.names import as_text
+from ycbb.tables import Boxes, Tracks
+
+_COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
+# Two numbers make a row, so that a damaged first row is refused and not taken for a title.
+_FIRST_ROW = re.compile(rb'(?<![^\r\n])[ \t"]*[0-9][-+0-9.eE]*"?([,;\t ])[ \t"]*-?[0-9][^\r\n]*')
+
+
+def read(source: Source) -> Dataset:
+    first = _FIRST_ROW.search(source.data, 0, 100_000)
+    if first is None:
+        raise source.error("there is no row of frame, id, left, top, width and height")
+    separator = first[1].decode()
+    row = first[0].rstrip(b" \t,;")
+    count = len(row.split() if separator == " " else row.split(first[1]))
+    names = [*_COLUMNS[:7], *(_COLUMNS[7:] if count == 9 else "xyz")][: max(count, 6)]
+    names += [f"column {k + 1}" for k in range(len(names), count)]
+    header = Header(names, separator, source.data.count(b"\n", 0, first.start()), first.start())
+    sheet = read_sheet(source, header, (*_COLUMNS, *"xyz"))
+    frame = sheet.whole("frame", 0, MAX_FRAME + 1, needed=True, low=1) - 1
+    identity = sheet.whole("id", -1, 2**40, needed=True, low=-1)
+    kind = sheet.whole("class", -1, low=-1)
+    xyxy = np.empty((len(sheet), 4))
+    for k, name in enumerate(_COLUMNS[2:6]):
+        xyxy[:, k] = sheet.numbers(name)
+    if not np.isfinite(xyxy).all() or frame.min() < 0:
+        bad = ~np.isfinite(xyxy).all(axis=1) | (frame < 0)
+        expected = "the row needs a frame, left, top, width and height"
+        source.refuse(bad, np.full(len(bad), None), expected, sheet.place)
+    xyxy[:, 2:] += xyxy[:, :2]
+    # Detections have the id -1, and a confidence where ground truth has its flag.
+    flag, untracked = sheet.numbers("flag"), identity < 0
+    is_score = bool(((flag != 0) & (flag != 1) & (flag != -1) & ~np.isnan(flag)).any())
+    rank = (
+        rank_in_group(group_rows(untracked, frame)[0]) * untracked if untracked.any() else untracked
+    )
+    track, rows = group_rows(identity, kind, rank)
+    extra = {
+        name: plain_numbers(sheet.numbers(name))
+        for name in names[7:]
+        if name != "class" and (sheet.numbers(name) != -1).any()
+    }
+    occluded, score = (False, flag) if is_score else (flag == 0, np.nan)
+    boxes = Boxes.of(extra, track=track, frame=frame, xyxy=xyxy, occluded=occluded, score=score)
+    labels = ["object" if k < 0 else f"class {k}" for k in kind[rows]]
+    tracks = Tracks.of(answer=np.zeros(len(rows)), label=labels, id=identity[rows].tolist())
+    path = Path(as_text(str(Path(source.file).absolute())))
+    in_sequence = path.stem == path.parent.name in ("gt", "det")
+    dataset = source.clip(tracks, boxes, name=path.parent.parent.name if in_sequence else None)
+    notes = []
+    if source.data[: header.end].strip():
+        notes.append(f"{source.file}: the text before line {header.line + 1} is taken for a title.")
+    if ignored := boxes.occluded.sum():
+        notes.append(
+            f"{source.file}: {counted(ignored, 'row')} flagged 0 (ignore) count as occluded."
+        )
+    return dataset.noting(*notes)
+
+
+def encode(clip: Dataset) -> bytes:
+    boxes = clip.boxes.take(clip.in_view)
+    flag = np.where(boxes.occluded, 0, np.nan_to_num(boxes.score, nan=1))
+    table = np.column_stack([boxes.frame + 1, boxes.track + 1, to_xywh(boxes.xyxy), flag])
+    rows = plain_numbers(table[np.argsort(boxes.frame, kind="stable")]).tolist()
+    return "".join(",".join(map(str, row)) + ",-1,-1,-1\n" for row in rows).encode()

@@ -1,0 +1,148 @@
+"""An input file in memory, and the checks that every reader makes of its values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ycbb.arrays import Bools, Floats, Ints
+from ycbb.dataset import Dataset, Origin, assemble
+from ycbb.errors import ContentError, quoted
+from ycbb.grouping import group_rows
+from ycbb.limits import MAX_FRAME, MAX_SIDE_PX
+from ycbb.names import as_text, parse_clip_name
+from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.vocabulary import Vocabulary, load_vocabulary
+
+Place = Callable[[int], str]
+"""Describes where the value at an index came from."""
+
+_FLAGS = dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "", "none"), False) | dict.fromkeys(
+    ("1", "1.0", "1,0", "true", "yes", "y"), True
+)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said that a file may not."""
+
+    reference: Dataset | None = None
+    vocabulary: Vocabulary = field(default_factory=load_vocabulary)
+    answer_column: str | None = None
+    input_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str
+    data: bytes = field(repr=False)
+    hints: Hints = field(default_factory=Hints)
+
+    @property
+    def stem(self) -> str:
+        return as_text(Path(self.file).stem)
+
+    def error(
+        self, cause: str, place: str | None = None, remedy: str | None = None
+    ) -> ContentError:
+        return ContentError(cause, file=self.file, place=place, remedy=remedy)
+
+    def refuse(
+        self,
+        bad: Bools,
+        values: Any,
+        expected: str,
+        place: Place,
+        remedy: str = "Correct the value.",
+    ) -> None:
+        """Raise for the first marked value, and carry the others for `ycbb check`."""
+        if not bad.any():
+            return
+        faults = []
+        for row in np.flatnonzero(bad)[:1000].tolist():
+            value = values[row].item() if isinstance(values[row], np.generic) else values[row]
+            value = int(value) if isinstance(value, float) and value.is_integer() else value
+            found = "nothing" if repr(value) in ("None", "''", "nan") else quoted(value)
+            faults.append((place(row), f"{expected}, but found {found}"))
+        error = self.error(faults[0][1], faults[0][0], remedy)
+        error.faults = tuple(faults)
+        raise error
+
+    def refuse_repeats(self, track: Ints, frame: Ints, place: Place, remedy: str) -> None:
+        """`assemble` would refuse them too, but it does not know their lines."""
+        if (
+            (track[1:] > track[:-1]) | ((track[1:] == track[:-1]) & (frame[1:] > frame[:-1]))
+        ).all():
+            return
+        repeat = np.ones(len(frame), bool)
+        repeat[group_rows(track, frame)[1]] = False
+        self.refuse(repeat, frame, "an object must not repeat a frame", place, remedy)
+
+    def numbers(self, values: Sequence[Any], name: str, place: Place) -> Floats:
+        """Finite numbers, from numbers or their text."""
+        try:
+            parsed = np.fromiter(map(float, values), float, len(values))
+        except (TypeError, ValueError, OverflowError):
+            parsed = np.array([number_or_nan(value) for value in values], float)
+        self.refuse(~np.isfinite(parsed), values, f"{name} must be a number", place)
+        return parsed
+
+    def whole(
+        self, values: Floats, name: str, place: Place, low: int = 0, high: int = MAX_FRAME
+    ) -> Ints:
+        if (
+            values.dtype.kind == "i"
+            and low <= values.min(initial=low)
+            and values.max(initial=high) <= high
+        ):
+            return values
+        fits = (values >= low) & (values <= high) & (values == np.floor(values))
+        self.refuse(~fits, values, f"{name} must be a whole number from {low} to {high:,}", place)
+        return values.astype(np.int64)
+
+    def frames(self, values: Sequence[Any], place: Place) -> Ints:
+        return self.whole(self.numbers(values, "frame", place), "frame", place)
+
+    def flags(self, values: Sequence[Any], name: str, place: Place) -> Bools:
+        meaning = {value: _FLAGS.get(str(value).strip().lower(), 2) for value in set(values)}
+        parsed = np.fromiter(map(meaning.__getitem__, values), np.int8, len(values))
+        self.refuse(parsed == 2, values, f"{name} must be 0 or 1", place)
+        return np.asarray(parsed == 1)
+
+    def size(self, width: Any, height: Any, place: str) -> dict[str, float]:
+        """A frame size as columns of Videos; absent or zero is unknown."""
+        if width is None or height is None:
+            return {}
+        sides = self.numbers([width, height], "the frame size", lambda _: place)
+        self.whole(sides, "the frame size", lambda _: place, high=MAX_SIDE_PX)
+        return {"width": sides[0], "height": sides[1]} if sides.all() else {}
+
+    def clip(
+        self,
+        tracks: Tracks,
+        boxes: Boxes,
+        *,
+        name: str | None = None,
+        frames: int = 0,
+        video: dict[str, Any] | None = None,
+        answer: dict[str, Any] | None = None,
+    ) -> Dataset:
+        """One answer to one segment, which is named after the file unless `name` is given."""
+        video_id, number = parse_clip_name(name or self.stem)
+        return assemble(
+            Videos.from_rows([{"id": video_id, **(video or {})}]),
+            Segments.of(video=[0], number=number, frames=frames),
+            Answers.from_rows([{"segment": 0, **(answer or {})}]),
+            tracks,
+            boxes,
+            origin=Origin(self.file, named_by_file=True),
+        )
+
+
+def number_or_nan(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan

@@ -1,0 +1,122 @@
+"""Join tracks across VATIC's overlapping jobs, by the rule of `turkic dump --merge`."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ycbb.arrays import Ints, objects
+from ycbb.dataset import Dataset, assemble
+from ycbb.errors import counted
+from ycbb.geometry import iou
+from ycbb.grouping import group_max, group_rows
+from ycbb.tables import GOLD, REJECTED, WHOLE_SEGMENT
+
+_MOST_MEAN_COST = 0.5
+
+
+def noting_duplicates(dataset: Dataset) -> Dataset:
+    pairs = _continuations(dataset, _chains(dataset))
+    if not pairs:
+        return dataset
+    first = dataset.box_place(dataset.track_boxes[next(iter(pairs))])
+    return dataset.noting(
+        f"{dataset.origin.file}: likely duplicates where two jobs overlap: "
+        f"{counted(len(pairs), 'track')}, the first starting at {first}. --merge joins them."
+    )
+
+
+def merged_jobs(dataset: Dataset) -> Dataset:
+    """Overlapping jobs become one answer, and matching tracks one track. The later job wins."""
+    chain = _chains(dataset)
+    pairs = _continuations(dataset, chain)
+    boxes, answers = dataset.boxes, dataset.answers
+    root, until = np.arange(len(dataset.tracks)), np.full(len(dataset.tracks), np.inf)
+    for later, earlier in pairs.items():
+        root[later] = root[earlier]
+        until[earlier] = boxes.frame[dataset.track_boxes[later]]
+    kept = boxes.frame < until[boxes.track]
+    roots, track = np.unique(root, return_inverse=True)
+    answer, first = group_rows(chain)
+    tracks = dataset.tracks.take(roots)
+
+    workers: list[dict[str, None]] = [{} for _ in roots]
+    for row, worker in zip(track, answers.worker[dataset.tracks.answer], strict=True):
+        workers[row] |= {worker: None} if worker else {}
+    extra = {"drawn_by": objects(list(names) or None for names in workers)} if any(workers) else {}
+    joined = answers.take(first)
+    alone = np.bincount(answer) == 1
+    personal = ("worker", "assignment", "status", "accepted_at", "submitted_at", "source")
+    joined = joined.but(
+        start_frame=answers.start_frame[chain[first]],
+        stop_frame=group_max(answer, answers.stop_frame, len(first), WHOLE_SEGMENT),
+        work_time_s=np.bincount(answer, answers.work_time_s),
+        **{name: np.where(alone, joined.columns[name], np.array(None)) for name in personal},
+    )
+    origin = dataset.origin.adding(
+        counts={"tracks_joined": len(pairs)}, set_aside={"boxes_in_overlaps": int((~kept).sum())}
+    )
+    return assemble(
+        dataset.videos,
+        dataset.segments,
+        joined,
+        tracks.but({**tracks.extra, **extra}, answer=answer[tracks.answer]),
+        boxes.but(track=track[boxes.track]).take(kept),
+        dataset.extra,
+        origin,
+    )
+
+
+def _chains(dataset: Dataset) -> Ints:
+    """For each answer, the first job of the unbroken run of overlapping jobs that it is in."""
+    answers = dataset.answers
+    chain, previous = np.arange(len(answers)), None
+    for job in np.lexsort((answers.start_frame, answers.segment)):
+        if answers.status[job] in (GOLD, REJECTED) or answers.stop_frame[job] == WHOLE_SEGMENT:
+            continue
+        if (
+            previous is not None
+            and answers.segment[previous] == answers.segment[job]
+            and answers.start_frame[previous]
+            < answers.start_frame[job]
+            < answers.stop_frame[previous]
+        ):
+            chain[job] = chain[previous]
+        previous = job
+    return chain
+
+
+def _continuations(dataset: Dataset, chain: Ints) -> dict[int, int]:
+    """Maps a track to the one that it continues, earliest first."""
+    tracks, bounds = dataset.tracks, dataset.track_boxes
+    groups = defaultdict(list)
+    for track in np.flatnonzero(np.diff(bounds)).tolist():
+        groups[chain[tracks.answer[track]], tracks.label[track]].append(track)
+    pairs: dict[int, int] = {}
+    for members in map(np.array, groups.values()):
+        first, last = dataset.boxes.frame[[bounds[members], bounds[members + 1] - 1]]
+        free = np.ones(len(members), bool)
+        for end in np.unique(last)[:-1]:
+            left = np.flatnonzero(last == end)
+            right = np.flatnonzero(
+                free & (first <= end) & (last > end) & (first > first[left].min())
+            )
+            costs = [[_mean_cost(dataset, a, b) for b in members[right]] for a in members[left]]
+            if len(right) and np.min(costs) <= _MOST_MEAN_COST:
+                from scipy.optimize import linear_sum_assignment
+
+                for row, column in zip(*linear_sum_assignment(costs), strict=True):
+                    if costs[row][column] <= _MOST_MEAN_COST:
+                        pairs[int(members[right[column]])] = int(members[left[row]])
+                        free[right[column]] = False
+    return pairs
+
+
+def _mean_cost(dataset: Dataset, earlier: int, later: int) -> float:
+    boxes, bounds = dataset.boxes, dataset.track_boxes
+    frames = [boxes.frame[bounds[track] : bounds[track + 1]] for track in (earlier, later)]
+    _, a, b = np.intersect1d(frames[0], frames[1], assume_unique=True, return_indices=True)
+    if not len(a) or frames[1][0] <= frames[0][0]:
+        return 1.0
+    a, b = a + bounds[earlier], b + bounds[later]
+    differ = boxes.outside[a] != boxes.outside[b]
+    return float(np.where(differ, 1, 1 - iou(boxes.xyxy[a], boxes.xyxy[b])).mean())
