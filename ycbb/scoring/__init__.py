@@ -1,0 +1,1 @@
+"""Box accuracy and its analysis: arrays in, results out, no files."""

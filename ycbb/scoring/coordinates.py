@@ -1,0 +1,95 @@
+"""Other conventions that predictions come in, and their conversion to the reference's."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.arrays import Floats
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError, quoted
+from ycbb.geometry import from_xywh, scaled
+from ycbb.limits import MAX_FRAME
+from ycbb.tables import UNLISTED
+
+_ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
+_RANGES = {
+    "pixels": None,
+    "normalised": (1, 1),
+    "normalized": (1, 1),
+    "0-1": (1, 1),
+    "0-1000": (1000, 1000),
+}
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    order: str = "xyxy"
+    extent: tuple[int, int] | None = None
+    """The width and height that the whole frame has in the predictions' units."""
+    frame_offset: int = 0
+    """Added to each predicted frame number."""
+
+    @classmethod
+    def parse(cls, text: str | None, frame_offset: int = 0) -> "Coordinates":
+        orders, extents = [], list[tuple[int, int] | None]()
+        for word in filter(None, re.split(r"[,+\s]+", (text or "").lower())):
+            if word in _ORDERS:
+                orders.append(word)
+            elif word in _RANGES:
+                extents.append(_RANGES[word])
+            elif size := re.fullmatch("([1-9][0-9]{0,5})[x×]([1-9][0-9]{0,5})", word):
+                extents.append((int(size[1]), int(size[2])))
+            else:
+                orders += [word, word]
+        if len(orders) > 1 or len(extents) > 1:
+            raise InputError(
+                f"cannot read the coordinates {quoted(text)}",
+                remedy=f"Give an order ({', '.join(_ORDERS)}), a range (normalised, 0-1000, or a "
+                "size such as 224x224), or one of each with a comma between.",
+            )
+        if abs(frame_offset) > MAX_FRAME:
+            raise InputError(f"the frame offset is past the limit of {MAX_FRAME:,}")
+        return cls(orders[0] if orders else "xyxy", extents[0] if extents else None, frame_offset)
+
+    def __str__(self) -> str:
+        named = next((name for name, extent in _RANGES.items() if extent == self.extent), None)
+        words = named or "x".join(map(str, self.extent or ())), self.order
+        return ",".join(word for word in words if word not in ("pixels", "xyxy"))
+
+    @property
+    def signature(self) -> str:
+        parts = {"coordinates": str(self), "frame-offset": self.frame_offset}
+        return "".join(f"|{name}:{value}" for name, value in parts.items() if value)
+
+    def to_pixels(self, values: Floats, size: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            if self.order == "yxyx":
+                values = values[:, [1, 0, 3, 2]]
+            elif self.order == "xywh":
+                values = from_xywh(values)
+            elif self.order == "cxcywh":
+                values = np.hstack(
+                    [values[:, :2] - values[:, 2:] / 2, values[:, :2] + values[:, 2:] / 2]
+                )
+            return values if self.extent is None else scaled(values, size / self.extent)
+
+    def convert(self, predictions: Dataset, reference: Dataset) -> Dataset:
+        if self == Coordinates():
+            return predictions
+        segment = predictions.segments_in(reference)[predictions.box_segment]
+        if self.extent:
+            remedy = "Add rwidth and rheight to the reference."
+            reference.require_sizes(f"--coordinates {self}", remedy, segment[segment >= 0])
+        size = np.vstack([reference.segment_size, [np.nan, np.nan]])[segment]
+        boxes, tracks = predictions.boxes, predictions.tracks
+        none = (boxes.xyxy == -1).all(axis=1, keepdims=True)
+        xyxy = np.where(none, -1, self.to_pixels(boxes.xyxy, size))
+        boxes = boxes.but(xyxy=xyxy, frame=boxes.frame + self.frame_offset)
+        return predictions.but(
+            videos=predictions.videos.but(width=np.nan, height=np.nan)
+            if self.extent
+            else predictions.videos,
+            tracks=tracks.but(length=UNLISTED) if self.frame_offset else tracks,
+            boxes=boxes.take(boxes.frame >= 0),
+        )

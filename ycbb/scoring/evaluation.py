@@ -1,0 +1,187 @@
+"""Score predictions, and say what about them a careful reader should know."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ycbb.combine import renamed_like
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError, counted, listed
+from ycbb.scoring import diagnosis
+from ycbb.scoring.accuracy import Score, box_accuracy, summarise
+from ycbb.scoring.coordinates import Coordinates
+from ycbb.scoring.outcomes import Outcomes, judge_as_script, judge_predictions
+from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.targets import Targets
+from ycbb.tables import REJECTED
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    score: Score
+    outcomes: Outcomes
+    pairing: Pairing
+
+
+def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -> Evaluation:
+    reference = targets.reference
+    _refuse_swapped(reference, predictions)
+    warnings = [*reference.origin.warnings, *predictions.origin.warnings]
+    files = reference.origin.named_by_file or predictions.origin.named_by_file
+    if files and len(reference.segments) == len(predictions.segments) == 1:
+        predictions = renamed_like(predictions, reference)
+
+    def pair(convention: Coordinates) -> Pairing:
+        return Pairing(reference, convention.convert(predictions, reference), targets.vocabulary)
+
+    pairing = pair(coordinates)
+    outcomes = judge_predictions(targets, pairing)
+    score = summarise(outcomes)
+    warnings += _gaps(outcomes, pairing)
+    if targets.protocol.pairing != "any":
+        warnings += pairing.surplus_warning()
+    official = None
+    if targets.protocol == STANDARD:
+        official, difference = _official_view(outcomes, pairing, score)
+        warnings += difference
+    if outcomes.query_credit is not None:
+        by_own_class = summarise(replace(outcomes, query_credit=None)).query_accuracy
+        if by_own_class != score.query_accuracy:
+            warnings.append(
+                "Macro query accuracy follows NAFAE's code, which credits some hits of a repeated "
+                f"word to another class. Credited to their own, it would be {by_own_class:.4%}."
+            )
+    as_written = Coordinates(frame_offset=coordinates.frame_offset)
+    if coordinates != as_written and diagnosis.is_clear_gain(
+        score.box_accuracy, plain := box_accuracy(judge_predictions(targets, pair(as_written)))
+    ):
+        warnings.append(
+            "The predictions look like plain pixels. With --coordinates pixels, box accuracy "
+            f"would be {plain:.2%}; as given it is {score.box_accuracy:.2%}."
+        )
+    elif found := diagnosis.likely_convention(targets, pairing):
+        mended, options = _mended(coordinates, found)
+        try:
+            result = f"{box_accuracy(judge_predictions(targets, pair(mended))):.2%}"
+        except InputError:
+            result = "known once the reference has frame sizes"
+        warnings.append(
+            f"The predictions look {diagnosis.describe(found)}. With {options}, box accuracy "
+            f"would be {result}; as given it is {score.box_accuracy:.2%}."
+        )
+    signature = score.signature.replace("|ycbb:", f"{coordinates.signature}|ycbb:")
+    score = replace(
+        score, signature=signature, official_box_accuracy=official, warnings=tuple(warnings)
+    )
+    return Evaluation(score, outcomes, pairing)
+
+
+def _mended(given: Coordinates, found: Coordinates) -> tuple[Coordinates, str]:
+    """The options to use in place of those given."""
+    order = given.order if found.order == "xyxy" else found.order
+    mended = Coordinates(
+        "xyxy" if found.order == given.order == "yxyx" else order,
+        found.extent or given.extent,
+        given.frame_offset + found.frame_offset,
+    )
+    options = [f"--coordinates {str(mended) or 'pixels'}"] if str(found) else []
+    if found.frame_offset:
+        options.append(f"--frame-offset {mended.frame_offset}")
+    return mended, " ".join(options)
+
+
+def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
+    if predictions.tracks.withheld.any() and not len(predictions.boxes):
+        remedy = "Fill in its coordinates, or check the order of the arguments."
+        raise InputError(
+            "these predictions have slots but no boxes", file=predictions.origin.file, remedy=remedy
+        )
+    only_predictions_sized = (
+        np.isnan(reference.videos.width).all() and (predictions.videos.width > 0).any()
+    )
+    only_predictions_hide = reference.visible.all() and not predictions.visible.all()
+    only_reference_scored = (
+        np.isnan(predictions.boxes.score).all() and not np.isnan(reference.boxes.score).any()
+    )
+    is_submission = reference.origin.format in ("yc2bb", "submission-zip")
+    if only_predictions_sized and (
+        is_submission or (only_predictions_hide and only_reference_scored)
+    ):
+        raise InputError(
+            "the arguments look swapped: this reference has the layout of a submission, and "
+            f"{predictions.origin.file or 'the other file'} has that of a reference",
+            file=reference.origin.file,
+            remedy="Exchange them, or add rwidth and rheight to the reference.",
+        )
+
+
+def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
+    targets, predictions = outcomes.targets, pairing.predictions
+    reference = targets.reference
+    if len(missed := np.flatnonzero(~outcomes.covered & outcomes.judged)):
+        yield (
+            f"No prediction for {len(missed):,} of {counted(len(targets), 'counted box')}, which "
+            f"count as misses. The first is {reference.box_place(targets.rows[missed[0]])}."
+        )
+    if skipped := int((~outcomes.judged).sum()):
+        yield (
+            f"This protocol skips {counted(skipped, 'counted box')} in segments that the "
+            "predictions "
+            "lack, so the score is not the whole split's. --protocol standard counts them "
+            "as misses."
+        )
+    if len(missed) or skipped:
+        unknown = np.flatnonzero(pairing.segment < 0)
+        if len(unknown):
+            first = predictions.segment_place(predictions.track_segment[unknown[0]])
+            yield f"Some predictions are for segments that the reference lacks, such as {first}."
+        if labels := set(
+            predictions.tracks.label[~pairing.is_known_class & (pairing.segment >= 0)]
+        ):
+            yield (
+                "Predicted labels of no class in the reference: "
+                f"{listed(sorted(map(repr, labels)))}."
+            )
+    if withheld := int(reference.tracks.withheld.sum()):
+        yield (
+            f"The reference has empty slots in {counted(withheld, 'object')}; they are not counted."
+        )
+    if rejected := int((reference.answers.status == REJECTED).sum()):
+        yield (
+            f"The reference includes {counted(rejected, 'rejected answer')}; `ycbb merge` "
+            "drops them."
+        )
+    if broken := int(np.isnan(targets.xyxy).any(axis=1).sum()):
+        yield f"The reference has NaN in {counted(broken, 'counted box')}, which nothing can hit."
+
+
+def _official_view(
+    outcomes: Outcomes, pairing: Pairing, score: Score
+) -> tuple[float | None, list[str]]:
+    targets = outcomes.targets
+    read = pairing.read_by_script()[targets.segment]
+    differs = read & (pairing.by_class != pairing.by_position)[targets.track]
+    reordered = set(targets.track[differs].tolist())
+    if read.all() and not len(reordered) and not pairing.script_crash():
+        return score.box_accuracy, []
+    try:
+        official = box_accuracy(judge_as_script(targets, pairing))
+    except InputError as crash:
+        where = f"{crash.place}: " if crash.place else ""
+        return None, [f"There is no official score: {where}{crash.cause}."]
+    if official == score.box_accuracy:
+        return official, []
+    reasons = []
+    if not read.all():
+        segments = counted(len(np.unique(targets.segment[~read])), "segment")
+        reasons.append(f"it skips {segments} whose video or key the predictions lack")
+    if len(reordered):
+        reasons.append(
+            f"it pairs by position, which differs for {counted(len(reordered), 'object')}"
+        )
+    return official, [
+        f"The official script would print {official:.4f} ({official:.2%}), not "
+        f"{score.box_accuracy:.4f}: {', and '.join(reasons)}."
+    ]

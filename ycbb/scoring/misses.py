@@ -1,0 +1,46 @@
+"""Why boxes miss, what each kind of miss costs, and how accuracy depends on the threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.dataset import frame_keys
+from ycbb.grouping import join
+from ycbb.scoring.accuracy import box_accuracy
+from ycbb.scoring.outcomes import Outcomes, is_hit, overlaps
+
+_LEAST_LOOSE_IOU = 0.1
+THRESHOLDS = tuple(step / 20 for step in range(1, 20))
+
+
+@dataclass(frozen=True)
+class MissKind:
+    name: str
+    boxes: int
+    cost: float
+    """The box accuracy that would be gained if these were hits."""
+
+
+def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
+    targets = outcomes.targets
+    missed = outcomes.judged & ~outcomes.hit
+    drawn = np.flatnonzero(missed & outcomes.covered)
+    frames = frame_keys(targets.segment, targets.frame)
+    row, neighbour = join(frames[drawn], frames)
+    predicted = targets.as_compared(outcomes.predicted[drawn[row]], drawn[row])
+    overlap = overlaps(targets, targets.compared[neighbour], predicted)
+    other = np.zeros(len(targets), bool)
+    other[drawn[row[is_hit(overlap, targets.protocol, targets.protocol.iou)]]] = True
+    rest = missed & outcomes.covered & ~other
+    kinds = {
+        "loose box": rest & (outcomes.iou >= _LEAST_LOOSE_IOU),
+        "another named object": other,
+        "background": rest & (outcomes.iou < _LEAST_LOOSE_IOU),
+        "no prediction": missed & ~outcomes.covered,
+    }
+    return [MissKind(name, int(m.sum()), box_accuracy(outcomes, m)) for name, m in kinds.items()]
+
+
+def accuracy_by_threshold(outcomes: Outcomes) -> dict[float, float]:
+    protocol = outcomes.targets.protocol
+    return {t: box_accuracy(outcomes, is_hit(outcomes.iou, protocol, t)) for t in THRESHOLDS}

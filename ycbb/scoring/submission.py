@@ -1,0 +1,125 @@
+"""Lay predictions out exactly as the official script reads them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.arrays import Bools, Floats
+from ycbb.dataset import Dataset, assemble, frame_keys
+from ycbb.errors import InputError, counted
+from ycbb.geometry import is_finite
+from ycbb.grouping import find
+from ycbb.scoring.outcomes import predicted_boxes
+from ycbb.scoring.pairing import Pairing
+from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    dataset: Dataset
+    slots: int
+    missing_slots: int
+    missing: list[str]
+    """Each gap once, at the highest level that is wholly absent."""
+    warnings: list[str]
+
+
+def in_layout_of(reference: Dataset, xyxy: Floats, score: Floats | float = np.nan) -> Dataset:
+    """A submission with one box for each of `reference.slots()`; NaN is no box."""
+    track, frame = reference.slots()
+    segments = reference.segments
+    boxes = Boxes.of(track=track, frame=frame, xyxy=xyxy, score=score)
+    return assemble(
+        Videos.of(id=reference.videos.id, recipe=reference.videos.recipe),
+        Segments.of(video=segments.video, number=segments.number, key_digits=segments.key_digits),
+        Answers.of(segment=reference.answers.segment),
+        Tracks.of(
+            answer=reference.tracks.answer,
+            label=reference.tracks.label,
+            length=reference.track_length,
+        ),
+        boxes.take(is_finite(xyxy)),
+    )
+
+
+def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> Submission:
+    """A slot flagged as having no box is an answer; one that is absent, blank or NaN is missing."""
+    reference.require_one_answer("a reference")
+    track, frame = reference.slots()
+    if not len(track):
+        remedy = "Give yc2_bb_public_test_annotations.json as --reference."
+        raise InputError(
+            "this reference lists no objects", file=reference.origin.file, remedy=remedy
+        )
+    pairing = Pairing(reference, predictions, vocabulary)
+    partner = pairing.by_class[track]
+    xyxy = predicted_boxes(pairing, pairing.boxes_for(partner, frame))
+    row = find(predictions.box_keys, frame_keys(partner, frame))
+    boxes, tracks = predictions.boxes, predictions.tracks
+    stated = np.append(is_finite(boxes.xyxy) | boxes.outside | boxes.occluded, False)[row]
+    listed = frame < np.append(np.where(tracks.withheld, 0, tracks.length), 0)[partner]
+    absent = ~stated & ~(listed & (row < 0))
+    warnings = [*reference.origin.warnings, *predictions.origin.warnings]
+    if declined := int((~absent & ~is_finite(xyxy)).sum()):
+        warnings.append(
+            f"No box is predicted in {counted(declined, 'slot')}: a miss wherever the object is "
+            "visible."
+        )
+    if unused := len(tracks) - int((pairing.by_class >= 0).sum()):
+        warnings.append(
+            f"Left out {counted(unused, 'predicted object')} that the reference does not ask for."
+        )
+    warnings += pairing.surplus_warning()
+    if absent[frame == 0].all() and not absent[frame > 0].all():
+        warnings.append("No object has a box in frame 0. Do the frames need --frame-offset -1?")
+    warnings += _implausible(xyxy, reference.segment_size[reference.track_segment[track]])
+    gaps = _gaps(reference, absent)
+    return Submission(in_layout_of(reference, xyxy), len(track), int(absent.sum()), gaps, warnings)
+
+
+def _implausible(xyxy: Floats, size: Floats) -> list[str]:
+    """What can be told about the coordinates with no reference box to hand."""
+    xyxy, size = xyxy[is_finite(xyxy)], size[is_finite(xyxy)]
+    signs = (
+        ((np.abs(xyxy) <= 2).all(axis=1), "lie within 2 pixels of the corner", "normalised"),
+        ((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "are inverted", "xywh"),
+        (
+            (xyxy[:, :2] + xyxy[:, 2:] > 2 * size).any(axis=1),
+            "are centred outside the frame",
+            "yxyx, 0-1000 or WIDTHxHEIGHT",
+        ),
+    )
+    return [
+        f"{marked.mean():.0%} of the boxes {words}. Do they need --coordinates {option}?"
+        for marked, words, option in signs
+        if len(xyxy) and marked.mean() > 0.1
+    ]
+
+
+def _gaps(reference: Dataset, absent: Bools) -> list[str]:
+    track, frame = reference.slots()
+    segment = reference.track_segment[track]
+    video = reference.segments.video[segment]
+    lines = []
+    for level, owner in enumerate((video, segment, track)):
+        total, missing = np.bincount(owner), np.bincount(owner, absent)
+        whole = (missing == total) & (total > 0)
+        for row in np.flatnonzero(whole).tolist():
+            place = (
+                lambda k: f"video {reference.videos.id[k]}",
+                reference.segment_place,
+                reference.track_place,
+            )[level](row)
+            lines.append(f"{place}: missing ({counted(total[row], 'slot')})")
+        absent = absent & ~whole[owner]
+    rows = np.flatnonzero(absent)
+    for run in np.split(rows, np.flatnonzero((np.diff(rows) > 1) | (np.diff(track[rows]) > 0)) + 1):
+        if len(run):
+            span = (
+                f"frames {frame[run[0]]} to {frame[run[-1]]}"
+                if len(run) > 1
+                else f"frame {frame[run[0]]}"
+            )
+            lines.append(f"{reference.track_place(track[run[0]])}: {span} missing")
+    return lines

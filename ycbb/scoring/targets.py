@@ -1,0 +1,135 @@
+"""The reference boxes that count, prepared once so that each score is a few array operations."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ycbb.arrays import Floats, Ints
+from ycbb.dataset import Dataset, frame_keys
+from ycbb.errors import InputError
+from ycbb.geometry import scaled
+from ycbb.grouping import group_rows
+from ycbb.scoring.protocols import Protocol
+from ycbb.version import __version__
+from ycbb.vocabulary import Vocabulary
+
+DOWNLOAD = "http://youcook2.eecs.umich.edu/download"
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The columns have a row for each counted box."""
+
+    reference: Dataset
+    protocol: Protocol
+    vocabulary: Vocabulary
+    class_names: list[str]
+    track_class: Ints
+    rows: Ints
+    """Into `reference.boxes`."""
+
+    @classmethod
+    def of(cls, reference: Dataset, protocol: Protocol, vocabulary: Vocabulary) -> "Targets":
+        reference.require_one_answer("a reference")
+        boxes = reference.boxes
+        if not len(boxes):
+            raise InputError(
+                "this reference has no boxes, so nothing can be scored against it",
+                file=reference.origin.file,
+                remedy="The test split's boxes are private: make a submission for its leaderboard "
+                f"with `ycbb submit`, or score on yc2_bb_val_annotations.json from {DOWNLOAD}.",
+            )
+        counted = ~boxes.outside & ~boxes.occluded
+        if protocol.side_px is None:
+            counted &= boxes.xyxy[:, 0] != -1
+        else:
+            remedy = "Add rwidth and rheight to the reference, or use another protocol."
+            reference.require_sizes(f"the {protocol.name} protocol", remedy, reference.box_segment)
+        if not counted.any():
+            raise InputError(
+                "every box in this reference is outside or occluded", file=reference.origin.file
+            )
+        track_class, names = vocabulary.encode(reference.tracks.label, vocabulary.names)
+        return cls(reference, protocol, vocabulary, names, track_class, np.flatnonzero(counted))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def track(self) -> Ints:
+        return np.asarray(self.reference.boxes.track[self.rows])
+
+    @cached_property
+    def frame(self) -> Ints:
+        return np.asarray(self.reference.boxes.frame[self.rows])
+
+    @cached_property
+    def segment(self) -> Ints:
+        return np.asarray(self.reference.track_segment[self.track])
+
+    @cached_property
+    def video(self) -> Ints:
+        return np.asarray(self.reference.segments.video[self.segment])
+
+    @cached_property
+    def class_(self) -> Ints:
+        return np.asarray(self.track_class[self.track])
+
+    @cached_property
+    def size(self) -> Floats:
+        return np.asarray(self.reference.videos.size[self.video])
+
+    @cached_property
+    def xyxy(self) -> Floats:
+        return self.reference.boxes.xyxy.take(self.rows, axis=0)
+
+    @cached_property
+    def compared(self) -> Floats:
+        """The boxes as the protocol compares them."""
+        boxes = self.as_compared(self.xyxy)
+        return np.trunc(boxes) if self.protocol.side_px else boxes
+
+    def as_compared(self, xyxy: Floats, target: Ints | slice = slice(None)) -> Floats:
+        if self.protocol.side_px:
+            return scaled(xyxy.astype(float), self.protocol.side_px / self.size[target])
+        with np.errstate(over="ignore"):
+            return np.asfortranarray(xyxy, np.float32)
+
+    @cached_property
+    def queries(self) -> tuple[Ints, Ints]:
+        """The (frame, class) trial of each box, and the class of each trial."""
+        query, first = group_rows(self.segment, self.class_, self.frame)
+        return query, self.class_[first]
+
+    def query_keys(self, segment: Ints, class_: Ints, frame: Ints) -> Ints:
+        return frame_keys(segment * len(self.class_names) + class_, frame)
+
+    @cached_property
+    def signature(self) -> str:
+        """Every setting that affects a score. The reference's hash ignores its videos' order."""
+        keys = self.reference.segment_keys
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        rows = np.argsort(np.argsort(order)[self.segment], kind="stable")
+        used = np.flatnonzero(np.bincount(self.segment)).tolist()
+        labels = np.array([hash_of(name.encode())[:8] for name in self.class_names], "S8")
+        digest = hash_of(
+            repr(sorted(keys[segment] for segment in used)).encode(),
+            labels[self.class_[rows]].tobytes(),
+            # Objects that are never visible still decide which prediction pairs with which.
+            self.reference.track_position[self.track[rows]].astype("<i4").tobytes(),
+            self.frame[rows].astype("<i4").tobytes(),
+            self.compared.take(rows, axis=0).astype("<f4").tobytes(),
+        )
+        return (
+            f"protocol:{self.protocol.name}|iou:{self.protocol.rule}"
+            f"|vocabulary:{self.vocabulary.signature}|reference:{digest[:8]}|ycbb:{__version__}"
+        )
+
+
+def hash_of(*parts: bytes) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
