@@ -1,0 +1,1 @@
+"""Quality control of annotation work: arrays in, results out, no files."""

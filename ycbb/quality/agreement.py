@@ -1,0 +1,53 @@
+"""How well answers agree with the other workers' answers to the same frames."""
+
+import numpy as np
+
+from ycbb.arrays import Floats, Ints, ratio
+from ycbb.dataset import frame_keys
+from ycbb.grouping import find, group_mean, group_sum
+from ycbb.quality.matching import Matching
+from ycbb.tables import REJECTED
+
+_PRIOR_PAIRS = 5
+_ROUNDS = 10
+
+
+def answer_agreement(matching: Matching, worker: Ints) -> Floats:
+    """The mean, over other workers' answers, of 2 * matched IoU / (our boxes + theirs).
+
+    It is 1 for the same boxes and 0 for none in common; NaN where nobody else answered.
+    """
+    answers, edges = matching.dataset.answers, matching.edges
+    a, b = matching.peers
+    counts = (worker[a] != worker[b]) & (answers.status[b] != REJECTED)
+    a, b = a[counts], b[counts]
+    matched = matching.cluster[edges.a] == matching.cluster[edges.b]
+    ends = [matching.dataset.tracks.answer[track[matched]] for track in (edges.a, edges.b)]
+    order = np.argsort(a * len(answers) + b)
+    shared = np.zeros(len(a))
+    for ours, theirs in (ends, ends[::-1]):
+        pair = find((a * len(answers) + b)[order], ours * len(answers) + theirs)
+        shared += group_sum(order[pair[pair >= 0]], edges.iou_sum[matched][pair >= 0], len(a))
+    keys = np.sort(frame_keys(matching.answer, matching.frame))
+    boxes = matching.boxes_seen_by(keys, a, b) + matching.boxes_seen_by(keys, b, a)
+    return group_mean(a, np.nan_to_num(ratio(2 * shared, boxes), nan=1), len(answers))
+
+
+def precision_weights(matching: Matching, worker: Ints, workers: int) -> Floats:
+    """Each worker's inverse variance, where matched tracks have (1 - IoU)^2 = var[a] + var[b]."""
+    edges = matching.edges
+    matched = matching.cluster[edges.a] == matching.cluster[edges.b]
+    if not matched.any():
+        return np.ones(workers)
+    error = np.tile((1 - matching.similarity[matched]) ** 2, 2)
+    a, b = (worker[matching.dataset.tracks.answer[track[matched]]] for track in (edges.a, edges.b))
+    ours, theirs = np.concatenate([a, b]), np.concatenate([b, a])
+    # An object counts once for a worker, however many others drew it.
+    weight = np.tile(1 / (np.bincount(matching.cluster)[matching.cluster[edges.a[matched]]] - 1), 2)
+    usual = max(float(np.average(error, weights=weight)) / 2, 1e-6)
+    variance = np.full(workers, usual)
+    for _ in range(_ROUNDS):
+        share = variance[ours] / (variance[ours] + variance[theirs])
+        total = group_sum(ours, weight * error * share, workers) + _PRIOR_PAIRS * usual
+        variance = total / (group_sum(ours, weight, workers) + _PRIOR_PAIRS)
+    return np.asarray(usual / variance)

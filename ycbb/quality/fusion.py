@@ -1,0 +1,139 @@
+"""Fuse the matched tracks of several answers into one track for each real object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.arrays import Bools, Floats, Ints
+from ycbb.dataset import frame_keys
+from ycbb.geometry import iou
+from ycbb.grouping import best_rows, find, group_rows, group_sum, join
+from ycbb.quality import existence
+from ycbb.quality.agreement import precision_weights
+from ycbb.quality.matching import SAME_OBJECT_IOU, Matching
+from ycbb.tables import Boxes
+
+_CLOSENESS_BINS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """The arrays run over the clusters of the matching, which `boxes.track` also refers to."""
+
+    boxes: Boxes
+    kept: Bools
+    votes: Ints
+    voters: Ints
+    agreement: Floats
+    """The members' mean IoU with the fused track; NaN for a track that one worker drew."""
+    model: existence.Existence
+
+
+def fuse(matching: Matching, worker: Ints, workers: int) -> Fusion:
+    cluster = matching.cluster
+    votes = np.bincount(cluster)
+    has_boxes = np.bincount(cluster[matching.track], minlength=len(votes)) > 0
+    candidates = np.flatnonzero(has_boxes & ~_is_stray(matching, votes))
+    ballots = _ballots(matching, candidates, worker)
+    model = existence.estimate(ballots, workers, _closeness_evidence(matching, votes)[candidates])
+    voters, kept = votes.copy(), np.zeros(len(votes), bool)
+    voters[candidates] = np.bincount(ballots.object)
+    kept[candidates] = model.probability >= 0.5
+    weight = precision_weights(matching, worker, workers)[worker]
+    boxes, agreement = _boxes(matching, weight, kept)
+    return Fusion(boxes, kept, votes, voters, np.where(votes > 1, agreement, np.nan), model)
+
+
+def _is_stray(matching: Matching, votes: Ints) -> Bools:
+    """A stray is a poor drawing of a larger cluster, which it overlaps and its workers missed."""
+    edges, cluster, answer = matching.edges, matching.cluster, matching.dataset.tracks.answer
+    swap = votes[cluster[edges.a]] > votes[cluster[edges.b]]
+    lesser, greater = np.where(swap, edges.b, edges.a), cluster[np.where(swap, edges.a, edges.b)]
+    rival = votes[greater] > votes[cluster[lesser]]
+    members = np.sort(cluster * len(matching.start) + answer)
+    drew_both = find(members, greater * len(matching.start) + answer[lesser]) >= 0
+    pair, first = group_rows(cluster[lesser[rival]], greater[rival])
+    small, large = cluster[lesser[rival]][first], greater[rival][first]
+    overlap = np.bincount(pair, matching.similarity[rival]) / (votes[small] * votes[large])
+    stray = np.zeros(len(votes), bool)
+    stray[small[(overlap >= SAME_OBJECT_IOU / 2) & (np.bincount(pair, drew_both[rival]) == 0)]] = (
+        True
+    )
+    return stray
+
+
+def _closeness_evidence(matching: Matching, votes: Ints) -> Floats:
+    """Log odds that a cluster's tracks show one object, rather than overlap by chance.
+
+    Chance makes any overlap that links two tracks as likely as another. Drawings of one object
+    overlap as this campaign's matched tracks do.
+    """
+    cluster, edges = matching.cluster, matching.edges
+    matched = cluster[edges.a] == cluster[edges.b]
+    owner, similarity = cluster[edges.a[matched]], matching.similarity[matched]
+    bins = np.digitize(similarity, np.linspace(SAME_OBJECT_IOU, 1, _CLOSENESS_BINS + 1)[1:-1])
+    share = (np.bincount(bins, minlength=_CLOSENESS_BINS) + 1) / (len(bins) + _CLOSENESS_BINS)
+    # k tracks make k(k - 1) / 2 pairs, but only k - 1 independent agreements.
+    return np.asarray(
+        group_sum(owner, np.log(share * _CLOSENESS_BINS)[bins], len(votes)) * 2 / votes
+    )
+
+
+def _ballots(matching: Matching, candidates: Ints, worker: Ints) -> existence.Ballots:
+    """Everyone who was shown a frame of an object has a say on it."""
+    cluster, answer = matching.cluster, matching.dataset.tracks.answer
+    scene = np.zeros(int(cluster.max(initial=-1)) + 1, np.int64)
+    scene[cluster] = matching.scene[answer]
+    obj, voter = join(scene[candidates], matching.scene)
+    keys = np.sort(frame_keys(cluster[matching.track], matching.frame))
+    saw = matching.boxes_seen_by(keys, candidates[obj], voter) > 0
+    obj, voter = obj[saw], voter[saw]
+    drew = find(np.sort(cluster * len(worker) + answer), candidates[obj] * len(worker) + voter) >= 0
+    return existence.Ballots(obj, worker[voter], drew)
+
+
+def _boxes(matching: Matching, answer_weight: Floats, kept: Bools) -> tuple[Boxes, Floats]:
+    """An object is in view where half its workers' weight says so, and occluded where more does."""
+    dataset, cluster = matching.dataset, matching.cluster
+    rows = np.flatnonzero(kept[cluster[matching.track]])
+    owner = cluster[matching.track[rows]]
+    frame = matching.frame[rows]
+    xyxy = matching.xyxy.take(rows, axis=0)
+    weight = answer_weight[matching.answer[rows]]
+    cell, first = group_rows(owner, frame)
+    total = np.bincount(cell, weight)
+
+    fused = np.stack([_weighted_median(cell, xyxy[:, k], weight, total) for k in range(4)], axis=1)
+
+    asked, member = join(owner[first], cluster)
+    shown = dataset.answers.shows(dataset.tracks.answer[member], frame[first][asked])
+    # Precise corners say little about attention, so no one outvotes two others on visibility.
+    say = answer_weight.clip(0.75, 1.4)
+    electorate = group_sum(asked, say[dataset.tracks.answer[member]] * shown, len(first))
+    own_say = say[matching.answer[rows]]
+    in_view = np.bincount(cell, own_say) >= electorate / 2
+    occluded = (
+        np.bincount(cell, own_say * dataset.boxes.occluded[matching.drawn[rows]])
+        > np.bincount(cell, own_say) / 2
+    )
+    leader = matching.drawn[rows[best_rows(cell, weight)]] if dataset.boxes.extra else first
+    attributes = {
+        name: cells[leader] for name, cells in dataset.boxes.extra.items() if name == "attributes"
+    }
+    boxes = Boxes.of(
+        attributes, track=owner[first], frame=frame[first], xyxy=fused, occluded=occluded
+    )
+
+    matched = group_sum(owner, iou(xyxy, fused.take(cell, axis=0)) * in_view[cell], len(kept))
+    opinions = np.where(in_view, group_sum(asked, shown, len(first)), np.bincount(cell))
+    return boxes.take(in_view), matched / np.maximum(
+        group_sum(owner[first], opinions, len(kept)), 1
+    )
+
+
+def _weighted_median(cell: Ints, values: Floats, weight: Floats, total: Floats) -> Floats:
+    """Where the weight splits evenly, the midpoint of the two middle values."""
+    order = np.argsort(cell + (np.argsort(np.argsort(values)) / max(len(values), 1)))
+    running, half = np.cumsum(weight[order]), np.cumsum(total) - total / 2
+    low, high = (order[np.searchsorted(running, half + nudge * total)] for nudge in (-1e-6, 1e-6))
+    return np.asarray((values[low] + values[high]) / 2)

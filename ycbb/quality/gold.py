@@ -1,0 +1,319 @@
+"""Check a campaign's workers against its gold clips, and the gold against its workers."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from ycbb.arrays import Bools, Ints
+from ycbb.combine import renamed_like
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError, counted, listed
+from ycbb.geometry import has_area, scaled
+from ycbb.names import as_text
+from ycbb.progress import steps
+from ycbb.quality.feedback import Miss, feedback
+from ycbb.quality.misses import Comparison, Grid, Pair, Rule
+from ycbb.tables import GOLD
+from ycbb.vocabulary import Vocabulary
+
+# A gold box is contested when at least this many workers, and this share of them, disagree with it.
+_LEAST_DISSENTERS, _LEAST_DISSENT = 3, 0.8
+_MOST_CONTESTED_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Attempt:
+    worker: str
+    batch: str | None
+    clip: str
+    passed: bool
+    misses: int
+    inconclusive: bool
+    """The gold is so small that an empty answer would have passed."""
+    gold_objects: int
+    gold_boxes: int
+    hits: int
+    mean_iou: float | None
+    feedback: list[Miss]
+
+
+@dataclass(frozen=True, eq=False)
+class GoldCheck:
+    attempts: list[Attempt]
+    """In the order they were made, where times are known."""
+    answer_attempt: Ints
+    """The attempt that each answer of the work is part of, or -1."""
+    is_practice: Bools
+    """Answers to a gold clip. Gold images are mixed in with real tasks, and count as work."""
+    sizes: dict[tuple[str, int], tuple[float, float]]
+    warnings: list[str]
+
+    @cached_property
+    def by_batch(self) -> dict[tuple[str, str | None], list[Attempt]]:
+        found = defaultdict(list)
+        for attempt in self.attempts:
+            found[attempt.worker, attempt.batch].append(attempt)
+        return dict(found)
+
+    def qualified(self, worker: str, batch: str | None) -> bool:
+        return any(attempt.passed for attempt in self.by_batch.get((worker, batch), ()))
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.attempts) and all(self.qualified(*key) for key in self.by_batch)
+
+
+def worker_names(work: Dataset) -> list[str]:
+    """Work with no worker goes by the name of its file."""
+    file = as_text(PurePath(work.origin.file or "unknown").name)
+    return [
+        worker or source or file
+        for worker, source in zip(work.answers.worker, work.answers.source, strict=True)
+    ]
+
+
+def check_against_gold(
+    work: Dataset,
+    gold: Dataset,
+    rule: Rule,
+    vocabulary: Vocabulary,
+    *,
+    skip_contested: bool = False,
+) -> GoldCheck:
+    checker = _Checker(work, gold, rule, vocabulary)
+    comparisons = checker.compare_all()
+    doubtful, excused = checker.contested(comparisons)
+    warnings = list(checker.warnings)
+    practice = [answer for answer, is_still in checker.still.items() if not is_still]
+    if doubtful or excused:
+        outcome = (
+            "were not judged; --no-skip-contested judges them"
+            if skip_contested
+            else "count as misses; --skip-contested leaves them out"
+        )
+        places = counted(len(doubtful) + len(excused), "place")
+        warnings.append(f"The gold is contested in {places}, which {outcome}.")
+        if skip_contested:
+            warnings += checker.set_aside_unsound_clips(doubtful)
+            comparisons = checker.compare_all(frozenset(doubtful), frozenset(excused))
+    warnings += [*doubtful.values(), *excused.values()]
+    attempts, answer_attempt = list[Attempt](), np.full(len(work.answers), -1)
+    for answers in checker.pools():
+        answer_attempt[answers] = len(attempts)
+        attempts.append(checker.attempt({answer: comparisons[answer] for answer in answers}))
+    if small := sum(attempt.inconclusive for attempt in attempts):
+        warnings.append(
+            f"Inconclusive: {counted(small, 'attempt')}, where the gold has no more boxes than the "
+            f"allowed misses (counted by {rule.unit}), so a careless answer could pass."
+        )
+    if not all(each.is_exact for each in comparisons.values()):
+        warnings.append(
+            "Some attempts have too many tracks to try every pairing; their count of frames is an "
+            "upper bound."
+        )
+    is_practice = np.isin(np.arange(len(work.answers)), practice)
+    return GoldCheck(attempts, answer_attempt, is_practice, checker.sizes, warnings)
+
+
+class _Checker:
+    def __init__(self, work: Dataset, gold: Dataset, rule: Rule, vocabulary: Vocabulary) -> None:
+        self.warnings = list(dict.fromkeys([*work.origin.warnings, *gold.origin.warnings]))
+        if (is_gold := gold.answers.status == GOLD).any():
+            gold = gold.select(answers=is_gold)
+        gold.require_one_answer("the gold")
+        if not len(gold.boxes):
+            raise InputError(
+                "the gold has no boxes", file=gold.origin.file, remedy="Check the file."
+            )
+        if len(work.segments) == len(gold.segments) == 1:
+            work = renamed_like(work, gold)
+        self.gold, self.rule, self.names = gold, rule, worker_names(work)
+        self.gold_class, self.class_names = vocabulary.encode(gold.tracks.label)
+        self.work_class, self.class_names = vocabulary.encode(work.tracks.label, self.class_names)
+        answer_of = np.full(len(gold.segments) + 1, -1)
+        answer_of[gold.answers.segment] = np.arange(len(gold.answers))
+        gold_segment = work.segments_in(gold)
+        self.work = self._in_gold_pixels(work, gold_segment)
+        self.gold_answer = answer_of[gold_segment[work.answers.segment]]
+        self.gold_answer[work.answers.status == GOLD] = -1
+        self.still: dict[int, bool] = {}
+        for answer in np.flatnonzero(self.gold_answer >= 0).tolist():
+            if (still := self._is_still(answer)) is not None:
+                self.still[answer] = still
+        if not self.still:
+            raise InputError(
+                f"nothing here answers a segment of {gold.origin.file}, which has "
+                f"{listed(map(gold.segment_place, range(len(gold.segments))), 2)}",
+                file=work.origin.file,
+                remedy="Check that the video ids agree.",
+            )
+
+    def _in_gold_pixels(self, work: Dataset, gold_segment: Ints) -> Dataset:
+        gold_size = np.vstack([self.gold.segment_size, [np.nan, np.nan]])[gold_segment]
+        size = np.where(np.isnan(gold_size), work.segment_size, gold_size)
+        self.sizes = {
+            work.segment_keys[s]: tuple(size[s].tolist()) for s in np.flatnonzero(gold_segment >= 0)
+        }
+        factor = np.nan_to_num(gold_size / work.segment_size, nan=1)
+        if not len(other := np.flatnonzero((factor != 1).any(axis=1))):
+            return work
+        self.warnings.append(
+            "The work was scaled to the gold's frame size, which differs for "
+            f"{work.segment_place(other[0])}."
+        )
+        return work.but(
+            boxes=work.boxes.but(xyxy=scaled(work.boxes.xyxy, factor[work.box_segment]))
+        )
+
+    def _is_still(self, answer: int) -> bool | None:
+        """Whether an answer is to one image; None where the gold does not have its frames."""
+        work, gold, twin = self.work, self.gold, self.gold_answer[answer]
+        start, stop = work.answers.start_frame[answer], work.answers.stop_frame[answer]
+        length = gold.segments.frames[gold.answers.segment[twin]]
+        if stop - start == 1:
+            listed_by_gold = gold.tracks.length[slice(*gold.answer_tracks[twin : twin + 2])]
+            has_it = (
+                start in _frames(gold, twin)
+                or start < listed_by_gold.max(initial=0)
+                or start + 1 == length
+            )
+            return True if has_it and gold.answers.shows(twin, np.array(start)) else None
+        shown = np.arange(start, max(stop, length), work.answers.frame_step[answer])
+        if (
+            not (work.answers.shows(answer, shown) & gold.answers.shows(twin, shown)).any()
+            and length
+        ):
+            return None
+        return bool(length <= 1 and work.segments.frames[work.answers.segment[answer]] <= 1)
+
+    def compare_all(
+        self,
+        doubtful: frozenset[int] = frozenset(),
+        excused: frozenset[tuple[int, int, int]] = frozenset(),
+    ) -> dict[int, Comparison]:
+        comparisons = {}
+        for answer in steps(self.still, "Checking attempts"):
+            twin = self.gold_answer[answer]
+            frames = np.union1d(_frames(self.gold, twin), _frames(self.work, answer))
+            frames = frames[
+                self.work.answers.shows(answer, frames) & self.gold.answers.shows(twin, frames)
+            ]
+            grids = (
+                Grid.of(self.gold, twin, self.gold_class, frames),
+                Grid.of(self.work, answer, self.work_class, frames),
+            )
+            here = [(class_, frame) for owner, class_, frame in excused if owner == twin]
+            comparisons[answer] = Comparison(*grids, frames, self.rule, doubtful, here)
+        return comparisons
+
+    def contested(
+        self, comparisons: dict[int, Comparison]
+    ) -> tuple[dict[int, str], dict[tuple[int, int, int], str]]:
+        """Gold boxes in doubt, and each (gold answer, class, frame) that may lack one, and why."""
+        gold = self.gold
+        saw: dict[int, set[str]] = defaultdict(set)
+        hit: dict[int, set[str]] = defaultdict(set)
+        added: dict[tuple[int, int, int], list[int]] = defaultdict(list)
+        for answer, each in comparisons.items():
+            for pair in each.pairs:
+                expected, rows = each.gold.in_view[pair.gold], each.gold.row[pair.gold]
+                for votes, marked in ((saw, expected), (hit, expected & ~pair.missed)):
+                    for row in rows[marked].tolist():
+                        votes[row].add(self.names[answer])
+                for frame in each.frames[pair.missed & ~expected].tolist():
+                    added[self.gold_answer[answer], pair.class_, frame].append(answer)
+        doubtful = {
+            row: f"The gold box at {gold.box_place(row)} is missed by {len(workers - hit[row])} of "
+            f"{len(workers)} workers."
+            for row, workers in sorted(saw.items())
+            if _is_contested(len(workers - hit[row]), len(workers))
+        }
+        for row in np.flatnonzero(gold.in_view & ~has_area(gold.boxes.xyxy)).tolist():
+            doubtful[row] = f"The gold box at {gold.box_place(row)} has no area."
+        excused = {}
+        for (twin, class_, frame), answers in added.items():
+            if len(adders := {self.names[answer] for answer in answers}) >= _LEAST_DISSENTERS:
+                peers = np.flatnonzero(self.gold_answer == twin)
+                shown = {
+                    self.names[a] for a in peers[self.work.answers.shows(peers, np.array(frame))]
+                }
+                if _is_contested(len(adders), len(shown)):
+                    excused[twin, class_, frame] = (
+                        f"The gold may lack a box for {self.class_names[class_]} at "
+                        f"{gold.segment_place(gold.answers.segment[twin])}, "
+                        f"frame {frame}: {len(adders)} of {len(shown)} workers add one."
+                    )
+        return doubtful, excused
+
+    def set_aside_unsound_clips(self, doubtful: Collection[int]) -> list[str]:
+        """What is left of a clip that is mostly contested would let anyone pass."""
+        gold, count = self.gold, len(self.gold.answers)
+        owner = gold.tracks.answer[gold.boxes.track]
+        contested = np.bincount(owner[list(doubtful)], minlength=count)
+        unsound = contested > _MOST_CONTESTED_SHARE * np.bincount(owner, gold.in_view, count)
+        self.still = {
+            a: still for a, still in self.still.items() if not unsound[self.gold_answer[a]]
+        }
+        if not unsound.any():
+            return []
+        places = listed(map(gold.segment_place, gold.answers.segment[unsound]))
+        return [
+            f"Nobody passes or fails on {places}, where nearly all of the gold is contested. "
+            "Check that it has the same frame size, frame rate and labels as the work."
+        ]
+
+    def pools(self) -> list[list[int]]:
+        """The answers of each attempt: one for a clip, or all of a worker's images in a batch."""
+        answers, pools = self.work.answers, defaultdict[Any, list[int]](list)
+        for answer in sorted(self.still, key=lambda a: answers.submitted_at[a] or ""):
+            pools[
+                (self.names[answer], answers.batch[answer]) if self.still[answer] else answer
+            ].append(answer)
+        return list(pools.values())
+
+    def attempt(self, parts: dict[int, Comparison]) -> Attempt:
+        first = next(iter(parts))
+        misses = sum(each.misses for each in parts.values())
+        judged: list[tuple[Pair, Bools]] = [
+            (p, each.judged[p.gold]) for each in parts.values() for p in each.pairs
+        ]
+        gold_boxes = sum(int(marked.sum()) for _, marked in judged)
+        place = self.work.segment_place(self.work.answers.segment[first])
+        return Attempt(
+            worker=self.names[first],
+            batch=self.work.answers.batch[first],
+            clip=counted(len(parts), "gold image") if self.still[first] else place,
+            passed=misses <= self.rule.allowed_misses,
+            misses=misses,
+            inconclusive=sum(each.misses_of_no_answer for each in parts.values())
+            <= self.rule.allowed_misses,
+            gold_objects=sum(bool(marked.any()) for _, marked in judged),
+            gold_boxes=gold_boxes,
+            hits=sum(int((marked & ~pair.missed).sum()) for pair, marked in judged),
+            mean_iou=sum(float(pair.iou[marked].sum()) for pair, marked in judged) / gold_boxes
+            if gold_boxes
+            else None,
+            feedback=[
+                miss for answer, each in parts.items() for miss in self._feedback(answer, each)
+            ],
+        )
+
+    def _feedback(self, answer: int, each: Comparison) -> list[Miss]:
+        segment = self.work.segment_keys[self.work.answers.segment[answer]]
+        gold_labels = self.gold.tracks.label[self.gold.answer_tracks[self.gold_answer[answer]] :]
+        work_labels = self.work.tracks.label[self.work.answer_tracks[answer] :]
+        return feedback(each, segment, gold_labels, work_labels)
+
+
+def _frames(dataset: Dataset, answer: int) -> Ints:
+    first, stop = dataset.track_boxes[dataset.answer_tracks[answer : answer + 2]]
+    return dataset.boxes.frame[first:stop]
+
+
+def _is_contested(dissenters: int, workers: int) -> bool:
+    return dissenters >= _LEAST_DISSENTERS and dissenters >= _LEAST_DISSENT * workers

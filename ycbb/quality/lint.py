@@ -1,0 +1,170 @@
+"""Faults in a dataset that its schema cannot see."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.arrays import Bools, present
+from ycbb.dataset import Dataset
+from ycbb.errors import counted, quoted
+from ycbb.geometry import area, is_finite, past_edge
+from ycbb.grouping import group_max, group_rows
+from ycbb.tables import UNLISTED
+from ycbb.vocabulary import Vocabulary, fold
+
+ERROR, WARNING = "error", "warning"
+_JUMP_SIDES = 2.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: str
+    kind: str
+    count: int
+    places: list[str]
+    """The first few."""
+
+
+def schema_findings(faults: Iterable[tuple[str, str]], most: int) -> list[Finding]:
+    groups = defaultdict(list)
+    for place, cause in faults:
+        groups[cause.partition(", but found")[0]].append(f"{place}: {cause}" if place else cause)
+    return [
+        Finding(ERROR, f"schema: {kind}", len(places), places[:most])
+        for kind, places in groups.items()
+    ]
+
+
+Check = tuple[str, str, Bools, Callable[[int], str]]
+
+
+def lint(dataset: Dataset, vocabulary: Vocabulary, most: int) -> list[Finding]:
+    checks = (*_box_checks(dataset), *_track_checks(dataset), *_label_checks(dataset, vocabulary))
+    findings = [
+        Finding(
+            severity,
+            kind,
+            int(marked.sum()),
+            [describe(row) for row in np.flatnonzero(marked)[:most]],
+        )
+        for severity, kind, marked, describe in checks
+        if marked.any()
+    ]
+    return sorted(findings, key=lambda finding: finding.severity)
+
+
+def _box_checks(dataset: Dataset) -> Iterator[Check]:
+    boxes, xyxy = dataset.boxes, dataset.boxes.xyxy
+    in_view = dataset.in_view & ~(xyxy == -1).all(axis=1)
+
+    def describe(row: int) -> str:
+        return f"{dataset.box_place(row)}: {' '.join(f'{value:g}' for value in xyxy[row])}"
+
+    inverted = in_view & (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1)
+    yield (
+        ERROR,
+        "coordinate that is not a finite number",
+        ~boxes.outside & ~boxes.occluded & ~is_finite(xyxy),
+        describe,
+    )
+    yield ERROR, "inverted box", inverted, describe
+    with np.errstate(all="ignore"):
+        flat = area(xyxy) == 0
+        sides, centres = xyxy[:, 2:] - xyxy[:, :2], (xyxy[:, 2:] + xyxy[:, :2]) / 2
+        leaps = (np.abs(np.diff(centres, axis=0)) > _JUMP_SIDES * (sides[1:] + sides[:-1]) / 2).any(
+            axis=1
+        )
+    yield WARNING, "box with no area", in_view & ~inverted & flat, describe
+    yield (
+        WARNING,
+        "box out of the frame",
+        in_view & past_edge(xyxy, dataset.segment_size[dataset.box_segment]),
+        describe,
+    )
+    sound, jumps = in_view & ~inverted & ~flat, np.zeros(len(boxes), bool)
+    jumps[1:] = leaps & (np.diff(dataset.box_keys) == 1) & sound[1:] & sound[:-1]
+    yield WARNING, "sudden jump: the box moves by over twice its size in one frame", jumps, describe
+
+
+def _track_checks(dataset: Dataset) -> Iterator[Check]:
+    segments, tracks, segment = dataset.segments, dataset.tracks, dataset.track_segment
+    seconds = segments.end_s - segments.start_s
+    yield ERROR, "segment that does not end after it starts", seconds <= 0, dataset.segment_place
+
+    # The times decide where known; otherwise the commonest length does, the longer on a tie.
+    kind, first = group_rows(segment, tracks.length)
+    rank = np.bincount(kind) * 2**32 + tracks.length[first] + 1
+    usual = group_max(segment[first], rank, len(segments)) % 2**32 - 1
+    timed = np.rint(seconds * np.nan_to_num(dataset.videos.fps, nan=1)[segments.video])
+    expected = np.where(timed > 0, timed, usual)[segment]
+    length = np.where(
+        tracks.length == UNLISTED, np.maximum(segments.frames[segment], expected), tracks.length
+    )
+    yield (
+        ERROR,
+        "track whose length differs from its segment's",
+        (expected != UNLISTED) & (length != expected),
+        lambda row: (
+            f"{dataset.track_place(row)}: {counted(length[row], 'frame')}, not {expected[row]:,.0f}"
+        ),
+    )
+    incomplete = (tracks.first_incomplete >= 0) & (np.diff(dataset.track_boxes) > 0)
+    yield (
+        WARNING,
+        "box without the coordinates or flags that the official script needs",
+        incomplete,
+        lambda row: f"{dataset.track_place(row)}, frame {tracks.first_incomplete[row]}",
+    )
+
+    twin, seen = np.full(len(tracks), -1), dict[tuple[int, bytes, bytes], int]()
+    rows = np.flatnonzero(dataset.in_view)
+    for own in (
+        np.split(rows, np.flatnonzero(np.diff(dataset.boxes.track[rows])) + 1) if len(rows) else ()
+    ):
+        track = int(dataset.boxes.track[own[0]])
+        key = (
+            int(tracks.answer[track]),
+            dataset.boxes.frame[own].tobytes(),
+            dataset.boxes.xyxy[own].tobytes(),
+        )
+        if (earlier := seen.setdefault(key, track)) != track:
+            twin[track] = earlier
+    yield (
+        WARNING,
+        "duplicate track",
+        twin >= 0,
+        lambda row: (
+            f"{dataset.track_place(row)}: the boxes of object {dataset.track_position[twin[row]]}"
+        ),
+    )
+
+
+def _label_checks(dataset: Dataset, vocabulary: Vocabulary) -> Iterator[Check]:
+    labels = dataset.tracks.label
+    yield WARNING, "object with no label", ~present(labels), dataset.track_place
+    first_use = {
+        label: row for row, label in reversed(list(enumerate(labels))) if label is not None
+    }
+    foreign = np.isin(
+        np.arange(len(labels)), [row for label, row in first_use.items() if label not in vocabulary]
+    )
+    yield WARNING, "label outside the vocabulary (first use of each)", foreign, dataset.track_place
+
+    def is_unnamed(label: str | None, sentence: str | None) -> bool:
+        if label is None or sentence is None:
+            return False
+        if label in vocabulary:
+            return all(m.name != vocabulary.name_of(label) for m in vocabulary.mentions(sentence))
+        return not re.search(rf"(?<!\w){re.escape(fold(label))}(e?s)?(?!\w)", fold(sentence))
+
+    sentences = dataset.segments.sentence[dataset.track_segment]
+    unnamed = np.fromiter(map(is_unnamed, labels, sentences), bool, len(labels))
+    yield (
+        WARNING,
+        "label absent from the sentence",
+        unnamed,
+        lambda row: f"{dataset.track_place(row)}: {quoted(sentences[row])}",
+    )
