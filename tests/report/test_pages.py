@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.builders import ELSEWHERE, HERE, layout, read_csv, table, write
+from tests.running import run, succeeds
+from ycbb.report.tables import Table
+
+HOSTILE = "=<script>document.title=1</script>$\\frac$"
+
+
+def test_text_stays_text_in_latex_and_markdown():
+    awkward = Table("", ["Name", "Score"], [[r"a_b & \x{1}|<i>", "50%"]])
+    assert (
+        r"a\_b \& \textbackslash{}x\{1\}\textbar{}\textless{}i\textgreater{} & 50\% \\"
+        in awkward.latex()
+    )
+    assert awkward.markdown().splitlines()[1:] == [
+        "| --- | ---: |",
+        r"| a\_b &amp; \\x{1}\|&lt;i&gt; | 50% |",
+    ]
+
+
+@pytest.fixture
+def hostile_files():
+    write("truth.json", layout({"a": {0: [(HOSTILE, [HERE] * 3)]}}))
+    write("wrong.json", layout({"a": {0: [(HOSTILE, [ELSEWHERE] * 3)]}}, None))
+    write("work.csv", table([("a", HOSTILE + w, HOSTILE, 0, 1, 1, 9, 9) for w in "12"]))
+    Image.new("RGB", (720, 405), "grey").save("a_00_0001.jpg")
+
+
+@pytest.mark.parametrize(
+    ("command", "out"),
+    [
+        ("score wrong.json --reference truth.json", "page.html"),
+        ("compare wrong.json truth.json --reference truth.json", "page.html"),
+        ("validate-worker work.csv --gold truth.json --frames .", "page.html"),
+        ("workers work.csv --gold truth.json", "site"),
+    ],
+)
+def test_pages_are_self_contained_and_show_text_as_text(hostile_files, browser, command, out):
+    assert run(*command.split(), "--out", out).code < 2
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    address = (Path(out) if out != "site" else Path("site/index.html")).absolute().as_uri()
+    page.goto(address)
+    assert HOSTILE in page.inner_text("body")
+    assert page.locator("script").count() == 0
+    assert requests == [address]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    page.close()
+
+
+def test_each_miss_is_drawn_over_its_frame_where_there_is_one(hostile_files):
+    run("validate-worker", "wrong.json", "--gold", "truth.json", "--frames", ".", "-o", "p.html")
+    html = Path("p.html").read_text()
+    assert [html.count(f'<rect class="{side}"') for side in ("gold", "worker")] == [3, 3]
+    assert html.count("<use ") == 1
+
+
+def test_names_stay_text_in_every_csv(hostile_files):
+    succeeds("workers", "work.csv", "-o", "out")
+    succeeds("stats", "truth.json", "-o", "out")
+    for name, column in (
+        ("workers", "worker"),
+        ("decisions", "worker"),
+        ("class-frequency", "class"),
+    ):
+        assert read_csv(f"out/{name}.csv")[0][column].startswith("'" + HOSTILE)

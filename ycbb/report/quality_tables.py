@@ -1,0 +1,101 @@
+"""Attempts, workers and decisions as tables."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ycbb.quality.gold import Attempt, GoldCheck
+from ycbb.report.tables import Table, number, percent
+
+if TYPE_CHECKING:
+    from ycbb.quality.records import Decision, Record
+
+
+def verdict(attempt: Attempt) -> str:
+    return ("passed" if attempt.passed else "failed") + " (inconclusive)" * attempt.inconclusive
+
+
+def qualification(check: GoldCheck) -> str:
+    workers = {worker for worker, _ in check.by_batch}
+    failed = {worker for worker, batch in check.by_batch if not check.qualified(worker, batch)}
+    passes = sum(attempt.passed for attempt in check.attempts)
+    return (
+        f"{'FAILED' if failed else 'PASSED'}: {passes:,} of {len(check.attempts):,} attempts "
+        f"passed, and {len(workers) - len(failed):,} of {len(workers):,} workers qualified in "
+        "every batch they tried."
+    )
+
+
+def attempts_table(attempts: Sequence[Attempt]) -> Table:
+    rows = [
+        [a.worker, a.batch or "–", a.clip, f"{a.gold_boxes:,}", f"{a.misses:,}", verdict(a)]
+        for a in attempts
+    ]
+    return Table("Attempts", ["Worker", "Batch", "Clip", "Gold boxes", "Misses", "Result"], rows)
+
+
+def feedback_table(attempt: Attempt) -> Table:
+    rows = [
+        [
+            f"{m.video}, segment {m.segment}",
+            f"{'added' if m.object is None else m.object} ({m.label})",
+            str(m.frame),
+            number(m.iou, 3),
+            m.reason,
+        ]
+        for m in attempt.feedback
+    ]
+    return Table(
+        f"Misses of {attempt.worker} on {attempt.clip}",
+        ["Video", "Object", "Frame", "IoU", "Reason"],
+        rows,
+    )
+
+
+def attempts_until_pass(record: "Record") -> str:
+    counts = record.attempts_until_pass.items()
+    return "; ".join(f"{batch}: {count or 'never'}".removeprefix(": ") for batch, count in counts)
+
+
+def workers_table(records: Sequence["Record"]) -> Table:
+    has_gold = any(record.gold_boxes for record in records)
+    headings = ["Attempts until a pass", "Gold hit rate (95% interval)", "Mean IoU"] * has_gold
+    rows = []
+    for r in records:
+        rate = (
+            f"{percent(r.gold_hit_rate, 0)} ({percent(r.gold_hit_rate_low, 0)} to "
+            f"{percent(r.gold_hit_rate_high, 0)})"
+        )
+        gold = [
+            attempts_until_pass(r) or "–",
+            rate if r.gold_boxes else "–",
+            number(r.mean_iou),
+        ] * has_gold
+        counts = f"{r.answers:,}", f"{r.accepted_segments:,}"
+        rows.append(
+            [
+                r.worker,
+                *counts,
+                *gold,
+                number(r.agreement),
+                number(r.seconds_per_box, 1),
+                ", ".join(r.flags),
+            ]
+        )
+    return Table(
+        "Workers",
+        [
+            "Worker",
+            "Answers",
+            "Accepted segments",
+            *headings,
+            "Agreement",
+            "Seconds a box",
+            "Flags",
+        ],
+        rows,
+    )
+
+
+def decisions_table(decisions: Sequence["Decision"]) -> Table:
+    rows = [[d.worker, d.video, str(d.segment), d.decision, d.reason] for d in decisions]
+    return Table("Answers not accepted", ["Worker", "Video", "Segment", "Decision", "Reason"], rows)

@@ -1,0 +1,108 @@
+"""The pages of `ycbb score` and `ycbb compare`."""
+
+from matplotlib.figure import Figure
+
+from ycbb.report.colours import BLUE, VERMILION
+from ycbb.report.pages import Section, page
+from ycbb.report.score_tables import comparison_tables, detail_tables, headline_table
+from ycbb.report.style import PAGE_IN, encoded, new_figure, short, styled
+from ycbb.scoring.analysis import Analysis
+from ycbb.scoring.comparison import Comparison
+
+_MOST_CLASSES = 70
+
+
+def score_page(analysis: Analysis, name: str) -> str:
+    tables = detail_tables(analysis)
+    with styled():
+        curve, classes = (
+            encoded(draw(analysis), "png", 200) for draw in (_threshold_curve, _class_bars)
+        )
+    note = (
+        "Macro averages over classes, and is the benchmark's figure. The interval resamples videos."
+    )
+    sections = [
+        Section.of(headline_table(analysis), note),
+        Section.of(
+            tables.pop("misses"),
+            "The cost is the box accuracy that would be gained if those misses were hits.",
+        ),
+        Section(tables.pop("by_iou").title, images=[curve]),
+        *(Section.of(tables.pop(by)) for by in list(tables) if by not in ("class", "recipe")),
+        Section("Accuracy by class", images=[classes], wide=True),
+        *map(Section.of, tables.values()),
+    ]
+    return page(f"Score of {name}", analysis.score.signature, sections, analysis.warnings)
+
+
+def _threshold_curve(analysis: Analysis) -> Figure:
+    figure = new_figure()
+    axes = figure.add_subplot()
+    curve = analysis.parts["by_iou"]
+    axes.plot(
+        list(map(float, curve)),
+        [100 * value for value in curve.values()],
+        marker="o",
+        markersize=2.5,
+        clip_on=False,
+    )
+    axes.set(xlabel="IoU threshold", ylabel="Box accuracy (%)", xlim=(0, 1), ylim=(0, 100))
+    axes.grid(linewidth=0.3)
+    return figure
+
+
+def _class_bars(analysis: Analysis) -> Figure:
+    score = analysis.score
+    frequent = sorted(score.per_class, key=lambda name: -score.boxes_per_class[name])[
+        :_MOST_CLASSES
+    ]
+    names = sorted(frequent, key=lambda name: -score.per_class[name])
+    figure = new_figure(PAGE_IN, 2.4)
+    axes = figure.add_subplot()
+    axes.bar(range(len(names)), [100 * score.per_class[name] for name in names])
+    axes.axhline(
+        100 * score.box_accuracy,
+        color="black",
+        linestyle="--",
+        linewidth=0.9,
+        label="mean over classes",
+    )
+    axes.set_xticks(range(len(names)), list(map(short, names)), rotation=90, fontsize=6.5)
+    axes.set(ylabel="Box accuracy (%)", xlim=(-0.8, len(names) - 0.2))
+    if len(names) < len(score.per_class):
+        axes.set_xlabel(f"The {len(names)} most frequent of {len(score.per_class):,} classes")
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+    return figure
+
+
+def changes_figure(comparison: Comparison, kind: str) -> bytes:
+    """The paper's Figure 3: the ten largest gains and losses by class."""
+    changes = comparison.largest(1) | dict(reversed(comparison.largest(-1).items()))
+    with styled():
+        figure = new_figure(height_in=0.8 + 0.14 * max(len(changes), 4))
+        axes = figure.add_subplot()
+        values = [100 * change for change in changes.values()]
+        bars = axes.barh(
+            range(len(values)), values, color=[BLUE if v > 0 else VERMILION for v in values]
+        )
+        axes.bar_label(bars, fmt="%+.1f", padding=2, fontsize=6)
+        axes.set_yticks(range(len(values)), list(map(short, changes)))
+        axes.axvline(0, color="black", linewidth=0.6)
+        axes.use_sticky_edges = False
+        axes.margins(x=0.15, y=0.02)
+        axes.invert_yaxis()
+        axes.set_xlabel("Box accuracy, B less A (points)")
+        return encoded(figure, kind)
+
+
+def comparison_page(comparison: Comparison, names: tuple[str, str]) -> str:
+    difference, *changes = comparison_tables(comparison, names)
+    note = "The interval resamples videos; the p-value exchanges A and B on random videos."
+    sections = [
+        Section.of(difference, note),
+        Section("Largest changes by class", images=[changes_figure(comparison, "png")]),
+        *map(Section.of, changes),
+    ]
+    return page(
+        f"{names[1]} against {names[0]}", comparison.signature, sections, comparison.warnings
+    )

@@ -1,0 +1,54 @@
+"""How every figure looks: sized for a paper, in colours that colour-blind readers tell apart."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+from cycler import cycler
+from matplotlib.figure import Figure
+
+from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+
+COLUMN_IN, PAGE_IN = 3.4, 7.0
+_SETTINGS: Any = {
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PINK, SKY, GREY]),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "font.size": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+    "svg.hashsalt": "ycbb",
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw and save within this block."""
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def new_figure(width_in: float = COLUMN_IN, height_in: float = 2.3) -> Figure:
+    return Figure((width_in, height_in), layout="constrained")
+
+
+def short(label: str) -> str:
+    label = " ".join(label.split())
+    return label if len(label) <= 24 else label[:23] + "…"
+
+
+def encoded(figure: Figure, kind: str, dpi: int = 300) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(
+        buffer, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None
+    )
+    return buffer.getvalue()

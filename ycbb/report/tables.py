@@ -1,0 +1,85 @@
+"""One table of text, rendered for a terminal, Markdown or LaTeX. Users' text stays text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_NUMERIC = re.compile(r"[-+0-9.,%± ()–]*(to [-+0-9.%)]+)?")
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "–": "--",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    @property
+    def is_numeric(self) -> list[bool]:
+        columns = range(len(self.headings))
+        return [k > 0 and all(_NUMERIC.fullmatch(row[k]) for row in self.rows) for k in columns]
+
+    def text(self) -> str:
+        """Never wrapped or cut, so that it can be piped and pasted."""
+        rows = [[" ".join(cell.split()) for cell in row] for row in (self.headings, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        pads = [str.rjust if numeric else str.ljust for numeric in self.is_numeric]
+        lines = (
+            "  ".join(pad(c, w) for pad, c, w in zip(pads, row, widths, strict=True))
+            for row in rows
+        )
+        return "".join(line.rstrip() + "\n" for line in lines)
+
+    def markdown(self) -> str:
+        rule = " | ".join("---:" if numeric else "---" for numeric in self.is_numeric)
+        head, *body = (" | ".join(map(markdown_text, row)) for row in (self.headings, *self.rows))
+        return "".join(f"| {line} |\n" for line in (head, rule, *body))
+
+    def latex(self) -> str:
+        """Needs the booktabs package."""
+        head, *body = (
+            " & ".join(map(_latex_text, row)) + r" \\" for row in (self.headings, *self.rows)
+        )
+        columns = "".join("r" if numeric else "l" for numeric in self.is_numeric)
+        lines = [
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            head,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+        ]
+        return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def markdown_text(text: str) -> str:
+    text = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", " ".join(text.split()))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _latex_text(text: str) -> str:
+    return "".join(_LATEX.get(c, "\\" + c if c in "&%$#_{}" else c) for c in " ".join(text.split()))
+
+
+def percent(value: float | None, digits: int = 2) -> str:
+    return "–" if value is None else f"{value:.{digits}%}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+.2f}"
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"

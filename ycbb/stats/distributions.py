@@ -1,0 +1,220 @@
+"""The data of each figure: exactly what is drawn, and what its CSV holds."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from ycbb.arrays import Floats
+from ycbb.stats.summary import Measures, Statistics
+
+_MOST_PAIRED_CLASSES = 30
+_POSITION_BINS = 16, 9
+_CAPTIONS = "a caption file, such as youcookii_annotations_trainval.json"
+_BOXES = "an annotation file with boxes, such as yc2_bb_val_annotations.json"
+_SIZED_BOXES = f"{_BOXES}, and its frame sizes"
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    x_label: str
+    y_label: str
+    edges: Floats
+    counts: dict[str, Floats]
+    """By subset."""
+    mean: float
+    std: float
+    unit: str = ""
+    is_discrete: bool = False
+    open_ended: bool = False
+    """The last bin also holds everything past its end."""
+
+    def rows(self) -> list[dict[str, Any]]:
+        ends = [*self.edges[1:-1].tolist(), None if self.open_ended else float(self.edges[-1])]
+        return [
+            ({"value": int(start)} if self.is_discrete else {"from": start, "to": end})
+            | {subset: int(counts[k]) for subset, counts in self.counts.items()}
+            for k, (start, end) in enumerate(zip(self.edges[:-1].tolist(), ends, strict=True))
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    y_label: str
+    classes: list[str]
+    counts: dict[str, Floats]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {"class": name} | {subset: int(counts[k]) for subset, counts in self.counts.items()}
+            for k, name in enumerate(self.classes)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Counts by row and column: of class pairs where `classes` is given, else of places."""
+
+    label: str
+    counts: Floats
+    classes: list[str] = field(default_factory=list)
+
+    def rows(self) -> list[dict[str, Any]]:
+        height, width = self.counts.shape
+        return [
+            (
+                {"class": self.classes[y], "with": self.classes[x]}
+                if self.classes
+                else {"x": (x + 0.5) / width, "y": (y + 0.5) / height}
+            )
+            | {"count": int(self.counts[y, x])}
+            for y, x in np.ndindex(height, width)
+        ]
+
+
+Distribution = Histogram | Frequencies | Grid
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    title: str
+    needs: str
+    build: Callable[[Statistics], Distribution | None]
+
+
+def _histogram(
+    stats: Statistics,
+    measure: str,
+    x_label: str,
+    y_label: str,
+    unit: str = "",
+    step: float | None = None,
+) -> Histogram | None:
+    scale = 100 if unit == "%" else 1
+    values: Floats = getattr(stats.whole, measure) * scale
+    if not len(values):
+        return None
+    is_discrete = step is None
+    if step is None:
+        edges = np.arange(values.max() + 2)
+    elif unit == "%":
+        edges = np.arange(0, 100 + step, step)
+    else:
+        reach = max(float(np.quantile(values, 0.995)), step)
+        step *= np.ceil(reach / step / 60)
+        edges = np.arange(0, reach + step, step)
+    counts = {
+        # Rounding keeps 7/20 of 100 out of the bin below 35.
+        name: np.histogram(np.round(own * scale, 9).clip(edges[0], edges[-1]), edges)[0]
+        for name, each in stats.subsets.items()
+        if len(own := getattr(each, measure))
+    }
+    open_ended = bool(values.max() > edges[-1])
+    return Histogram(
+        x_label,
+        y_label,
+        edges,
+        counts,
+        float(values.mean()),
+        float(values.std()),
+        unit,
+        is_discrete,
+        open_ended,
+    )
+
+
+def _named(stats: Statistics) -> tuple[str, Callable[[Measures], dict[int, list[str]]]]:
+    """Annotated objects where there are any, and otherwise the words of the sentences."""
+    if len(stats.whole.dataset.tracks):
+        return "Annotated objects", lambda measures: measures.objects
+    return "Mentions in sentences", lambda measures: measures.mentions
+
+
+def _frequencies(stats: Statistics) -> Frequencies | None:
+    label, groups = _named(stats)
+    counters = {
+        subset: Counter(name for names in groups(each).values() for name in names)
+        for subset, each in stats.subsets.items()
+    }
+    total = sum(counters.values(), Counter[str]())
+    classes = sorted(total, key=lambda name: (-total[name], name))
+    counts = {
+        subset: np.array([own[name] for name in classes]) for subset, own in counters.items() if own
+    }
+    return Frequencies(label, classes, counts) if classes else None
+
+
+def _objects_per_sentence(stats: Statistics) -> Histogram | None:
+    return _histogram(
+        stats, "objects_per_sentence", "Vocabulary words in the sentence", "Sentences"
+    ) or _histogram(stats, "objects_per_segment", "Annotated objects in the segment", "Segments")
+
+
+def _co_occurrence(stats: Statistics) -> Grid | None:
+    frequencies = _frequencies(stats)
+    if frequencies is None or len(frequencies.classes) < 2:
+        return None
+    index = {name: k for k, name in enumerate(frequencies.classes[:_MOST_PAIRED_CLASSES])}
+    counts = np.zeros((len(index), len(index)))
+    for names in _named(stats)[1](stats.whole).values():
+        for pair in permutations({index[name] for name in names if name in index}, 2):
+            counts[pair] += 1
+    return Grid("Segments with both", counts, list(index))
+
+
+def _positions(stats: Statistics) -> Grid | None:
+    x, y = stats.whole.centres.T
+    counts = np.histogram2d(x, y, _POSITION_BINS, [[0, 1], [0, 1]])[0].T
+    return Grid("Visible boxes", counts) if len(x) else None
+
+
+TOPICS = (
+    Topic("class-frequency", "Class frequency", f"{_BOXES}, or {_CAPTIONS}", _frequencies),
+    Topic(
+        "segment-duration",
+        "Segment duration",
+        _CAPTIONS,
+        lambda s: _histogram(s, "duration_s", "Segment duration (s)", "Segments", " s", 2),
+    ),
+    Topic("objects-per-sentence", "Objects in each sentence", _CAPTIONS, _objects_per_sentence),
+    Topic(
+        "visibility",
+        "Share of its segment for which an object is visible",
+        _BOXES,
+        lambda s: _histogram(
+            s, "visible_share", "Frames in which the object is visible (%)", "Objects", "%", 5
+        ),
+    ),
+    Topic(
+        "box-size",
+        "Box size",
+        _SIZED_BOXES,
+        lambda s: _histogram(
+            s, "box_share", "Area of the box (% of the frame)", "Visible boxes", "%", 2
+        ),
+    ),
+    Topic("box-position", "Position of box centres", _SIZED_BOXES, _positions),
+    Topic(
+        "co-occurrence",
+        "Class co-occurrence",
+        "annotations or captions with at least two classes",
+        _co_occurrence,
+    ),
+    Topic(
+        "frame-coverage",
+        "Share of the frame that boxes cover",
+        _SIZED_BOXES,
+        lambda s: _histogram(
+            s,
+            "frame_coverage",
+            "Area under any visible box (% of the frame)",
+            "Frames with a visible box",
+            "%",
+            2,
+        ),
+    ),
+)
