@@ -1,0 +1,1 @@
+"""Submissions, standings and the Codabench bundle. Nothing here shows a reference box."""

@@ -1,0 +1,47 @@
+"""The description that goes beside a submission."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+from ycbb.formats.schema import validated
+from ycbb.formats.source import Source
+from ycbb.formats.stored import Stored
+from ycbb.names import as_text
+
+
+def _one_line(text: Any) -> Any:
+    if isinstance(text, list) and all(isinstance(item, str) for item in text):
+        text = ", ".join(text)
+    return (
+        " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split()) if isinstance(text, str) else text
+    )
+
+
+def _web_link(link: str) -> str:
+    if link and not re.fullmatch(r"https?://[^\s/<>\"][^\s<>\"]*", link, re.IGNORECASE):
+        raise ValueError("must be an http or https address")
+    return link
+
+
+Line = Annotated[str, StringConstraints(max_length=500), BeforeValidator(_one_line)]
+
+
+class Method(Stored):
+    KIND = "method description"
+
+    name: Annotated[
+        str, StringConstraints(min_length=1, max_length=120), BeforeValidator(_one_line)
+    ]
+    authors: Line = ""
+    link: Annotated[Line, AfterValidator(_web_link)] = ""
+    supervision: Annotated[Line, AfterValidator(str.lower)] = "unspecified"
+    proposals: Line = ""
+
+
+def describe(base: Method | None, fallback_name: str, **given: str | None) -> Method:
+    """`base`, or a bare description, with the fields that are given."""
+    fields = base.model_dump() if base else {"name": as_text(fallback_name)[:120]}
+    fields |= {key: as_text(value) for key, value in given.items() if value is not None}
+    return validated(Method, fields, Source("the method's description", b""))

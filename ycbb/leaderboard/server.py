@@ -1,0 +1,43 @@
+"""The scoring program of a CodaLab or Codabench competition, in the official script's folders."""
+
+import json
+from pathlib import Path
+
+from ycbb.errors import InputError
+from ycbb.files import read_bytes, write_folder
+from ycbb.formats.source import Source
+from ycbb.formats.submission_zip import SUBMISSION
+from ycbb.leaderboard.board import FIGURES, open_submission, private_targets
+from ycbb.scoring.accuracy import summarise
+from ycbb.scoring.outcomes import judge_predictions
+from ycbb.scoring.pairing import Pairing
+from ycbb.vocabulary import load_vocabulary
+
+REFERENCE, CLASSES = "reference_yc2_bb.json", "class_file.csv"
+
+
+def run(inputs: Path, outputs: Path, protocol: str, iou: float) -> dict[str, float]:
+    classes = inputs / "ref" / CLASSES
+    vocabulary = load_vocabulary(classes if classes.exists() else None)
+    targets = private_targets(inputs / "ref" / REFERENCE, protocol, iou, vocabulary)
+    path = _find_submission(inputs / "res")
+    predictions, _ = open_submission(Source(str(path), read_bytes(path)))
+    score = summarise(
+        judge_predictions(targets, Pairing(targets.reference, predictions, vocabulary))
+    )
+    scores = {name: getattr(score, name) for name in FIGURES}
+    text = f"box_accuracy: {score.box_accuracy:.4f}"
+    write_folder(outputs, {"scores.txt": text, "scores.json": json.dumps(scores)})
+    return scores
+
+
+def _find_submission(folder: Path) -> Path:
+    """The server has unpacked the zip, so a link in it could now point at the reference."""
+    files = [path for path in folder.rglob("*") if "__MACOSX" not in path.relative_to(folder).parts]
+    if link := next(filter(Path.is_symlink, files), None):
+        raise InputError("links are not allowed in a submission", file=link)
+    found = [p for p in files if p.name == SUBMISSION] or [p for p in files if p.suffix == ".zip"]
+    if len(found) != 1:
+        cause = f"expected one {SUBMISSION}, but found {len(found)}"
+        raise InputError(cause, file=folder, remedy="Make the zip with `ycbb submit`.")
+    return found[0]
