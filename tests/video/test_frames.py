@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+
+from tests.builders import ELSEWHERE, HERE, captions, layout, table, write
+from tests.running import as_json, refusal, succeeds
+from tests.video.clocks import time_shown_ms, write_clock
+from ycbb.report.colours import SKY, VERMILION, YELLOW
+
+STEADY = list(range(0, 45_000, 200))
+UNEVEN = [0, *np.random.default_rng(0).integers(20, 700, 130).cumsum().tolist()]
+FRAMES = "frames", "videos", "--annotations", "a.json", "--captions", "c.json", "-o", "out"
+
+
+def annotate(*videos):
+    segments = {0: [("pan", [HERE] * 2)], 1: [("pan", [HERE] * 2)]}
+    write("a.json", layout(dict.fromkeys(videos, segments)))
+    write("c.json", captions({name: [(1, 3, "heat a pan"), (40, 42, "wait")] for name in videos}))
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "options"),
+    [
+        ("-a_b.mp4", STEADY, {}),
+        ("validation/101/-a_b", list(range(0, 45_000, 500)), {}),
+        ("-a_b.mkv", UNEVEN, {}),
+        ("-a_b.MP4", UNEVEN, {"start_ms": 7300}),
+        ("-a_b.ts", STEADY, {"start_ms": 1400}),
+        ("-a_b.mp4", STEADY, {"rotation": 90}),
+        ("-a_b.mp4", STEADY, {"rotation": 180}),
+    ],
+)
+def test_frame_k_shows_start_plus_k_and_a_half(name, times, options):
+    annotate("-a_b")
+    write_clock(f"videos/{name}", times, **options)
+    result = as_json(*FRAMES)
+    assert (result["coverage"], result["warnings"]) == (1, [])
+    wanted = {"00_0001": 1500, "00_0002": 2500, "01_0001": 40_500, "01_0002": 41_500}
+    assert {path.name: time_shown_ms(path) for path in Path("out").iterdir()} == {
+        f"-a_b_{key}.jpg": max(t for t in times if t <= moment) for key, moment in wanted.items()
+    }
+    assert Image.open("out/-a_b_00_0001.jpg").size == (720, 405)
+
+
+def test_missing_short_and_broken_videos_are_listed_and_passed_over():
+    annotate("broken", "gone", "short", "whole")
+    write("videos/broken.mp4", b"not a video")
+    write_clock("videos/short.mp4", STEADY[:50])
+    write_clock("videos/whole.mp4", STEADY)
+    lines = succeeds(*FRAMES).splitlines()
+    assert lines[:2] == ["missing: gone", "short: short (2 of 4 frames)"]
+    assert lines[2].startswith("broken: broken")
+    assert lines[3] == "Coverage: 6 of 16 frames (37.5%)."
+
+
+def test_times_are_never_guessed():
+    annotate("a")
+    write_clock("videos/a.mp4", STEADY[:5])
+    assert "--captions" in refusal("frames", "videos", "--annotations", "a.json", "-o", "out")
+
+
+def test_a_real_video(shared):
+    write("a.json", captions({"bottle-detection": [(2, 5, "a bottle"), (30, 32, "two")]}))
+    result = as_json("frames", shared / "real/media", "--annotations", "a.json", "-o", "out")
+    assert result["frames"] == 5
+    assert Image.open("out/bottle-detection_01_0002.jpg").size == (720, 405)
+
+
+@pytest.fixture
+def render():
+    annotate("a")
+    write_clock("videos/a.mp4", STEADY)
+    write("p.json", layout({"a": {0: [("pan", [HERE] * 2)], 1: [("pan", [ELSEWHERE] * 2)]}}, None))
+    return "render", "p.json", "--reference", "a.json", "--captions", "c.json", "--videos", "videos"
+
+
+@pytest.mark.parametrize(("worst", "colours"), [(1, {VERMILION}), (2, {VERMILION, SKY})])
+def test_a_contact_sheet_starts_with_the_worst(render, worst, colours):
+    succeeds(*render, "--worst", worst, "-o", "sheet.png")
+    used = {colour for _, colour in Image.open("sheet.png").getcolors(2**24)}
+    assert {c for c in (YELLOW, VERMILION, SKY) if ImageColor.getrgb(c) in used} == {
+        YELLOW,
+        *colours,
+    }
+
+
+def test_a_gallery_and_a_film(render):
+    succeeds(*render, "-o", "gallery.html")
+    html = Path("gallery.html").read_text()
+    assert html.index("segment 1: 0 of 2 boxes hit") < html.index("segment 0: 2 of 2 boxes hit")
+    succeeds(*render, "-o", "film.mp4")
+    with av.open("film.mp4") as film:
+        assert len(list(film.decode(video=0))) == 4
+
+
+@pytest.mark.parametrize("name", ["dish", "dish.JPG"])
+def test_a_still_goes_by_its_stem_or_its_whole_name(name):
+    Image.new("RGB", (90, 60)).save("dish.JPG")
+    path = write("a.csv", table([(name, "", "pan", 0, 1, 1, 9, 9)]))
+    assert as_json("frames", ".", "--annotations", path, "-o", "out")["warnings"] == []
+    assert Image.open(f"out/{name}_00_0001.jpg").size == (90, 60)

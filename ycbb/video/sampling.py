@@ -1,0 +1,172 @@
+"""A dataset's annotated frames, from videos, frame files or still images.
+
+Frame k of a segment shows the time `start + k + 0.5` seconds.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from ycbb.arrays import Floats, Ints
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError, counted
+from ycbb.grouping import offsets
+from ycbb.limits import MAX_FRAME, check_slots
+from ycbb.resample import benchmark_size
+from ycbb.video.finding import MediaFolder
+from ycbb.video.images import open_image
+
+_ASPECT_TOLERANCE = 0.05
+
+
+@dataclass
+class Coverage:
+    frames: int = 0
+    frames_wanted: int = 0
+    missing: list[str] = field(default_factory=list)
+    short: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def summary(self) -> dict[str, object]:
+        return vars(self) | {"coverage": self.frames / max(self.frames_wanted, 1)}
+
+    def lines(self) -> list[str]:
+        listing = [
+            f"{kind}: {video}"
+            for kind in ("missing", "short", "broken")
+            for video in getattr(self, kind)
+        ]
+        share = self.frames / max(self.frames_wanted, 1)
+        return [
+            *listing,
+            f"Coverage: {self.frames:,} of {counted(self.frames_wanted, 'frame')} ({share:.1%}).",
+        ]
+
+
+class FrameSource:
+    def __init__(self, dataset: Dataset, media: MediaFolder) -> None:
+        self.dataset, self.media, self.coverage = dataset, media, Coverage()
+        self._segment_rows = offsets(dataset.segments.video, len(dataset.videos))
+        self._fps = np.nan_to_num(dataset.videos.fps, nan=1)
+        if any(media.video(name) and not media.still(name) for name in dataset.videos.id):
+            import ycbb.video.decoding  # noqa: F401 - a missing extra should show before any work
+
+    def segments_of(self, video: int) -> range:
+        return range(self._segment_rows[video], self._segment_rows[video + 1])
+
+    @cached_property
+    def frame_counts(self) -> Ints:
+        segments = self.dataset.segments
+        timed = np.nan_to_num(
+            np.rint((segments.end_s - segments.start_s) * self._fps[segments.video])
+        )
+        counts = np.where(segments.frames > 0, segments.frames, timed.clip(0, MAX_FRAME)).astype(
+            np.int64
+        )
+        check_slots(int(counts.sum()), self.dataset.origin.file)
+        return np.maximum(counts, self.is_still[segments.video])
+
+    @cached_property
+    def is_still(self) -> Ints:
+        return np.array(
+            [self.media.still(name) is not None for name in self.dataset.videos.id], bool
+        )
+
+    def check_times(self) -> None:
+        """Only a video that is one segment can do without times: it is taken to be cut already."""
+        dataset, assumed = self.dataset, 0
+        for segment in np.flatnonzero(np.isnan(dataset.segments.start_s)).tolist():
+            video = dataset.segments.video[segment]
+            name, number = dataset.segment_keys[segment]
+            if (
+                self.is_still[video]
+                or self.media.frame(name, number, 0)
+                or not self.media.video(name)
+            ):
+                continue
+            if len(self.segments_of(video)) > 1 or number or not self.frame_counts[segment]:
+                remedy = "Give YouCook2's caption file with --captions."
+                raise InputError(
+                    "its start time is unknown",
+                    file=dataset.origin.file,
+                    place=dataset.segment_place(segment),
+                    remedy=remedy,
+                )
+            assumed += 1
+        if assumed:
+            self.coverage.warnings.append(
+                f"No times are given for {counted(assumed, 'video')}, so the only segment is taken "
+                "to start with the video. --captions gives times."
+            )
+
+    def wanted(self, video: int) -> list[tuple[int, int]]:
+        """Every (segment, frame) of a video."""
+        return [(s, k) for s in self.segments_of(video) for k in range(self.frame_counts[s])]
+
+    def size(self, video: int, picture: Image.Image) -> Floats:
+        """The size that coordinates refer to. Unstated, it is the picture's own, except that
+        a video with no boxes takes the benchmark's width."""
+        stated, own = self.dataset.videos.size[video], np.array(picture.size, float)
+        if not np.isnan(stated).any():
+            return np.asarray(stated)
+        return own if self.is_still[video] or len(self.dataset.boxes) else benchmark_size(own)
+
+    def pictures(
+        self, video: int, wanted: Sequence[tuple[int, int]]
+    ) -> Iterator[tuple[int, int, Image.Image]]:
+        """Each (segment, frame, picture) to be had, at its own size. Faults go to `coverage`."""
+        name, coverage, got = self.dataset.videos.id[video], self.coverage, 0
+        try:
+            for segment, frame, picture in self._pictures(video, wanted):
+                if not got:
+                    self._check_size(video, picture)
+                got += 1
+                yield segment, frame, picture
+        except InputError as error:
+            coverage.broken.append(f"{name} ({error.cause})")
+        else:
+            if got < len(wanted) and (got or self.media.video(name)):
+                coverage.short.append(f"{name} ({got:,} of {counted(len(wanted), 'frame')})")
+            elif got < len(wanted):
+                coverage.missing.append(name)
+
+    def _pictures(
+        self, video: int, wanted: Sequence[tuple[int, int]]
+    ) -> Iterator[tuple[int, int, Image.Image]]:
+        dataset, name = self.dataset, self.dataset.videos.id[video]
+        files = [self.media.frame(name, dataset.segments.number[s], k) for s, k in wanted]
+        path = None if all(files) or self.is_still[video] else self.media.video(name)
+        if path is None:
+            yield from (
+                (s, k, open_image(file)) for (s, k), file in zip(wanted, files, strict=True) if file
+            )
+            return
+        from ycbb.video.decoding import pictures_at
+
+        starts = np.nan_to_num(dataset.segments.start_s)
+        timed = sorted((starts[s] + (k + 0.5) / self._fps[video], s, k) for s, k in wanted)
+        pictures = pictures_at(path, [time_s for time_s, _, _ in timed])
+        yield from ((s, k, picture) for picture, (_, s, k) in zip(pictures, timed, strict=False))
+
+    def _check_size(self, video: int, picture: Image.Image) -> None:
+        width, height = self.size(video, picture)
+        videos = self.dataset.videos
+        if np.isnan(videos.width[video]) and len(self.dataset.boxes) and not self.is_still[video]:
+            self.coverage.warnings.append(
+                f"Video {videos.id[video]} has no stated frame size, so its boxes are taken to be "
+                f"in its own {width:g}x{height:g} pixels. `ycbb convert --size` states another."
+            )
+        if abs(picture.width / picture.height * height / width - 1) > _ASPECT_TOLERANCE:
+            self.coverage.warnings.append(
+                f"Video {videos.id[video]} is {picture.width}x{picture.height}, another shape than "
+                f"the annotations' {width:g}x{height:g}. It is stretched to fit; check that it is "
+                "the same cut."
+            )
+
+    def resized(self, video: int, picture: Image.Image) -> Image.Image:
+        width, height = self.size(video, picture)
+        return picture.resize((round(width), round(height)), Image.Resampling.BICUBIC)
