@@ -1,0 +1,49 @@
+"""From a score for each proposal to one proposal for each slot."""
+
+import numpy as np
+from scipy.special import log_softmax
+
+from ycbb.arrays import Floats, Ints
+from ycbb.baselines.queries import Queries
+from ycbb.dataset import frame_keys
+from ycbb.geometry import iou
+from ycbb.grouping import best_rows, group_rows
+
+_OVERLAP_WEIGHT = 1.0
+"""A perfect overlap with the previous frame's box is worth this much log probability."""
+
+
+def smoothest_paths(queries: Queries, scores: Floats) -> Ints:
+    """Viterbi: for each object, the path through its frames of best score plus overlap."""
+    value, came_from = log_softmax(scores, axis=1), np.zeros(scores.shape, np.int64)
+    known, count = queries.row >= 0, scores.shape[1]
+    linked = np.flatnonzero((queries.frame > 0) & known & np.roll(known, 1))
+    linked = linked[np.argsort(queries.frame[linked], kind="stable")]
+    by_frame = np.split(linked, np.flatnonzero(np.diff(queries.frame[linked])) + 1)
+    for slots in by_frame:
+        now, before = queries.proposals(slots)[:, :count], queries.proposals(slots - 1)[:, :count]
+        routes = value[slots - 1, None] + _OVERLAP_WEIGHT * iou(now[:, :, None], before[:, None])
+        came_from[slots] = routes.argmax(axis=2)
+        value[slots] += routes.max(axis=2)
+    choice = value.argmax(axis=1)
+    for slots in reversed(by_frame):
+        choice[slots - 1] = came_from[slots, choice[slots]]
+    return np.asarray(choice)
+
+
+def distinct_boxes(queries: Queries, scores: Floats) -> Ints:
+    """GroundeR's sentence constraint: surest phrase first, and no box of a frame chosen twice."""
+    group, first = group_rows(
+        frame_keys(queries.dataset.track_segment[queries.track], queries.frame)
+    )
+    confidence, choice = log_softmax(scores, axis=1), scores.argmax(axis=1)
+    taken, waiting = np.zeros((len(first), scores.shape[1]), bool), np.arange(len(group))
+    # Phrases beyond the number of proposals keep their own best.
+    for _ in range(scores.shape[1]):
+        free = np.where(taken[group[waiting]], -np.inf, confidence[waiting])
+        winners = best_rows(group[waiting], free.max(axis=1))
+        slots = waiting[winners]
+        choice[slots] = free[winners].argmax(axis=1)
+        taken[group[slots], choice[slots]] = True
+        waiting = np.delete(waiting, winners)
+    return np.asarray(choice)

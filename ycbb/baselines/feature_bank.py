@@ -1,0 +1,81 @@
+"""Deliver a split's features: from GPU memory if they fit, and otherwise from the map."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from ycbb.baselines.hardware import Hardware
+from ycbb.baselines.prefetch import prefetched
+from ycbb.baselines.store import Split
+
+_SPARE_GPU_BYTES = 3 * 2**30
+_ROWS_AT_ONCE = 2048
+_CACHED_BYTES = 2**20
+
+
+class FeatureBank:
+    def __init__(self, split: Split, hardware: Hardware, *, stream: bool | None = None) -> None:
+        """`stream` overrides the choice that free GPU memory would make."""
+        self.hardware, self.device = hardware, hardware.device
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+            self._features = torch.from_numpy(split.array("features"))
+        if stream is None:
+            stream = (
+                hardware.is_cuda
+                and self._features.nbytes > torch.cuda.mem_get_info()[0] - _SPARE_GPU_BYTES
+            )
+        self.streams = stream
+        self._buffer = torch.empty(0)
+        if hardware.is_cuda and not stream:
+            resident = torch.empty_like(self._features, device=self.device)
+            for target, part in zip(
+                resident.split(_ROWS_AT_ONCE), self._features.split(_ROWS_AT_ONCE), strict=True
+            ):
+                target.copy_(part)
+            self._features = resident
+
+    def fetch(self, requests: Sequence[Tensor], dtype: torch.dtype) -> Iterator[Tensor]:
+        """For each tensor of rows, their features with two more axes: proposals and channels.
+
+        Each batch may be overwritten by the next.
+        """
+        if not self.streams:
+            gather = self._gather if self.hardware.is_cuda else self._gather_into_buffer
+            return (gather(rows.flatten(), dtype).unflatten(0, rows.shape) for rows in requests)
+        # One copy to the host for the whole epoch, so that no step waits on the device.
+        flat = (
+            torch.cat([rows.flatten() for rows in requests])
+            .cpu()
+            .split([rows.numel() for rows in requests])
+        )
+        staged = prefetched(
+            self._stage(part.view(rows.shape)) for part, rows in zip(flat, requests, strict=True)
+        )
+        return (batch.to(self.device, non_blocking=True).to(dtype) for batch in staged)
+
+    def _gather(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
+        return self._features.index_select(0, rows).to(dtype)
+
+    def _gather_into_buffer(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
+        """On a CPU, page faults in a fresh tensor for each batch cost a sixth of an epoch."""
+        if len(self._buffer) < len(rows) or self._buffer.dtype != dtype:
+            self._buffer = torch.empty((len(rows), *self._features.shape[1:]), dtype=dtype)
+        batch, count = self._buffer[: len(rows)], -(-_CACHED_BYTES // self._features[0].nbytes)
+        for target, part in zip(batch.split(count), rows.split(count), strict=True):
+            block = self._features.index_select(0, part)
+            # To bfloat16, two vectorised casts take a third of the time of the direct one.
+            target.copy_(block.float() if dtype == torch.bfloat16 else block)
+        return batch
+
+    def _stage(self, rows: Tensor) -> Tensor:
+        pinned = torch.empty(
+            (rows.numel(), *self._features.shape[1:]),
+            dtype=self._features.dtype,
+            pin_memory=self.hardware.is_cuda,
+        )
+        return torch.index_select(self._features, 0, rows.flatten(), out=pinned).view(
+            *rows.shape, *self._features.shape[1:]
+        )

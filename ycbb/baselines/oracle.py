@@ -1,0 +1,36 @@
+"""How well each proposal fits the reference, for the upper bound and supervised training."""
+
+import numpy as np
+
+from ycbb.arrays import Floats, Ints
+from ycbb.baselines.queries import Queries
+from ycbb.dataset import frame_keys
+from ycbb.errors import InputError
+from ycbb.geometry import iou
+from ycbb.grouping import find
+
+
+def reference_rows(queries: Queries) -> Ints:
+    """For each slot, its visible box in the split's annotations, or -1."""
+    reference, asked = queries.split.dataset, queries.dataset
+    # Queries keep the reference's tracks in order, with those read from sentences between them.
+    annotated = np.isin(asked.track_segment, reference.answers.segment)
+    track = np.where(annotated, np.cumsum(annotated) - 1, -1)[queries.track]
+    row = find(reference.box_keys, frame_keys(track, queries.frame))
+    return np.where(np.append(reference.visible, False)[row], row, -1)
+
+
+def proposal_ious(queries: Queries, purpose: str) -> Floats:
+    """(slots, proposals); NaN where a slot has no visible box or no features."""
+    reference, row = queries.split.dataset, reference_rows(queries)
+    if not (row >= 0).any():
+        raise InputError(
+            f"this split has no boxes, and {purpose} needs them", file=queries.split.folder
+        )
+    overlaps = np.full((len(row), queries.split.manifest.proposals), np.nan, np.float32)
+    for chunk in queries.chunks:
+        slots = chunk.slots[row[chunk.slots] >= 0]
+        overlaps[slots] = iou(
+            queries.proposals(slots), reference.boxes.xyxy[row[slots], None].astype(np.float32)
+        )
+    return overlaps
