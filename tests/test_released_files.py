@@ -1,0 +1,65 @@
+"""Files stored with a release open, whole, in every later one. Never regenerate these fixtures."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import ycbb
+from tests.builders import read_json, write
+from tests.running import DATA, as_json, refusal, succeeds
+from ycbb.formats.yc2bb_writer import encode
+
+
+@pytest.fixture(autouse=True)
+def version_1():
+    shutil.copytree(DATA / "released/1", ".", dirs_exist_ok=True)
+    shutil.copytree("leaderboard-private", "leaderboard/private")
+
+
+@pytest.mark.parametrize("name", ["dataset.json", "campaign.json"])
+def test_datasets(name):
+    assert json.loads(encode(ycbb.load(name))) == read_json(name)
+
+
+@pytest.mark.parametrize("model", ["full", "grounder"])
+def test_a_store_and_its_runs(model):
+    succeeds("predict", "store", "--model", f"run-{model}", "--device", "cpu", "-o", "p.json")
+    now, then = (ycbb.load(name).boxes for name in ("p.json", f"predictions-{model}.json"))
+    assert now.xyxy.tolist() == then.xyxy.tolist()
+    assert now.score == pytest.approx(then.score, abs=1e-3)
+
+
+def test_a_run_goes_on():
+    sizes = "--embedding-size", 8, "--attention-size", 8, "--confidence-size", 4
+    command = "train", "store", "--model", "full", "--precision", "float32", "--device", "cpu"
+    assert as_json(*command, *sizes, "--epochs", 3, "-o", "run-full")["resumed_after"] == 2
+
+
+def test_a_leaderboard():
+    assert "duplicate" in refusal("leaderboard", "add", "leaderboard", "submission.zip")
+    (old,) = as_json("leaderboard", "build", "leaderboard")["entries"]
+    assert (old["name"], old["supervision"]) == ("First", "weak")
+    score = ycbb.score("dataset.json", "submission.zip")
+    assert (old["box_accuracy"], old["per_class"]) == (score.box_accuracy, score.per_class)
+    (path,) = Path("leaderboard/submissions").iterdir()
+    before = read_json(path)
+    path.unlink()
+    succeeds("leaderboard", "add", "leaderboard", "submission.zip")
+    assert read_json(path)["resampled"] == before["resampled"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "command"),
+    [
+        ("dataset", "dataset.json", "stats dataset.json"),
+        ("feature store", "store/manifest.json", "predict store --model random -o p.json"),
+        ("run", "run-full/settings.json", "predict store --model run-full -o p.json"),
+        ("leaderboard", "leaderboard/leaderboard.json", "leaderboard build leaderboard"),
+    ],
+)
+def test_a_newer_version_is_refused_by_name(kind, file, command):
+    content = read_json(file)
+    write(file, content | {next(iter(content)): 99})
+    assert f"this {kind} has format version 99" in refusal(*command.split())

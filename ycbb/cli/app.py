@@ -1,0 +1,147 @@
+"""The `ycbb` command, and the one place where errors become exit codes."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ycbb.cli import output
+from ycbb.errors import InputError, quoted
+from ycbb.version import __version__
+
+# Each command's module, function and summary. `ycbb --help` needs only this table, and a command
+# only its own module, so neither pays for the options of all the others.
+COMMANDS = {
+    "score": ("scoring.score", "Score predictions against a reference."),
+    "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
+    "queries": ("submitting.queries", "List the boxes to predict, as a table to fill in."),
+    "submit": ("submitting.submit", "Check predictions and pack them for a leaderboard."),
+    "leaderboard": ("leaderboard.app", "Host a leaderboard in a plain folder."),
+    "tasks": ("campaign.tasks", "Deal captioned segments into annotation batches."),
+    "import-vatic": ("importing.import_vatic", "Import VATIC dumps or its database."),
+    "import-mturk": ("importing.import_mturk", "Import Mechanical Turk results."),
+    "convert": ("importing.convert", "Convert annotations between formats."),
+    "check": ("inspecting.check", "List the faults in an annotation file."),
+    "validate-worker": ("campaign.validate_worker", "Check workers against gold clips."),
+    "workers": ("campaign.workers", "Rate workers, and decide on each answer."),
+    "merge": ("campaign.merge", "Fuse workers' answers into a reference."),
+    "stats": ("inspecting.stats", "Count a dataset and draw its figures."),
+    "sample": ("inspecting.sample", "Write small generated files to try ycbb on."),
+    "frames": ("video.frames", "Write the annotated frames of videos."),
+    "render": ("video.render", "Draw the reference and predictions on the frames."),
+    "extract": ("features.extract", "Run a detector over videos, into a feature store."),
+    "import-features": ("features.import_features", "Turn the released features into a store."),
+    "train": ("training.train", "Train a baseline."),
+    "predict": ("training.predict", "Predict boxes with a run or a named baseline."),
+    "reproduce": ("experiments.reproduce", "Train and score every row of the results table."),
+    "curve": ("experiments.curve", "Plot GroundeR's accuracy against the boxes it is given."),
+}
+_CLOSED_PIPE = 141
+_EXTRAS = {
+    "av": "video",
+    "torch": "baselines",
+    "safetensors": "baselines",
+    "transformers": "baselines",
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ycbb {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", is_eager=True, callback=_print_version, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """A toolkit for the YouCook2-BoundingBox video grounding benchmark.
+
+    Example: ycbb sample demo && ycbb score demo/predictions.json --reference demo/reference.json
+    """
+
+
+def build(words: list[str]) -> typer.Typer:
+    """The app, with only the command among `words` loaded in full."""
+    app = typer.Typer(
+        name="ycbb",
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    chosen = next((word for word in words if word in COMMANDS), None)
+    for name, (location, summary) in COMMANDS.items():
+        if chosen is None:
+            app.command(name, help=summary)(lambda: None)
+        elif name == chosen:
+            module, attribute = location.split(".")
+            command = getattr(import_module(f"ycbb.cli.{module}"), attribute)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    from ycbb.files import protecting_inputs
+
+    # During shell completion, the line being typed arrives in the environment.
+    typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
+    try:
+        with protecting_inputs(), output.showing_progress():
+            build([*arguments, *typed.split()])(arguments, prog_name="ycbb")
+    except SystemExit as stop:
+        # typer exits 1 on a closed pipe, which here would mean a failed check.
+        is_cut_off = isinstance(stop.__context__, BrokenPipeError)
+        return _CLOSED_PIPE if is_cut_off else int(stop.code or 0)
+    except InputError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        extra = _EXTRAS[error.name]
+        message = f"this needs the `{extra}` extra: pip install '.[{extra}]' in ycbb's folder"
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        message = f"{error.filename or 'output'}: {(error.strerror or str(error)).lower()}"
+    except UnicodeEncodeError as error:
+        message = f"{quoted(error.object)} cannot be written in {error.encoding}. Set PYTHONUTF8=1."
+    except MemoryError:
+        message = "out of memory. Split the input into smaller files."
+    else:
+        return 0
+    output.report("error", message)
+    return 2
+
+
+def main() -> None:
+    # Imports and readers make many objects and few cycles, so collecting often only costs time.
+    gc.set_threshold(500_000)
+    # numpy's idle threads would otherwise spin for the first tenth of a second, and slow this one.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Unwinding lets each command remove its scratch files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = _CLOSED_PIPE
+    gc.freeze()  # Spares the collection at exit.
+    sys.exit(code)

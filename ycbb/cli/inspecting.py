@@ -1,0 +1,125 @@
+"""`ycbb check`, `stats` and `sample`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ycbb.cli import options as opt
+from ycbb.cli.output import finish
+from ycbb.errors import ContentError, counted
+
+
+def check(
+    file: Annotated[Path, typer.Argument(help="Annotations or predictions, in any format.")],
+    captions: opt.Captions = None,
+    vocabulary: opt.Vocabulary = None,
+    limit: Annotated[
+        int, typer.Option(min=1, help="How many places to list for each kind of fault.")
+    ] = 10,
+    json: opt.Json = False,
+) -> None:
+    """List every fault with its place. Errors exit 1, and warnings 0.
+
+    Example: ycbb check dataset.json --captions youcookii_annotations_trainval.json
+    """
+    from ycbb.combine import with_captions
+    from ycbb.dataset import Dataset
+    from ycbb.formats.loading import load
+    from ycbb.formats.salvage import salvage
+    from ycbb.quality.lint import ERROR, lint, schema_findings
+    from ycbb.vocabulary import load_vocabulary
+
+    classes, findings = load_vocabulary(vocabulary), []
+    dataset: Dataset | None
+    try:
+        dataset = load(file)
+    except ContentError as error:
+        if not error.faults:
+            raise
+        prefix = f"{error.file}, " if file.is_dir() else ""
+        findings = schema_findings(
+            [(prefix + place, cause) for place, cause in error.faults], limit
+        )
+        dataset = salvage(file)
+    if dataset is None:
+        warnings = ["The other checks can run once these errors are mended."]
+    else:
+        dataset = with_captions(dataset, load(captions)) if captions else dataset
+        findings, warnings = findings + lint(dataset, classes, limit), list(dataset.origin.warnings)
+    lines = []
+    for finding in findings:
+        lines += [
+            f"{finding.severity}: {finding.kind} ({finding.count:,})",
+            *(f"  {p}" for p in finding.places),
+        ]
+        if finding.count > len(finding.places):
+            lines.append(f"  and {finding.count - len(finding.places):,} more")
+    errors = sum(finding.count for finding in findings if finding.severity == ERROR)
+    others = sum(finding.count for finding in findings) - errors
+    lines.append(f"{file}: {counted(errors, 'error')}, {counted(others, 'warning')}.")
+    finish(
+        {"passed": not errors, "errors": errors, "findings": findings, "warnings": warnings},
+        json,
+        lines,
+    )
+    raise typer.Exit(1 if errors else 0)
+
+
+def stats(
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="Annotation and caption files, joined by video and segment."),
+    ],
+    out: Annotated[
+        Path | None, opt.out_option("A folder for the figures (PNG, PDF, CSV) and index.html.")
+    ] = None,
+    vocabulary: opt.Vocabulary = None,
+    table: opt.Style = opt.TableStyle.TEXT,
+    json: opt.Json = False,
+) -> None:
+    """Count a dataset by subset, and draw its figures.
+
+    Example: ycbb stats annotations.json captions.json --out figures
+    """
+    from ycbb.files import write_folder
+    from ycbb.formats.loading import Import, load_all
+    from ycbb.report.stats_tables import summary_table
+    from ycbb.stats.distributions import TOPICS
+    from ycbb.stats.summary import measure
+    from ycbb.vocabulary import load_vocabulary
+
+    statistics = measure(load_all(files, Import(fill=False))[0], load_vocabulary(vocabulary))
+    whole = statistics.whole.summary()
+    subsets = {name: each.summary() for name, each in statistics.subsets.items()}
+    built = [(topic, topic.build(statistics)) for topic in TOPICS]
+    absent = {topic.name: topic.needs for topic, data in built if data is None}
+    notes = [f"No {name} figure: it needs {needs}." for name, needs in absent.items()]
+    summary = summary_table(whole, subsets)
+    if out:
+        from ycbb.report.stats_figures import stats_files
+
+        drawn = [(topic, data) for topic, data in built if data is not None]
+        lead = "From " + ", ".join(path.name for path in files)
+        write_folder(out, stats_files(drawn, summary, lead, statistics.warnings + notes))
+        notes.append(f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
+    result = whole | {"subsets": subsets, "absent_figures": absent, "warnings": statistics.warnings}
+    finish(result, json, [summary, *notes], table)
+
+
+def sample(
+    folder: Annotated[Path, typer.Argument(help="Where to write the files.")],
+    json: opt.Json = False,
+) -> None:
+    """Write a small generated dataset, predictions and campaign to try the commands on.
+
+    Example: ycbb sample demo
+    """
+    from ycbb.sample.files import write_sample
+
+    contents = write_sample(folder)
+    lines = [
+        f"Wrote generated files to {folder}:",
+        *(f"  {name:18} {what}" for name, what in contents.items()),
+    ]
+    finish({"files": contents}, json, lines)

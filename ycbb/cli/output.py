@@ -1,0 +1,115 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ycbb import progress
+
+if TYPE_CHECKING:
+    from ycbb.report.tables import Table
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MOST_WARNINGS = 20
+_QUIET_S = 1.5
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def report(kind: str, message: str) -> None:
+    print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+def finish(
+    result: Mapping[str, Any], as_json: bool, blocks: "Sequence[str | Table]", style: str = "text"
+) -> None:
+    """Print a command's warnings, and then its result as JSON or for a person."""
+    _clear_progress()
+    warnings = result.get("warnings", ())
+    for warning in warnings[:_MOST_WARNINGS]:
+        report("warning", warning)
+    if len(warnings) > _MOST_WARNINGS:
+        report("warning", f"and {len(warnings) - _MOST_WARNINGS:,} more, which --json lists.")
+    if as_json:
+        import json
+
+        import msgspec
+
+        text = json.dumps(msgspec.to_builtins(result, enc_hook=lambda value: value.tolist()))
+        print(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2))  # NaN is null.
+        return
+    for index, block in enumerate(blocks):
+        if index and not (isinstance(block, str) and isinstance(blocks[index - 1], str)):
+            print()
+        if isinstance(block, str):
+            print(("% " if style == "latex" else "") + printable(block))
+        else:
+            print(printable(getattr(block, style)()), end="")
+
+
+class _Bars:
+    """A bar for each running loop, shown once the command has run for a moment."""
+
+    def __init__(self) -> None:
+        self.loops: list[tuple[str, int | None, list[int]]] = []
+        self.finished = threading.Event()
+        self.painter = threading.Thread(target=self._paint, daemon=True)
+
+    def follow(self, items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+        done = [0]
+        loop = description, len(items) if isinstance(items, Sized) else total, done
+        self.loops.append(loop)
+        try:
+            for item in items:
+                yield item
+                done[0] += 1
+        finally:
+            self.loops = [each for each in self.loops if each is not loop]
+
+    def _paint(self) -> None:
+        """In a thread, so that the bar also runs while a library parses one large file."""
+        if self.finished.wait(_QUIET_S):
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task, shown = bar.add_task("Working", total=None), None
+            while not self.finished.wait(0.1):
+                description, total, done = next(iter(self.loops), ("Working", None, [0]))
+                if shown != (description, total):
+                    bar.remove_task(task)
+                    task, shown = bar.add_task(description, total=total), (description, total)
+                bar.update(task, completed=done[0])
+
+    def stop(self) -> None:
+        self.finished.set()
+        self.painter.join()
+
+
+_bars: list[_Bars] = []
+
+
+def _clear_progress() -> None:
+    while _bars:
+        _bars.pop().stop()
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Only on a terminal."""
+    if sys.stderr.isatty():
+        _bars.append(_Bars())
+        _bars[0].painter.start()
+    token = progress.display.set(_bars[0].follow if _bars else None)
+    try:
+        yield
+    finally:
+        _clear_progress()
+        progress.display.reset(token)

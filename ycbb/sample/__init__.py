@@ -1,0 +1,1 @@
+"""Generated data: the files of `ycbb sample`, and what tests and benchmarks run on."""

@@ -1,0 +1,81 @@
+"""The files of `ycbb sample`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.dataset import Dataset
+from ycbb.errors import InputError, listed
+from ycbb.files import new_folder
+from ycbb.formats import vatic_text
+from ycbb.formats.saving import save
+from ycbb.formats.yc2bb_writer import encode
+from ycbb.names import clip_name
+from ycbb.quality.consensus import without_boxes
+from ycbb.sample.campaign import simulate
+from ycbb.sample.scenes import generated_predictions, generated_reference, jittered
+
+_README = b"`ycbb sample` generated everything here. None of it is real data.\n"
+CONTENTS = {
+    "reference.json": "true boxes, in the layout of YC2-BB's validation file",
+    "public.json": "the same without boxes, as in its public test file",
+    "captions.json": "sentences and times, in YouCook2's layout",
+    "predictions.json": "a model's boxes",
+    "baseline.json": "a weaker model's boxes, to compare with",
+    "dumps": "VATIC text dumps",
+    "gold.txt": "a gold clip",
+    "attempt.txt": "a worker's attempt at it, with one miss",
+    "campaign": "eight simulated workers' dumps, their manifest and the gold",
+}
+
+
+def write_sample(path: Path) -> dict[str, str]:
+    readme = path / "README.txt"
+    taken = [name for name in (*CONTENTS, readme.name) if (path / name).exists()]
+    if taken and not (readme.is_file() and readme.read_bytes() == _README):
+        cause = f"the sample would replace {listed(taken)}"
+        raise InputError(cause, file=path, remedy="Name a new folder.")
+    reference = generated_reference(videos=36, seed=1)
+    work, gold = simulate(
+        reference.select(segments=reference.segments.video < 6),
+        {"careful": 5, "sloppy": 1, "lazy": 1, "copying": 1},
+        batches=2,
+        seed=2,
+    )
+    clip = gold.one_answer(0)
+    drawn = jittered(clip.boxes.xyxy, 0.02, np.random.default_rng(0))
+    drawn[2] += np.tile(drawn[2, 2:] - drawn[2, :2], 2) * 0.3
+    files = {
+        readme.name: _README,
+        "reference.json": encode(reference),
+        "public.json": encode(without_boxes(reference)),
+        "captions.json": _captions(reference),
+        "predictions.json": encode(generated_predictions(reference, 0.2, seed=3), versioned=False),
+        "baseline.json": encode(generated_predictions(reference, 0.23, seed=4), versioned=False),
+        "gold.txt": vatic_text.encode(clip),
+        "attempt.txt": vatic_text.encode(clip.but(boxes=clip.boxes.but(xyxy=drawn))),
+        "campaign/gold.json": encode(gold),
+    }
+    for answer, key in enumerate(reference.segment_keys):
+        files[f"dumps/{clip_name(*key)}.txt"] = vatic_text.encode(reference.one_answer(answer))
+    with new_folder(path) as folder:
+        save(work, folder / "campaign" / "dumps", "vatic")
+        (folder / "dumps").mkdir()
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    return CONTENTS
+
+
+def _captions(reference: Dataset) -> bytes:
+    videos, segments = reference.videos, reference.segments
+    database = {
+        name: {"subset": subset, "recipe_type": recipe, "annotations": []}
+        for name, subset, recipe in zip(videos.id, videos.subset, videos.recipe, strict=True)
+    }
+    for row, (video, number) in enumerate(reference.segment_keys):
+        span = [int(segments.start_s[row]), int(segments.end_s[row])]
+        database[video]["annotations"].append(
+            {"id": number, "segment": span, "sentence": segments.sentence[row]}
+        )
+    return json.dumps({"database": database}).encode()
