@@ -1,0 +1,60 @@
+"""How often the 95% interval covers the truth, and how often p < 0.05 with no true difference.
+
+A population of 20,000 generated videos has a known accuracy. Splits are drawn from it. Classes are
+of unequal frequency, and each video and each object has a difficulty of its own.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.measuring import Context, Row
+from ycbb.sample.scenes import generated_reference
+from ycbb.scoring.accuracy import macro_mean
+from ycbb.scoring.intervals import VideoCounts, bootstrap, central_95, paired_p_value
+from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.targets import Targets
+from ycbb.vocabulary import load_vocabulary
+
+NEEDS_DATA = False
+_VIDEOS, _OBJECTS, _CLASSES, _TRIALS, _RESAMPLES = 20_000, 15, 67, 1000, 1000
+
+
+def _population(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Boxes by video and class, and the hits of two equally good systems."""
+    shape, frequency = (_VIDEOS, _OBJECTS), 1 / np.arange(4, _CLASSES + 4)
+    class_ = rng.choice(_CLASSES, shape, p=frequency / frequency.sum())
+    boxes = rng.geometric(1 / 13, shape)
+    ease = (
+        rng.normal(-1, 0.8, _CLASSES)[class_]
+        + rng.normal(0, 0.7, (_VIDEOS, 1))
+        + rng.normal(0, 1, shape)
+    )
+    hits = [
+        rng.binomial(boxes, 1 / (1 + np.exp(-ease - rng.normal(0, 0.7, shape)))) for _ in range(2)
+    ]
+    cell = (np.arange(_VIDEOS)[:, None] * _CLASSES + class_).ravel()
+    tables = [
+        np.bincount(cell, v.ravel(), _VIDEOS * _CLASSES).reshape(_VIDEOS, -1)
+        for v in (boxes, *hits)
+    ]
+    return tables[0], tables[1:]
+
+
+def run(context: Context) -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    targets = Targets.of(generated_reference(1, seed=0), STANDARD, load_vocabulary())
+    boxes, (a, b) = _population(rng)
+    truth = macro_mean(a.sum(0), boxes.sum(0), targets)
+    for videos in (457, 210, 30):
+        covered = rejected = 0
+        for trial in range(_TRIALS):
+            split = rng.integers(_VIDEOS, size=videos)
+            first, second = (VideoCounts(hits[split], boxes[split]) for hits in (a, b))
+            interval = central_95(bootstrap(first, targets, _RESAMPLES, trial)[0])
+            covered += interval.low <= truth <= interval.high
+            rejected += paired_p_value(first, second, targets, _RESAMPLES, trial) < 0.05
+        yield Row(
+            f"{videos} videos: coverage of the 95% interval", covered / _TRIALS, f"{_TRIALS} splits"
+        )
+        yield Row(f"{videos} videos: p < 0.05 between equal systems", rejected / _TRIALS)

@@ -1,0 +1,67 @@
+"""Scoring a generated stand-in for the validation split, at its size and ten times it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import ycbb
+from benchmarks.measuring import (
+    YCBB,
+    Context,
+    Row,
+    call_times,
+    json_load,
+    process_costs,
+    time_ratio,
+)
+
+NEEDS_DATA = True
+
+
+def _bare_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    width = np.minimum(a[:, 2], b[:, 2]) - np.maximum(a[:, 0], b[:, 0])
+    height = np.minimum(a[:, 3], b[:, 3]) - np.maximum(a[:, 1], b[:, 1])
+    shared = width.clip(0) * height.clip(0)
+    areas = [(box[:, 2] - box[:, 0]) * (box[:, 3] - box[:, 1]) for box in (a, b)]
+    return shared / (areas[0] + areas[1] - shared)
+
+
+def run(context: Context) -> Iterator[Row]:
+    costs = []
+    for copies in (1, 10):
+        folder = context.generated("make_standin.py", f"standin{copies}", "--copies", copies)
+        reference, submission = folder / "reference.json", folder / "submission.json"
+        score = [*YCBB, "score", submission, "--reference", reference]
+        plain, bare, with_ci = process_costs(
+            score,
+            json_load(reference, submission),
+            [*score, "--ci"],
+            repeats=9 if copies == 1 else 2,
+        )
+        costs.append(plain)
+        yield time_ratio(
+            f"{copies}x: score / json.load of both files", plain.seconds, bare.seconds, 0.8
+        )
+        yield Row(
+            f"{copies}x: peak memory, MiB",
+            plain.mib,
+            f"json.load: {bare.mib:.0f}",
+            150 if copies == 1 else None,
+        )
+        yield time_ratio(
+            f"{copies}x: 10,000 resamples / a plain score",
+            with_ci.seconds - plain.seconds,
+            plain.seconds,
+            1,
+        )
+
+        truth, boxes = ycbb.load(reference), np.array(ycbb.load(submission).boxes.xyxy)
+        scorer = ycbb.Scorer(truth)
+        times = call_times(
+            lambda s=scorer, b=boxes: s.score_boxes(b),
+            lambda t=truth, b=boxes: _bare_iou(t.boxes.xyxy, b),
+            repeats=15,
+        )
+        yield time_ratio(f"{copies}x: score_boxes / a bare numpy IoU", *times, 3)
+    yield time_ratio("growth in time at 10x", costs[1].seconds, costs[0].seconds, 11)
+    yield Row("growth in memory at 10x", costs[1].mib / costs[0].mib, at_most=11)
