@@ -1,0 +1,50 @@
+"""The manual's `sh` and `python` blocks run, in order, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from tests.running import ROOT, run, succeeds
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def test_the_readme_shows_the_real_output():
+    (shown,) = blocks(PAGES[0], "console")
+    steps = re.findall(r"^\$ ycbb (.*)\n((?:[^$].*\n)*)", shown, re.MULTILINE)
+    assert len(steps) == 2
+    for command, output in steps:
+        assert succeeds(*command.split()).startswith(output.removesuffix("...\n"))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+def test_commands(page, sample, monkeypatch):
+    shutil.copytree(sample, "demo")
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        program, *words = shlex.split(line, comments=True)
+        if program == "export":
+            monkeypatch.setenv(*words[0].split("="))
+        else:
+            result = run(*words)
+            assert (program, result.code) == ("ycbb", line.endswith("# exits 1")), result.err
+
+
+def test_python(sample, capsys):
+    shutil.copytree(sample, "demo")
+    exec("".join(blocks(ROOT / "docs/python.md", "python")), {})
+    assert "protocol:standard" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
