@@ -41,6 +41,13 @@ def test_the_answer_column_is_found_by_content(answer):
     assert rows_of(read(as_csv([without(assignment(), "Answer") | answer]))) == [BOX]
 
 
+def test_a_totals_row_is_named():
+    row = without(assignment(), "Input")
+    total = dict.fromkeys(row, "") | {"HITId": "Total", "WorkTimeInSeconds": 30}
+    (warning,) = imported([row, total])[0]["warnings"]
+    assert "line 3 ('Total') was read as data" in warning
+
+
 def test_a_polygon_is_clipped_before_it_is_boxed():
     vertices = [{"x": x, "y": y} for x, y in ((180, 10), (220, 10), (220, 50))]
     row = assignment(shapes=[{"label": "egg", "vertices": vertices}])

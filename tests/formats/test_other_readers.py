@@ -139,6 +139,25 @@ def test_doubtful_tables_are_refused_with_the_cause(text, message):
     assert message in refusal("convert", write("t.csv", text), "-o", "out.json")
 
 
+STILLS = "video,label,xtl,ytl,xbr,ybr\na,pan,1,2,30,40\n"
+
+
+@pytest.mark.parametrize(
+    "footer", ["Total,,1,2,30,40", "GRAND TOTAL:,1,,,,", "Sum\n\n,,,,,", "Exported on Monday,,,,,"]
+)
+@pytest.mark.parametrize("separator", ",;")
+def test_a_closing_total_or_note_is_named(footer, separator):
+    path = write("t.csv", (STILLS + footer).replace(",", separator))
+    (warning,) = as_json("convert", path, "-o", "out.json")["warnings"]
+    assert "t.csv: line 3" in warning
+    assert "If it is a total or a note, delete it." in warning
+
+
+@pytest.mark.parametrize("row", ["total,pan,1,2,3,4", "empty,,,,,", "my clip,7,1,2,3,4"])
+def test_a_last_row_of_data_is_no_footer(row):
+    assert read(STILLS + row).origin.warnings == ()
+
+
 def test_filling_cvat_keeps_its_frame_step_and_fractions():
     boxes = "".join(
         f'<box frame="{f}" xtl="{x}" ytl="0" xbr="9" ybr="9"/>' for f, x in ((0, 0), (10, 1))

@@ -38,7 +38,8 @@ def read_csv(source: Source) -> Dataset:
     header = find_header(source.data, is_mturk_header)
     if header is None:
         raise source.error("there is no header with HITId or WorkerId")
-    return _dataset(read_sheet(source, header))
+    sheet = read_sheet(source, header)
+    return _dataset(sheet).noting(*sheet.footer_warnings())
 
 
 def read_api(source: Source) -> Dataset:

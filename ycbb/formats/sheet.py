@@ -22,6 +22,7 @@ from ycbb.limits import MAX_FRAME
 
 _NOT_A_NUMBER = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None")
 _THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")
+_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|count|average|mean) ?:?", re.IGNORECASE)
 
 
 @dataclass
@@ -59,6 +60,19 @@ class Sheet:
     def other_headings(self, known: Collection[str]) -> list[str]:
         keys = {column_key(name) for name in known}
         return [heading for key, heading in self.headings.items() if key not in keys]
+
+    def footer_warnings(self) -> list[str]:
+        """A closing total or note could also be a video's name, so it is named and not dropped."""
+        cells = [str(cell).strip() for cell in self.frame.iloc[-1].dropna()]
+        first, *rest = [cell for cell in cells if cell] or [""]
+        has_words = any(np.isnan(number_or_nan(cell.replace(",", "."))) for cell in rest)
+        is_total = _SUMMARY.fullmatch(first) and not has_words
+        if not is_total and (rest or " " not in first):
+            return []
+        return [
+            f"{self.source.file}: {self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
+            "If it is a total or a note, delete it."
+        ]
 
     def codes(self, name: str) -> tuple[Ints, Objects]:
         """A code for each row, and the text of each code; blank is None."""

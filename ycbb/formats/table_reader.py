@@ -36,7 +36,8 @@ def read_csv(source: Source) -> Dataset:
     header = find_header(source.data, is_table_header)
     if header is None:
         raise source.error("there is no header with video, label, xtl, ytl, xbr and ybr")
-    return _dataset(read_sheet(source, header, _NUMERIC, TABLE_ALIASES))
+    sheet = read_sheet(source, header, _NUMERIC, TABLE_ALIASES)
+    return _dataset(sheet).noting(*sheet.footer_warnings())
 
 
 def read_json(source: Source) -> Dataset:
