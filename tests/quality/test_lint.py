@@ -49,3 +49,8 @@ def test_long_lists_are_capped():
 
 def test_the_sample_is_clean(sample):
     assert as_json("check", sample / "reference.json")["findings"] == []
+
+
+def test_the_count_of_warnings_includes_the_readers():
+    path = write("t.csv", "video,label,xtl,ytl,xbr,ybr\na,pan,1,2,30,40\nTotal,,,,,\n")
+    assert "t.csv: 0 errors, 1 warning." in run("check", path).out

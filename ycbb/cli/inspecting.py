@@ -56,7 +56,7 @@ def check(
         if finding.count > len(finding.places):
             lines.append(f"  and {finding.count - len(finding.places):,} more")
     errors = sum(finding.count for finding in findings if finding.severity == ERROR)
-    others = sum(finding.count for finding in findings) - errors
+    others = sum(finding.count for finding in findings) - errors + len(warnings)
     lines.append(f"{file}: {counted(errors, 'error')}, {counted(others, 'warning')}.")
     finish(
         {"passed": not errors, "errors": errors, "findings": findings, "warnings": warnings},
