@@ -25,7 +25,7 @@ _RUNS = {
 
 
 def _accuracy(store: Store, model: Path | str, seed: int) -> float:
-    predictions, _ = predict(store.folder, str(model), load_vocabulary(), Options(seed=seed))
+    predictions, _ = predict(store, str(model), load_vocabulary(), Options(seed=seed))
     return ycbb.score(store.split("validation").dataset, predictions).micro_box_accuracy
 
 

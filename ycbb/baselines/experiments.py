@@ -37,7 +37,7 @@ class Experiment:
 
     def _score(self, targets: Targets, model: str, seed: int = 0) -> Score:
         predictions, _ = predict(
-            self.store.folder, model, self.vocabulary, Options(VALIDATION, seed, device=self.device)
+            self.store, model, self.vocabulary, Options(VALIDATION, seed, device=self.device)
         )
         return summarise(
             judge_predictions(targets, Pairing(targets.reference, predictions, self.vocabulary))

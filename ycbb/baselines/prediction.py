@@ -33,9 +33,9 @@ class Options:
 
 
 def predict(
-    source: Path, model: str, vocabulary: Vocabulary, options: Options
+    store: Store, model: str, vocabulary: Vocabulary, options: Options
 ) -> tuple[Dataset, list[str]]:
-    """The predictions and warnings. `source` is a store, or for a fixed box any annotation file."""
+    """The predictions and warnings. For a fixed box, `store` may name any annotation file."""
     if options.smooth and options.sentence_constraint:
         raise InputError(
             "--smooth and --sentence-constraint choose boxes in different ways", remedy="Use one."
@@ -44,10 +44,9 @@ def predict(
         raise InputError(
             f"{model} has no scores to smooth or constrain", remedy="Leave the option out."
         )
-    store = Store(source)
     if model in _FIXED_BOXES and not store.exists:
         return _fixed_box(
-            without_answers(only_split(load(source), options.split), vocabulary), model
+            without_answers(only_split(load(store.folder), options.split), vocabulary), model
         ), []
     names = store.split_names
     split = store.split(options.split or (names[0] if len(names) == 1 else VALIDATION))
@@ -110,10 +109,7 @@ def _trained_scores(
     from ycbb.baselines.hardware import hardware
 
     model, record = runs.open_run(path) if path.is_dir() else runs.open_released_checkpoint(path)
-    if (record.channels, record.features) != (
-        manifest.channels,
-        manifest.weights or manifest.source,
-    ):
+    if (record.channels, record.features) != (manifest.channels, manifest.identity):
         cause = (
             f"the model was trained on other features than this store's ({manifest.source}, "
             f"{manifest.channels} channels)"

@@ -14,6 +14,7 @@ from ycbb.baselines.grounder import Grounder
 from ycbb.baselines.model import Model
 from ycbb.baselines.ranking import RankingModel
 from ycbb.baselines.settings import Settings
+from ycbb.baselines.store import RELEASED
 from ycbb.baselines.tensor_files import load_pth
 from ycbb.errors import InputError
 from ycbb.files import note_input, read_text, write_file
@@ -182,7 +183,7 @@ def open_released_checkpoint(path: Path) -> tuple[Model, RunRecord]:
         words=vocabulary.names,
         classes=[list(forms) for forms in vocabulary.classes],
         channels=channels,
-        features="released",
+        features=RELEASED,
         data="",
     )
     return load_weights(record.new_model(), state, path), record

@@ -58,6 +58,11 @@ class Manifest(Stored):
     """Whether its frames and sentences are exactly those of YC2-BB's own download."""
 
     @property
+    def identity(self) -> str:
+        """What a run records, so that it is never used on other features."""
+        return self.weights or self.source
+
+    @property
     def arrays(self) -> dict[str, tuple[tuple[int, ...], str]]:
         """The shape of a row and the dtype of each file."""
         rows = {

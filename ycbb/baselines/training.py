@@ -106,7 +106,7 @@ class Trainer:
             else ranking_words(names, vocabulary),
             classes=[list(forms) for forms in vocabulary.classes],
             channels=store.manifest.channels,
-            features=store.manifest.weights or store.manifest.source,
+            features=store.manifest.identity,
             data=f"{train.fingerprint}-{held_out.fingerprint}",
             ranks=hardware.ranks,
             boxes_of=sorted(train.dataset.videos.id) if settings.uses_boxes else [],

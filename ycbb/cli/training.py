@@ -167,8 +167,9 @@ def predict(
     from ycbb.formats import yc2bb_writer
 
     options = prediction.Options(split, seed, smooth, sentence_constraint, device)
+    features = Store(store)
     predictions, warnings = prediction.predict(
-        store, model, Store(store).vocabulary(vocabulary), options
+        features, model, features.vocabulary(vocabulary), options
     )
     write_file(out, yc2bb_writer.encode(predictions, versioned=False))
     counts = predictions.counts()
