@@ -265,12 +265,9 @@ def assemble(
     dataset = Dataset(videos, segments, answers, tracks, boxes, extra or {}, origin or Origin())
     if len(repeats):
         cause = "this object has two boxes in one frame"
-        places = map(dataset.box_place, repeats[:1000])
-        faults = tuple((place, cause) for place in places)
+        faults = ((dataset.box_place(row), cause) for row in repeats[:1000])
         remedy = "Remove one, or give it an id of its own."
-        error = ContentError(cause, file=dataset.origin.file, place=faults[0][0], remedy=remedy)
-        error.faults = faults
-        raise error
+        raise ContentError.listing(faults, dataset.origin.file, remedy)
     no_box = boxes.outside & boxes.occluded
     no_box[no_box] = (boxes.xyxy[no_box] == -1).all(axis=1)
     for cells in boxes.extra.values():

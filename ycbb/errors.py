@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from os import PathLike
+from typing import Self
 
 
 class InputError(ValueError):
@@ -24,6 +25,15 @@ class ContentError(InputError):
     """A known format with wrong content. `ycbb check` lists its (place, cause) faults."""
 
     faults: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def listing(cls, faults: Iterable[tuple[str, str]], file: str | None, remedy: str) -> Self:
+        """The error for the first fault, which carries them all."""
+        every = tuple(faults)
+        place, cause = every[0]
+        error = cls(cause, file=file, place=place, remedy=remedy)
+        error.faults = every
+        return error
 
 
 def counted(number: float, noun: str) -> str:

@@ -66,9 +66,7 @@ class Source:
             value = int(value) if isinstance(value, float) and value.is_integer() else value
             found = "nothing" if repr(value) in ("None", "''", "nan") else quoted(value)
             faults.append((place(row), f"{expected}, but found {found}"))
-        error = self.error(faults[0][1], faults[0][0], remedy)
-        error.faults = tuple(faults)
-        raise error
+        raise ContentError.listing(faults, self.file, remedy)
 
     def refuse_repeats(self, track: Ints, frame: Ints, place: Place, remedy: str) -> None:
         """`assemble` would refuse them too, but it does not know their lines."""

@@ -200,6 +200,4 @@ class _Builder:
                 f"object {track[slot] - np.searchsorted(owners, answer)}, frame {position[slot]}"
             )
             faults.append((place, cause))
-        error = self.source.error(cause, faults[0][0], "Correct the box.")
-        error.faults = tuple(faults)
-        raise error
+        raise ContentError.listing(faults, self.source.file, "Correct the box.")
