@@ -7,7 +7,7 @@ import numpy as np
 from ycbb.arrays import Ints, present
 from ycbb.dataset import AnyTable, Dataset, Origin, assemble
 from ycbb.errors import InputError, counted, listed
-from ycbb.grouping import factorize, group_max
+from ycbb.grouping import best_rows, factorize, group_max
 from ycbb.tables import Videos
 
 
@@ -77,8 +77,7 @@ def _coalesce(table: AnyTable, group: Ints) -> AnyTable:
     """One row for each group, with the first known value of each column."""
 
     def first_known(column: Ints) -> Ints:
-        order = np.lexsort((~present(column), group))
-        return np.asarray(column[order[np.diff(group[order], prepend=-1) != 0]])
+        return np.asarray(column[best_rows(group, present(column).astype(int))])
 
     extra = {name: first_known(cells) for name, cells in table.extra.items()}
     return table.of(extra, **{name: first_known(column) for name, column in table.columns.items()})

@@ -9,6 +9,7 @@ import numpy as np
 from ycbb.arrays import Bools, Floats, Ints, Objects, objects
 
 WHOLE_SEGMENT = -1
+SHOWN_BY_DEFAULT = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step": 1}
 UNLISTED = -1
 GOLD, APPROVED, REJECTED = "gold", "approved", "rejected"
 """Values of `Answers.status` that have an effect."""

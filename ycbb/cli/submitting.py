@@ -25,12 +25,12 @@ def queries(
 
     Example: ycbb queries yc2_bb_public_test_annotations.json -o queries.csv
     """
-    from ycbb.formats.loading import Import, load_all
+    from ycbb.formats.loading import load_with_captions
     from ycbb.formats.saving import write_table
     from ycbb.formats.table_writer import query_columns
     from ycbb.splits import only_split
 
-    dataset = only_split(load_all([reference], Import(captions=captions, fill=False))[0], split)
+    dataset = only_split(load_with_captions(reference, captions), split)
     dataset.require_one_answer("a reference")
     if not (rows := int(dataset.track_length.sum())):
         raise InputError(

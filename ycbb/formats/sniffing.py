@@ -21,7 +21,7 @@ DUMP_AGAIN = "Export it again as text: `turkic dump SLUG -o SLUG.txt --merge`."
 _HEAD_BYTES = 65_536
 _NUMBER = rb"[-+]?[0-9.]+(?:e[-+]?[0-9]+)?"
 _VATIC_ROW = rb'(?mi)^[ \t]*(?:%s[ \t,;]+){9}["a-z\x80-\xff]' % _NUMBER
-_MOT_ROW = rb"(?mi)^[ \t]*(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?(?:[ \t]*[,;][ \t]*|[ \t]+)){5}[-+0-9.]"
+_MOT_ROW = rb"(?mi)^[ \t]*(?:%s(?:[ \t]*[,;][ \t]*|[ \t]+)){5}[-+0-9.]" % _NUMBER
 
 
 def is_table_header(keys: set[str]) -> bool:

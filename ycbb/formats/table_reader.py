@@ -19,13 +19,14 @@ from ycbb.geometry import CORNERS
 from ycbb.grouping import group_max, group_rows, rank_in_group
 from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.names import is_position
-from ycbb.tables import WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")
-_SHOWN = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step": 1}
 _NUMBERS = (*CORNERS, "segment", "frame", "frames", "score", "width", "height", "work_time_s")
-_NUMERIC = {column_key(name) for name in (*_NUMBERS, *_SHOWN, "start_s", "end_s", "time_s")}
+_NUMERIC = {
+    column_key(name) for name in (*_NUMBERS, *SHOWN_BY_DEFAULT, "start_s", "end_s", "time_s")
+}
 _KNOWN = (
     *_NUMERIC, *_ANSWER_KEYS, *_ANSWER_FACTS, "video", "label", "object", "sentence", "subset",
     "recipe", "outside", "occluded", "generated",
@@ -118,7 +119,7 @@ def _dataset(sheet: Sheet) -> Dataset:
     facts["status"] = objects(status and status.lower() for status in facts["status"])
     shown = {
         name: sheet.whole(name, default, MAX_FRAME + 1)[answer_rows]
-        for name, default in _SHOWN.items()
+        for name, default in SHOWN_BY_DEFAULT.items()
         if name in sheet
     }
     answers = Answers.of(

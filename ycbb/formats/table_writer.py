@@ -10,7 +10,7 @@ from ycbb.dataset import Dataset
 from ycbb.formats.spreadsheet_text import columns_to_csv, guarded_cell
 from ycbb.geometry import CORNERS
 from ycbb.grouping import expand, group_max, rank_in_group
-from ycbb.tables import WHOLE_SEGMENT
+from ycbb.tables import SHOWN_BY_DEFAULT
 
 Column = tuple[Objects, Ints]
 """The values of some table, and the row of it that each output row shows; -1 is blank."""
@@ -70,9 +70,10 @@ def box_columns(dataset: Dataset) -> dict[str, Column]:
             for name in ("status", "accepted_at", "submitted_at")
         },
         "work_time_s": (plain_numbers(answers.work_time_s), answer),
-        "start_frame": (_unless(answers.start_frame, 0), answer),
-        "stop_frame": (_unless(answers.stop_frame, WHOLE_SEGMENT), answer),
-        "frame_step": (_unless(answers.frame_step, 1), answer),
+        **{
+            name: (_unless(answers.columns[name], default), answer)
+            for name, default in SHOWN_BY_DEFAULT.items()
+        },
         "frames": (_unless(dataset.segments.frames, reach), segment),
         **_context(dataset, segment),
         "start_s": (plain_numbers(dataset.segments.start_s), segment),

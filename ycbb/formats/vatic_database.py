@@ -14,7 +14,7 @@ from ycbb.formats.sql_dump import Row, read_tables
 from ycbb.geometry import CORNERS
 from ycbb.grouping import factorize
 from ycbb.names import parse_clip_name
-from ycbb.tables import GOLD, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.tables import APPROVED, GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
 
 _NEEDED = ("videos", "segments", "jobs", "paths", "labels", "boxes")
 _OPTIONAL = ("turkic_hits", "attributes", "attribute_annotations")
@@ -143,9 +143,9 @@ def _answer(db: _Database, job: Row, hit: Row, video: Row) -> Row:
     if is_gold_video and job.get("istraining") != "1":
         status = GOLD
     elif hit.get("accepted") == "1":
-        status = "approved"
+        status = APPROVED
     elif hit.get("compensated") == "1":
-        status = "rejected"
+        status = REJECTED
     else:
         status = "submitted" if hit.get("completed") == "1" else None
     start, end = _time(hit.get("timeaccepted")), _time(hit.get("timecompleted"))

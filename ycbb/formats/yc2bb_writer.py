@@ -11,11 +11,10 @@ from ycbb.formats.yc2bb_reader import FORMAT_VERSION
 from ycbb.grouping import offsets
 from ycbb.limits import check_slots
 from ycbb.progress import steps
-from ycbb.tables import WHOLE_SEGMENT, Table
+from ycbb.tables import SHOWN_BY_DEFAULT, Table
 
 NO_BOX = msgspec.Raw(b'{"xtl":-1,"ytl":-1,"xbr":-1,"ybr":-1,"outside":1,"occluded":1}')
 _WITHHELD = msgspec.Raw(b"{}")
-_SHOWN_BY_DEFAULT = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step": 1}
 
 
 def encode(dataset: Dataset, *, versioned: bool = True) -> bytes:
@@ -72,7 +71,7 @@ def _segment(dataset: Dataset, row: int, answers: range) -> dict[str, Any]:
 def _answer(dataset: Dataset, row: int) -> dict[str, Any]:
     answers = dataset.answers
     known = {name: column[row] for name, column in answers.columns.items() if name != "segment"}
-    for name, default in _SHOWN_BY_DEFAULT.items():
+    for name, default in SHOWN_BY_DEFAULT.items():
         known[name] = None if known[name] == default else int(known[name])
     return _entry(answers, row, known | {"work_time_s": plain_number(known["work_time_s"])})
 

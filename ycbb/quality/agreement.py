@@ -21,7 +21,7 @@ def answer_agreement(matching: Matching, worker: Ints) -> Floats:
     a, b = matching.peers
     counts = (worker[a] != worker[b]) & (answers.status[b] != REJECTED)
     a, b = a[counts], b[counts]
-    matched = matching.cluster[edges.a] == matching.cluster[edges.b]
+    matched = matching.matched
     ends = [matching.dataset.tracks.answer[track[matched]] for track in (edges.a, edges.b)]
     order = np.argsort(a * len(answers) + b)
     shared = np.zeros(len(a))
@@ -36,7 +36,7 @@ def answer_agreement(matching: Matching, worker: Ints) -> Floats:
 def precision_weights(matching: Matching, worker: Ints, workers: int) -> Floats:
     """Each worker's inverse variance, where matched tracks have (1 - IoU)^2 = var[a] + var[b]."""
     edges = matching.edges
-    matched = matching.cluster[edges.a] == matching.cluster[edges.b]
+    matched = matching.matched
     if not matched.any():
         return np.ones(workers)
     error = np.tile((1 - matching.similarity[matched]) ** 2, 2)

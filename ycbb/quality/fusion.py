@@ -69,7 +69,7 @@ def _closeness_evidence(matching: Matching, votes: Ints) -> Floats:
     overlap as this campaign's matched tracks do.
     """
     cluster, edges = matching.cluster, matching.edges
-    matched = cluster[edges.a] == cluster[edges.b]
+    matched = matching.matched
     owner, similarity = cluster[edges.a[matched]], matching.similarity[matched]
     bins = np.digitize(similarity, np.linspace(SAME_OBJECT_IOU, 1, _CLOSENESS_BINS + 1)[1:-1])
     share = (np.bincount(bins, minlength=_CLOSENESS_BINS) + 1) / (len(bins) + _CLOSENESS_BINS)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, ratio
+from ycbb.arrays import Bools, Floats, Ints, ratio
 from ycbb.dataset import Dataset, frame_keys
 from ycbb.geometry import has_area, iou
 from ycbb.grouping import group_max, group_rows, join
@@ -130,6 +130,11 @@ class Matching:
             for root, members in _link(rows[first:stop], answer, windows).items():
                 cluster[members] = root
         return group_rows(cluster)[0]
+
+    @cached_property
+    def matched(self) -> Bools:
+        """The edges whose two tracks are of one object."""
+        return np.asarray(self.cluster[self.edges.a] == self.cluster[self.edges.b])
 
 
 def _link(

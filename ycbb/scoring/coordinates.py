@@ -12,7 +12,7 @@ from ycbb.geometry import from_xywh, scaled
 from ycbb.limits import MAX_FRAME
 from ycbb.tables import UNLISTED
 
-_ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
+ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
 _RANGES = {
     "pixels": None,
     "normalised": (1, 1),
@@ -34,7 +34,7 @@ class Coordinates:
     def parse(cls, text: str | None, frame_offset: int = 0) -> "Coordinates":
         orders, extents = [], list[tuple[int, int] | None]()
         for word in filter(None, re.split(r"[,+\s]+", (text or "").lower())):
-            if word in _ORDERS:
+            if word in ORDERS:
                 orders.append(word)
             elif word in _RANGES:
                 extents.append(_RANGES[word])
@@ -45,7 +45,7 @@ class Coordinates:
         if len(orders) > 1 or len(extents) > 1:
             raise InputError(
                 f"cannot read the coordinates {quoted(text)}",
-                remedy=f"Give an order ({', '.join(_ORDERS)}), a range (normalised, 0-1000, or a "
+                remedy=f"Give an order ({', '.join(ORDERS)}), a range (normalised, 0-1000, or a "
                 "size such as 224x224), or one of each with a comma between.",
             )
         if abs(frame_offset) > MAX_FRAME:

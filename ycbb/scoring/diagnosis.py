@@ -6,7 +6,7 @@ import numpy as np
 
 from ycbb.arrays import Floats
 from ycbb.geometry import iou, is_finite
-from ycbb.scoring.coordinates import Coordinates
+from ycbb.scoring.coordinates import ORDERS, Coordinates
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.targets import Targets
@@ -83,11 +83,7 @@ def _best_geometry(
     # Ranking needs fewer boxes than the verdict on the winner does.
     few = slice(None, None, max(len(written) // 300, 1))
     best = max(
-        (
-            Coordinates(order, extent)
-            for extent in extents
-            for order in ("xyxy", "xywh", "yxyx", "cxcywh")
-        ),
+        (Coordinates(order, extent) for extent in extents for order in ORDERS),
         key=lambda each: float(
             (iou(each.to_pixels(written[few], size[few]), reference[few]) ** 2).mean()
         ),
