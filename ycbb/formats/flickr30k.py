@@ -14,9 +14,10 @@ from ycbb.files import read_bytes, read_text
 from ycbb.formats.source import Source
 from ycbb.formats.xml_documents import parse_xml
 from ycbb.progress import steps
+from ycbb.splits import TESTING, TRAINING, VALIDATION
 from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
 
-_SPLITS = {"train.txt": "training", "val.txt": "validation", "test.txt": "testing"}
+_SPLITS = {"train.txt": TRAINING, "val.txt": VALIDATION, "test.txt": TESTING}
 _PHRASE = re.compile(r"\[/EN#([0-9]+)((?:/[^/\s\[\]]+)+) +([^\[\]\s][^\[\]]*)\]")
 _NOT_VISUAL = "0"
 

@@ -28,7 +28,7 @@ _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {
     "frameheight": "height",
     "framesize": "size",
 }
-_ANSWER_TEXT = ("worker", "batch", "assignment", "status", "submitted_at")
+ANSWER_TEXT = ("worker", "batch", "assignment", "status", "submitted_at")
 Row = dict[str, Any]
 
 
@@ -101,7 +101,7 @@ def _with_facts(dataset: Dataset, rows: list[Row], of_this_file: bool) -> Datase
     known = ~np.isnan(stated).any(axis=1)
     size[dataset.segments.video[known]] = stated[known]
     facts = {}
-    for name in (*_ANSWER_TEXT, "work_time_s") if of_this_file else ("batch",):
+    for name in (*ANSWER_TEXT, "work_time_s") if of_this_file else ("batch",):
         old = dataset.answers.columns[name]
         new = column(name, old.dtype)[dataset.answers.segment]
         facts[name] = np.where(present(new), new, old)
@@ -129,7 +129,7 @@ def read_manifest(path: Path) -> Manifest:
         )
         raise source.error("this is not a manifest", "line 1", remedy)
     sheet = read_sheet(source, header, aliases=_ALIASES)
-    columns: dict[str, Any] = {n: sheet.text(n) for n in ("file", "video", "size", *_ANSWER_TEXT)}
+    columns: dict[str, Any] = {n: sheet.text(n) for n in ("file", "video", "size", *ANSWER_TEXT)}
     limits = {
         "segment": MAX_SEGMENT - 1,
         "frames": MAX_FRAME + 1,

@@ -126,7 +126,6 @@ def _save_clips(dataset: Dataset, path: Path, target: Target, notes: list[str]) 
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
             width, height = map(plain_number, clip.videos.size[0])
-            facts = ("worker", "batch", "assignment", "status", "submitted_at")
             rows.append(
                 {
                     "file": name,
@@ -135,7 +134,7 @@ def _save_clips(dataset: Dataset, path: Path, target: Target, notes: list[str]) 
                     "frames": int(clip.segments.frames[0]),
                 }
                 | {"width": width, "height": height}
-                | {fact: answers.columns[fact][answer] for fact in facts}
+                | {fact: answers.columns[fact][answer] for fact in manifest.ANSWER_TEXT}
                 | {"work_time_s": plain_number(answers.work_time_s[answer])}
             )
         (folder / manifest.NAME).write_bytes(rows_to_csv(rows).encode())

@@ -1,6 +1,5 @@
 """A leaderboard in a plain folder. Each submission is a file of its own, which suits git."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -142,7 +141,7 @@ class Board:
         interval = central_95(samples)
         entry = Entry(
             id=_content_id(pairing),
-            sha256=hashlib.sha256(source.data).hexdigest(),
+            sha256=hash_of(source.data),
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             signature=score.signature,
             method=describe(method, path.stem, **described),

@@ -13,10 +13,12 @@ from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
 from ycbb.report.pages import Section, page
 from ycbb.report.style import COLUMN_IN, PAGE_IN, encoded, new_figure, short, styled
 from ycbb.report.tables import Table
+from ycbb.splits import TESTING, TRAINING, VALIDATION
 from ycbb.stats.distributions import Distribution, Frequencies, Grid, Histogram, Topic
+from ycbb.stats.summary import UNSPECIFIED
 
 _MOST_CLASSES = 70
-_USUAL_COLOURS = {"training": BLUE, "validation": ORANGE, "testing": GREEN}
+_USUAL_COLOURS = {TRAINING: BLUE, VALIDATION: ORANGE, TESTING: GREEN}
 
 
 def stats_files(
@@ -51,7 +53,7 @@ def _stack(
     spare = [c for n, c in _USUAL_COLOURS.items() if n not in counts] + [PINK, SKY, GREY]
     for k, (subset, values) in enumerate(counts.items()):
         colour = _USUAL_COLOURS.get(subset, spare[k % len(spare)])
-        name = short(subset) if subset != "unspecified" or len(counts) > 1 else None
+        name = short(subset) if subset != UNSPECIFIED or len(counts) > 1 else None
         axes.bar(
             x,
             values[: len(x)],

@@ -11,11 +11,12 @@ from ycbb.dataset import Dataset, frame_keys
 from ycbb.errors import counted
 from ycbb.geometry import area, scaled
 from ycbb.grouping import expand, group_rows, group_sum
+from ycbb.splits import TESTING, TRAINING, VALIDATION
 from ycbb.tables import WHOLE_SEGMENT
 from ycbb.vocabulary import Vocabulary
 
 UNSPECIFIED = "unspecified"
-_USUAL_ORDER = {"training": 0, "validation": 1, "testing": 2, UNSPECIFIED: 4}
+_USUAL_ORDER = {TRAINING: 0, VALIDATION: 1, TESTING: 2, UNSPECIFIED: 4}
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,8 +31,12 @@ class Coverage:
     broken: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def share(self) -> float:
+        return self.frames / max(self.frames_wanted, 1)
+
     def summary(self) -> dict[str, object]:
-        return vars(self) | {"coverage": self.frames / max(self.frames_wanted, 1)}
+        return vars(self) | {"coverage": self.share}
 
     def lines(self) -> list[str]:
         listing = [
@@ -40,11 +44,8 @@ class Coverage:
             for kind in ("missing", "short", "broken")
             for video in getattr(self, kind)
         ]
-        share = self.frames / max(self.frames_wanted, 1)
-        return [
-            *listing,
-            f"Coverage: {self.frames:,} of {counted(self.frames_wanted, 'frame')} ({share:.1%}).",
-        ]
+        wanted = counted(self.frames_wanted, "frame")
+        return [*listing, f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%})."]
 
 
 class FrameSource:
