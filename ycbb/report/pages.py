@@ -20,8 +20,10 @@ class Section:
     text: str = ""
     table: Table | None = None
     images: Sequence[bytes] = ()
-    """PNG or JPEG."""
+    """PNG for a chart, which a dark theme inverts, or JPEG for a photograph."""
     wide: bool = False
+    bars: Sequence[tuple[str, int]] = ()
+    """Ranked counts, which stand in for a wide image on a phone."""
 
     @classmethod
     def of(cls, table: Table, text: str = "", wide: bool = False) -> "Section":
@@ -33,6 +35,16 @@ def data_url(image: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
+def _least_widths(table: Table) -> list[int]:
+    """The characters that each column needs to keep its numbers and ordinary words whole."""
+    widths = []
+    for k, numeric in enumerate(table.is_numeric):
+        longest = max((len(row[k]) for row in table.rows), default=0)
+        heading = max(map(len, table.headings[k].split()), default=0)
+        widths.append(max(min(heading + 1, 16), longest if numeric else min(longest, 16)))
+    return widths
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -42,7 +54,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["data_url"] = data_url
+    environment.filters |= {"data_url": data_url, "least_widths": _least_widths}
     environment.globals |= {"version": __version__, "colours": colours}
     return environment
 

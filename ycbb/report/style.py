@@ -9,8 +9,10 @@ from typing import Any
 import matplotlib as mpl
 from cycler import cycler
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+from ycbb.report.fonts import fallbacks
 
 COLUMN_IN, PAGE_IN = 3.4, 7.0
 _SETTINGS: Any = {
@@ -33,7 +35,8 @@ _SETTINGS: Any = {
 def styled() -> Iterator[None]:
     """Draw and save within this block."""
     with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        # `font_warnings` says this once, and by label.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
 
@@ -47,6 +50,9 @@ def short(label: str) -> str:
 
 
 def encoded(figure: Figure, kind: str, dpi: int = 300) -> bytes:
+    for text in figure.findobj(Text):
+        if families := fallbacks(text.get_text()):
+            text.set_fontfamily(["sans-serif", *families])
     buffer = io.BytesIO()
     figure.savefig(
         buffer, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None
