@@ -2,8 +2,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.builders import HIDDEN, box, captions, layout, read_csv, write
-from tests.running import as_json
+from tests.builders import HERE, HIDDEN, box, captions, layout, read_csv, write
+from tests.running import as_json, succeeds
+from ycbb.formats.loading import Import, load_all
+from ycbb.stats.distributions import TOPICS
+from ycbb.stats.summary import measure
+from ycbb.vocabulary import load_vocabulary
+
+
+def measured(*files, **options):
+    dataset = load_all(list(map(Path, files)), Import(fill=False))[0]
+    return measure(dataset, load_vocabulary(None), **options)
+
+
+def figure(name, statistics):
+    return next(topic for topic in TOPICS if topic.name == name).build(statistics)
 
 
 def test_a_worked_example_with_its_figures():
@@ -36,6 +49,51 @@ def test_an_absent_figure_is_named_with_the_file_it_needs():
     assert "yc2_bb_val_annotations.json" in result["absent_figures"]["visibility"]
     assert "segment-duration" not in result["absent_figures"]
     assert result["visible_share"] == {"mean": None, "std": None}
+
+
+def test_visibility_is_given_with_and_without_never_visible_objects():
+    tracks = [("pan", [HERE, HERE]), ("egg", [HERE, HIDDEN]), ("oil", [HIDDEN, HIDDEN])]
+    file = write("boxes.json", layout({"a": {0: tracks}}))
+    result = as_json("stats", file)
+    assert (result["visible_share"]["mean"], result["never_visible_tracks"]) == (0.5, 1)
+    assert result["visible_share_if_ever_visible"] == {"mean": 0.75, "std": 0.25}
+    assert "all objects 50.0 ± 40.8 Visible (%), without never-visible objects 75.0" in " ".join(
+        succeeds("stats", file).split()
+    )
+    means = figure("visibility", measured(file)).means
+    assert means["all objects: mean"][0] == 50
+    assert means["without the 1 never visible: mean"] == (75, 25)
+
+
+def test_no_object_is_ever_visible():
+    file = write("boxes.json", layout({"a": {0: [("oil", [HIDDEN])]}}))
+    result = as_json("stats", file, "--out", "out")
+    assert result["visible_share_if_ever_visible"] == {"mean": None, "std": None}
+
+
+def test_withheld_videos_take_a_subset_only_if_they_state_none():
+    videos = {"a": [HERE], "b": [{}], "c": [{}]}
+    files = (
+        *(write(f"{v}.json", layout({v: {0: [("pan", boxes)]}})) for v, boxes in videos.items()),
+        write("captions.json", captions({"c": [(0, 1, "a pan")]})),
+    )
+    subsets = measured(*files, withheld_as="testing").subsets
+    assert {name: list(each.dataset.videos.id) for name, each in subsets.items()} == {
+        "validation": ["c"],
+        "testing": ["b"],
+        "unspecified": ["a"],
+    }
+
+
+def test_figures_2_and_7_on_the_real_boxes(shared):
+    files = (shared / f"youcook2/yc2_bb_{part}_annotations.json" for part in ("val", "public_test"))
+    statistics = measured(*files, withheld_as="testing")
+    classes = figure("class-frequency", statistics)
+    assert (len(classes.classes), classes.classes[:3]) == (67, ["pan", "oil", "onion"])
+    assert classes.counts["testing"][:3].tolist() == [231, 151, 148]
+    assert [counts.sum() for counts in classes.counts.values()] == [3049, 6712]
+    means = {name: round(m, 1) for name, (m, _) in figure("visibility", statistics).means.items()}
+    assert means == {"all objects: mean": 56.3, "without the 503 never visible: mean": 60.8}
 
 
 def test_the_papers_figures(shared):

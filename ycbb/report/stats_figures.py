@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from ycbb.arrays import Floats
 from ycbb.formats.spreadsheet_text import rows_to_csv
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+from ycbb.report.fonts import font_warnings, is_drawable
 from ycbb.report.pages import Section, page
 from ycbb.report.style import COLUMN_IN, PAGE_IN, encoded, new_figure, short, styled
 from ycbb.report.tables import Table
@@ -17,7 +18,7 @@ from ycbb.splits import TESTING, TRAINING, VALIDATION
 from ycbb.stats.distributions import Distribution, Frequencies, Grid, Histogram, Topic
 from ycbb.stats.summary import UNSPECIFIED
 
-_MOST_CLASSES = 70
+_MOST_CLASSES, _MOST_PAIRS = 70, 12
 _USUAL_COLOURS = {TRAINING: BLUE, VALIDATION: ORANGE, TESTING: GREEN}
 
 
@@ -33,9 +34,39 @@ def stats_files(
             figure = _figure(data)
             files |= {f"{topic.name}.{kind}": encoded(figure, kind) for kind in ("png", "pdf")}
         files[f"{topic.name}.csv"] = rows_to_csv(data.rows()).encode()
-        is_wide = figure.get_figwidth() == PAGE_IN
-        sections.append(Section(topic.title, images=[files[f"{topic.name}.png"]], wide=is_wide))
-    return files | {"index.html": page("Dataset statistics", lead, sections, warnings).encode()}
+        text, bars = _as_text(data)
+        images, is_wide = [files[f"{topic.name}.png"]], figure.get_figwidth() > COLUMN_IN
+        sections.append(Section(topic.title, text, images=images, wide=is_wide, bars=bars))
+    notes = [*warnings, *(note for note in figure_warnings(drawn) if note not in warnings)]
+    return files | {"index.html": page("Dataset statistics", lead, sections, notes).encode()}
+
+
+def figure_warnings(drawn: Sequence[tuple[Topic, Distribution]]) -> list[str]:
+    labels = list[str]()
+    for _, data in drawn:
+        labels += [] if isinstance(data, Histogram) else data.classes[:_MOST_CLASSES]
+        labels += [] if isinstance(data, Grid) else data.counts
+    return [f"{text} Until then, each is drawn as its number." for text in font_warnings(labels)]
+
+
+def _as_text(data: Distribution) -> tuple[str, list[tuple[str, int]]]:
+    """A figure of classes again as text, which fits a phone and needs no font of ours."""
+    if isinstance(data, Histogram) or not data.classes:
+        return "", []
+    if isinstance(data, Frequencies):
+        totals = np.sum(list(data.counts.values()), axis=0).tolist()
+        bars = list(zip(data.classes, totals, strict=True))[:_MOST_CLASSES]
+        return f"{data.y_label}. Classes in all: {len(data.classes):,}.", bars
+    pairs = [
+        (f"{data.classes[a]} + {data.classes[b]}", int(data.counts[a, b]))
+        for a, b in np.argwhere(np.triu(data.counts))
+    ]
+    text = f"{data.label} classes. The most frequent pairs are listed."
+    return text, sorted(pairs, key=lambda pair: -pair[1])[:_MOST_PAIRS]
+
+
+def _names(labels: list[str]) -> list[str]:
+    return [short(name) if is_drawable(name) else f"#{k}" for k, name in enumerate(labels, 1)]
 
 
 def _figure(data: Distribution) -> Figure:
@@ -51,9 +82,10 @@ def _stack(
 ) -> None:
     base = np.zeros(len(x))
     spare = [c for n, c in _USUAL_COLOURS.items() if n not in counts] + [PINK, SKY, GREY]
+    names = _names(list(counts))
     for k, (subset, values) in enumerate(counts.items()):
         colour = _USUAL_COLOURS.get(subset, spare[k % len(spare)])
-        name = short(subset) if subset != UNSPECIFIED or len(counts) > 1 else None
+        name = names[k] if subset != UNSPECIFIED or len(counts) > 1 else None
         axes.bar(
             x,
             values[: len(x)],
@@ -78,8 +110,11 @@ def _histogram(data: Histogram) -> Figure:
     centres = data.edges[:-1] if data.is_discrete else data.edges[:-1] + widths / 2
     _stack(axes, centres, widths * (0.85 if data.is_discrete else 1), data.counts, data.y_label)
     digits = 2 if data.is_discrete else 1
-    mean = f"mean {data.mean:.{digits}f} ± {data.std:.{digits}f}{data.unit}"
-    line = axes.axvline(data.mean, color="black", linestyle="--", linewidth=0.9, label=mean)
+    bars = axes.get_legend_handles_labels()[0]
+    lines = []
+    for (name, (mean, std)), dashes in zip(data.means.items(), ("--", ":"), strict=False):
+        label = f"{name} {mean:.{digits}f} ± {std:.{digits}f}{data.unit}"
+        lines.append(axes.axvline(mean, color="black", ls=dashes, linewidth=0.9, label=label))
     axes.set_xlabel(data.x_label + f"; last bar: {data.edges[-2]:g} and over" * data.open_ended)
     if data.is_discrete:
         axes.xaxis.set_major_locator(MaxNLocator(16, integer=True))
@@ -87,17 +122,17 @@ def _histogram(data: Histogram) -> Figure:
     else:
         axes.set_xlim(data.edges[0], data.edges[-1])
     # Above the axes, where no bar can lie under it.
-    handles = [h for h in axes.get_legend_handles_labels()[0] if h is not line]
     axes.legend(
-        handles=[*handles, line],
+        handles=[*bars, *lines],
         loc="lower right",
         bbox_to_anchor=(1.02, 1),
-        ncols=4,
+        ncols=1 if len(lines) > 1 else 4 if len(bars) < 3 else 2,
         borderaxespad=0,
         handlelength=1.1,
         handletextpad=0.4,
         columnspacing=0.7,
-        fontsize=6.5 if len(handles) < 3 else 5.8,
+        labelspacing=0.2,
+        fontsize=6.5,
     )
     return figure
 
@@ -108,7 +143,7 @@ def _frequencies(data: Frequencies) -> Figure:
     axes = figure.add_subplot()
     x = np.arange(len(classes))
     _stack(axes, x, 0.85, data.counts, data.y_label)
-    axes.set_xticks(x, list(map(short, classes)), rotation=90, fontsize=6.5)
+    axes.set_xticks(x, _names(classes), rotation=90, fontsize=6.5)
     axes.tick_params("x", length=0)
     axes.set_xlim(-0.8, len(classes) - 0.2)
     if len(classes) < len(data.classes):
@@ -126,7 +161,8 @@ def _positions(data: Grid) -> Figure:
     )
     axes.set(xlabel="Box centre, across the frame", ylabel="Down the frame")
     axes.spines[:].set_visible(True)
-    figure.colorbar(image, label=data.label, shrink=0.85, ticks=MaxNLocator(5, integer=True))
+    ticks = MaxNLocator(5, integer=True)
+    figure.colorbar(image, label=data.label, shrink=0.7, ticks=ticks, format="{x:,.0f}")
     return figure
 
 
@@ -137,9 +173,14 @@ def _co_occurrence(data: Grid) -> Figure:
     counts = np.where(np.eye(len(data.classes), dtype=bool), np.nan, data.counts)
     axes.set_facecolor("#dddddd")
     image = axes.imshow(
-        counts, cmap="Blues", vmin=0, vmax=max(data.counts.max(), 1), interpolation="none"
+        counts,
+        cmap="Blues",
+        vmin=0,
+        vmax=max(data.counts.max(), 1),
+        interpolation="none",
+        aspect="auto",
     )
-    names = list(map(short, data.classes))
+    names = _names(data.classes)
     axes.set_xticks(range(len(names)), names, rotation=90, fontsize=6.5)
     axes.set_yticks(range(len(names)), names, fontsize=6.5)
     axes.tick_params(length=0)

@@ -12,22 +12,29 @@ _COUNTS = {
     "box_slots": "Box slots",
     "boxes": "Boxes",
     "visible_boxes": "Visible boxes",
+    "never_visible_tracks": "Objects never visible",
 }
+_UNKNOWN_WITHOUT_BOXES = ("visible_boxes", "never_visible_tracks")
 _SPREADS = {
     "duration_s": ("Segment duration (s)", 1, 1),
     "objects_per_sentence": ("Objects in a sentence", 1, 2),
     "objects_per_segment": ("Annotated objects in a segment", 1, 2),
-    "visible_share": ("Object visible (% of its segment)", 100, 1),
+    "visible_share": ("Visible (% of the segment), all objects", 100, 1),
+    "visible_share_if_ever_visible": ("Visible (%), without never-visible objects", 100, 1),
     "box_share": ("Box area (% of the frame)", 100, 1),
     "frame_coverage": ("Frame covered (%)", 100, 1),
 }
+
+
+def _count(column: dict[str, Any], key: str) -> str:
+    return "–" if key in _UNKNOWN_WITHOUT_BOXES and not column["boxes"] else f"{column[key]:,}"
 
 
 def summary_table(whole: dict[str, Any], subsets: dict[str, dict[str, Any]]) -> Table:
     shown = subsets if len(subsets) > 1 else {}
     columns = [*shown.values(), whole]
     rows = [
-        [title, *(f"{c[key]:,}" for c in columns)] for key, title in _COUNTS.items() if whole[key]
+        [title, *(_count(c, key) for c in columns)] for key, title in _COUNTS.items() if whole[key]
     ]
     for key, (title, scale, digits) in _SPREADS.items():
         if whole[key]["mean"] is not None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations
 from typing import Any
 
@@ -25,8 +25,8 @@ class Histogram:
     edges: Floats
     counts: dict[str, Floats]
     """By subset."""
-    mean: float
-    std: float
+    means: dict[str, tuple[float, float]]
+    """Mean and deviation, by the name that the legend gives them."""
     unit: str = ""
     is_discrete: bool = False
     open_ended: bool = False
@@ -119,8 +119,7 @@ def _histogram(
         y_label,
         edges,
         counts,
-        float(values.mean()),
-        float(values.std()),
+        {"mean": (float(values.mean()), float(values.std()))},
         unit,
         is_discrete,
         open_ended,
@@ -154,6 +153,20 @@ def _objects_per_sentence(stats: Statistics) -> Histogram | None:
     ) or _histogram(stats, "objects_per_segment", "Annotated objects in the segment", "Segments")
 
 
+def _visibility(stats: Statistics) -> Histogram | None:
+    label = "Frames in which the object is visible (%)"
+    data = _histogram(stats, "visible_share", label, "Objects", "%", 5)
+    seen = 100 * stats.whole.visible_share_if_ever_visible
+    never = len(stats.whole.visible_share) - len(seen)
+    if data is None or not never or not len(seen):
+        return data
+    means = {
+        "all objects: mean": data.means["mean"],
+        f"without the {never:,} never visible: mean": (float(seen.mean()), float(seen.std())),
+    }
+    return replace(data, means=means)
+
+
 def _co_occurrence(stats: Statistics) -> Grid | None:
     frequencies = _frequencies(stats)
     if frequencies is None or len(frequencies.classes) < 2:
@@ -181,14 +194,7 @@ TOPICS = (
         lambda s: _histogram(s, "duration_s", "Segment duration (s)", "Segments", " s", 2),
     ),
     Topic("objects-per-sentence", "Objects in each sentence", _CAPTIONS, _objects_per_sentence),
-    Topic(
-        "visibility",
-        "Share of its segment for which an object is visible",
-        _BOXES,
-        lambda s: _histogram(
-            s, "visible_share", "Frames in which the object is visible (%)", "Objects", "%", 5
-        ),
-    ),
+    Topic("visibility", "Share of its segment for which an object is visible", _BOXES, _visibility),
     Topic(
         "box-size",
         "Box size",

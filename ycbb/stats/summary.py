@@ -72,6 +72,11 @@ class Measures:
         return _known(ratio(visible, self._frames_shown[tracks.answer])[~tracks.withheld])
 
     @cached_property
+    def visible_share_if_ever_visible(self) -> Floats:
+        """Comes close to the mean that the paper gives for its Figure 7."""
+        return np.asarray(self.visible_share[self.visible_share > 0])
+
+    @cached_property
     def _relative(self) -> tuple[Ints, Floats]:
         """The visible boxes whose frame size is known, clipped, as fractions of the frame."""
         size = self.dataset.segment_size[self.dataset.box_segment]
@@ -116,12 +121,14 @@ class Measures:
             "objects_per_sentence",
             "objects_per_segment",
             "visible_share",
+            "visible_share_if_ever_visible",
             "box_share",
             "frame_coverage",
         )
         counts = {
             "box_slots": int(self.dataset.track_length.sum()),
             "sentences": len(self.mentions),
+            "never_visible_tracks": int((self.visible_share == 0).sum()),
         }
         return (
             self.dataset.counts()
@@ -147,8 +154,12 @@ class Statistics:
     warnings: list[str]
 
 
-def measure(dataset: Dataset, vocabulary: Vocabulary) -> Statistics:
+def measure(dataset: Dataset, vocabulary: Vocabulary, withheld_as: str = UNSPECIFIED) -> Statistics:
+    """`withheld_as` names the subset of videos that state none and whose boxes are withheld."""
     subset = np.array([name or UNSPECIFIED for name in dataset.videos.subset], object)
+    tracks = dataset.tracks
+    withheld = dataset.segments.video[dataset.answers.segment[tracks.answer[tracks.withheld]]]
+    subset[withheld[subset[withheld] == UNSPECIFIED]] = withheld_as
     names = sorted(set(subset), key=lambda name: (_USUAL_ORDER.get(name, 3), name))
     whole = Measures(dataset, vocabulary)
     subsets = {
