@@ -15,7 +15,8 @@ from ycbb.formats.yc2bb_writer import encode
 @pytest.fixture(autouse=True)
 def version_1():
     shutil.copytree(DATA / "released/1", ".", dirs_exist_ok=True)
-    shutil.copytree("leaderboard-private", "leaderboard/private")
+    for board in ("leaderboard", "leaderboard-nafae"):
+        shutil.copytree("leaderboard-private", f"{board}/private")
 
 
 @pytest.mark.parametrize("name", ["dataset.json", "campaign.json"])
@@ -48,6 +49,15 @@ def test_a_leaderboard():
     path.unlink()
     succeeds("leaderboard", "add", "leaderboard", "submission.zip")
     assert read_json(path)["resampled"] == before["resampled"]
+
+
+def test_a_nafae_leaderboard_takes_new_entries_beside_its_old_one():
+    assert "duplicate" in refusal("leaderboard", "add", "leaderboard-nafae", "submission.zip")
+    succeeds("submit", "dataset.json", "--reference", "dataset.json", "-o", "perfect.zip")
+    succeeds("leaderboard", "add", "leaderboard-nafae", "perfect.zip")
+    new, old = as_json("leaderboard", "build", "leaderboard-nafae")["entries"]
+    score = ycbb.score("dataset.json", "submission.zip", protocol="nafae")
+    assert (new["name"], old["box_accuracy"]) == ("perfect", score.box_accuracy)
 
 
 @pytest.mark.parametrize(
