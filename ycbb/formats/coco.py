@@ -10,7 +10,7 @@ from ycbb.arrays import objects, plain_number, plain_numbers
 from ycbb.dataset import Dataset
 from ycbb.errors import InputError
 from ycbb.formats.images import Address, Image, from_images
-from ycbb.formats.json_documents import parse_json_as
+from ycbb.formats.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.source import Source
 from ycbb.geometry import area, from_xywh, to_xywh
 from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
@@ -19,6 +19,7 @@ from ycbb.tables import Boxes
 from ycbb.vocabulary import Vocabulary
 
 Id = int | str
+_USUAL_KEYS = ("info", "licenses", "images", "categories", "videos")
 _Side = Annotated[float, msgspec.Meta(ge=0, le=MAX_SIDE_PX)]
 
 
@@ -95,6 +96,10 @@ def read(source: Source) -> Dataset:
         raise source.error("two images have one id", "images", "Renumber them.")
     categories = {category.id: category.name for category in content.categories}
     dataset = _dataset(source, images, categories, content.annotations)
+    if not content.annotations:
+        whole = parse_json(source)
+        rest = {key: value for key, value in whole.items() if key not in _USUAL_KEYS}
+        dataset = source.accounted_for(dataset, nested_keys([rest, *whole["images"]]))
     numbering = Numbering({key: image.address for key, image in images.items()}, categories)
     return dataset.but(origin=dataset.origin.but(numbering=numbering))
 

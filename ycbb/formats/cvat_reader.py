@@ -53,11 +53,9 @@ def read(source: Source) -> Dataset:
         size = root.find("meta//original_size")
         dataset = _clip(source, _task(source, element), size, tracks, 0, None)
     others = {f"{tag}_shapes": count for tag, count in tags.items() if tag not in _SHAPES}
-    if others:
-        kinds = ", ".join(counted(count, tag) for tag, count in tags.items() if tag not in _SHAPES)
-        dataset = dataset.noting(
-            f"{source.file}: only boxes and polygons are read; set aside: {kinds}."
-        )
+    unread = [counted(count, tag) for tag, count in tags.items() if tag not in _SHAPES]
+    unread += {f"<{e.tag}>": 0 for e in root if e.tag not in ("version", "meta", "track", "image")}
+    dataset = source.accounted_for(dataset, unread)
     return dataset.but(origin=dataset.origin.adding(set_aside=others))
 
 

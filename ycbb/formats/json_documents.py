@@ -1,9 +1,11 @@
 """Parsing JSON, with errors that give the line."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
+from ycbb.errors import quoted
 from ycbb.files import decode
 from ycbb.formats.source import Source
 from ycbb.limits import MAX_NESTING
@@ -40,6 +42,18 @@ def parse_json_lines(source: Source) -> dict[int, Any]:
             except REJECTED:
                 values[number] = parse_json(Source(source.file, b"\n" * (number - 1) + line))
     return values
+
+
+def nested_keys(entries: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The keys whose values have enough structure to be annotations, in words."""
+    keys = (
+        key
+        for entry in entries
+        for key, value in entry.items()
+        if value and isinstance(value, dict | list)
+        if isinstance(value, dict) or not all(isinstance(item, str) for item in value)
+    )
+    return [f"the key {quoted(key)}" for key in dict.fromkeys(keys)]
 
 
 def parse_json_as(source: Source, shape: type[Shape]) -> Shape:

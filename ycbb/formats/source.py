@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints
+from ycbb.arrays import Bools, Floats, Ints, present
 from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import ContentError, quoted
+from ycbb.errors import ContentError, listed, quoted
 from ycbb.grouping import group_rows
 from ycbb.limits import MAX_FRAME, MAX_SIDE_PX
 from ycbb.names import as_text, parse_clip_name
@@ -116,6 +116,22 @@ class Source:
         sides = self.numbers([width, height], "the frame size", lambda _: place)
         self.whole(sides, "the frame size", lambda _: place, high=MAX_SIDE_PX)
         return {"width": sides[0], "height": sides[1]} if sides.all() else {}
+
+    def accounted_for(
+        self, dataset: Dataset, unread: Sequence[str], is_stored: bool = False
+    ) -> Dataset:
+        """Content that was not understood is named, and never passes for an empty dataset."""
+        segments = dataset.segments
+        has_captions = present(segments.sentence).any() or present(segments.start_s).any()
+        is_empty = not (len(dataset.tracks) or has_captions)
+        if unread and is_empty and not is_stored:
+            cause = f"nothing was read, since ycbb does not understand {listed(unread)}"
+            raise self.error(cause, remedy="docs/formats.md has the layouts that it reads.")
+        if unread:
+            return dataset.noting(f"{self.file}: no objects were read from {listed(unread)}.")
+        if is_empty and len(dataset.answers) != 1:
+            return dataset.noting(f"{self.file} holds no objects, sentences or times.")
+        return dataset
 
     def clip(
         self,

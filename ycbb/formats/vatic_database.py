@@ -117,7 +117,7 @@ def read(source: Source) -> Dataset:
         dataset = dataset.noting(
             f"{source.file} holds {counted(gold, 'gold clip')}; give the same file as --gold."
         )
-    return _with_attributes(db, dataset)
+    return source.accounted_for(_with_attributes(db, dataset), ())
 
 
 def _clips(db: _Database, rows: list[Row]) -> tuple[Videos, Segments]:

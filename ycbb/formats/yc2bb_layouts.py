@@ -1,4 +1,4 @@
-"""Two relatives of the YC2-BB layout, which keep a video's segments under `annotations`."""
+"""Relatives of the YC2-BB layout: the 2018 release, NAFAE's copy of it and YouCook2's captions."""
 
 from typing import Any
 
@@ -25,35 +25,57 @@ class OlderTrack(schema.Model):
     boxes: dict[schema.Number, Any]
 
 
-class OlderVideo(schema.Model):
-    """The layout that NAFAE and later papers use."""
+Numbered = dict[schema.Number, dict[schema.Number, OlderTrack]]
+"""Segments, and the objects of each, by number."""
 
-    annotations: dict[schema.Number, dict[schema.Number, OlderTrack]]
+
+class FirstReleaseVideo(schema.Model):
+    segments: Numbered
+
+
+class NafaeVideo(schema.Model):
+    annotations: Numbered
 
 
 NO_BOX = {"xtl": -1, "ytl": -1, "xbr": -1, "ybr": -1, "outside": 1, "occluded": 1}
 
 
 def in_current_layout(video: Any, video_id: str, source: Source) -> Any:
+    within = "database", video_id
+    if isinstance(video, dict) and isinstance(segments := video.get("segments"), dict):
+        numbered = {key: own for key, own in segments.items() if _numbers_its_objects(own)}
+        schema.validated(FirstReleaseVideo, {"segments": numbered}, source, within)
+        return video | {"segments": segments | _with_lists(numbered, source)}
     if not isinstance(video, dict) or "segments" in video or "annotations" not in video:
         return video
     renamed = {"width": "rwidth", "height": "rheight"} if "rwidth" not in video else {}
     facts = {renamed.get(key, key): value for key, value in video.items() if key != "annotations"}
-    within, steps = ("database", video_id), video["annotations"]
-    if isinstance(steps, list):
+    if isinstance(steps := video["annotations"], list):
         schema.validated(CaptionedVideo, video, source, within)
         segments = {str(step["id"]): {k: step[k] for k in step if k != "id"} for step in steps}
         if len(segments) < len(steps):
             raise source.error("two captions have one id", f"video {video_id}", "Renumber them.")
     else:
-        schema.validated(OlderVideo, video, source, within)
-        tracks = [track for objects in steps.values() for track in objects.values()]
-        check_slots(sum(max(map(int, track["boxes"]), default=0) for track in tracks), source.file)
-        segments = {
-            number: {"objects": [_listed(objects[key]) for key in sorted(objects, key=int)]}
-            for number, objects in steps.items()
-        }
+        schema.validated(NafaeVideo, video, source, within)
+        segments = _with_lists(steps, source)
     return facts | {"segments": segments}
+
+
+def _numbers_its_objects(segment: Any) -> bool:
+    return (
+        isinstance(segment, dict)
+        and all(map(str.isdigit, segment))
+        and any(isinstance(value, dict) and "boxes" in value for value in segment.values())
+    )
+
+
+def _with_lists(segments: dict[str, Any], source: Source) -> dict[str, Any]:
+    tracks = [track for objects in segments.values() for track in objects.values()]
+    check_slots(sum(max(map(int, track["boxes"]), default=0) for track in tracks), source.file)
+    return {
+        number: {"objects": [_listed(objects[key]) for key in sorted(objects, key=int)]}
+        for number, objects in segments.items()
+    }
 
 
 def _listed(track: dict[str, Any]) -> dict[str, Any]:

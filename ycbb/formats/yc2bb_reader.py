@@ -11,7 +11,7 @@ from ycbb.arrays import Bools, Ints
 from ycbb.dataset import Dataset, Origin, assemble
 from ycbb.errors import ContentError
 from ycbb.formats import yc2bb_structs as structs
-from ycbb.formats.json_documents import REJECTED, parse_json
+from ycbb.formats.json_documents import REJECTED, nested_keys, parse_json
 from ycbb.formats.source import Source
 from ycbb.formats.yc2bb_slots import Slots
 from ycbb.grouping import expand
@@ -37,7 +37,19 @@ def read(source: Source) -> Dataset:
     for video_id, video in _videos(source, database):
         builder.add_video(video_id, video)
     origin = Origin(source.file, "yc2bb" if version is None else "ycbb")
-    return builder.finish(structs.keeping_nulls(top), origin)
+    dataset = builder.finish(structs.keeping_nulls(top), origin)
+    return source.accounted_for(dataset, _unread_keys(dataset), is_stored=version is not None)
+
+
+def _unread_keys(dataset: Dataset) -> list[str]:
+    """Unknown keys that could hold the objects, in the videos and segments that have none."""
+    segments, videos = dataset.segments, dataset.videos
+    boxed = np.bincount(dataset.track_segment, minlength=len(segments)) > 0
+    bare = np.bincount(segments.video, boxed, len(videos)) == 0
+    found = [dataset.extra] if not len(segments) else []
+    for table, rows in ((videos, bare), (segments, ~boxed)):
+        found += map(table.extra_at, np.flatnonzero(rows).tolist()) if table.extra else []
+    return nested_keys(found)
 
 
 def _top_level(source: Source) -> dict[str, Any]:
@@ -85,6 +97,8 @@ def _video(source: Source, video_id: str, content: Any) -> structs.Video[Any]:
     from ycbb.formats import schema, yc2bb_layouts
 
     content = yc2bb_layouts.in_current_layout(content, video_id, source)
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(content, structs.Video[structs.OfficialBox])
     model = schema.validated(schema.Video, content, source, ("database", video_id))
     video: structs.Video[Any] = structs.from_model(model)
     return video
