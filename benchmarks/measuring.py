@@ -46,6 +46,10 @@ class Context:
     work: Path
     peer: str | None
 
+    @property
+    def validation_boxes(self) -> Path:
+        return self.data / "youcook2" / "yc2_bb_val_annotations.json"
+
     def generated(self, tool: str, name: str, *options: object) -> Path:
         """The output of one of the data folder's generators, made once."""
         folder = self.work / name

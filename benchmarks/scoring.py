@@ -1,10 +1,12 @@
-"""Scoring a generated stand-in for the validation split, at its size and ten times it."""
+"""Scoring the real validation boxes, and a generated stand-in at their size and ten times it."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
 
 import ycbb
+from benchmarks.diagnosis import held_still, model, predicting
 from benchmarks.measuring import (
     YCBB,
     Context,
@@ -26,7 +28,28 @@ def _bare_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / (areas[0] + areas[1] - shared)
 
 
+def _on_real_boxes(context: Context) -> Iterator[Row]:
+    """Each submission is written by `json.dump`, as a model's would be."""
+    reference = ycbb.load(context.validation_boxes)
+    submissions = {
+        "whole pixels": held_still(reference),
+        "float32": model(reference, 0.3, 0.1).astype(np.float32).astype(float),
+    }
+    for name, xyxy in submissions.items():
+        path = context.work / "real-submission.json"
+        ycbb.save(predicting(reference, xyxy), path)
+        path.write_text(json.dumps({"database": json.loads(path.read_bytes())["database"]}))
+        ours, bare = process_costs(
+            [*YCBB, "score", path, "--reference", context.validation_boxes],
+            json_load(context.validation_boxes, path),
+            repeats=15,
+        )
+        yield time_ratio(f"real, {name}: score / json.load", ours.seconds, bare.seconds, 0.8)
+        yield Row(f"real, {name}: peak memory, MiB", ours.mib, f"json.load: {bare.mib:.0f}", 150)
+
+
 def run(context: Context) -> Iterator[Row]:
+    yield from _on_real_boxes(context)
     costs = []
     for copies in (1, 10):
         folder = context.generated("make_standin.py", f"standin{copies}", "--copies", copies)

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.running")
 
+import ycbb  # noqa: E402
 from tests.running import ROOT, succeeds  # noqa: E402
 
 # The workers of pytest-xdist already use every core.
@@ -18,7 +19,8 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
+def in_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("YCBB_HOME", str(tmp_path_factory.mktemp("home") / "cache"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("YCBB_REFERENCE", raising=False)
 
@@ -30,6 +32,12 @@ def shared():
     if not (folder / "real").is_dir():
         pytest.skip("the test data folder is absent; set YCBB_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def validation(shared):
+    """YC2-BB's own validation boxes."""
+    return ycbb.load(shared / "youcook2/yc2_bb_val_annotations.json")
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -15,12 +16,16 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-def test_the_readme_shows_the_real_output():
+def test_the_readme_shows_the_real_output(shared):
+    """The public addresses cannot be reached in a test, so the files come from the data folder."""
+    for name in ("yc2_bb.tar.gz", "youcookii_annotations_trainval.json"):
+        succeeds("download", "--from", shared / "youcook2" / name)
     (shown,) = blocks(PAGES[0], "console")
     steps = re.findall(r"^\$ ycbb (.*)\n((?:[^$].*\n)*)", shown, re.MULTILINE)
-    assert len(steps) == 2
+    assert [command.split()[0] for command, _ in steps] == ["download", "predict", "score", "stats"]
     for command, output in steps:
-        assert succeeds(*command.split()).startswith(output.removesuffix("...\n"))
+        assert succeeds(*command.split()).startswith(output)
+    assert len(list(Path("figures").glob("*.png"))) == 8
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import ELSEWHERE, HERE, box, captions, layout, write
+from tests.builders import ELSEWHERE, HERE, HIDDEN, box, captions, layout, write
 from tests.running import as_json, run
 
 
@@ -49,6 +49,26 @@ def test_long_lists_are_capped():
 
 def test_the_sample_is_clean(sample):
     assert as_json("check", sample / "reference.json")["findings"] == []
+
+
+def test_jumps_that_are_usual_are_cuts_unless_the_box_leaps_straight_back():
+    videos = {f"v{k}": {0: [("pan", [HERE, HERE, ELSEWHERE])]} for k in range(9)}
+    videos["slip"] = {0: [("pan", [HERE, ELSEWHERE, HERE]), ("egg", [HIDDEN] * 3)]}
+    content = layout(videos)
+    result = as_json("check", write("a.json", content))
+    ((finding,), (unseen, cuts)) = result["findings"], result["notes"]
+    assert (finding["count"], "video slip" in finding["places"][0]) == (1, True)
+    assert ("1 of 11 objects" in unseen, "11 times" in cuts) == (True, True)
+    content["database"]["slip"]["fps"] = 30
+    assert as_json("check", write("a.json", content))["findings"][0]["count"] == 11
+
+
+def test_the_official_boxes_get_few_warnings(shared):
+    result = as_json("check", shared / "youcook2/yc2_bb_val_annotations.json")
+    counts = {finding["kind"]: finding["count"] for finding in result["findings"]}
+    assert sum(counts.values()) <= 150
+    assert counts["duplicate track"] == 1
+    assert "503 of 6,712" in result["notes"][0]
 
 
 def test_the_count_of_warnings_includes_the_readers():

@@ -71,23 +71,9 @@ def test_no_object_is_ever_visible():
     assert result["visible_share_if_ever_visible"] == {"mean": None, "std": None}
 
 
-def test_withheld_videos_take_a_subset_only_if_they_state_none():
-    videos = {"a": [HERE], "b": [{}], "c": [{}]}
-    files = (
-        *(write(f"{v}.json", layout({v: {0: [("pan", boxes)]}})) for v, boxes in videos.items()),
-        write("captions.json", captions({"c": [(0, 1, "a pan")]})),
-    )
-    subsets = measured(*files, withheld_as="testing").subsets
-    assert {name: list(each.dataset.videos.id) for name, each in subsets.items()} == {
-        "validation": ["c"],
-        "testing": ["b"],
-        "unspecified": ["a"],
-    }
-
-
 def test_figures_2_and_7_on_the_real_boxes(shared):
     files = (shared / f"youcook2/yc2_bb_{part}_annotations.json" for part in ("val", "public_test"))
-    statistics = measured(*files, withheld_as="testing")
+    statistics = measured(*files, shared / "youcook2/youcookii_annotations_test_segments_only.json")
     classes = figure("class-frequency", statistics)
     assert (len(classes.classes), classes.classes[:3]) == (67, ["pan", "oil", "onion"])
     assert classes.counts["testing"][:3].tolist() == [231, 151, 148]

@@ -13,11 +13,11 @@ from ycbb.baselines.store import Store
 from ycbb.baselines.training import Trainer, training_splits
 from ycbb.errors import InputError
 from ycbb.progress import steps
-from ycbb.report.published import REPORTED
 from ycbb.scoring.accuracy import Score, summarise
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.published import REPORTED
 from ycbb.scoring.targets import Targets
 from ycbb.splits import VALIDATION
 from ycbb.vocabulary import Vocabulary

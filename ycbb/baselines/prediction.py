@@ -12,15 +12,20 @@ from ycbb.baselines.settings import TRAINED_MODELS
 from ycbb.baselines.store import Store
 from ycbb.dataset import Dataset
 from ycbb.errors import InputError, counted, listed, quoted
-from ycbb.formats.loading import load
+from ycbb.formats import official
 from ycbb.geometry import scaled
+from ycbb.scoring.published import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
-from ycbb.splits import VALIDATION, only_split
+from ycbb.splits import VALIDATION
 from ycbb.vocabulary import Vocabulary
 
-_FIXED_BOXES = {"centre": (0.25, 0.25, 0.75, 0.75), "whole-frame": (0, 0, 1, 1)}
+_FIXED_BOXES = {
+    "fixed-box": FIXED_BOX,
+    "centre": (0.25, 0.25, 0.75, 0.75),
+    "whole-frame": (0, 0, 1, 1),
+}
 _FIXED_BOXES["center"] = _FIXED_BOXES["centre"]
-NAMED = ("random", "centre", "whole-frame", "oracle", "zero-shot")
+NAMED = ("random", "fixed-box", "centre", "whole-frame", "oracle", "zero-shot")
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Options:
 
 
 def predict(
-    store: Store, model: str, vocabulary: Vocabulary, options: Options
+    store: Store | None, model: str, vocabulary: Vocabulary, options: Options
 ) -> tuple[Dataset, list[str]]:
     """The predictions and warnings. For a fixed box, `store` may name any annotation file."""
     if options.smooth and options.sentence_constraint:
@@ -44,10 +49,11 @@ def predict(
         raise InputError(
             f"{model} has no scores to smooth or constrain", remedy="Leave the option out."
         )
-    if model in _FIXED_BOXES and not store.exists:
-        return _fixed_box(
-            without_answers(only_split(load(store.folder), options.split), vocabulary), model
-        ), []
+    if model in _FIXED_BOXES and not (store and store.exists):
+        asked = official.reference(store.folder if store else None, options.split)
+        return _fixed_box(without_answers(asked, vocabulary), model), list(asked.origin.warnings)
+    if store is None:
+        raise InputError(f"{model} needs a feature store", remedy="Make one with `ycbb extract`.")
     names = store.split_names
     split = store.split(options.split or (names[0] if len(names) == 1 else VALIDATION))
     if model in _FIXED_BOXES:

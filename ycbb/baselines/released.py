@@ -15,17 +15,14 @@ from ycbb.baselines.tensor_files import load_proposals
 from ycbb.dataset import Dataset
 from ycbb.errors import InputError, counted, quoted
 from ycbb.files import read_text
+from ycbb.formats import official
 from ycbb.formats.loading import load
 from ycbb.names import clip_name, parse_frame_name
 from ycbb.progress import steps
-from ycbb.scoring.targets import DOWNLOAD, hash_of
-from ycbb.splits import TESTING, TRAINING, VALIDATION
+from ycbb.scoring.targets import hash_of
+from ycbb.splits import TRAINING, VALIDATION
 
-_ANNOTATIONS = {
-    TRAINING: "yc2_training_vid.json",
-    VALIDATION: "yc2_bb_val_annotations.json",
-    TESTING: "yc2_bb_public_test_annotations.json",
-}
+_ANNOTATIONS = {subset: name for name, subset in official.SUBSETS.items()}
 # The official download has this hash of sorted validation frame names, and this many sentences.
 _OFFICIAL = "0c1f9b05a79630bd", 10_337
 _MOST_FAULTS = 20
@@ -58,7 +55,7 @@ def import_features(pack: Path, store: Store, proposals: int) -> dict[str, Any]:
     present = [name for name in _ANNOTATIONS if (pack / "roi_pooled_feat" / name).is_dir()]
     if not present:
         remedy = (
-            f"It should hold annotations/, roi_box/ and roi_pooled_feat/SPLIT/, from {DOWNLOAD}."
+            f"It holds annotations/, roi_box/ and roi_pooled_feat/SPLIT/, from {official.SITE}."
         )
         raise InputError("this is not the official download", file=pack, remedy=remedy)
     parts = {name: _part(pack, name) for name in present}

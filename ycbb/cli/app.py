@@ -16,6 +16,7 @@ from ycbb.version import __version__
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
 # only its own module, so neither pays for the options of all the others.
 COMMANDS = {
+    "download": ("inspecting.download", "Fetch the benchmark's annotations and captions."),
     "score": ("scoring.score", "Score predictions against a reference."),
     "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
     "queries": ("submitting.queries", "List the boxes to predict, as a table to fill in."),

@@ -27,7 +27,7 @@ def check(
     from ycbb.dataset import Dataset
     from ycbb.formats.loading import load
     from ycbb.formats.salvage import salvage
-    from ycbb.quality.lint import ERROR, lint, schema_findings
+    from ycbb.quality.lint import ERROR, lint, notes, schema_findings
     from ycbb.vocabulary import load_vocabulary
 
     classes, findings = load_vocabulary(vocabulary), []
@@ -55,11 +55,19 @@ def check(
         ]
         if finding.count > len(finding.places):
             lines.append(f"  and {finding.count - len(finding.places):,} more")
+    facts = list(notes(dataset)) if dataset else []
+    lines += [f"note: {fact}" for fact in facts]
     errors = sum(finding.count for finding in findings if finding.severity == ERROR)
     others = sum(finding.count for finding in findings) - errors + len(warnings)
     lines.append(f"{file}: {counted(errors, 'error')}, {counted(others, 'warning')}.")
     finish(
-        {"passed": not errors, "errors": errors, "findings": findings, "warnings": warnings},
+        {
+            "passed": not errors,
+            "errors": errors,
+            "findings": findings,
+            "notes": facts,
+            "warnings": warnings,
+        },
         json,
         lines,
     )
@@ -68,9 +76,12 @@ def check(
 
 def stats(
     files: Annotated[
-        list[Path],
-        typer.Argument(help="Annotation and caption files, joined by video and segment."),
-    ],
+        list[Path] | None,
+        typer.Argument(
+            help="Annotation and caption files, joined by video and segment. Default: "
+            "$YCBB_REFERENCE, else all that `ycbb download` fetched."
+        ),
+    ] = None,
     out: Annotated[
         Path | None, opt.out_option("A folder for the figures (PNG, PDF, CSV) and index.html.")
     ] = None,
@@ -83,13 +94,15 @@ def stats(
     Example: ycbb stats annotations.json captions.json --out figures
     """
     from ycbb.files import write_folder
+    from ycbb.formats import official
     from ycbb.formats.loading import Import, load_all
     from ycbb.report.stats_tables import summary_table
     from ycbb.stats.distributions import TOPICS
     from ycbb.stats.summary import measure
     from ycbb.vocabulary import load_vocabulary
 
-    statistics = measure(load_all(files, Import(fill=False))[0], load_vocabulary(vocabulary))
+    dataset = load_all(files, Import(fill=False))[0] if files else official.whole_benchmark()
+    statistics = measure(dataset, load_vocabulary(vocabulary))
     whole = statistics.whole.summary()
     subsets = {name: each.summary() for name, each in statistics.subsets.items()}
     built = [(topic, topic.build(statistics)) for topic in TOPICS]
@@ -97,14 +110,39 @@ def stats(
     notes = [f"No {name} figure: it needs {needs}." for name, needs in absent.items()]
     summary = summary_table(whole, subsets)
     if out:
-        from ycbb.report.stats_figures import stats_files
+        from ycbb.report.stats_figures import figure_warnings, stats_files
 
         drawn = [(topic, data) for topic, data in built if data is not None]
-        lead = "From " + ", ".join(path.name for path in files)
+        statistics.warnings.extend(figure_warnings(drawn))
+        lead = "From " + (
+            ", ".join(path.name for path in files) if files else str(dataset.origin.file)
+        )
         write_folder(out, stats_files(drawn, summary, lead, statistics.warnings + notes))
         notes.append(f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
     result = whole | {"subsets": subsets, "absent_figures": absent, "warnings": statistics.warnings}
     finish(result, json, [summary, *notes], table)
+
+
+def download(
+    sources: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--from",
+            metavar="FILE_OR_URL",
+            help="Take this archive or JSON file, and fetch nothing else. Repeatable.",
+        ),
+    ] = None,
+    json: opt.Json = False,
+) -> None:
+    """Fetch YC2-BB's annotations and captions into $YCBB_HOME, or else your cache folder.
+
+    Example: ycbb download --from yc2_bb.tar.gz
+    """
+    from ycbb.formats import downloading
+
+    result = downloading.download(sources or ())
+    lines = [f"{result.folder} holds:", *(f"  {path.name}" for path in result.files)]
+    finish(result.to_dict(), json, lines)
 
 
 def sample(

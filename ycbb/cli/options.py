@@ -1,6 +1,5 @@
 """Options that several commands share, so that one idea has one name."""
 
-import os
 import re
 from collections.abc import Callable
 from enum import StrEnum
@@ -10,9 +9,6 @@ from typing import Annotated
 import typer
 
 from ycbb.errors import InputError, quoted
-
-_REFERENCE = "yc2_bb_val_annotations.json"
-_OFFICIAL_FOLDER = Path("data/yc2/annotations")
 
 
 class TableStyle(StrEnum):
@@ -57,8 +53,8 @@ Split = Annotated[
 Reference = Annotated[
     Path | None,
     typer.Option(
-        help=f"The true boxes. Default: $YCBB_REFERENCE, else {_REFERENCE} in {_OFFICIAL_FOLDER}/ "
-        "or here."
+        help="The true boxes. Default: $YCBB_REFERENCE, else the validation file in "
+        "data/yc2/annotations/, here, or from `ycbb download`."
     ),
 ]
 Coordinates = Annotated[
@@ -70,21 +66,6 @@ Coordinates = Annotated[
 ]
 FrameOffset = Annotated[int, typer.Option(help="Add this to each predicted frame number.")]
 Predictions = Annotated[Path, typer.Argument(help="Predicted boxes, in any format.")]
-
-
-def find_reference(given: Path | None) -> Path:
-    if named := given or os.environ.get("YCBB_REFERENCE"):
-        return Path(named)
-    for path in (_OFFICIAL_FOLDER / _REFERENCE, Path(_REFERENCE)):
-        if path.exists():
-            return path
-    from ycbb.scoring.targets import DOWNLOAD
-
-    raise InputError(
-        "no reference was found",
-        remedy=f"Download {_REFERENCE} from {DOWNLOAD} into {_OFFICIAL_FOLDER}/ or this folder, "
-        "or name it with --reference or YCBB_REFERENCE.",
-    )
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:

@@ -103,13 +103,15 @@ def _clear_progress() -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Only on a terminal."""
+    """Notes always, and bars only on a terminal."""
     if sys.stderr.isatty():
         _bars.append(_Bars())
         _bars[0].painter.start()
     token = progress.display.set(_bars[0].follow if _bars else None)
+    listening = progress.listener.set(lambda note: report("note", note))
     try:
         yield
     finally:
         _clear_progress()
+        progress.listener.reset(listening)
         progress.display.reset(token)

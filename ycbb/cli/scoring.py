@@ -23,6 +23,7 @@ def evaluate_files(
     split: str | None,
 ) -> tuple[list["Evaluation"], set[str]]:
     """Evaluate each (file, coordinates, frame offset), and give the training split's phrases."""
+    from ycbb.formats import official
     from ycbb.formats.loading import load
     from ycbb.formats.source import Hints
     from ycbb.scoring.coordinates import Coordinates
@@ -34,7 +35,7 @@ def evaluate_files(
 
     rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
     conventions = [(path, Coordinates.parse(text, offset)) for path, text, offset in predictions]
-    whole = load(opt.find_reference(reference))
+    whole = load(reference or official.find_reference())
     targets = Targets.of(only_split(whole, split), rules, classes)
     hints = Hints(targets.reference, classes)
     evaluations = [evaluate(targets, load(path, hints), each) for path, each in conventions]
@@ -78,7 +79,7 @@ def score(
 
     Example: ycbb score predictions.json --reference yc2_bb_val_annotations.json --ci
     """
-    from ycbb.report.score_tables import detail_tables, headline_table
+    from ycbb.report.score_tables import detail_tables, headline_table, placement
     from ycbb.scoring.analysis import Request, analyse
 
     (evaluation,), seen = evaluate_files(
@@ -102,7 +103,8 @@ def score(
         )
         write_file(out, score_page(full, predictions.name))
     tables = [headline_table(analysis), *detail_tables(analysis).values()]
-    finish(analysis.to_dict(), json, [*tables, f"Signature: {analysis.score.signature}"], table)
+    lines = filter(None, [placement(analysis), f"Signature: {analysis.score.signature}"])
+    finish(analysis.to_dict(), json, [*tables, *lines], table)
 
 
 def compare(

@@ -13,7 +13,15 @@ _MOST_GAPS_SHOWN = 200
 
 
 def queries(
-    reference: Annotated[Path, typer.Argument(help="The validation or public test file.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[REFERENCE]",
+            help="The validation or public test file. Default: as for `ycbb score`, or with "
+            "--split testing the public test file.",
+        ),
+    ] = None,
+    reference: Annotated[Path | None, typer.Option(help="The same as the argument.")] = None,
     out: Annotated[Path, opt.out_option("The table to write, as .csv or .jsonl.")] = Path(
         "queries.csv"
     ),
@@ -25,17 +33,16 @@ def queries(
 
     Example: ycbb queries yc2_bb_public_test_annotations.json -o queries.csv
     """
-    from ycbb.formats.loading import load_with_captions
+    from ycbb.formats import official
     from ycbb.formats.saving import write_table
     from ycbb.formats.table_writer import query_columns
-    from ycbb.splits import only_split
 
-    dataset = only_split(load_with_captions(reference, captions), split)
+    dataset = official.reference(file or reference, split, captions, captioned=True)
     dataset.require_one_answer("a reference")
     if not (rows := int(dataset.track_length.sum())):
         raise InputError(
             "there are no objects to predict",
-            file=reference,
+            file=dataset.origin.file,
             remedy="Give the validation or public test file.",
         )
     write_table(out, query_columns(dataset))
@@ -45,10 +52,14 @@ def queries(
 
 def submit(
     predictions: opt.Predictions,
-    reference: Annotated[
-        Path, typer.Option(help="The public test file, which lists what to predict.")
-    ],
     out: Annotated[Path, opt.out_option("The zip to write.")],
+    reference: Annotated[
+        Path | None,
+        typer.Option(
+            help="The file that lists what to predict. Default: $YCBB_REFERENCE, else the public "
+            "test file from `ycbb download`."
+        ),
+    ] = None,
     coordinates: opt.Coordinates = None,
     frame_offset: opt.FrameOffset = 0,
     allow_missing: Annotated[
@@ -67,7 +78,7 @@ def submit(
     Example: ycbb submit test.csv --reference public_test.json --name Ours -o ours.zip
     """
     from ycbb.files import write_file
-    from ycbb.formats import submission_zip, yc2bb_writer
+    from ycbb.formats import official, submission_zip, yc2bb_writer
     from ycbb.formats.loading import load
     from ycbb.formats.source import Hints
     from ycbb.leaderboard.method import describe
@@ -86,7 +97,7 @@ def submit(
     )
     convention = Coordinates.parse(coordinates, frame_offset)
     classes = load_vocabulary(vocabulary)
-    wanted = load(reference)
+    wanted = load(reference or official.find_reference(official.PUBLIC_TEST))
     result = prepare(
         wanted, convention.convert(load(predictions, Hints(wanted, classes)), wanted), classes
     )

@@ -129,20 +129,21 @@ def train(
 
 
 def predict(
-    store: Annotated[
-        Path,
-        typer.Argument(
-            help="A feature store; for centre and whole-frame, an annotation file will do."
-        ),
-    ],
     model: Annotated[
         str,
         typer.Option(
-            help="A run folder, the released checkpoint, or random, centre, whole-frame, oracle or "
-            "zero-shot."
+            help="A run folder, the released checkpoint, or random, fixed-box, centre, "
+            "whole-frame, oracle or zero-shot."
         ),
     ],
     out: Annotated[Path, opt.json_out_option("The predictions")],
+    store: Annotated[
+        Path | None,
+        typer.Argument(
+            help="A feature store. For fixed-box, centre and whole-frame an annotation file will "
+            "do, and the default is the reference that `ycbb score` would use."
+        ),
+    ] = None,
     split: Annotated[
         str | None, typer.Option(help="training, validation or testing. Default: validation.")
     ] = None,
@@ -165,12 +166,12 @@ def predict(
     from ycbb.baselines.store import Store
     from ycbb.files import write_file
     from ycbb.formats import yc2bb_writer
+    from ycbb.vocabulary import load_vocabulary
 
     options = prediction.Options(split, seed, smooth, sentence_constraint, device)
-    features = Store(store)
-    predictions, warnings = prediction.predict(
-        features, model, features.vocabulary(vocabulary), options
-    )
+    features = Store(store) if store else None
+    classes = features.vocabulary(vocabulary) if features else load_vocabulary(vocabulary)
+    predictions, warnings = prediction.predict(features, model, classes, options)
     write_file(out, yc2bb_writer.encode(predictions, versioned=False))
     counts = predictions.counts()
     line = (

@@ -24,7 +24,7 @@ from ycbb.scoring.intervals import VideoCounts, bootstrap, central_95
 from ycbb.scoring.outcomes import judge_predictions, predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import protocol_named
-from ycbb.scoring.targets import Targets, hash_of
+from ycbb.scoring.targets import Targets, hash_of, same_settings
 from ycbb.vocabulary import Vocabulary
 
 _SETTINGS, _REFERENCE = "leaderboard.json", "private/reference.json"
@@ -67,10 +67,6 @@ class Entry(Stored):
         return np.array(self.resampled.split(), np.int64)
 
 
-def _without_version(signature: str) -> str:
-    return signature.partition("|ycbb:")[0]
-
-
 @dataclass(frozen=True)
 class Board:
     folder: Path
@@ -108,7 +104,7 @@ class Board:
     def targets(self) -> Targets:
         settings, path = self.settings, self.folder / _REFERENCE
         targets = private_targets(path, settings.protocol, settings.iou, settings.vocabulary)
-        if _without_version(targets.signature) != _without_version(settings.signature):
+        if not same_settings(targets.signature, settings.signature):
             cause = "the reference or the settings have changed since the leaderboard was started"
             raise InputError(cause, file=path, remedy="Restore them, or start a new leaderboard.")
         return targets
@@ -118,9 +114,7 @@ class Board:
         for path in sorted((self.folder / "submissions").glob("[!.]*.json")):
             entry = Entry.read(path)
             is_whole = len(entry.samples) == _RESAMPLES and set(FIGURES) <= set(entry.scores)
-            if not is_whole or _without_version(entry.signature) != _without_version(
-                self.settings.signature
-            ):
+            if not is_whole or not same_settings(entry.signature, self.settings.signature):
                 cause = "this entry was not scored on this leaderboard's reference and protocol"
                 raise InputError(cause, file=path, remedy="Remove it, and add its zip again.")
             entries.append(entry)

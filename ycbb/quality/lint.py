@@ -10,13 +10,14 @@ import numpy as np
 from ycbb.arrays import Bools, present
 from ycbb.dataset import Dataset
 from ycbb.errors import counted, quoted
-from ycbb.geometry import area, is_finite, past_edge
+from ycbb.geometry import area, has_area, iou, is_finite, past_edge
 from ycbb.grouping import group_max, group_rows
 from ycbb.tables import UNLISTED
 from ycbb.vocabulary import Vocabulary, fold
 
 ERROR, WARNING = "error", "warning"
 _JUMP_SIDES = 2.0
+_LEAST_CUT_OBJECTS, _LEAST_CUT_SHARE, _MOST_CUT_FPS = 5, 0.02, 2
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,6 @@ def _box_checks(dataset: Dataset) -> Iterator[Check]:
     yield ERROR, "inverted box", inverted, describe
     with np.errstate(all="ignore"):
         flat = area(xyxy) == 0
-        sides, centres = xyxy[:, 2:] - xyxy[:, :2], (xyxy[:, 2:] + xyxy[:, :2]) / 2
-        leaps = (np.abs(np.diff(centres, axis=0)) > _JUMP_SIDES * (sides[1:] + sides[:-1]) / 2).any(
-            axis=1
-        )
     yield WARNING, "box with no area", in_view & ~inverted & flat, describe
     yield (
         WARNING,
@@ -84,9 +81,44 @@ def _box_checks(dataset: Dataset) -> Iterator[Check]:
         in_view & past_edge(xyxy, dataset.segment_size[dataset.box_segment]),
         describe,
     )
-    sound, jumps = in_view & ~inverted & ~flat, np.zeros(len(boxes), bool)
-    jumps[1:] = leaps & (np.diff(dataset.box_keys) == 1) & sound[1:] & sound[:-1]
-    yield WARNING, "sudden jump: the box moves by over twice its size in one frame", jumps, describe
+    jumps = _jumps(dataset)
+    kind = "sudden jump: the box moves by over twice its size in one frame"
+    if _are_cuts(dataset, jumps):
+        kind += ", and straight back"
+        jumps[:-1] &= jumps[1:] & (iou(np.roll(xyxy, 1, axis=0)[:-1], xyxy[1:]) > 0.5)
+        jumps[-1] = False
+    yield WARNING, kind, jumps, describe
+
+
+def _jumps(dataset: Dataset) -> Bools:
+    xyxy, jumps = dataset.boxes.xyxy, np.zeros(len(dataset.boxes), bool)
+    with np.errstate(all="ignore"):
+        sides, centres = xyxy[:, 2:] - xyxy[:, :2], (xyxy[:, 2:] + xyxy[:, :2]) / 2
+        is_far = np.abs(np.diff(centres, axis=0)) > _JUMP_SIDES * (sides[1:] + sides[:-1]) / 2
+    sound = dataset.in_view & has_area(xyxy)
+    jumps[1:] = is_far.any(axis=1) & (np.diff(dataset.box_keys) == 1) & sound[1:] & sound[:-1]
+    return jumps
+
+
+def _are_cuts(dataset: Dataset, jumps: Bools) -> bool:
+    """Edited video, sampled slowly, moves many objects' boxes. A slip of the hand moves few."""
+    objects = len(np.unique(dataset.boxes.track[jumps]))
+    is_usual = objects >= max(_LEAST_CUT_OBJECTS, _LEAST_CUT_SHARE * len(dataset.tracks))
+    return is_usual and not (dataset.videos.fps > _MOST_CUT_FPS).any()
+
+
+def notes(dataset: Dataset) -> Iterator[str]:
+    """Facts about a dataset that are worth knowing once, and are no fault."""
+    seen = np.bincount(dataset.boxes.track[dataset.visible], minlength=len(dataset.tracks)) > 0
+    if unseen := int((~seen & ~dataset.tracks.withheld).sum()):
+        yield (
+            f"Never visible: {unseen:,} of {counted(len(seen), 'object')}. No score counts them."
+        )
+    if _are_cuts(dataset, jumps := _jumps(dataset)):
+        yield (
+            f"Boxes move far between frames {jumps.sum():,} times, which is taken for cuts in "
+            "the video. Only a box that leaps straight back gets a warning."
+        )
 
 
 def _track_checks(dataset: Dataset) -> Iterator[Check]:

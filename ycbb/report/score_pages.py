@@ -4,7 +4,13 @@ from matplotlib.figure import Figure
 
 from ycbb.report.colours import BLUE, VERMILION
 from ycbb.report.pages import Section, page
-from ycbb.report.score_tables import comparison_tables, detail_tables, headline_table
+from ycbb.report.score_tables import (
+    comparison_tables,
+    detail_tables,
+    headline_table,
+    placement,
+    yardsticks_table,
+)
 from ycbb.report.style import PAGE_IN, encoded, new_figure, short, styled
 from ycbb.scoring.analysis import Analysis
 from ycbb.scoring.comparison import Comparison
@@ -32,6 +38,9 @@ def score_page(analysis: Analysis, name: str) -> str:
         Section("Accuracy by class", images=[classes], wide=True),
         *map(Section.of, tables.values()),
     ]
+    if line := placement(analysis):
+        line += " Methods with different proposals are not strictly comparable."
+        sections.insert(1, Section.of(yardsticks_table(analysis), line, wide=True))
     return page(f"Score of {name}", analysis.score.signature, sections, analysis.warnings)
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ycbb.report.tables import Table, percent, points
 from ycbb.scoring.analysis import Analysis
+from ycbb.scoring.published import FIXED_BOX_CAVEAT
 
 if TYPE_CHECKING:
     from ycbb.scoring.comparison import Comparison
@@ -25,6 +26,8 @@ def headline_table(analysis: Analysis) -> Table:
             for kind in ("", "micro_")
         ]
         rows.append(["95% interval", *ends])
+    if best := analysis.parts.get("best_possible"):
+        rows.append(["A perfect score", percent(best), percent(1)])
     rows += [
         ["Query accuracy", percent(score.query_accuracy), percent(score.micro_query_accuracy)],
         [
@@ -37,6 +40,41 @@ def headline_table(analysis: Analysis) -> Table:
     for key, value in analysis.parts.get("average_precision", {}).items():
         rows.append([f"COCO {key.upper()}", percent(value), ""])
     return Table("Accuracy", ["", "Macro", "Micro"], rows)
+
+
+def placement(analysis: Analysis) -> str | None:
+    """One line that sets a score on the official boxes among the known ones."""
+    if not (yardsticks := analysis.parts.get("yardsticks")):
+        return None
+    ours, floor = round(analysis.score.box_accuracy, 4), round(yardsticks["fixed_box"], 4)
+    side = "level with" if ours == floor else "above" if ours > floor else "below"
+    rows = [row for row in yardsticks["published"] if not row["is_upper_bound"]]
+    rows.sort(key=lambda row: row["box_accuracy"])
+    passed = sum(row["box_accuracy"] <= ours for row in rows)
+    neighbours = [("above", row) for row in rows[:passed][-1:]]
+    neighbours += [("below", row) for row in rows[passed:][:1]]
+    among = " and ".join(f"{w} {r['name']} ({percent(r['box_accuracy'])})" for w, r in neighbours)
+    return (
+        f"On YC2-BB this is {side} a blind fixed box ({percent(floor)}; {FIXED_BOX_CAVEAT}). "
+        f"Among published results it is {among}."
+    )
+
+
+def yardsticks_table(analysis: Analysis) -> Table:
+    yardsticks = analysis.parts["yardsticks"]
+    rows = [
+        (analysis.score.box_accuracy, "► These predictions", "", "scored here"),
+        (yardsticks["fixed_box"], "One fixed box", "none", "scored here"),
+        *(
+            (r["box_accuracy"], r["name"], r["proposals"], r["source"])
+            for r in yardsticks["published"]
+        ),
+    ]
+    return Table(
+        "Among known results",
+        ["Method", "Box accuracy", "Proposals", "Source"],
+        [[name, percent(value), *rest] for value, name, *rest in sorted(rows, reverse=True)],
+    )
 
 
 def detail_tables(analysis: Analysis) -> dict[str, Table]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ycbb.scoring import published
 from ycbb.scoring.accuracy import Score
 from ycbb.scoring.evaluation import Evaluation
 
@@ -34,6 +35,10 @@ def analyse(
     """Each part is imported only when asked for, to keep a plain score quick."""
     outcomes = evaluation.outcomes
     analysis = Analysis(evaluation.score, warnings=list(evaluation.score.warnings))
+    if outcomes.targets.best_possible < 1:
+        analysis.parts["best_possible"] = outcomes.targets.best_possible
+    if yardsticks := published.yardsticks(outcomes):
+        analysis.parts["yardsticks"] = yardsticks
     if request.resamples:
         from ycbb.scoring import intervals
 

@@ -1,17 +1,23 @@
-"""Notice predictions in another convention, by trying each on a sample. No score is changed."""
+"""Notice predictions in another convention, by trying each on a sample. No score is changed.
 
-from dataclasses import replace
+A higher score is no evidence by itself: cooking objects are large and central, so any reading
+that enlarges a box scores better. What counts is *skill*: how much better the boxes fit their own
+objects than they fit objects of the same class in other videos. A blind box has none, however read.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ycbb.arrays import Floats
-from ycbb.geometry import iou, is_finite
+from ycbb.arrays import Floats, Ints
+from ycbb.geometry import has_area, iou, is_finite, scaled
+from ycbb.grouping import rank_in_group
 from ycbb.scoring.coordinates import ORDERS, Coordinates
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.targets import Targets
 
-_SAMPLE, _GEOMETRY_SAMPLE = 12_000, 2000
+_TIMING_SAMPLE, _VERDICT_SAMPLE, _RANKING_SAMPLE = 8000, 3000, 500
 _COMMON_SIZES = (
     (1280, 720),
     (1920, 1080),
@@ -23,83 +29,151 @@ _COMMON_SIZES = (
 )
 # A mistake in convention costs far more than these; chance and mild bias gain less.
 _LEAST_GAIN, _LEAST_RATIO, _LEAST_Z = 0.04, 1.5, 3.0
-_LEAST_SHIFT_Z = 6.0
+_LEAST_SHIFT_Z = 4.5
+_EXACT_IOU = 0.95
+_CENTRE_SIDES = 0.15
+"""How far apart two centres may be, in sides of the box, and still mostly agree."""
 
 
-def likely_convention(targets: Targets, pairing: Pairing) -> Coordinates | None:
-    """What else the predictions, as they now stand, seem to need."""
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    written: Floats
+    size: Floats
+    track: Ints
+    own: Floats
+    stranger: Floats
+    """Another object's box, moved into this frame."""
+
+    @classmethod
+    def of(cls, targets: Targets, rows: Ints, written: Floats) -> "_Sample":
+        own, size = targets.xyxy.take(rows, axis=0), targets.size.take(rows, axis=0)
+        other = _strangers(targets.class_[rows], targets.video[rows])
+        stranger = scaled(own[other], np.nan_to_num(size / size[other], nan=1))
+        return cls(written, size, targets.track[rows], own, stranger)
+
+    def read_as(self, convention: Coordinates) -> Floats:
+        return convention.to_pixels(self.written, self.size)
+
+    def overlap_skill(self, boxes: Floats) -> Floats:
+        return np.asarray(iou(boxes, self.own) ** 4 - iou(boxes, self.stranger) ** 4)
+
+    def centre_skill(self, boxes: Floats) -> Floats:
+        return np.asarray(_closeness(boxes, self.own) - _closeness(boxes, self.stranger))
+
+    def is_clear_gain(self, before: Floats, after: Floats) -> bool:
+        """The frames of one object rise and fall together, so objects are the trials."""
+        by_object = np.bincount(self.track, after - before)
+        return bool(after.mean() >= _LEAST_RATIO * before.mean()) and _z(by_object) >= _LEAST_Z
+
+
+def likely_convention(targets: Targets, pairing: Pairing, given: Coordinates) -> Coordinates:
+    """The convention that fits best, or else `given`. `pairing` has the boxes as written."""
     partner = pairing.by_class[targets.track]
-    sample = np.flatnonzero(partner >= 0)
-    sample = sample[:: max(len(sample) // _SAMPLE, 1)]
-    reference, size = targets.xyxy.take(sample, axis=0), targets.size.take(sample, axis=0)
-    earlier, written, later = (
-        predicted_boxes(pairing, pairing.boxes_for(partner[sample], targets.frame[sample] + step))
-        for step in (-1, 0, 1)
-    )
-    known = np.flatnonzero(is_finite(written))
-    if not len(known):
-        return None
-    known = known[:: max(len(known) // _GEOMETRY_SAMPLE, 1)]
+    rows = _thinned(np.flatnonzero(partner >= 0), _VERDICT_SAMPLE)
+    written = predicted_boxes(pairing, pairing.boxes_for(partner[rows], targets.frame[rows]))
+    if not (known := is_finite(written)).any():
+        return given
+    rows, written = rows[known], written[known]
+    few = _Sample.of(targets, _thinned(rows, _RANKING_SAMPLE), _thinned(written, _RANKING_SAMPLE))
     stated = {(int(w), int(h)) for w, h in pairing.predictions.videos.size if w >= 1 and h >= 1}
     sizes = [*_COMMON_SIZES, *(stated if len(stated) == 1 else ())]
-    found = _best_geometry(reference[known], written[known], size[known], sizes)
-
-    errors = [
-        _centre_error(found.to_pixels(boxes, size), reference)
-        for boxes in (earlier, written, later)
-    ]
-    for offset, moved, opposite in ((1, errors[0], errors[2]), (-1, errors[2], errors[0])):
-        if _z(errors[1] - moved) > _LEAST_Z and _z(opposite - moved) > _LEAST_SHIFT_Z:
-            found = replace(found, frame_offset=offset)
-    return None if found == Coordinates() else found
+    found = _best_geometry(few, _Sample.of(targets, rows, written), given, sizes)
+    return replace(found, frame_offset=given.frame_offset + _lag(targets, pairing, found))
 
 
-def _centre_error(predicted: Floats, reference: Floats) -> Floats:
-    """Squared, in box sides, and capped. A frame's motion shows here long before it does in IoU."""
+def _thinned(rows: Ints, most: int) -> Ints:
+    return rows[:: max(len(rows) // most, 1)]
+
+
+def _lag(targets: Targets, pairing: Pairing, convention: Coordinates) -> int:
+    """1 or -1 where the boxes make their objects' moves a frame early or late.
+
+    Moves are compared, and not places: a smoothed or held box trails its object in all honesty.
+    """
+    partner, moves = pairing.by_class[targets.track], np.diff(_centres(targets.xyxy))
+    is_step = (np.diff(targets.track) == 0) & (np.diff(targets.frame) == 1) & (partner[1:] >= 0)
+    rows = _thinned(np.flatnonzero(is_step & (np.abs(moves) > 1)), _TIMING_SAMPLE)
+    size, move = targets.size.take(rows, axis=0), moves[rows]
+    boxes = (
+        predicted_boxes(pairing, pairing.boxes_for(partner[rows], targets.frame[rows] + step))
+        for step in range(-1, 3)
+    )
+    with np.errstate(all="ignore"):
+        made = np.diff([_centres(convention.to_pixels(each, size)) for each in boxes], axis=0)
+        # 1 for the same move, and near 0 for one of another size or direction.
+        alike = (made * move.conj()).real / np.maximum(np.abs(made), np.abs(move)) ** 2
+    early, on_time, late = np.nan_to_num(alike)
+    for offset, moved in ((1, early), (-1, late)):
+        if moved.sum() >= _LEAST_RATIO * on_time.sum() and (
+            min(_z(moved), _z(moved - on_time)) >= _LEAST_SHIFT_Z
+        ):
+            return offset
+    return 0
+
+
+def _centres(xyxy: Floats) -> Floats:
+    """As complex numbers, x + iy."""
+    with np.errstate(all="ignore"):
+        return np.asarray((xyxy[:, 0] + xyxy[:, 2]) / 2 + (xyxy[:, 1] + xyxy[:, 3]) * 0.5j)
+
+
+def _best_geometry(
+    few: _Sample, many: _Sample, given: Coordinates, sizes: list[tuple[int, int]]
+) -> Coordinates:
+    values = np.sort(np.abs(many.written).max(axis=1))
+    reach = values[int(0.9 * (len(values) - 1))]
+    extents = [None, *(size for size in sizes if 0.4 * max(size) <= reach <= 1.3 * max(size))]
+    if 0 < reach <= 2 < np.abs(many.own).max(axis=1).mean():
+        # The values alone tell the range here, and whether they can be corners.
+        extents, given = [(1, 1)], replace(given, extent=(1, 1))
+        if given.order == "xyxy" and has_area(many.written).mean() < 0.9:
+            given = replace(given, order="xywh")
+
+    def fit(convention: Coordinates) -> float:
+        boxes = few.read_as(convention)
+        return float((iou(boxes, few.own) ** 4 + few.overlap_skill(boxes)).mean())
+
+    options = (replace(given, order=o, extent=extent) for extent in extents for o in ORDERS)
+    best = max([given, *options], key=fit)
+    before, after = many.read_as(given), many.read_as(best)
+    was, now = iou(before, many.own), iou(after, many.own)
+    if (now > 0.5).mean() - (was > 0.5).mean() < _LEAST_GAIN:
+        return given
+    # Too few objects can show no skill, but they do not all fit exactly by chance.
+    is_exact = now.mean() > _EXACT_IOU
+    has_skill = all(
+        many.is_clear_gain(skill(before), skill(after))
+        for skill in (many.overlap_skill, many.centre_skill)
+    )
+    return best if is_exact or has_skill else given
+
+
+def _strangers(class_: Ints, video: Ints) -> Ints:
+    """For each row, one far from it: of its class where another video has that."""
+    order, count = np.argsort(class_, kind="stable"), np.bincount(class_)
+    start, own_count = (np.cumsum(count) - count)[class_], count[class_]
+    of_class = order[start + (rank_in_group(class_) + own_count // 2) % own_count]
+    anywhere = np.roll(np.arange(len(video)), len(video) // 2)
+    return np.where(video[of_class] != video, of_class, anywhere)
+
+
+def _closeness(predicted: Floats, reference: Floats) -> Floats:
+    """1 where the centres coincide, whatever the sizes."""
     with np.errstate(all="ignore"):
         x, y = (
             (predicted[:, k] + predicted[:, k + 2] - reference[:, k] - reference[:, k + 2])
             / (2 * (reference[:, k + 2] - reference[:, k]))
             for k in (0, 1)
         )
-        return np.asarray(np.minimum(x * x + y * y, 1))
+        return np.asarray(np.nan_to_num(np.exp(-(x * x + y * y) / _CENTRE_SIDES**2)))
 
 
 def _z(gain: Floats) -> float:
     """The sum of paired gains, in the standard deviations that it would have by chance."""
-    gain = gain[~np.isnan(gain)]
     return float(gain.sum() / max(float(gain @ gain) ** 0.5, 1e-9))
 
 
-def _best_geometry(
-    reference: Floats, written: Floats, size: Floats, sizes: list[tuple[int, int]]
-) -> Coordinates:
-    values = np.sort(np.abs(written).max(axis=1))
-    typical_reach = values[int(0.9 * (len(values) - 1))]
-    is_normalised = 0 < typical_reach <= 2 < np.abs(reference).max(axis=1).mean()
-    extents: list[tuple[int, int] | None] = [(1, 1)]
-    if not is_normalised:
-        extents = [None, *(e for e in sizes if 0.4 * max(e) <= typical_reach <= 1.3 * max(e))]
-    # Ranking needs fewer boxes than the verdict on the winner does.
-    few = slice(None, None, max(len(written) // 300, 1))
-    best = max(
-        (Coordinates(order, extent) for extent in extents for order in ORDERS),
-        key=lambda each: float(
-            (iou(each.to_pixels(written[few], size[few]), reference[few]) ** 2).mean()
-        ),
-    )
-    before, after = (
-        iou(boxes, reference) > 0.5 for boxes in (written, best.to_pixels(written, size))
-    )
-    is_clear = is_clear_gain(before.mean(), after.mean()) and _z(after * 1.0 - before) >= _LEAST_Z
-    return best if is_clear or is_normalised else Coordinates()
-
-
-def is_clear_gain(before: float, after: float) -> bool:
-    return after - before >= _LEAST_GAIN and after >= _LEAST_RATIO * before
-
-
-def describe(found: Coordinates) -> str:
+def describe(found: Coordinates, given: Coordinates) -> str:
     ranges = {(1, 1): "normalised to 0-1", (1000, 1000): "normalised to 0-1000"}
     orders = {
         "xywh": "in x, y, width, height form",
@@ -107,12 +181,13 @@ def describe(found: Coordinates) -> str:
         "yxyx": "written with x and y swapped",
     }
     words = []
-    if found.extent:
-        words.append(
-            ranges.get(found.extent, f"made for a {found.extent[0]} x {found.extent[1]} frame")
-        )
-    if found.order in orders:
-        words.append(orders[found.order])
-    if found.frame_offset:
+    if str(found) != str(given):
+        if found.extent:
+            width, height = found.extent
+            words.append(ranges.get(found.extent, f"made for a {width} x {height} frame"))
+        if found.order in orders:
+            words.append(orders[found.order])
+        words = words or ["like plain pixels"]
+    if found.frame_offset != given.frame_offset:
         words.append("a frame out of step")
     return " and ".join(words)

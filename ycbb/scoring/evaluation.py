@@ -42,6 +42,8 @@ def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -
     warnings += _gaps(outcomes, pairing)
     if targets.protocol.pairing != "any":
         warnings += pairing.surplus_warning()
+    if targets.protocol.pairing == "position":
+        warnings += pairing.order_warning()
     official = None
     if targets.protocol == STANDARD:
         official, difference = _official_view(outcomes, pairing, score)
@@ -53,23 +55,22 @@ def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -
                 "Macro query accuracy follows NAFAE's code, which credits some hits of a repeated "
                 f"word to another class. Credited to their own, it would be {by_own_class:.4%}."
             )
-    as_written = Coordinates(frame_offset=coordinates.frame_offset)
-    if coordinates != as_written and diagnosis.is_clear_gain(
-        score.box_accuracy, plain := box_accuracy(judge_predictions(targets, pair(as_written)))
-    ):
+    if targets.best_possible < 1:
         warnings.append(
-            "The predictions look like plain pixels. With --coordinates pixels, box accuracy "
-            f"would be {plain:.2%}; as given it is {score.box_accuracy:.2%}."
+            f"This protocol divides by {len(targets.class_names)} classes, and only "
+            f"{len(score.per_class)} occur here, so a perfect score is {targets.best_possible:.1%}."
         )
-    elif found := diagnosis.likely_convention(targets, pairing):
-        mended, options = _mended(coordinates, found)
+    as_written = Coordinates(frame_offset=coordinates.frame_offset)
+    written = pairing if coordinates == as_written else pair(as_written)
+    if (found := diagnosis.likely_convention(targets, written, coordinates)) != coordinates:
         try:
-            result = f"{box_accuracy(judge_predictions(targets, pair(mended))):.2%}"
+            result = f"{box_accuracy(judge_predictions(targets, pair(found))):.2%}"
         except InputError:
             result = "known once the reference has frame sizes"
         warnings.append(
-            f"The predictions look {diagnosis.describe(found)}. With {options}, box accuracy "
-            f"would be {result}; as given it is {score.box_accuracy:.2%}."
+            f"The predictions look {diagnosis.describe(found, coordinates)}. With "
+            f"{_options(coordinates, found)}, box accuracy would be {result}; as given it is "
+            f"{score.box_accuracy:.2%}."
         )
     signature = score.signature.replace("|ycbb:", f"{coordinates.signature}|ycbb:")
     score = replace(
@@ -78,18 +79,12 @@ def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -
     return Evaluation(score, outcomes, pairing)
 
 
-def _mended(given: Coordinates, found: Coordinates) -> tuple[Coordinates, str]:
+def _options(given: Coordinates, found: Coordinates) -> str:
     """The options to use in place of those given."""
-    order = given.order if found.order == "xyxy" else found.order
-    mended = Coordinates(
-        "xyxy" if found.order == given.order == "yxyx" else order,
-        found.extent or given.extent,
-        given.frame_offset + found.frame_offset,
-    )
-    options = [f"--coordinates {str(mended) or 'pixels'}"] if str(found) else []
-    if found.frame_offset:
-        options.append(f"--frame-offset {mended.frame_offset}")
-    return mended, " ".join(options)
+    options = [f"--coordinates {str(found) or 'pixels'}"] if str(found) != str(given) else []
+    if found.frame_offset != given.frame_offset:
+        options.append(f"--frame-offset {found.frame_offset}")
+    return " ".join(options)
 
 
 def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:

@@ -71,6 +71,18 @@ class Pairing:
             "in order and not by score, so keep only the best box for each."
         ]
 
+    def order_warning(self) -> list[str]:
+        """About objects whose prediction, taken by position, names another of their segment."""
+        paired = np.flatnonzero((self.by_position >= 0) & (self.by_class >= 0))
+        crossed = paired[self.class_[self.by_position[paired]] != self.reference_class[paired]]
+        if not len(crossed):
+            return []
+        return [
+            f"The predictions list {counted(len(crossed), 'object')} in another order than the "
+            f"reference, such as {self.reference.track_place(crossed[0])}, and this protocol "
+            "pairs by position. --protocol standard pairs by class."
+        ]
+
     @staticmethod
     def _match(left: tuple[Ints, ...], right: tuple[Ints, ...]) -> Ints:
         group, first = group_rows(*map(np.concatenate, zip(left, right, strict=True)))

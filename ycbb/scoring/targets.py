@@ -15,8 +15,6 @@ from ycbb.scoring.protocols import Protocol
 from ycbb.version import __version__
 from ycbb.vocabulary import Vocabulary
 
-DOWNLOAD = "http://youcook2.eecs.umich.edu/download"
-
 
 @dataclass(frozen=True, eq=False)
 class Targets:
@@ -39,7 +37,7 @@ class Targets:
                 "this reference has no boxes, so nothing can be scored against it",
                 file=reference.origin.file,
                 remedy="The test split's boxes are private: make a submission for its leaderboard "
-                f"with `ycbb submit`, or score on yc2_bb_val_annotations.json from {DOWNLOAD}.",
+                "with `ycbb submit`, or score on the validation boxes from `ycbb download`.",
             )
         counted = ~boxes.outside & ~boxes.occluded
         if protocol.side_px is None:
@@ -107,25 +105,45 @@ class Targets:
         return frame_keys(segment * len(self.class_names) + class_, frame)
 
     @cached_property
-    def signature(self) -> str:
-        """Every setting that affects a score. The reference's hash ignores its videos' order."""
+    def best_possible(self) -> float:
+        """Under 1 where the mean also divides by classes that never occur."""
+        occur = np.count_nonzero(np.bincount(self.class_))
+        return int(occur) / len(self.class_names) if self.protocol.counts_empty_classes else 1.0
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the counted boxes, whatever the order of their videos."""
         keys = self.reference.segment_keys
         order = sorted(range(len(keys)), key=keys.__getitem__)
         rows = np.argsort(np.argsort(order)[self.segment], kind="stable")
         used = np.flatnonzero(np.bincount(self.segment)).tolist()
         labels = np.array([hash_of(name.encode())[:8] for name in self.class_names], "S8")
-        digest = hash_of(
+        return hash_of(
             repr(sorted(keys[segment] for segment in used)).encode(),
             labels[self.class_[rows]].tobytes(),
             # Objects that are never visible still decide which prediction pairs with which.
             self.reference.track_position[self.track[rows]].astype("<i4").tobytes(),
             self.frame[rows].astype("<i4").tobytes(),
             self.compared.take(rows, axis=0).astype("<f4").tobytes(),
-        )
+        )[:8]
+
+    @cached_property
+    def signature(self) -> str:
+        """Every setting that affects a score."""
+        divisor = f"|divisor:{len(self.class_names)}" * self.protocol.counts_empty_classes
         return (
-            f"protocol:{self.protocol.name}|iou:{self.protocol.rule}"
-            f"|vocabulary:{self.vocabulary.signature}|reference:{digest[:8]}|ycbb:{__version__}"
+            f"protocol:{self.protocol.name}|iou:{self.protocol.rule}{divisor}"
+            f"|vocabulary:{self.vocabulary.signature}|reference:{self.digest}|ycbb:{__version__}"
         )
+
+
+def same_settings(first: str, second: str) -> bool:
+    """Whether two signatures agree, version aside. Those of ycbb 0.1 state no divisor."""
+    ours, theirs = (
+        dict(part.partition(":")[::2] for part in s.split("|")) for s in (first, second)
+    )
+    optional = {"divisor"} - (set(ours) & set(theirs))
+    return all(ours.get(key) == theirs.get(key) for key in {*ours, *theirs} - optional - {"ycbb"})
 
 
 def hash_of(*parts: bytes) -> str:

@@ -154,12 +154,8 @@ class Statistics:
     warnings: list[str]
 
 
-def measure(dataset: Dataset, vocabulary: Vocabulary, withheld_as: str = UNSPECIFIED) -> Statistics:
-    """`withheld_as` names the subset of videos that state none and whose boxes are withheld."""
+def measure(dataset: Dataset, vocabulary: Vocabulary) -> Statistics:
     subset = np.array([name or UNSPECIFIED for name in dataset.videos.subset], object)
-    tracks = dataset.tracks
-    withheld = dataset.segments.video[dataset.answers.segment[tracks.answer[tracks.withheld]]]
-    subset[withheld[subset[withheld] == UNSPECIFIED]] = withheld_as
     names = sorted(set(subset), key=lambda name: (_USUAL_ORDER.get(name, 3), name))
     whole = Measures(dataset, vocabulary)
     subsets = {

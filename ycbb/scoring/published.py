@@ -1,0 +1,86 @@
+"""What a score on YC2-BB is worth: the figures in the literature, and a blind box's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ycbb.geometry import scaled
+from ycbb.scoring.accuracy import box_accuracy
+from ycbb.scoring.outcomes import Outcomes, judge
+from ycbb.vocabulary import load_vocabulary
+
+FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
+"""In fractions of the frame."""
+FIXED_BOX_CAVEAT = "its size was chosen on these boxes, 24.8% under cross-validation"
+_VALIDATION_DIGESTS = {"official": ("45df7c63", "b26ace09"), "nafae": ("a892857b", "45ece190")}
+"""Of the 2019 and 2018 files, as each protocol compares them. `standard` is as `official`."""
+
+
+@dataclass(frozen=True)
+class Reported:
+    """Macro box accuracy in percent, as its source reports it."""
+
+    name: str
+    validation: float
+    test: float
+    protocol: str
+    proposals: str
+    source: str
+    model: str | None = None
+    """ycbb's name for it, where it is a row of Zhou et al.'s Table 1."""
+
+
+_TABLE_1 = "official", "COCO Faster R-CNN", "Zhou et al. 2018, Table 1"
+REPORTED = (
+    Reported("Random", 13.30, 14.18, *_TABLE_1, "random"),
+    Reported("GroundeR", 19.63, 19.94, *_TABLE_1, "grounder"),
+    Reported("DVSA", 30.51, 30.80, *_TABLE_1, "dvsa"),
+    Reported("Loss weighting", 30.07, 31.23, *_TABLE_1, "loss-weighting"),
+    Reported("Object interaction", 29.61, 30.06, *_TABLE_1, "object-interaction"),
+    Reported("Full model", 30.31, 31.73, *_TABLE_1, "full"),
+    Reported("Upper bound", 57.77, 58.56, *_TABLE_1, "oracle"),
+    Reported(
+        "Full model, after 149 annotations were added",
+        30.1,
+        32.0,
+        "official",
+        "COCO Faster R-CNN",
+        "MichiganCOG/Video-Grounding-from-Text",
+    ),
+    Reported("NAFAE", 39.48, 40.62, "nafae", "Visual Genome VGG16", "jshi31/NAFAE"),
+    Reported(
+        "Causal intervention",
+        42.12,
+        43.22,
+        "official, on the older layout",
+        "Visual Genome VGG16",
+        "ppj567/WSVOG_Causal_Intervention",
+    ),
+)
+
+
+def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
+    """None unless the whole official validation split was scored with the published settings."""
+    targets = outcomes.targets
+    protocol = next(
+        (k for k, known in _VALIDATION_DIGESTS.items() if targets.digest in known), None
+    )
+    is_usual = targets.protocol.iou == 0.5 and (
+        targets.vocabulary.signature == load_vocabulary().signature
+    )
+    if not (protocol and is_usual and outcomes.judged.all()) or np.isnan(targets.size).any():
+        return None
+    rows = [
+        {
+            "name": row.name,
+            "box_accuracy": round(row.validation / 100, 4),
+            "proposals": row.proposals,
+            "source": row.source,
+            "is_upper_bound": row.model == "oracle",
+        }
+        for row in REPORTED
+        if row.protocol.startswith(protocol)
+    ]
+    floor = box_accuracy(judge(targets, scaled(np.array(FIXED_BOX), targets.size)))
+    return {"fixed_box": floor, "published": rows}
