@@ -8,12 +8,12 @@ from scipy.optimize import linear_sum_assignment
 
 import ycbb
 from benchmarks.measuring import YCBB, Context, Row, json_load, process_costs, time_ratio, ycbb_json
-from ycbb.geometry import iou
+from ycbb.core.geometry import iou
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.quality.gold import check_against_gold
 from ycbb.quality.misses import Rule
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_reference
-from ycbb.vocabulary import load_vocabulary
 
 NEEDS_DATA = True
 _CREW = {"careful": 64, "sloppy": 14, "lazy": 8, "copying": 8}

@@ -10,7 +10,7 @@ import numpy as np
 
 import ycbb
 from benchmarks.measuring import Context, Row
-from ycbb.geometry import scaled, to_xywh
+from ycbb.core.geometry import scaled, to_xywh
 
 NEEDS_DATA = True
 SIZE = np.array([720, 405])

@@ -7,11 +7,11 @@ import numpy as np
 
 import ycbb
 from benchmarks.measuring import Context, Row
-from ycbb.geometry import iou, scaled
+from ycbb.core.geometry import iou, scaled
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.published import FIXED_BOX
 from ycbb.scoring.targets import Targets
-from ycbb.vocabulary import load_vocabulary
 
 NEEDS_DATA = True
 _FOLDS, _SEEDS = 5, 10

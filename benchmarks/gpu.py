@@ -12,8 +12,8 @@ from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.settings import settings_for
 from ycbb.baselines.store import RELEASED, Manifest, Store, consecutive_index
 from ycbb.baselines.training import Trainer
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
-from ycbb.vocabulary import load_vocabulary
 
 NEEDS_DATA = False
 _VIDEOS = {"training": 1148, "validation": 370}

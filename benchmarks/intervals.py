@@ -9,12 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.measuring import Context, Row
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
 from ycbb.scoring.accuracy import macro_mean
 from ycbb.scoring.intervals import VideoCounts, bootstrap, central_95, paired_p_value
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.targets import Targets
-from ycbb.vocabulary import load_vocabulary
 
 NEEDS_DATA = False
 _VIDEOS, _OBJECTS, _CLASSES, _TRIALS, _RESAMPLES = 20_000, 15, 67, 1000, 1000

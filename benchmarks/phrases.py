@@ -12,7 +12,7 @@ from benchmarks.measuring import Context, Row, ycbb_json
 from benchmarks.phrase_scenes import phrase_store
 from ycbb.baselines.prediction import Options, predict
 from ycbb.baselines.store import Store
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core.vocabulary import load_vocabulary
 
 NEEDS_DATA = False
 _RUNS = {

@@ -6,9 +6,9 @@ from shapely import box as rectangle
 
 import ycbb
 from tests.builders import HERE, layout, read, write
-from ycbb import grouping, names
-from ycbb.geometry import centre_inside, iou
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core import grouping, names
+from ycbb.core.geometry import centre_inside, iou
+from ycbb.core.vocabulary import load_vocabulary
 
 corner, side = st.integers(0, 50), st.integers(1, 50)
 boxes = st.builds(lambda x, y, w, h: (x, y, x + w, y + h), corner, corner, side, side)

@@ -7,8 +7,8 @@ from ycbb.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from ycbb.api import Scorer, load, save, score
-    from ycbb.dataset import Dataset
-    from ycbb.errors import InputError
+    from ycbb.core.dataset import Dataset
+    from ycbb.core.errors import InputError
     from ycbb.scoring.accuracy import Score
 
 __all__ = ["Dataset", "InputError", "Score", "Scorer", "load", "save", "score"]

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ycbb.arrays import Ints
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.errors import InputError
+from ycbb.core.arrays import Ints
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import InputError
+from ycbb.core.grouping import join
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats import loading
 from ycbb.formats.source import Hints
-from ycbb.grouping import join
 from ycbb.scoring.accuracy import Score, summarise
 from ycbb.scoring.coordinates import Coordinates
 from ycbb.scoring.evaluation import evaluate
 from ycbb.scoring.outcomes import judge, judge_any
 from ycbb.scoring.protocols import protocol_named
 from ycbb.scoring.targets import Targets
-from ycbb.vocabulary import load_vocabulary
 
 if TYPE_CHECKING:
     import pandas as pd

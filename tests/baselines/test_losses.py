@@ -9,7 +9,7 @@ from ycbb.baselines.grounder import END, PAD, UNKNOWN, Grounder
 from ycbb.baselines.phrase_sampler import NO_TARGET
 from ycbb.baselines.ranking import RankingModel
 from ycbb.baselines.settings import RANKING_MODELS, Settings
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core.vocabulary import load_vocabulary
 
 SENTENCES = [[0, 1, 1], [2], [3, 4], [0]]
 NEGATIVES = [[1, 2], [3]]

@@ -12,7 +12,7 @@ from ycbb.baselines.phrase_sampler import NO_TARGET, attention_targets
 from ycbb.baselines.queries import Queries
 from ycbb.baselines.settings import settings_for
 from ycbb.baselines.store import Store
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core.vocabulary import load_vocabulary
 
 FULL = "--model", "grounder", "--supervision", "full"
 

@@ -15,8 +15,8 @@ from ycbb.baselines.choosing import distinct_boxes, smoothest_paths
 from ycbb.baselines.queries import Queries, without_answers
 from ycbb.baselines.referring import resolved_names
 from ycbb.baselines.store import Store
-from ycbb.geometry import iou
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core.geometry import iou
+from ycbb.core.vocabulary import load_vocabulary
 
 
 def accuracy(store, model):

@@ -14,7 +14,7 @@ from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.settings import TRAINED_MODELS, Settings, settings_for
 from ycbb.baselines.store import Store
 from ycbb.baselines.training import Trainer
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core.vocabulary import load_vocabulary
 
 CPU = Hardware(torch.device("cpu"))
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

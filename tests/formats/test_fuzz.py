@@ -13,10 +13,10 @@ import ycbb
 from tests.builders import as_bytes, read, write
 from tests.formats.examples import EXAMPLES
 from tests.formats.test_flickr30k import CAPTION, annotation
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.manifest import read_manifest
 from ycbb.formats.yc2bb_writer import encode
 from ycbb.quality.lint import lint
-from ycbb.vocabulary import load_vocabulary
 
 TOKENS = [
     *rb"""0 -1 2 0.5 1e999 -1e308 NaN null NULL true "" "x" [] {} [[]]""".split(),

@@ -4,7 +4,7 @@ import ycbb
 from tests.builders import captions, read_csv, write
 from tests.formats.examples import VATIC
 from tests.running import as_json, refusal, succeeds
-from ycbb.vocabulary import load_vocabulary
+from ycbb.core.vocabulary import load_vocabulary
 
 STEPS = [(0, 5, "Add the Eggs to a pan"), (5, 9, "wait"), (9, 12, "stir the soup")]
 

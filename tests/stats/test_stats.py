@@ -4,10 +4,10 @@ import pytest
 
 from tests.builders import HERE, HIDDEN, box, captions, layout, read_csv, write
 from tests.running import as_json, succeeds
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.loading import Import, load_all
 from ycbb.stats.distributions import TOPICS
 from ycbb.stats.summary import measure
-from ycbb.vocabulary import load_vocabulary
 
 
 def measured(*files, **options):

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import log_softmax
 
-from ycbb.arrays import Floats, Ints
 from ycbb.baselines.queries import Queries
-from ycbb.dataset import frame_keys
-from ycbb.geometry import iou
-from ycbb.grouping import best_rows, group_rows
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import frame_keys
+from ycbb.core.geometry import iou
+from ycbb.core.grouping import best_rows, group_rows
 
 _OVERLAP_WEIGHT = 1.0
 """A perfect overlap with the previous frame's box is worth this much log probability."""

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.arrays import Floats, Ints
 from ycbb.baselines.queries import Queries
-from ycbb.errors import InputError
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,16 +11,16 @@ from ycbb.baselines.prediction import Options, predict
 from ycbb.baselines.settings import TRAINED_MODELS, settings_for
 from ycbb.baselines.store import Store
 from ycbb.baselines.training import Trainer, training_splits
-from ycbb.errors import InputError
-from ycbb.progress import steps
+from ycbb.core.errors import InputError
+from ycbb.core.progress import steps
+from ycbb.core.splits import VALIDATION
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.accuracy import Score, summarise
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.published import REPORTED
 from ycbb.scoring.targets import Targets
-from ycbb.splits import VALIDATION
-from ycbb.vocabulary import Vocabulary
 
 FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 

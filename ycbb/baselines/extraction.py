@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.arrays import Floats, Ints
 from ycbb.baselines.detectors.base import DEFAULT, Detector, load_detector, logits
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.prefetch import prefetched
 from ycbb.baselines.store import Manifest, Split, Store
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, listed
-from ycbb.progress import steps
-from ycbb.splits import VALIDATION, split_name
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, listed
+from ycbb.core.progress import steps
+from ycbb.core.splits import VALIDATION, split_name
+from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.video.finding import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
-from ycbb.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 
 _MOST_RANKING_LABELS = 1000
 

@@ -12,8 +12,8 @@ from ycbb.baselines.model import Model, Sampler
 from ycbb.baselines.phrase_sampler import NO_TARGET, PhraseSampler
 from ycbb.baselines.queries import Queries
 from ycbb.baselines.settings import Settings
-from ycbb.errors import InputError
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.errors import InputError
+from ycbb.core.vocabulary import Vocabulary
 
 PAD, UNKNOWN, END = range(3)
 _SPATIAL_CHANNELS = 8

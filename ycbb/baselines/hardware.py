@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from ycbb.errors import InputError, quoted
+from ycbb.core.errors import InputError, quoted
 
 Value = TypeVar("Value")
 PRECISIONS = ("auto", "float32", "bfloat16")

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ycbb.arrays import Floats
 from ycbb.baselines.corpus import spatial_features
 from ycbb.baselines.feature_bank import FeatureBank
 from ycbb.baselines.queries import Queries
 from ycbb.baselines.settings import Settings
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.arrays import Floats
+from ycbb.core.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
 from ycbb.baselines.queries import Queries
-from ycbb.dataset import frame_keys
-from ycbb.errors import InputError
-from ycbb.geometry import iou
-from ycbb.grouping import find
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import frame_keys
+from ycbb.core.errors import InputError
+from ycbb.core.geometry import iou
+from ycbb.core.grouping import find
 
 
 def reference_rows(queries: Queries) -> Ints:

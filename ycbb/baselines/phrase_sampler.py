@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.arrays import Ints
 from ycbb.baselines.corpus import Corpus, batches_of, spatial_features
 from ycbb.baselines.model import Sampler, Step
 from ycbb.baselines.oracle import proposal_ious
 from ycbb.baselines.queries import Queries
 from ycbb.baselines.settings import Settings
-from ycbb.errors import InputError
+from ycbb.core.arrays import Ints
+from ycbb.core.errors import InputError
 
 NO_TARGET = -1
 _TARGET_IOU = 0.5

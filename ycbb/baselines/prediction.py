@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.arrays import Floats
 from ycbb.baselines.oracle import proposal_ious
 from ycbb.baselines.queries import Queries, without_answers
 from ycbb.baselines.settings import TRAINED_MODELS
 from ycbb.baselines.store import Store
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, listed, quoted
+from ycbb.core.arrays import Floats
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.geometry import scaled
+from ycbb.core.splits import VALIDATION
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats import official
-from ycbb.geometry import scaled
 from ycbb.scoring.published import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
-from ycbb.splits import VALIDATION
-from ycbb.vocabulary import Vocabulary
 
 _FIXED_BOXES = {
     "fixed-box": FIXED_BOX,

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
 from ycbb.baselines.store import Split
-from ycbb.dataset import Dataset, assemble
-from ycbb.errors import InputError
-from ycbb.tables import Answers, Boxes, Tracks
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import InputError
+from ycbb.core.tables import Answers, Boxes, Tracks
+from ycbb.core.vocabulary import Vocabulary
 
 _ROWS_AT_ONCE = 128
 

@@ -13,9 +13,9 @@ from ycbb.baselines.interaction import LanguageConfidence
 from ycbb.baselines.model import Model, Sampler, Step
 from ycbb.baselines.queries import Queries
 from ycbb.baselines.settings import Settings
-from ycbb.errors import InputError
-from ycbb.grouping import rank_in_group
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.errors import InputError
+from ycbb.core.grouping import rank_in_group
+from ycbb.core.vocabulary import Vocabulary
 
 _MOST_CLASSES = 2000
 _ROWS_AT_ONCE = 1024

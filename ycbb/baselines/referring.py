@@ -1,7 +1,7 @@
 """What "it" and "them" stand for."""
 
-from ycbb.dataset import Dataset
-from ycbb.vocabulary import REFERRING_WORDS, Vocabulary
+from ycbb.core.dataset import Dataset
+from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary
 
 _UNRESOLVED = "food"
 

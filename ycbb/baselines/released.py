@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from ycbb.arrays import Ints
 from ycbb.baselines.store import RELEASED, Manifest, Split, Store, consecutive_index
 from ycbb.baselines.tensor_files import load_proposals
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, quoted
-from ycbb.files import read_text
+from ycbb.core.arrays import Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, quoted
+from ycbb.core.files import read_text
+from ycbb.core.names import clip_name, parse_frame_name
+from ycbb.core.progress import steps
+from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.formats import official
 from ycbb.formats.loading import load
-from ycbb.names import clip_name, parse_frame_name
-from ycbb.progress import steps
 from ycbb.scoring.targets import hash_of
-from ycbb.splits import TRAINING, VALIDATION
 
 _ANNOTATIONS = {subset: name for name, subset in official.SUBSETS.items()}
 # The official download has this hash of sorted validation frame names, and this many sentences.

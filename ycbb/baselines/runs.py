@@ -16,11 +16,11 @@ from ycbb.baselines.ranking import RankingModel
 from ycbb.baselines.settings import Settings
 from ycbb.baselines.store import RELEASED
 from ycbb.baselines.tensor_files import load_pth
-from ycbb.errors import InputError
-from ycbb.files import note_input, read_text, write_file
+from ycbb.core.errors import InputError
+from ycbb.core.files import note_input, read_text, write_file
+from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats.spreadsheet_text import rows_to_csv
 from ycbb.formats.stored import Stored
-from ycbb.vocabulary import Vocabulary, load_vocabulary
 
 SETTINGS, WEIGHTS, CHECKPOINT = "settings.json", "weights.safetensors", "checkpoint.safetensors"
 METRICS = "metrics.csv"

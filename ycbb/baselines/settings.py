@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ycbb.errors import InputError, quoted
+from ycbb.core.errors import InputError, quoted
 from ycbb.formats.schema import validated
 from ycbb.formats.source import Source
 

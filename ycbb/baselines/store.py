@@ -23,18 +23,18 @@ import numpy as np
 from filelock import FileLock
 from pydantic import Field
 
-from ycbb.arrays import Bools, Floats, Ints
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, listed, quoted
-from ycbb.files import new_folder, note_input, read_bytes, write_file
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, listed, quoted
+from ycbb.core.files import new_folder, note_input, read_bytes, write_file
+from ycbb.core.names import plain_name, safe_name
+from ycbb.core.splits import split_name
+from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats import yc2bb_writer
 from ycbb.formats.loading import load, read_source
 from ycbb.formats.source import Source
 from ycbb.formats.stored import Stored
-from ycbb.names import plain_name, safe_name
 from ycbb.scoring.targets import hash_of
-from ycbb.splits import split_name
-from ycbb.vocabulary import Vocabulary, load_vocabulary
 
 RELEASED = "released"
 _MANIFEST = "manifest.json"

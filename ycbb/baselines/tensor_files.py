@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from ycbb.errors import InputError
-from ycbb.files import note_input
+from ycbb.core.errors import InputError
+from ycbb.core.files import note_input
 
 
 def load_pth(path: Path) -> Any:

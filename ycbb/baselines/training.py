@@ -21,15 +21,15 @@ from ycbb.baselines.ranking import ranking_words
 from ycbb.baselines.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.baselines.settings import Settings
 from ycbb.baselines.store import Split, Store
-from ycbb.errors import InputError, counted, listed
-from ycbb.files import write_file
-from ycbb.progress import steps
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import write_file
+from ycbb.core.progress import steps
+from ycbb.core.splits import TRAINING, VALIDATION
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import judge
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.targets import Targets
-from ycbb.splits import TRAINING, VALIDATION
-from ycbb.vocabulary import Vocabulary
 
 _VALIDATION_BATCH = 64
 

@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
-from ycbb.arrays import Floats
 from ycbb.baselines.detectors.base import load_detector, logits
 from ycbb.baselines.hardware import hardware
 from ycbb.baselines.queries import Queries
 from ycbb.baselines.referring import resolved_names
-from ycbb.errors import InputError
-from ycbb.grouping import factorize
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.arrays import Floats
+from ycbb.core.errors import InputError
+from ycbb.core.grouping import factorize
+from ycbb.core.vocabulary import Vocabulary
 
 
 def zero_shot_scores(queries: Queries, vocabulary: Vocabulary, device: str) -> Floats:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ycbb.cli import output
-from ycbb.errors import InputError, quoted
+from ycbb.core.errors import InputError, quoted
 from ycbb.version import __version__
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
@@ -95,7 +95,7 @@ def build(words: list[str]) -> typer.Typer:
 
 
 def run(arguments: list[str]) -> int:
-    from ycbb.files import protecting_inputs
+    from ycbb.core.files import protecting_inputs
 
     # During shell completion, the line being typed arrives in the environment.
     typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""

@@ -7,12 +7,12 @@ import typer
 
 from ycbb.cli import options as opt
 from ycbb.cli.output import finish
-from ycbb.errors import counted
+from ycbb.core.errors import counted
 
 if TYPE_CHECKING:
-    from ycbb.dataset import Dataset
+    from ycbb.core.dataset import Dataset
+    from ycbb.core.vocabulary import Vocabulary
     from ycbb.quality.gold import GoldCheck
-    from ycbb.vocabulary import Vocabulary
 
 Answers = Annotated[
     list[Path], typer.Argument(help="Workers' answers: files or folders in any format.")
@@ -41,10 +41,10 @@ def _load(
     rule: tuple[float, int, str, float],
     skip_contested: bool,
 ) -> tuple["Dataset", "GoldCheck | None", "Vocabulary"]:
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import Import, load, load_all
     from ycbb.quality.gold import check_against_gold
     from ycbb.quality.misses import Rule
-    from ycbb.vocabulary import load_vocabulary
 
     checked, classes = Rule(*rule), load_vocabulary(vocabulary)
     work, _ = load_all(answers, Import(fill=False))
@@ -82,13 +82,13 @@ def tasks(
 
     Example: ycbb tasks captions.json --split validation --batch-size 200 -o manifest.csv
     """
-    from ycbb.files import write_file
+    from ycbb.core.files import write_file
+    from ycbb.core.names import clip_name
+    from ycbb.core.splits import only_split
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import Import, load, load_all
     from ycbb.formats.spreadsheet_text import rows_to_csv
-    from ycbb.names import clip_name
     from ycbb.quality.tasks import draft_vocabulary, plan
-    from ycbb.splits import only_split
-    from ycbb.vocabulary import load_vocabulary
 
     dataset = only_split(load_all(captions, Import())[0], split)
     if top:
@@ -144,7 +144,7 @@ def validate_worker(
     )
     assert check
     if out:
-        from ycbb.files import write_file
+        from ycbb.core.files import write_file
         from ycbb.report.quality_pages import misses_page
         from ycbb.video.finding import MediaFolder
 
@@ -180,7 +180,7 @@ def workers(
 
     Example: ycbb workers answers.json --gold gold.json --top 30 --out workers
     """
-    from ycbb.files import write_folder
+    from ycbb.core.files import write_folder
     from ycbb.quality.records import review
     from ycbb.report.quality_pages import decision_counts, workers_files
     from ycbb.report.quality_tables import workers_table
@@ -237,7 +237,7 @@ def merge(
 
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """
-    from ycbb.files import write_files
+    from ycbb.core.files import write_files
     from ycbb.formats import yc2bb_writer
     from ycbb.formats.loading import load
     from ycbb.formats.spreadsheet_text import rows_to_csv

@@ -69,7 +69,7 @@ def curve(
     """
     from ycbb.baselines.experiments import FRACTIONS, Experiment
     from ycbb.baselines.store import Store
-    from ycbb.files import write_folder
+    from ycbb.core.files import write_folder
     from ycbb.formats.spreadsheet_text import rows_to_csv
     from ycbb.report.training_figures import curve_figure, curve_table
 

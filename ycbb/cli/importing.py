@@ -42,7 +42,7 @@ Fill = Annotated[
 
 
 def _run(files: list[Path], how: "Import", out: Path, to: str | None, as_json: bool) -> None:
-    from ycbb.errors import counted
+    from ycbb.core.errors import counted
     from ycbb.formats.loading import load_all
     from ycbb.formats.saving import save
 
@@ -180,9 +180,9 @@ def convert(
 
     Example: ycbb convert annotations.xml --to coco -o coco.json
     """
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import Import, load
     from ycbb.formats.source import Hints
-    from ycbb.vocabulary import load_vocabulary
 
     hints = Hints(load(reference) if reference else None, load_vocabulary(vocabulary))
     how = Import(

@@ -7,7 +7,7 @@ import typer
 
 from ycbb.cli import options as opt
 from ycbb.cli.output import finish
-from ycbb.errors import ContentError, counted
+from ycbb.core.errors import ContentError, counted
 
 
 def check(
@@ -23,12 +23,12 @@ def check(
 
     Example: ycbb check dataset.json --captions youcookii_annotations_trainval.json
     """
-    from ycbb.combine import with_captions
-    from ycbb.dataset import Dataset
+    from ycbb.core.combine import with_captions
+    from ycbb.core.dataset import Dataset
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import load
     from ycbb.formats.salvage import salvage
     from ycbb.quality.lint import ERROR, lint, notes, schema_findings
-    from ycbb.vocabulary import load_vocabulary
 
     classes, findings = load_vocabulary(vocabulary), []
     dataset: Dataset | None
@@ -93,13 +93,13 @@ def stats(
 
     Example: ycbb stats annotations.json captions.json --out figures
     """
-    from ycbb.files import write_folder
+    from ycbb.core.files import write_folder
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats import official
     from ycbb.formats.loading import Import, load_all
     from ycbb.report.stats_tables import summary_table
     from ycbb.stats.distributions import TOPICS
     from ycbb.stats.summary import measure
-    from ycbb.vocabulary import load_vocabulary
 
     dataset = load_all(files, Import(fill=False))[0] if files else official.whole_benchmark()
     statistics = measure(dataset, load_vocabulary(vocabulary))

@@ -32,11 +32,11 @@ def init(
 
     Example: ycbb leaderboard init board --reference test.json --title "YC2-BB test"
     """
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import load
     from ycbb.leaderboard.board import Board
     from ycbb.scoring.protocols import protocol_named
     from ycbb.scoring.targets import Targets
-    from ycbb.vocabulary import load_vocabulary
 
     targets = Targets.of(
         load(reference), protocol_named(protocol, iou), load_vocabulary(vocabulary)
@@ -102,7 +102,7 @@ def build(
 
     Example: ycbb leaderboard build board --published
     """
-    from ycbb.files import write_folder
+    from ycbb.core.files import write_folder
     from ycbb.leaderboard.board import Board
     from ycbb.leaderboard.standings import site_files, standings, standings_table
 
@@ -159,7 +159,7 @@ def bundle(
 
     Example: ycbb leaderboard bundle board --image yourname/ycbb-scorer:1 -o competition.zip
     """
-    from ycbb.files import write_file
+    from ycbb.core.files import write_file
     from ycbb.leaderboard import bundle as codabench
     from ycbb.leaderboard.board import Board
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ycbb.errors import InputError, quoted
+from ycbb.core.errors import InputError, quoted
 
 
 class TableStyle(StrEnum):

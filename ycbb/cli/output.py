@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ycbb import progress
+from ycbb.core import progress
 
 if TYPE_CHECKING:
     from ycbb.report.tables import Table

@@ -23,6 +23,8 @@ def evaluate_files(
     split: str | None,
 ) -> tuple[list["Evaluation"], set[str]]:
     """Evaluate each (file, coordinates, frame offset), and give the training split's phrases."""
+    from ycbb.core.splits import only_split, training_phrases
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats import official
     from ycbb.formats.loading import load
     from ycbb.formats.source import Hints
@@ -30,8 +32,6 @@ def evaluate_files(
     from ycbb.scoring.evaluation import evaluate
     from ycbb.scoring.protocols import protocol_named
     from ycbb.scoring.targets import Targets
-    from ycbb.splits import only_split, training_phrases
-    from ycbb.vocabulary import load_vocabulary
 
     rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
     conventions = [(path, Coordinates.parse(text, offset)) for path, text, offset in predictions]
@@ -90,7 +90,7 @@ def score(
         slices.append("class")
     analysis = analyse(evaluation, Request(resamples * ci, seed, slices, misses, ap), seen)
     if out:
-        from ycbb.files import write_file
+        from ycbb.core.files import write_file
         from ycbb.report.score_pages import score_page
         from ycbb.scoring.average_precision import has_scores
 
@@ -146,7 +146,7 @@ def compare(
     result = comparison.compare(first, second, resamples, seed)
     names = (a.name, b.name) if a.name != b.name else (str(a), str(b))
     if out:
-        from ycbb.files import write_file
+        from ycbb.core.files import write_file
         from ycbb.report.score_pages import changes_figure, comparison_page
 
         kind = out.suffix.lower()[1:]

@@ -7,7 +7,7 @@ import typer
 
 from ycbb.cli import options as opt
 from ycbb.cli.output import finish
-from ycbb.errors import InputError, counted
+from ycbb.core.errors import InputError, counted
 
 _MOST_GAPS_SHOWN = 200
 
@@ -77,14 +77,14 @@ def submit(
 
     Example: ycbb submit test.csv --reference public_test.json --name Ours -o ours.zip
     """
-    from ycbb.files import write_file
+    from ycbb.core.files import write_file
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats import official, submission_zip, yc2bb_writer
     from ycbb.formats.loading import load
     from ycbb.formats.source import Hints
     from ycbb.leaderboard.method import describe
     from ycbb.scoring.coordinates import Coordinates
     from ycbb.scoring.submission import prepare
-    from ycbb.vocabulary import load_vocabulary
 
     method = describe(
         None,

@@ -7,7 +7,7 @@ import typer
 
 from ycbb.cli import options as opt
 from ycbb.cli.output import finish, report
-from ycbb.errors import counted
+from ycbb.core.errors import counted
 
 
 def _setting(meaning: str) -> Any:
@@ -164,9 +164,9 @@ def predict(
     """
     from ycbb.baselines import prediction
     from ycbb.baselines.store import Store
-    from ycbb.files import write_file
+    from ycbb.core.files import write_file
+    from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats import yc2bb_writer
-    from ycbb.vocabulary import load_vocabulary
 
     options = prediction.Options(split, seed, smooth, sentence_constraint, device)
     features = Store(store) if store else None

@@ -7,7 +7,7 @@ import typer
 
 from ycbb.cli import options as opt
 from ycbb.cli.output import finish
-from ycbb.errors import counted, listed
+from ycbb.core.errors import counted, listed
 
 
 def frames(
@@ -24,8 +24,8 @@ def frames(
 
     Example: ycbb frames raw_videos --annotations val.json --captions captions.json -o frames
     """
+    from ycbb.core.splits import only_split
     from ycbb.formats.loading import load_with_captions
-    from ycbb.splits import only_split
     from ycbb.video.finding import MediaFolder
     from ycbb.video.frame_files import write_frames
     from ycbb.video.sampling import FrameSource
@@ -66,7 +66,7 @@ def render(
     Example: ycbb render predictions.json --captions captions.json --videos videos -o worst.html
     """
     from ycbb.cli.scoring import evaluate_files
-    from ycbb.combine import with_captions
+    from ycbb.core.combine import with_captions
     from ycbb.formats.loading import load
     from ycbb.report import overlays
     from ycbb.video.finding import MediaFolder

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from ycbb.arrays import objects, plain_number, plain_numbers
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError
+from ycbb.core.arrays import objects, plain_number, plain_numbers
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.geometry import area, from_xywh, to_xywh
+from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
+from ycbb.core.names import frame_name
+from ycbb.core.tables import Boxes
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.images import Address, Image, from_images
 from ycbb.formats.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.source import Source
-from ycbb.geometry import area, from_xywh, to_xywh
-from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
-from ycbb.names import frame_name
-from ycbb.tables import Boxes
-from ycbb.vocabulary import Vocabulary
 
 Id = int | str
 _USUAL_KEYS = ("info", "licenses", "images", "categories", "videos")

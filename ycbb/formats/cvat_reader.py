@@ -8,18 +8,18 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, objects
-from ycbb.combine import combine
-from ycbb.dataset import Dataset
-from ycbb.errors import counted
+from ycbb.core.arrays import Floats, Ints, objects
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.names import parse_clip_name, stem_of
+from ycbb.core.tables import Boxes
 from ycbb.formats.images import Image, from_images
 from ycbb.formats.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.source import Place, Source
 from ycbb.formats.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.xml_documents import parse_xml
-from ycbb.limits import MAX_FRAME
-from ycbb.names import parse_clip_name, stem_of
-from ycbb.tables import Boxes
 
 _SHAPES = ("box", "polygon")
 

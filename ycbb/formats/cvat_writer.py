@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from ycbb.arrays import plain_number, plain_numbers
-from ycbb.dataset import Dataset
+from ycbb.core.arrays import plain_number, plain_numbers
+from ycbb.core.dataset import Dataset
+from ycbb.core.geometry import CORNERS, is_finite
+from ycbb.core.names import clip_name
+from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.formats.attributes import attribute_values
-from ycbb.geometry import CORNERS, is_finite
-from ycbb.names import clip_name
-from ycbb.tables import WHOLE_SEGMENT
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

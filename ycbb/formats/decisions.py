@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.dataset import Dataset
-from ycbb.files import read_bytes
+from ycbb.core.dataset import Dataset
+from ycbb.core.files import read_bytes
 from ycbb.formats.headers import find_header
 from ycbb.formats.sheet import read_sheet
 from ycbb.formats.source import Source

@@ -13,14 +13,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from ycbb.arrays import present
-from ycbb.errors import InputError
-from ycbb.files import read_bytes, write_folder
+from ycbb.core.arrays import present
+from ycbb.core.errors import InputError
+from ycbb.core.files import read_bytes, write_folder
+from ycbb.core.limits import MAX_UNZIPPED_BYTES
+from ycbb.core.progress import steps
 from ycbb.formats import official
 from ycbb.formats.loading import read_source
 from ycbb.formats.source import Source
-from ycbb.limits import MAX_UNZIPPED_BYTES
-from ycbb.progress import steps
 
 PACK_URL = (
     "https://raw.githubusercontent.com/MichiganCOG/Video-Grounding-from-Text/"

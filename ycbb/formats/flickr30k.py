@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Floats
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import ContentError, InputError, quoted
-from ycbb.files import read_bytes, read_text
+from ycbb.core.arrays import Floats
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import ContentError, InputError, quoted
+from ycbb.core.files import read_bytes, read_text
+from ycbb.core.progress import steps
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION
+from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.source import Source
 from ycbb.formats.xml_documents import parse_xml
-from ycbb.progress import steps
-from ycbb.splits import TESTING, TRAINING, VALIDATION
-from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
 
 _SPLITS = {"train.txt": TRAINING, "val.txt": VALIDATION, "test.txt": TESTING}
 _PHRASE = re.compile(r"\[/EN#([0-9]+)((?:/[^/\s\[\]]+)+) +([^\[\]\s][^\[\]]*)\]")

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.arrays import Ints, Objects
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import quoted
+from ycbb.core.arrays import Ints, Objects
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import quoted
+from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
+from ycbb.core.names import parse_frame_name, stem_of
+from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.source import Source
-from ycbb.grouping import factorize, group_max, group_rows, rank_in_group
-from ycbb.names import parse_frame_name, stem_of
-from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
 
 Address = tuple[str, int, int]
 """Video, segment and frame."""

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ycbb.errors import quoted
-from ycbb.files import decode
+from ycbb.core.errors import quoted
+from ycbb.core.files import decode
+from ycbb.core.limits import MAX_NESTING
 from ycbb.formats.source import Source
-from ycbb.limits import MAX_NESTING
 
 Shape = TypeVar("Shape")
 REJECTED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)

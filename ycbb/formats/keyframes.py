@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ycbb.arrays import Ints
-from ycbb.dataset import Dataset
-from ycbb.errors import counted
-from ycbb.grouping import expand
-from ycbb.limits import check_slots
+from ycbb.core.arrays import Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted
+from ycbb.core.grouping import expand
+from ycbb.core.limits import check_slots
 
 
 def _gaps(dataset: Dataset) -> Ints:

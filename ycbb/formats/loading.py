@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ycbb.arrays import present
-from ycbb.combine import combine, with_captions
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, listed
-from ycbb.files import read_bytes
+from ycbb.core.arrays import present
+from ycbb.core.combine import combine, with_captions
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import read_bytes
+from ycbb.core.names import as_text
+from ycbb.core.progress import steps
+from ycbb.core.resample import one_frame_a_second, rescaled
 from ycbb.formats import keyframes
 from ycbb.formats.registry import FORMATS, resolve
 from ycbb.formats.sniffing import sniff
 from ycbb.formats.source import Hints, Source
-from ycbb.names import as_text
-from ycbb.progress import steps
-from ycbb.resample import one_frame_a_second, rescaled
 
 if TYPE_CHECKING:
     from ycbb.formats.manifest import Manifest

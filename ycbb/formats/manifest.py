@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import present
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, listed
-from ycbb.files import read_bytes
+from ycbb.core.arrays import present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import read_bytes
+from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.core.names import parse_clip_name
 from ycbb.formats.headers import find_header
 from ycbb.formats.source import Source
-from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
-from ycbb.names import parse_clip_name
 
 NAME = "manifest.csv"
 _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.arrays import plain_numbers
-from ycbb.dataset import Dataset
-from ycbb.errors import counted
+from ycbb.core.arrays import plain_numbers
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted
+from ycbb.core.geometry import to_xywh
+from ycbb.core.grouping import group_rows, rank_in_group
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.names import as_text
+from ycbb.core.tables import Boxes, Tracks
 from ycbb.formats.headers import Header
 from ycbb.formats.sheet import read_sheet
 from ycbb.formats.source import Source
-from ycbb.geometry import to_xywh
-from ycbb.grouping import group_rows, rank_in_group
-from ycbb.limits import MAX_FRAME
-from ycbb.names import as_text
-from ycbb.tables import Boxes, Tracks
 
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
 # Two numbers make a row, so that a damaged first row is refused and not taken for a title.

@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ycbb.arrays import Floats, Ints, Objects, objects, present
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import ContentError, counted, quoted
+from ycbb.core.arrays import Floats, Ints, Objects, objects, present
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import ContentError, counted, quoted
+from ycbb.core.geometry import has_area, past_edge
+from ycbb.core.grouping import best_rows, factorize, group_rows
+from ycbb.core.limits import MAX_SIDE_PX
+from ycbb.core.names import parse_frame_name, stem_of
+from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats import mturk_columns
 from ycbb.formats.headers import find_header
 from ycbb.formats.json_documents import parse_json, parse_json_lines
@@ -18,11 +23,6 @@ from ycbb.formats.sniffing import is_mturk_header
 from ycbb.formats.source import Source
 from ycbb.formats.spreadsheet_text import guarded
 from ycbb.formats.xml_documents import parse_xml
-from ycbb.geometry import has_area, past_edge
-from ycbb.grouping import best_rows, factorize, group_rows
-from ycbb.limits import MAX_SIDE_PX
-from ycbb.names import parse_frame_name, stem_of
-from ycbb.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
 
 # MTurk's own columns: those that become an answer's fields, and those that describe the HIT type.
 _FIXED = (

@@ -5,12 +5,12 @@ from itertools import islice
 
 import numpy as np
 
-from ycbb.arrays import Objects, objects
-from ycbb.errors import InputError, counted, listed, quoted
+from ycbb.core.arrays import Objects, objects
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.tables import APPROVED, REJECTED
 from ycbb.formats.headers import column_key
 from ycbb.formats.sheet import Sheet
 from ycbb.formats.times import iso_times
-from ycbb.tables import APPROVED, REJECTED
 
 _SHAPES = re.compile(r'[\[{].*"(left|vertices|boundingBoxes|polygons)"', re.DOTALL)
 _ANSWER_NAMES = ("boundingboxes", "polygons", "annotationdata", "taskanswers")

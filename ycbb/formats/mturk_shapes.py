@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, Objects, objects
-from ycbb.errors import quoted
+from ycbb.core.arrays import Floats, Ints, Objects, objects
+from ycbb.core.errors import quoted
+from ycbb.core.geometry import from_xywh, is_finite
+from ycbb.core.grouping import expand, factorize
+from ycbb.core.progress import steps
 from ycbb.formats.json_documents import REJECTED
 from ycbb.formats.outlines import enclosing_boxes
 from ycbb.formats.sheet import Sheet
 from ycbb.formats.source import number_or_nan
-from ycbb.geometry import from_xywh, is_finite
-from ycbb.grouping import expand, factorize
-from ycbb.progress import steps
 
 _SPREADSHEET_CELL_LIMIT = 32_700
 _FLAT_STARTS = ('[{"height":', '[{"left":', '[{"label":')

@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from ycbb.combine import combine
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.progress import announce
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name
 from ycbb.formats.loading import load, load_with_captions
-from ycbb.progress import announce
-from ycbb.splits import TESTING, TRAINING, VALIDATION, only_split, split_name
 
 SITE = "http://youcook2.eecs.umich.edu/download"
 VALIDATION_BOXES = "yc2_bb_val_annotations.json"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ycbb.arrays import Floats
-from ycbb.geometry import past_edge
+from ycbb.core.arrays import Floats
+from ycbb.core.geometry import past_edge
 
 
 def enclosing_boxes(outlines: Sequence[Floats], sizes: Floats) -> Floats:

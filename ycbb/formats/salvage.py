@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError
-from ycbb.files import read_bytes
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.files import read_bytes
 from ycbb.formats import schema, yc2bb_reader
 from ycbb.formats.json_documents import parse_json
 from ycbb.formats.source import Source

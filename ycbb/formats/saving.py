@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import plain_number, present
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, quoted
-from ycbb.files import new_folder, write_file
+from ycbb.core.arrays import plain_number, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, quoted
+from ycbb.core.files import new_folder, write_file
+from ycbb.core.names import clip_name, safe_name
+from ycbb.core.progress import steps
+from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.formats import manifest, table_writer, yc2bb_writer
 from ycbb.formats.registry import resolve
 from ycbb.formats.source import Hints
 from ycbb.formats.spreadsheet_text import rows_to_csv
-from ycbb.names import clip_name, safe_name
-from ycbb.progress import steps
-from ycbb.tables import WHOLE_SEGMENT
 
 
 @dataclass(frozen=True)

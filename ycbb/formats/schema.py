@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from ycbb.errors import quoted
+from ycbb.core.errors import quoted
+from ycbb.core.geometry import CORNERS
+from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
 from ycbb.formats.source import Source
-from ycbb.geometry import CORNERS
-from ycbb.limits import MAX_FRAME, MAX_SIDE_PX
 
 
 def _as_flag(value: Any) -> Any:

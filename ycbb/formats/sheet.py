@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ycbb.arrays import Bools, Floats, Ints, Objects, objects
-from ycbb.errors import quoted
-from ycbb.files import decode
+from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects
+from ycbb.core.errors import quoted
+from ycbb.core.files import decode
+from ycbb.core.limits import MAX_FRAME
 from ycbb.formats.headers import Header, column_key
 from ycbb.formats.source import Source, number_or_nan
 from ycbb.formats.spreadsheet_text import unguarded
-from ycbb.limits import MAX_FRAME
 
 _NOT_A_NUMBER = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None")
 _THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")

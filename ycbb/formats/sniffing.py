@@ -2,12 +2,12 @@
 
 import re
 
-from ycbb.errors import InputError
-from ycbb.files import decode
+from ycbb.core.errors import InputError
+from ycbb.core.files import decode
+from ycbb.core.geometry import CORNERS
 from ycbb.formats.headers import column_key, find_header
 from ycbb.formats.json_documents import parse_json
 from ycbb.formats.source import Source
-from ycbb.geometry import CORNERS
 
 TABLE_ALIASES = {
     **dict(zip(("xmin", "ymin", "xmax", "ymax"), CORNERS, strict=True)),

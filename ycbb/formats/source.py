@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints, present
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import ContentError, listed, quoted
-from ycbb.grouping import group_rows
-from ycbb.limits import MAX_FRAME, MAX_SIDE_PX
-from ycbb.names import as_text, parse_clip_name
-from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.vocabulary import Vocabulary, load_vocabulary
+from ycbb.core.arrays import Bools, Floats, Ints, present
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import ContentError, listed, quoted
+from ycbb.core.grouping import group_rows
+from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
+from ycbb.core.names import as_text, parse_clip_name
+from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 
 Place = Callable[[int], str]
 """Describes where the value at an index came from."""

@@ -9,8 +9,8 @@ from sqlglot.dialects.mysql import MySQL
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
+from ycbb.core.progress import steps
 from ycbb.formats.source import Source
-from ycbb.progress import steps
 
 Row = dict[str, Any]
 _NOT_COLUMNS = frozenset({"PRIMARY", "KEY", "UNIQUE", "CONSTRAINT", "INDEX", "FOREIGN", "CHECK"})

@@ -5,11 +5,11 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from ycbb.files import read_bytes, write_file
+from ycbb.core.files import read_bytes, write_file
+from ycbb.core.limits import check_version
 from ycbb.formats.json_documents import parse_json
 from ycbb.formats.schema import validated
 from ycbb.formats.source import Source
-from ycbb.limits import check_version
 
 
 class Stored(BaseModel):

@@ -9,11 +9,11 @@ import zlib
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, listed, quoted
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, listed, quoted
+from ycbb.core.limits import MAX_UNZIPPED_BYTES
 from ycbb.formats import yc2bb_reader
 from ycbb.formats.source import Source
-from ycbb.limits import MAX_UNZIPPED_BYTES
 
 SUBMISSION = "submission_yc2_bb.json"
 DESCRIPTION = "method.json"

@@ -6,20 +6,20 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from ycbb.arrays import Bools, Ints, Objects, objects, present
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import listed
+from ycbb.core.arrays import Bools, Ints, Objects, objects, present
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import listed
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import group_max, group_rows, rank_in_group
+from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.core.names import is_position
+from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.headers import column_key, find_header
 from ycbb.formats.json_documents import REJECTED, parse_json, parse_json_lines
 from ycbb.formats.sheet import Sheet, read_sheet
 from ycbb.formats.sniffing import TABLE_ALIASES, is_table_header
 from ycbb.formats.source import Source, number_or_nan
 from ycbb.formats.spreadsheet_text import guarded
-from ycbb.geometry import CORNERS
-from ycbb.grouping import group_max, group_rows, rank_in_group
-from ycbb.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
-from ycbb.names import is_position
-from ycbb.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")

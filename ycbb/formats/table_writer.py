@@ -5,12 +5,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.arrays import Ints, Objects, objects, plain_numbers, present
-from ycbb.dataset import Dataset
+from ycbb.core.arrays import Ints, Objects, objects, plain_numbers, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import expand, group_max, rank_in_group
+from ycbb.core.tables import SHOWN_BY_DEFAULT
 from ycbb.formats.spreadsheet_text import columns_to_csv, guarded_cell
-from ycbb.geometry import CORNERS
-from ycbb.grouping import expand, group_max, rank_in_group
-from ycbb.tables import SHOWN_BY_DEFAULT
 
 Column = tuple[Objects, Ints]
 """The values of some table, and the row of it that each output row shows; -1 is blank."""

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from dateutil import parser
 
-from ycbb.arrays import Objects, objects
-from ycbb.grouping import factorize
+from ycbb.core.arrays import Objects, objects
+from ycbb.core.grouping import factorize
 
 _ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
 _ZONES |= {"UTC": 0, "GMT": 0, "Z": 0}

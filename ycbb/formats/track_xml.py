@@ -5,11 +5,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import expand
+from ycbb.core.tables import Tracks
 from ycbb.formats.source import Place, Source
-from ycbb.geometry import CORNERS
-from ycbb.grouping import expand
-from ycbb.tables import Tracks
 
 
 def tracks_of(elements: Sequence[Element]) -> Tracks:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import counted, listed, quoted
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import counted, listed, quoted
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import factorize
+from ycbb.core.names import parse_clip_name
+from ycbb.core.tables import APPROVED, GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.keyframes import filled
 from ycbb.formats.source import Source
 from ycbb.formats.sql_dump import Row, read_tables
-from ycbb.geometry import CORNERS
-from ycbb.grouping import factorize
-from ycbb.names import parse_clip_name
-from ycbb.tables import APPROVED, GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
 
 _NEEDED = ("videos", "segments", "jobs", "paths", "labels", "boxes")
 _OPTIONAL = ("turkic_hits", "attributes", "attribute_annotations")

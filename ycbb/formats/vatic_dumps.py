@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.arrays import objects
-from ycbb.dataset import Dataset
-from ycbb.errors import ContentError
+from ycbb.core.arrays import objects
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import ContentError
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import expand, offsets
+from ycbb.core.tables import Boxes, Tracks
 from ycbb.formats.json_documents import parse_json, parse_json_as
 from ycbb.formats.source import Source
 from ycbb.formats.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.xml_documents import parse_xml
-from ycbb.geometry import CORNERS
-from ycbb.grouping import expand, offsets
-from ycbb.tables import Boxes, Tracks
 
 
 def attribute_columns(lists: list[Any]) -> dict[str, Any]:

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from ycbb.arrays import Ints, objects
-from ycbb.dataset import Dataset, assemble
-from ycbb.errors import counted
-from ycbb.geometry import iou
-from ycbb.grouping import group_max, group_rows
-from ycbb.tables import GOLD, REJECTED, WHOLE_SEGMENT
+from ycbb.core.arrays import Ints, objects
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import counted
+from ycbb.core.geometry import iou
+from ycbb.core.grouping import group_max, group_rows
+from ycbb.core.tables import GOLD, REJECTED, WHOLE_SEGMENT
 
 _MOST_MEAN_COST = 0.5
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from scipy.io import loadmat
 
-from ycbb.dataset import Dataset
+from ycbb.core.dataset import Dataset
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import group_rows
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.tables import Boxes, Tracks
 from ycbb.formats.sniffing import DUMP_AGAIN
 from ycbb.formats.source import Source
 from ycbb.formats.vatic_dumps import attribute_columns, dump_clip
-from ycbb.geometry import CORNERS
-from ycbb.grouping import group_rows
-from ycbb.limits import MAX_FRAME
-from ycbb.tables import Boxes, Tracks
 
 
 def read(source: Source) -> Dataset:

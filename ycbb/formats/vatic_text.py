@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, Objects, objects
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.errors import ContentError, quoted
-from ycbb.files import decode
+from ycbb.core.arrays import Floats, Ints, Objects, objects
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import ContentError, quoted
+from ycbb.core.files import decode
+from ycbb.core.grouping import expand, factorize, find, group_rows
+from ycbb.core.limits import check_slots
+from ycbb.core.progress import steps
+from ycbb.core.tables import Boxes, Tracks
 from ycbb.formats.attributes import attribute_names
 from ycbb.formats.source import Place, Source
-from ycbb.grouping import expand, factorize, find, group_rows
-from ycbb.limits import check_slots
-from ycbb.progress import steps
-from ycbb.tables import Boxes, Tracks
 
 _FIELDS = ("id", "xtl", "ytl", "xbr", "ybr", "frame", "lost", "occluded", "generated")
 _LAYOUT = 'Each row is: id xtl ytl xbr ybr frame lost occluded generated "label".'

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import Field
 
+from ycbb.core.limits import MAX_SEGMENT, check_slots
 from ycbb.formats import schema
 from ycbb.formats.source import Source
-from ycbb.limits import MAX_SEGMENT, check_slots
 
 
 class Caption(schema.Model):

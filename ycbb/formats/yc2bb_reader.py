@@ -7,17 +7,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.arrays import Bools, Ints
-from ycbb.dataset import Dataset, Origin, assemble
-from ycbb.errors import ContentError
+from ycbb.core.arrays import Bools, Ints
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import ContentError
+from ycbb.core.grouping import expand
+from ycbb.core.limits import check_version
+from ycbb.core.progress import steps
+from ycbb.core.tables import UNLISTED, Answers, Segments, Tracks, Videos
 from ycbb.formats import yc2bb_structs as structs
 from ycbb.formats.json_documents import REJECTED, nested_keys, parse_json
 from ycbb.formats.source import Source
 from ycbb.formats.yc2bb_slots import Slots
-from ycbb.grouping import expand
-from ycbb.limits import check_version
-from ycbb.progress import steps
-from ycbb.tables import UNLISTED, Answers, Segments, Tracks, Videos
 
 FORMAT_VERSION = 1
 _DECODERS: list[msgspec.json.Decoder[Any]] = [

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Bools, objects
+from ycbb.core.arrays import Bools, objects
+from ycbb.core.tables import Boxes
 from ycbb.formats.yc2bb_structs import NO_FLAG, Box
-from ycbb.tables import Boxes
 
 # Packing each box once takes under half the time of a pass over the boxes for each column.
 _pack_official = struct.Struct("=4d2B").pack

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Raw, Struct, field
 
-from ycbb.geometry import CORNERS
-from ycbb.limits import MAX_FRAME, MAX_SIDE_PX
+from ycbb.core.geometry import CORNERS
+from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
 
 ABSENT = -1.2345e308
 """Stands for a coordinate that the file left out, which is not the same as its NaN."""

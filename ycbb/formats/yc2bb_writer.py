@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.arrays import plain_number, plain_numbers, present
-from ycbb.dataset import Dataset
+from ycbb.core.arrays import plain_number, plain_numbers, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.grouping import offsets
+from ycbb.core.limits import check_slots
+from ycbb.core.progress import steps
+from ycbb.core.tables import SHOWN_BY_DEFAULT, Table
 from ycbb.formats.yc2bb_reader import FORMAT_VERSION
-from ycbb.grouping import offsets
-from ycbb.limits import check_slots
-from ycbb.progress import steps
-from ycbb.tables import SHOWN_BY_DEFAULT, Table
 
 NO_BOX = msgspec.Raw(b'{"xtl":-1,"ytl":-1,"xbr":-1,"ybr":-1,"outside":1,"occluded":1}')
 _WITHHELD = msgspec.Raw(b"{}")

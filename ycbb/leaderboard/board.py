@@ -10,9 +10,10 @@ import numpy as np
 from filelock import FileLock
 from pydantic import StringConstraints
 
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError
-from ycbb.files import read_bytes, write_file, write_folder
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.files import read_bytes, write_file, write_folder
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats import submission_zip, yc2bb_reader, yc2bb_writer
 from ycbb.formats.loading import load
 from ycbb.formats.source import Source
@@ -25,7 +26,6 @@ from ycbb.scoring.outcomes import judge_predictions, predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import protocol_named
 from ycbb.scoring.targets import Targets, hash_of, same_settings
-from ycbb.vocabulary import Vocabulary
 
 _SETTINGS, _REFERENCE = "leaderboard.json", "private/reference.json"
 _RESAMPLES = 2000

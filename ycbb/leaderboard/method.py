@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
+from ycbb.core.names import as_text
 from ycbb.formats.schema import validated
 from ycbb.formats.source import Source
 from ycbb.formats.stored import Stored
-from ycbb.names import as_text
 
 
 def _one_line(text: Any) -> Any:

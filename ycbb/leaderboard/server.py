@@ -3,15 +3,15 @@
 import json
 from pathlib import Path
 
-from ycbb.errors import InputError
-from ycbb.files import read_bytes, write_folder
+from ycbb.core.errors import InputError
+from ycbb.core.files import read_bytes, write_folder
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.source import Source
 from ycbb.formats.submission_zip import SUBMISSION
 from ycbb.leaderboard.board import FIGURES, open_submission, private_targets
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
-from ycbb.vocabulary import load_vocabulary
 
 REFERENCE, CLASSES = "reference_yc2_bb.json", "class_file.csv"
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, ratio
-from ycbb.dataset import frame_keys
-from ycbb.grouping import find, group_mean, group_sum
+from ycbb.core.arrays import Floats, Ints, ratio
+from ycbb.core.dataset import frame_keys
+from ycbb.core.grouping import find, group_mean, group_sum
+from ycbb.core.tables import REJECTED
 from ycbb.quality.matching import Matching
-from ycbb.tables import REJECTED
 
 _PRIOR_PAIRS = 5
 _ROUNDS = 10

@@ -6,11 +6,13 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints, plain_number, present
-from ycbb.combine import combine
-from ycbb.dataset import Dataset, assemble
-from ycbb.errors import InputError, counted
-from ycbb.grouping import expand, factorize, group_mean, join
+from ycbb.core.arrays import Bools, Floats, Ints, plain_number, present
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import InputError, counted
+from ycbb.core.grouping import expand, factorize, group_mean, join
+from ycbb.core.tables import GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
 from ycbb.quality.fusion import Fusion, fuse
@@ -18,8 +20,6 @@ from ycbb.quality.gold import GoldCheck, worker_names
 from ycbb.quality.linking import linked_across_frames
 from ycbb.quality.matching import Matching
 from ycbb.quality.records import campaign_warnings
-from ycbb.tables import GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
-from ycbb.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints
-from ycbb.grouping import group_sum
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.grouping import group_sum
 
 _VISIBILITY = np.linspace(-6, 6, 13)
 _ROUNDS = 40

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Objects, plain_number
+from ycbb.core.arrays import Objects, plain_number
 from ycbb.quality.misses import NOBODY, Comparison, Grid
 
 

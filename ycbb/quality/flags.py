@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints, ratio
-from ycbb.geometry import iou
-from ycbb.grouping import group_max, group_mean, group_rows, group_sum
+from ycbb.core.arrays import Bools, Floats, Ints, ratio
+from ycbb.core.geometry import iou
+from ycbb.core.grouping import group_max, group_mean, group_rows, group_sum
 from ycbb.quality.matching import Matching
 
 _LEAST_BOXES = 5

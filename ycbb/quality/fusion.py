@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints
-from ycbb.dataset import frame_keys
-from ycbb.geometry import iou
-from ycbb.grouping import best_rows, find, group_rows, group_sum, join
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.dataset import frame_keys
+from ycbb.core.geometry import iou
+from ycbb.core.grouping import best_rows, find, group_rows, group_sum, join
+from ycbb.core.tables import Boxes
 from ycbb.quality import existence
 from ycbb.quality.agreement import precision_weights
 from ycbb.quality.matching import SAME_OBJECT_IOU, Matching
-from ycbb.tables import Boxes
 
 _CLOSENESS_BINS = 5
 

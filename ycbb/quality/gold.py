@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Bools, Ints
-from ycbb.combine import renamed_like
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, listed
-from ycbb.geometry import has_area, scaled
-from ycbb.names import as_text
-from ycbb.progress import steps
+from ycbb.core.arrays import Bools, Ints
+from ycbb.core.combine import renamed_like
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.geometry import has_area, scaled
+from ycbb.core.names import as_text
+from ycbb.core.progress import steps
+from ycbb.core.tables import GOLD
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.feedback import Miss, feedback
 from ycbb.quality.misses import Comparison, Grid, Pair, Rule
-from ycbb.tables import GOLD
-from ycbb.vocabulary import Vocabulary
 
 # A gold box is contested when at least this many workers, and this share of them, disagree with it.
 _LEAST_DISSENTERS, _LEAST_DISSENT = 3, 0.8

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
-from ycbb.grouping import group_max, group_rows
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.grouping import group_max, group_rows
 from ycbb.quality.fusion import Fusion
 from ycbb.quality.matching import Matching
 

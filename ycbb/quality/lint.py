@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Bools, present
-from ycbb.dataset import Dataset
-from ycbb.errors import counted, quoted
-from ycbb.geometry import area, has_area, iou, is_finite, past_edge
-from ycbb.grouping import group_max, group_rows
-from ycbb.tables import UNLISTED
-from ycbb.vocabulary import Vocabulary, fold
+from ycbb.core.arrays import Bools, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted, quoted
+from ycbb.core.geometry import area, has_area, iou, is_finite, past_edge
+from ycbb.core.grouping import group_max, group_rows
+from ycbb.core.tables import UNLISTED
+from ycbb.core.vocabulary import Vocabulary, fold
 
 ERROR, WARNING = "error", "warning"
 _JUMP_SIDES = 2.0

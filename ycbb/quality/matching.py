@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints, ratio
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.geometry import has_area, iou
-from ycbb.grouping import group_max, group_rows, join
-from ycbb.limits import MAX_FRAME
-from ycbb.tables import WHOLE_SEGMENT
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.arrays import Bools, Floats, Ints, ratio
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.geometry import has_area, iou
+from ycbb.core.grouping import group_max, group_rows, join
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.tables import WHOLE_SEGMENT
+from ycbb.core.vocabulary import Vocabulary
 
 SAME_OBJECT_IOU = 1 / 3
 """Two equal boxes have this IoU when each covers half of the other."""

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, quoted
-from ycbb.geometry import iou
-from ycbb.limits import check_slots
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.geometry import iou
+from ycbb.core.limits import check_slots
 
 UNITS = ("box", "frame", "track")
 NOBODY = -1

@@ -6,16 +6,16 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ycbb.arrays import plain_number, present
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted
-from ycbb.grouping import factorize, group_mean, group_sum
+from ycbb.core.arrays import plain_number, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted
+from ycbb.core.grouping import factorize, group_mean, group_sum
+from ycbb.core.tables import GOLD, REJECTED
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
 from ycbb.quality.gold import Attempt, GoldCheck, worker_names
 from ycbb.quality.matching import Matching
-from ycbb.tables import GOLD, REJECTED
-from ycbb.vocabulary import Vocabulary
 
 ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
 NO_PASS, COPIED, NEVER_MOVED, TOO_FAST = "no-pass", "copied", "never-moved", "too-fast"

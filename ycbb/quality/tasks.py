@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import plain_number, present
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted
-from ycbb.vocabulary import REFERRING_WORDS, WORD, Mention, Vocabulary
+from ycbb.core.arrays import plain_number, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted
+from ycbb.core.vocabulary import REFERRING_WORDS, WORD, Mention, Vocabulary
 
 _GOLD_OBJECTS = 3
 _ARTICLES = frozenset({"a", "an", "the", "some"})

@@ -7,7 +7,7 @@ from functools import cache
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
-from ycbb.errors import counted, quoted
+from ycbb.core.errors import counted, quoted
 
 _OWN = "DejaVu Sans"
 

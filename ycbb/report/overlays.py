@@ -13,11 +13,11 @@ import matplotlib as mpl
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from ycbb.arrays import Floats
-from ycbb.errors import InputError, listed
-from ycbb.files import new_file, write_file
-from ycbb.grouping import group_mean, group_sum
-from ycbb.progress import steps
+from ycbb.core.arrays import Floats
+from ycbb.core.errors import InputError, listed
+from ycbb.core.files import new_file, write_file
+from ycbb.core.grouping import group_mean, group_sum
+from ycbb.core.progress import steps
 from ycbb.report.colours import SKY, VERMILION, YELLOW
 from ycbb.report.pages import Section, page
 from ycbb.scoring.outcomes import Outcomes

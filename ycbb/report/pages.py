@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ycbb.names import as_text
+from ycbb.core.names import as_text
 from ycbb.report import colours
 from ycbb.report.tables import Table
 from ycbb.version import __version__

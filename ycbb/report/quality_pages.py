@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ycbb.errors import counted
+from ycbb.core.errors import counted
 from ycbb.formats.spreadsheet_text import rows_to_csv
 from ycbb.quality.feedback import Miss
 from ycbb.quality.gold import GoldCheck

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from ycbb.arrays import Floats
+from ycbb.core.arrays import Floats
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION
 from ycbb.formats.spreadsheet_text import rows_to_csv
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
 from ycbb.report.fonts import font_warnings, is_drawable
 from ycbb.report.pages import Section, page
 from ycbb.report.style import COLUMN_IN, PAGE_IN, encoded, new_figure, short, styled
 from ycbb.report.tables import Table
-from ycbb.splits import TESTING, TRAINING, VALIDATION
 from ycbb.stats.distributions import Distribution, Frequencies, Grid, Histogram, Topic
 from ycbb.stats.summary import UNSPECIFIED
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.dataset import Dataset, assemble
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.tables import Answers, Tracks
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.quality.gold import check_against_gold
 from ycbb.quality.misses import Rule
 from ycbb.sample.scenes import jittered
-from ycbb.tables import Answers, Tracks
-from ycbb.vocabulary import load_vocabulary
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Floats
-from ycbb.dataset import Dataset, assemble
-from ycbb.geometry import scaled
-from ycbb.grouping import expand
+from ycbb.core.arrays import Floats
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.geometry import scaled
+from ycbb.core.grouping import expand
+from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.submission import in_layout_of
-from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.vocabulary import load_vocabulary
 
 SIZE = np.array([720.0, 405.0])
 _SENTENCES = ("stir the {}", "add the {} to the {}", "put the {} and the {} in the {}")

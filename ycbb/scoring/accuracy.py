@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 

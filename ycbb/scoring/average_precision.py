@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Ints
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.errors import InputError
-from ycbb.geometry import area, to_xywh
-from ycbb.progress import steps
+from ycbb.core.arrays import Ints
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import InputError
+from ycbb.core.geometry import area, to_xywh
+from ycbb.core.progress import steps
 from ycbb.scoring.pairing import Pairing
 
 

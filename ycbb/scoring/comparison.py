@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.errors import InputError
+from ycbb.core.errors import InputError
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.intervals import (
     Interval,

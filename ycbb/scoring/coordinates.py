@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Floats
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, quoted
-from ycbb.geometry import from_xywh, scaled
-from ycbb.limits import MAX_FRAME
-from ycbb.tables import UNLISTED
+from ycbb.core.arrays import Floats
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.geometry import from_xywh, scaled
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.tables import UNLISTED
 
 ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
 _RANGES = {

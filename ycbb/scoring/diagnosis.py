@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
-from ycbb.geometry import has_area, iou, is_finite, scaled
-from ycbb.grouping import rank_in_group
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.geometry import has_area, iou, is_finite, scaled
+from ycbb.core.grouping import rank_in_group
 from ycbb.scoring.coordinates import ORDERS, Coordinates
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing

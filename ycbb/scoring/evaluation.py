@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ycbb.combine import renamed_like
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted, listed
+from ycbb.core.combine import renamed_like
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.tables import REJECTED
 from ycbb.scoring import diagnosis
 from ycbb.scoring.accuracy import Score, box_accuracy, summarise
 from ycbb.scoring.coordinates import Coordinates
@@ -15,7 +16,6 @@ from ycbb.scoring.outcomes import Outcomes, judge_as_script, judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.targets import Targets
-from ycbb.tables import REJECTED
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Floats
-from ycbb.errors import InputError
+from ycbb.core.arrays import Floats
+from ycbb.core.errors import InputError
 from ycbb.scoring.accuracy import macro_mean
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.dataset import frame_keys
-from ycbb.grouping import join
+from ycbb.core.dataset import frame_keys
+from ycbb.core.grouping import join
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import Outcomes, is_hit, overlaps
 

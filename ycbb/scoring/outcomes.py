@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints
-from ycbb.errors import InputError
-from ycbb.geometry import centre_inside, iou, is_finite
-from ycbb.grouping import best_rows, group_rows, join
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.errors import InputError
+from ycbb.core.geometry import centre_inside, iou, is_finite
+from ycbb.core.grouping import best_rows, group_rows, join
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import Protocol
 from ycbb.scoring.targets import Targets

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ycbb.arrays import Bools, Ints, present
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.errors import InputError, counted
-from ycbb.grouping import find, group_rows, rank_in_group
-from ycbb.names import is_position
-from ycbb.tables import UNLISTED
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.arrays import Bools, Ints, present
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import InputError, counted
+from ycbb.core.grouping import find, group_rows, rank_in_group
+from ycbb.core.names import is_position
+from ycbb.core.tables import UNLISTED
+from ycbb.core.vocabulary import Vocabulary
 
 
 class Pairing:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ycbb.errors import InputError, quoted
+from ycbb.core.errors import InputError, quoted
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.geometry import scaled
+from ycbb.core.geometry import scaled
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import Outcomes, judge
-from ycbb.vocabulary import load_vocabulary
 
 FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
 """In fractions of the frame."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
-from ycbb.errors import InputError, quoted
-from ycbb.geometry import area
-from ycbb.grouping import factorize, group_rows, join
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.geometry import area
+from ycbb.core.grouping import factorize, group_rows, join
+from ycbb.core.vocabulary import REFERRING_WORDS, fold
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
-from ycbb.vocabulary import REFERRING_WORDS, fold
 
 Parts = tuple[Ints, Ints, list[str]]
 """Pairs of (target, part), and the parts' names. A phrase may be of several types."""

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats
-from ycbb.dataset import Dataset, assemble, frame_keys
-from ycbb.errors import InputError, counted
-from ycbb.geometry import is_finite
-from ycbb.grouping import find
+from ycbb.core.arrays import Bools, Floats
+from ycbb.core.dataset import Dataset, assemble, frame_keys
+from ycbb.core.errors import InputError, counted
+from ycbb.core.geometry import is_finite
+from ycbb.core.grouping import find
+from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
-from ycbb.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.errors import InputError
-from ycbb.geometry import scaled
-from ycbb.grouping import group_rows
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import InputError
+from ycbb.core.geometry import scaled
+from ycbb.core.grouping import group_rows
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.protocols import Protocol
 from ycbb.version import __version__
-from ycbb.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Floats
+from ycbb.core.arrays import Floats
 from ycbb.stats.summary import Measures, Statistics
 
 _MOST_PAIRED_CLASSES = 30

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, ratio
-from ycbb.dataset import Dataset, frame_keys
-from ycbb.errors import counted
-from ycbb.geometry import area, scaled
-from ycbb.grouping import expand, group_rows, group_sum
-from ycbb.splits import TESTING, TRAINING, VALIDATION
-from ycbb.tables import WHOLE_SEGMENT
-from ycbb.vocabulary import Vocabulary
+from ycbb.core.arrays import Floats, Ints, ratio
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import counted
+from ycbb.core.geometry import area, scaled
+from ycbb.core.grouping import expand, group_rows, group_sum
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION
+from ycbb.core.tables import WHOLE_SEGMENT
+from ycbb.core.vocabulary import Vocabulary
 
 UNSPECIFIED = "unspecified"
 _USUAL_ORDER = {TRAINING: 0, VALIDATION: 1, TESTING: 2, UNSPECIFIED: 4}

@@ -7,8 +7,8 @@ from typing import Any
 import av
 from PIL import Image
 
-from ycbb.errors import InputError
-from ycbb.files import note_input
+from ycbb.core.errors import InputError
+from ycbb.core.files import note_input
 
 _SEEK_BEYOND_S = 12.0
 # Containers round timestamps, some to the millisecond.

@@ -4,8 +4,8 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from ycbb.errors import InputError
-from ycbb.names import frame_name
+from ycbb.core.errors import InputError
+from ycbb.core.names import frame_name
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 _VIDEO_SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".flv", ".mpg", ".mpeg", ".ts")

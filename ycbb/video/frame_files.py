@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ycbb.files import write_file
-from ycbb.names import frame_name
-from ycbb.progress import steps
+from ycbb.core.files import write_file
+from ycbb.core.names import frame_name
+from ycbb.core.progress import steps
 from ycbb.video.images import as_jpeg
 from ycbb.video.sampling import Coverage, FrameSource
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from ycbb.errors import InputError
-from ycbb.files import note_input
+from ycbb.core.errors import InputError
+from ycbb.core.files import note_input
 
 
 def open_image(path: Path) -> Image.Image:

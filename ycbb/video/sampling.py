@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from ycbb.arrays import Floats, Ints
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, counted
-from ycbb.grouping import offsets
-from ycbb.limits import MAX_FRAME, check_slots
-from ycbb.resample import benchmark_size
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted
+from ycbb.core.grouping import offsets
+from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.resample import benchmark_size
 from ycbb.video.finding import MediaFolder
 from ycbb.video.images import open_image
 

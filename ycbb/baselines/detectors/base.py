@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from ycbb.baselines.hardware import Hardware
-from ycbb.errors import InputError
+from ycbb.core.errors import InputError
 from ycbb.scoring.targets import hash_of
 
 DEFAULT = "google/owlvit-base-patch32"

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from ycbb.errors import InputError
-from ycbb.limits import MAX_FILE_BYTES
+from ycbb.core.errors import InputError
+from ycbb.core.limits import MAX_FILE_BYTES
 
 _inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
 

@@ -1,6 +1,6 @@
 """Limits on input, far above real use. docs/formats.md states them."""
 
-from ycbb.errors import InputError
+from ycbb.core.errors import InputError
 
 MAX_FILE_BYTES = 2 * 2**30
 MAX_UNZIPPED_BYTES = 256 * 2**20

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.arrays import Ints
-from ycbb.errors import InputError, quoted
-from ycbb.files import read_text
-from ycbb.grouping import factorize
+from ycbb.core.arrays import Ints
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.files import read_text
+from ycbb.core.grouping import factorize
 
 REFERRING_WORDS = frozenset({"it", "them", "that", "they"})
 WORD = re.compile(r"[^\W\d_]+")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats
+from ycbb.core.arrays import Bools, Floats
 
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError, listed, quoted
-from ycbb.vocabulary import fold
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, listed, quoted
+from ycbb.core.vocabulary import fold
 
 TRAINING, VALIDATION, TESTING = "training", "validation", "testing"
 _SHORT_NAMES = {"train": TRAINING, "val": VALIDATION, "test": TESTING}

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints, ratio
+from ycbb.core.arrays import Floats, Ints, ratio
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ycbb.arrays import Ints, present
-from ycbb.dataset import AnyTable, Dataset, Origin, assemble
-from ycbb.errors import InputError, counted, listed
-from ycbb.grouping import best_rows, factorize, group_max
-from ycbb.tables import Videos
+from ycbb.core.arrays import Ints, present
+from ycbb.core.dataset import AnyTable, Dataset, Origin, assemble
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.grouping import best_rows, factorize, group_max
+from ycbb.core.tables import Videos
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints, present
-from ycbb.errors import ContentError, InputError
-from ycbb.geometry import CORNERS, is_finite
-from ycbb.grouping import expand, group_max, offsets
-from ycbb.limits import MAX_FRAME, check_slots
-from ycbb.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
+from ycbb.core.arrays import Bools, Floats, Ints, present
+from ycbb.core.errors import ContentError, InputError
+from ycbb.core.geometry import CORNERS, is_finite
+from ycbb.core.grouping import expand, group_max, offsets
+from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ycbb.arrays import Floats, Ints
-from ycbb.dataset import Dataset
-from ycbb.errors import InputError
-from ycbb.geometry import scaled
-from ycbb.limits import MAX_FRAME
-from ycbb.tables import UNLISTED, WHOLE_SEGMENT
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.geometry import scaled
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.tables import UNLISTED, WHOLE_SEGMENT
 
 WIDTH_PX = 720
 

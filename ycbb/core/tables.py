@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ycbb.arrays import Bools, Floats, Ints, Objects, objects
+from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects
 
 WHOLE_SEGMENT = -1
 SHOWN_BY_DEFAULT = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step": 1}
