@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from ycbb.formats.loading import read_source
-from ycbb.formats.source import Source
+from ycbb.formats.parsing.source import Source
 
 
 def box(xtl, ytl, xbr, ybr, outside=0, occluded=0, **more):

@@ -9,7 +9,7 @@ import pytest
 import ycbb
 from tests.builders import read_json, write
 from tests.running import DATA, as_json, refusal, succeeds
-from ycbb.formats.yc2bb_writer import encode
+from ycbb.formats.yc2bb.writer import encode
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ycbb.formats.schema import PUBLISHED
+from ycbb.formats.yc2bb.schema import PUBLISHED
 
 FOLDER = Path(__file__).resolve().parents[1] / "schemas"
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

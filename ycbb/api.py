@@ -14,7 +14,7 @@ from ycbb.core.errors import InputError
 from ycbb.core.grouping import join
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats import loading
-from ycbb.formats.source import Hints
+from ycbb.formats.parsing.source import Hints
 from ycbb.scoring.accuracy import Score, summarise
 from ycbb.scoring.coordinates import Coordinates
 from ycbb.scoring.evaluation import evaluate
@@ -67,7 +67,7 @@ class Scorer:
         """A row for each box to predict, visible or not, in the order that `score_boxes` takes."""
         import pandas as pd
 
-        from ycbb.formats.table_writer import query_columns
+        from ycbb.formats.table.writer import query_columns
 
         columns = query_columns(self._targets.reference).items()
         cells = {name: values[rows] for name, (values, rows) in columns if len(values)}

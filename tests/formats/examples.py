@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 from scipy.io import savemat
 
 from tests.builders import HERE, HIDDEN, as_csv, box, captions, layout
-from ycbb.formats.submission_zip import encode_zip
+from ycbb.formats.yc2bb.submission_zip import encode_zip
 
 VATIC = (
     '0 10 20 50 60 0 0 0 0 "frying pan" "hot"\n'

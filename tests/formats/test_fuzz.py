@@ -15,7 +15,7 @@ from tests.formats.examples import EXAMPLES
 from tests.formats.test_flickr30k import CAPTION, annotation
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.manifest import read_manifest
-from ycbb.formats.yc2bb_writer import encode
+from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality.lint import lint
 
 TOKENS = [

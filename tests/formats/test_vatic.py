@@ -10,7 +10,8 @@ import ycbb
 from tests.builders import box, captions, read, read_json, rows_of, write
 from tests.formats.examples import DATABASE, EXAMPLES, VATIC, VATIC_ROWS
 from tests.running import as_json, refusal
-from ycbb.formats import keyframes, vatic_text
+from ycbb.formats.building import keyframes
+from ycbb.formats.vatic import text as vatic_text
 
 
 def imported(*arguments):

@@ -12,7 +12,7 @@ import ycbb
 from tests.builders import HERE, HIDDEN, box, layout, read, read_csv, rows_of, table, write
 from tests.formats.examples import CVAT, EXAMPLES, VATIC
 from tests.running import as_json, refusal, succeeds
-from ycbb.formats.yc2bb_writer import encode
+from ycbb.formats.yc2bb.writer import encode
 
 AWKWARD = ["pan", "=1+1", "'=x", "-", "crème", "a, b;c", "<b>&", "007", "NA", "../up", "@a b"]
 

@@ -13,8 +13,9 @@ import ycbb
 from tests.builders import HERE, HIDDEN, box, captions, layout, read, read_json, rows_of, table
 from tests.running import ROOT
 from tools.write_schemas import schemas
-from ycbb.formats import schema, yc2bb_structs
-from ycbb.formats.yc2bb_writer import encode
+from ycbb.formats.yc2bb import schema
+from ycbb.formats.yc2bb import structs as yc2bb_structs
+from ycbb.formats.yc2bb.writer import encode
 
 PLAIN = layout({"-a_1": {10: [("Pan", [HERE, HIDDEN])], 2: [("it", [box(0.25, 1, 2, 3)])]}})
 

@@ -15,7 +15,7 @@ from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.geometry import scaled
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.formats import official
+from ycbb.official import finding as official
 from ycbb.scoring.published import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
 

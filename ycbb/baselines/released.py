@@ -18,8 +18,8 @@ from ycbb.core.files import read_text
 from ycbb.core.names import clip_name, parse_frame_name
 from ycbb.core.progress import steps
 from ycbb.core.splits import TRAINING, VALIDATION
-from ycbb.formats import official
 from ycbb.formats.loading import load
+from ycbb.official import finding as official
 from ycbb.scoring.targets import hash_of
 
 _ANNOTATIONS = {subset: name for name, subset in official.SUBSETS.items()}

@@ -19,8 +19,8 @@ from ycbb.baselines.tensor_files import load_pth
 from ycbb.core.errors import InputError
 from ycbb.core.files import note_input, read_text, write_file
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
-from ycbb.formats.spreadsheet_text import rows_to_csv
-from ycbb.formats.stored import Stored
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.formats.parsing.stored import Stored
 
 SETTINGS, WEIGHTS, CHECKPOINT = "settings.json", "weights.safetensors", "checkpoint.safetensors"
 METRICS = "metrics.csv"

@@ -30,10 +30,10 @@ from ycbb.core.files import new_folder, note_input, read_bytes, write_file
 from ycbb.core.names import plain_name, safe_name
 from ycbb.core.splits import split_name
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
-from ycbb.formats import yc2bb_writer
 from ycbb.formats.loading import load, read_source
-from ycbb.formats.source import Source
-from ycbb.formats.stored import Stored
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.stored import Stored
+from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.scoring.targets import hash_of
 
 RELEASED = "released"

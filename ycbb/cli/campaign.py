@@ -87,7 +87,7 @@ def tasks(
     from ycbb.core.splits import only_split
     from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import Import, load, load_all
-    from ycbb.formats.spreadsheet_text import rows_to_csv
+    from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
     from ycbb.quality.tasks import draft_vocabulary, plan
 
     dataset = only_split(load_all(captions, Import())[0], split)
@@ -238,9 +238,9 @@ def merge(
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """
     from ycbb.core.files import write_files
-    from ycbb.formats import yc2bb_writer
     from ycbb.formats.loading import load
-    from ycbb.formats.spreadsheet_text import rows_to_csv
+    from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+    from ycbb.formats.yc2bb import writer as yc2bb_writer
     from ycbb.quality import consensus
     from ycbb.quality.gold import worker_names
     from ycbb.quality.records import review

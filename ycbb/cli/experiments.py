@@ -70,7 +70,7 @@ def curve(
     from ycbb.baselines.experiments import FRACTIONS, Experiment
     from ycbb.baselines.store import Store
     from ycbb.core.files import write_folder
-    from ycbb.formats.spreadsheet_text import rows_to_csv
+    from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
     from ycbb.report.training_figures import curve_figure, curve_table
 
     options = {"recipe": recipe, "epochs": epochs, "spatial": spatial}

@@ -141,7 +141,7 @@ def import_mturk(
     Example: ycbb import-mturk Batch_123_batch_results.csv -o answers.json
     """
     from ycbb.formats.loading import Import
-    from ycbb.formats.source import Hints
+    from ycbb.formats.parsing.source import Hints
 
     hints = Hints(answer_column=answer_column, input_column=input_column)
     how = Import(
@@ -182,7 +182,7 @@ def convert(
     """
     from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import Import, load
-    from ycbb.formats.source import Hints
+    from ycbb.formats.parsing.source import Hints
 
     hints = Hints(load(reference) if reference else None, load_vocabulary(vocabulary))
     how = Import(

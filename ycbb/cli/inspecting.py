@@ -27,7 +27,7 @@ def check(
     from ycbb.core.dataset import Dataset
     from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import load
-    from ycbb.formats.salvage import salvage
+    from ycbb.formats.yc2bb.salvage import salvage
     from ycbb.quality.lint import ERROR, lint, notes, schema_findings
 
     classes, findings = load_vocabulary(vocabulary), []
@@ -95,8 +95,8 @@ def stats(
     """
     from ycbb.core.files import write_folder
     from ycbb.core.vocabulary import load_vocabulary
-    from ycbb.formats import official
     from ycbb.formats.loading import Import, load_all
+    from ycbb.official import finding as official
     from ycbb.report.stats_tables import summary_table
     from ycbb.stats.distributions import TOPICS
     from ycbb.stats.summary import measure
@@ -138,7 +138,7 @@ def download(
 
     Example: ycbb download --from yc2_bb.tar.gz
     """
-    from ycbb.formats import downloading
+    from ycbb.official import downloading
 
     result = downloading.download(sources or ())
     lines = [f"{result.folder} holds:", *(f"  {path.name}" for path in result.files)]

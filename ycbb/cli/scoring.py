@@ -25,9 +25,9 @@ def evaluate_files(
     """Evaluate each (file, coordinates, frame offset), and give the training split's phrases."""
     from ycbb.core.splits import only_split, training_phrases
     from ycbb.core.vocabulary import load_vocabulary
-    from ycbb.formats import official
     from ycbb.formats.loading import load
-    from ycbb.formats.source import Hints
+    from ycbb.formats.parsing.source import Hints
+    from ycbb.official import finding as official
     from ycbb.scoring.coordinates import Coordinates
     from ycbb.scoring.evaluation import evaluate
     from ycbb.scoring.protocols import protocol_named

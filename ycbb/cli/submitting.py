@@ -33,9 +33,9 @@ def queries(
 
     Example: ycbb queries yc2_bb_public_test_annotations.json -o queries.csv
     """
-    from ycbb.formats import official
     from ycbb.formats.saving import write_table
-    from ycbb.formats.table_writer import query_columns
+    from ycbb.formats.table.writer import query_columns
+    from ycbb.official import finding as official
 
     dataset = official.reference(file or reference, split, captions, captioned=True)
     dataset.require_one_answer("a reference")
@@ -79,10 +79,12 @@ def submit(
     """
     from ycbb.core.files import write_file
     from ycbb.core.vocabulary import load_vocabulary
-    from ycbb.formats import official, submission_zip, yc2bb_writer
     from ycbb.formats.loading import load
-    from ycbb.formats.source import Hints
+    from ycbb.formats.parsing.source import Hints
+    from ycbb.formats.yc2bb import submission_zip
+    from ycbb.formats.yc2bb import writer as yc2bb_writer
     from ycbb.leaderboard.method import describe
+    from ycbb.official import finding as official
     from ycbb.scoring.coordinates import Coordinates
     from ycbb.scoring.submission import prepare
 

@@ -166,7 +166,7 @@ def predict(
     from ycbb.baselines.store import Store
     from ycbb.core.files import write_file
     from ycbb.core.vocabulary import load_vocabulary
-    from ycbb.formats import yc2bb_writer
+    from ycbb.formats.yc2bb import writer as yc2bb_writer
 
     options = prediction.Options(split, seed, smooth, sentence_constraint, device)
     features = Store(store) if store else None

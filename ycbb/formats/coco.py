@@ -14,9 +14,9 @@ from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
 from ycbb.core.names import frame_name
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.formats.images import Address, Image, from_images
-from ycbb.formats.json_documents import nested_keys, parse_json, parse_json_as
-from ycbb.formats.source import Source
+from ycbb.formats.building.images import Address, Image, from_images
+from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
+from ycbb.formats.parsing.source import Source
 
 Id = int | str
 _USUAL_KEYS = ("info", "licenses", "images", "categories", "videos")

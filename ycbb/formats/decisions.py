@@ -7,9 +7,9 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.files import read_bytes
-from ycbb.formats.headers import find_header
-from ycbb.formats.sheet import read_sheet
-from ycbb.formats.source import Source
+from ycbb.formats.parsing.headers import find_header
+from ycbb.formats.parsing.sheet import read_sheet
+from ycbb.formats.parsing.source import Source
 
 
 def read_decisions(path: Path, work: Dataset, workers: Sequence[str]) -> dict[int, bool]:

@@ -14,8 +14,8 @@ from ycbb.core.files import read_bytes, read_text
 from ycbb.core.progress import steps
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.formats.source import Source
-from ycbb.formats.xml_documents import parse_xml
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.xml_documents import parse_xml
 
 _SPLITS = {"train.txt": TRAINING, "val.txt": VALIDATION, "test.txt": TESTING}
 _PHRASE = re.compile(r"\[/EN#([0-9]+)((?:/[^/\s\[\]]+)+) +([^\[\]\s][^\[\]]*)\]")

@@ -17,10 +17,10 @@ from ycbb.core.files import read_bytes
 from ycbb.core.names import as_text
 from ycbb.core.progress import steps
 from ycbb.core.resample import one_frame_a_second, rescaled
-from ycbb.formats import keyframes
+from ycbb.formats.building import keyframes
+from ycbb.formats.detection import sniff
+from ycbb.formats.parsing.source import Hints, Source
 from ycbb.formats.registry import FORMATS, resolve
-from ycbb.formats.sniffing import sniff
-from ycbb.formats.source import Hints, Source
 
 if TYPE_CHECKING:
     from ycbb.formats.manifest import Manifest
@@ -164,7 +164,7 @@ def _adjusted(dataset: Dataset, how: Import) -> Dataset:
             dataset = keyframes.noting_gaps(dataset)
     if name.startswith("vatic"):
         dataset = resolve(
-            "vatic_jobs.merged_jobs" if how.merge else "vatic_jobs.noting_duplicates"
+            "vatic.jobs.merged_jobs" if how.merge else "vatic.jobs.noting_duplicates"
         )(dataset)
     if how.size:
         dataset = _sized(dataset, how.size)

@@ -13,8 +13,8 @@ from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.names import parse_clip_name
-from ycbb.formats.headers import find_header
-from ycbb.formats.source import Source
+from ycbb.formats.parsing.headers import find_header
+from ycbb.formats.parsing.source import Source
 
 NAME = "manifest.csv"
 _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {
@@ -116,7 +116,7 @@ def _with_facts(dataset: Dataset, rows: list[Row], of_this_file: bool) -> Datase
 
 
 def read_manifest(path: Path) -> Manifest:
-    from ycbb.formats.sheet import read_sheet
+    from ycbb.formats.parsing.sheet import read_sheet
 
     source = Source(str(path), read_bytes(path))
 

@@ -13,9 +13,9 @@ from ycbb.core.grouping import group_rows, rank_in_group
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.names import as_text
 from ycbb.core.tables import Boxes, Tracks
-from ycbb.formats.headers import Header
-from ycbb.formats.sheet import read_sheet
-from ycbb.formats.source import Source
+from ycbb.formats.parsing.headers import Header
+from ycbb.formats.parsing.sheet import read_sheet
+from ycbb.formats.parsing.source import Source
 
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
 # Two numbers make a row, so that a damaged first row is refused and not taken for a title.

@@ -14,19 +14,19 @@ class Format:
 
 
 FORMATS = {
-    "yc2bb": Format("yc2bb_reader.read"),
-    "submission-zip": Format("submission_zip.read"),
-    "table": Format("table_reader.read_csv"),
-    "table-json": Format("table_reader.read_json"),
-    "vatic": Format("vatic_text.read", interpolates=True),
-    "vatic-xml": Format("vatic_dumps.read_xml", interpolates=True),
-    "vatic-json": Format("vatic_dumps.read_json", interpolates=True),
-    "vatic-matlab": Format("vatic_matlab.read"),
-    "vatic-labelme": Format("vatic_dumps.read_labelme"),
-    "vatic-database": Format("vatic_database.read"),
-    "mturk": Format("mturk.read_csv"),
-    "mturk-api": Format("mturk.read_api"),
-    "cvat": Format("cvat_reader.read", interpolates=True),
+    "yc2bb": Format("yc2bb.reader.read"),
+    "submission-zip": Format("yc2bb.submission_zip.read"),
+    "table": Format("table.reader.read_csv"),
+    "table-json": Format("table.reader.read_json"),
+    "vatic": Format("vatic.text.read", interpolates=True),
+    "vatic-xml": Format("vatic.dumps.read_xml", interpolates=True),
+    "vatic-json": Format("vatic.dumps.read_json", interpolates=True),
+    "vatic-matlab": Format("vatic.matlab.read"),
+    "vatic-labelme": Format("vatic.dumps.read_labelme"),
+    "vatic-database": Format("vatic.database.read"),
+    "mturk": Format("mturk.reader.read_csv"),
+    "mturk-api": Format("mturk.reader.read_api"),
+    "cvat": Format("cvat.reader.read", interpolates=True),
     "mot": Format("mot.read"),
     "coco": Format("coco.read"),
     "coco-results": Format("coco.read_results"),
@@ -34,6 +34,6 @@ FORMATS = {
 
 
 def resolve(name: str) -> Callable[..., Any]:
-    module, function = name.split(".")
+    module, function = name.rsplit(".", 1)
     found: Callable[..., Any] = getattr(import_module(f"ycbb.formats.{module}"), function)
     return found

@@ -15,10 +15,12 @@ from ycbb.core.files import new_folder, write_file
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
 from ycbb.core.tables import WHOLE_SEGMENT
-from ycbb.formats import manifest, table_writer, yc2bb_writer
+from ycbb.formats import manifest
+from ycbb.formats.parsing.source import Hints
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.registry import resolve
-from ycbb.formats.source import Hints
-from ycbb.formats.spreadsheet_text import rows_to_csv
+from ycbb.formats.table import writer as table_writer
+from ycbb.formats.yc2bb import writer as yc2bb_writer
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,14 @@ TARGETS = {
     "cvat": Target(
         "CVAT",
         _holds("labels fractions outside generated attributes shown size empty"),
-        "cvat_writer.encode",
+        "cvat.writer.encode",
         ".xml",
     ),
     "mot": Target("MOT", _holds("fractions scores"), "mot.encode", ".txt"),
     "vatic": Target(
         "VATIC text",
         _holds("labels outside generated attributes empty"),
-        "vatic_text.encode",
+        "vatic.text.encode",
         ".txt",
     ),
 }

@@ -14,10 +14,12 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.files import read_bytes, write_file, write_folder
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.formats import submission_zip, yc2bb_reader, yc2bb_writer
 from ycbb.formats.loading import load
-from ycbb.formats.source import Source
-from ycbb.formats.stored import Stored
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.stored import Stored
+from ycbb.formats.yc2bb import reader as yc2bb_reader
+from ycbb.formats.yc2bb import submission_zip
+from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.leaderboard.method import Line, Method, describe
 from ycbb.quality.consensus import without_boxes
 from ycbb.scoring.accuracy import summarise

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 from PIL import Image, ImageDraw
 
-from ycbb.formats import yc2bb_writer
-from ycbb.formats.submission_zip import SUBMISSION, encode_zip
+from ycbb.formats.yc2bb import writer as yc2bb_writer
+from ycbb.formats.yc2bb.submission_zip import SUBMISSION, encode_zip
 from ycbb.leaderboard.board import FIGURES, Board
 from ycbb.leaderboard.server import CLASSES, REFERENCE
 from ycbb.quality.consensus import without_boxes

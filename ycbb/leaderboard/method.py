@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from ycbb.core.names import as_text
-from ycbb.formats.schema import validated
-from ycbb.formats.source import Source
-from ycbb.formats.stored import Stored
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.stored import Stored
+from ycbb.formats.yc2bb.schema import validated
 
 
 def _one_line(text: Any) -> Any:

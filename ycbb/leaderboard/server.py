@@ -6,8 +6,8 @@ from pathlib import Path
 from ycbb.core.errors import InputError
 from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.formats.source import Source
-from ycbb.formats.submission_zip import SUBMISSION
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.yc2bb.submission_zip import SUBMISSION
 from ycbb.leaderboard.board import FIGURES, open_submission, private_targets
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.outcomes import judge_predictions

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ycbb.core.errors import counted
-from ycbb.formats.spreadsheet_text import rows_to_csv
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality.feedback import Miss
 from ycbb.quality.gold import GoldCheck
 from ycbb.quality.records import ACCEPT, REJECT, REVIEW, Review

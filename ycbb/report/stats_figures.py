@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from ycbb.core.arrays import Floats
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
-from ycbb.formats.spreadsheet_text import rows_to_csv
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
 from ycbb.report.fonts import font_warnings, is_drawable
 from ycbb.report.pages import Section, page

@@ -9,9 +9,9 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed
 from ycbb.core.files import new_folder
 from ycbb.core.names import clip_name
-from ycbb.formats import vatic_text
 from ycbb.formats.saving import save
-from ycbb.formats.yc2bb_writer import encode
+from ycbb.formats.vatic import text as vatic_text
+from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality.consensus import without_boxes
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_predictions, generated_reference, jittered

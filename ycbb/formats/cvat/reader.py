@@ -1,0 +1,191 @@
+"""Read CVAT's XML 1.1: a task, job or project of videos, or a set of images."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ycbb.core.arrays import Floats, Ints, objects
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.names import parse_clip_name, stem_of
+from ycbb.core.tables import Boxes
+from ycbb.formats.building.images import Image, from_images
+from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
+from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
+from ycbb.formats.parsing.source import Place, Source
+from ycbb.formats.parsing.xml_documents import parse_xml
+
+_SHAPES = ("box", "polygon")
+
+
+@dataclass(frozen=True)
+class _Task:
+    """The frames shown are range(start, stop, step)."""
+
+    element: Element
+    start: int
+    stop: int
+    step: int
+
+
+def read(source: Source) -> Dataset:
+    root = parse_xml(source)
+    tracks, images = root.findall("track"), root.findall("image")
+    tags = Counter(shape.tag for parent in (*tracks, *images) for shape in parent)
+    if tracks and any(map(len, images)):
+        remedy = 'Export as "CVAT for video 1.1" or "CVAT for images 1.1".'
+        raise source.error("the file mixes tracks and annotated images", remedy=remedy)
+    tracks = [track for track in tracks if not len(track) or any(s.tag in _SHAPES for s in track)]
+    if images and not tracks:
+        dataset = _images(source, images)
+    elif tasks := root.findall("meta/project/tasks/task"):
+        dataset = _project(source, [_task(source, task) for task in tasks], tracks)
+    else:
+        element = next(
+            (e for tag in ("task", "job") for e in root.iterfind(f"meta/{tag}")), Element("task")
+        )
+        size = root.find("meta//original_size")
+        dataset = _clip(source, _task(source, element), size, tracks, 0, None)
+    others = {f"{tag}_shapes": count for tag, count in tags.items() if tag not in _SHAPES}
+    unread = [counted(count, tag) for tag, count in tags.items() if tag not in _SHAPES]
+    unread += {f"<{e.tag}>": 0 for e in root if e.tag not in ("version", "meta", "track", "image")}
+    dataset = source.accounted_for(dataset, unread)
+    return dataset.but(origin=dataset.origin.adding(set_aside=others))
+
+
+def _task(source: Source, element: Element) -> _Task:
+    found = re.search(r"step\s*=\s*([0-9]+)", element.findtext("frame_filter") or "")
+    texts = [
+        element.findtext("start_frame") or 0,
+        element.findtext("size") or 0,
+        found[1] if found else 1,
+    ]
+    values = source.numbers(texts, "start_frame, size or step", lambda _: "meta")
+    start, size, step = source.whole(values, "start_frame, size or step", lambda _: "meta").tolist()
+    step = max(step, 1)
+    stop = start + (size - 1) * step + 1 if size else 0
+    source.whole(np.array([stop]), "the frame count", lambda _: "meta", high=MAX_FRAME + 1)
+    return _Task(element, start, stop, step)
+
+
+def _project(source: Source, tasks: list[_Task], tracks: list[Element]) -> Dataset:
+    """A project numbers frames on from one task to the next within a subset."""
+    ids = [task.element.findtext("id") for task in tasks]
+    for number, track in enumerate(tracks):
+        if track.get("task_id") not in ids and len(tasks) > 1:
+            raise source.error("its task_id is none of the project's tasks", f"track {number}")
+    names = [
+        task.element.findtext("name") or f"task {key}" for task, key in zip(tasks, ids, strict=True)
+    ]
+    clips, offsets = [], Counter[str | None]()
+    for task, key, name in zip(tasks, ids, names, strict=True):
+        own = [track for track in tracks if track.get("task_id", key) == key]
+        subset = task.element.findtext("subset")
+        name = name if names.count(name) == 1 else f"{name} ({key})"
+        clips.append(
+            _clip(source, task, task.element.find("original_size"), own, offsets[subset], name)
+        )
+        offsets[subset] += task.stop + task.step - 1
+    return combine(clips)
+
+
+def _clip(
+    source: Source,
+    task: _Task,
+    size: Element | None,
+    elements: list[Element],
+    offset: int,
+    name: str | None,
+) -> Dataset:
+    sides = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
+    video = source.size(*sides, "meta")
+    track, shapes, place = shapes_of(
+        [[s for s in e if s.tag in _SHAPES] for e in elements], "track"
+    )
+    frame = source.frames([shape.get("frame") for shape in shapes], place)
+    if frame.min(initial=MAX_FRAME) >= offset + task.start:
+        frame = frame - offset
+    sizes = np.broadcast_to(
+        [video.get("width", np.nan), video.get("height", np.nan)], (len(shapes), 2)
+    )
+    boxes = _boxes(source, track, shapes, place, sizes).but(frame=frame)
+    # A job's meta may count from the task's start rather than the video's; then it says nothing.
+    fits = bool(
+        (
+            (frame >= task.start)
+            & (frame <= task.stop - 1 + task.step)
+            & ((frame - task.start) % task.step == 0)
+        ).all()
+    )
+    partial = fits and (task.start > 0 or task.step > 1)
+    shown = (
+        {"start_frame": task.start, "stop_frame": task.stop, "frame_step": task.step}
+        if partial
+        else {}
+    )
+    worker = task.element.findtext("assignee/username") or None
+    stated = task.element.findtext("name") or ""
+    if name is None and source.stem == "annotations" and stated:
+        name = stem_of(stated)  # Every CVAT export is called annotations.xml.
+    elif name is None and task.element.get("by") == "ycbb" and parse_clip_name(stated)[0] != stated:
+        name = stated
+    answer = {**shown, "worker": worker}
+    return source.clip(
+        tracks_of(elements), boxes, name=name, frames=task.stop, video=video, answer=answer
+    )
+
+
+def _images(source: Source, elements: list[Element]) -> Dataset:
+    images = [
+        Image(
+            element.get("name") or str(row),
+            source.size(element.get("width"), element.get("height"), f"image {row}"),
+        )
+        for row, element in enumerate(elements)
+    ]
+    image, shapes, place = shapes_of(
+        [[s for s in e if s.tag in _SHAPES] for e in elements], "image"
+    )
+    sizes = np.array([[i.size.get("width", np.nan), i.size.get("height", np.nan)] for i in images])
+    boxes = _boxes(source, image, shapes, place, sizes[image])
+    return from_images(source, images, boxes, objects(shape.get("label") for shape in shapes))
+
+
+def _boxes(
+    source: Source, owner: Ints, shapes: Sequence[Element], place: Place, sizes: Floats
+) -> Boxes:
+    upright = np.array([row for row, shape in enumerate(shapes) if shape.tag == "box"], np.int64)
+    xyxy = np.empty((len(shapes), 4))
+    xyxy[upright] = corners_of(
+        source, [shapes[row] for row in upright.tolist()], lambda k: place(upright[k])
+    )
+    rotation = source.numbers([shape.get("rotation", 0) for shape in shapes], "rotation", place)
+    outlines = {
+        row: rotated_corners(xyxy[row], rotation[row])
+        for row in upright[rotation[upright] % 360 != 0]
+    }
+    for row in np.setdiff1d(np.arange(len(shapes)), upright):
+        values = re.split("[;,]", shapes[row].get("points", ""))
+        points = source.numbers(values, "each of the points", place(row).format)
+        if len(points) % 2:
+            raise source.error("the points must be x,y pairs", place(row))
+        outlines[row] = points.reshape(-1, 2)
+    extra = {}
+    if outlines:
+        xyxy[list(outlines)] = enclosing_boxes(list(outlines.values()), sizes[list(outlines)])
+        extra["polygon"] = objects(
+            outlines[k].tolist() if k in outlines else None for k in range(len(shapes))
+        )
+    attributes = [{a.get("name", ""): a.text or "" for a in s} if len(s) else None for s in shapes]
+    if any(attributes):
+        extra["attributes"] = objects(attributes)
+    generated = ~source.flags([shape.get("keyframe", "1") for shape in shapes], "keyframe", place)
+    return Boxes.of(
+        extra, track=owner, xyxy=xyxy, generated=generated, **flags_of(source, shapes, place)
+    )

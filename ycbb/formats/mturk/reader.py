@@ -1,0 +1,193 @@
+"""Mechanical Turk's batch CSVs and saved API responses. Each assignment is an answer."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ycbb.core.arrays import Floats, Ints, Objects, objects, present
+from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.errors import ContentError, counted, quoted
+from ycbb.core.geometry import has_area, past_edge
+from ycbb.core.grouping import best_rows, factorize, group_rows
+from ycbb.core.limits import MAX_SIDE_PX
+from ycbb.core.names import parse_frame_name, stem_of
+from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.formats.detection import is_mturk_header
+from ycbb.formats.mturk import columns as mturk_columns
+from ycbb.formats.mturk.shapes import read_shapes
+from ycbb.formats.parsing.headers import find_header
+from ycbb.formats.parsing.json_documents import parse_json, parse_json_lines
+from ycbb.formats.parsing.sheet import Sheet, read_sheet
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.spreadsheet_text import guarded
+from ycbb.formats.parsing.xml_documents import parse_xml
+
+# MTurk's own columns: those that become an answer's fields, and those that describe the HIT type.
+_FIXED = (
+    "AssignmentId", "WorkerId", "AssignmentStatus", "AcceptTime", "SubmitTime", "WorkTimeInSeconds",
+    "RequesterAnnotation", "Approve", "HITTypeId", "Title", "Description", "Keywords",
+    "CreationTime", "MaxAssignments", "AssignmentDurationInSeconds", "AutoApprovalDelayInSeconds",
+    "Expiration", "NumberOfSimilarHITs", "LifetimeInSeconds", "AutoApprovalTime", "ApprovalTime",
+    "RejectionTime", "LifetimeApprovalRate", "Last30DaysApprovalRate", "Last7DaysApprovalRate",
+)  # fmt: skip
+
+
+def read_csv(source: Source) -> Dataset:
+    header = find_header(source.data, is_mturk_header)
+    if header is None:
+        raise source.error("there is no header with HITId or WorkerId")
+    sheet = read_sheet(source, header)
+    return _dataset(sheet).noting(*sheet.footer_warnings())
+
+
+def read_api(source: Source) -> Dataset:
+    try:
+        pages = parse_json(source)
+    except ContentError as error:
+        if "trailing" not in error.cause:
+            raise
+        pages = list(parse_json_lines(source).values())
+    rows: list[dict[str, str]] = []
+    for page in pages if isinstance(pages, list) else [pages]:
+        found = (
+            page.get("Assignments", [page.get("Assignment", page)])
+            if isinstance(page, dict)
+            else page
+        )
+        for assignment in found if isinstance(found, list) else [found]:
+            rows.append(_as_row(source, assignment, f"assignment {len(rows) + 1}"))
+    return _dataset(
+        Sheet(source, pd.DataFrame(rows, dtype=object), lambda k: f"assignment {k + 1}")
+    )
+
+
+def _as_row(source: Source, assignment: Any, place: str) -> dict[str, str]:
+    if not isinstance(assignment, dict) or not isinstance(assignment.get("Answer"), str):
+        raise source.error("an assignment needs an Answer, as XML text", place)
+    row = {k: guarded(str(v)) for k, v in assignment.items() if k != "Answer" and v is not None}
+    try:
+        form = parse_xml(
+            Source(source.file, assignment["Answer"].encode("ascii", "xmlcharrefreplace"))
+        )
+    except ContentError as error:
+        raise source.error(f"Answer: {error.cause}", place, error.remedy) from None
+    for answer in form:
+        parts = {child.tag.rpartition("}")[2]: child.text or "" for child in answer}
+        row[f"Answer.{parts.get('QuestionIdentifier')}"] = parts.get("FreeText", "")
+    return row
+
+
+def _dataset(sheet: Sheet) -> Dataset:
+    source, notes = sheet.source, list[str]()
+    if not len(sheet):
+        raise source.error("the batch has no assignments")
+    answer_column = mturk_columns.answer_column(sheet)
+    input_column = mturk_columns.input_column(sheet)
+    shapes = read_shapes(sheet, answer_column)
+    segment, keys, frame = _addresses(sheet, input_column, notes)
+    video, video_ids = factorize(video_id for video_id, _ in keys)
+    sizes = _video_sizes(sheet, shapes.sizes, video[segment], len(video_ids), notes)
+    row_sizes = np.where(shapes.sizes > 0, shapes.sizes, sizes[video[segment]])
+    xyxy, box_extra = shapes.boxes(row_sizes)
+
+    progress = mturk_columns.progress_columns(sheet, notes)
+    others = [
+        h for h in sheet.other_headings([*_FIXED, answer_column]) if "inputImageProp" not in h
+    ]
+    extra = {heading: sheet.text(heading) for heading in others}
+    answers = Answers.of(
+        {f"mturk:{heading}": cells for heading, cells in extra.items() if any(cells)},
+        segment=segment,
+        start_frame=np.maximum(frame, 0),
+        stop_frame=np.where(frame < 0, WHOLE_SEGMENT, frame + 1),
+        worker=sheet.text("WorkerId"),
+        assignment=sheet.text("AssignmentId"),
+        batch=_batches(sheet),
+        work_time_s=_work_times(sheet, progress),
+        **progress,
+    )
+    counts = {
+        "rows": len(sheet),
+        "workers": len(set(answers.worker) - {None}),
+        "empty_answers": int((np.bincount(shapes.row, minlength=len(sheet)) == 0).sum()),
+        "rejected_answers": int((answers.status == REJECTED).sum()),
+    }
+    faults = {
+        "zero_size_boxes": (~has_area(xyxy), "with no area"),
+        "out_of_frame_boxes": (past_edge(xyxy, row_sizes[shapes.row]), "past the image's edge"),
+    }
+    for name, (marked, words) in faults.items():
+        counts[name] = int(marked.sum())
+        if marked.any():
+            first = sheet.place(shapes.row[np.argmax(marked)])
+            notes.append(f"kept {counted(counts[name], 'box')} {words}, the first on {first}.")
+    return assemble(
+        Videos.of(id=video_ids, width=sizes[:, 0], height=sizes[:, 1]),
+        Segments.of(video=video, number=[number for _, number in keys], frames=1),
+        answers,
+        Tracks.of(answer=shapes.row, label=shapes.labels),
+        Boxes.of(
+            box_extra, track=np.arange(len(xyxy)), frame=answers.start_frame[shapes.row], xyxy=xyxy
+        ),
+        origin=Origin(
+            source.file, counts=counts, warnings=tuple(f"{source.file}: {n}" for n in notes)
+        ),
+    )
+
+
+def _addresses(
+    sheet: Sheet, column: str | None, notes: list[str]
+) -> tuple[Ints, list[tuple[str, int]], Ints]:
+    """Each row's segment, the segments' keys, and each row's frame (-1 for a still image)."""
+    codes, cells = sheet.codes(column or "HITId")
+    expected = f"{column or 'HITId'} must name the image"
+    sheet.source.refuse(~present(cells)[codes], cells[codes], expected, sheet.place)
+    if column is None and any(key.startswith("input") for key in sheet.headings):
+        notes.append("no Input column tells the images apart, so each HIT is taken as a video.")
+    stems = [stem_of(cell) if column else cell for cell in cells[:-1]]
+    if len(set(stems)) < len(stems):
+        first: dict[str, str] = {}
+        for stem, path in zip(stems, (cell.split("?")[0] for cell in cells[:-1]), strict=True):
+            if first.setdefault(stem, path) != path:
+                notes.append(
+                    f"{quoted(first[stem], 120)} and {quoted(path, 120)} have one file stem, so "
+                    "they count as one image. If they differ, use --input-column HITId."
+                )
+                break
+    addresses = [parse_frame_name(stem) or (stem, 0, -1) for stem in stems]
+    segment, keys = factorize(address[:2] for address in addresses)
+    return segment[codes], keys, np.array([address[2] for address in addresses])[codes]
+
+
+def _video_sizes(sheet: Sheet, stated: Floats, video: Ints, count: int, notes: list[str]) -> Floats:
+    """The size that most answers state; a browser that failed to load the image reports 0."""
+    rows = np.flatnonzero(((stated >= 1) & (stated <= MAX_SIDE_PX)).all(axis=1))
+    kind, first = group_rows(video[rows], *stated[rows].astype(np.int64).T)
+    usual = rows[first[best_rows(video[rows[first]], np.bincount(kind))]]
+    sizes = np.full((count, 2), np.nan)
+    sizes[video[usual]] = stated[usual]
+    if len(odd := rows[(stated[rows] != sizes[video[rows]]).any(axis=1)]):
+        notes.append(
+            f"the image size differs from that of other answers to the same image in "
+            f"{counted(len(odd), 'row')}, first on {sheet.place(odd[0])}. Boxes are kept as drawn."
+        )
+    return sizes
+
+
+def _batches(sheet: Sheet) -> Objects:
+    codes, texts = sheet.codes("RequesterAnnotation")
+    found = (re.search(r"BatchId:\s*(\w+)", text or "", re.IGNORECASE) for text in texts)
+    return np.asarray(objects(match and match[1] for match in found)[codes])
+
+
+def _work_times(sheet: Sheet, times: dict[str, Objects]) -> Floats:
+    seconds = sheet.numbers("WorkTimeInSeconds")
+    if np.isnan(seconds).any():
+        start, end = (
+            np.array([text and text.rstrip("Z") for text in times[name]], "datetime64[s]")
+            for name in ("accepted_at", "submitted_at")
+        )
+        seconds = np.where(np.isnan(seconds), (end - start) / np.timedelta64(1, "s"), seconds)
+    return np.where((seconds >= 0) & (seconds <= 1e9), seconds, np.nan)

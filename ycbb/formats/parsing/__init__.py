@@ -1,0 +1,1 @@
+"""Text, JSON, XML, SQL and spreadsheets. Nothing here knows a format."""

@@ -1,0 +1,244 @@
+"""Read a CSV as people save it: any common separator, a title above the header, decimal commas."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects
+from ycbb.core.errors import quoted
+from ycbb.core.files import decode
+from ycbb.core.limits import MAX_FRAME
+from ycbb.formats.parsing.headers import Header, column_key
+from ycbb.formats.parsing.source import Source, number_or_nan
+from ycbb.formats.parsing.spreadsheet_text import unguarded
+
+_NOT_A_NUMBER = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None")
+_THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")
+_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|count|average|mean) ?:?", re.IGNORECASE)
+
+
+@dataclass
+class Sheet:
+    """Columns by their heading as written. Asking for an absent column gives blanks."""
+
+    source: Source
+    frame: Any
+    place_of: Callable[[int], str]
+    """From the frame's index."""
+    separator: str = ","
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.headings: dict[str, str] = {}
+        self._coded: dict[str, tuple[Ints, Objects]] = {}
+        for heading in self.frame.columns:
+            key = column_key(heading)
+            if self.headings.setdefault(self.aliases.get(key, key), heading) != heading:
+                cause = f"two columns have the meaning of {quoted(heading)}"
+                raise self.source.error(cause, "the header", "Remove or rename one.")
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, name: str) -> bool:
+        return column_key(name) in self.headings
+
+    def _column(self, name: str) -> Any:
+        return self.frame[self.headings[column_key(name)]]
+
+    def place(self, row: int) -> str:
+        return self.place_of(self.frame.index[row])
+
+    def other_headings(self, known: Collection[str]) -> list[str]:
+        keys = {column_key(name) for name in known}
+        return [heading for key, heading in self.headings.items() if key not in keys]
+
+    def footer_warnings(self) -> list[str]:
+        """A closing total or note could also be a video's name, so it is named and not dropped."""
+        cells = [str(cell).strip() for cell in self.frame.iloc[-1].dropna()]
+        first, *rest = [cell for cell in cells if cell] or [""]
+        has_words = any(np.isnan(number_or_nan(cell.replace(",", "."))) for cell in rest)
+        is_total = _SUMMARY.fullmatch(first) and not has_words
+        if not is_total and (rest or " " not in first):
+            return []
+        return [
+            f"{self.source.file}: {self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
+            "If it is a total or a note, delete it."
+        ]
+
+    def codes(self, name: str) -> tuple[Ints, Objects]:
+        """A code for each row, and the text of each code; blank is None."""
+        if name not in self:
+            return np.broadcast_to(0, len(self)), objects([None])
+        if name not in self._coded:
+            codes, distinct = pd.factorize(self._column(name))
+            texts = [unguarded(str(text)) or None for text in distinct.tolist()]
+            merged, kept = pd.factorize(objects([*texts, None]))
+            merged[merged < 0] = len(kept)
+            self._coded[name] = merged[codes], objects([*kept, None])
+        return self._coded[name]
+
+    def text(self, name: str) -> Objects:
+        if name in self and (column := self._column(name)).dtype == object:
+            written = column.tolist()  # Mostly distinct, so coding them would only cost time.
+            if set(map(type, written)) != {str}:
+                written = [cell if type(cell) is str else "" for cell in written]
+            tidy = unguarded if "'" in "".join(written) else str.strip
+            texts = list(map(tidy, written))
+            return objects(texts if all(texts) else [text or None for text in texts])
+        codes, distinct = self.codes(name)
+        return np.asarray(distinct[codes])
+
+    def numbers(self, name: str) -> Floats:
+        """Blank is NaN."""
+        if name not in self:
+            return np.broadcast_to(np.nan, len(self))
+        column = self._column(name)
+        if column.dtype.kind in "if":
+            return np.asarray(column, float)
+        codes, texts = self.codes(name)
+        written = [text or "" for text in texts]
+        if self.separator != ",":
+            self._refuse_thousands(name, written, codes)
+        values = np.array([number_or_nan(text.replace(",", ".")) for text in written])
+        bad = np.isnan(values) & ~np.isin(written, _NOT_A_NUMBER)
+        if self.separator == ",":
+            bad |= np.array(["," in text and bool(_THOUSANDS.fullmatch(text)) for text in written])
+        self.source.refuse(bad[codes], texts[codes], f"{name} must be a number", self.place)
+        return np.asarray(values[codes])
+
+    def _refuse_thousands(self, name: str, written: list[str], codes: Ints) -> None:
+        """1.024 and 1,024 may be thousands, unless another value shows what the mark means."""
+        for mark in ",.":
+            marked = [code for code, text in enumerate(written) if mark in text]
+            if marked and all(_THOUSANDS.fullmatch(written[code]) for code in marked):
+                raise self.source.error(
+                    f"{name} is {written[marked[0]]}, which could be a decimal or thousands",
+                    self.place(int(np.argmax(codes == marked[0]))),
+                    "Save the numbers without thousands separators, or with more decimals.",
+                )
+
+    def whole(
+        self,
+        name: str,
+        default: int,
+        high: int = MAX_FRAME,
+        needed: Bools | bool = False,
+        low: int = 0,
+    ) -> Ints:
+        """`default` stands in for blanks, except in `needed` rows of a column that is in use."""
+        if name not in self:
+            return np.broadcast_to(default, len(self))
+        if (column := self._column(name)).dtype.kind == "i":
+            return self.source.whole(column.to_numpy(), name, self.place, low, high)
+        values = self.numbers(name)
+        blank = np.isnan(values)
+        excused = blank if blank.all() else blank & ~np.asarray(needed)
+        checked = self.source.whole(
+            np.where(excused, max(low, 0), values), name, self.place, low, high
+        )
+        return np.where(excused, default, checked)
+
+    def flags(self, name: str) -> Bools:
+        if name not in self:
+            return np.broadcast_to(False, len(self))
+        codes, texts = self.codes(name)
+        used = np.bincount(codes, minlength=len(texts)) > 0
+        values = np.where(used, texts, "").tolist()
+        first_row = lambda code: self.place(int(np.argmax(codes == code)))  # noqa: E731
+        return np.asarray(self.source.flags(values, name, first_row)[codes])
+
+
+def read_sheet(
+    source: Source,
+    header: Header,
+    numeric: Collection[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> Sheet:
+    """Blank rows and repeats of the header are dropped. Columns not `numeric` stay text."""
+    aliases = aliases or {}
+    names = [cell.strip() or f"column {k + 1}" for k, cell in enumerate(header.cells)]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise source.error(f"two columns are headed {quoted(twice)}", f"line {header.line}")
+    keys = {name: aliases.get(column_key(name), column_key(name)) for name in names}
+    # With semicolons even "1.024" is in doubt, so pandas must not settle it.
+    numbers = [name for name in names if keys[name] in numeric and header.separator != ";"]
+    if (nul := source.data.find(b"\0")) >= 0:
+        line = source.data.count(b"\n", 0, nul) + 1
+        raise source.error("the file holds a NUL byte", f"line {line}", "Save it again as CSV.")
+
+    def place_of(record: int) -> str:
+        """Cells may hold line breaks, so only a second reading knows a record's line."""
+        text = source.data[header.end :].decode(errors="replace")
+        if '"' not in text:
+            return f"line {header.line + record + 1}"
+        csv.field_size_limit(2**31 - 1)
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=header.separator)
+        sum(1 for _ in islice(reader, record))
+        return f"line {header.line + reader.line_num + 1}"
+
+    stream = io.BytesIO(source.data)
+    stream.seek(header.end)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            frame = pd.read_csv(
+                stream,
+                sep=header.separator,
+                names=names,
+                index_col=False,
+                # Not "category": since pandas 3.1 that turns the id 007 into 7.
+                dtype={name: object for name in names if name not in numbers},
+                na_filter=bool(numbers),
+                keep_default_na=False,
+                na_values=dict.fromkeys(numbers, _NOT_A_NUMBER),
+                skip_blank_lines=False,
+                skipinitialspace=f"{header.separator} ".encode() in source.data[:100_000]
+                or header.separator == " ",
+                **_exact_decimals(source),
+            )
+    except UnicodeDecodeError:
+        decode(source.data, source.file)
+        raise
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        found = re.search(r"(line|row) (\d+)", str(error))
+        place = place_of(int(found[2]) - (found[1] == "line") if found else 0)
+        if "EOF inside" in str(error):
+            raise source.error(
+                "a quote is never closed", place, "The file may be cut short."
+            ) from None
+        remedy = f"Quote any cell that holds {header.separator!r}."
+        raise source.error("the row has more cells than the header", place, remedy) from None
+    return Sheet(source, _without_filler(frame), place_of, header.separator, aliases)
+
+
+def _exact_decimals(source: Source) -> dict[str, str]:
+    """Before 3.1, pandas' fast parser can be off in the last place, but only past 15 digits."""
+    is_old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+    has_long = re.search(rb"\.[0-9]{12}", source.data[:200_000] + source.data[-200_000:])
+    return {"float_precision": "round_trip"} if is_old and has_long else {}
+
+
+def _without_filler(frame: Any) -> Any:
+    if any(dtype.kind == "i" for dtype in frame.dtypes):
+        return frame  # Filler would have left no column of whole numbers.
+    filler = frame
+    for name in frame.columns:
+        column = filler[name]
+        texts = [
+            v
+            for v in column.unique()
+            if isinstance(v, str) and v.strip(" \t\xa0\ufeff") in ("", name)
+        ]
+        filler = filler[column.isna() | column.isin(texts)]
+    return frame.drop(filler.index) if len(filler) else frame

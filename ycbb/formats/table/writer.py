@@ -1,0 +1,125 @@
+"""Write the box table. A column appears only where it has something to say."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ycbb.core.arrays import Ints, Objects, objects, plain_numbers, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import expand, group_max, rank_in_group
+from ycbb.core.tables import SHOWN_BY_DEFAULT
+from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
+
+Column = tuple[Objects, Ints]
+"""The values of some table, and the row of it that each output row shows; -1 is blank."""
+
+
+def encode_csv(columns: dict[str, Column]) -> bytes:
+    def cell(heading: str, value: Any) -> Any:
+        is_structured = isinstance(value, list | dict | msgspec.Raw)
+        return guarded_cell(
+            heading, msgspec.json.encode(value).decode() if is_structured else value
+        )
+
+    cells = {
+        heading: objects([*(cell(heading, value) for value in values), None])[rows].tolist()
+        for heading, (values, rows) in columns.items()
+    }
+    return columns_to_csv(cells).encode()
+
+
+def encode_json_lines(columns: dict[str, Column]) -> bytes:
+    cells = [objects([*values, None])[rows].tolist() for values, rows in columns.values()]
+    records = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
+    return msgspec.json.Encoder().encode_lines(records)
+
+
+def box_columns(dataset: Dataset) -> dict[str, Column]:
+    """A row for each box, and blank rows for withheld slots, empty tracks and empty answers."""
+    answers, tracks, boxes = dataset.answers, dataset.tracks, dataset.boxes
+    empty = np.diff(dataset.track_boxes) == 0
+    slots = np.where(tracks.withheld, np.maximum(dataset.track_length, 1), 1) * empty
+    blank_track, blank_frame = expand(slots)
+    idle = np.flatnonzero(np.diff(dataset.answer_tracks) == 0)
+    track = np.concatenate([boxes.track, blank_track, np.full(len(idle), -1)])
+    answer = np.concatenate([tracks.answer[boxes.track], tracks.answer[blank_track], idle])
+    frame = np.concatenate([boxes.frame, blank_frame, np.zeros(len(idle), np.int64)])
+    order = np.lexsort((frame, track, answer))
+    answer, track, frame = answer[order], track[order], frame[order]
+    box = np.where(order < len(boxes), order, -1)
+    segment = answers.segment[answer]
+
+    columns = _address(dataset, segment, track, frame)
+    corners = plain_numbers(boxes.xyxy)
+    corners[~present(corners.ravel()).reshape(-1, 4).all(axis=1)] = None
+    columns |= {name: (corners[:, k], box) for k, name in enumerate(CORNERS)}
+    columns |= {
+        n: (boxes.columns[n].astype(int).astype(object), box) for n in ("outside", "occluded")
+    }
+    reach = group_max(segment, frame + 1, len(dataset.segments))
+    repeats = rank_in_group(answers.segment)
+    optional = {
+        "generated": (_unless(boxes.generated.astype(int), 0), box),
+        "score": (plain_numbers(boxes.score), box),
+        **{name: (answers.columns[name], answer) for name in ("worker", "batch", "assignment")},
+        "answer": (_unless(repeats, 0), answer),
+        **{
+            name: (answers.columns[name], answer)
+            for name in ("status", "accepted_at", "submitted_at")
+        },
+        "work_time_s": (plain_numbers(answers.work_time_s), answer),
+        **{
+            name: (_unless(answers.columns[name], default), answer)
+            for name, default in SHOWN_BY_DEFAULT.items()
+        },
+        "frames": (_unless(dataset.segments.frames, reach), segment),
+        **_context(dataset, segment),
+        "start_s": (plain_numbers(dataset.segments.start_s), segment),
+        "end_s": (plain_numbers(dataset.segments.end_s), segment),
+        "recipe": (dataset.videos.recipe, dataset.segments.video[segment]),
+        "subset": (dataset.videos.subset, dataset.segments.video[segment]),
+    }
+    extra = {name: (cells, track) for name, cells in tracks.extra.items()}
+    extra |= {name: (cells, box) for name, cells in boxes.extra.items()}
+    optional |= {name: column for name, column in extra.items() if name not in columns | optional}
+    return columns | _in_use(optional)
+
+
+def query_columns(dataset: Dataset) -> dict[str, Column]:
+    """A row for every slot, visible or not, with blank coordinates to fill in."""
+    track, frame = dataset.slots()
+    segment, every = dataset.track_segment[track], np.arange(len(track))
+    fps = np.nan_to_num(dataset.videos.fps, nan=1)[dataset.segments.video[segment]]
+    time_s = plain_numbers(dataset.segments.start_s[segment] + (frame + 0.5) / fps)
+    context = _in_use(_context(dataset, segment) | {"time_s": (time_s, every)})
+    blank = (objects([]), np.full(len(track), -1))
+    return _address(dataset, segment, track, frame) | context | dict.fromkeys(CORNERS, blank)
+
+
+def _address(dataset: Dataset, segment: Ints, track: Ints, frame: Ints) -> dict[str, Column]:
+    return {
+        "video": (dataset.videos.id, dataset.segments.video[segment]),
+        "segment": (dataset.segments.number.astype(object), segment),
+        "object": (dataset.track_position.astype(object), track),
+        "label": (dataset.tracks.label, track),
+        "frame": (np.arange(frame.max(initial=0) + 1).astype(object), frame),
+    }
+
+
+def _context(dataset: Dataset, segment: Ints) -> dict[str, Column]:
+    video = dataset.segments.video[segment]
+    return {
+        "width": (plain_numbers(dataset.videos.width), video),
+        "height": (plain_numbers(dataset.videos.height), video),
+        "sentence": (dataset.segments.sentence, segment),
+    }
+
+
+def _unless(values: Ints, default: Any) -> Objects:
+    return np.where(values == default, None, values.astype(object))  # type: ignore[call-overload,no-any-return]
+
+
+def _in_use(columns: dict[str, Column]) -> dict[str, Column]:
+    return {name: column for name, column in columns.items() if present(column[0]).any()}

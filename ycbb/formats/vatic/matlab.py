@@ -1,0 +1,84 @@
+"""VATIC's MATLAB dump."""
+
+import io
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat
+
+from ycbb.core.dataset import Dataset
+from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import group_rows
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.tables import Boxes, Tracks
+from ycbb.formats.detection import DUMP_AGAIN
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.vatic.dumps import attribute_columns, dump_clip
+
+
+def read(source: Source) -> Dataset:
+    try:
+        content = _variables(source.data)
+    except Exception as error:  # scipy reports a damaged file through a dozen exception types.
+        raise source.error(f"unreadable MATLAB file ({error})", remedy=DUMP_AGAIN) from None
+    found = content.get("annotations", [])
+    records = [found] if isinstance(found, dict) else list(np.ravel(found))
+    if not all(isinstance(record, dict) for record in records):
+        raise source.error("`annotations` is not a list of VATIC's records", remedy=DUMP_AGAIN)
+
+    def place(row: int) -> str:
+        return f"record {row + 1}"
+
+    def column(name: str, default: Any = None) -> Any:
+        return source.numbers([record.get(name, default) for record in records], name, place)
+
+    identity = source.whole(column("id"), "id", place, high=2**40)
+    track, first = group_rows(identity)
+    flags = {
+        ours: source.whole(column(theirs, 0), theirs, place, high=1)
+        for ours, theirs in (("outside", "lost"), ("occluded",) * 2, ("generated",) * 2)
+    }
+    boxes = Boxes.of(
+        attribute_columns([_names(record.get("attributes", [])) for record in records]),
+        track=track,
+        frame=source.whole(column("frame"), "frame", place),
+        xyxy=np.stack([column(name) for name in CORNERS], axis=1),
+        **flags,
+    )
+    labels = ["".join(_names(records[row].get("label", ""))) for row in first]
+    tracks = Tracks.of(answer=np.zeros(len(first)), label=labels, id=identity[first].tolist())
+    count = source.numbers([content.get("num_frames", 0)], "num_frames", lambda _: "the file")
+    extra = {
+        k: content[k]
+        for k in ("slug", "skip", "scale")
+        if type(content.get(k)) in (str, int, float)
+    }
+    return dump_clip(
+        source,
+        tracks,
+        boxes,
+        frames=source.whole(count, "num_frames", lambda _: "the file", high=MAX_FRAME + 1)[0],
+        video=source.size(content.get("width"), content.get("height"), "the file")
+        | {"extra": extra},
+    )
+
+
+def _names(value: Any) -> list[str]:
+    """Text, a padded character matrix, or VATIC's attribute objects saved as structs."""
+    items = [value] if isinstance(value, str | dict) else np.ravel(value)
+    return [str(item.get("text", "") if isinstance(item, dict) else item).strip() for item in items]
+
+
+def _variables(data: bytes) -> Any:
+    """In a child process where forking is safe, since a damaged file can crash scipy outright."""
+    if sys.platform != "linux":
+        return loadmat(io.BytesIO(data), simplify_cells=True)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+        try:
+            return child.submit(loadmat, io.BytesIO(data), simplify_cells=True).result()
+        except BrokenProcessPool:
+            raise ValueError("it is damaged") from None

@@ -1,0 +1,162 @@
+"""VATIC's text dump: `id xtl ytl xbr ybr frame lost occluded generated "label" "attribute"...`"""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+
+from ycbb.core.arrays import Floats, Ints, Objects, objects
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import ContentError, quoted
+from ycbb.core.files import decode
+from ycbb.core.grouping import expand, factorize, find, group_rows
+from ycbb.core.limits import check_slots
+from ycbb.core.progress import steps
+from ycbb.core.tables import Boxes, Tracks
+from ycbb.formats.building.attributes import attribute_names
+from ycbb.formats.parsing.source import Place, Source
+
+_FIELDS = ("id", "xtl", "ytl", "xbr", "ybr", "frame", "lost", "occluded", "generated")
+_LAYOUT = 'Each row is: id xtl ytl xbr ybr frame lost occluded generated "label".'
+_JOINT = "\x1f"
+_GAP = re.compile(r"[ \t]*[,;][ \t]*|[ \t]+")
+# pandas takes longer to import than a small dump takes to read line by line.
+_LARGE_BYTES = 2_000_000
+_ROWS_AT_ONCE = 65_536
+_WHOLE = (0, 5, 6, 7, 8)
+"""The fields that are not coordinates."""
+
+
+def read(source: Source) -> Dataset:
+    is_large = len(source.data) > _LARGE_BYTES
+    if is_large and (columns := _parse_in_bulk(source, " ") or _parse_in_bulk(source, r"\s+")):
+        try:
+            return _dataset(source, *columns, lambda row: f"row {row + 1}")
+        except ContentError:
+            pass  # Reading line by line finds the same fault, and knows its line.
+    numbers, tail, tails, lines, titles = _parse_by_line(source)
+    whole, xyxy = [numbers[k] for k in _WHOLE], np.stack(numbers[1:5], axis=1)
+    dataset = _dataset(source, whole, xyxy, tail, tails, lambda row: f"line {lines[row]}")
+    return dataset.noting(*(f"{source.file}: line {n} is taken for a title." for n in titles))
+
+
+def _parse_in_bulk(source: Source, gap: str) -> tuple[list[Ints], Floats, Ints, list[str]] | None:
+    """None unless every row is regular. Chunks go straight into place, which spares two copies."""
+    import pandas as pd
+
+    data = source.data.replace(b'" "', _JOINT.encode())
+    count, odd = divmod(int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"'))), 2)
+    if odd or b"\0" in data:
+        return None
+    numbers = [np.empty(count, kind) for kind in (np.int64, np.int64, np.int8, np.int8, np.int8)]
+    xyxy, tail, tails, done = np.empty((count, 4)), np.empty(count, np.int32), dict[str, int](), 0
+    # As a category the label parses faster, but pandas then turns "007" into 7.
+    options = {"sep": gap, "header": None, "dtype": {9: object}, "na_filter": False}
+    try:
+        for chunk in pd.read_csv(
+            io.BytesIO(data), chunksize=_ROWS_AT_ONCE, low_memory=False, **options
+        ):
+            rows, done = slice(done, done + len(chunk)), done + len(chunk)
+            columns = [chunk[k].to_numpy() for k in range(9)]
+            if chunk.shape[1] != 10 or done > count or any(c.dtype.kind != "i" for c in columns):
+                return None
+            for k in range(4):
+                xyxy[rows, k] = columns[1 + k]
+            for target, k in zip(numbers, _WHOLE, strict=True):
+                target[rows] = columns[k].clip(-1, 2) if k > 5 else columns[k]
+            codes, texts = pd.factorize(chunk[9])
+            tail[rows] = np.array([tails.setdefault(text, len(tails)) for text in texts])[codes]
+    except (ValueError, KeyError, IndexError, OverflowError):
+        return None
+    return (numbers, xyxy, tail, list(tails)) if done == count else None
+
+
+def _parse_by_line(source: Source) -> tuple[list[Floats], Ints, list[str], list[int], list[int]]:
+    rows: list[list[str]] = []
+    lines, titles = [], []
+    text = io.StringIO(decode(source.data, source.file), newline=None)
+    for number, line in enumerate(steps(text, "Reading rows", source.data.count(b"\n")), start=1):
+        if not (line := line.strip(" \t\n,;\x1a")):
+            continue
+        cells = line.split(None, 9)
+        if "," in cells[0] or ";" in cells[0]:
+            cells = _GAP.split(line, 9)
+        if not rows and sum(cell.lstrip("-").isdigit() for cell in cells) < 4:
+            titles.append(number)
+            continue
+        tail = cells[-1]
+        if len(cells) < 10 or tail.startswith('"') != tail.endswith('"') or tail == '"':
+            cause = f"the row is incomplete or has too many values: {quoted(line)}"
+            raise source.error(cause, f"line {number}", _LAYOUT)
+        rows.append(cells)
+        lines.append(number)
+    if not rows:
+        raise source.error("the dump has no rows", remedy=_LAYOUT)
+    *columns, raw_tails = zip(*rows, strict=True)
+    numbers = [
+        source.numbers(column, name, lambda row: f"line {lines[row]}")
+        for name, column in zip(_FIELDS, columns, strict=True)
+    ]
+    codes, distinct = factorize(raw_tails)
+    tails = [re.sub(r'"[ \t,;]+"', _JOINT, t[1:-1]) if t[0] == '"' else t for t in distinct]
+    return numbers, codes, tails, lines, titles
+
+
+def _dataset(
+    source: Source, numbers: list[Floats], xyxy: Floats, tail: Ints, tails: list[str], place: Place
+) -> Dataset:
+    identity = source.whole(numbers[0], "id", place, high=2**40)
+    frame = source.whole(numbers[1], "frame", place)
+    lost, occluded, generated = (
+        source.whole(numbers[k], _FIELDS[_WHOLE[k]], place, high=1) == 1 for k in (2, 3, 4)
+    )
+    words = [text.split(_JOINT) for text in tails]
+    label, labels = factorize(parts[0] for parts in words)
+    track, first = group_rows(identity)
+    label, names = label.astype(np.int32)[tail], objects(labels)
+    if len(labels) > 1 and (changed := label != label[first][track]).any():
+        source.refuse(changed, names[label], "a track must keep its first label", place)
+    source.refuse_repeats(track, frame, place, "Remove the row, or give it an id of its own.")
+    extra: dict[str, Objects] = {}
+    if any(len(parts) > 1 for parts in words):
+        extra["attributes"] = objects(parts[1:] or None for parts in words)[tail]
+    tracks = Tracks.of(
+        answer=np.zeros(len(first)), label=names[label[first]], id=identity[first].tolist()
+    )
+    boxes = Boxes.of(
+        extra,
+        track=track,
+        frame=frame,
+        xyxy=xyxy,
+        outside=lost,
+        occluded=occluded,
+        generated=generated,
+    )
+    return source.clip(tracks, boxes)
+
+
+def encode(clip: Dataset) -> bytes:
+    """VATIC leaves no gap in a track, so a frame with no box becomes a lost row of -1."""
+    boxes, bounds = clip.boxes, clip.track_boxes
+    frames = np.append(boxes.frame, 0)
+    empty = np.diff(bounds) == 0
+    first, last = (np.where(empty, 0, frames[rows]) for rows in (bounds[:-1], bounds[1:] - 1))
+    check_slots(int((last - first + 1).sum()), clip.origin.file)
+    track, offset = expand(last - first + 1)
+    frame = first[track] + offset
+    row = find(clip.box_keys, frame_keys(track, frame))
+    values = np.column_stack([np.rint(boxes.xyxy), boxes.outside, boxes.occluded, boxes.generated])
+    no_box = (-1, -1, -1, -1, 1, 1, 0)
+    values[~(np.abs(values) < 2**53).all(axis=1)] = no_box
+    values = np.vstack([values, no_box])[row].astype(np.int64)
+    table = np.column_stack([track, values[:, :4], frame, values[:, 4:]]).tolist()
+    attributes = objects([*boxes.cells("attributes"), None])[row]
+    lines = []
+    for numbers, cell in zip(table, attributes, strict=True):
+        words: list[Any] = [clip.tracks.label[numbers[0]] or "object", *attribute_names(cell)]
+        quoted_words = (
+            '"' + re.sub(r"[\r\n\x1f]", " ", word).replace('"', "'") + '"' for word in words
+        )
+        lines.append(" ".join([*map(str, numbers), *quoted_words]) + "\n")
+    return "".join(lines).encode()

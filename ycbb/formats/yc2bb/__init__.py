@@ -1,0 +1,1 @@
+"""The yc2bb format."""

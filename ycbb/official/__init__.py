@@ -1,0 +1,1 @@
+"""The benchmark's own files: fetching them, and finding them again."""
