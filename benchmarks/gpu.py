@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from benchmarks.measuring import Context, Row
+from ycbb.baselines.features.store import RELEASED, Manifest, Store, consecutive_index
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.settings import settings_for
-from ycbb.baselines.store import RELEASED, Manifest, Store, consecutive_index
-from ycbb.baselines.training import Trainer
+from ycbb.baselines.models.settings import settings_for
+from ycbb.baselines.training.trainer import Trainer
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
 

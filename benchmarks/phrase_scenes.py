@@ -7,7 +7,7 @@ nothing, and a tenth of the named objects have no proposal.
 
 import numpy as np
 
-from ycbb.baselines.store import Manifest, Store, consecutive_index
+from ycbb.baselines.features.store import Manifest, Store, consecutive_index
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 

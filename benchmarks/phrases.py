@@ -10,8 +10,8 @@ from statistics import fmean
 import ycbb
 from benchmarks.measuring import Context, Row, ycbb_json
 from benchmarks.phrase_scenes import phrase_store
-from ycbb.baselines.prediction import Options, predict
-from ycbb.baselines.store import Store
+from ycbb.baselines.features.store import Store
+from ycbb.baselines.predicting.prediction import Options, predict
 from ycbb.core.vocabulary import load_vocabulary
 
 NEEDS_DATA = False

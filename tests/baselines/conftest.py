@@ -3,7 +3,7 @@ import pytest
 from benchmarks.phrase_scenes import phrase_store
 from tests.baselines.packs import PROPOSALS, write_pack
 from tests.running import succeeds
-from ycbb.baselines.store import Store
+from ycbb.baselines.features.store import Store
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,9 @@ from tests.builders import HERE, captions, layout, write
 from tests.formats.test_flickr30k import CAPTION, annotation
 from tests.running import as_json, on_two_ranks, refusal, snapshot, succeeds
 from tests.video.clocks import write_clock
-from ycbb.baselines.detectors.base import DEFAULT, load_detector, logits
+from ycbb.baselines.features.detectors.base import DEFAULT, load_detector, logits
+from ycbb.baselines.features.store import Split, Store
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.store import Split, Store
 
 CPU = Hardware(torch.device("cpu"))
 

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from ycbb.baselines import feature_bank
+from ycbb.baselines.features import feature_bank
+from ycbb.baselines.features.store import Store
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.store import Store
 
 
 @pytest.mark.parametrize("stream", [False, True])

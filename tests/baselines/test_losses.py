@@ -5,10 +5,10 @@ import math
 import pytest
 import torch
 
-from ycbb.baselines.grounder import END, PAD, UNKNOWN, Grounder
-from ycbb.baselines.phrase_sampler import NO_TARGET
-from ycbb.baselines.ranking import RankingModel
-from ycbb.baselines.settings import RANKING_MODELS, Settings
+from ycbb.baselines.models.grounder import END, PAD, UNKNOWN, Grounder
+from ycbb.baselines.models.phrase_sampler import NO_TARGET
+from ycbb.baselines.models.ranking import RankingModel
+from ycbb.baselines.models.settings import RANKING_MODELS, Settings
 from ycbb.core.vocabulary import load_vocabulary
 
 SENTENCES = [[0, 1, 1], [2], [3, 4], [0]]

@@ -7,11 +7,11 @@ import pytest
 import ycbb
 from tests.builders import read_csv, read_json
 from tests.running import as_json, refusal, succeeds
-from ycbb.baselines.oracle import proposal_ious
-from ycbb.baselines.phrase_sampler import NO_TARGET, attention_targets
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.settings import settings_for
-from ycbb.baselines.store import Store
+from ycbb.baselines.features.oracle import proposal_ious
+from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.features.store import Store
+from ycbb.baselines.models.phrase_sampler import NO_TARGET, attention_targets
+from ycbb.baselines.models.settings import settings_for
 from ycbb.core.vocabulary import load_vocabulary
 
 FULL = "--model", "grounder", "--supervision", "full"

@@ -8,7 +8,7 @@ import torch
 
 from tests.baselines.packs import BOXES, PROPOSALS
 from tests.running import process, refusal, run, snapshot, succeeds
-from ycbb.baselines.store import Store
+from ycbb.baselines.features.store import Store
 
 IMPORT = "import-features", "--proposals", PROPOSALS, "-o", "store"
 

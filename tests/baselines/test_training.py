@@ -10,10 +10,10 @@ from benchmarks import gpu
 from benchmarks.measuring import Context
 from tests.builders import read_csv, read_json, write
 from tests.running import as_json, on_two_ranks, process, refusal, succeeds
+from ycbb.baselines.features.store import Store
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.settings import TRAINED_MODELS, Settings, settings_for
-from ycbb.baselines.store import Store
-from ycbb.baselines.training import Trainer
+from ycbb.baselines.models.settings import TRAINED_MODELS, Settings, settings_for
+from ycbb.baselines.training.trainer import Trainer
 from ycbb.core.vocabulary import load_vocabulary
 
 CPU = Hardware(torch.device("cpu"))

@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from ycbb.baselines.features.store import Store
 from ycbb.baselines.hardware import hardware
-from ycbb.baselines.prediction import Options, predict
-from ycbb.baselines.settings import TRAINED_MODELS, settings_for
-from ycbb.baselines.store import Store
-from ycbb.baselines.training import Trainer, training_splits
+from ycbb.baselines.models.settings import TRAINED_MODELS, settings_for
+from ycbb.baselines.predicting.prediction import Options, predict
+from ycbb.baselines.training.trainer import Trainer, training_splits
 from ycbb.core.errors import InputError
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION

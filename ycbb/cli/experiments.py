@@ -30,7 +30,7 @@ def reproduce(
     Example: ycbb reproduce store --seeds 3 --table latex
     """
     from ycbb.baselines.experiments import Experiment
-    from ycbb.baselines.store import Store
+    from ycbb.baselines.features.store import Store
     from ycbb.report.training_figures import results_table
 
     options = {"recipe": recipe, "epochs": epochs}
@@ -68,7 +68,7 @@ def curve(
     Example: ycbb curve store --spatial --seeds 3 -o curve
     """
     from ycbb.baselines.experiments import FRACTIONS, Experiment
-    from ycbb.baselines.store import Store
+    from ycbb.baselines.features.store import Store
     from ycbb.core.files import write_folder
     from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
     from ycbb.report.training_figures import curve_figure, curve_table

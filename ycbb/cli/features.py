@@ -25,8 +25,8 @@ def import_features(
 
     Example: ycbb import-features data/yc2 -o store
     """
-    from ycbb.baselines import released
-    from ycbb.baselines.store import Store
+    from ycbb.baselines.features import released
+    from ycbb.baselines.features.store import Store
 
     result = released.import_features(pack, Store(out), proposals)
     lines = [
@@ -73,9 +73,9 @@ def extract(
 
     Example: ycbb extract raw_videos --annotations val.json --captions captions.json -o store
     """
-    from ycbb.baselines import extraction
+    from ycbb.baselines.features import extraction
+    from ycbb.baselines.features.store import Store
     from ycbb.baselines.hardware import hardware
-    from ycbb.baselines.store import Store
     from ycbb.formats.loading import load_with_captions
     from ycbb.video.finding import MediaFolder
 

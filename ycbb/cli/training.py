@@ -98,10 +98,10 @@ def train(
 
     Example: ycbb train store --model full -o runs/full
     """
+    from ycbb.baselines.features.store import Store
     from ycbb.baselines.hardware import hardware
-    from ycbb.baselines.settings import Settings, settings_for
-    from ycbb.baselines.store import Store
-    from ycbb.baselines.training import Trainer
+    from ycbb.baselines.models.settings import Settings, settings_for
+    from ycbb.baselines.training.trainer import Trainer
 
     def describe(row: dict[str, Any]) -> str:
         figures = (("loss", ".4f"), ("validation_loss", ".4f"), ("box_accuracy", ".2%"))
@@ -162,8 +162,8 @@ def predict(
 
     Example: ycbb predict store --model runs/full --split validation -o predictions.json
     """
-    from ycbb.baselines import prediction
-    from ycbb.baselines.store import Store
+    from ycbb.baselines.features.store import Store
+    from ycbb.baselines.predicting import prediction
     from ycbb.core.files import write_file
     from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.yc2bb import writer as yc2bb_writer

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from ycbb.baselines.settings import Settings
+from ycbb.baselines.models.settings import Settings
 
 
 class _SelfAttention(nn.Module):

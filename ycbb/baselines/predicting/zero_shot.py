@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from ycbb.baselines.detectors.base import load_detector, logits
+from ycbb.baselines.features.detectors.base import load_detector, logits
+from ycbb.baselines.features.queries import Queries
 from ycbb.baselines.hardware import hardware
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.referring import resolved_names
+from ycbb.baselines.predicting.referring import resolved_names
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import factorize

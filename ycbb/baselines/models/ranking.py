@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ycbb.baselines.corpus import Corpus, batches_of
-from ycbb.baselines.interaction import LanguageConfidence
-from ycbb.baselines.model import Model, Sampler, Step
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.settings import Settings
+from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.models.corpus import Corpus, batches_of
+from ycbb.baselines.models.interaction import LanguageConfidence
+from ycbb.baselines.models.model import Model, Sampler, Step
+from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import rank_in_group
 from ycbb.core.vocabulary import Vocabulary

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
+from ycbb.baselines.features.prefetch import prefetched
+from ycbb.baselines.features.store import Split
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.prefetch import prefetched
-from ycbb.baselines.store import Split
 
 _SPARE_GPU_BYTES = 3 * 2**30
 _ROWS_AT_ONCE = 2048

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ycbb.baselines.store import RELEASED, Manifest, Split, Store, consecutive_index
-from ycbb.baselines.tensor_files import load_proposals
+from ycbb.baselines.features.store import RELEASED, Manifest, Split, Store, consecutive_index
+from ycbb.baselines.features.tensor_files import load_proposals
 from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted

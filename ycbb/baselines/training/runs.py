@@ -10,12 +10,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from ycbb.baselines.grounder import Grounder
-from ycbb.baselines.model import Model
-from ycbb.baselines.ranking import RankingModel
-from ycbb.baselines.settings import Settings
-from ycbb.baselines.store import RELEASED
-from ycbb.baselines.tensor_files import load_pth
+from ycbb.baselines.features.store import RELEASED
+from ycbb.baselines.features.tensor_files import load_pth
+from ycbb.baselines.models.grounder import Grounder
+from ycbb.baselines.models.model import Model
+from ycbb.baselines.models.ranking import RankingModel
+from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
 from ycbb.core.files import note_input, read_text, write_file
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax
 
-from ycbb.baselines.queries import Queries
+from ycbb.baselines.features.queries import Queries
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import iou

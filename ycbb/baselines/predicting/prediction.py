@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.baselines.oracle import proposal_ious
-from ycbb.baselines.queries import Queries, without_answers
-from ycbb.baselines.settings import TRAINED_MODELS
-from ycbb.baselines.store import Store
+from ycbb.baselines.features.oracle import proposal_ious
+from ycbb.baselines.features.queries import Queries, without_answers
+from ycbb.baselines.features.store import Store
+from ycbb.baselines.models.settings import TRAINED_MODELS
 from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
@@ -67,7 +67,7 @@ def predict(
     elif model == "oracle":
         scores = np.nan_to_num(proposal_ious(queries, "the oracle"))
     elif model == "zero-shot":
-        from ycbb.baselines.zero_shot import zero_shot_scores
+        from ycbb.baselines.predicting.zero_shot import zero_shot_scores
 
         confidence = scores = zero_shot_scores(queries, vocabulary, options.device)
     else:
@@ -75,7 +75,7 @@ def predict(
         confidence = scores
     choice = scores.argmax(axis=1)
     if options.smooth or options.sentence_constraint:
-        from ycbb.baselines import choosing
+        from ycbb.baselines.predicting import proposal_choice as choosing
 
         choice = (choosing.smoothest_paths if options.smooth else choosing.distinct_boxes)(
             queries, scores
@@ -110,9 +110,9 @@ def _trained_scores(
             else remedy
         )
         raise InputError(f"there is no model {quoted(name)}", remedy=remedy)
-    from ycbb.baselines import runs
-    from ycbb.baselines.feature_bank import FeatureBank
+    from ycbb.baselines.features.feature_bank import FeatureBank
     from ycbb.baselines.hardware import hardware
+    from ycbb.baselines.training import runs
 
     model, record = runs.open_run(path) if path.is_dir() else runs.open_released_checkpoint(path)
     if (record.channels, record.features) != (manifest.channels, manifest.identity):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.baselines.store import Split
+from ycbb.baselines.features.store import Split
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.baselines.corpus import Corpus, batches_of, spatial_features
-from ycbb.baselines.model import Sampler, Step
-from ycbb.baselines.oracle import proposal_ious
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.settings import Settings
+from ycbb.baselines.features.oracle import proposal_ious
+from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.models.corpus import Corpus, batches_of, spatial_features
+from ycbb.baselines.models.model import Sampler, Step
+from ycbb.baselines.models.settings import Settings
 from ycbb.core.arrays import Ints
 from ycbb.core.errors import InputError
 

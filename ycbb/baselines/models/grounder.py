@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from ycbb.baselines.model import Model, Sampler
-from ycbb.baselines.phrase_sampler import NO_TARGET, PhraseSampler
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.settings import Settings
+from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.models.model import Model, Sampler
+from ycbb.baselines.models.phrase_sampler import NO_TARGET, PhraseSampler
+from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
 from ycbb.core.vocabulary import Vocabulary
 

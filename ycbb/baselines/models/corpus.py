@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.baselines.queries import Queries
+from ycbb.baselines.features.queries import Queries
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError
 

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.baselines.detectors.base import DEFAULT, Detector, load_detector, logits
+from ycbb.baselines.features.detectors.base import DEFAULT, Detector, load_detector, logits
+from ycbb.baselines.features.prefetch import prefetched
+from ycbb.baselines.features.store import Manifest, Split, Store
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.prefetch import prefetched
-from ycbb.baselines.store import Manifest, Split, Store
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn.functional import elu, normalize
 
-from ycbb.baselines.detectors.base import Detections, Detector
+from ycbb.baselines.features.detectors.base import Detections, Detector
 
 _MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _PROMPT = "a photo of a {}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ycbb.baselines.queries import Queries
+from ycbb.baselines.features.queries import Queries
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import frame_keys
 from ycbb.core.errors import InputError

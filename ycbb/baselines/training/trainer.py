@@ -11,16 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ycbb.baselines.feature_bank import FeatureBank
-from ycbb.baselines.grounder import grounder_words
+from ycbb.baselines.features.feature_bank import FeatureBank
+from ycbb.baselines.features.oracle import reference_rows
+from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.features.store import Split, Store
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.model import Model, Step
-from ycbb.baselines.oracle import reference_rows
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.ranking import ranking_words
-from ycbb.baselines.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
-from ycbb.baselines.settings import Settings
-from ycbb.baselines.store import Split, Store
+from ycbb.baselines.models.grounder import grounder_words
+from ycbb.baselines.models.model import Model, Step
+from ycbb.baselines.models.ranking import ranking_words
+from ycbb.baselines.models.settings import Settings
+from ycbb.baselines.training.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file
 from ycbb.core.progress import steps

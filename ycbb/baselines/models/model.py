@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ycbb.baselines.corpus import spatial_features
-from ycbb.baselines.feature_bank import FeatureBank
-from ycbb.baselines.queries import Queries
-from ycbb.baselines.settings import Settings
+from ycbb.baselines.features.feature_bank import FeatureBank
+from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.models.corpus import spatial_features
+from ycbb.baselines.models.settings import Settings
 from ycbb.core.arrays import Floats
 from ycbb.core.vocabulary import Vocabulary
 

@@ -1,0 +1,1 @@
+"""Proposals and their features: making, storing and serving them."""

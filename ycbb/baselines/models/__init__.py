@@ -1,0 +1,1 @@
+"""The networks, their settings, and the batches that they learn from."""
