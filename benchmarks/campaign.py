@@ -11,7 +11,7 @@ from benchmarks.measuring import YCBB, Context, Row, json_load, process_costs, t
 from ycbb.core.geometry import iou
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.quality.gold import check_against_gold
-from ycbb.quality.misses import Rule
+from ycbb.quality.track_comparison import Rule
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_reference
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ycbb.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ycbb.api import Scorer, load, save, score
+    from ycbb.api.scoring import Scorer, load, save, score
     from ycbb.core.dataset import Dataset
     from ycbb.core.errors import InputError
     from ycbb.scoring.accuracy import Score
@@ -17,7 +17,7 @@ __all__ = ["Dataset", "InputError", "Score", "Scorer", "load", "save", "score"]
 def __getattr__(name: str) -> Any:
     # Lazy, so that `ycbb --help` does not wait for numpy.
     if name in __all__:
-        return getattr(import_module("ycbb.api"), name)
+        return getattr(import_module("ycbb.api.scoring"), name)
     raise AttributeError(f"module 'ycbb' has no attribute {name!r}")
 
 

@@ -20,7 +20,7 @@ from tests.formats.examples import assignment
 from tests.running import DATA, as_json, refusal, run
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.quality.gold import check_against_gold
-from ycbb.quality.misses import Rule
+from ycbb.quality.track_comparison import Rule
 
 CASES = read_json(DATA / "gold/expected.json")
 GOOD, BAD = (0, 0, 100, 100), (300, 300, 400, 400)

@@ -3,7 +3,7 @@ from scipy.stats import binomtest
 
 from tests.builders import as_csv, read_csv, read_json, table, write
 from tests.running import as_json, refusal
-from ycbb.quality.records import wilson_interval
+from ycbb.quality.verdicts import wilson_interval
 
 COLUMNS = "video,worker,batch,label,frame,xtl,ytl,xbr,ybr"
 

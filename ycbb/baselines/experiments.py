@@ -16,10 +16,10 @@ from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.accuracy import Score, summarise
+from ycbb.scoring.analysis.published import REPORTED
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
-from ycbb.scoring.published import REPORTED
 from ycbb.scoring.targets import Targets
 
 FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)

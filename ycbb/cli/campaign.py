@@ -44,7 +44,7 @@ def _load(
     from ycbb.core.vocabulary import load_vocabulary
     from ycbb.formats.loading import Import, load, load_all
     from ycbb.quality.gold import check_against_gold
-    from ycbb.quality.misses import Rule
+    from ycbb.quality.track_comparison import Rule
 
     checked, classes = Rule(*rule), load_vocabulary(vocabulary)
     work, _ = load_all(answers, Import(fill=False))
@@ -181,7 +181,7 @@ def workers(
     Example: ycbb workers answers.json --gold gold.json --top 30 --out workers
     """
     from ycbb.core.files import write_folder
-    from ycbb.quality.records import review
+    from ycbb.quality.verdicts import review
     from ycbb.report.quality_pages import decision_counts, workers_files
     from ycbb.report.quality_tables import workers_table
 
@@ -243,7 +243,7 @@ def merge(
     from ycbb.formats.yc2bb import writer as yc2bb_writer
     from ycbb.quality import consensus
     from ycbb.quality.gold import worker_names
-    from ycbb.quality.records import review
+    from ycbb.quality.verdicts import review
 
     queue = queue or out.parent / f"{out.stem}.review.csv"
     work, check, classes = _load(

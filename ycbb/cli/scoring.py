@@ -80,7 +80,7 @@ def score(
     Example: ycbb score predictions.json --reference yc2_bb_val_annotations.json --ci
     """
     from ycbb.report.score_tables import detail_tables, headline_table, placement
-    from ycbb.scoring.analysis import Request, analyse
+    from ycbb.scoring.analysis.parts import Request, analyse
 
     (evaluation,), seen = evaluate_files(
         [(predictions, coordinates, frame_offset)], reference, protocol, iou, vocabulary, split
@@ -92,7 +92,7 @@ def score(
     if out:
         from ycbb.core.files import write_file
         from ycbb.report.score_pages import score_page
-        from ycbb.scoring.average_precision import has_scores
+        from ycbb.scoring.analysis.average_precision import has_scores
 
         scored = has_scores(evaluation.pairing.predictions) and not ap
         full = analyse(
@@ -138,7 +138,7 @@ def compare(
     from dataclasses import asdict
 
     from ycbb.report.score_tables import comparison_tables
-    from ycbb.scoring import comparison
+    from ycbb.scoring.analysis import comparison
 
     offset_b = frame_offset if frame_offset_b is None else frame_offset_b
     sides = [(a, coordinates, frame_offset), (b, coordinates_b or coordinates, offset_b)]

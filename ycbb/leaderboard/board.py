@@ -23,7 +23,7 @@ from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.leaderboard.method import Line, Method, describe
 from ycbb.quality.consensus import without_boxes
 from ycbb.scoring.accuracy import summarise
-from ycbb.scoring.intervals import VideoCounts, bootstrap, central_95
+from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95
 from ycbb.scoring.outcomes import judge_predictions, predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import protocol_named

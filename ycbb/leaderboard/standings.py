@@ -9,8 +9,8 @@ from urllib.parse import quote
 from ycbb.leaderboard.board import Board, Entry
 from ycbb.report.pages import page
 from ycbb.report.tables import Table, markdown_text, percent
-from ycbb.scoring.intervals import central_95
-from ycbb.scoring.published import REPORTED
+from ycbb.scoring.analysis.intervals import central_95
+from ycbb.scoring.analysis.published import REPORTED
 
 _METHOD = (
     "Ranked by macro box accuracy, with a 95% bootstrap interval over videos. "

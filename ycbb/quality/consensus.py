@@ -19,7 +19,7 @@ from ycbb.quality.fusion import Fusion, fuse
 from ycbb.quality.gold import GoldCheck, worker_names
 from ycbb.quality.linking import linked_across_frames
 from ycbb.quality.matching import Matching
-from ycbb.quality.records import campaign_warnings
+from ycbb.quality.verdicts import campaign_warnings
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ycbb.core.arrays import Objects, plain_number
-from ycbb.quality.misses import NOBODY, Comparison, Grid
+from ycbb.quality.track_comparison import NOBODY, Comparison, Grid
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from ycbb.core.progress import steps
 from ycbb.core.tables import GOLD
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.feedback import Miss, feedback
-from ycbb.quality.misses import Comparison, Grid, Pair, Rule
+from ycbb.quality.track_comparison import Comparison, Grid, Pair, Rule
 
 # A gold box is contested when at least this many workers, and this share of them, disagree with it.
 _LEAST_DISSENTERS, _LEAST_DISSENT = 3, 0.8

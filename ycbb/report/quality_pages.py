@@ -9,7 +9,7 @@ from ycbb.core.errors import counted
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality.feedback import Miss
 from ycbb.quality.gold import GoldCheck
-from ycbb.quality.records import ACCEPT, REJECT, REVIEW, Review
+from ycbb.quality.verdicts import ACCEPT, REJECT, REVIEW, Review
 from ycbb.report import quality_tables as tables
 from ycbb.report.pages import Section, page
 from ycbb.video.finding import MediaFolder

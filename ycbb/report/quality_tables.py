@@ -7,7 +7,7 @@ from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.report.tables import Table, number, percent
 
 if TYPE_CHECKING:
-    from ycbb.quality.records import Decision, Record
+    from ycbb.quality.verdicts import Decision, Record
 
 
 def verdict(attempt: Attempt) -> str:

@@ -12,8 +12,8 @@ from ycbb.report.score_tables import (
     yardsticks_table,
 )
 from ycbb.report.style import PAGE_IN, encoded, new_figure, short, styled
-from ycbb.scoring.analysis import Analysis
-from ycbb.scoring.comparison import Comparison
+from ycbb.scoring.analysis.comparison import Comparison
+from ycbb.scoring.analysis.parts import Analysis
 
 _MOST_CLASSES = 70
 

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from ycbb.report.tables import Table, percent, points
-from ycbb.scoring.analysis import Analysis
-from ycbb.scoring.published import FIXED_BOX_CAVEAT
+from ycbb.scoring.analysis.parts import Analysis
+from ycbb.scoring.analysis.published import FIXED_BOX_CAVEAT
 
 if TYPE_CHECKING:
-    from ycbb.scoring.comparison import Comparison
+    from ycbb.scoring.analysis.comparison import Comparison
 
 _SLICE_TITLES = {
     "size": "box size",

@@ -11,7 +11,7 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.tables import Answers, Tracks
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.quality.gold import check_against_gold
-from ycbb.quality.misses import Rule
+from ycbb.quality.track_comparison import Rule
 from ycbb.sample.scenes import jittered
 
 

@@ -16,7 +16,7 @@ from ycbb.core.geometry import scaled
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.official import finding as official
-from ycbb.scoring.published import FIXED_BOX
+from ycbb.scoring.analysis.published import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
 
 _FIXED_BOXES = {

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ycbb.core.errors import InputError
-from ycbb.scoring.evaluation import Evaluation
-from ycbb.scoring.intervals import (
+from ycbb.scoring.analysis.intervals import (
     Interval,
     VideoCounts,
     bootstrap,
@@ -15,6 +14,7 @@ from ycbb.scoring.intervals import (
     few_videos_warning,
     paired_p_value,
 )
+from ycbb.scoring.evaluation import Evaluation
 
 _OPTIONS = re.compile("(--coordinates|--frame-offset) ")
 

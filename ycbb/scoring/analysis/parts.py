@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ycbb.scoring import published
 from ycbb.scoring.accuracy import Score
+from ycbb.scoring.analysis import published
 from ycbb.scoring.evaluation import Evaluation
 
 
@@ -40,7 +40,7 @@ def analyse(
     if yardsticks := published.yardsticks(outcomes):
         analysis.parts["yardsticks"] = yardsticks
     if request.resamples:
-        from ycbb.scoring import intervals
+        from ycbb.scoring.analysis import intervals
 
         counts = intervals.VideoCounts.of(outcomes)
         macro, micro = intervals.bootstrap(
@@ -54,21 +54,21 @@ def analyse(
         }
         analysis.warnings.extend(intervals.few_videos_warning(counts))
     if request.by:
-        from ycbb.scoring.slices import slices
+        from ycbb.scoring.analysis.slices import slices
 
         analysis.parts["slices"] = {
             by: [asdict(part) for part in slices(outcomes, by, training_phrases)]
             for by in request.by
         }
     if request.misses:
-        from ycbb.scoring.misses import accuracy_by_threshold, miss_kinds
+        from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold, miss_kinds
 
         analysis.parts["misses"] = [asdict(kind) for kind in miss_kinds(outcomes)]
         analysis.parts["by_iou"] = {
             f"{t:g}": value for t, value in accuracy_by_threshold(outcomes).items()
         }
     if request.ap:
-        from ycbb.scoring.average_precision import average_precision
+        from ycbb.scoring.analysis.average_precision import average_precision
 
         analysis.parts["average_precision"] = average_precision(evaluation.pairing)
     return analysis

@@ -1,0 +1,1 @@
+"""What can be told from a score's outcomes, beyond the score."""
