@@ -46,7 +46,7 @@ def random_boxes(honest: ycbb.Dataset, seed: int) -> ycbb.Dataset:
 
 
 def advice(score: ycbb.Score) -> str | None:
-    found = re.search(r"With (--.*), box accuracy", " ".join(score.warnings))
+    found = re.search(r"With (--.*), box accuracy", " ".join(score.to_dict()["warnings"]))
     return found and found[1]
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from benchmarks.measuring import Context, Row
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
-from ycbb.scoring.accuracy import macro_mean
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, paired_p_value
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.targets import Targets
@@ -45,7 +44,7 @@ def run(context: Context) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     targets = Targets.of(generated_reference(1, seed=0), STANDARD, load_vocabulary())
     boxes, (a, b) = _population(rng)
-    truth = macro_mean(a.sum(0), boxes.sum(0), targets)
+    truth = targets.protocol.mean(a.sum(0), boxes.sum(0))
     for videos in (457, 210, 30):
         covered = rejected = 0
         for trial in range(_TRIALS):

@@ -2,58 +2,76 @@
 
 import dataclasses
 import inspect
+import re
+import shutil
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ycbb
-from tests.builders import rows_of
-from tests.running import as_json
+from tests.builders import read_json, rows_of
+from tests.running import DATA, ROOT, as_json, refusal
+from ycbb.core.errors import as_flags
 
-OPTIONS = "protocol='standard', iou=0.5, vocabulary=None"
+OPTIONS = "*protocol='standard' *iou=0.5 *vocabulary=None"
+PINNED = read_json(DATA / "released/python.json")
 
 
 def parameters(function):
-    signature = inspect.signature(function)
-    bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    return str(inspect.Signature(bare))
-
-
-def test_the_public_names():
-    assert ycbb.__all__ == ["Dataset", "InputError", "Score", "Scorer", "load", "save", "score"]
-    assert issubclass(ycbb.InputError, ValueError)
-    assert [name for name in vars(ycbb.Scorer) if name[0] != "_"] == [
-        "score",
-        "queries",
-        "score_boxes",
+    found = inspect.signature(function).parameters.values()
+    return [
+        "*" * (p.kind == p.KEYWORD_ONLY) + str(p.replace(annotation=p.empty))
+        for p in found
+        if p.name != "self"
     ]
 
 
+def public_calls():
+    for name in ycbb.__all__:
+        value = getattr(ycbb, name)
+        if name in ("Campaign", "Leaderboard", "Scorer"):
+            yield from ((f"{name}.{k}", each) for k, each in vars(value).items() if k[0] != "_")
+        if name not in ("Dataset", "InputError", "Result", "Score"):
+            yield name, value
+    for name in ("counts", "to_pandas", "from_pandas"):
+        yield f"Dataset.{name}", getattr(ycbb.Dataset, name)
+
+
+def test_the_public_names_are_pinned_and_documented():
+    """A new name or parameter is added to python.json, and none is ever changed or taken out."""
+    assert ycbb.__all__ == PINNED["names"]
+    assert {name: " ".join(parameters(call)) for name, call in public_calls()} == PINNED["calls"]
+    assert issubclass(ycbb.InputError, ValueError)
+    manual = (ROOT / "docs/python.md").read_text("utf-8")
+    for name in (*ycbb.__all__, *PINNED["calls"]):
+        assert re.search(rf"[`.]{name.split('.')[-1]}\b", manual), name
+
+
 @pytest.mark.parametrize(
-    ("function", "expected"),
+    ("function", "first_release"),
     [
-        (ycbb.load, "(path)"),
-        (ycbb.save, "(dataset, path, *, to=None)"),
-        (ycbb.score, f"(reference, predictions, *, {OPTIONS}, coordinates=None)"),
-        (ycbb.Scorer, f"(reference, *, {OPTIONS})"),
-        (ycbb.Scorer.score, "(self, predictions, *, coordinates=None)"),
-        (ycbb.Scorer.queries, "(self)"),
-        (ycbb.Scorer.score_boxes, "(self, boxes)"),
-        (ycbb.Dataset.counts, "(self)"),
-        (ycbb.Dataset.to_pandas, "(self)"),
+        (ycbb.load, "path"),
+        (ycbb.save, "dataset path *to=None"),
+        (ycbb.score, f"reference predictions {OPTIONS} *coordinates=None"),
+        (ycbb.Scorer, f"reference=None {OPTIONS}"),
+        (ycbb.Scorer.score, "predictions *coordinates=None"),
+        (ycbb.Scorer.score_boxes, "boxes"),
     ],
 )
-def test_the_public_arguments(function, expected):
-    assert parameters(function) == expected
+def test_a_call_only_gains_optional_parameters(function, first_release):
+    old, now = first_release.split(), parameters(function)
+    assert now[: len(old)] == old
+    assert all("=" in added or added.startswith("**") for added in now[len(old) :])
 
 
 def test_the_public_fields(sample):
     assert " ".join(field.name for field in dataclasses.fields(ycbb.Score)) == (
         "box_accuracy micro_box_accuracy query_accuracy micro_query_accuracy pointing_accuracy "
         "micro_pointing_accuracy coverage per_class boxes_per_class signature "
-        "official_box_accuracy warnings"
+        "official_box_accuracy warnings analysis"
     )
     dataset = ycbb.load(sample / "reference.json")
     assert " ".join(dataset.counts()) == "videos segments answers tracks boxes visible_boxes"
@@ -61,6 +79,89 @@ def test_the_public_fields(sample):
         "video segment worker batch object label frame xtl ytl xbr ybr outside occluded "
         "generated score"
     )
+
+
+def campaign():
+    return ycbb.Campaign("campaign/dumps", gold="campaign/gold.json")
+
+
+JOBS = {
+    "check gold.txt": lambda: ycbb.check("gold.txt"),
+    "stats reference.json": lambda: ycbb.describe("reference.json"),
+    "convert dumps --size 720x405 -o a.csv": lambda: ycbb.convert(
+        "dumps", "a.csv", size=(720, 405)
+    ),
+    "score predictions.json --reference reference.json --ci --by word --coordinates xywh": lambda: (
+        ycbb.score("reference.json", "predictions.json", ci=True, by="word", coordinates="xywh")
+    ),
+    "compare baseline.json predictions.json --reference reference.json": lambda: ycbb.Scorer(
+        "reference.json"
+    ).compare("baseline.json", "predictions.json"),
+    "queries public.json": lambda: ycbb.queries("public.json"),
+    "tasks captions.json": lambda: ycbb.plan_tasks("captions.json"),
+    "workers campaign/dumps --gold campaign/gold.json": lambda: campaign().workers(),
+    "merge campaign/dumps --gold campaign/gold.json -o a.json": lambda: campaign().merge(),
+    "predict public.json --model centre -o a.json": lambda: ycbb.predict(
+        "public.json", model="centre"
+    ),
+}
+
+
+@pytest.mark.parametrize("command", JOBS, ids=lambda command: command.split()[0])
+def test_a_call_gives_its_commands_result(sample, command):
+    shutil.copytree(sample, ".", dirs_exist_ok=True)
+    result = JOBS[command]()
+    assert result.to_dict() == as_json(*command.split())
+    assert isinstance(result.to_pandas(), pd.DataFrame)
+    assert result._repr_html_().startswith("<div>")
+    assert not re.search("--[a-z]", " ".join(result.warnings))
+
+
+def test_a_setting_is_named_as_its_user_types_it(sample):
+    with pytest.raises(ycbb.InputError, match="leave out `split=`"):
+        ycbb.Scorer(sample / "gold.txt", split="val")
+    assert "leave out --split" in refusal("queries", sample / "gold.txt", "--split", "val")
+    assert as_flags('`a_b=True` `c=False` `d="x"` `e=-1` `sources=`') == (
+        "--a-b --no-c --d x --e -1 --from"
+    )
+
+
+@pytest.mark.parametrize("name", ["reference.json", "campaign/dumps"])
+def test_a_data_frame_gives_back_its_boxes(sample, name):
+    frame = ycbb.load(sample / name).to_pandas()
+    for given in (frame, frame.convert_dtypes(), frame.set_index(["video", "segment"])):
+        pd.testing.assert_frame_equal(ycbb.Dataset.from_pandas(given).to_pandas(), frame)
+
+
+def test_a_data_frame_scores_as_its_file_and_its_faults_have_rows(sample):
+    scorer, path = ycbb.Scorer(sample / "reference.json"), sample / "predictions.json"
+    frame = ycbb.load(path).to_pandas().sample(frac=1, random_state=0)
+    assert scorer.score(frame) == scorer.score(path)
+    frame.iloc[7, frame.columns.get_loc("frame")] = -3
+    with pytest.raises(ycbb.InputError, match="row 7: frame must be"):
+        scorer.score(frame)
+
+
+def test_a_notebook_view_escapes_text():
+    frame = pd.DataFrame([{"video": "<b>", "label": "pan", "xtl": 9, "ytl": 9, "xbr": 0, "ybr": 0}])
+    assert "video &lt;b&gt;" in ycbb.check(frame)._repr_html_()
+
+
+def test_a_call_never_replaces_its_input(sample):
+    shutil.copytree(sample, ".", dirs_exist_ok=True)
+    for call in (
+        lambda: campaign().merge(out="campaign/gold.json"),
+        lambda: ycbb.score("reference.json", "baseline.json", out="reference.json"),
+        lambda: ycbb.convert("baseline.json", "baseline.json"),
+    ):
+        with pytest.raises(ycbb.InputError, match="would replace an input"):
+            call()
+
+
+def test_a_dataset_must_be_in_order(sample):
+    dataset = ycbb.load(sample / "gold.txt")
+    with pytest.raises(ValueError, match="boxes are out of order"):
+        dataset.but(boxes=dataset.boxes.but(frame=dataset.boxes.frame[::-1]))
 
 
 def test_paths_datasets_and_the_command_agree(sample):

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.builders import rows_of
 from tests.running import ROOT, run, succeeds
+from ycbb.formats.parsing.source import Source
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -40,10 +42,17 @@ def test_commands(page, sample, monkeypatch):
             assert (program, result.code) == ("ycbb", line.endswith("# exits 1")), result.err
 
 
-def test_python(sample, capsys):
-    shutil.copytree(sample, "demo")
+def test_python(capsys):
     exec("".join(blocks(ROOT / "docs/python.md", "python")), {})
     assert "protocol:standard" in capsys.readouterr().out
+
+
+def test_the_example_format_reads_a_file():
+    module = {}
+    exec(blocks(ROOT / "docs/architecture.md", "py")[0], module)
+    (format_,), source = module["FORMATS"], Source("a.txt", b"BOX pan 3 1 2 30 40\n")
+    assert format_.recognises(source)
+    assert rows_of(format_.read(source)) == [("pan", 3, 1, 2, 30, 40)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,19 +6,62 @@ from typing import TYPE_CHECKING, Any
 from ycbb.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ycbb.api.scoring import Scorer, load, save, score
-    from ycbb.core.dataset import Dataset
-    from ycbb.core.errors import InputError
-    from ycbb.scoring.accuracy import Score
+    from ycbb.api.baselines import (
+        curve as curve,
+        predict as predict,
+        reproduce as reproduce,
+        train as train,
+    )
+    from ycbb.api.campaigns import Campaign as Campaign
+    from ycbb.api.datasets import (
+        check as check,
+        convert as convert,
+        describe as describe,
+        download as download,
+        load as load,
+        save as save,
+        write_sample as write_sample,
+    )
+    from ycbb.api.drawing import render as render
+    from ycbb.api.features import (
+        extract as extract,
+        import_features as import_features,
+        write_frames as write_frames,
+    )
+    from ycbb.api.hosting import Leaderboard as Leaderboard, score_folders as score_folders
+    from ycbb.api.planning import draft_vocabulary as draft_vocabulary, plan_tasks as plan_tasks
+    from ycbb.api.progress import following as following
+    from ycbb.api.results import Result as Result
+    from ycbb.api.scoring import Score as Score, Scorer as Scorer, score as score
+    from ycbb.api.submitting import queries as queries, submit as submit
+    from ycbb.core.dataset import Dataset as Dataset
+    from ycbb.core.errors import InputError as InputError
 
-__all__ = ["Dataset", "InputError", "Score", "Scorer", "load", "save", "score"]
+_NAMES = {
+    "api.baselines": "train predict reproduce curve",
+    "api.campaigns": "Campaign",
+    "api.datasets": "download write_sample load save convert check describe",
+    "api.drawing": "render",
+    "api.features": "write_frames extract import_features",
+    "api.hosting": "Leaderboard score_folders",
+    "api.planning": "draft_vocabulary plan_tasks",
+    "api.progress": "following",
+    "api.results": "Result",
+    "api.scoring": "Score Scorer score",
+    "api.submitting": "queries submit",
+    "core.dataset": "Dataset",
+    "core.errors": "InputError",
+}
+_MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = sorted(_MODULE_OF)
 
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    # Lazy, so that `ycbb --help` does not wait for numpy.
-    if name in __all__:
-        return getattr(import_module("ycbb.api.scoring"), name)
-    raise AttributeError(f"module 'ycbb' has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        # Lazy, so that each call waits only for its own imports.
+        if name in _MODULE_OF:
+            return getattr(import_module(f"ycbb.{_MODULE_OF[name]}"), name)
+        raise AttributeError(f"module 'ycbb' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

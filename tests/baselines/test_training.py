@@ -160,6 +160,15 @@ def test_streamed_features_give_the_same_weights(store):
     assert weights("a") == weights("b")
 
 
+def test_a_run_stands_for_its_folder(store):
+    notes = []
+    with ycbb.following(lambda kind, _: notes.append(kind)):
+        run = ycbb.train(store, model="dvsa", out="run", epochs=2, device="cpu")
+    score = ycbb.score(store / "validation/annotations.json", ycbb.predict(store, model=run))
+    assert score.box_accuracy == pytest.approx(run.box_accuracy, abs=1e-3)
+    assert (notes, run.to_pandas().epoch.tolist()) == (["epoch 1", "epoch 2"], [1, 2])
+
+
 def test_reproduce_leaves_the_published_table_out_on_generated_data(store):
     command = "reproduce", store, "--seeds", 2, "--epochs", 1
     rows = as_json(*command)["rows"]

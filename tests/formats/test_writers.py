@@ -3,8 +3,7 @@ from pathlib import Path
 
 import motmetrics
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 

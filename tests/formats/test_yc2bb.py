@@ -5,16 +5,14 @@ import math
 import jsonschema
 import msgspec
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pydantic import ValidationError
 
 import ycbb
 from tests.builders import HERE, HIDDEN, box, captions, layout, read, read_json, rows_of, table
 from tests.running import ROOT
 from tools.write_schemas import schemas
-from ycbb.formats.yc2bb import schema
-from ycbb.formats.yc2bb import structs as yc2bb_structs
+from ycbb.formats.yc2bb import schema, structs as yc2bb_structs
 from ycbb.formats.yc2bb.writer import encode
 
 PLAIN = layout({"-a_1": {10: [("Pan", [HERE, HIDDEN])], 2: [("it", [box(0.25, 1, 2, 3)])]}})

@@ -60,7 +60,10 @@ def test_adds_at_once_lose_nothing(submission):
 
 
 def test_an_add_killed_between_its_two_files_can_be_repeated(submission):
-    prelude = "import os, ycbb.formats.parsing.stored as s; s.Stored.write = lambda *_: os.kill(os.getpid(), 9)"
+    prelude = (
+        "import os, ycbb.formats.parsing.stored as s;"
+        "s.Stored.write = lambda *_: os.kill(os.getpid(), 9)"
+    )
     assert process(*ADD, submission("a.zip", 0.2), prelude=prelude).returncode == -9
     assert as_json("leaderboard", "build", "board")["entries"] == []
     succeeds(*ADD, "a.zip")

@@ -2,8 +2,7 @@ from collections import defaultdict
 from statistics import fmean
 
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 import ycbb
 from tests.builders import ELSEWHERE, HERE, HIDDEN, box, layout, read, table, write

@@ -15,14 +15,14 @@ from ycbb.core.errors import InputError
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.scoring.accuracy import Score, summarise
+from ycbb.scoring.accuracy import Accuracy, summarise
 from ycbb.scoring.analysis.published import REPORTED
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.targets import Targets
 
-FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
+_FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Experiment:
     options: dict[str, Any]
     """For `settings_for`."""
 
-    def _score(self, targets: Targets, model: str, seed: int = 0) -> Score:
+    def _score(self, targets: Targets, model: str, seed: int = 0) -> Accuracy:
         predictions, _ = predict(
             self.store, model, self.vocabulary, Options(VALIDATION, seed, device=self.device)
         )
@@ -85,7 +85,7 @@ class Experiment:
         (targets, warnings), rows = self._targets("grounder", supervision="semi"), []
         plan = [
             (f, kind)
-            for f in sorted(set(fractions))
+            for f in sorted(set(fractions or _FRACTIONS))
             for kind in (("semi", "full") if f else ("none",))
         ]
         for fraction, kind in steps(plan, "Training"):

@@ -41,7 +41,9 @@ class Hardware:
             return (
                 "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
             )
-        return "bfloat16" if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else "float32"
+        # An older PyTorch cannot tell, and gets float32.
+        capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
+        return "bfloat16" if capabilities.get("avx512_bf16") else "float32"
 
     def autocast(self, precision: str) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16")
@@ -71,7 +73,7 @@ def hardware(device: str = "auto") -> Iterator[Hardware]:
     chosen = torch.device("cuda", int(number or local)) if kind == "cuda" else torch.device("cpu")
     if kind == "cuda":
         if chosen.index >= torch.cuda.device_count():
-            raise InputError(f"there is no GPU {chosen}", remedy="Use --device cpu.")
+            raise InputError(f"there is no GPU {chosen}", remedy='Use `device="cpu"`.')
         torch.cuda.set_device(chosen)
     if ranks > 1:
         # Imported later, this module keeps the group as a default argument. The group's threads

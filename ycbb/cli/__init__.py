@@ -1,1 +1,1 @@
-"""The command line: parse, call the library, print. Heavy imports wait inside each command."""
+"""The command line: each command parses, makes one public call and prints its result."""

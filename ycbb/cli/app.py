@@ -9,37 +9,37 @@ from typing import Annotated
 
 import typer
 
+from ycbb import __version__
 from ycbb.cli import output
 from ycbb.core.errors import InputError, quoted
-from ycbb.version import __version__
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
 # only its own module, so neither pays for the options of all the others.
 COMMANDS = {
-    "download": ("inspecting.download", "Fetch the benchmark's annotations and captions."),
+    "download": ("datasets.download", "Fetch the benchmark's annotations and captions."),
     "score": ("scoring.score", "Score predictions against a reference."),
     "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
-    "queries": ("submitting.queries", "List the boxes to predict, as a table to fill in."),
-    "submit": ("submitting.submit", "Check predictions and pack them for a leaderboard."),
-    "leaderboard": ("leaderboard.app", "Host a leaderboard in a plain folder."),
-    "tasks": ("campaign.tasks", "Deal captioned segments into annotation batches."),
-    "import-vatic": ("importing.import_vatic", "Import VATIC dumps or its database."),
-    "import-mturk": ("importing.import_mturk", "Import Mechanical Turk results."),
-    "convert": ("importing.convert", "Convert annotations between formats."),
-    "check": ("inspecting.check", "List the faults in an annotation file."),
-    "validate-worker": ("campaign.validate_worker", "Check workers against gold clips."),
-    "workers": ("campaign.workers", "Rate workers, and decide on each answer."),
-    "merge": ("campaign.merge", "Fuse workers' answers into a reference."),
-    "stats": ("inspecting.stats", "Count a dataset and draw its figures."),
-    "sample": ("inspecting.sample", "Write small generated files to try ycbb on."),
-    "frames": ("video.frames", "Write the annotated frames of videos."),
-    "render": ("video.render", "Draw the reference and predictions on the frames."),
+    "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
+    "submit": ("scoring.submit", "Check predictions and pack them for a leaderboard."),
+    "leaderboard": ("hosting.app", "Host a leaderboard in a plain folder."),
+    "tasks": ("planning.tasks", "Deal captioned segments into annotation batches."),
+    "import-vatic": ("datasets.import_vatic", "Import VATIC dumps or its database."),
+    "import-mturk": ("datasets.import_mturk", "Import Mechanical Turk results."),
+    "convert": ("datasets.convert", "Convert annotations between formats."),
+    "check": ("datasets.check", "List the faults in an annotation file."),
+    "validate-worker": ("campaigns.validate_worker", "Check workers against gold clips."),
+    "workers": ("campaigns.workers", "Rate workers, and decide on each answer."),
+    "merge": ("campaigns.merge", "Fuse workers' answers into a reference."),
+    "stats": ("datasets.stats", "Count a dataset and draw its figures."),
+    "sample": ("datasets.sample", "Write small generated files to try ycbb on."),
+    "frames": ("features.frames", "Write the annotated frames of videos."),
+    "render": ("drawing.render", "Draw the reference and predictions on the frames."),
     "extract": ("features.extract", "Run a detector over videos, into a feature store."),
     "import-features": ("features.import_features", "Turn the released features into a store."),
-    "train": ("training.train", "Train a baseline."),
-    "predict": ("training.predict", "Predict boxes with a run or a named baseline."),
-    "reproduce": ("experiments.reproduce", "Train and score every row of the results table."),
-    "curve": ("experiments.curve", "Plot GroundeR's accuracy against the boxes it is given."),
+    "train": ("baselines.train", "Train a baseline."),
+    "predict": ("baselines.predict", "Predict boxes with a run or a named baseline."),
+    "reproduce": ("baselines.reproduce", "Train and score every row of the results table."),
+    "curve": ("baselines.curve", "Plot GroundeR's accuracy against the boxes it is given."),
 }
 _CLOSED_PIPE = 141
 _EXTRAS = {
@@ -95,12 +95,10 @@ def build(words: list[str]) -> typer.Typer:
 
 
 def run(arguments: list[str]) -> int:
-    from ycbb.core.files import protecting_inputs
-
     # During shell completion, the line being typed arrives in the environment.
     typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
     try:
-        with protecting_inputs(), output.showing_progress():
+        with output.showing_progress():
             build([*arguments, *typed.split()])(arguments, prog_name="ycbb")
     except SystemExit as stop:
         # typer exits 1 on a closed pipe, which here would mean a failed check.

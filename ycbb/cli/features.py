@@ -1,68 +1,62 @@
-"""`ycbb import-features` and `ycbb extract`."""
+"""`ycbb frames`, `extract` and `import-features`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import ycbb
 from ycbb.cli import options as opt
-from ycbb.cli.output import finish
+from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.output import finish, finish_on_one_rank
 
-Out = Annotated[Path, opt.out_option("The store to make or go on with.")]
+Out = Annotated[Path, out_option("The store to make or go on with.")]
+Videos = Annotated[
+    Path, typer.Argument(help="A folder of videos, flat or in YouCook2's layout, or of images.")
+]
+Annotations = Annotated[Path, about("The annotation file, which says what frames are wanted.")]
 
 
-def import_features(
-    pack: Annotated[
-        Path, typer.Argument(help="The folder that holds annotations, roi_box and roi_pooled_feat.")
-    ],
-    out: Out,
-    proposals: Annotated[
-        int, typer.Option(min=1, help="How many proposals to keep in each frame.")
-    ] = 20,
+def frames(
+    videos: Videos,
+    annotations: Annotations,
+    out: Annotated[Path, out_option("The folder for the frames.")],
+    captions: opt.Captions = None,
+    split: opt.Split = None,
     json: opt.Json = False,
 ) -> None:
-    """Turn the official download into a memory-mapped store. A killed run resumes.
+    """Write each annotated frame as VIDEO_SS_FFFF.jpg, at the size that its boxes refer to.
 
-    Example: ycbb import-features data/yc2 -o store
+    Missing, short and broken videos are listed and passed over. Exits 1 if no frame was found.
+
+    Example: ycbb frames raw_videos --annotations val.json --captions captions.json -o frames
     """
-    from ycbb.baselines.features import released
-    from ycbb.baselines.features.store import Store
-
-    result = released.import_features(pack, Store(out), proposals)
-    lines = [
-        f"{name}: {own['segments']:,} segments, {own['frames']:,} frames"
-        for name, own in result["splits"].items()
-    ]
-    finish(result, json, [*lines, f"Wrote {out}."])
+    finish(ycbb.write_frames(**keywords(locals())), json)
 
 
 def extract(
-    videos: opt.Videos,
-    annotations: opt.Annotations,
+    videos: Videos,
+    annotations: Annotations,
     out: Out,
     captions: opt.Captions = None,
     detector: Annotated[
         str | None,
-        typer.Option(
-            help="An OWL-ViT or OWLv2 model on the hub or in a folder. Default: "
+        about(
+            "An OWL-ViT or OWLv2 model on the hub or in a folder. Default: "
             "google/owlvit-base-patch32."
         ),
     ] = None,
     proposals: Annotated[
-        int | None,
-        typer.Option(min=1, help="How many proposals to keep in each frame. Default: 20."),
+        int | None, about("How many proposals to keep in each frame. Default: 20.")
     ] = None,
     split: Annotated[
         str | None,
-        typer.Option(
-            help="Use only this subset. Videos of no subset go to this split, or else to "
-            "validation."
-        ),
+        about("Use only this subset. Videos of no subset go to this split, or else to validation."),
     ] = None,
     batch_size: Annotated[
-        int | None, typer.Option(min=1, help="Frames at a time. Default: 4, or 32 on a GPU.")
+        int | None, about("Frames at a time. Default: 4, or 32 on a GPU.")
     ] = None,
-    precision: Annotated[str, typer.Option(help="auto, float32 or bfloat16.")] = "auto",
+    precision: Annotated[str, about("auto, float32 or bfloat16.")] = "auto",
     device: opt.Device = "auto",
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
@@ -73,20 +67,19 @@ def extract(
 
     Example: ycbb extract raw_videos --annotations val.json --captions captions.json -o store
     """
-    from ycbb.baselines.features import extraction
-    from ycbb.baselines.features.store import Store
-    from ycbb.baselines.hardware import hardware
-    from ycbb.formats.loading import load_with_captions
-    from ycbb.video.finding import MediaFolder
+    finish_on_one_rank(ycbb.extract(**keywords(locals())), json)
 
-    dataset = load_with_captions(annotations, captions)
-    options = extraction.Options(detector, proposals, precision, batch_size, split)
-    store = Store(out)
-    with hardware(device) as machine:
-        coverage = extraction.extract(
-            dataset, MediaFolder(videos), store, store.vocabulary(vocabulary), machine, options
-        )
-    coverage.warnings += dataset.origin.warnings
-    if machine.rank == 0:
-        finish(coverage.summary(), json, coverage.lines())
-    raise typer.Exit(0 if coverage.frames else 1)
+
+def import_features(
+    pack: Annotated[
+        Path, typer.Argument(help="The folder that holds annotations, roi_box and roi_pooled_feat.")
+    ],
+    out: Out,
+    proposals: Annotated[int, about("How many proposals to keep in each frame.")] = 20,
+    json: opt.Json = False,
+) -> None:
+    """Turn the official download into a memory-mapped store. A killed run resumes.
+
+    Example: ycbb import-features data/yc2 -o store
+    """
+    finish(ycbb.import_features(**keywords(locals())), json)

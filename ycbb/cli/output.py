@@ -1,16 +1,19 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
+import json
+import os
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ycbb.core import progress
+from ycbb.api.progress import following
+from ycbb.core.errors import as_flags
 
 if TYPE_CHECKING:
-    from ycbb.report.tables import Table
+    from ycbb.api.results import Result
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MOST_WARNINGS = 20
@@ -23,34 +26,34 @@ def printable(text: str) -> str:
 
 
 def report(kind: str, message: str) -> None:
-    print(f"{kind}: {printable(message)}", file=sys.stderr)
+    print(f"{kind}: {printable(as_flags(message))}", file=sys.stderr)
 
 
-def finish(
-    result: Mapping[str, Any], as_json: bool, blocks: "Sequence[str | Table]", style: str = "text"
-) -> None:
-    """Print a command's warnings, and then its result as JSON or for a person."""
+def finish(result: "Result", as_json: bool, style: str = "text") -> None:
+    """Print a result's warnings, and then itself as JSON or for a person. Exit 1 if not ok."""
     _clear_progress()
-    warnings = result.get("warnings", ())
+    warnings, blocks = result.warnings, () if as_json else result.blocks
     for warning in warnings[:_MOST_WARNINGS]:
         report("warning", warning)
     if len(warnings) > _MOST_WARNINGS:
         report("warning", f"and {len(warnings) - _MOST_WARNINGS:,} more, which --json lists.")
     if as_json:
-        import json
-
-        import msgspec
-
-        text = json.dumps(msgspec.to_builtins(result, enc_hook=lambda value: value.tolist()))
-        print(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2))  # NaN is null.
-        return
+        print(json.dumps(result.to_dict(), indent=2))
     for index, block in enumerate(blocks):
         if index and not (isinstance(block, str) and isinstance(blocks[index - 1], str)):
             print()
         if isinstance(block, str):
-            print(("% " if style == "latex" else "") + printable(block))
+            print(("% " if style == "latex" else "") + printable(as_flags(block)))
         else:
             print(printable(getattr(block, style)()), end="")
+    if not result.ok:
+        sys.exit(1)
+
+
+def finish_on_one_rank(result: "Result", as_json: bool) -> None:
+    """Under torchrun every process has the result."""
+    if os.environ.get("RANK", "0") == "0":
+        finish(result, as_json)
 
 
 class _Bars:
@@ -107,11 +110,8 @@ def showing_progress() -> Iterator[None]:
     if sys.stderr.isatty():
         _bars.append(_Bars())
         _bars[0].painter.start()
-    token = progress.display.set(_bars[0].follow if _bars else None)
-    listening = progress.listener.set(lambda note: report("note", note))
     try:
-        yield
+        with following(report, _bars[0].follow if _bars else None):
+            yield
     finally:
         _clear_progress()
-        progress.listener.reset(listening)
-        progress.display.reset(token)

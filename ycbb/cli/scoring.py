@@ -1,45 +1,16 @@
-"""`ycbb score` and `ycbb compare`."""
+"""`ycbb score`, `compare`, `queries` and `submit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import ycbb
 from ycbb.cli import options as opt
+from ycbb.cli.options import about, keywords, out_option
 from ycbb.cli.output import finish
 
-if TYPE_CHECKING:
-    from ycbb.scoring.evaluation import Evaluation
-
-_REPORT_SLICES = ("size", "length", "word", "class", "recipe")
-
-
-def evaluate_files(
-    predictions: list[tuple[Path, str | None, int]],
-    reference: Path | None,
-    protocol: str,
-    iou: float,
-    vocabulary: Path | None,
-    split: str | None,
-) -> tuple[list["Evaluation"], set[str]]:
-    """Evaluate each (file, coordinates, frame offset), and give the training split's phrases."""
-    from ycbb.core.splits import only_split, training_phrases
-    from ycbb.core.vocabulary import load_vocabulary
-    from ycbb.formats.loading import load
-    from ycbb.formats.parsing.source import Hints
-    from ycbb.official import finding as official
-    from ycbb.scoring.coordinates import Coordinates
-    from ycbb.scoring.evaluation import evaluate
-    from ycbb.scoring.protocols import protocol_named
-    from ycbb.scoring.targets import Targets
-
-    rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
-    conventions = [(path, Coordinates.parse(text, offset)) for path, text, offset in predictions]
-    whole = load(reference or official.find_reference())
-    targets = Targets.of(only_split(whole, split), rules, classes)
-    hints = Hints(targets.reference, classes)
-    evaluations = [evaluate(targets, load(path, hints), each) for path, each in conventions]
-    return evaluations, training_phrases(whole) if split else set()
+_SCORER = "reference", "protocol", "iou", "vocabulary", "split"
 
 
 def score(
@@ -51,26 +22,20 @@ def score(
     frame_offset: opt.FrameOffset = 0,
     split: opt.Split = None,
     vocabulary: opt.Vocabulary = None,
-    ci: Annotated[
-        bool, typer.Option("--ci", help="Add a 95% bootstrap interval over videos.")
-    ] = False,
+    ci: Annotated[bool, about("Add a 95% bootstrap interval over videos.", "--ci")] = False,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
-    per_class: Annotated[bool, typer.Option("--per-class", help="The same as --by class.")] = False,
+    per_class: Annotated[bool, about("The same as --by class.", "--per-class")] = False,
     by: Annotated[
         list[str] | None,
-        typer.Option(
-            help="Slice by class, recipe, size, length, word, phrase-type or novelty. Repeatable."
-        ),
+        about("Slice by class, recipe, size, length, word, phrase-type or novelty. Repeatable."),
     ] = None,
     misses: Annotated[
-        bool, typer.Option("--misses", help="Add the kinds of miss, and accuracy against IoU.")
+        bool, about("Add the kinds of miss, and accuracy against IoU.", "--misses")
     ] = False,
-    ap: Annotated[
-        bool, typer.Option("--ap", help="Add COCO AP; the predictions need scores.")
-    ] = False,
+    ap: Annotated[bool, about("Add COCO AP; the predictions need scores.", "--ap")] = False,
     out: Annotated[
-        Path | None, opt.out_option("Write an HTML report with all of the analysis.")
+        Path | None, out_option("Write an HTML report with all of the analysis.")
     ] = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
@@ -79,32 +44,9 @@ def score(
 
     Example: ycbb score predictions.json --reference yc2_bb_val_annotations.json --ci
     """
-    from ycbb.report.score_tables import detail_tables, headline_table, placement
-    from ycbb.scoring.analysis.parts import Request, analyse
-
-    (evaluation,), seen = evaluate_files(
-        [(predictions, coordinates, frame_offset)], reference, protocol, iou, vocabulary, split
-    )
-    slices = [name.strip().lower() for text in by or () for name in text.split(",")]
-    if per_class:
-        slices.append("class")
-    analysis = analyse(evaluation, Request(resamples * ci, seed, slices, misses, ap), seen)
-    if out:
-        from ycbb.core.files import write_file
-        from ycbb.report.score_pages import score_page
-        from ycbb.scoring.analysis.average_precision import has_scores
-
-        scored = has_scores(evaluation.pairing.predictions) and not ap
-        full = analyse(
-            evaluation, Request(resamples, seed, [*slices, *_REPORT_SLICES], True, scored), seen
-        )
-        full.parts.update(
-            {key: part for key, part in analysis.parts.items() if key not in full.parts}
-        )
-        write_file(out, score_page(full, predictions.name))
-    tables = [headline_table(analysis), *detail_tables(analysis).values()]
-    lines = filter(None, [placement(analysis), f"Signature: {analysis.score.signature}"])
-    finish(analysis.to_dict(), json, [*tables, *lines], table)
+    by = [*(by or ()), *["class"] * per_class]
+    result = ycbb.score(reference, **keywords(locals(), "reference", "per_class"))
+    finish(result.as_result(), json, table)
 
 
 def compare(
@@ -115,18 +57,18 @@ def compare(
     iou: opt.Iou = 0.5,
     coordinates: opt.Coordinates = None,
     coordinates_b: Annotated[
-        str | None, typer.Option(help="B's coordinates, where they differ from A's.")
+        str | None, about("B's coordinates, where they differ from A's.")
     ] = None,
     frame_offset: opt.FrameOffset = 0,
     frame_offset_b: Annotated[
-        int | None, typer.Option(help="B's frame offset, where it differs from A's.")
+        int | None, about("B's frame offset, where it differs from A's.")
     ] = None,
     split: opt.Split = None,
     vocabulary: opt.Vocabulary = None,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
     out: Annotated[
-        Path | None, opt.out_option("Write an HTML page, or the figure as .pdf or .png.")
+        Path | None, out_option("Write an HTML page, or the figure as .pdf or .png.")
     ] = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
@@ -135,30 +77,60 @@ def compare(
 
     Example: ycbb compare baseline.json ours.json --reference val.json -o gains.pdf
     """
-    from dataclasses import asdict
+    options = keywords(locals(), *_SCORER)
+    scorer = ycbb.Scorer(reference, protocol=protocol, iou=iou, vocabulary=vocabulary, split=split)
+    finish(scorer.compare(**options), json, table)
 
-    from ycbb.report.score_tables import comparison_tables
-    from ycbb.scoring.analysis import comparison
 
-    offset_b = frame_offset if frame_offset_b is None else frame_offset_b
-    sides = [(a, coordinates, frame_offset), (b, coordinates_b or coordinates, offset_b)]
-    (first, second), _ = evaluate_files(sides, reference, protocol, iou, vocabulary, split)
-    result = comparison.compare(first, second, resamples, seed)
-    names = (a.name, b.name) if a.name != b.name else (str(a), str(b))
-    if out:
-        from ycbb.core.files import write_file
-        from ycbb.report.score_pages import changes_figure, comparison_page
+def queries(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[REFERENCE]",
+            help="The validation or public test file. Default: as for `ycbb score`, or with "
+            "--split testing the public test file.",
+        ),
+    ] = None,
+    reference: Annotated[Path | None, about("The same as the argument.")] = None,
+    out: Annotated[Path, out_option("The table to write, as .csv or .jsonl.")] = Path(
+        "queries.csv"
+    ),
+    captions: opt.Captions = None,
+    split: opt.Split = None,
+    json: opt.Json = False,
+) -> None:
+    """Write a row for each box to predict. With its coordinates filled in, it is a prediction file.
 
-        kind = out.suffix.lower()[1:]
-        write_file(
-            out,
-            changes_figure(result, kind)
-            if kind in ("pdf", "png")
-            else comparison_page(result, names),
-        )
-    finish(
-        asdict(result),
-        json,
-        [*comparison_tables(result, names), f"Signature: {result.signature}"],
-        table,
-    )
+    Example: ycbb queries yc2_bb_public_test_annotations.json -o queries.csv
+    """
+    finish(ycbb.queries(file or reference, out=out, captions=captions, split=split), json)
+
+
+def submit(
+    predictions: opt.Predictions,
+    out: Annotated[Path, out_option("The zip to write.")],
+    reference: Annotated[
+        Path | None,
+        about(
+            "The file that lists what to predict. Default: $YCBB_REFERENCE, else the public "
+            "test file from `ycbb download`."
+        ),
+    ] = None,
+    coordinates: opt.Coordinates = None,
+    frame_offset: opt.FrameOffset = 0,
+    allow_missing: Annotated[
+        bool, about("Fill what is missing with misses.", "--allow-missing")
+    ] = False,
+    name: opt.Name = None,
+    authors: opt.Authors = None,
+    link: opt.Link = None,
+    supervision: opt.Supervision = None,
+    proposals: opt.Proposals = None,
+    vocabulary: opt.Vocabulary = None,
+    json: opt.Json = False,
+) -> None:
+    """Check predictions against the public test file, and pack them. Exits 1 if any are missing.
+
+    Example: ycbb submit test.csv --reference public_test.json --name Ours -o ours.zip
+    """
+    finish(ycbb.submit(**keywords(locals())), json)

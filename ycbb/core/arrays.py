@@ -27,6 +27,11 @@ def present(column: Floats | Objects) -> Bools:
     return np.asarray(~np.isnan(column))
 
 
+def take_or(column: Ints, rows: Ints, fill: object) -> Ints:
+    """The values at `rows`, and `fill` where a row is -1."""
+    return np.concatenate([column, np.full((1, *column.shape[1:]), fill, column.dtype)])[rows]
+
+
 def plain_number(value: float) -> int | float | None:
     """As JSON should show it: whole numbers without a point, and unknown as None."""
     if not math.isfinite(value):

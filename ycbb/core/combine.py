@@ -33,6 +33,7 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     origin = Origin(
         file=listed(dict.fromkeys(each.file for each in origins if each.file)),
         format=", ".join(dict.fromkeys(each.format for each in origins if each.format)),
+        numbers_objects=origins[0].numbers_objects,
         warnings=tuple(warning for each in origins for warning in each.warnings),
     )
     for each in origins:
@@ -93,5 +94,5 @@ def _refuse_two_sizes(parts: Sequence[Dataset], given: Videos, kept: Videos, vid
             f"the frame size is {here} here and {there} in an earlier file",
             file=part.origin.file,
             place=f"video {given.id[row]}",
-            remedy="Bring them to one size with --rescale, or rename one video.",
+            remedy="Bring them to one size with `rescale=True`, or rename one video.",
         )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats, Ints, present
 from ycbb.core.errors import ContentError, InputError
 from ycbb.core.geometry import CORNERS, is_finite
-from ycbb.core.grouping import expand, group_max, offsets
+from ycbb.core.grouping import expand, factorize, group_max, group_rows, offsets, rank_in_group
 from ycbb.core.limits import MAX_FRAME, check_slots
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
 
@@ -36,6 +37,10 @@ class Origin:
     file: str | None = None
     format: str | None = None
     named_by_file: bool = False
+    is_official_layout: bool = False
+    """In which a reference states its frame sizes, and a submission does not."""
+    numbers_objects: bool = False
+    """Whether its tracks' ids may be positions in a reference, as `ycbb queries` writes them."""
     warnings: tuple[str, ...] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     set_aside: Mapping[str, int] = field(default_factory=dict)
@@ -69,6 +74,23 @@ class Dataset:
     extra: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
 
+    def __post_init__(self) -> None:
+        for name in ("segments", "answers", "tracks", "boxes"):
+            if not getattr(self, name).is_sorted:
+                raise ValueError(f"the {name} are out of order; `assemble` sorts them")
+
+    @staticmethod
+    def from_pandas(frame: "pd.DataFrame") -> "Dataset":
+        """From the box table's columns, as `to_pandas` gives them."""
+        from ycbb.formats.table.reader import read_pandas
+
+        return read_pandas(frame)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What the reader had to say about its files."""
+        return self.origin.warnings
+
     def __repr__(self) -> str:
         return f"Dataset({', '.join(f'{k}={v}' for k, v in self.counts().items())})"
 
@@ -94,6 +116,9 @@ class Dataset:
             **dict(zip(CORNERS, boxes.xyxy.T, strict=True)),
             **{n: boxes.columns[n] for n in ("outside", "occluded", "generated", "score")},
         }
+        author, _ = factorize(zip(self.answers.worker, self.answers.batch, strict=True))
+        if (attempt := rank_in_group(group_rows(self.answers.segment, author)[0])).any():
+            columns["answer"] = attempt[answer]
         extra = {name: cells[track] for name, cells in self.tracks.extra.items()} | {**boxes.extra}
         return pd.DataFrame(columns | {k: v for k, v in extra.items() if k not in columns})
 
@@ -143,6 +168,10 @@ class Dataset:
         return list(zip(ids.tolist(), self.segments.number.tolist(), strict=True))
 
     @cached_property
+    def segment_rows(self) -> dict[tuple[str, int], int]:
+        return dict(zip(self.segment_keys, range(len(self.segments)), strict=True))
+
+    @cached_property
     def segment_size(self) -> Floats:
         return np.asarray(self.videos.size[self.segments.video])
 
@@ -158,8 +187,8 @@ class Dataset:
 
     def segments_in(self, other: "Dataset") -> Ints:
         """For each segment, the row of the same segment in `other`, or -1."""
-        rows = {key: row for row, key in enumerate(other.segment_keys)}
-        return np.array([rows.get(key, -1) for key in self.segment_keys], np.int64)
+        rows = map(other.segment_rows.get, self.segment_keys, repeat(-1))
+        return np.fromiter(rows, np.int64, len(self.segments))
 
     def segment_place(self, segment: int) -> str:
         video, number = self.segment_keys[segment]
@@ -202,6 +231,24 @@ class Dataset:
 
     def noting(self, *warnings: str) -> Self:
         return self.but(origin=self.origin.but(warnings=(*self.origin.warnings, *warnings)))
+
+    def in_official_layout(self, boxes: Boxes | None = None) -> "Dataset":
+        """Only what the public test file has, with these boxes or else with withheld ones."""
+        videos, segments, tracks = self.videos, self.segments, self.tracks
+        return assemble(
+            Videos.of(id=videos.id, recipe=videos.recipe, width=videos.width, height=videos.height),
+            Segments.of(
+                video=segments.video, number=segments.number, key_digits=segments.key_digits
+            ),
+            Answers.of(segment=self.answers.segment),
+            Tracks.of(
+                answer=tracks.answer,
+                label=tracks.label,
+                length=self.track_length,
+                withheld=boxes is None,
+            ),
+            Boxes.of(track=[], xyxy=[]) if boxes is None else boxes,
+        )
 
     def one_answer(self, answer: int) -> Self:
         """One answer alone, in time that does not grow with the rest of the dataset."""
@@ -277,8 +324,7 @@ def assemble(
 
 def _in_order(table: AnyTable, by: str, children: Child, link: str) -> tuple[AnyTable, Child]:
     """The table sorted by one column, and the table that links to its rows, kept in step."""
-    key = getattr(table, by)
-    if (key[1:] >= key[:-1]).all():
+    if table.is_sorted:
         return table, children
-    order = np.argsort(key, kind="stable")
+    order = np.argsort(getattr(table, by), kind="stable")
     return table.take(order), children.but(**{link: np.argsort(order)[getattr(children, link)]})

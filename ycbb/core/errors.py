@@ -1,8 +1,14 @@
-"""The one exception that bad input raises, and the phrases that messages share."""
+"""The one exception that bad input raises, and the phrases that messages share.
 
+A message names a setting as its keyword, in backticks: `split=`, `fill=True`, `device="cpu"`.
+"""
+
+import re
 from collections.abc import Iterable
 from os import PathLike
 from typing import Self
+
+_FLAGS = {"sources": "from"}
 
 
 class InputError(ValueError):
@@ -34,6 +40,20 @@ class ContentError(InputError):
         error = cls(cause, file=file, place=place, remedy=remedy)
         error.faults = every
         return error
+
+
+def as_flags(message: str) -> str:
+    """With each setting as the command line spells it."""
+
+    def flag(setting: re.Match[str]) -> str:
+        name, value = (
+            _FLAGS.get(setting[1], setting[1]).replace("_", "-"),
+            setting[2].replace('"', ""),
+        )
+        switches = {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}
+        return switches.get(value, f"--{name} {value}")
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)
 
 
 def counted(number: float, noun: str) -> str:

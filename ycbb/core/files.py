@@ -15,9 +15,9 @@ _inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
 
 
 @contextmanager
-def protecting_inputs() -> Iterator[None]:
-    """Within this block, no file that has been read can be written."""
-    token = _inputs.set(set())
+def protecting_inputs(inputs: set[Path] | None = None) -> Iterator[None]:
+    """Within this block no file that has been read can be written. `inputs` keeps their paths."""
+    token = _inputs.set(set() if inputs is None else inputs)
     try:
         yield
     finally:
@@ -45,9 +45,10 @@ def read_bytes(path: Path, *, protect: bool = True) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def decode(data: bytes, file: str | Path) -> str:
+def decode(data: bytes, file: str | Path, *, has_blobs: bool = False) -> str:
+    """The one place where an input's bytes become text."""
     try:
-        return data.decode()
+        return data.decode(errors="replace" if has_blobs else "strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         remedy = "Save the file with the UTF-8 encoding."

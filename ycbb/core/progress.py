@@ -8,13 +8,13 @@ Item = TypeVar("Item")
 Display = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 display: ContextVar[Display | None] = ContextVar("display", default=None)
-listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+listener: ContextVar[Callable[[str, str], None] | None] = ContextVar("listener", default=None)
 
 
-def announce(note: str) -> None:
+def announce(note: str, kind: str = "note") -> None:
     """Something that a person at a terminal should hear now, such as which file was chosen."""
     if tell := listener.get():
-        tell(note)
+        tell(kind, note)
 
 
 def steps(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:

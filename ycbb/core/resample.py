@@ -15,10 +15,10 @@ WIDTH_PX = 720
 def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
     """Keep each second's middle frame: second k is frame floor((k + 0.5) * fps)."""
     if not 1 <= fps <= MAX_FRAME:
-        raise InputError(f"--fps must be at least 1, not {fps:g}")
+        raise InputError(f"`fps=` must be at least 1, not {fps:g}")
     if (dataset.answers.frame_step != 1).any():
         cause = "only every few frames were annotated, so most seconds have no middle frame"
-        raise InputError(cause, file=dataset.origin.file, remedy="Leave out --fps.")
+        raise InputError(cause, file=dataset.origin.file, remedy="Leave out `fps=`.")
     seconds = np.arange(int(dataset.segments.frames.max(initial=0) / fps) + 2)
     # The nudge keeps 12.5 * 29.52 from landing just under its whole number.
     middles = np.floor((seconds + 0.5) * fps + 1e-9).astype(np.int64)
@@ -47,7 +47,7 @@ def benchmark_size(size: Floats) -> Floats:
 
 
 def rescaled(dataset: Dataset) -> Dataset:
-    dataset.require_sizes("--rescale", "Give it with --size WIDTHxHEIGHT or in a manifest.")
+    dataset.require_sizes("`rescale=True`", "Give it with `size=` or in a manifest.")
     size = benchmark_size(dataset.videos.size)
     factor = (size / dataset.videos.size)[dataset.segments.video[dataset.box_segment]]
     return dataset.but(

@@ -20,7 +20,7 @@ def only_split(dataset: Dataset, name: str | None) -> Dataset:
     subsets = np.array([split_name(subset or "") for subset in dataset.videos.subset], object)
     if not (chosen := subsets == split_name(name)).any():
         names = listed(sorted(set(subsets) - {""}), 6)
-        remedy = f"It has: {names}." if names else "It has no subsets, so leave out --split."
+        remedy = f"It has: {names}." if names else "It has no subsets, so leave out `split=`."
         raise InputError(
             f"there is no subset {quoted(name)}", file=dataset.origin.file, remedy=remedy
         )

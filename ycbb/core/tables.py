@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ def _column(dtype: type, default: object = None) -> Any:
     return field(metadata={"dtype": dtype, "default": default})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     extra: Mapping[str, Objects]
     """Further columns by name, with None where a row has no value."""
@@ -57,8 +58,9 @@ class Table:
         for index, spec in enumerate(fields(cls)[1:]):
             if index == 0 or spec.name in used:
                 name, default = spec.name, spec.metadata["default"]
-                columns[name] = [default if (v := row.get(name)) is None else v for row in rows]
-        return cls.of(_extra_columns([row.get("extra") for row in rows]), **columns)
+                values = [default if (v := row.get(name)) is None else v for row in rows]
+                columns[name] = np.fromiter(values, spec.metadata["dtype"], len(rows))
+        return cls.of(extra_columns([row.get("extra") for row in rows]), **columns)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
@@ -73,6 +75,12 @@ class Table:
     @property
     def columns(self) -> dict[str, Any]:
         return {spec.name: getattr(self, spec.name) for spec in fields(self)[1:]}
+
+    @cached_property
+    def is_sorted(self) -> bool:
+        """By the first column, which links each row to its owner."""
+        owner = getattr(self, fields(self)[1].name)
+        return bool((owner[1:] >= owner[:-1]).all())
 
     def cells(self, name: str) -> Objects:
         """An extra column, all None where the table lacks it."""
@@ -93,7 +101,7 @@ class Table:
         return self.of(self.extra if extra is None else extra, **(self.columns | changed))
 
 
-def _extra_columns(rows: Sequence[Mapping[str, Any] | None]) -> dict[str, Objects]:
+def extra_columns(rows: Sequence[Mapping[str, Any] | None]) -> dict[str, Objects]:
     columns: dict[str, Objects] = {}
     for index, row in enumerate(rows) if any(rows) else ():
         for name, value in (row or {}).items():
@@ -103,7 +111,7 @@ def _extra_columns(rows: Sequence[Mapping[str, Any] | None]) -> dict[str, Object
     return columns
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Videos(Table):
     id: Objects = _column(object)
     width: Floats = _column(float, np.nan)
@@ -119,7 +127,7 @@ class Videos(Table):
         return np.stack([self.width, self.height], axis=1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Segments(Table):
     video: Ints = _column(np.int64)
     number: Ints = _column(np.int64, 0)
@@ -132,7 +140,7 @@ class Segments(Table):
     """2 where a JSON file wrote "03", which the official script does not take for "3"."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Answers(Table):
     """One person's or one model's go at a segment, even with no boxes."""
 
@@ -158,7 +166,7 @@ class Answers(Table):
         return np.asarray(within & ((frame - start) % self.frame_step[answer] == 0))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tracks(Table):
     answer: Ints = _column(np.int64)
     label: Objects = _column(object)
@@ -171,7 +179,7 @@ class Tracks(Table):
     """The first frame whose slot lacks a key that the official script reads, or -1."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Boxes(Table):
     track: Ints = _column(np.int64)
     frame: Ints = _column(np.int64, 0)
@@ -180,3 +188,10 @@ class Boxes(Table):
     occluded: Bools = _column(bool, False)
     generated: Bools = _column(bool, False)
     score: Floats = _column(float, np.nan)
+
+    @cached_property
+    def is_sorted(self) -> bool:
+        """By track, and then by frame."""
+        track, frame = self.track, self.frame
+        goes_on = (track[1:] == track[:-1]) & (frame[1:] >= frame[:-1])
+        return bool((goes_on | (track[1:] > track[:-1])).all())

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -100,10 +101,9 @@ def parse_vocabulary(text: str, file: str | Path) -> Vocabulary:
 
 @cache
 def _built_in() -> Vocabulary:
-    path = Path(__file__).with_name("classes.txt")
-    return parse_vocabulary(path.read_text("utf-8"), path)
+    return load_vocabulary(Path(__file__).with_name("classes.txt"))
 
 
-def load_vocabulary(path: Path | None = None) -> Vocabulary:
+def load_vocabulary(path: str | PathLike[str] | None = None) -> Vocabulary:
     """The classes in a file, or else YC2-BB's 67."""
-    return _built_in() if path is None else parse_vocabulary(read_text(path), path)
+    return _built_in() if path is None else parse_vocabulary(read_text(Path(path)), Path(path))

@@ -8,13 +8,14 @@ import numpy as np
 
 from ycbb.core.arrays import objects, plain_number, plain_numbers
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError
+from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import area, from_xywh, to_xywh
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
 from ycbb.core.names import frame_name
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.building.images import Address, Image, from_images
+from ycbb.formats.format import Destination, Format, Writer
 from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source
 
@@ -115,7 +116,7 @@ def read_results(source: Source) -> Dataset:
     categories = {each.category_id: str(each.category_id) for each in results}
     return _dataset(source, images, categories, results).noting(
         f"{source.file}: COCO results hold only ids, so videos and labels are named by number. "
-        "--reference gives them their names."
+        "`reference=` gives them their names."
     )
 
 
@@ -196,7 +197,8 @@ def annotations(
     return entries
 
 
-def encode(dataset: Dataset, vocabulary: Vocabulary) -> bytes:
+def encode(dataset: Dataset, destination: Destination) -> bytes:
+    vocabulary = destination.hints.vocabulary
     dataset.require_one_answer("a COCO file")
     numbering = Numbering.of(dataset.but(origin=dataset.origin.but(numbering=None)), vocabulary)
     sizes = dict(zip(dataset.videos.id, plain_numbers(dataset.videos.size).tolist(), strict=True))
@@ -221,16 +223,37 @@ def encode(dataset: Dataset, vocabulary: Vocabulary) -> bytes:
     return msgspec.json.encode(content) + b"\n"
 
 
-def encode_results(
-    dataset: Dataset, reference: Dataset | None, vocabulary: Vocabulary
-) -> tuple[bytes, int]:
-    """The file, and how many visible boxes the reference has no image or category for."""
+def encode_results(dataset: Dataset, destination: Destination) -> bytes:
+    reference, vocabulary = destination.hints.reference, destination.hints.vocabulary
     if reference is None:
-        raise InputError("COCO results take their ids from a reference", remedy="Give --reference.")
+        raise InputError(
+            "COCO results take their ids from a reference", remedy="Give `reference=`."
+        )
     dataset.require_one_answer("a COCO file")
     entries = annotations(dataset, Numbering.of(reference, vocabulary), vocabulary)
     keys = ("image_id", "category_id", "bbox", "score", "track_id", "label")
     results = [
         {"score": 1.0} | {k: e[k] for k in keys if k in e} for e in entries if not e["iscrowd"]
     ]
-    return msgspec.json.encode(results) + b"\n", int(dataset.visible.sum()) - len(results)
+    if strays := int(dataset.visible.sum()) - len(results):
+        note = f"Left out {counted(strays, 'box')} of no frame or class in the reference."
+        destination.notes.append(note)
+    return msgspec.json.encode(results) + b"\n"
+
+
+FORMATS = (
+    Format(
+        "coco",
+        "json",
+        read,
+        resembles=lambda source: source.head.startswith(b"{") and b'"images"' in source.data,
+        writer=Writer("COCO", encode, "labels fractions scores attributes size"),
+    ),
+    Format(
+        "coco-results",
+        "json",
+        read_results,
+        recognises=lambda source: source.head.startswith(b"[") and b'"image_id"' in source.head,
+        writer=Writer("COCO results", encode_results, "labels fractions scores"),
+    ),
+)

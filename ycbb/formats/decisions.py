@@ -15,9 +15,9 @@ from ycbb.formats.parsing.source import Source
 def read_decisions(path: Path, work: Dataset, workers: Sequence[str]) -> dict[int, bool]:
     """False for each rejected answer, and True for one that is accepted though it has no pass."""
     source = Source(str(path), read_bytes(path))
-    header = find_header(source.data, {"answer", "video", "worker", "decision"}.issubset)
+    header = find_header(source, {"answer", "video", "worker", "decision"}.issubset)
     if header is None:
-        remedy = "Give the decisions.csv that `ycbb workers --out` writes."
+        remedy = "Give the decisions.csv that `ycbb workers` writes."
         raise source.error(
             "there is no header with answer, video, worker and decision", remedy=remedy
         )

@@ -14,6 +14,7 @@ from ycbb.core.files import read_bytes, read_text
 from ycbb.core.progress import steps
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.formats.format import Format
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.xml_documents import parse_xml
 
@@ -22,11 +23,12 @@ _PHRASE = re.compile(r"\[/EN#([0-9]+)((?:/[^/\s\[\]]+)+) +([^\[\]\s][^\[\]]*)\]"
 _NOT_VISUAL = "0"
 
 
-def is_flickr30k(folder: Path) -> bool:
-    return (folder / "Sentences").is_dir() and (folder / "Annotations").is_dir()
+def _is_flickr30k(source: Source) -> bool:
+    return all(Path(source.file, name).is_dir() for name in ("Sentences", "Annotations"))
 
 
-def read(folder: Path) -> Dataset:
+def read(source: Source) -> Dataset:
+    folder = Path(source.file)
     subsets = _subsets(folder)
     videos: list[dict[str, Any]] = []
     segments: list[dict[str, Any]] = []
@@ -67,7 +69,7 @@ def read(folder: Path) -> Dataset:
         Answers.of(segment=np.arange(len(segments))),
         Tracks.from_rows(tracks),
         Boxes.of(track=list(boxes), xyxy=list(boxes.values())),
-        origin=Origin(str(folder), "flickr30k", set_aside={"phrases_not_visual": not_visual}),
+        origin=Origin(source.file, set_aside={"phrases_not_visual": not_visual}),
     )
 
 
@@ -108,3 +110,6 @@ def _annotations(path: Path) -> tuple[dict[str, float], dict[str, Floats]]:
         k: np.append(np.min(v, axis=0)[:2], np.max(v, axis=0)[2:]) for k, v in chains.items()
     }
     return source.size(root.findtext("size/width"), root.findtext("size/height"), "size"), enclosing
+
+
+FORMATS = (Format("flickr30k", "folder", read, _is_flickr30k),)

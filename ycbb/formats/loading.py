@@ -3,7 +3,6 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,10 +16,9 @@ from ycbb.core.files import read_bytes
 from ycbb.core.names import as_text
 from ycbb.core.progress import steps
 from ycbb.core.resample import one_frame_a_second, rescaled
-from ycbb.formats.building import keyframes
-from ycbb.formats.detection import sniff
+from ycbb.formats.detection import detect, matching_format
+from ycbb.formats.format import Format, Import
 from ycbb.formats.parsing.source import Hints, Source
-from ycbb.formats.registry import FORMATS, resolve
 
 if TYPE_CHECKING:
     from ycbb.formats.manifest import Manifest
@@ -28,60 +26,44 @@ if TYPE_CHECKING:
 _SUFFIXES = frozenset({".txt", ".xml", ".json", ".jsonl", ".mat", ".sql", ".csv", ".tsv", ".pkl"})
 
 
-@dataclass(frozen=True)
-class Import:
-    """How to bring raw exports in."""
-
-    manifest: Path | None = None
-    captions: Path | None = None
-    size: tuple[int, int] | None = None
-    fps: float | None = None
-    rescale: bool = False
-    fill: bool | None = None
-    """None fills only a VATIC text dump that holds nothing but keyframes."""
-    merge: bool = False
-    worker_folders: bool = False
-    hints: Hints = field(default_factory=Hints)
-    leave_out: Path | None = None
-
-
-def read_source(source: Source) -> Dataset:
-    name = sniff(source)
+def read_source(source: Source, format_: Format | None = None) -> Dataset:
+    format_ = format_ or detect(source)
     # Readers make millions of objects and no cycles; collecting meanwhile doubles their time.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        dataset: Dataset = resolve(FORMATS[name].reader)(source)
+        dataset = format_.read(source)
     finally:
         if collecting:
             gc.enable()
     return dataset.but(
-        origin=dataset.origin.but(file=source.file, format=dataset.origin.format or name)
+        origin=dataset.origin.but(file=source.file, format=dataset.origin.format or format_.name)
     )
 
 
 def load(path: Path, hints: Hints | None = None) -> Dataset:
     """A file or a folder, exactly as it stands."""
-    return load_all([path], Import(fill=False, hints=hints or Hints()))[0]
+    return load_all([path], Import(hints=hints or Hints()))[0]
 
 
 def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int]]:
     """The joined dataset, and the counts as read, before any option changed them."""
     parts, as_read, notes = [], Counter[str](), list[str]()
-    used: set[int] = set()
+    used, joiners = set[int](), []
     given = _manifest(how.manifest) if how.manifest else None
     files = list(_files(paths, how, given, notes))
     for path, root, manifest in steps(files, "Reading files") if len(files) > 1 else files:
-        if path.is_dir():
-            dataset = resolve("flickr30k.read")(path)
-        else:
-            dataset = read_source(Source(str(path), read_bytes(path), how.hints))
+        source = Source(str(path), b"" if path.is_dir() else read_bytes(path), how.hints)
+        format_ = detect(source)
+        dataset = read_source(source, format_)
+        del source
+        joiners.append(format_.after_joining)
         as_read.update(dataset.counts(), files=1)
         dataset = _with_provenance(dataset, path, root, how)
         if manifest:
             dataset, rows = manifest.apply(dataset, path)
             used.update(map(id, rows))
-        parts.append(_adjusted(dataset, how))
+        parts.append(adjusted(format_.after_reading(dataset, how), how))
     unused = [
         row["file"]
         for row in (given.rows if given else ())
@@ -91,12 +73,17 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
         notes.append(
             f"{how.manifest} lists {counted(len(unused), 'file')} not given: {listed(unused)}."
         )
-    dataset = _without_repeats(combine(parts)).noting(*notes)
+    dataset = combine(parts)
+    for joiner in dict.fromkeys(joiners):
+        dataset = joiner(dataset)
+    dataset = dataset.noting(*notes)
     if len(files) > 1:
         dataset = dataset.but(origin=dataset.origin.but(file=listed(paths)))
-    if how.captions:
-        dataset = _noting_rate(with_captions(dataset, load(how.captions)))
-    return dataset, dict(as_read)
+    return captioned(dataset, how), dict(as_read)
+
+
+def captioned(dataset: Dataset, how: Import) -> Dataset:
+    return _noting_rate(with_captions(dataset, how.captions)) if how.captions else dataset
 
 
 def _manifest(path: Path) -> "Manifest":
@@ -110,9 +97,9 @@ def _files(
 ) -> Iterator[tuple[Path, Path | None, "Manifest | None"]]:
     """Each file once, with the folder that it was found in and the manifest that describes it."""
     seen: set[Path] = set()
-    not_input = {path.resolve() for path in (how.manifest, how.captions, how.leave_out) if path}
+    not_input = {path.resolve() for path in how.leave_out}
     for root in paths:
-        if not root.is_dir() or resolve("flickr30k.is_flickr30k")(root):
+        if not root.is_dir() or matching_format(Source(str(root), b"")):
             if root.resolve() not in seen:
                 seen.add(root.resolve())
                 yield root, None, given
@@ -150,22 +137,7 @@ def _with_provenance(dataset: Dataset, path: Path, root: Path | None, how: Impor
     return dataset.but(answers=dataset.answers.but(**facts)) if facts else dataset
 
 
-def _adjusted(dataset: Dataset, how: Import) -> Dataset:
-    name = dataset.origin.format or ""
-    if name in FORMATS and FORMATS[name].interpolates:
-        if how.fill is None and name == "vatic" and keyframes.holds_only_keyframes(dataset):
-            dataset = keyframes.filled(dataset).noting(
-                f"{dataset.origin.file} holds only keyframes, so the frames between them were "
-                "filled as VATIC does. --no-fill leaves them empty."
-            )
-        elif how.fill:
-            dataset = keyframes.filled(dataset, whole_pixels=name != "cvat")
-        else:
-            dataset = keyframes.noting_gaps(dataset)
-    if name.startswith("vatic"):
-        dataset = resolve(
-            "vatic.jobs.merged_jobs" if how.merge else "vatic.jobs.noting_duplicates"
-        )(dataset)
+def adjusted(dataset: Dataset, how: Import) -> Dataset:
     if how.size:
         dataset = _sized(dataset, how.size)
     if how.fps is not None:
@@ -181,30 +153,10 @@ def _sized(dataset: Dataset, size: tuple[int, int]) -> Dataset:
         width, height = videos.size[other[0]]
         dataset = dataset.noting(
             f"{dataset.origin.file}: video {videos.id[other[0]]} keeps its stated size of "
-            f"{width:g}x{height:g}; --size only fills in unknown sizes."
+            f"{width:g}x{height:g}; `size=` only fills in unknown sizes."
         )
     width, height = np.where(known[:, None], videos.size, size).T
     return dataset.but(videos=videos.but(width=width, height=height))
-
-
-def _without_repeats(dataset: Dataset) -> Dataset:
-    """A batch downloaded twice repeats its assignments; the later copy has the later status."""
-    answers = dataset.answers
-    if "mturk" not in (dataset.origin.format or "") or len(set(answers.assignment)) == len(answers):
-        return dataset
-    keys = zip(
-        answers.assignment,
-        answers.worker,
-        answers.segment.tolist(),
-        answers.start_frame.tolist(),
-        strict=True,
-    )
-    latest = {key if key[0] else row: row for row, key in enumerate(keys)}
-    if not (repeats := len(answers) - len(latest)):
-        return dataset
-    kept = dataset.select(answers=np.isin(np.arange(len(answers)), list(latest.values())))
-    kept = kept.but(origin=kept.origin.adding(set_aside={"repeated_assignments": repeats}))
-    return kept.noting(f"Set aside {counted(repeats, 'row')} whose assignment appears again later.")
 
 
 def _noting_rate(dataset: Dataset) -> Dataset:
@@ -216,9 +168,5 @@ def _noting_rate(dataset: Dataset) -> Dataset:
     return dataset.noting(
         f"{dataset.segment_place(first)} has {segments.frames[first]:,} frames for "
         f"{segments.end_s[first] - segments.start_s[first]:g} seconds, and YC2-BB has one a "
-        "second. Check --fps, and that frames count from the segment's start."
+        "second. Check `fps=`, and that frames count from the segment's start."
     )
-
-
-def load_with_captions(path: Path, captions: Path | None) -> Dataset:
-    return load_all([path], Import(captions=captions, fill=False))[0]

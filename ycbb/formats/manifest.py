@@ -123,7 +123,7 @@ def read_manifest(path: Path) -> Manifest:
     def is_header(keys: set[str]) -> bool:
         return len(keys) > 1 and bool({_ALIASES.get(key, key) for key in keys} & {"file", "video"})
 
-    if (header := find_header(source.data, is_header)) is None:
+    if (header := find_header(source, is_header)) is None:
         remedy = (
             "Its header names file, and any of video, segment, worker, batch, width and height."
         )

@@ -13,20 +13,26 @@ from ycbb.core.grouping import group_rows, rank_in_group
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.names import as_text
 from ycbb.core.tables import Boxes, Tracks
+from ycbb.formats.format import Format, Writer
 from ycbb.formats.parsing.headers import Header
-from ycbb.formats.parsing.sheet import read_sheet
 from ycbb.formats.parsing.source import Source
 
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
 # Two numbers make a row, so that a damaged first row is refused and not taken for a title.
 _FIRST_ROW = re.compile(rb'(?<![^\r\n])[ \t"]*[0-9][-+0-9.eE]*"?([,;\t ])[ \t"]*-?[0-9][^\r\n]*')
+_ANY_ROW = (
+    rb"(?i)(?<![^\r\n])[ \t]*"
+    rb"(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?(?:[ \t]*[,;][ \t]*|[ \t]+)){5}[-+0-9.]"
+)
 
 
 def read(source: Source) -> Dataset:
+    from ycbb.formats.parsing.sheet import read_sheet
+
     first = _FIRST_ROW.search(source.data, 0, 100_000)
     if first is None:
         raise source.error("there is no row of frame, id, left, top, width and height")
-    separator = first[1].decode()
+    separator = chr(first[1][0])
     row = first[0].rstrip(b" \t,;")
     count = len(row.split() if separator == " " else row.split(first[1]))
     names = [*_COLUMNS[:7], *(_COLUMNS[7:] if count == 9 else "xyz")][: max(count, 6)]
@@ -73,9 +79,20 @@ def read(source: Source) -> Dataset:
     return dataset.noting(*notes)
 
 
-def encode(clip: Dataset) -> bytes:
+def encode(clip: Dataset, _: object = None) -> bytes:
     boxes = clip.boxes.take(clip.in_view)
     flag = np.where(boxes.occluded, 0, np.nan_to_num(boxes.score, nan=1))
     table = np.column_stack([boxes.frame + 1, boxes.track + 1, to_xywh(boxes.xyxy), flag])
     rows = plain_numbers(table[np.argsort(boxes.frame, kind="stable")]).tolist()
     return "".join(",".join(map(str, row)) + ",-1,-1,-1\n" for row in rows).encode()
+
+
+FORMATS = (
+    Format(
+        "mot",
+        "text",
+        read,
+        resembles=lambda source: re.search(_ANY_ROW, source.head.replace(b'"', b"")),
+        writer=Writer("MOT", encode, "fractions scores", clip_suffix=".txt"),
+    ),
+)

@@ -17,11 +17,8 @@ from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.stored import Stored
-from ycbb.formats.yc2bb import reader as yc2bb_reader
-from ycbb.formats.yc2bb import submission_zip
-from ycbb.formats.yc2bb import writer as yc2bb_writer
+from ycbb.formats.yc2bb import reader as yc2bb_reader, submission_zip, writer as yc2bb_writer
 from ycbb.leaderboard.method import Line, Method, describe
-from ycbb.quality.consensus import without_boxes
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95
 from ycbb.scoring.outcomes import judge_predictions, predicted_boxes
@@ -82,14 +79,14 @@ class Board:
         settings = Settings(
             title=title[:500],
             protocol=targets.protocol.name,
-            iou=targets.protocol.iou,
+            iou=targets.protocol.hit.threshold,
             classes=[",".join(forms) for forms in targets.vocabulary.classes],
             signature=targets.signature,
         )
         files = {
             "private/.gitignore": b"# The reference must never be published.\n*\n",
             _REFERENCE: yc2bb_writer.encode(targets.reference),
-            "public.json": yc2bb_writer.encode(without_boxes(targets.reference)),
+            "public.json": yc2bb_writer.encode(targets.reference.in_official_layout()),
             _SETTINGS: settings.encode(),
         }
         write_folder(folder, files)

@@ -14,7 +14,6 @@ from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION, encode_zip
 from ycbb.leaderboard.board import FIGURES, Board
 from ycbb.leaderboard.server import CLASSES, REFERENCE
-from ycbb.quality.consensus import without_boxes
 from ycbb.report.colours import BLUE, ORANGE
 from ycbb.report.tables import markdown_text
 
@@ -80,7 +79,7 @@ def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
     files = {
         "logo.png": _logo(),
         f"reference_data/{REFERENCE}": yc2bb_writer.encode(reference),
-        "public_data/public_annotations.json": yc2bb_writer.encode(without_boxes(reference)),
+        "public_data/public_annotations.json": yc2bb_writer.encode(reference.in_official_layout()),
         **{
             f"scoring_program/ycbb/{p.relative_to(package).as_posix()}": p.read_bytes()
             for p in source

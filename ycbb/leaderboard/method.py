@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, StringConstraints
 from ycbb.core.names import as_text
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.stored import Stored
-from ycbb.formats.yc2bb.schema import validated
+from ycbb.formats.parsing.validation import validated
 
 
 def _one_line(text: Any) -> Any:
@@ -42,6 +42,8 @@ class Method(Stored):
 
 def describe(base: Method | None, fallback_name: str, **given: str | None) -> Method:
     """`base`, or a bare description, with the fields that are given."""
+    if unknown := set(given) - set(Method.model_fields):
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     fields = base.model_dump() if base else {"name": as_text(fallback_name)[:120]}
     fields |= {key: as_text(value) for key, value in given.items() if value is not None}
     return validated(Method, fields, Source("the method's description", b""))

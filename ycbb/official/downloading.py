@@ -8,9 +8,7 @@ import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 from urllib.parse import urlsplit
 
 from ycbb.core.arrays import present
@@ -20,7 +18,7 @@ from ycbb.core.limits import MAX_UNZIPPED_BYTES
 from ycbb.core.progress import steps
 from ycbb.formats.loading import read_source
 from ycbb.formats.parsing.source import Source
-from ycbb.official import finding as official
+from ycbb.official import finding
 
 PACK_URL = (
     "https://raw.githubusercontent.com/MichiganCOG/Video-Grounding-from-Text/"
@@ -31,34 +29,22 @@ CAPTIONS_URL = (
 )
 SHA256 = {
     "yc2_bb.tar.gz": "d856b96a01901d44c20e4e0c217d586997c975a309991f1798833d9d5f445d7e",
-    official.VALIDATION_BOXES: "2e0a2ffe83ad6215f55e72452b801147aa953874311f22153ee1af84d96fdc50",
-    official.PUBLIC_TEST: "f9442b32575b3f68b1a4465b29a4206a1810000c6f085d5fa4f8ef23d36addb7",
-    official.TRAINING_SENTENCES: "81e728b2877b6c8fb0ff9c3be58eb6073317c954322ab070b7e337ad9de9197e",
+    finding.VALIDATION_BOXES: "2e0a2ffe83ad6215f55e72452b801147aa953874311f22153ee1af84d96fdc50",
+    finding.PUBLIC_TEST: "f9442b32575b3f68b1a4465b29a4206a1810000c6f085d5fa4f8ef23d36addb7",
+    finding.TRAINING_SENTENCES: "81e728b2877b6c8fb0ff9c3be58eb6073317c954322ab070b7e337ad9de9197e",
 }
 _CHUNK_BYTES, _TIMEOUT_S = 2**16, 30
 _TOO_LARGE = f"it is larger than the limit of {MAX_UNZIPPED_BYTES // 2**20} MiB"
-_BY_HAND = f"Try again, or get the file from {official.SITE} and give it to --from."
+_BY_HAND = f"Try again, or get the file from {finding.SITE} and give it to `sources=`."
 
 
-@dataclass(frozen=True)
-class Download:
-    folder: Path
-    files: list[Path]
-    """All that the folder now holds."""
-    warnings: list[str]
-
-    def to_dict(self) -> dict[str, Any]:
-        files = list(map(str, self.files))
-        return {"folder": str(self.folder), "files": files, "warnings": self.warnings}
-
-
-def download(sources: Sequence[str]) -> Download:
-    """A source that fails costs only its own files. It is an error unless the boxes came."""
-    folder, failures = official.cache_folder(), list[InputError]()
-    has_boxes = not sources and all(_is_intact(folder / name) for name in official.SUBSETS)
+def download(sources: Sequence[str]) -> tuple[list[Path], list[str]]:
+    """All that the cache now holds, and warnings. A failure is an error unless the boxes came."""
+    folder, failures = finding.cache_folder(), list[InputError]()
+    has_boxes = not sources and all(_is_intact(folder / name) for name in finding.SUBSETS)
     if not sources:
         sources = [PACK_URL] * (not has_boxes)
-        sources += [CAPTIONS_URL] * (not (folder / official.CAPTIONS).exists())
+        sources += [CAPTIONS_URL] * (not (folder / finding.CAPTIONS).exists())
     for source in sources:
         try:
             files = _official_files(source)
@@ -66,12 +52,12 @@ def download(sources: Sequence[str]) -> Download:
             failures.append(error)
         else:
             write_folder(folder, files)
-            has_boxes |= official.VALIDATION_BOXES in files
+            has_boxes |= finding.VALIDATION_BOXES in files
     if failures and not has_boxes:
         raise failures[0]
     warnings = [f"{error} The boxes are ready, and scoring needs no more." for error in failures]
-    held = [folder / name for name in official.FILES if (folder / name).exists()]
-    return Download(folder, held, warnings)
+    held = [folder / name for name in finding.FILES if (folder / name).exists()]
+    return held, warnings
 
 
 def _is_intact(path: Path) -> bool:
@@ -92,7 +78,9 @@ def _official_files(source: str) -> dict[str, bytes]:
             files[known] = content
     if not files:
         cause = "it holds neither YC2-BB's annotations nor YouCook2's captions"
-        raise InputError(cause, file=source, remedy="Other annotations are given with --reference.")
+        raise InputError(
+            cause, file=source, remedy="Other annotations are given with `reference=`."
+        )
     return files
 
 
@@ -104,7 +92,7 @@ def _checked_name(name: str, data: bytes, place: str) -> str | None:
             file=place,
             remedy=f"It is damaged, cut short or another version. {_BY_HAND}",
         )
-    return next((known for known in official.SUBSETS if SHA256[known] == digest), None)
+    return next((known for known in finding.SUBSETS if SHA256[known] == digest), None)
 
 
 def _caption_name(source: Source) -> str | None:
@@ -112,7 +100,7 @@ def _caption_name(source: Source) -> str | None:
     dataset = read_source(source)
     if len(dataset.tracks) or not present(dataset.segments.start_s).any():
         return None
-    return official.CAPTIONS if present(dataset.segments.sentence).any() else official.TEST_TIMES
+    return finding.CAPTIONS if present(dataset.segments.sentence).any() else finding.TEST_TIMES
 
 
 def _members(name: str, data: bytes, source: str) -> Iterator[tuple[str, bytes]]:

@@ -7,8 +7,8 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.progress import announce
-from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name
-from ycbb.formats.loading import load, load_with_captions
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
+from ycbb.formats.loading import load
 
 SITE = "http://youcook2.eecs.umich.edu/download"
 VALIDATION_BOXES = "yc2_bb_val_annotations.json"
@@ -42,26 +42,24 @@ def find_reference(name: str = VALIDATION_BOXES) -> Path:
         raise InputError(
             "no reference was found",
             remedy=f"Run `ycbb download` to fetch {name}, which is also at {SITE}. Or name a file "
-            "with --reference or YCBB_REFERENCE.",
+            "with `reference=` or YCBB_REFERENCE.",
         )
     announce(f"using {path}")
     return path
 
 
-def reference(
-    path: Path | None, split: str | None, captions: Path | None = None, *, captioned: bool = False
-) -> Dataset:
-    """The given file's split, or else the benchmark's; `captioned` adds its captions if at hand."""
-    if path is None:
-        is_test = split_name(split or "") == TESTING
-        path = find_reference(PUBLIC_TEST if is_test else VALIDATION_BOXES)
-        if SUBSETS.get(path.name) == split_name(split or ""):
-            split = None
-        if captioned and not captions and path.name in SUBSETS:
-            captions = _found(TEST_TIMES if path.name == PUBLIC_TEST else CAPTIONS)
-            if captions:
-                announce(f"using {captions}")
-    return only_split(load_with_captions(path, captions), split)
+def file_of_split(split: str | None) -> tuple[Path, str | None]:
+    """The default reference, and the split that is still to be chosen from it."""
+    subset = split_name(split or "")
+    path = find_reference(PUBLIC_TEST if subset == TESTING else VALIDATION_BOXES)
+    return path, None if SUBSETS.get(path.name) == subset else split
+
+
+def captions_for(reference: Path) -> Path | None:
+    name = TEST_TIMES if reference.name == PUBLIC_TEST else CAPTIONS
+    if path := _found(name) if reference.name in SUBSETS else None:
+        announce(f"using {path}")
+    return path
 
 
 def whole_benchmark() -> Dataset:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, plain_number, present
+from ycbb.core.arrays import Bools, Floats, Ints, plain_number, present, take_or
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import expand, factorize, group_mean, join
-from ycbb.core.tables import GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.tables import GOLD, REJECTED, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
@@ -166,7 +166,9 @@ def _reasons_to_leave_out(
         "rejected": (answers.status == REJECTED) | rejected,
     }
     if check:
-        passed = np.array([*(each.passed for each in check.attempts), False])[check.answer_attempt]
+        passed = take_or(
+            np.array([a.passed for a in check.attempts], bool), check.answer_attempt, False
+        )
         qualified = np.array(
             [check.qualified(*key) for key in zip(names, answers.batch, strict=True)]
         )
@@ -260,20 +262,3 @@ def shared_out(queue: Sequence[Task], verifiers: Sequence[str], work: Dataset) -
             load[verifier] += 1
         tasks.append(replace(task, verifier=verifier))
     return tasks
-
-
-def without_boxes(release: Dataset) -> Dataset:
-    """The public copy: only what the official public test file has."""
-    videos, segments = release.videos, release.segments
-    return assemble(
-        Videos.of(id=videos.id, recipe=videos.recipe, width=videos.width, height=videos.height),
-        Segments.of(video=segments.video, number=segments.number, key_digits=segments.key_digits),
-        Answers.of(segment=release.answers.segment),
-        Tracks.of(
-            answer=release.tracks.answer,
-            label=release.tracks.label,
-            length=release.track_length,
-            withheld=True,
-        ),
-        Boxes.of(track=[], xyxy=[]),
-    )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints
+from ycbb.core.arrays import Bools, Ints, take_or
 from ycbb.core.combine import renamed_like
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
@@ -92,9 +92,9 @@ def check_against_gold(
     practice = [answer for answer, is_still in checker.still.items() if not is_still]
     if doubtful or excused:
         outcome = (
-            "were not judged; --no-skip-contested judges them"
+            "were not judged; `skip_contested=False` judges them"
             if skip_contested
-            else "count as misses; --skip-contested leaves them out"
+            else "count as misses; `skip_contested=True` leaves them out"
         )
         places = counted(len(doubtful) + len(excused), "place")
         warnings.append(f"The gold is contested in {places}, which {outcome}.")
@@ -154,7 +154,7 @@ class _Checker:
             )
 
     def _in_gold_pixels(self, work: Dataset, gold_segment: Ints) -> Dataset:
-        gold_size = np.vstack([self.gold.segment_size, [np.nan, np.nan]])[gold_segment]
+        gold_size = take_or(self.gold.segment_size, gold_segment, np.nan)
         size = np.where(np.isnan(gold_size), work.segment_size, gold_size)
         self.sizes = {
             work.segment_keys[s]: tuple(size[s].tolist()) for s in np.flatnonzero(gold_segment >= 0)

@@ -64,13 +64,13 @@ def plan(
         raise InputError(
             "no sentence that names a vocabulary word is left to annotate",
             file=captions.origin.file,
-            remedy="Check --vocabulary.",
+            remedy="Check `vocabulary=`.",
         )
     batches = -(-len(rows) // batch_size)
     if batches > len(clips):
         cause = f"{counted(batches, 'batch')} need as many gold clips, and there are {len(clips)}"
         raise InputError(
-            cause, file=(gold or captions).origin.file, remedy="Add clips, or raise --batch-size."
+            cause, file=(gold or captions).origin.file, remedy="Add clips, or raise `batch_size=`."
         )
     manifest = []
     for number, (clip, tasks) in enumerate(

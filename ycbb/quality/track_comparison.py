@@ -36,10 +36,12 @@ class Rule:
                 f"there is no miss unit {quoted(self.unit)}", remedy="Choose box, frame or track."
             )
         if not (0 <= self.iou <= 1 and 0 <= self.tolerance <= 1 and self.allowed_misses >= 0):
-            raise InputError("--iou and --tolerance run from 0 to 1, and --allowed-misses from 0")
+            raise InputError(
+                "`iou=` and `tolerance=` run from 0 to 1, and `allowed_misses=` from 0"
+            )
         if self.tolerance and self.unit != "track":
             raise InputError(
-                "--tolerance forgives a share of a track", remedy="Add --miss-unit track."
+                "`tolerance=` forgives a share of a track", remedy='Add `miss_unit="track"`.'
             )
 
 

@@ -62,6 +62,11 @@ class Review:
     decisions: list[Decision]
     warnings: list[str]
 
+    @property
+    def decision_counts(self) -> dict[str, int]:
+        counts = Counter(each.decision for each in self.decisions)
+        return {name: counts[name] for name in (ACCEPT, REVIEW, REJECT)}
+
     def verifiers(self, count: int) -> list[str]:
         """The paper's rule: the workers with the most accepted segments. Agreement breaks ties."""
         ranked = sorted(self.workers, key=lambda record: -record.accepted_segments)
@@ -71,7 +76,7 @@ class Review:
 def review(work: Dataset, check: GoldCheck | None, vocabulary: Vocabulary) -> Review:
     answers = work.answers
     if not present(answers.worker).any() and not work.is_campaign:
-        remedy = "Import the answers with --manifest or --worker-folders."
+        remedy = "Import the answers with `manifest=` or `worker_folders=True`."
         raise InputError("no answer names its worker", file=work.origin.file, remedy=remedy)
     names = worker_names(work)
     worker, roster = factorize(names)
@@ -147,7 +152,7 @@ def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[str]:
     if work.is_campaign and not present(work.answers.worker).any():
         warnings.append(
             "No answer names its worker, so each file counts as one. Import the answers with "
-            "--worker-folders or --manifest."
+            "`worker_folders=True` or `manifest=`."
         )
     if check:
         tested = {batch for _, batch in check.by_batch}

@@ -8,9 +8,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ycbb.core.errors import as_flags
 from ycbb.core.names import as_text
 from ycbb.report import colours
-from ycbb.report.tables import Table
+from ycbb.report.tables import Block, Table
 from ycbb.version import __version__
 
 
@@ -59,6 +60,12 @@ def _environment() -> Environment:
     return environment
 
 
+def fragment(blocks: Sequence[Block], warnings: Sequence[str]) -> str:
+    """A result as a notebook shows it."""
+    template = _environment().get_template("fragment.html")
+    return as_text(template.render(blocks=blocks, warnings=warnings, most=100))
+
+
 def page(
     title: str,
     lead: str,
@@ -67,6 +74,7 @@ def page(
     template: str = "page.html",
     **context: Any,
 ) -> str:
+    notes = list(map(as_flags, warnings))
     chosen = _environment().get_template(template)
-    html = chosen.render(title=title, lead=lead, sections=sections, warnings=warnings, **context)
+    html = chosen.render(title=title, lead=lead, sections=sections, warnings=notes, **context)
     return as_text(html)

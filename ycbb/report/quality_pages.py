@@ -1,7 +1,6 @@
 """The pages of `validate-worker` and `workers`."""
 
 import math
-from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from ycbb.core.errors import counted
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality.feedback import Miss
 from ycbb.quality.gold import GoldCheck
-from ycbb.quality.verdicts import ACCEPT, REJECT, REVIEW, Review
+from ycbb.quality.verdicts import ACCEPT, Review
 from ycbb.report import quality_tables as tables
 from ycbb.report.pages import Section, page
 from ycbb.video.finding import MediaFolder
@@ -76,7 +75,7 @@ def misses_page(check: GoldCheck, frames: MediaFolder | None) -> str:
     warnings = list(check.warnings)
     if (total := sum(len(attempt.feedback) for attempt in check.attempts)) > _MOST_DRAWINGS:
         warnings.append(
-            f"Only {_MOST_DRAWINGS:,} of {total:,} misses are drawn; --json lists them all."
+            f"Only {_MOST_DRAWINGS:,} of {total:,} misses are drawn; the JSON lists them all."
         )
     if frames and groups and not painter.images:
         warnings.append(
@@ -92,11 +91,6 @@ def misses_page(check: GoldCheck, frames: MediaFolder | None) -> str:
         groups=groups,
         images=painter.images,
     )
-
-
-def decision_counts(review: Review) -> dict[str, int]:
-    counts = Counter(each.decision for each in review.decisions)
-    return {name: counts[name] for name in (ACCEPT, REVIEW, REJECT)}
 
 
 def workers_files(review: Review, verifiers: list[str]) -> dict[str, str]:
@@ -121,7 +115,7 @@ def workers_files(review: Review, verifiers: list[str]) -> dict[str, str]:
         )
     if doubtful := [each for each in review.decisions if each.decision != ACCEPT]:
         sections.append(Section.of(tables.decisions_table(doubtful), wide=True))
-    lead = ", ".join(f"{count:,} to {name}" for name, count in decision_counts(review).items())
+    lead = ", ".join(f"{count:,} to {name}" for name, count in review.decision_counts.items())
     return {
         "workers.csv": rows_to_csv(workers),
         "decisions.csv": rows_to_csv(decisions),

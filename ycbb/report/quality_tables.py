@@ -1,13 +1,14 @@
 """Attempts, workers and decisions as tables."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from ycbb.core.errors import counted
+from ycbb.quality.consensus import Consensus
 from ycbb.quality.gold import Attempt, GoldCheck
-from ycbb.report.tables import Table, number, percent
+from ycbb.quality.verdicts import Decision, Record
+from ycbb.report.tables import Block, Table, number, percent
 
-if TYPE_CHECKING:
-    from ycbb.quality.verdicts import Decision, Record
+_FULL_FEEDBACK_ATTEMPTS = 3
 
 
 def verdict(attempt: Attempt) -> str:
@@ -51,12 +52,42 @@ def feedback_table(attempt: Attempt) -> Table:
     )
 
 
-def attempts_until_pass(record: "Record") -> str:
+def gold_blocks(check: GoldCheck) -> list[Block]:
+    """Of many attempts, only those of workers who did not qualify have their misses listed."""
+    shown = [attempt for attempt in check.attempts if attempt.feedback]
+    if len(check.attempts) > _FULL_FEEDBACK_ATTEMPTS:
+        shown = [each for each in shown if not check.qualified(each.worker, each.batch)]
+    blocks: list[Block] = [attempts_table(check.attempts)]
+    for feedback in map(feedback_table, shown):
+        blocks += [f"{feedback.title}:", feedback]
+    return [*blocks, qualification(check)]
+
+
+def merge_lines(
+    result: Consensus, is_campaign: bool, out: object, queue: object, public: object
+) -> list[str]:
+    counts = result.dataset.counts()
+    left_out = ", ".join(f"{count:,} {name}" for name, count in result.left_out.items() if count)
+    nouns = {"segments": "segment", "tracks": "track", "boxes": "box"}
+    size = ", ".join(counted(counts[key], noun) for key, noun in nouns.items())
+    rates = f"{result.miss_rate:.0%} of objects, and {result.invention_rate:.0%}"
+    lines = (
+        f"Merged {counted(result.answers_used, 'answer')}"
+        + (f", leaving out {left_out}." if left_out else "."),
+        is_campaign and f"Workers miss about {rates} of what they draw is invented.",
+        f"Wrote {out}: {size}." if out else f"The reference has {size}.",
+        queue and f"Wrote the review queue to {queue}.",
+        public and f"Wrote the public copy to {public}.",
+    )
+    return [str(line) for line in lines if line]
+
+
+def attempts_until_pass(record: Record) -> str:
     counts = record.attempts_until_pass.items()
     return "; ".join(f"{batch}: {count or 'never'}".removeprefix(": ") for batch, count in counts)
 
 
-def workers_table(records: Sequence["Record"]) -> Table:
+def workers_table(records: Sequence[Record]) -> Table:
     has_gold = any(record.gold_boxes for record in records)
     headings = ["Attempts until a pass", "Gold hit rate (95% interval)", "Mean IoU"] * has_gold
     rows = []
@@ -96,6 +127,6 @@ def workers_table(records: Sequence["Record"]) -> Table:
     )
 
 
-def decisions_table(decisions: Sequence["Decision"]) -> Table:
+def decisions_table(decisions: Sequence[Decision]) -> Table:
     rows = [[d.worker, d.video, str(d.segment), d.decision, d.reason] for d in decisions]
     return Table("Answers not accepted", ["Worker", "Video", "Segment", "Decision", "Reason"], rows)

@@ -12,23 +12,23 @@ from ycbb.report.score_tables import (
     yardsticks_table,
 )
 from ycbb.report.style import PAGE_IN, encoded, new_figure, short, styled
+from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.comparison import Comparison
-from ycbb.scoring.analysis.parts import Analysis
 
 _MOST_CLASSES = 70
 
 
-def score_page(analysis: Analysis, name: str) -> str:
-    tables = detail_tables(analysis)
+def score_page(score: Accuracy, name: str) -> str:
+    tables = detail_tables(score)
     with styled():
         curve, classes = (
-            encoded(draw(analysis), "png", 200) for draw in (_threshold_curve, _class_bars)
+            encoded(draw(score), "png", 200) for draw in (_threshold_curve, _class_bars)
         )
     note = (
         "Macro averages over classes, and is the benchmark's figure. The interval resamples videos."
     )
     sections = [
-        Section.of(headline_table(analysis), note),
+        Section.of(headline_table(score), note),
         Section.of(
             tables.pop("misses"),
             "The cost is the box accuracy that would be gained if those misses were hits.",
@@ -38,16 +38,16 @@ def score_page(analysis: Analysis, name: str) -> str:
         Section("Accuracy by class", images=[classes], wide=True),
         *map(Section.of, tables.values()),
     ]
-    if line := placement(analysis):
+    if line := placement(score):
         line += " Methods with different proposals are not strictly comparable."
-        sections.insert(1, Section.of(yardsticks_table(analysis), line, wide=True))
-    return page(f"Score of {name}", analysis.score.signature, sections, analysis.warnings)
+        sections.insert(1, Section.of(yardsticks_table(score), line, wide=True))
+    return page(f"Score of {name}", score.signature, sections, score.warnings)
 
 
-def _threshold_curve(analysis: Analysis) -> Figure:
+def _threshold_curve(score: Accuracy) -> Figure:
     figure = new_figure()
     axes = figure.add_subplot()
-    curve = analysis.parts["by_iou"]
+    curve = score.analysis["by_iou"]
     axes.plot(
         list(map(float, curve)),
         [100 * value for value in curve.values()],
@@ -60,8 +60,7 @@ def _threshold_curve(analysis: Analysis) -> Figure:
     return figure
 
 
-def _class_bars(analysis: Analysis) -> Figure:
-    score = analysis.score
+def _class_bars(score: Accuracy) -> Figure:
     frequent = sorted(score.per_class, key=lambda name: -score.boxes_per_class[name])[
         :_MOST_CLASSES
     ]
@@ -104,7 +103,10 @@ def changes_figure(comparison: Comparison, kind: str) -> bytes:
         return encoded(figure, kind)
 
 
-def comparison_page(comparison: Comparison, names: tuple[str, str]) -> str:
+def comparison_file(comparison: Comparison, names: tuple[str, str], kind: str) -> bytes | str:
+    """The figure alone as pdf or png, and otherwise the page."""
+    if kind in ("pdf", "png"):
+        return changes_figure(comparison, kind)
     difference, *changes = comparison_tables(comparison, names)
     note = "The interval resamples videos; the p-value exchanges A and B on random videos."
     sections = [

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ycbb.report.tables import Table, percent, points
-from ycbb.scoring.analysis.parts import Analysis
+from ycbb.report.tables import Block, Table, percent, points
+from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.published import FIXED_BOX_CAVEAT
 
 if TYPE_CHECKING:
@@ -17,16 +17,20 @@ _SLICE_TITLES = {
 }
 
 
-def headline_table(analysis: Analysis) -> Table:
-    score = analysis.score
+def score_blocks(score: Accuracy) -> list[Block]:
+    lines = filter(None, [placement(score), f"Signature: {score.signature}"])
+    return [headline_table(score), *detail_tables(score).values(), *lines]
+
+
+def headline_table(score: Accuracy) -> Table:
     rows = [["Box accuracy", percent(score.box_accuracy), percent(score.micro_box_accuracy)]]
-    if interval := analysis.parts.get("interval"):
+    if interval := score.analysis.get("interval"):
         ends = [
             f"{percent(interval[kind + 'low'])} to {percent(interval[kind + 'high'])}"
             for kind in ("", "micro_")
         ]
         rows.append(["95% interval", *ends])
-    if best := analysis.parts.get("best_possible"):
+    if best := score.analysis.get("best_possible"):
         rows.append(["A perfect score", percent(best), percent(1)])
     rows += [
         ["Query accuracy", percent(score.query_accuracy), percent(score.micro_query_accuracy)],
@@ -37,16 +41,16 @@ def headline_table(analysis: Analysis) -> Table:
         ],
         ["Coverage", "", percent(score.coverage)],
     ]
-    for key, value in analysis.parts.get("average_precision", {}).items():
+    for key, value in score.analysis.get("average_precision", {}).items():
         rows.append([f"COCO {key.upper()}", percent(value), ""])
     return Table("Accuracy", ["", "Macro", "Micro"], rows)
 
 
-def placement(analysis: Analysis) -> str | None:
+def placement(score: Accuracy) -> str | None:
     """One line that sets a score on the official boxes among the known ones."""
-    if not (yardsticks := analysis.parts.get("yardsticks")):
+    if not (yardsticks := score.analysis.get("yardsticks")):
         return None
-    ours, floor = round(analysis.score.box_accuracy, 4), round(yardsticks["fixed_box"], 4)
+    ours, floor = round(score.box_accuracy, 4), round(yardsticks["fixed_box"], 4)
     side = "level with" if ours == floor else "above" if ours > floor else "below"
     rows = [row for row in yardsticks["published"] if not row["is_upper_bound"]]
     rows.sort(key=lambda row: row["box_accuracy"])
@@ -60,10 +64,10 @@ def placement(analysis: Analysis) -> str | None:
     )
 
 
-def yardsticks_table(analysis: Analysis) -> Table:
-    yardsticks = analysis.parts["yardsticks"]
+def yardsticks_table(score: Accuracy) -> Table:
+    yardsticks = score.analysis["yardsticks"]
     rows = [
-        (analysis.score.box_accuracy, "► These predictions", "", "scored here"),
+        (score.box_accuracy, "► These predictions", "", "scored here"),
         (yardsticks["fixed_box"], "One fixed box", "none", "scored here"),
         *(
             (r["box_accuracy"], r["name"], r["proposals"], r["source"])
@@ -77,18 +81,18 @@ def yardsticks_table(analysis: Analysis) -> Table:
     )
 
 
-def detail_tables(analysis: Analysis) -> dict[str, Table]:
+def detail_tables(score: Accuracy) -> dict[str, Table]:
     tables = {}
-    if kinds := analysis.parts.get("misses"):
+    if kinds := score.analysis.get("misses"):
         rows = [[kind["name"], f"{kind['boxes']:,}", f"{100 * kind['cost']:.2f}"] for kind in kinds]
         tables["misses"] = Table("Misses", ["Kind of miss", "Boxes", "Cost (points)"], rows)
         rows = [
-            [threshold, percent(value)] for threshold, value in analysis.parts["by_iou"].items()
+            [threshold, percent(value)] for threshold, value in score.analysis["by_iou"].items()
         ]
         tables["by_iou"] = Table(
             "Accuracy against IoU threshold", ["IoU threshold", "Box accuracy"], rows
         )
-    for by, parts in analysis.parts.get("slices", {}).items():
+    for by, parts in score.analysis.get("slices", {}).items():
         name = _SLICE_TITLES.get(by, by)
         figures = (
             {"micro_box_accuracy": "Box accuracy"}

@@ -1,4 +1,4 @@
-"""The dataset figures, and the folder that `ycbb stats --out` writes."""
+"""The dataset figures, and the folder that holds them."""
 
 from collections.abc import Sequence
 

@@ -64,6 +64,10 @@ class Table:
         return "\n".join([*lines, r"\end{tabular}", ""])
 
 
+Block = str | Table
+"""A line or a table of a result."""
+
+
 def markdown_text(text: str) -> str:
     text = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", " ".join(text.split()))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

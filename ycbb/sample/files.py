@@ -12,7 +12,6 @@ from ycbb.core.names import clip_name
 from ycbb.formats.saving import save
 from ycbb.formats.vatic import text as vatic_text
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.quality.consensus import without_boxes
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_predictions, generated_reference, jittered
 
@@ -49,7 +48,7 @@ def write_sample(path: Path) -> dict[str, str]:
     files = {
         readme.name: _README,
         "reference.json": encode(reference),
-        "public.json": encode(without_boxes(reference)),
+        "public.json": encode(reference.in_official_layout()),
         "captions.json": _captions(reference),
         "predictions.json": encode(generated_predictions(reference, 0.2, seed=3), versioned=False),
         "baseline.json": encode(generated_predictions(reference, 0.23, seed=4), versioned=False),

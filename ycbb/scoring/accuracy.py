@@ -4,7 +4,7 @@ Macro accuracy pools the boxes of a class and then averages the classes; micro p
 Query accuracy has one trial for each frame and class. Pointing asks only for the box's centre.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ycbb.scoring.targets import Targets
 
 
 @dataclass(frozen=True)
-class Score:
+class Accuracy:
     """Accuracies and coverage are fractions from 0 to 1."""
 
     box_accuracy: float
@@ -34,19 +34,8 @@ class Score:
     official_box_accuracy: float | None = None
     """What the official script would print, under `standard` and where it would not crash."""
     warnings: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `ycbb score --json` prints."""
-        return asdict(self) | {"warnings": list(self.warnings)}
-
-
-def macro_mean(hits: Floats, trials: Floats, targets: Targets) -> Floats:
-    """Over the last axis, which is the class."""
-    shares = (hits / np.maximum(trials, 1)).sum(axis=-1, dtype=float)
-    classes = (
-        trials.shape[-1] if targets.protocol.counts_empty_classes else (trials > 0).sum(axis=-1)
-    )
-    return np.asarray(shares / np.maximum(classes, 1))
+    analysis: dict[str, Any] = field(default_factory=dict)
+    """What else was asked for or applies, as plain data by JSON key."""
 
 
 def per_class_count(targets: Targets, marked: Bools, class_: Ints | None = None) -> Floats:
@@ -57,10 +46,10 @@ def per_class_count(targets: Targets, marked: Bools, class_: Ints | None = None)
 def box_accuracy(outcomes: Outcomes, hit: Bools | None = None) -> float:
     targets = outcomes.targets
     hits = per_class_count(targets, outcomes.hit if hit is None else hit & outcomes.judged)
-    return float(macro_mean(hits, per_class_count(targets, outcomes.judged), targets))
+    return float(targets.protocol.mean(hits, per_class_count(targets, outcomes.judged)))
 
 
-def summarise(outcomes: Outcomes) -> Score:
+def summarise(outcomes: Outcomes) -> Accuracy:
     targets = outcomes.targets
     boxes, hits, pointed = (
         per_class_count(targets, marked)
@@ -76,15 +65,16 @@ def summarise(outcomes: Outcomes) -> Score:
     if outcomes.query_credit is not None:
         query_hits = np.bincount(outcomes.query_credit, minlength=len(queries))
     used = {name: k for k, name in enumerate(targets.class_names) if boxes[k]}
-    return Score(
-        box_accuracy=float(macro_mean(hits, boxes, targets)),
+    return Accuracy(
+        box_accuracy=float(targets.protocol.mean(hits, boxes)),
         micro_box_accuracy=float(hits.sum() / boxes.sum()),
-        query_accuracy=float(macro_mean(query_hits, queries, targets)),
+        query_accuracy=float(targets.protocol.mean(query_hits, queries)),
         micro_query_accuracy=float(query_hits.sum() / queries.sum()),
-        pointing_accuracy=float(macro_mean(pointed, boxes, targets)),
+        pointing_accuracy=float(targets.protocol.mean(pointed, boxes)),
         micro_pointing_accuracy=float(pointed.sum() / boxes.sum()),
         coverage=int(np.count_nonzero(outcomes.covered)) / len(targets),
         per_class={name: float(hits[k] / boxes[k]) for name, k in used.items()},
         boxes_per_class={name: int(boxes[k]) for name, k in used.items()},
         signature=targets.signature,
+        analysis={"best_possible": targets.best_possible} if targets.best_possible < 1 else {},
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Floats
+from ycbb.core.arrays import Floats, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.geometry import from_xywh, scaled
@@ -80,8 +80,8 @@ class Coordinates:
         segment = predictions.segments_in(reference)[predictions.box_segment]
         if self.extent:
             remedy = "Add rwidth and rheight to the reference."
-            reference.require_sizes(f"--coordinates {self}", remedy, segment[segment >= 0])
-        size = np.vstack([reference.segment_size, [np.nan, np.nan]])[segment]
+            reference.require_sizes(f'`coordinates="{self}"`', remedy, segment[segment >= 0])
+        size = take_or(reference.segment_size, segment, np.nan)
         boxes, tracks = predictions.boxes, predictions.tracks
         none = (boxes.xyxy == -1).all(axis=1, keepdims=True)
         xyxy = np.where(none, -1, self.to_pixels(boxes.xyxy, size))

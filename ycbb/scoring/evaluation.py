@@ -10,17 +10,18 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.tables import REJECTED
 from ycbb.scoring import diagnosis
-from ycbb.scoring.accuracy import Score, box_accuracy, summarise
+from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.coordinates import Coordinates
-from ycbb.scoring.outcomes import Outcomes, judge_as_script, judge_predictions
+from ycbb.scoring.outcomes import Outcomes, judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.rules.pairings import ByPosition
 from ycbb.scoring.targets import Targets
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    score: Score
+    score: Accuracy
     outcomes: Outcomes
     pairing: Pairing
 
@@ -40,10 +41,7 @@ def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -
     outcomes = judge_predictions(targets, pairing)
     score = summarise(outcomes)
     warnings += _gaps(outcomes, pairing)
-    if targets.protocol.pairing != "any":
-        warnings += pairing.surplus_warning()
-    if targets.protocol.pairing == "position":
-        warnings += pairing.order_warning()
+    warnings += targets.protocol.pairing.warnings(pairing)
     official = None
     if targets.protocol == STANDARD:
         official, difference = _official_view(outcomes, pairing, score)
@@ -80,10 +78,10 @@ def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -
 
 
 def _options(given: Coordinates, found: Coordinates) -> str:
-    """The options to use in place of those given."""
-    options = [f"--coordinates {str(found) or 'pixels'}"] if str(found) != str(given) else []
+    """The settings to use in place of those given."""
+    options = [f'`coordinates="{str(found) or "pixels"}"`'] if str(found) != str(given) else []
     if found.frame_offset != given.frame_offset:
-        options.append(f"--frame-offset {found.frame_offset}")
+        options.append(f"`frame_offset={found.frame_offset}`")
     return " ".join(options)
 
 
@@ -100,7 +98,7 @@ def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
     only_reference_scored = (
         np.isnan(predictions.boxes.score).all() and not np.isnan(reference.boxes.score).any()
     )
-    is_submission = reference.origin.format in ("yc2bb", "submission-zip")
+    is_submission = reference.origin.is_official_layout
     if only_predictions_sized and (
         is_submission or (only_predictions_hide and only_reference_scored)
     ):
@@ -124,7 +122,7 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
         yield (
             f"This protocol skips {counted(skipped, 'counted box')} in segments that the "
             "predictions "
-            "lack, so the score is not the whole split's. --protocol standard counts them "
+            'lack, so the score is not the whole split\'s. `protocol="standard"` counts them '
             "as misses."
         )
     if len(missed) or skipped:
@@ -153,7 +151,7 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
 
 
 def _official_view(
-    outcomes: Outcomes, pairing: Pairing, score: Score
+    outcomes: Outcomes, pairing: Pairing, score: Accuracy
 ) -> tuple[float | None, list[str]]:
     targets = outcomes.targets
     read = pairing.read_by_script()[targets.segment]
@@ -162,7 +160,7 @@ def _official_view(
     if read.all() and not len(reordered) and not pairing.script_crash():
         return score.box_accuracy, []
     try:
-        official = box_accuracy(judge_as_script(targets, pairing))
+        official = box_accuracy(judge_predictions(targets, pairing, ByPosition()))
     except InputError as crash:
         where = f"{crash.place}: " if crash.place else ""
         return None, [f"There is no official score: {where}{crash.cause}."]

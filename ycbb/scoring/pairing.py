@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, present
+from ycbb.core.arrays import Bools, Ints, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import find, group_rows, rank_in_group
@@ -41,7 +41,7 @@ class Pairing:
         They do where all of them name the reference's objects, so rows may be left out.
         """
         predictions, tracks = self.predictions, self.predictions.tracks
-        if not (predictions.origin.format or "").startswith("table"):
+        if not predictions.origin.numbers_objects:
             return predictions.track_position, np.zeros(0, np.int64)
         stated, own = (
             np.array([float(key) if is_position(key) else -1 for key in side.id], np.int64)
@@ -50,8 +50,8 @@ class Pairing:
         # A reference that numbers its objects in another way leaves it open which is meant.
         is_plain = (own < 0) | (own == places[1])
         named = self._match((self.segment, stated), places)
-        named[~np.append(is_plain, False)[named]] = -1
-        agrees = np.append(self.reference_class, -1)[named] == self.class_
+        named[~take_or(is_plain, named, False)] = -1
+        agrees = take_or(self.reference_class, named, -1) == self.class_
         fits = (named >= 0) & (agrees | ~present(tracks.label)) & (rank_in_group(named) == 0)
         numbered = np.setdiff1d(self.segment, self.segment[~fits])
         return np.where(
@@ -80,7 +80,7 @@ class Pairing:
         return [
             f"The predictions list {counted(len(crossed), 'object')} in another order than the "
             f"reference, such as {self.reference.track_place(crossed[0])}, and this protocol "
-            "pairs by position. --protocol standard pairs by class."
+            'pairs by position. `protocol="standard"` pairs by class.'
         ]
 
     @staticmethod
@@ -93,20 +93,20 @@ class Pairing:
     def boxes_for(self, partner: Ints, frame: Ints) -> Ints:
         """The visible predicted box of each (predicted track, frame), or -1."""
         row = find(self.predictions.box_keys, frame_keys(partner, frame))
-        return np.where(np.append(self.predictions.visible, False)[row], row, -1)
+        return np.where(take_or(self.predictions.visible, row, False), row, -1)
 
     def read_by_script(self) -> Bools:
         """The reference segments that the official script finds in the predictions."""
         row = self.reference.segments_in(self.predictions)
-        digits = np.append(self.predictions.segments.key_digits, -1)[row]
+        digits = take_or(self.predictions.segments.key_digits, row, -1)
         return np.asarray(digits == self.reference.segments.key_digits)
 
     def script_crash(self) -> InputError | None:
         """Why the official script would stop, if it would."""
         reference, tracks = self.reference, self.predictions.tracks
         read = self.read_by_script()[reference.track_segment]
-        length = np.append(tracks.length, UNLISTED)[self.by_position]
-        incomplete = np.append(tracks.first_incomplete, -1)[self.by_position]
+        length = take_or(tracks.length, self.by_position, UNLISTED)
+        incomplete = take_or(tracks.first_incomplete, self.by_position, -1)
         short = (length != UNLISTED) & (length < reference.track_length)
         faulty = np.flatnonzero(read & ((self.by_position < 0) | short | (incomplete >= 0)))
         if not len(faulty):
@@ -124,6 +124,5 @@ class Pairing:
             f"{cause}, and the official script crashes on that",
             file=self.predictions.origin.file,
             place=place,
-            remedy="Use --protocol standard, or complete the file with `ycbb submit "
-            "--allow-missing`.",
+            remedy='Use `protocol="standard"`, or submit the file with `allow_missing=True`.',
         )

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats
-from ycbb.core.dataset import Dataset, assemble, frame_keys
+from ycbb.core.arrays import Bools, Floats, take_or
+from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import find
-from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
@@ -28,19 +28,9 @@ class Submission:
 def in_layout_of(reference: Dataset, xyxy: Floats, score: Floats | float = np.nan) -> Dataset:
     """A submission with one box for each of `reference.slots()`; NaN is no box."""
     track, frame = reference.slots()
-    segments = reference.segments
-    boxes = Boxes.of(track=track, frame=frame, xyxy=xyxy, score=score)
-    return assemble(
-        Videos.of(id=reference.videos.id, recipe=reference.videos.recipe),
-        Segments.of(video=segments.video, number=segments.number, key_digits=segments.key_digits),
-        Answers.of(segment=reference.answers.segment),
-        Tracks.of(
-            answer=reference.tracks.answer,
-            label=reference.tracks.label,
-            length=reference.track_length,
-        ),
-        boxes.take(is_finite(xyxy)),
-    )
+    boxes = Boxes.of(track=track, frame=frame, xyxy=xyxy, score=score).take(is_finite(xyxy))
+    laid_out = reference.in_official_layout(boxes)
+    return laid_out.but(videos=laid_out.videos.but(width=np.nan, height=np.nan))
 
 
 def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> Submission:
@@ -48,7 +38,7 @@ def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) ->
     reference.require_one_answer("a reference")
     track, frame = reference.slots()
     if not len(track):
-        remedy = "Give yc2_bb_public_test_annotations.json as --reference."
+        remedy = "Give yc2_bb_public_test_annotations.json as `reference=`."
         raise InputError(
             "this reference lists no objects", file=reference.origin.file, remedy=remedy
         )
@@ -57,8 +47,8 @@ def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) ->
     xyxy = predicted_boxes(pairing, pairing.boxes_for(partner, frame))
     row = find(predictions.box_keys, frame_keys(partner, frame))
     boxes, tracks = predictions.boxes, predictions.tracks
-    stated = np.append(is_finite(boxes.xyxy) | boxes.outside | boxes.occluded, False)[row]
-    listed = frame < np.append(np.where(tracks.withheld, 0, tracks.length), 0)[partner]
+    stated = take_or(is_finite(boxes.xyxy) | boxes.outside | boxes.occluded, row, False)
+    listed = frame < take_or(np.where(tracks.withheld, 0, tracks.length), partner, 0)
     absent = ~stated & ~(listed & (row < 0))
     warnings = [*reference.origin.warnings, *predictions.origin.warnings]
     if declined := int((~absent & ~is_finite(xyxy)).sum()):
@@ -72,7 +62,7 @@ def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) ->
         )
     warnings += pairing.surplus_warning()
     if absent[frame == 0].all() and not absent[frame > 0].all():
-        warnings.append("No object has a box in frame 0. Do the frames need --frame-offset -1?")
+        warnings.append("No object has a box in frame 0. Do the frames need `frame_offset=-1`?")
     warnings += _implausible(xyxy, reference.segment_size[reference.track_segment[track]])
     gaps = _gaps(reference, absent)
     return Submission(in_layout_of(reference, xyxy), len(track), int(absent.sum()), gaps, warnings)
@@ -82,16 +72,16 @@ def _implausible(xyxy: Floats, size: Floats) -> list[str]:
     """What can be told about the coordinates with no reference box to hand."""
     xyxy, size = xyxy[is_finite(xyxy)], size[is_finite(xyxy)]
     signs = (
-        ((np.abs(xyxy) <= 2).all(axis=1), "lie within 2 pixels of the corner", "normalised"),
-        ((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "are inverted", "xywh"),
+        ((np.abs(xyxy) <= 2).all(axis=1), "lie within 2 pixels of the corner", '"normalised"'),
+        ((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "are inverted", '"xywh"'),
         (
             (xyxy[:, :2] + xyxy[:, 2:] > 2 * size).any(axis=1),
             "are centred outside the frame",
-            "yxyx, 0-1000 or WIDTHxHEIGHT",
+            '"yxyx", "0-1000" or "WIDTHxHEIGHT"',
         ),
     )
     return [
-        f"{marked.mean():.0%} of the boxes {words}. Do they need --coordinates {option}?"
+        f"{marked.mean():.0%} of the boxes {words}. Do they need `coordinates={option}`?"
         for marked, words, option in signs
         if len(xyxy) and marked.mean() > 0.1
     ]

@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints
-from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.geometry import scaled
 from ycbb.core.grouping import group_rows
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.protocols import Protocol
@@ -31,18 +30,15 @@ class Targets:
     @classmethod
     def of(cls, reference: Dataset, protocol: Protocol, vocabulary: Vocabulary) -> "Targets":
         reference.require_one_answer("a reference")
-        boxes = reference.boxes
-        if not len(boxes):
+        if not len(reference.boxes):
             raise InputError(
                 "this reference has no boxes, so nothing can be scored against it",
                 file=reference.origin.file,
                 remedy="The test split's boxes are private: make a submission for its leaderboard "
                 "with `ycbb submit`, or score on the validation boxes from `ycbb download`.",
             )
-        counted = ~boxes.outside & ~boxes.occluded
-        if protocol.side_px is None:
-            counted &= boxes.xyxy[:, 0] != -1
-        else:
+        counted = protocol.counting(reference)
+        if protocol.hit.needs_sizes:
             remedy = "Add rwidth and rheight to the reference, or use another protocol."
             reference.require_sizes(f"the {protocol.name} protocol", remedy, reference.box_segment)
         if not counted.any():
@@ -77,7 +73,7 @@ class Targets:
 
     @cached_property
     def size(self) -> Floats:
-        return np.asarray(self.reference.videos.size[self.video])
+        return self.reference.videos.size.take(self.video, axis=0)
 
     @cached_property
     def xyxy(self) -> Floats:
@@ -86,14 +82,7 @@ class Targets:
     @cached_property
     def compared(self) -> Floats:
         """The boxes as the protocol compares them."""
-        boxes = self.as_compared(self.xyxy)
-        return np.trunc(boxes) if self.protocol.side_px else boxes
-
-    def as_compared(self, xyxy: Floats, target: Ints | slice = slice(None)) -> Floats:
-        if self.protocol.side_px:
-            return scaled(xyxy.astype(float), self.protocol.side_px / self.size[target])
-        with np.errstate(over="ignore"):
-            return np.asfortranarray(xyxy, np.float32)
+        return self.protocol.hit.reference(self.xyxy, self.size)
 
     @cached_property
     def queries(self) -> tuple[Ints, Ints]:
@@ -101,14 +90,11 @@ class Targets:
         query, first = group_rows(self.segment, self.class_, self.frame)
         return query, self.class_[first]
 
-    def query_keys(self, segment: Ints, class_: Ints, frame: Ints) -> Ints:
-        return frame_keys(segment * len(self.class_names) + class_, frame)
-
     @cached_property
     def best_possible(self) -> float:
         """Under 1 where the mean also divides by classes that never occur."""
-        occur = np.count_nonzero(np.bincount(self.class_))
-        return int(occur) / len(self.class_names) if self.protocol.counts_empty_classes else 1.0
+        boxes = np.bincount(self.class_, minlength=len(self.class_names))
+        return float(self.protocol.mean(boxes, boxes))
 
     @cached_property
     def digest(self) -> str:
@@ -116,10 +102,10 @@ class Targets:
         keys = self.reference.segment_keys
         order = sorted(range(len(keys)), key=keys.__getitem__)
         rows = np.argsort(np.argsort(order)[self.segment], kind="stable")
-        used = np.flatnonzero(np.bincount(self.segment)).tolist()
+        is_used = np.bincount(self.segment, minlength=len(keys)).tolist()
         labels = np.array([hash_of(name.encode())[:8] for name in self.class_names], "S8")
         return hash_of(
-            repr(sorted(keys[segment] for segment in used)).encode(),
+            repr([keys[segment] for segment in order if is_used[segment]]).encode(),
             labels[self.class_[rows]].tobytes(),
             # Objects that are never visible still decide which prediction pairs with which.
             self.reference.track_position[self.track[rows]].astype("<i4").tobytes(),
@@ -130,9 +116,8 @@ class Targets:
     @cached_property
     def signature(self) -> str:
         """Every setting that affects a score."""
-        divisor = f"|divisor:{len(self.class_names)}" * self.protocol.counts_empty_classes
         return (
-            f"protocol:{self.protocol.name}|iou:{self.protocol.rule}{divisor}"
+            f"{self.protocol.signature(len(self.class_names))}"
             f"|vocabulary:{self.vocabulary.signature}|reference:{self.digest}|ycbb:{__version__}"
         )
 

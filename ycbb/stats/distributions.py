@@ -1,15 +1,14 @@
 """The data of each figure: exactly what is drawn, and what its CSV holds."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import permutations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ycbb.core.arrays import Floats
-from ycbb.stats.summary import Measures, Statistics
+from ycbb.stats.summary import Statistics
 
 _MOST_PAIRED_CLASSES = 30
 _POSITION_BINS = 16, 9
@@ -126,24 +125,27 @@ def _histogram(
     )
 
 
-def _named(stats: Statistics) -> tuple[str, Callable[[Measures], dict[int, list[str]]]]:
+def _named(stats: Statistics) -> tuple[str, pd.DataFrame]:
     """Annotated objects where there are any, and otherwise the words of the sentences."""
-    if len(stats.whole.dataset.tracks):
-        return "Annotated objects", lambda measures: measures.objects
-    return "Mentions in sentences", lambda measures: measures.mentions
+    has_objects = len(stats.whole.dataset.tracks) > 0
+    rows = [
+        (subset, group, name)
+        for subset, each in stats.subsets.items()
+        for group, names in (each.objects if has_objects else each.mentions).items()
+        for name in names
+    ]
+    label = "Annotated objects" if has_objects else "Mentions in sentences"
+    return label, pd.DataFrame(rows, columns=["subset", "group", "name"])
+
+
+def _commonest(named: pd.DataFrame) -> list[str]:
+    return list(named.groupby("name").size().sort_values(ascending=False, kind="stable").index)
 
 
 def _frequencies(stats: Statistics) -> Frequencies | None:
-    label, groups = _named(stats)
-    counters = {
-        subset: Counter(name for names in groups(each).values() for name in names)
-        for subset, each in stats.subsets.items()
-    }
-    total = sum(counters.values(), Counter[str]())
-    classes = sorted(total, key=lambda name: (-total[name], name))
-    counts = {
-        subset: np.array([own[name] for name in classes]) for subset, own in counters.items() if own
-    }
+    label, named = _named(stats)
+    table = pd.crosstab(named["name"], named["subset"]).reindex(classes := _commonest(named))
+    counts = {subset: table[subset].to_numpy() for subset in stats.subsets if subset in table}
     return Frequencies(label, classes, counts) if classes else None
 
 
@@ -168,15 +170,14 @@ def _visibility(stats: Statistics) -> Histogram | None:
 
 
 def _co_occurrence(stats: Statistics) -> Grid | None:
-    frequencies = _frequencies(stats)
-    if frequencies is None or len(frequencies.classes) < 2:
+    _, named = _named(stats)
+    if len(classes := _commonest(named)[:_MOST_PAIRED_CLASSES]) < 2:
         return None
-    index = {name: k for k, name in enumerate(frequencies.classes[:_MOST_PAIRED_CLASSES])}
-    counts = np.zeros((len(index), len(index)))
-    for names in _named(stats)[1](stats.whole).values():
-        for pair in permutations({index[name] for name in names if name in index}, 2):
-            counts[pair] += 1
-    return Grid("Segments with both", counts, list(index))
+    named = named[named["name"].isin(classes)]
+    has = pd.crosstab([named["subset"], named["group"]], named["name"])[classes].clip(upper=1)
+    return Grid(
+        "Segments with both", (has.T @ has).to_numpy() * (1 - np.eye(len(classes))), classes
+    )
 
 
 def _positions(stats: Statistics) -> Grid | None:

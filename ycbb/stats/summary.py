@@ -137,6 +137,13 @@ class Measures:
         )
 
 
+def flat_summary(summary: dict[str, Any]) -> dict[str, Any]:
+    """With a mean and its deviation as two keys."""
+    flat = {key: value for key, value in summary.items() if not isinstance(value, dict)}
+    spreads = (key for key in summary if key not in flat)
+    return flat | {f"{key}_{part}": v for key in spreads for part, v in summary[key].items()}
+
+
 def _known(values: Floats) -> Floats:
     return np.asarray(values[~np.isnan(values)])
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted
+from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
 from ycbb.core.resample import benchmark_size
@@ -37,6 +37,12 @@ class Coverage:
 
     def summary(self) -> dict[str, object]:
         return vars(self) | {"coverage": self.share}
+
+    def passed_over(self) -> list[str]:
+        """The warnings, and the videos that gave no frames."""
+        absent = listed(sorted({*self.missing, *self.short, *self.broken}))
+        note = f"Passed over segments of videos that are missing, short or broken: {absent}."
+        return [*[note] * bool(absent), *dict.fromkeys(self.warnings)]
 
     def lines(self) -> list[str]:
         listing = [
@@ -90,7 +96,7 @@ class FrameSource:
             ):
                 continue
             if len(self.segments_of(video)) > 1 or number or not self.frame_counts[segment]:
-                remedy = "Give YouCook2's caption file with --captions."
+                remedy = "Give YouCook2's caption file with `captions=`."
                 raise InputError(
                     "its start time is unknown",
                     file=dataset.origin.file,
@@ -101,7 +107,7 @@ class FrameSource:
         if assumed:
             self.coverage.warnings.append(
                 f"No times are given for {counted(assumed, 'video')}, so the only segment is taken "
-                "to start with the video. --captions gives times."
+                "to start with the video. `captions=` gives times."
             )
 
     def wanted(self, video: int) -> list[tuple[int, int]]:
@@ -159,7 +165,7 @@ class FrameSource:
         if np.isnan(videos.width[video]) and len(self.dataset.boxes) and not self.is_still[video]:
             self.coverage.warnings.append(
                 f"Video {videos.id[video]} has no stated frame size, so its boxes are taken to be "
-                f"in its own {width:g}x{height:g} pixels. `ycbb convert --size` states another."
+                f"in its own {width:g}x{height:g} pixels. Converting with `size=` states another."
             )
         if abs(picture.width / picture.height * height / width - 1) > _ASPECT_TOLERANCE:
             self.coverage.warnings.append(

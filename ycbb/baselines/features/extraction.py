@@ -84,7 +84,7 @@ def extract(
     if manifest.proposals > detector.boxes_a_frame:
         raise InputError(
             f"this detector gives only {detector.boxes_a_frame} boxes a frame",
-            remedy="Lower --proposals.",
+            remedy="Lower `proposals=`.",
         )
     splits = store.prepare(
         manifest, {name: (_with_sizes(source), _index(source)) for name, source in sources.items()}
@@ -133,7 +133,9 @@ def _splits(dataset: Dataset, vocabulary: Vocabulary, fallback: str | None) -> d
     if not wanted.any():
         where = f" of the {fallback} split" if fallback else ""
         cause = f"no segment{where} has objects, or a sentence with a vocabulary word"
-        raise InputError(cause, file=dataset.origin.file, remedy="Check --vocabulary and --split.")
+        raise InputError(
+            cause, file=dataset.origin.file, remedy="Check `vocabulary=` and `split=`."
+        )
     return {
         name: dataset.select(segments=wanted & (subset == name))
         for name in sorted(set(subset[wanted]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ycbb.baselines.features.queries import Queries
-from ycbb.core.arrays import Floats, Ints
+from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import frame_keys
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import iou
@@ -17,7 +17,7 @@ def reference_rows(queries: Queries) -> Ints:
     annotated = np.isin(asked.track_segment, reference.answers.segment)
     track = np.where(annotated, np.cumsum(annotated) - 1, -1)[queries.track]
     row = find(reference.box_keys, frame_keys(track, queries.frame))
-    return np.where(np.append(reference.visible, False)[row], row, -1)
+    return np.where(take_or(reference.visible, row, False), row, -1)
 
 
 def proposal_ious(queries: Queries, purpose: str) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ycbb.baselines.features.store import Split
-from ycbb.core.arrays import Floats, Ints
+from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError
 from ycbb.core.tables import Answers, Boxes, Tracks
@@ -38,7 +38,7 @@ def without_answers(
             lengths.append(segments.frames[segment])
     answered, answer = np.unique(np.array(owners, np.int64), return_inverse=True)
     if not sum(lengths):
-        remedy = "It needs objects, or sentences with words of --vocabulary."
+        remedy = "It needs objects, or sentences with words of `vocabulary=`."
         raise InputError("there is nothing to find here", file=dataset.origin.file, remedy=remedy)
     tracks = Tracks.of(answer=answer, label=labels, length=lengths, withheld=True)
     return assemble(
@@ -85,7 +85,7 @@ class Queries:
         """In the store; -1 where the frame has no features."""
         first, count = self.split.index[self.dataset.track_segment[self.track]].T
         row = np.where(self.frame < count, first + self.frame, -1)
-        return np.where(np.append(self.split.ready, False)[row], row, -1)
+        return np.where(take_or(self.split.ready, row, False), row, -1)
 
     @cached_property
     def chunks(self) -> list[Chunk]:

@@ -181,7 +181,7 @@ class Store:
             raise InputError("this is not a feature store", file=self.folder, remedy=remedy)
         return Manifest.read(self.folder / _MANIFEST)
 
-    def vocabulary(self, given: Path | None) -> Vocabulary:
+    def vocabulary(self, given: str | os.PathLike[str] | None) -> Vocabulary:
         if given is None and self.exists and self.manifest.classes:
             return Vocabulary(self.manifest.classes)
         return load_vocabulary(given)
@@ -261,7 +261,7 @@ class Store:
                 f"{free / 1e9:.2f} GB free"
             )
             raise InputError(
-                cause, file=self.folder, remedy="Free some space, or keep fewer --proposals."
+                cause, file=self.folder, remedy="Free some space, or keep fewer `proposals=`."
             )
 
 

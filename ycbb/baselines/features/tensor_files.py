@@ -30,7 +30,7 @@ def load_proposals(path: Path, rows: int | None, proposals: int, width: int | No
         raise InputError("the file is not one tensor of frames x proposals x values", file=path)
     expected = (rows or tensor.shape[0], max(proposals, tensor.shape[1]), width or tensor.shape[2])
     if tuple(tensor.shape) != expected:
-        remedy = "Lower --proposals." if tensor.shape[1] < proposals else "Download it again."
+        remedy = "Lower `proposals=`." if tensor.shape[1] < proposals else "Download it again."
         raise InputError(
             f"its shape is {tuple(tensor.shape)}, not {expected}", file=path, remedy=remedy
         )

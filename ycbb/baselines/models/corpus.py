@@ -76,7 +76,7 @@ def spatial_features(queries: Queries, device: torch.device) -> Tensor:
     """(rows, proposals, 8): corners and centre, from -1 to 1 across the frame, and size."""
     split = queries.split
     split.dataset.require_sizes(
-        "--spatial",
+        "`spatial=True`",
         "Add rwidth and rheight to the annotations.",
         np.flatnonzero(split.usable_frames),
     )

@@ -29,7 +29,7 @@ def grounder_words(phrases: Sequence[str], least_count: int) -> list[str]:
     counts = Counter(word for phrase in phrases for word in words_of(phrase))
     if max(counts.values()) < least_count:
         cause = f"no word of the training phrases occurs {least_count} times"
-        raise InputError(cause, remedy="Lower --min-word-count.")
+        raise InputError(cause, remedy="Lower `min_word_count=`.")
     return sorted(word for word, count in counts.items() if count >= least_count)
 
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ycbb.core.errors import InputError, quoted
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.yc2bb.schema import validated
+from ycbb.formats.parsing.validation import validated
 
 RANKING_MODELS = ("dvsa", "loss-weighting", "object-interaction", "full")
 TRAINED_MODELS = ("grounder", *RANKING_MODELS)
@@ -18,7 +18,7 @@ _ATTENTION_WEIGHT_OF_ALL = 6.25
 
 
 class Settings(BaseModel):
-    """The defaults are the released code's, and make `--recipe paper`."""
+    """The defaults are the released code's, and make the `paper` recipe."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -135,19 +135,17 @@ def settings_for(model: str, recipe: str = "fast", **options: Any) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
     for name in _RANKING_ONLY if model == "grounder" else _GROUNDER_ONLY:
         if name in given:
-            raise InputError(
-                f"--{name.replace('_', '-')} has no effect on {model}", remedy="Leave it out."
-            )
+            raise InputError(f"`{name}=` has no effect on {model}", remedy="Leave it out.")
     values = (
         {"model": model, "recipe": recipe} | _RECIPES.get((recipe, model == "grounder"), {}) | given
     )
     settings = validated(Settings, values, Source("the options", b""))
     if "annotated" in given and settings.uses_boxes != (settings.annotated > 0):
         raise InputError(
-            "--annotated is the share of boxes for --supervision semi or full, and above 0"
+            "`annotated=` is the share of boxes for `supervision=` semi or full, and above 0"
         )
     if settings.batch_size == 1 and (settings.uses_batch_norm or settings.negatives == "batch"):
         raise InputError(
-            "batch normalisation and --negatives batch need a --batch-size of 2 or more"
+            'batch normalisation and `negatives="batch"` need a `batch_size=` of 2 or more'
         )
     return settings

@@ -15,16 +15,15 @@ from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.geometry import scaled
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.official import finding as official
 from ycbb.scoring.analysis.published import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
 
-_FIXED_BOXES = {
+BLIND = {
     "fixed-box": FIXED_BOX,
     "centre": (0.25, 0.25, 0.75, 0.75),
     "whole-frame": (0, 0, 1, 1),
 }
-_FIXED_BOXES["center"] = _FIXED_BOXES["centre"]
+BLIND["center"] = BLIND["centre"]
 NAMED = ("random", "fixed-box", "centre", "whole-frame", "oracle", "zero-shot")
 
 
@@ -36,28 +35,23 @@ class Options:
     sentence_constraint: bool = False
     device: str = "auto"
 
+    def check(self, model: str) -> None:
+        if self.smooth and self.sentence_constraint:
+            cause = "`smooth=True` and `sentence_constraint=True` choose boxes in different ways"
+            raise InputError(cause, remedy="Use one.")
+        if (self.smooth or self.sentence_constraint) and model in (*BLIND, "oracle"):
+            cause = f"{model} has no scores to smooth or constrain"
+            raise InputError(cause, remedy="Leave the option out.")
+
 
 def predict(
-    store: Store | None, model: str, vocabulary: Vocabulary, options: Options
+    store: Store, model: str, vocabulary: Vocabulary, options: Options
 ) -> tuple[Dataset, list[str]]:
-    """The predictions and warnings. For a fixed box, `store` may name any annotation file."""
-    if options.smooth and options.sentence_constraint:
-        raise InputError(
-            "--smooth and --sentence-constraint choose boxes in different ways", remedy="Use one."
-        )
-    if (options.smooth or options.sentence_constraint) and model in (*_FIXED_BOXES, "oracle"):
-        raise InputError(
-            f"{model} has no scores to smooth or constrain", remedy="Leave the option out."
-        )
-    if model in _FIXED_BOXES and not (store and store.exists):
-        asked = official.reference(store.folder if store else None, options.split)
-        return _fixed_box(without_answers(asked, vocabulary), model), list(asked.origin.warnings)
-    if store is None:
-        raise InputError(f"{model} needs a feature store", remedy="Make one with `ycbb extract`.")
+    """The predictions and warnings."""
     names = store.split_names
     split = store.split(options.split or (names[0] if len(names) == 1 else VALIDATION))
-    if model in _FIXED_BOXES:
-        return _fixed_box(Queries.of(split, vocabulary).dataset, model), []
+    if model in BLIND:
+        return blind(Queries.of(split, vocabulary).dataset, model, vocabulary), []
 
     queries, warnings, confidence = Queries.of(split, vocabulary), list[str](), None
     if model == "random":
@@ -75,11 +69,11 @@ def predict(
         confidence = scores
     choice = scores.argmax(axis=1)
     if options.smooth or options.sentence_constraint:
-        from ycbb.baselines.predicting import proposal_choice as choosing
+        from ycbb.baselines.predicting import proposal_choice
 
-        choice = (choosing.smoothest_paths if options.smooth else choosing.distinct_boxes)(
-            queries, scores
-        )
+        choice = (
+            proposal_choice.smoothest_paths if options.smooth else proposal_choice.distinct_boxes
+        )(queries, scores)
     if bare := int((queries.row < 0).sum()):
         warnings.append(
             f"No features for {counted(bare, 'slot')}, which get no box and count as misses."
@@ -92,10 +86,13 @@ def predict(
     return in_layout_of(queries.dataset, queries.boxes(choice), score), warnings
 
 
-def _fixed_box(asked: Dataset, model: str) -> Dataset:
+def blind(annotations: Dataset, model: str, vocabulary: Vocabulary) -> Dataset:
+    if model not in BLIND:
+        raise InputError(f"{model} needs a feature store", remedy="Make one with `ycbb extract`.")
+    asked = without_answers(annotations, vocabulary)
     asked.require_sizes(f"the {model} baseline", "Add rwidth and rheight.", asked.track_segment)
     size = asked.segment_size[asked.track_segment[asked.slots()[0]]]
-    return in_layout_of(asked, scaled(np.array(_FIXED_BOXES[model]), size))
+    return in_layout_of(asked, scaled(np.array(BLIND[model]), size))
 
 
 def _trained_scores(
@@ -104,11 +101,8 @@ def _trained_scores(
     path, split, manifest = Path(name), queries.split, store.manifest
     if not path.exists():
         remedy = f"Give a run folder, the released checkpoint, or one of {', '.join(NAMED)}."
-        remedy = (
-            f"Train it first: `ycbb train STORE --model {name} -o RUN`."
-            if name in TRAINED_MODELS
-            else remedy
-        )
+        if name in TRAINED_MODELS:
+            remedy = "Train it first, with `ycbb train`, and give its run folder."
         raise InputError(f"there is no model {quoted(name)}", remedy=remedy)
     from ycbb.baselines.features.feature_bank import FeatureBank
     from ycbb.baselines.hardware import hardware

@@ -23,7 +23,7 @@ from ycbb.baselines.models.settings import Settings
 from ycbb.baselines.training.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file
-from ycbb.core.progress import steps
+from ycbb.core.progress import announce, steps
 from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.accuracy import box_accuracy
@@ -185,7 +185,7 @@ class Trainer:
         if not math.isfinite(loss):
             raise InputError(
                 f"the loss is not finite in epoch {epoch}",
-                remedy="Lower --learning-rate, in a new run.",
+                remedy="Lower `learning_rate=`, in a new run.",
             )
         held_out_loss = accuracy = None
         if self.hardware.rank == 0:
@@ -217,9 +217,7 @@ class Trainer:
         by_row[reference_rows(self.held_out)] = chosen
         return box_accuracy(judge(self.targets, by_row[self.targets.rows]))
 
-    def run(
-        self, folder: Path, on_epoch: Callable[[dict[str, Any]], None] = lambda _: None
-    ) -> Trained:
+    def run(self, folder: Path) -> Trained:
         progress = self._resume(folder)
         metrics, kept = (progress.metrics, progress.kept_weights) if progress else ([], {})
         resumed_after, leads = len(metrics), self.hardware.rank == 0
@@ -240,7 +238,7 @@ class Trainer:
                     self.schedule.state_dict(),
                     metrics,
                 ).save(folder)
-                on_epoch(metrics[-1])
+                announce(describe_epoch(metrics[-1]), f"epoch {epoch}")
         if leads:
             from ycbb.report.training_figures import metrics_figure
 
@@ -275,6 +273,12 @@ class Trainer:
         self.optimiser.load_state_dict(progress.optimiser)
         self.schedule.load_state_dict(progress.schedule)
         return progress
+
+
+def describe_epoch(row: dict[str, Any]) -> str:
+    forms = {"loss": ".4f", "validation_loss": ".4f", "box_accuracy": ".2%"}
+    known = (key for key in forms if row[key] is not None)
+    return ", ".join(f"{key.replace('_', ' ')} {row[key]:{forms[key]}}" for key in known)
 
 
 def _optimiser(model: Model, settings: Settings) -> torch.optim.Optimizer:

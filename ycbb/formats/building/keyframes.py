@@ -51,5 +51,5 @@ def noting_gaps(dataset: Dataset) -> Dataset:
     return dataset.noting(
         f"{dataset.origin.file}: tracks skip {counted(skipped.sum(), 'frame')} while in view, "
         f"first after {dataset.box_place(int(np.argmax(skipped > 0)))}. Those frames have no box; "
-        "importing with --fill interpolates them."
+        "importing with `fill=True` interpolates them."
     )

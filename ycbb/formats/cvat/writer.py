@@ -17,7 +17,7 @@ from ycbb.formats.building.attributes import attribute_values
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def encode(clip: Dataset) -> bytes:
+def encode(clip: Dataset, _: object = None) -> bytes:
     start, stop, step = (
         int(clip.answers.columns[n][0]) for n in ("start_frame", "stop_frame", "frame_step")
     )

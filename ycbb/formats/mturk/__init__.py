@@ -1,1 +1,36 @@
-"""The mturk format."""
+"""Mechanical Turk's batch CSVs and saved API responses."""
+
+from ycbb.formats.format import Format, deferred
+from ycbb.formats.parsing.headers import find_header
+from ycbb.formats.parsing.source import Source
+
+
+def is_header(keys: set[str]) -> bool:
+    return "hitid" in keys or (
+        "workerid" in keys and any(k.startswith("answer") and k != "answer" for k in keys)
+    )
+
+
+def _is_response(source: Source) -> bool:
+    head = source.head
+    return b'"AssignmentId"' in head and (b'"Answer"' in head or b'"Assignments"' in head)
+
+
+_without_repeats = deferred(__name__, "reader.without_repeats")
+FORMATS = (
+    Format(
+        "mturk",
+        "text",
+        deferred(__name__, "reader.read_csv"),
+        recognises=lambda source: find_header(source, is_header),
+        after_joining=_without_repeats,
+    ),
+    Format(
+        "mturk-api",
+        "json",
+        deferred(__name__, "reader.read_api"),
+        recognises=_is_response,
+        resembles=lambda source: b'"Assignments"' in source.data,
+        after_joining=_without_repeats,
+    ),
+)

@@ -14,8 +14,7 @@ from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.limits import MAX_SIDE_PX
 from ycbb.core.names import parse_frame_name, stem_of
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
-from ycbb.formats.detection import is_mturk_header
-from ycbb.formats.mturk import columns as mturk_columns
+from ycbb.formats.mturk import columns, is_header
 from ycbb.formats.mturk.shapes import read_shapes
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import parse_json, parse_json_lines
@@ -35,7 +34,7 @@ _FIXED = (
 
 
 def read_csv(source: Source) -> Dataset:
-    header = find_header(source.data, is_mturk_header)
+    header = find_header(source, is_header)
     if header is None:
         raise source.error("there is no header with HITId or WorkerId")
     sheet = read_sheet(source, header)
@@ -63,6 +62,26 @@ def read_api(source: Source) -> Dataset:
     )
 
 
+def without_repeats(dataset: Dataset) -> Dataset:
+    """A batch downloaded twice repeats its assignments; the later copy has the later status."""
+    answers = dataset.answers
+    if len(set(answers.assignment)) == len(answers):
+        return dataset
+    keys = zip(
+        answers.assignment,
+        answers.worker,
+        answers.segment.tolist(),
+        answers.start_frame.tolist(),
+        strict=True,
+    )
+    latest = {key if key[0] else row: row for row, key in enumerate(keys)}
+    if not (repeats := len(answers) - len(latest)):
+        return dataset
+    kept = dataset.select(answers=np.isin(np.arange(len(answers)), list(latest.values())))
+    kept = kept.but(origin=kept.origin.adding(set_aside={"repeated_assignments": repeats}))
+    return kept.noting(f"Set aside {counted(repeats, 'row')} whose assignment appears again later.")
+
+
 def _as_row(source: Source, assignment: Any, place: str) -> dict[str, str]:
     if not isinstance(assignment, dict) or not isinstance(assignment.get("Answer"), str):
         raise source.error("an assignment needs an Answer, as XML text", place)
@@ -83,8 +102,8 @@ def _dataset(sheet: Sheet) -> Dataset:
     source, notes = sheet.source, list[str]()
     if not len(sheet):
         raise source.error("the batch has no assignments")
-    answer_column = mturk_columns.answer_column(sheet)
-    input_column = mturk_columns.input_column(sheet)
+    answer_column = columns.answer_column(sheet)
+    input_column = columns.input_column(sheet)
     shapes = read_shapes(sheet, answer_column)
     segment, keys, frame = _addresses(sheet, input_column, notes)
     video, video_ids = factorize(video_id for video_id, _ in keys)
@@ -92,7 +111,7 @@ def _dataset(sheet: Sheet) -> Dataset:
     row_sizes = np.where(shapes.sizes > 0, shapes.sizes, sizes[video[segment]])
     xyxy, box_extra = shapes.boxes(row_sizes)
 
-    progress = mturk_columns.progress_columns(sheet, notes)
+    progress = columns.progress_columns(sheet, notes)
     others = [
         h for h in sheet.other_headings([*_FIXED, answer_column]) if "inputImageProp" not in h
     ]
@@ -153,7 +172,7 @@ def _addresses(
             if first.setdefault(stem, path) != path:
                 notes.append(
                     f"{quoted(first[stem], 120)} and {quoted(path, 120)} have one file stem, so "
-                    "they count as one image. If they differ, use --input-column HITId."
+                    'they count as one image. If they differ, use `input_column="HITId"`.'
                 )
                 break
     addresses = [parse_frame_name(stem) or (stem, 0, -1) for stem in stems]

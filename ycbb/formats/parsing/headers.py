@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
-_LINE = re.compile(rb"([^\r\n]*)(\r\n|\r|\n|\Z)")
+from ycbb.formats.parsing.source import Source
+
+_LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 _MOST_TITLE_LINES = 50
 
 
@@ -24,12 +26,12 @@ def column_key(heading: str) -> str:
     return re.sub(r"[\s_\-.\ufeff]+", "", str(heading)).casefold()
 
 
-def find_header(data: bytes, accepts: Callable[[set[str]], bool]) -> Header | None:
+def find_header(source: Source, accepts: Callable[[set[str]], bool]) -> Header | None:
     """The first of the opening lines whose column keys are accepted, under any separator."""
-    for number, line in enumerate(islice(_LINE.finditer(data[:100_000]), _MOST_TITLE_LINES), 1):
-        text = line[1].decode(errors="replace").replace("\0", "")
+    for number, line in enumerate(islice(_LINE.finditer(source.opening), _MOST_TITLE_LINES), 1):
+        text = line[1].replace("\0", "")
         for separator in ",;\t|":
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
             if accepts({column_key(cell) for cell in cells}):
-                return Header(cells, separator, number, line.end())
+                return Header(cells, separator, number, len(source.opening[: line.end()].encode()))
     return None

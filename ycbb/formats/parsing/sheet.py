@@ -178,7 +178,7 @@ def read_sheet(
 
     def place_of(record: int) -> str:
         """Cells may hold line breaks, so only a second reading knows a record's line."""
-        text = source.data[header.end :].decode(errors="replace")
+        text = decode(source.data[header.end :], source.file)
         if '"' not in text:
             return f"line {header.line + record + 1}"
         csv.field_size_limit(2**31 - 1)
@@ -205,7 +205,6 @@ def read_sheet(
                 skip_blank_lines=False,
                 skipinitialspace=f"{header.separator} ".encode() in source.data[:100_000]
                 or header.separator == " ",
-                **_exact_decimals(source),
             )
     except UnicodeDecodeError:
         decode(source.data, source.file)
@@ -220,13 +219,6 @@ def read_sheet(
         remedy = f"Quote any cell that holds {header.separator!r}."
         raise source.error("the row has more cells than the header", place, remedy) from None
     return Sheet(source, _without_filler(frame), place_of, header.separator, aliases)
-
-
-def _exact_decimals(source: Source) -> dict[str, str]:
-    """Before 3.1, pandas' fast parser can be off in the last place, but only past 15 digits."""
-    is_old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-    has_long = re.search(rb"\.[0-9]{12}", source.data[:200_000] + source.data[-200_000:])
-    return {"float_precision": "round_trip"} if is_old and has_long else {}
 
 
 def _without_filler(frame: Any) -> Any:

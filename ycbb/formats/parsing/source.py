@@ -1,7 +1,9 @@
 """An input file in memory, and the checks that every reader makes of its values."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats, Ints, present
 from ycbb.core.dataset import Dataset, Origin, assemble
 from ycbb.core.errors import ContentError, listed, quoted
+from ycbb.core.files import decode
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
 from ycbb.core.names import as_text, parse_clip_name
@@ -22,6 +25,16 @@ Place = Callable[[int], str]
 _FLAGS = dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "", "none"), False) | dict.fromkeys(
     ("1", "1.0", "1,0", "true", "yes", "y"), True
 )
+_HEAD_BYTES = 65_536
+_SYNTAXES = {
+    "matlab": rb"MATLAB ",
+    "compressed": rb"\x1f\x8b|BZh9|\xfd7zXZ",
+    "zip": rb"PK\x03\x04",
+    "pickle": rb"\x80[\x02-\x05]|\([ld]p\d+\r?\n|\]q|ccopy_reg",
+    "json": rb'\{|\[\s*([]["{0-9]|\Z)',
+    "xml": rb"<",
+    "sql": rb"(?smi).*?^(CREATE TABLE|INSERT INTO|-- (MySQL|MariaDB) dump)",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,24 @@ class Source:
     @property
     def stem(self) -> str:
         return as_text(Path(self.file).stem)
+
+    @cached_property
+    def head(self) -> bytes:
+        """Enough of the start to recognise a format by."""
+        return self.data[:_HEAD_BYTES].lstrip()
+
+    @cached_property
+    def opening(self) -> str:
+        """The first lines, whole."""
+        end = re.compile(rb"[\r\n]").search(self.data, _HEAD_BYTES)
+        return decode(self.data[: end.end() if end else None], self.file)
+
+    @cached_property
+    def syntax(self) -> str:
+        """A key of `_SYNTAXES`, or folder, or else text."""
+        if not self.data and Path(self.file).is_dir():
+            return "folder"
+        return next((k for k, start in _SYNTAXES.items() if re.match(start, self.head)), "text")
 
     def error(
         self, cause: str, place: str | None = None, remedy: str | None = None

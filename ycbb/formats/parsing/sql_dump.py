@@ -9,6 +9,7 @@ from sqlglot.dialects.mysql import MySQL
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
+from ycbb.core.files import decode
 from ycbb.core.progress import steps
 from ycbb.formats.parsing.source import Source
 
@@ -53,7 +54,7 @@ def read_tables(source: Source, wanted: Collection[str]) -> dict[str, list[Row]]
 
 def _statements(source: Source) -> Iterator[tuple[int, list[Token]]]:
     # Blobs are not text, and mysqldump escapes line breaks in values, so ";\n" ends a statement.
-    chunks = re.split(r"(?<=;)[ \t\r]*\n", source.data.decode(errors="replace"))
+    chunks = re.split(r"(?<=;)[ \t\r]*\n", decode(source.data, source.file, has_blobs=True))
     line, dialect = 1, MySQL()
     for chunk in steps(chunks, "Reading statements"):
         try:

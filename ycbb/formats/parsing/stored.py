@@ -9,7 +9,7 @@ from ycbb.core.files import read_bytes, write_file
 from ycbb.core.limits import check_version
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.yc2bb.schema import validated
+from ycbb.formats.parsing.validation import validated
 
 
 class Stored(BaseModel):

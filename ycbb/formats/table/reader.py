@@ -14,12 +14,12 @@ from ycbb.core.grouping import group_max, group_rows, rank_in_group
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.names import is_position
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
-from ycbb.formats.detection import TABLE_ALIASES, is_table_header
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.json_documents import REJECTED, parse_json, parse_json_lines
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
-from ycbb.formats.parsing.source import Source, number_or_nan
+from ycbb.formats.parsing.source import Place, Source, number_or_nan
 from ycbb.formats.parsing.spreadsheet_text import guarded
+from ycbb.formats.table import ALIASES, is_header
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")
@@ -34,10 +34,10 @@ _KNOWN = (
 
 
 def read_csv(source: Source) -> Dataset:
-    header = find_header(source.data, is_table_header)
+    header = find_header(source, is_header)
     if header is None:
         raise source.error("there is no header with video, label, xtl, ytl, xbr and ybr")
-    sheet = read_sheet(source, header, _NUMERIC, TABLE_ALIASES)
+    sheet = read_sheet(source, header, _NUMERIC, ALIASES)
     return _dataset(sheet).noting(*sheet.footer_warnings())
 
 
@@ -50,24 +50,46 @@ def read_json(source: Source) -> Dataset:
         if not isinstance(row, dict):
             raise source.error("each row must be a JSON object", f"{unit} {number}")
     frame = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-    for name in frame.columns:
-        cells = frame[name]
+    return _of_values(source, frame, lambda number: f"{unit} {number}")
+
+
+def read_pandas(frame: pd.DataFrame) -> Dataset:
+    """Columns in a named index count, and a row is placed by its position."""
+    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+    source = Source("the DataFrame", b"")
+    if frame.columns.has_duplicates:
+        raise source.error("two columns have one name", remedy="Remove or rename one.")
+    dataset = _of_values(source, frame, lambda position: f"row {position}")
+    return dataset.but(origin=dataset.origin.but(format="table"))
+
+
+def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
+    """Cells that have types already are brought to what a CSV's would be."""
+    columns = {}
+    for name, cells in frame.items():
         kind = pd.api.types.infer_dtype(cells)
         if kind in ("floating", "mixed-integer-float", "integer") and _is_numeric(name):
-            frame[name] = np.fromiter(map(number_or_nan, cells.tolist()), float)
-        elif kind == "string":
-            frame[name] = cells.astype("category").map(guarded, na_action="ignore")
+            columns[name] = pd.to_numeric(cells, errors="coerce").astype(float)
+        elif kind in ("string", "integer", "boolean"):
+            columns[name] = cells.astype("category").map(_as_text, na_action="ignore")
         else:
-            frame[name] = cells.map(_as_text, na_action="ignore")
-    return _dataset(Sheet(source, frame, lambda number: f"{unit} {number}", ",", TABLE_ALIASES))
+            columns[name] = cells.astype(object).map(_as_text, na_action="ignore")
+    return _dataset(Sheet(source, pd.DataFrame(columns), place_of, ",", ALIASES))
 
 
 def _is_numeric(heading: str) -> bool:
-    return TABLE_ALIASES.get(column_key(heading), column_key(heading)) in _NUMERIC
+    return ALIASES.get(column_key(heading), column_key(heading)) in _NUMERIC
 
 
 def _as_text(value: Any) -> str:
-    return guarded(value) if isinstance(value, str) else msgspec.json.encode(value).decode()
+    if isinstance(value, str):
+        return guarded(value)
+    if isinstance(value, list | dict | tuple):
+        return msgspec.json.encode(value, enc_hook=str).decode()
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    # pandas turns a column of whole numbers into floats as soon as one is missing.
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _dataset(sheet: Sheet) -> Dataset:
@@ -147,7 +169,12 @@ def _dataset(sheet: Sheet) -> Dataset:
     )
     counts = {"rows": len(sheet), "blank_slots": int(blank.sum())}
     return assemble(
-        videos, segments, answers, tracks, boxes, origin=Origin(source.file, counts=counts)
+        videos,
+        segments,
+        answers,
+        tracks,
+        boxes,
+        origin=Origin(source.file, counts=counts, numbers_objects=True),
     )
 
 

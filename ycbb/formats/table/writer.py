@@ -1,22 +1,42 @@
 """Write the box table. A column appears only where it has something to say."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Ints, Objects, objects, plain_numbers, present
+from ycbb.core.arrays import Ints, Objects, objects, plain_numbers, present, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, group_max, rank_in_group
 from ycbb.core.tables import SHOWN_BY_DEFAULT
+from ycbb.formats.format import Destination
 from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Column = tuple[Objects, Ints]
 """The values of some table, and the row of it that each output row shows; -1 is blank."""
 
 
-def encode_csv(columns: dict[str, Column]) -> bytes:
+def write(dataset: Dataset, destination: Destination) -> bytes:
+    return encode(box_columns(dataset), destination.path)
+
+
+def encode(columns: dict[str, Column], path: Path) -> bytes:
+    return (_json_lines if path.suffix.lower() == ".jsonl" else _csv)(columns)
+
+
+def to_pandas(columns: dict[str, Column]) -> "pd.DataFrame":
+    import pandas as pd
+
+    cells = {name: values[rows] for name, (values, rows) in columns.items() if len(values)}
+    return pd.DataFrame(cells).infer_objects()
+
+
+def _csv(columns: dict[str, Column]) -> bytes:
     def cell(heading: str, value: Any) -> Any:
         is_structured = isinstance(value, list | dict | msgspec.Raw)
         return guarded_cell(
@@ -30,8 +50,8 @@ def encode_csv(columns: dict[str, Column]) -> bytes:
     return columns_to_csv(cells).encode()
 
 
-def encode_json_lines(columns: dict[str, Column]) -> bytes:
-    cells = [objects([*values, None])[rows].tolist() for values, rows in columns.values()]
+def _json_lines(columns: dict[str, Column]) -> bytes:
+    cells = [take_or(values, rows, None).tolist() for values, rows in columns.values()]
     records = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
     return msgspec.json.Encoder().encode_lines(records)
 

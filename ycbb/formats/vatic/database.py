@@ -115,7 +115,7 @@ def read(source: Source) -> Dataset:
     )
     if gold := int((answers.status == GOLD).sum()):
         dataset = dataset.noting(
-            f"{source.file} holds {counted(gold, 'gold clip')}; give the same file as --gold."
+            f"{source.file} holds {counted(gold, 'gold clip')}; give the same file as `gold=`."
         )
     return source.accounted_for(_with_attributes(db, dataset), ())
 

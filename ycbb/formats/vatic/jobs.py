@@ -21,7 +21,7 @@ def noting_duplicates(dataset: Dataset) -> Dataset:
     first = dataset.box_place(dataset.track_boxes[next(iter(pairs))])
     return dataset.noting(
         f"{dataset.origin.file}: likely duplicates where two jobs overlap: "
-        f"{counted(len(pairs), 'track')}, the first starting at {first}. --merge joins them."
+        f"{counted(len(pairs), 'track')}, the first starting at {first}. `merge=True` joins them."
     )
 
 

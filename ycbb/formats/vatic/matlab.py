@@ -15,8 +15,8 @@ from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import Boxes, Tracks
-from ycbb.formats.detection import DUMP_AGAIN
 from ycbb.formats.parsing.source import Source
+from ycbb.formats.vatic import DUMP_AGAIN
 from ycbb.formats.vatic.dumps import attribute_columns, dump_clip
 
 

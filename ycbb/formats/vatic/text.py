@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, Ints, Objects, objects
+from ycbb.core.arrays import Floats, Ints, Objects, objects, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import ContentError, quoted
 from ycbb.core.files import decode
@@ -136,12 +136,13 @@ def _dataset(
     return source.clip(tracks, boxes)
 
 
-def encode(clip: Dataset) -> bytes:
+def encode(clip: Dataset, _: object = None) -> bytes:
     """VATIC leaves no gap in a track, so a frame with no box becomes a lost row of -1."""
     boxes, bounds = clip.boxes, clip.track_boxes
-    frames = np.append(boxes.frame, 0)
     empty = np.diff(bounds) == 0
-    first, last = (np.where(empty, 0, frames[rows]) for rows in (bounds[:-1], bounds[1:] - 1))
+    first, last = (
+        take_or(boxes.frame, np.where(empty, -1, rows), 0) for rows in (bounds[:-1], bounds[1:] - 1)
+    )
     check_slots(int((last - first + 1).sum()), clip.origin.file)
     track, offset = expand(last - first + 1)
     frame = first[track] + offset
@@ -149,9 +150,9 @@ def encode(clip: Dataset) -> bytes:
     values = np.column_stack([np.rint(boxes.xyxy), boxes.outside, boxes.occluded, boxes.generated])
     no_box = (-1, -1, -1, -1, 1, 1, 0)
     values[~(np.abs(values) < 2**53).all(axis=1)] = no_box
-    values = np.vstack([values, no_box])[row].astype(np.int64)
+    values = take_or(values, row, no_box).astype(np.int64)
     table = np.column_stack([track, values[:, :4], frame, values[:, 4:]]).tolist()
-    attributes = objects([*boxes.cells("attributes"), None])[row]
+    attributes = take_or(boxes.cells("attributes"), row, None)
     lines = []
     for numbers, cell in zip(table, attributes, strict=True):
         words: list[Any] = [clip.tracks.label[numbers[0]] or "object", *attribute_names(cell)]

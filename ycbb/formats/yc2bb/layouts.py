@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ycbb.core.limits import MAX_SEGMENT, check_slots
 from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.validation import validated
 from ycbb.formats.yc2bb import schema
 
 
@@ -44,19 +45,19 @@ def in_current_layout(video: Any, video_id: str, source: Source) -> Any:
     within = "database", video_id
     if isinstance(video, dict) and isinstance(segments := video.get("segments"), dict):
         numbered = {key: own for key, own in segments.items() if _numbers_its_objects(own)}
-        schema.validated(FirstReleaseVideo, {"segments": numbered}, source, within)
+        validated(FirstReleaseVideo, {"segments": numbered}, source, within)
         return video | {"segments": segments | _with_lists(numbered, source)}
     if not isinstance(video, dict) or "segments" in video or "annotations" not in video:
         return video
     renamed = {"width": "rwidth", "height": "rheight"} if "rwidth" not in video else {}
     facts = {renamed.get(key, key): value for key, value in video.items() if key != "annotations"}
     if isinstance(steps := video["annotations"], list):
-        schema.validated(CaptionedVideo, video, source, within)
+        validated(CaptionedVideo, video, source, within)
         segments = {str(step["id"]): {k: step[k] for k in step if k != "id"} for step in steps}
         if len(segments) < len(steps):
             raise source.error("two captions have one id", f"video {video_id}", "Renumber them.")
     else:
-        schema.validated(NafaeVideo, video, source, within)
+        validated(NafaeVideo, video, source, within)
         segments = _with_lists(steps, source)
     return facts | {"segments": segments}
 

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints
+from ycbb.core.arrays import Bools, Ints, objects
 from ycbb.core.dataset import Dataset, Origin, assemble
 from ycbb.core.errors import ContentError
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_version
 from ycbb.core.progress import steps
-from ycbb.core.tables import UNLISTED, Answers, Segments, Tracks, Videos
+from ycbb.core.tables import UNLISTED, Answers, Segments, Tracks, Videos, extra_columns
 from ycbb.formats.parsing.json_documents import REJECTED, nested_keys, parse_json
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import structs
@@ -36,7 +36,9 @@ def read(source: Source) -> Dataset:
     builder = _Builder(source)
     for video_id, video in _videos(source, database):
         builder.add_video(video_id, video)
-    origin = Origin(source.file, "yc2bb" if version is None else "ycbb")
+    origin = Origin(
+        source.file, "yc2bb" if version is None else "ycbb", is_official_layout=version is None
+    )
     dataset = builder.finish(structs.keeping_nulls(top), origin)
     return source.accounted_for(dataset, _unread_keys(dataset), is_stored=version is not None)
 
@@ -94,13 +96,13 @@ def _video(source: Source, video_id: str, content: Any) -> structs.Video[Any]:
             content = parse_json(Source(source.file, bytes(content)))
         except ContentError:
             content = parse_json(source)["database"][video_id]  # Fails, with the true line.
-    from ycbb.formats.yc2bb import layouts as yc2bb_layouts
-    from ycbb.formats.yc2bb import schema
+    from ycbb.formats.parsing.validation import validated
+    from ycbb.formats.yc2bb import layouts as yc2bb_layouts, schema
 
     content = yc2bb_layouts.in_current_layout(content, video_id, source)
     with suppress(msgspec.ValidationError):
         return msgspec.convert(content, structs.Video[structs.OfficialBox])
-    model = schema.validated(schema.Video, content, source, ("database", video_id))
+    model = validated(schema.Video, content, source, ("database", video_id))
     video: structs.Video[Any] = structs.from_model(model)
     return video
 
@@ -111,14 +113,16 @@ class _Builder:
         self.videos: list[dict[str, Any]] = []
         self.segments: list[dict[str, Any]] = []
         self.answers: list[dict[str, Any]] = []
-        self.tracks: list[dict[str, Any]] = []
+        self.tracks: list[structs.Track[Any]] = []
+        self.track_counts: list[int] = []
+        self.is_dense: list[bool] = []
         self.slots = Slots()
 
     def add_video(self, video_id: str, video: structs.Video[Any]) -> None:
         if len(set(map(int, video.segments))) < len(video.segments):
             raise self.source.error("two segments have one number", f"video {video_id}")
         for key, segment in video.segments.items():
-            self._add_segment(f"video {video_id}, segment {key}", key, segment)
+            self._add_segment(video_id, key, segment)
         self.videos.append(
             {
                 "id": video_id,
@@ -132,9 +136,10 @@ class _Builder:
             }
         )
 
-    def _add_segment(self, place: str, key: str, segment: structs.Segment[Any]) -> None:
+    def _add_segment(self, video_id: str, key: str, segment: structs.Segment[Any]) -> None:
         if segment.objects is not None:
             if segment.answers is not None:
+                place = f"video {video_id}, segment {key}"
                 raise self.source.error("a segment has `objects` or `answers`, not both", place)
             self._add_answer(segment.answer, segment.objects, dense=True)
         for answer in segment.answers or ():
@@ -156,25 +161,25 @@ class _Builder:
     def _add_answer(
         self, answer: structs.Answer[Any] | None, tracks: list[structs.Track[Any]], dense: bool
     ) -> None:
-        for track in tracks:
-            self.slots.add_track(track.boxes)
-            self.tracks.append(
-                {
-                    "answer": len(self.answers),
-                    "label": track.label,
-                    "id": track.id,
-                    "length": len(track.boxes) if dense else UNLISTED,
-                    "extra": track.unknown,
-                }
-            )
-        facts = msgspec.structs.asdict(answer) if answer else {}
-        facts.pop("tracks", None)
-        self.answers.append(facts | {"segment": len(self.segments), "extra": facts.get("unknown")})
+        self.slots.take_boxes(tracks)
+        self.tracks += tracks
+        self.track_counts.append(len(tracks))
+        self.is_dense.append(dense)
+        facts = msgspec.structs.asdict(answer) | {"extra": answer.unknown} if answer else {}
+        facts["segment"] = len(self.segments)
+        self.answers.append(facts)
 
     def finish(self, extra: dict[str, Any], origin: Origin) -> Dataset:
-        tracks = Tracks.from_rows(self.tracks)
+        lengths = np.array(self.slots.track_lengths, np.int64)
+        tracks = Tracks.of(
+            extra_columns([track.unknown for track in self.tracks]),
+            answer=self._track_answer,
+            label=objects([track.label for track in self.tracks]),
+            id=objects([track.id for track in self.tracks]),
+            length=np.where(np.repeat(self.is_dense, self.track_counts), lengths, UNLISTED),
+        )
         slots, flagged = self.slots.finish()
-        track, position = expand(np.array(self.slots.track_lengths, np.int64))
+        track, position = expand(lengths)
         dense = (tracks.length != UNLISTED)[track]
         self._refuse(~dense & (slots.frame < 0), track, position, "the box lacks its frame")
         misplaced = dense & (slots.frame >= 0) & (slots.frame != position)
@@ -202,11 +207,15 @@ class _Builder:
             origin,
         )
 
+    @property
+    def _track_answer(self) -> Ints:
+        return expand(np.array(self.track_counts, np.int64))[0]
+
     def _refuse(self, bad: Bools, track: Ints, position: Ints, cause: str) -> None:
         if not bad.any():
             return
         faults = []
-        owners = np.array([row["answer"] for row in self.tracks])
+        owners = self._track_answer
         for slot in np.flatnonzero(bad)[:1000]:
             answer = owners[track[slot]]
             segment = self.segments[self.answers[answer]["segment"]]

@@ -12,8 +12,7 @@ from ycbb.core.errors import InputError
 from ycbb.core.files import read_bytes
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.yc2bb import reader as yc2bb_reader
-from ycbb.formats.yc2bb import schema
+from ycbb.formats.yc2bb import reader as yc2bb_reader, schema
 from ycbb.formats.yc2bb.layouts import NO_BOX
 
 

@@ -2,17 +2,27 @@
 
 import struct
 from collections import defaultdict
+from operator import attrgetter
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Bools, objects
+from ycbb.core.arrays import Bools, Floats, Ints, objects
 from ycbb.core.tables import Boxes
-from ycbb.formats.yc2bb.structs import NO_FLAG, Box
+from ycbb.formats.yc2bb.structs import NO_FLAG, Box, OfficialBox, Track
 
-# Packing each box once takes under half the time of a pass over the boxes for each column.
-_pack_official = struct.Struct("=4d2B").pack
-_OFFICIAL = np.dtype([("xyxy", float, 4), ("outside", np.uint8), ("occluded", np.uint8)])
+# In MessagePack every official box has the same length: a map of four keys with a big-endian
+# double each, and two with a byte. So msgspec lays boxes out for numpy with no loop in Python.
+_PACKED = np.dtype(
+    [
+        ("map", "V1"),
+        ("corners", [("key", "V5"), ("value", ">f8")], 4),
+        *(("first_key", "V8"), ("outside", "u1"), ("second_key", "V9"), ("occluded", "u1")),
+    ]
+)
+_FALSE, _BOXES_AT_ONCE = 0xC2, 4096
+_official_keys = attrgetter(*OfficialBox.__struct_fields__)
 _pack_added = struct.Struct("=qqd?").pack
 _ADDED = np.dtype([("row", np.int64), ("frame", np.int64), ("score", float), ("generated", bool)])
 
@@ -22,23 +32,33 @@ class Slots:
 
     def __init__(self) -> None:
         self.track_lengths: list[int] = []
-        self._official, self._added = bytearray(), bytearray()
+        self._count, self._waiting, self._added = 0, list[OfficialBox](), bytearray()
+        self._columns: list[tuple[Floats, Ints, Ints]] = []
         self._unknown: dict[str, dict[int, Any]] = defaultdict(dict)
         self._attributes: dict[int, Any] = {}
 
-    def __len__(self) -> int:
-        return len(self._official) // _OFFICIAL.itemsize
+    def take_boxes(self, tracks: list[Track[Any]]) -> None:
+        """The tracks are left without them."""
+        for track in tracks:
+            boxes, track.boxes = track.boxes, []
+            if boxes and type(boxes[0]) is Box:
+                self._add_own_keys(boxes)
+                boxes = [OfficialBox(*_official_keys(box)) for box in boxes]
+            self._waiting += boxes
+            self._count += len(boxes)
+            self.track_lengths.append(len(boxes))
+        if len(self._waiting) >= _BOXES_AT_ONCE:
+            self._pack()
 
-    def add_track(self, boxes: list[Any]) -> None:
-        if boxes and type(boxes[0]) is Box:
-            self._add_own_keys(boxes)
-        self._official += b"".join(
-            [_pack_official(b.xtl, b.ytl, b.xbr, b.ybr, b.outside, b.occluded) for b in boxes]
-        )
-        self.track_lengths.append(len(boxes))
+    def _pack(self) -> None:
+        data, count = msgspec.msgpack.encode(self._waiting), len(self._waiting)
+        packed = np.frombuffer(data, _PACKED, offset=len(data) - count * _PACKED.itemsize)
+        flags = packed["outside"] % _FALSE, packed["occluded"] % _FALSE
+        self._columns.append((packed["corners"]["value"].astype(float), *flags))
+        self._waiting.clear()
 
     def _add_own_keys(self, boxes: list[Box]) -> None:
-        for row, box in enumerate(boxes, len(self)):
+        for row, box in enumerate(boxes, self._count):
             self._added += _pack_added(row, box.frame, box.score, box.generated)
             if box.unknown:
                 for name, value in box.unknown.items():
@@ -48,23 +68,20 @@ class Slots:
 
     def finish(self) -> tuple[Boxes, Bools]:
         """The boxes, as yet of no track, and which have their flags. An unstated frame is -1."""
-        count = len(self)
-        official, added = (
-            np.frombuffer(self._official, _OFFICIAL),
-            np.frombuffer(self._added, _ADDED),
-        )
-        self._official, self._added = bytearray(), bytearray()
+        self._pack()
+        xyxy, outside, occluded = map(np.concatenate, zip(*self._columns, strict=True))
+        count, added = self._count, np.frombuffer(self._added, _ADDED)
+        self._columns, self._added = [], bytearray()
         optional: dict[str, Any] = {"frame": -1}
         if len(added):
             for name, default in (("frame", -1), ("score", np.nan), ("generated", False)):
                 optional[name] = np.full(count, default)
                 optional[name][added["row"]] = added[name]
-        outside, occluded = official["outside"].copy(), official["occluded"].copy()
         extra = self._unknown | ({"attributes": self._attributes} if self._attributes else {})
         boxes = Boxes.of(
             {name: objects(map(cells.get, range(count))) for name, cells in extra.items()},
             track=np.broadcast_to(0, count),
-            xyxy=official["xyxy"].copy(),
+            xyxy=xyxy,
             outside=outside == 1,
             occluded=occluded == 1,
             **optional,

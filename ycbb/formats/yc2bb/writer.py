@@ -11,10 +11,15 @@ from ycbb.core.grouping import offsets
 from ycbb.core.limits import check_slots
 from ycbb.core.progress import steps
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Table
+from ycbb.formats.format import Destination
 from ycbb.formats.yc2bb.reader import FORMAT_VERSION
 
 NO_BOX = msgspec.Raw(b'{"xtl":-1,"ytl":-1,"xbr":-1,"ybr":-1,"outside":1,"occluded":1}')
 _WITHHELD = msgspec.Raw(b"{}")
+
+
+def write(dataset: Dataset, _: Destination) -> bytes:
+    return encode(dataset)
 
 
 def encode(dataset: Dataset, *, versioned: bool = True) -> bytes:

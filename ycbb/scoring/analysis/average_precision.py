@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Ints
+from ycbb.core.arrays import Ints, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import area, to_xywh
@@ -29,7 +29,7 @@ def average_precision(pairing: Pairing) -> dict[str, float]:
     true_class = pairing.reference_class[reference.boxes.track]
     class_ = pairing.class_[predictions.boxes.track]
     segment = pairing.segment[predictions.boxes.track]
-    in_split = predictions.boxes.frame < np.append(reference.segments.frames, 0)[segment]
+    in_split = predictions.boxes.frame < take_or(reference.segments.frames, segment, 0)
     precisions = []
     # Class by class, since pycocotools would otherwise visit every frame for every class.
     for k in steps(np.unique(true_class[reference.visible]), "Computing AP"):

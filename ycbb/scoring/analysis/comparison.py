@@ -16,7 +16,7 @@ from ycbb.scoring.analysis.intervals import (
 )
 from ycbb.scoring.evaluation import Evaluation
 
-_OPTIONS = re.compile("(--coordinates|--frame-offset) ")
+_OPTIONS = re.compile("(`coordinates|`frame_offset)=")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparis
         cause = (
             "the official protocol skips different segments for the two, so they cannot be paired"
         )
-        raise InputError(cause, remedy="Use --protocol standard.")
+        raise InputError(cause, remedy='Use `protocol="standard"`.')
     targets = a.outcomes.targets
     counts = VideoCounts.of(a.outcomes), VideoCounts.of(b.outcomes)
     gains = VideoCounts(counts[1].hits - counts[0].hits, counts[0].boxes)
@@ -56,7 +56,7 @@ def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparis
         signature=" against ".join(dict.fromkeys((a.score.signature, b.score.signature))),
         warnings=[
             *(f"A: {text}" for text in a.score.warnings),
-            *("B: " + _OPTIONS.sub(r"\1-b ", text) for text in b.score.warnings),
+            *("B: " + _OPTIONS.sub(r"\1_b=", text) for text in b.score.warnings),
             *few_videos_warning(gains),
         ],
     )

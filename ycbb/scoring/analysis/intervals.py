@@ -11,7 +11,6 @@ import numpy as np
 
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
-from ycbb.scoring.accuracy import macro_mean
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
@@ -72,7 +71,7 @@ def bootstrap(
             np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float32)
         )
         hits, boxes = weights @ counts.hits, weights @ counts.boxes
-        macro.append(macro_mean(hits, boxes, targets))
+        macro.append(targets.protocol.mean(hits, boxes))
         micro.append(hits.sum(axis=1, dtype=float) / boxes.sum(axis=1, dtype=float))
     return np.concatenate(macro), np.concatenate(micro)
 
@@ -85,7 +84,9 @@ def paired_p_value(
     a: VideoCounts, b: VideoCounts, targets: Targets, resamples: int, seed: int
 ) -> float:
     """Two-sided, for macro accuracy, by exchanging the two systems' results on random videos."""
-    shares = macro_mean((b.hits - a.hits).astype(float), a.boxes.sum(axis=0, dtype=float), targets)
+    shares = targets.protocol.mean(
+        (b.hits - a.hits).astype(float), a.boxes.sum(axis=0, dtype=float)
+    )
     rng, extreme = np.random.default_rng(seed), 0
     for size in _blocks(resamples, len(shares)):
         signs = rng.integers(2, size=(size, len(shares)), dtype=np.int8) * 2 - 1

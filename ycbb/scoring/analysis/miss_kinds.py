@@ -1,13 +1,13 @@
 """Why boxes miss, what each kind of miss costs, and how accuracy depends on the threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ycbb.core.dataset import frame_keys
 from ycbb.core.grouping import join
 from ycbb.scoring.accuracy import box_accuracy
-from ycbb.scoring.outcomes import Outcomes, is_hit, overlaps
+from ycbb.scoring.outcomes import Outcomes
 
 _LEAST_LOOSE_IOU = 0.1
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
@@ -27,10 +27,11 @@ def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
     drawn = np.flatnonzero(missed & outcomes.covered)
     frames = frame_keys(targets.segment, targets.frame)
     row, neighbour = join(frames[drawn], frames)
-    predicted = targets.as_compared(outcomes.predicted[drawn[row]], drawn[row])
-    overlap = overlaps(targets, targets.compared[neighbour], predicted)
+    rule = targets.protocol.hit
+    predicted = rule.predicted(outcomes.predicted[drawn[row]], targets.size[drawn[row]])
+    overlap = rule.overlap(targets.compared[neighbour], predicted)
     other = np.zeros(len(targets), bool)
-    other[drawn[row[is_hit(overlap, targets.protocol, targets.protocol.iou)]]] = True
+    other[drawn[row[rule.passes(overlap)]]] = True
     rest = missed & outcomes.covered & ~other
     kinds = {
         "loose box": rest & (outcomes.iou >= _LEAST_LOOSE_IOU),
@@ -42,5 +43,5 @@ def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
 
 
 def accuracy_by_threshold(outcomes: Outcomes) -> dict[float, float]:
-    protocol = outcomes.targets.protocol
-    return {t: box_accuracy(outcomes, is_hit(outcomes.iou, protocol, t)) for t in THRESHOLDS}
+    rules = (replace(outcomes.targets.protocol.hit, threshold=value) for value in THRESHOLDS)
+    return {rule.threshold: box_accuracy(outcomes, rule.passes(outcomes.iou)) for rule in rules}

@@ -66,7 +66,7 @@ def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
     protocol = next(
         (k for k, known in _VALIDATION_DIGESTS.items() if targets.digest in known), None
     )
-    is_usual = targets.protocol.iou == 0.5 and (
+    is_usual = targets.protocol.hit.threshold == 0.5 and (
         targets.vocabulary.signature == load_vocabulary().signature
     )
     if not (protocol and is_usual and outcomes.judged.all()) or np.isnan(targets.size).any():

@@ -98,7 +98,7 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
         if not training_phrases:
             cause = "the reference has no training split to tell novel phrases from"
             raise InputError(
-                cause, remedy="Give the whole dataset, and choose its part with --split."
+                cause, remedy="Give the whole dataset, and choose its part with `split=`."
             )
         target, part, names = _by_novelty(targets, training_phrases)
     elif by in SLICERS:

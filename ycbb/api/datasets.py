@@ -1,0 +1,172 @@
+"""Fetching, reading, converting, checking and describing datasets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ycbb.api import inputs
+from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.results import DatasetResult, Result, TableResult
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import ContentError, counted
+from ycbb.core.files import protecting_inputs, write_folder
+from ycbb.core.vocabulary import load_vocabulary
+from ycbb.formats import saving
+from ycbb.formats.format import Import
+from ycbb.formats.parsing.source import Hints
+from ycbb.official import finding
+from ycbb.quality import lint
+from ycbb.report import dataset_tables
+
+
+def download(sources: StrPath | Sequence[StrPath] = ()) -> Result:
+    """Fetch the benchmark's annotations and captions, or take them from these files and URLs."""
+    from ycbb.official import downloading
+
+    given = sources if isinstance(sources, list | tuple) else [sources]
+    files, warnings = downloading.download(list(map(str, given)))
+    folder = finding.cache_folder()
+    lines = [f"{folder} holds:", *(f"  {path.name}" for path in files)]
+    return Result({"folder": folder, "files": files, "warnings": warnings}, lines)
+
+
+def write_sample(folder: StrPath) -> Result:
+    """Write a small generated dataset, predictions and campaign."""
+    from ycbb.sample import files
+
+    contents = files.write_sample(Path(folder))
+    lines = [f"  {name:18} {what}" for name, what in contents.items()]
+    return Result({"files": contents}, [f"Wrote generated files to {folder}:", *lines])
+
+
+def load(path: Data, **options: Any) -> Dataset:
+    """Read files or folders in any format that ycbb knows, as one Dataset.
+
+    The options are `captions`, `manifest`, `worker_folders`, `size`, `fps`, `rescale`, `fill`,
+    `merge`, `reference`, `vocabulary`, `answer_column` and `input_column`. docs/formats.md has
+    their meanings. Nothing is interpolated unless `fill` is given.
+    """
+    return opened(path, _import(None, **options))
+
+
+def _import(
+    out: StrPath | None,
+    /,
+    *,
+    captions: Data | None = None,
+    manifest: StrPath | None = None,
+    worker_folders: bool = False,
+    size: str | tuple[int, int] | None = None,
+    fps: float | None = None,
+    rescale: bool = False,
+    fill: bool | None = False,
+    merge: bool = False,
+    reference: Data | None = None,
+    vocabulary: StrPath | None = None,
+    answer_column: str | None = None,
+    input_column: str | None = None,
+) -> Import:
+    asked = None if reference is None else opened(reference)
+    return Import(
+        manifest=Path(manifest) if manifest else None,
+        captions=None if captions is None else opened(captions),
+        size=None if size is None else inputs.frame_size(size),
+        fps=fps,
+        rescale=rescale,
+        fill=fill,
+        merge=merge,
+        worker_folders=worker_folders,
+        hints=Hints(asked, load_vocabulary(vocabulary), answer_column, input_column),
+        leave_out=inputs.paths_in(out, manifest, captions),
+    )
+
+
+def save(dataset: Data, path: StrPath, *, to: str | None = None) -> list[str]:
+    """Write in the format `to`, or the one that the suffix implies. Returns what it cannot hold."""
+    return saving.save(opened(dataset), Path(path), to)
+
+
+@protecting_inputs()
+def convert(
+    files: Data, out: StrPath, *, to: str | None = None, fill: bool | None = None, **options: Any
+) -> DatasetResult:
+    """`load` and `save`, with an account of what was read, set aside and lost."""
+    how = _import(out, fill=fill, **options)
+    dataset, read = inputs.opened_and_counted(files, how)
+    lost = saving.save(dataset, Path(out), to, how.hints)
+    origin, kept = dataset.origin, dataset.counts()
+    read |= {"videos": kept["videos"], "segments": kept["segments"]}
+    set_aside = {name: count for name, count in origin.set_aside.items() if count}
+    facts = {"format": origin.format, **origin.counts, **read, "kept": kept, "set_aside": set_aside}
+    return DatasetResult(
+        facts | {"lost": lost, "warnings": [*origin.warnings, *lost]},
+        dataset_tables.conversion_lines(dataset, read, set_aside, Path(out)),
+        dataset=dataset,
+    )
+
+
+def check(
+    data: Data, *, captions: Data | None = None, vocabulary: StrPath | None = None, limit: int = 10
+) -> TableResult:
+    """List a dataset's faults by kind, each with its first `limit` places."""
+    inputs.check_range(1, limit=limit)
+    classes, findings, notes = load_vocabulary(vocabulary), [], []
+    paths, dataset = inputs.paths_in(data), None
+    try:
+        dataset = opened(data)
+    except ContentError as error:
+        from ycbb.formats.yc2bb.salvage import salvage
+
+        if not error.faults:
+            raise
+        is_one_file = len(paths) == 1 and not paths[0].is_dir()
+        prefix = "" if is_one_file else f"{error.file}, "
+        findings = lint.schema_findings([(prefix + at, why) for at, why in error.faults], limit)
+        dataset = salvage(paths[0]) if is_one_file else None
+    warnings = ["The other checks can run once these errors are mended."]
+    if dataset is not None:
+        dataset = inputs.captioned(dataset, captions)
+        findings += lint.lint(dataset, classes, limit)
+        notes, warnings = list(lint.notes(dataset)), list(dataset.warnings)
+    errors = sum(finding.count for finding in findings if finding.severity == lint.ERROR)
+    others = sum(finding.count for finding in findings) - errors + len(warnings)
+    name = ", ".join(map(str, paths)) or "The dataset"
+    lines = [*dataset_tables.finding_lines(findings), *(f"note: {note}" for note in notes)]
+    facts = {"passed": not errors, "errors": errors, "findings": findings, "notes": notes}
+    return TableResult(
+        facts | {"warnings": warnings},
+        [*lines, f"{name}: {counted(errors, 'error')}, {counted(others, 'warning')}."],
+        ok=not errors,
+        table=findings,
+    )
+
+
+@protecting_inputs()
+def describe(
+    data: Data | None = None, *, out: StrPath | None = None, vocabulary: StrPath | None = None
+) -> TableResult:
+    """Count a dataset by subset, or else the whole benchmark. `out` is a folder for figures."""
+    from ycbb.stats.distributions import TOPICS
+    from ycbb.stats.summary import flat_summary, measure
+
+    dataset = finding.whole_benchmark() if data is None else opened(data)
+    statistics = measure(dataset, load_vocabulary(vocabulary))
+    whole, warnings = statistics.whole.summary(), statistics.warnings
+    subsets = {name: each.summary() for name, each in statistics.subsets.items()}
+    built = [(topic, topic.build(statistics)) for topic in TOPICS]
+    absent = {topic.name: topic.needs for topic, figure in built if figure is None}
+    notes = [f"No {name} figure: it needs {needs}." for name, needs in absent.items()]
+    summary = dataset_tables.summary_table(whole, subsets)
+    if out:
+        from ycbb.report.stats_figures import figure_warnings, stats_files
+
+        drawn = [(topic, figure) for topic, figure in built if figure is not None]
+        warnings += figure_warnings(drawn)
+        name = dataset.origin.file if data is None else inputs.name_of(data, "a dataset")
+        write_folder(Path(out), stats_files(drawn, summary, f"From {name}", warnings + notes))
+        notes.append(f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
+    return TableResult(
+        whole | {"subsets": subsets, "absent_figures": absent, "warnings": warnings},
+        [summary, *notes],
+        table=[{"subset": k} | flat_summary(own) for k, own in (subsets | {"all": whole}).items()],
+    )

@@ -1,0 +1,71 @@
+"""From videos to frames, and from frames to a feature store."""
+
+from pathlib import Path
+
+from ycbb.api import inputs
+from ycbb.api.inputs import Data, StrPath
+from ycbb.api.results import FolderResult, Result
+from ycbb.baselines.features.store import Store
+from ycbb.core.files import protecting_inputs
+from ycbb.core.splits import only_split
+from ycbb.video import frame_files
+from ycbb.video.finding import MediaFolder
+from ycbb.video.sampling import FrameSource
+
+
+@protecting_inputs()
+def write_frames(
+    videos: StrPath,
+    annotations: Data,
+    out: StrPath,
+    *,
+    captions: Data | None = None,
+    split: str | None = None,
+) -> Result:
+    """Write each annotated frame as VIDEO_SS_FFFF.jpg, at the size that its boxes refer to."""
+    dataset = only_split(inputs.captioned(annotations, captions), split)
+    coverage = frame_files.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
+    coverage.warnings += dataset.warnings
+    return Result(coverage.summary(), coverage.lines(), coverage.frames > 0)
+
+
+@protecting_inputs()
+def extract(
+    videos: StrPath,
+    annotations: Data,
+    out: StrPath,
+    *,
+    captions: Data | None = None,
+    detector: str | None = None,
+    proposals: int | None = None,
+    split: str | None = None,
+    batch_size: int | None = None,
+    precision: str = "auto",
+    device: str = "auto",
+    vocabulary: StrPath | None = None,
+) -> FolderResult:
+    """Run a detector over the annotated frames, into the store `out`. A killed run resumes."""
+    from ycbb.baselines.features import extraction
+    from ycbb.baselines.hardware import hardware
+
+    inputs.check_range(1, proposals=proposals, batch_size=batch_size)
+    dataset, store = inputs.captioned(annotations, captions), Store(Path(out))
+    options = extraction.Options(detector, proposals, precision, batch_size, split)
+    media, classes = MediaFolder(Path(videos)), store.vocabulary(vocabulary)
+    with hardware(device) as machine:
+        coverage = extraction.extract(dataset, media, store, classes, machine, options)
+    coverage.warnings += dataset.warnings
+    facts, found = coverage.summary(), coverage.frames > 0
+    return FolderResult(facts, coverage.lines(), found, table=[facts], folder=store.folder)
+
+
+@protecting_inputs()
+def import_features(pack: StrPath, out: StrPath, *, proposals: int = 20) -> FolderResult:
+    """Turn the official download into the store `out`. A killed run resumes."""
+    from ycbb.baselines.features import released
+
+    inputs.check_range(1, proposals=proposals)
+    facts = released.import_features(Path(pack), Store(Path(out)), proposals)
+    rows = [{"split": name, **own} for name, own in facts["splits"].items()]
+    lines = [f"{r['split']}: {r['segments']:,} segments, {r['frames']:,} frames" for r in rows]
+    return FolderResult(facts, [*lines, f"Wrote {out}."], table=rows, folder=Path(out))

@@ -1,0 +1,105 @@
+"""From what a caller may pass to what the layers below take."""
+
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+from ycbb.api.results import DatasetResult
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.splits import only_split
+from ycbb.formats import loading
+from ycbb.formats.format import Import
+from ycbb.official import finding
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+StrPath: TypeAlias = str | PathLike[str]
+OneData: TypeAlias = Union[Dataset, DatasetResult, StrPath, "pd.DataFrame"]
+Data: TypeAlias = OneData | Sequence[OneData]
+
+
+def paths_in(*given: Data | None) -> list[Path]:
+    items = (item for data in given for item in _items(data))
+    return [Path(item) for item in items if isinstance(item, str | PathLike)]
+
+
+def _items(data: Data | None) -> list[Any]:
+    return list(data) if isinstance(data, list | tuple) else [data]
+
+
+def opened(data: Data, how: Import | None = None) -> Dataset:
+    return opened_and_counted(data, how or Import())[0]
+
+
+def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]]:
+    """With the counts as read, before any option changed them."""
+    items, paths = _items(data), paths_in(data)
+    if not items:
+        raise InputError("no file was given")
+    if len(paths) == len(items):
+        return loading.load_all(paths, how)
+    if how.manifest or how.worker_folders or how.fill or how.merge:
+        raise InputError("`manifest=`, `worker_folders=`, `fill=` and `merge=` apply only to files")
+    dataset = combine([_in_memory(item, how) for item in items])
+    as_read = dataset.counts() | {"files": len(paths)}
+    return loading.captioned(loading.adjusted(dataset, how), how), as_read
+
+
+def _in_memory(item: Any, how: Import) -> Dataset:
+    if isinstance(item, str | PathLike):
+        return loading.load(Path(item), how.hints)
+    if isinstance(item, Dataset | DatasetResult):
+        return item if isinstance(item, Dataset) else item.dataset
+    if hasattr(item, "iloc") and hasattr(item, "columns"):
+        return Dataset.from_pandas(item)
+    raise TypeError(f"expected a path, a Dataset or a DataFrame, not {type(item).__name__}")
+
+
+def captioned(data: Data, captions: Data | None) -> Dataset:
+    return opened(data, Import(captions=None if captions is None else opened(captions)))
+
+
+def reference_and_split(
+    data: Data | None,
+    split: str | None,
+    captions: Data | None = None,
+    *,
+    captioned_if_official: bool = False,
+) -> tuple[Dataset, Dataset]:
+    """The whole reference and its split. With none given, they are the benchmark's own."""
+    if data is None:
+        data, split = finding.file_of_split(split)
+        if captioned_if_official and captions is None:
+            captions = finding.captions_for(data)
+    whole = captioned(data, captions)
+    return whole, only_split(whole, split)
+
+
+def name_of(data: Data, otherwise: str) -> str:
+    return ", ".join(path.name for path in paths_in(data)) or otherwise
+
+
+def json_path(out: StrPath) -> Path:
+    if Path(out).suffix.lower() in (".csv", ".jsonl", ".xml", ".txt", ".zip"):
+        remedy = "Name it .json; `ycbb convert` then writes other formats."
+        raise InputError("this is written as JSON", file=out, remedy=remedy)
+    return Path(out)
+
+
+def frame_size(size: str | tuple[int, int]) -> tuple[int, int]:
+    text = size if isinstance(size, str) else "x".join(f"{side:g}" for side in size)
+    if match := re.fullmatch(r"\s*([1-9][0-9]{0,5})\s*[xX×,]\s*([1-9][0-9]{0,5})\s*", text):
+        return int(match[1]), int(match[2])
+    remedy = "Write WIDTHxHEIGHT, such as 720x405."
+    raise InputError(f"cannot read the size {quoted(size)}", remedy=remedy)
+
+
+def check_range(low: int, high: int = 2**31 - 1, /, **settings: int | None) -> None:
+    for name, value in settings.items():
+        if value is not None and not low <= value <= high:
+            raise InputError(f"`{name}=` must be from {low:,} to {high:,}, not {value}")

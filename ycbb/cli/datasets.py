@@ -1,0 +1,182 @@
+"""`ycbb download`, `sample`, `import-vatic`, `import-mturk`, `convert`, `check` and `stats`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ycbb
+from ycbb.api.inputs import json_path
+from ycbb.cli import options as opt
+from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.output import finish
+
+Files = Annotated[
+    list[Path], typer.Argument(help="Files or folders; the format is told by content.")
+]
+Out = Annotated[Path, out_option("The dataset to write, as JSON.")]
+Manifest = Annotated[
+    Path | None, about("A CSV of file, video, segment, worker, batch, width and height.")
+]
+Size = Annotated[
+    str | None, about("The frame size, where a file does not state it.", metavar="WxH")
+]
+Fps = Annotated[float | None, about("The frames' rate: keep each second's middle frame.")]
+Rescale = Annotated[bool, about("Map to YC2-BB's 720-wide frame.", "--rescale")]
+Merge = Annotated[bool, about("Join tracks across VATIC's overlapping jobs.", "--merge")]
+WorkerFolders = Annotated[
+    bool, about("Each subfolder is named after its worker.", "--worker-folders")
+]
+Fill = Annotated[
+    bool | None,
+    about(
+        "Interpolate gaps in VATIC and CVAT tracks. Default: only in a text dump of nothing "
+        "but keyframes."
+    ),
+]
+
+
+def download(
+    sources: Annotated[
+        list[str] | None,
+        about(
+            "Take this archive or JSON file, and fetch nothing else. Repeatable.",
+            "--from",
+            metavar="FILE_OR_URL",
+        ),
+    ] = None,
+    json: opt.Json = False,
+) -> None:
+    """Fetch YC2-BB's annotations and captions into $YCBB_HOME, or else your cache folder.
+
+    Example: ycbb download --from yc2_bb.tar.gz
+    """
+    finish(ycbb.download(sources or ()), json)
+
+
+def sample(
+    folder: Annotated[Path, typer.Argument(help="Where to write the files.")],
+    json: opt.Json = False,
+) -> None:
+    """Write a small generated dataset, predictions and campaign to try the commands on.
+
+    Example: ycbb sample demo
+    """
+    finish(ycbb.write_sample(folder), json)
+
+
+def import_vatic(
+    files: Files,
+    out: Out,
+    manifest: Manifest = None,
+    worker_folders: WorkerFolders = False,
+    captions: opt.Captions = None,
+    size: Size = None,
+    fps: Fps = None,
+    rescale: Rescale = False,
+    merge: Merge = False,
+    fill: Fill = None,
+    json: opt.Json = False,
+) -> None:
+    """Import VATIC's text, XML, JSON, MATLAB or LabelMe dumps, or a mysqldump of its database.
+
+    A file named VIDEO_SS.txt is segment SS of that video; any other name is the video's.
+
+    Example: ycbb import-vatic dumps/ --size 640x360 --fps 30 --rescale -o dataset.json
+    """
+    json_path(out)
+    finish(ycbb.convert(to="yc2bb", **keywords(locals())), json)
+
+
+def import_mturk(
+    files: Files,
+    out: Out,
+    answer_column: Annotated[
+        str | None, about("The column with the boxes, if it is not found.")
+    ] = None,
+    input_column: Annotated[
+        str | None, about("The column that names the image, if it is not found.")
+    ] = None,
+    manifest: Manifest = None,
+    captions: opt.Captions = None,
+    size: Size = None,
+    rescale: Rescale = False,
+    json: opt.Json = False,
+) -> None:
+    """Import Mechanical Turk batch CSVs or saved API responses.
+
+    An input's file stem is its video, except that VIDEO_SS_FFFF.jpg names a frame.
+
+    Example: ycbb import-mturk Batch_123_batch_results.csv -o answers.json
+    """
+    json_path(out)
+    finish(ycbb.convert(to="yc2bb", **keywords(locals())), json)
+
+
+def convert(
+    files: Files,
+    out: Annotated[
+        Path, out_option("The file to write, or a folder for several CVAT, MOT or VATIC files.")
+    ],
+    to: Annotated[
+        str | None,
+        about(
+            "yc2bb, table, coco, coco-results, cvat, mot or vatic. Default: by suffix (.json, "
+            ".csv, .jsonl, .xml)."
+        ),
+    ] = None,
+    reference: Annotated[
+        Path | None, about("The annotations whose ids COCO results refer to.")
+    ] = None,
+    manifest: Manifest = None,
+    worker_folders: WorkerFolders = False,
+    captions: opt.Captions = None,
+    size: Size = None,
+    fps: Fps = None,
+    rescale: Rescale = False,
+    merge: Merge = False,
+    fill: Fill = None,
+    vocabulary: opt.Vocabulary = None,
+    json: opt.Json = False,
+) -> None:
+    """Convert any format that ycbb reads to another, and say what that cannot hold.
+
+    Example: ycbb convert annotations.xml --to coco -o coco.json
+    """
+    finish(ycbb.convert(**keywords(locals())), json)
+
+
+def check(
+    file: Annotated[Path, typer.Argument(help="Annotations or predictions, in any format.")],
+    captions: opt.Captions = None,
+    vocabulary: opt.Vocabulary = None,
+    limit: Annotated[int, about("How many places to list for each kind of fault.")] = 10,
+    json: opt.Json = False,
+) -> None:
+    """List every fault with its place. Errors exit 1, and warnings 0.
+
+    Example: ycbb check dataset.json --captions youcookii_annotations_trainval.json
+    """
+    finish(ycbb.check(file, **keywords(locals(), "file")), json)
+
+
+def stats(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Annotation and caption files, joined by video and segment. Default: "
+            "$YCBB_REFERENCE, else all that `ycbb download` fetched."
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, out_option("A folder for the figures (PNG, PDF, CSV) and index.html.")
+    ] = None,
+    vocabulary: opt.Vocabulary = None,
+    table: opt.Style = opt.TableStyle.TEXT,
+    json: opt.Json = False,
+) -> None:
+    """Count a dataset by subset, and draw its figures.
+
+    Example: ycbb stats annotations.json captions.json --out figures
+    """
+    finish(ycbb.describe(files or None, out=out, vocabulary=vocabulary), json, table)

@@ -1,0 +1,109 @@
+"""`ycbb leaderboard ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ycbb
+from ycbb.cli import options as opt
+from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.output import finish
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Host a leaderboard in a plain folder.\n\nExample: ycbb leaderboard init board "
+    "--reference test.json",
+)
+Folder = Annotated[Path, typer.Argument(help="The leaderboard's folder.")]
+
+
+@app.command()
+def init(
+    folder: Folder,
+    reference: Annotated[Path, about("The private boxes; a copy is kept out of git.")],
+    title: Annotated[str, about("The heading of the site.")] = "YouCook2-BoundingBox",
+    protocol: opt.Protocol = "standard",
+    iou: opt.Iou = 0.5,
+    vocabulary: opt.Vocabulary = None,
+    json: opt.Json = False,
+) -> None:
+    """Start a leaderboard.
+
+    Example: ycbb leaderboard init board --reference test.json --title "YC2-BB test"
+    """
+    finish(ycbb.Leaderboard(folder).init(**keywords(locals(), "folder")), json)
+
+
+@app.command()
+def add(
+    folder: Folder,
+    submission: Annotated[Path, typer.Argument(help="A zip from `ycbb submit`.")],
+    name: opt.Name = None,
+    authors: opt.Authors = None,
+    link: opt.Link = None,
+    supervision: opt.Supervision = None,
+    proposals: opt.Proposals = None,
+    json: opt.Json = False,
+) -> None:
+    """Score a submission and record it. The options replace parts of its own description.
+
+    Example: ycbb leaderboard add board ours.zip
+    """
+    finish(ycbb.Leaderboard(folder).add(**keywords(locals(), "folder")), json)
+
+
+@app.command()
+def build(
+    folder: Folder,
+    out: Annotated[Path | None, out_option("Where the site goes. Default: FOLDER/site.")] = None,
+    published: Annotated[
+        bool, about("Also list results from the literature, unranked.", "--published")
+    ] = False,
+    table: opt.Style = opt.TableStyle.TEXT,
+    json: opt.Json = False,
+) -> None:
+    """Write the standings as a static site, Markdown and JSON.
+
+    Example: ycbb leaderboard build board --published
+    """
+    finish(ycbb.Leaderboard(folder).build(**keywords(locals(), "folder")), json, table)
+
+
+@app.command()
+def run(
+    inputs: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="Holds res/submission_yc2_bb.json and ref/reference_yc2_bb.json."
+        ),
+    ],
+    outputs: Annotated[
+        Path, typer.Argument(metavar="OUTPUT", help="Gets scores.txt and scores.json.")
+    ],
+    protocol: opt.Protocol = "standard",
+    iou: opt.Iou = 0.5,
+    json: opt.Json = False,
+) -> None:
+    """Score one submission in the folders that the official script uses.
+
+    Example: ycbb leaderboard run /app/input /app/output
+    """
+    finish(ycbb.score_folders(**keywords(locals())), json)
+
+
+@app.command()
+def bundle(
+    folder: Folder,
+    out: Annotated[Path, out_option("The zip to upload to Codabench.")],
+    image: Annotated[
+        str, about("The name under which you will push the Docker image.")
+    ] = f"ycbb-scorer:{ycbb.__version__}",
+    per_day: Annotated[int, about("The most submissions from one person in a day.")] = 2,
+    json: opt.Json = False,
+) -> None:
+    """Write a Codabench competition, with the Dockerfile for its image.
+
+    Example: ycbb leaderboard bundle board --image yourname/ycbb-scorer:1 -o competition.zip
+    """
+    finish(ycbb.Leaderboard(folder).bundle(**keywords(locals(), "folder")), json)

@@ -1,0 +1,71 @@
+"""All that ycbb knows of a file format, as one value."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ycbb.core.dataset import Dataset
+from ycbb.formats.parsing.source import Hints, Source
+
+
+@dataclass(frozen=True)
+class Import:
+    """How to bring raw exports in. `ycbb.load` explains each."""
+
+    manifest: Path | None = None
+    captions: Dataset | None = None
+    size: tuple[int, int] | None = None
+    fps: float | None = None
+    rescale: bool = False
+    fill: bool | None = False
+    """None leaves it to the format."""
+    merge: bool = False
+    worker_folders: bool = False
+    hints: Hints = field(default_factory=Hints)
+    leave_out: Sequence[Path] = ()
+    """Files that are no annotations, though they may lie in the folder."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    hints: Hints = field(default_factory=Hints)
+    notes: list[str] = field(default_factory=list)
+    """A writer adds a sentence for anything that it leaves out beyond what `holds` implies."""
+
+
+@dataclass(frozen=True)
+class Writer:
+    title: str
+    """As it opens a sentence."""
+    encode: Callable[[Dataset, Destination], bytes]
+    holds: str | None
+    """Keys of `losses.contents`, with spaces between; None where nothing is ever lost."""
+    suffixes: tuple[str, ...] = ()
+    """Those that choose this format when none is named."""
+    clip_suffix: str | None = None
+    """Set where a file takes one answer, so that several make a folder of such files."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    syntax: str
+    """Only files of this `Source.syntax` are offered to it."""
+    read: Callable[[Source], Dataset]
+    recognises: Callable[[Source], object] = lambda _: False
+    """True for what is surely this format. The first in the registry to say so reads the file."""
+    resembles: Callable[[Source], object] = lambda _: False
+    """A looser or slower test, tried only if no format recognises the file."""
+    writer: Writer | None = None
+    after_reading: Callable[[Dataset, Import], Dataset] = lambda dataset, _: dataset
+    """Its own options, applied to each file."""
+    after_joining: Callable[[Dataset], Dataset] = lambda dataset: dataset
+
+
+def deferred(package: str, name: str) -> Callable[..., Any]:
+    """A package's `module.function`, imported when called: recognising must not load pandas."""
+    module, function = name.split(".")
+    return lambda *values: getattr(import_module(f"{package}.{module}"), function)(*values)

@@ -1,0 +1,54 @@
+"""Check a value against a pydantic model, and word its faults."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ycbb.core.errors import quoted
+from ycbb.formats.parsing.source import Source
+
+Checked = TypeVar("Checked", bound=BaseModel)
+_LEVELS = {
+    "database": "video",
+    "segments": "segment",
+    "annotations": "annotation",
+    "answers": "answer",
+    "objects": "object",
+    "tracks": "object",
+    "boxes": "frame",
+}
+
+
+def validated(
+    model: type[Checked], value: Any, source: Source, within: tuple[str, ...] = ()
+) -> Checked:
+    """The model, or an error for the first fault that carries the others."""
+    try:
+        return model.model_validate(value)
+    except ValidationError as invalid:
+        details = invalid.errors(include_url=False)
+        faults = dict(_describe((*within, *each["loc"]), each) for each in details)
+        (place, key), cause = next(iter(faults.items()))
+        more = f" ({len(faults) - 1:,} more faults; `ycbb check` lists them)" * (len(faults) > 1)
+        error = source.error(f"{key} {cause}".strip() + more, place, "Correct the value.")
+        error.faults = tuple((at, f"{key} {why}".strip()) for (at, key), why in faults.items())
+        raise error from None
+
+
+def _describe(location: tuple[Any, ...], detail: Any) -> tuple[tuple[str, str], str]:
+    """((place, key), cause), in the benchmark's words rather than as a JSON path."""
+    steps, rest = [], list(location)
+    while len(rest) >= 2 and rest[0] in _LEVELS:
+        steps.append(f"{_LEVELS[rest[0]]} {rest[1]}")
+        rest = rest[2:]
+    key = str(rest[0]) if rest else ""
+    cause = detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if key == "[key]":
+        key, cause = "the key", "should be a whole number under a million"
+    elif detail["type"] == "missing":
+        cause = "is missing"
+    elif detail["type"] in ("model_type", "dict_type"):
+        cause = f"should be a JSON object, but found {quoted(detail['input'])}"
+    else:
+        cause += f", but found {quoted(detail['input'])}"
+    return (", ".join(steps), key), cause
