@@ -160,6 +160,33 @@ TABLE = (
     "a,1,crème,0,10.5,20,30,40,0\na,1,crème,1,11,20,30,40,1\nb,0,pan,0,1,2,3,4,0\n"
 )
 YC2BB = layout({"a": {0: [("pan", [HERE, HIDDEN])]}})
+VOC = """<annotation><filename>soup_02_0003.jpg</filename>
+<size><width>200</width><height>100</height></size>
+<object><name>pan</name><bndbox><xmin>10</xmin><ymin>20</ymin><xmax>40</xmax><ymax>60</ymax></bndbox>
+</object></annotation>"""
+LABELME_JSON = {
+    "shapes": [
+        {"label": "pan", "points": [[40, 60], [10, 20]], "shape_type": "rectangle"},
+        {"label": "egg", "points": [[1, 2], [9, 2], [5, 8]], "shape_type": "polygon"},
+    ],
+    "imagePath": "../in/soup.jpg",
+    "imageWidth": 200,
+    "imageHeight": 100,
+}
+SAGEMAKER = "".join(
+    json.dumps(
+        {
+            "source-ref": f"s3://bucket/{name}.jpg",
+            "job": {
+                "image_size": [SIZE],
+                "annotations": [{"class_id": 0, "left": x, "top": 20, "width": 30, "height": 40}],
+            },
+            "job-metadata": {"class-map": {"0": "pan"}, "type": "groundtruth/object-detection"},
+        }
+    )
+    + "\n"
+    for name, x in (("soup", 10), ("stew", 50))
+)
 
 EXAMPLES = {
     "yc2bb": YC2BB,
@@ -184,5 +211,10 @@ EXAMPLES = {
     "mot": MOT,
     "coco": COCO,
     "coco-results": COCO_RESULTS,
+    "stills-xml": VOC,
+    "labelme": LABELME_JSON,
+    "sagemaker": SAGEMAKER,
+    "captions-json": {"v_a": {"duration": 9, "timestamps": [[3, 8]], "sentences": ["boil it"]}},
+    "captions-csv": "video_id,start,end,sentence\na,3,8,boil it\na,9,12,stir it\nb,0,2,fry\n",
 }
 """By the format's name, and then what variety of it."""

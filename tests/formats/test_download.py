@@ -135,7 +135,7 @@ def test_a_damaged_copy_is_fetched_again(server):
         ("/renamed.tgz", f"{official.PUBLIC_TEST}: wrong checksum"),
         ("/short.tgz", "damaged or cut short"),
         ("/gone", "404"),
-        ("/login", "not a format that ycbb knows"),
+        ("/login", "this is a web page"),
     ],
 )
 def test_a_failure_is_named_and_leaves_nothing(server, path, message):

@@ -74,7 +74,11 @@ def test_large_dumps_are_read_as_small_ones_are(monkeypatch):
         (VATIC + '4 1 2 3 4 1 0 0 0 "egg"', "line 4: an object must not repeat a frame"),
         (VATIC + '4 1 2 3 4 2 0 0 0 "pan"', "line 4: a track must keep its first label"),
         (VATIC.encode() + b'5 1 2 3 4 2 0 0 0 "cr\xe8me"', "line 4: not UTF-8"),
-        ("<annotation><size/><object><bndbox></bndbox></object></annotation>", "turkic dump"),
+        (
+            "<annotation><source><database>vatic</database></source><object><bndbox/></object>"
+            "</annotation>",
+            "turkic dump",
+        ),
         # An element type of 0, on which scipy's reader crashes.
         (
             EXAMPLES["vatic-matlab"].replace(b"\x0c\0\0\0\x08", b"\0\0\0\0\x08", 1),

@@ -149,7 +149,8 @@ def describe(
     from ycbb.stats.distributions import TOPICS
     from ycbb.stats.summary import flat_summary, measure
 
-    dataset = finding.whole_benchmark() if data is None else opened(data)
+    how = Import(leave_out=inputs.paths_in(out))
+    dataset = finding.whole_benchmark() if data is None else opened(data, how)
     statistics = measure(dataset, load_vocabulary(vocabulary))
     whole, warnings = statistics.whole.summary(), statistics.warnings
     subsets = {name: each.summary() for name, each in statistics.subsets.items()}

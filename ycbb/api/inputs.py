@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from ycbb.api.results import DatasetResult
-from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.splits import only_split
 from ycbb.formats import loading
+from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.format import Import
 from ycbb.official import finding
 
@@ -45,7 +45,7 @@ def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]
         return loading.load_all(paths, how)
     if how.manifest or how.worker_folders or how.fill or how.merge:
         raise InputError("`manifest=`, `worker_folders=`, `fill=` and `merge=` apply only to files")
-    dataset = combine([_in_memory(item, how) for item in items])
+    dataset = tidied(loading.joined([_in_memory(item, how) for item in items], how))
     as_read = dataset.counts() | {"files": len(paths)}
     return loading.captioned(loading.adjusted(dataset, how), how), as_read
 
@@ -56,7 +56,9 @@ def _in_memory(item: Any, how: Import) -> Dataset:
     if isinstance(item, Dataset | DatasetResult):
         return item if isinstance(item, Dataset) else item.dataset
     if hasattr(item, "iloc") and hasattr(item, "columns"):
-        return Dataset.from_pandas(item)
+        from ycbb.formats.table.reader import read_pandas
+
+        return read_pandas(item, how.hints)
     raise TypeError(f"expected a path, a Dataset or a DataFrame, not {type(item).__name__}")
 
 

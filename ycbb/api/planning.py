@@ -5,11 +5,13 @@ from pathlib import Path
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.results import TableResult
+from ycbb.core.editable import check_unedited
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
 from ycbb.core.vocabulary import load_vocabulary
+from ycbb.formats import manifest
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality import tasks
 
@@ -23,7 +25,9 @@ def draft_vocabulary(
     draft = tasks.draft_vocabulary(only_split(opened(captions), split), top)
     lines = [f"{', '.join(forms)}  # {count}" for forms, count in draft]
     if out:
-        write_file(Path(out), "".join(f"{line}\n" for line in lines))
+        content = "".join(f"{line}\n" for line in lines).encode()
+        check_unedited(Path(out), content, bytes.strip)
+        write_file(Path(out), content)
         wrote = f"Wrote {counted(len(draft), 'class')} to {out}."
         lines = [f"{wrote} Edit it, then pass it as `vocabulary=`."]
     rows = [{"forms": forms, "count": count} for forms, count in draft]
@@ -47,7 +51,8 @@ def plan_tasks(
     plan = tasks.plan(dataset, load_vocabulary(vocabulary), batch_size, clips, seed)
     rows = [{"file": clip_name(row["video"], row["segment"]) + ".txt", **row} for row in plan]
     if out:
-        write_file(Path(out), rows_to_csv(rows))
+        manifest.check_replaceable(Path(out), content := rows_to_csv(rows).encode())
+        write_file(Path(out), content)
     batches = sum(row["gold"] for row in rows)
     dealt = f"{counted(len(rows) - batches, 'task')} in {counted(batches, 'batch')}"
     lines = [f"Wrote {out}: " * bool(out) + f"{dealt}, each with a gold clip."]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ycbb.core import progress
+from ycbb.core.files import declare_output as declare_output, declaring_outputs as declaring_outputs
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ycbb import __version__
+from ycbb.api.progress import declaring_outputs
 from ycbb.cli import output
 from ycbb.core.errors import InputError, quoted
 
@@ -98,7 +99,7 @@ def run(arguments: list[str]) -> int:
     # During shell completion, the line being typed arrives in the environment.
     typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
     try:
-        with output.showing_progress():
+        with declaring_outputs(), output.showing_progress():
             build([*arguments, *typed.split()])(arguments, prog_name="ycbb")
     except SystemExit as stop:
         # typer exits 1 on a closed pipe, which here would mean a failed check.

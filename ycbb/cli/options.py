@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ycbb.api.progress import declare_output
+
 
 class TableStyle(StrEnum):
     TEXT = "text"
@@ -23,7 +25,7 @@ def about(meaning: str, *flags: str, **limits: Any) -> Any:
 
 
 def out_option(meaning: str) -> Any:
-    return about(meaning, "--out", "-o", show_default=False)
+    return about(meaning, "--out", "-o", show_default=False, callback=declare_output)
 
 
 Json = Annotated[bool, about("Print the result as JSON.", "--json")]

@@ -1,12 +1,12 @@
 """Join datasets by video and segment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ycbb.core.arrays import Ints, present
 from ycbb.core.dataset import AnyTable, Dataset, Origin, assemble
-from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.errors import InputError, counted, listed, named
 from ycbb.core.grouping import best_rows, factorize, group_max
 from ycbb.core.tables import Videos
 
@@ -33,7 +33,9 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     origin = Origin(
         file=listed(dict.fromkeys(each.file for each in origins if each.file)),
         format=", ".join(dict.fromkeys(each.format for each in origins if each.format)),
-        numbers_objects=origins[0].numbers_objects,
+        suggested=next((each.suggested for each in origins if each.suggested), None),
+        replies=_summed([each.replies for each in origins if each.replies]),
+        numbers_objects=all(each.numbers_objects for each in origins),
         warnings=tuple(warning for each in origins for warning in each.warnings),
     )
     for each in origins:
@@ -43,6 +45,10 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     return assemble(videos, segments, answers, tracks, boxes, extra, origin)
 
 
+def _summed(counts: Sequence[Mapping[str, int]]) -> dict[str, int] | None:
+    return {key: sum(each[key] for each in counts) for key in counts[0]} if counts else None
+
+
 def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     """Add the sentences, times, recipes and subsets that `captions` has for these segments."""
     wanted = captions.segments_in(dataset) >= 0
@@ -50,6 +56,7 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     videos = known.videos.but(width=np.nan, height=np.nan, fps=np.nan)
     known = known.but(videos=videos, segments=known.segments.but(frames=0))
     joined = combine([dataset, known]).but(origin=dataset.origin, extra=dataset.extra)
+    joined = joined.noting(*captions.warnings)
     missing = np.flatnonzero(dataset.segments_in(captions) < 0)
     if not len(missing):
         return joined
@@ -62,6 +69,11 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
 def renamed_like(dataset: Dataset, model: Dataset) -> Dataset:
     """Give a single-segment dataset the video id and segment number of another."""
     video, number = model.segment_keys[0]
+    if dataset.segment_keys[0] != (video, number):
+        dataset = dataset.noting(
+            f"{dataset.origin.file} is {dataset.segment_place(0)}, and {model.origin.file} is "
+            f"{model.segment_place(0)}. Each has one clip, so they are taken for the same."
+        )
     dataset = dataset.select(segments=np.ones(1, bool))
     return dataset.but(
         videos=dataset.videos.but(id=[video]), segments=dataset.segments.but(number=number)
@@ -93,6 +105,6 @@ def _refuse_two_sizes(parts: Sequence[Dataset], given: Videos, kept: Videos, vid
         raise InputError(
             f"the frame size is {here} here and {there} in an earlier file",
             file=part.origin.file,
-            place=f"video {given.id[row]}",
+            place=named("video", given.id[row]),
             remedy="Bring them to one size with `rescale=True`, or rename one video.",
         )

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, present
-from ycbb.core.errors import ContentError, InputError
+from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
+from ycbb.core.errors import ContentError, InputError, named
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.grouping import expand, factorize, group_max, group_rows, offsets, rank_in_group
 from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.names import object_name
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
 
 if TYPE_CHECKING:
@@ -37,18 +38,32 @@ class Origin:
     file: str | None = None
     format: str | None = None
     named_by_file: bool = False
+    """Whether it is one clip, whose name `formats/identity.py` decides."""
+    stated_name: str | None = None
+    """What such a clip calls itself."""
+    is_segment: bool = False
+    """Whether that name tells a segment, and not just a video."""
+    is_cut: bool = False
+    """Whether its frames are numbered as in a longer video, of which it is a part."""
     is_official_layout: bool = False
     """In which a reference states its frame sizes, and a submission does not."""
     numbers_objects: bool = False
-    """Whether its tracks' ids may be positions in a reference, as `ycbb queries` writes them."""
+    """Whether it has no order of objects but their numbers, as `ycbb queries` writes them."""
     warnings: tuple[str, ...] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     set_aside: Mapping[str, int] = field(default_factory=dict)
+    replies: Mapping[str, int] | None = None
+    """How many of a model's replies were `read`, and how many were `without_box`."""
+    suggested: tuple[str, str] | None = None
+    """A key that its boxes stand under, and the coordinates that usually go with that key."""
     numbering: object = None
     """A COCO file's ids, which its results refer to."""
 
     def but(self, **changed: Any) -> Self:
         return replace(self, **changed)
+
+    def noting(self, *warnings: str) -> Self:
+        return replace(self, warnings=(*self.warnings, *warnings))
 
     def adding(
         self, *, counts: Mapping[str, int] | None = None, set_aside: Mapping[str, int] | None = None
@@ -116,6 +131,8 @@ class Dataset:
             **dict(zip(CORNERS, boxes.xyxy.T, strict=True)),
             **{n: boxes.columns[n] for n in ("outside", "occluded", "generated", "score")},
         }
+        if self.has_own_names:
+            columns["object_name"] = self.track_names[track]
         author, _ = factorize(zip(self.answers.worker, self.answers.batch, strict=True))
         if (attempt := rank_in_group(group_rows(self.answers.segment, author)[0])).any():
             columns["answer"] = attempt[answer]
@@ -151,6 +168,23 @@ class Dataset:
     @cached_property
     def track_position(self) -> Ints:
         return np.asarray(np.arange(len(self.tracks)) - self.answer_tracks[self.tracks.answer])
+
+    @cached_property
+    def track_names(self) -> Objects:
+        """None for an object that has none."""
+        codes, ids = factorize(self.tracks.id)
+        return np.asarray(objects(map(object_name, ids))[codes])
+
+    @cached_property
+    def has_own_names(self) -> bool:
+        """Whether the objects' names say more than their positions."""
+        known = present(self.tracks.id)
+        return bool((self.track_names[known] != self.track_position[known].astype(str)).any())
+
+    @cached_property
+    def given_slots(self) -> int:
+        """The boxes and empty slots that its files listed, to which output stays in proportion."""
+        return len(self.boxes) + int(self.tracks.length.clip(0).sum()) + len(self.segments)
 
     @cached_property
     def track_length(self) -> Ints:
@@ -192,12 +226,12 @@ class Dataset:
 
     def segment_place(self, segment: int) -> str:
         video, number = self.segment_keys[segment]
-        return f"video {video}, segment {number}"
+        return f"{named('video', video)}, segment {number}"
 
     def track_place(self, track: int) -> str:
         worker, label = self.answers.worker[self.tracks.answer[track]], self.tracks.label[track]
         place = self.segment_place(self.track_segment[track])
-        place += f", worker {worker}" if worker else ""
+        place += f", {named('worker', worker)}" if worker else ""
         return f"{place}, object {self.track_position[track]}" + (f" ({label})" if label else "")
 
     def box_place(self, box: int) -> str:
@@ -221,7 +255,7 @@ class Dataset:
             raise InputError(
                 f"the frame size is unknown, and {purpose} needs it",
                 file=self.origin.file,
-                place=f"video {self.videos.id[unknown[0]]}",
+                place=named("video", self.videos.id[unknown[0]]),
                 remedy=remedy,
             )
 
@@ -230,7 +264,7 @@ class Dataset:
         return replace(self, **changed)
 
     def noting(self, *warnings: str) -> Self:
-        return self.but(origin=self.origin.but(warnings=(*self.origin.warnings, *warnings)))
+        return self.but(origin=self.origin.noting(*warnings)) if warnings else self
 
     def in_official_layout(self, boxes: Boxes | None = None) -> "Dataset":
         """Only what the public test file has, with these boxes or else with withheld ones."""

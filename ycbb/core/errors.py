@@ -62,6 +62,11 @@ def counted(number: float, noun: str) -> str:
     return f"{int(number):,} {noun}{ending}"
 
 
+def named(noun: str, name: object) -> str:
+    """'video soup', but 'video007' for a name that already says what it is."""
+    return str(name) if str(name).lower().startswith(noun) else f"{noun} {name}"
+
+
 def listed(items: Iterable[object], most: int = 3) -> str:
     """'a, b, c and 4 more'."""
     names = [str(item) for item in items]

@@ -12,6 +12,8 @@ from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FILE_BYTES
 
 _inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+_outputs: ContextVar[set[Path] | None] = ContextVar("outputs", default=None)
+_LONGEST_NAME_BYTES = 255
 
 
 @contextmanager
@@ -22,6 +24,26 @@ def protecting_inputs(inputs: set[Path] | None = None) -> Iterator[None]:
         yield
     finally:
         _inputs.reset(token)
+
+
+@contextmanager
+def declaring_outputs() -> Iterator[None]:
+    """Within this block, `declare_output` keeps a path from being read as part of a folder."""
+    token = _outputs.set(set())
+    try:
+        yield
+    finally:
+        _outputs.reset(token)
+
+
+def declare_output(path: Path | None) -> Path | None:
+    if path and (outputs := _outputs.get()) is not None:
+        outputs.add(path)
+    return path
+
+
+def declared_outputs() -> set[Path]:
+    return _outputs.get() or set()
 
 
 def note_input(path: Path) -> None:
@@ -62,6 +84,8 @@ def read_text(path: Path) -> str:
 def check_target(path: Path) -> Path:
     """The real path behind an output file, once it is known to be safe to replace."""
     target = path.resolve()
+    if len(os.fsencode(target.name)) > _LONGEST_NAME_BYTES:
+        raise InputError("the name is too long for a file", file=path, remedy="Name another.")
     if target in (_inputs.get() or ()):
         raise InputError("the output would replace an input", file=path, remedy="Name another.")
     if target.exists() and not target.is_file():
@@ -71,7 +95,7 @@ def check_target(path: Path) -> Path:
 
 @contextmanager
 def _scratch_beside(target: Path, shown: Path) -> Iterator[Path]:
-    scratch = target.with_name(f".{target.name[:40]}.{os.getpid()}.partial")
+    scratch = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -134,4 +158,7 @@ def write_files(files: Sequence[tuple[Path, bytes]]) -> None:
         raise InputError("two outputs have one name", file=files[0][0], remedy="Name them apart.")
     with ExitStack() as stack:
         for path, content in files:
-            stack.enter_context(new_file(path)).write_bytes(content)
+            with stack.enter_context(new_file(path)).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())  # A full disk must show before the first one appears.

@@ -5,10 +5,12 @@ from ycbb.core.errors import InputError
 MAX_FILE_BYTES = 2 * 2**30
 MAX_UNZIPPED_BYTES = 256 * 2**20
 MAX_NESTING = 200
+MAX_REPLY_CHARACTERS = 1_000_000
 MAX_FRAME = 1_000_000
 MAX_SEGMENT = 1_000_000
 MAX_SIDE_PX = 1_000_000
 MAX_SLOTS = 30_000_000
+_FREE_SLOTS, _SLOTS_A_BOX = 200_000, 100
 
 
 def check_slots(slots: int, file: str | None) -> None:
@@ -18,6 +20,21 @@ def check_slots(slots: int, file: str | None) -> None:
             f"its tracks span {slots:,} frames in all, and the limit is {MAX_SLOTS:,}",
             file=file,
             remedy="Check the frame numbers, or split the file.",
+        )
+
+
+def is_in_proportion(slots: int, given: int) -> bool:
+    """Whether a format that lists every frame may be written for so few boxes and slots."""
+    return slots <= _FREE_SLOTS + _SLOTS_A_BOX * given
+
+
+def check_proportion(slots: int, given: int, file: str | None, title: str) -> None:
+    check_slots(slots, file)
+    if not is_in_proportion(slots, given):
+        raise InputError(
+            f"{title} lists every frame, which would take {slots:,} entries for {given:,} boxes",
+            file=file,
+            remedy="Check the frame numbers, or write a box table, which lists only the boxes.",
         )
 
 

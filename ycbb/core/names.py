@@ -1,6 +1,8 @@
 """The benchmark's file names: `VIDEO_SS` for a segment and `VIDEO_SS_FFFF.jpg` for a frame."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 # Two digits exactly, so that `crash_1407` stays a video's name.
@@ -24,6 +26,12 @@ def as_text(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
+def object_name(name: object) -> str | None:
+    """As two files would agree on it: 2, "2" and a spreadsheet's "2.0" are one name."""
+    text = None if name is None else str(name)
+    return str(int(float(text))) if text and is_position(text) else text
+
+
 def is_position(name: object) -> bool:
     """Whether a table's `object` is a number, as `ycbb queries` writes it."""
     return isinstance(name, str) and bool(re.fullmatch(r"[0-9]{1,9}(\.0)?", name))
@@ -42,6 +50,42 @@ def parse_clip_name(stem: str) -> tuple[str, int]:
     return (plain_name(match[1]), int(match[2])) if match else (stem, 0)
 
 
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key under which 9 comes before 10."""
+    parts = re.split("([0-9]+)", name)
+    return [(len(p.lstrip("0")), p.lstrip("0")) if k % 2 else (0, p) for k, p in enumerate(parts)]
+
+
+def is_clip_name(stem: str) -> bool:
+    return bool(_CLIP.fullmatch(stem))
+
+
+def distinct_stems(locations: Sequence[str]) -> list[str]:
+    """The file stem of each, with as much of its folders and suffix as tells them apart."""
+    stems = list(map(stem_of, locations))
+    if len(set(stems)) == len(stems):
+        return stems
+    paths, sharing = list(map(_path_parts, locations)), defaultdict(set)
+    for stem, path in zip(stems, paths, strict=True):
+        sharing[stem].add(path)
+    names: dict[tuple[str, ...], str] = {}
+    for stem, group in sharing.items():
+        ways = (
+            {path: "/".join((*path[-depth:-1], path[-1] if suffix else stem)) for path in group}
+            for suffix in (False, True)
+            for depth in range(1, max(map(len, group)) + 1)
+        )
+        names |= next(way for way in ways if len(set(way.values())) == len(group))
+    return [names[path] for path in paths]
+
+
+def _path_parts(location: str) -> tuple[str, ...]:
+    if "://" in location:
+        location = unquote(location.partition("://")[2].partition("?")[0].partition("#")[0])
+    parts = location.strip().replace("\\", "/").split("/")
+    return tuple(part for part in parts if part not in ("", ".")) or ("",)
+
+
 def parse_frame_name(stem: str) -> tuple[str, int, int] | None:
     """Video, segment and frame from 0, where the name has the official form."""
     match = _FRAME.fullmatch(stem) if "_" in stem else None
@@ -52,9 +96,7 @@ def parse_frame_name(stem: str) -> tuple[str, int, int] | None:
 
 def stem_of(location: str) -> str:
     """The file stem of a URL, or of a path from any system."""
-    if "://" in location:
-        location = unquote(location.partition("?")[0].partition("#")[0])
-    name = location.strip().replace("\\", "/").rstrip("/").rpartition("/")[2]
+    name = _path_parts(location)[-1]
     stem, _, suffix = name.rpartition(".")
     return (
         stem

@@ -16,6 +16,8 @@ def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
     """Keep each second's middle frame: second k is frame floor((k + 0.5) * fps)."""
     if not 1 <= fps <= MAX_FRAME:
         raise InputError(f"`fps=` must be at least 1, not {fps:g}")
+    if len(dataset.answers) and (dataset.answers.frame_step == round(fps)).all() and fps >= 1.5:
+        return _by_seconds(dataset, round(fps))
     if (dataset.answers.frame_step != 1).any():
         cause = "only every few frames were annotated, so most seconds have no middle frame"
         raise InputError(cause, file=dataset.origin.file, remedy="Leave out `fps=`.")
@@ -38,6 +40,21 @@ def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
         tracks=tracks.but(length=seconds_before(tracks.length, UNLISTED), first_incomplete=-1),
         boxes=boxes.but(frame=seconds_before(boxes.frame)).take(kept),
         origin=dataset.origin.adding(set_aside={"boxes_between_seconds": int((~kept).sum())}),
+    )
+
+
+def _by_seconds(dataset: Dataset, step: int) -> Dataset:
+    """One frame of each second was annotated already, so each is only renumbered."""
+    answers = dataset.answers
+    stop = np.where(
+        answers.stop_frame == WHOLE_SEGMENT, WHOLE_SEGMENT, -(-answers.stop_frame // step)
+    )
+    return dataset.but(
+        videos=dataset.videos.but(fps=1.0),
+        segments=dataset.segments.but(frames=-(-dataset.segments.frames // step)),
+        answers=answers.but(start_frame=answers.start_frame // step, stop_frame=stop, frame_step=1),
+        tracks=dataset.tracks.but(length=UNLISTED, first_incomplete=-1),
+        boxes=dataset.boxes.but(frame=dataset.boxes.frame // step),
     )
 
 

@@ -14,6 +14,8 @@ SHOWN_BY_DEFAULT = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step":
 UNLISTED = -1
 GOLD, APPROVED, REJECTED = "gold", "approved", "rejected"
 """Values of `Answers.status` that have an effect."""
+DETECTION = "detection"
+"""An extra column of tracks, true for a box that its file gave no identity."""
 
 
 def _column(dtype: type, default: object = None) -> Any:

@@ -81,12 +81,14 @@ class Vocabulary:
 def parse_vocabulary(text: str, file: str | Path) -> Vocabulary:
     """A class on each line: its forms, after an optional index as in the official class file."""
     classes: list[tuple[str, ...]] = []
-    line_of: dict[str, int] = {}
+    line_of, is_indexed = dict[str, int](), False
     for number, line in enumerate(text.splitlines(), start=1):
         cells = [fold(cell.strip().strip('"')) for cell in re.split("[,;\t]", line.split("#")[0])]
         if not classes and cells[0] in _HEADINGS:
             continue
-        forms = tuple(dict.fromkeys(filter(None, cells[cells[0].isdigit() :])))
+        is_index = cells[0].isdigit() and (any(cells[1:]) or (is_indexed and len(cells) > 1))
+        is_indexed |= is_index
+        forms = tuple(dict.fromkeys(filter(None, cells[is_index:])))
         for form in forms:
             if line_of.setdefault(form, number) != number:
                 cause = f"{quoted(form)} is already in the class on line {line_of[form]}"

@@ -1,5 +1,6 @@
 """COCO annotations and results. Each frame is an image, and an occluded box is a crowd region."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,18 +11,23 @@ from ycbb.core.arrays import objects, plain_number, plain_numbers
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import area, from_xywh, to_xywh
-from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_slots
-from ycbb.core.names import frame_name
+from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_proportion
+from ycbb.core.names import frame_name, natural_order, parse_clip_name
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.formats.building.images import Address, Image, from_images
+from ycbb.formats.building.images import Address, Image, addresses, from_images, named_apart
+from ycbb.formats.building.lookalikes import lookalike_keys
 from ycbb.formats.format import Destination, Format, Writer
 from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source
 
 Id = int | str
 _USUAL_KEYS = ("info", "licenses", "images", "categories", "videos")
+_LOOKED_FOR = ("object", "outside", "occluded", "score", "rotation")
+_KNOWN_KEYS = ("id", "track_id", "instance_id", "attributes", "occluded", "score")
 _Side = Annotated[float, msgspec.Meta(ge=0, le=MAX_SIDE_PX)]
+_Frame = Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME)]
+_TrackId = Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)]
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -31,7 +37,18 @@ class _Image(msgspec.Struct, gc=False):
     height: _Side | None = None
     video: Id | None = None
     segment: Annotated[int, msgspec.Meta(ge=0, lt=MAX_SEGMENT)] | None = None
-    frame: Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME)] | None = None
+    frame: _Frame | None = None
+    video_id: Id | None = None
+    frame_index: _Frame | None = None
+    frame_id: _Frame | None = None
+
+
+class _Video(msgspec.Struct):
+    id: Id
+    name: str | None = None
+    file_name: str | None = None
+    width: _Side | None = None
+    height: _Side | None = None
 
 
 class _Annotation(msgspec.Struct, gc=False):
@@ -40,7 +57,8 @@ class _Annotation(msgspec.Struct, gc=False):
     bbox: tuple[float, float, float, float]
     score: float = np.nan
     iscrowd: int | bool = 0
-    track_id: Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)] | None = None
+    track_id: _TrackId | None = None
+    instance_id: _TrackId | None = None
     attributes: Any = None
     label: str | None = None
 
@@ -54,6 +72,7 @@ class _File(msgspec.Struct):
     images: list[_Image]
     annotations: list[_Annotation] = []
     categories: list[_Category] = []
+    videos: list[_Video] = []
 
 
 @dataclass(frozen=True)
@@ -72,7 +91,8 @@ class Numbering:
         answered = sorted(
             (*dataset.segment_keys[s], frames[s]) for s in set(dataset.answers.segment)
         )
-        check_slots(int(frames.sum()), dataset.origin.file)
+        total = sum(int(count) for _, _, count in answered)
+        check_proportion(total, dataset.given_slots, dataset.origin.file, "COCO")
         images = [(video, number, k) for video, number, count in answered for k in range(count)]
         names = sorted(
             {vocabulary.name_of(label or "object") for label in set(dataset.tracks.label)}
@@ -82,15 +102,15 @@ class Numbering:
 
 def read(source: Source) -> Dataset:
     content = parse_json_as(source, _File)
+    in_videos, notes = _frames_of_videos(source, content)
     images = {}
     for entry in content.images:
+        stated, video = in_videos.get(entry.id, (None, entry))
+        if not stated and None not in (entry.video, entry.frame):
+            stated = str(entry.video), entry.segment or 0, entry.frame or 0
+        sized = entry if entry.width and entry.height else video
         size = (
-            {"width": entry.width, "height": entry.height} if entry.width and entry.height else {}
-        )
-        stated = (
-            None
-            if None in (entry.video, entry.frame)
-            else (str(entry.video), entry.segment or 0, entry.frame or 0)
+            {"width": sized.width, "height": sized.height} if sized.width and sized.height else {}
         )
         images[entry.id] = Image(entry.file_name or str(entry.id), size, stated)
     if len(images) < len(content.images):
@@ -101,8 +121,44 @@ def read(source: Source) -> Dataset:
         whole = parse_json(source)
         rest = {key: value for key, value in whole.items() if key not in _USUAL_KEYS}
         dataset = source.accounted_for(dataset, nested_keys([rest, *whole["images"]]))
-    numbering = Numbering({key: image.address for key, image in images.items()}, categories)
-    return dataset.but(origin=dataset.origin.but(numbering=numbering))
+    places, _ = addresses(source, list(images.values()))
+    numbering = Numbering(dict(zip(images, places, strict=True)), categories)
+    start = source.data.find(b'"annotations"')
+    if content.annotations:
+        has_ids = content.annotations[0].track_id is not None
+        notes += lookalike_keys(source, start, _LOOKED_FOR[has_ids:], _KNOWN_KEYS)
+    return dataset.but(origin=dataset.origin.but(numbering=numbering)).noting(*notes)
+
+
+def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], list[str]]:
+    """For each image that has a video_id, its address and its video; and warnings."""
+    frames: dict[Id, list[_Image]] = defaultdict(list)
+    for image in content.images:
+        if image.video_id is not None:
+            frames[image.video_id].append(image)
+    listed = {video.id: video for video in content.videos}
+    videos = [listed.get(key) or _Video(key) for key in frames]
+    names, notes = named_apart(source.file, [v.name or v.file_name or str(v.id) for v in videos])
+    if len(set(names)) < len(names):
+        raise source.error("two videos have one name", "videos", "Rename one.")
+    found: dict[Any, tuple[tuple[str, int, int], _Video]] = {}
+    for video, name in zip(videos, names, strict=True):
+        own = sorted(frames[video.id], key=lambda image: natural_order(image.file_name))
+        stated = [
+            next((k for k in (i.frame_index, i.frame_id, i.frame) if k is not None), -1)
+            for i in own
+        ]
+        if min(stated) < 0:
+            stated = list(range(len(own)))
+            notes.append(f"{source.file}: frames have no numbers, so their file names order them.")
+        found |= {
+            i.id: ((*parse_clip_name(name), k), video) for i, k in zip(own, stated, strict=True)
+        }
+    if found and min(address[2] for address, _ in found.values()) == 1:
+        notes.append(
+            f"{source.file}: no video has a frame 0. ycbb counts from 0, and kept these numbers."
+        )
+    return found, list(dict.fromkeys(notes))
 
 
 def read_results(source: Source) -> Dataset:
@@ -137,7 +193,7 @@ def _dataset(
     named = (
         [each if isinstance(each, dict) else {} for each in attributes] if any(attributes) else []
     )
-    ids = [a.track_id for a in rows]
+    ids = [a.instance_id if a.track_id is None else a.track_id for a in rows]
     if named and ids.count(None) == len(ids):
         ids = [
             key if type(key := each.get("track_id")) is int and abs(key) < 2**40 else None
@@ -247,13 +303,13 @@ FORMATS = (
         "json",
         read,
         resembles=lambda source: source.head.startswith(b"{") and b'"images"' in source.data,
-        writer=Writer("COCO", encode, "labels fractions scores attributes size"),
+        writer=Writer("COCO", encode, "labels fractions occluded scores attributes size"),
     ),
     Format(
         "coco-results",
         "json",
         read_results,
         recognises=lambda source: source.head.startswith(b"[") and b'"image_id"' in source.head,
-        writer=Writer("COCO results", encode_results, "labels fractions scores"),
+        writer=Writer("COCO results", encode_results, "labels fractions occluded scores"),
     ),
 )

@@ -2,12 +2,15 @@
 
 from ycbb.core.errors import InputError
 from ycbb.formats.format import Format
-from ycbb.formats.parsing.json_documents import parse_json
+from ycbb.formats.parsing.json_documents import parse_json, parse_json_sequence
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.registry import formats
+from ycbb.formats.unread import known_by_sight
 
 
 def matching_format(source: Source) -> Format | None:
+    if source.syntax in ("text", "xml") and known_by_sight(source):
+        return None
     for test in ("recognises", "resembles"):
         for each in formats():
             if each.syntax == source.syntax and getattr(each, test)(source):
@@ -16,16 +19,21 @@ def matching_format(source: Source) -> Format | None:
 
 
 def detect(source: Source) -> Format:
-    if source.syntax == "text" and not source.opening.strip() and not source.data.strip():
+    if not source.head and source.syntax == "text" and not source.data.strip():
         raise source.error("the file is empty", remedy="Export it again, or leave it out.")
     if source.syntax == "compressed":
         raise InputError("the file is compressed", file=source.file, remedy="Unpack it first.")
     if found := matching_format(source):
         return found
+    if seen := known_by_sight(source):
+        raise InputError(
+            f"this is {seen[0]}. ycbb does not read it", file=source.file, remedy=seen[1]
+        )
     names = ", ".join(each.name for each in formats() if each.syntax == source.syntax)
     remedy = f"The {source.syntax} formats that it reads are {names}."
     if source.syntax == "json":
-        parse_json(source)
+        if not parse_json_sequence(source):
+            parse_json(source)
         remedy += ' A YC2-BB file has its videos under "database".'
     if source.syntax == "text":
         remedy += " A table has the columns video, label, xtl, ytl, xbr and ybr."

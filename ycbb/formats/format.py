@@ -1,6 +1,6 @@
 """All that ycbb knows of a file format, as one value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -62,6 +62,8 @@ class Format:
     writer: Writer | None = None
     after_reading: Callable[[Dataset, Import], Dataset] = lambda dataset, _: dataset
     """Its own options, applied to each file."""
+    is_side_file: Callable[[Path, Set[Path]], bool] = lambda *_: False
+    """Whether a file, among those of a folder, only goes with this format's annotations."""
     after_joining: Callable[[Dataset], Dataset] = lambda dataset: dataset
 
 

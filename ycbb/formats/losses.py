@@ -7,6 +7,7 @@ import numpy as np
 from ycbb.core.arrays import present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
+from ycbb.core.names import is_position
 from ycbb.core.tables import WHOLE_SEGMENT
 
 
@@ -37,6 +38,16 @@ def contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
             "outside",
             unseen := len(np.setdiff1d(boxes.track, boxes.track[dataset.in_view])),
             f"{counted(unseen, 'object')} never in view, so it is not the same reference",
+        ),
+        (
+            "occluded",
+            boxes.occluded.any(),
+            f"{counted(boxes.occluded.sum(), 'box')} marked occluded",
+        ),
+        (
+            "names",
+            any(not is_position(n) for n in set(dataset.track_names) - {None}),
+            "objects' names",
         ),
         ("generated", boxes.generated.any(), "which boxes are keyframes"),
         ("scores", present(boxes.score).any(), "scores"),

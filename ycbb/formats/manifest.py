@@ -1,18 +1,18 @@
 """A CSV that says what dumps leave out: video, segment, worker, batch and frame size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import present
-from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.editable import check_unedited
+from ycbb.core.errors import InputError, listed
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.names import parse_clip_name
+from ycbb.formats.building.lookalikes import lookalike_warnings
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
 
@@ -21,6 +21,7 @@ _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {
     "videoid": "video",
     "segmentid": "segment",
     "workerid": "worker",
+    "annotator": "worker",
     "batchid": "batch",
     "rwidth": "width",
     "rheight": "height",
@@ -29,6 +30,7 @@ _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {
     "framesize": "size",
 }
 ANSWER_TEXT = ("worker", "batch", "assignment", "status", "submitted_at")
+_LOOKED_FOR = ("video", "segment", "worker", "batch", "status", "submitted_at", "width", "height")
 Row = dict[str, Any]
 
 
@@ -36,6 +38,13 @@ Row = dict[str, Any]
 class Manifest:
     file: str
     rows: list[Row]
+    warnings: list[str]
+    _used: set[int] = field(default_factory=set)
+
+    @property
+    def unused(self) -> list[str]:
+        """The files whose rows nothing has asked for."""
+        return [row["file"] for row in self.rows if "file" in row and id(row) not in self._used]
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Row]]:
@@ -47,7 +56,7 @@ class Manifest:
         return found
 
     @cached_property
-    def _by_segment(self) -> dict[tuple[str, int], Row]:
+    def by_segment(self) -> dict[tuple[str, int], Row]:
         """What all the rows of a segment agree on."""
         found: dict[tuple[str, int], Row] = {}
         for row in self.rows:
@@ -58,6 +67,9 @@ class Manifest:
 
     def row_for(self, path: Path) -> Row | None:
         """The row whose `file` is the longest ending of this path, whatever its suffix."""
+        archive = next((each for each in path.parents if each.is_file()), None)
+        if archive and (row := self.row_for(archive)):
+            return row
         folders = path.absolute().parent.parts
         fitting = [
             (len(parts), row)
@@ -71,59 +83,27 @@ class Manifest:
             raise InputError(
                 cause, file=self.file, remedy="Give each file one row, with its folder."
             )
+        self._used.update(map(id, best))
         return best[0] if best else None
 
-    def apply(self, dataset: Dataset, path: Path) -> tuple[Dataset, list[Row]]:
-        """The dataset with what the manifest adds, and the rows that were used."""
-        row = self.row_for(path) if dataset.origin.named_by_file else None
-        if row is not None:
-            number = row.get("segment", dataset.segments.number)
-            dataset = dataset.but(
-                videos=dataset.videos.but(id=[row.get("video", dataset.videos.id[0])]),
-                segments=dataset.segments.but(number=number),
-                origin=dataset.origin.but(named_by_file="video" not in row),
-            )
-        rows = [row or self._by_segment.get(key, {}) for key in dataset.segment_keys]
-        if missing := [segment for segment, found in enumerate(rows) if not found]:
-            dataset = dataset.noting(
-                f"{path}: {self.file} has no row for {counted(len(missing), 'segment')}; "
-                f"the first is {dataset.segment_place(missing[0])}."
-            )
-        return _with_facts(dataset, rows, of_this_file=row is not None), rows
+
+def _is_header(keys: set[str]) -> bool:
+    return len(keys) > 1 and bool({_ALIASES.get(key, key) for key in keys} & {"file", "video"})
 
 
-def _with_facts(dataset: Dataset, rows: list[Row], of_this_file: bool) -> Dataset:
-    def column(name: str, dtype: type) -> Any:
-        return np.array([row.get(name) for row in rows], dtype)
-
-    size = dataset.videos.size
-    stated = np.stack([column("width", float), column("height", float)], axis=1)
-    known = ~np.isnan(stated).any(axis=1)
-    size[dataset.segments.video[known]] = stated[known]
-    facts = {}
-    for name in (*ANSWER_TEXT, "work_time_s") if of_this_file else ("batch",):
-        old = dataset.answers.columns[name]
-        new = column(name, old.dtype)[dataset.answers.segment]
-        facts[name] = np.where(present(new), new, old)
-    segments = dataset.segments
-    if of_this_file:
-        segments = segments.but(frames=np.maximum(segments.frames, rows[0].get("frames", 0)))
-    return dataset.but(
-        videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]),
-        segments=segments,
-        answers=dataset.answers.but(**facts),
-    )
+def check_replaceable(path: Path, new: bytes) -> None:
+    """A manifest is a file that people edit."""
+    check_unedited(path, new, lambda old: find_header(Source(str(path), old), _is_header))
 
 
 def read_manifest(path: Path) -> Manifest:
+    return parse_manifest(Source(str(path), read_bytes(path)))
+
+
+def parse_manifest(source: Source) -> Manifest:
     from ycbb.formats.parsing.sheet import read_sheet
 
-    source = Source(str(path), read_bytes(path))
-
-    def is_header(keys: set[str]) -> bool:
-        return len(keys) > 1 and bool({_ALIASES.get(key, key) for key in keys} & {"file", "video"})
-
-    if (header := find_header(source, is_header)) is None:
+    if (header := find_header(source, _is_header)) is None:
         remedy = (
             "Its header names file, and any of video, segment, worker, batch, width and height."
         )
@@ -155,4 +135,6 @@ def read_manifest(path: Path) -> Manifest:
             if name in row:
                 row[name] = tidy(row[name])
         rows.append(row | size)
-    return Manifest(source.file, rows)
+    absent = [name for name in _LOOKED_FOR if name not in sheet]
+    others = sheet.other_headings([*columns, "objects"])
+    return Manifest(source.file, rows, lookalike_warnings(source.file, "column", others, absent))

@@ -1,22 +1,24 @@
 """MOT text: `frame, id, left, top, width, height, flag, ...`, with frames from 1."""
 
 import re
+from collections.abc import Set
 from pathlib import Path
 
 import numpy as np
 
-from ycbb.core.arrays import plain_numbers
+from ycbb.core.arrays import plain_numbers, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
+from ycbb.core.files import decode
 from ycbb.core.geometry import to_xywh
-from ycbb.core.grouping import group_rows, rank_in_group
+from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.names import as_text
-from ycbb.core.tables import Boxes, Tracks
+from ycbb.core.tables import DETECTION, Boxes, Tracks
 from ycbb.formats.format import Format, Writer
 from ycbb.formats.parsing.headers import Header
 from ycbb.formats.parsing.source import Source
 
+_LABELS = "labels.txt"
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
 # Two numbers make a row, so that a damaged first row is refused and not taken for a title.
 _FIRST_ROW = re.compile(rb'(?<![^\r\n])[ \t"]*[0-9][-+0-9.eE]*"?([,;\t ])[ \t"]*-?[0-9][^\r\n]*')
@@ -53,36 +55,72 @@ def read(source: Source) -> Dataset:
     # Detections have the id -1, and a confidence where ground truth has its flag.
     flag, untracked = sheet.numbers("flag"), identity < 0
     is_score = bool(((flag != 0) & (flag != 1) & (flag != -1) & ~np.isnan(flag)).any())
-    rank = (
-        rank_in_group(group_rows(untracked, frame)[0]) * untracked if untracked.any() else untracked
-    )
+    rank = np.arange(len(sheet)) * untracked  # Each detection stands alone.
     track, rows = group_rows(identity, kind, rank)
     extra = {
         name: plain_numbers(sheet.numbers(name))
         for name in names[7:]
         if name != "class" and (sheet.numbers(name) != -1).any()
     }
-    occluded, score = (False, flag) if is_score else (flag == 0, np.nan)
+    occluded, score = (np.zeros(len(flag), bool), flag) if is_score else (flag == 0, np.nan)
+    ignored, classes = occluded.sum(), _class_names(source)
+    if classes:
+        expected = f"class must be a line of {_LABELS}, from 1 to {len(classes)}"
+        source.refuse((kind > len(classes)) | (kind == 0), kind, expected, sheet.place)
+        occluded = occluded | (sheet.numbers("visibility") == 0)
     boxes = Boxes.of(extra, track=track, frame=frame, xyxy=xyxy, occluded=occluded, score=score)
-    labels = ["object" if k < 0 else f"class {k}" for k in kind[rows]]
-    tracks = Tracks.of(answer=np.zeros(len(rows)), label=labels, id=identity[rows].tolist())
-    path = Path(as_text(str(Path(source.file).absolute())))
-    in_sequence = path.stem == path.parent.name in ("gt", "det")
-    dataset = source.clip(tracks, boxes, name=path.parent.parent.name if in_sequence else None)
+    labels = [
+        "object" if k < 0 else classes[k - 1] if classes else f"class {k}" for k in kind[rows]
+    ]
+    tracks = Tracks.of(
+        {DETECTION: [True if k < 0 else None for k in identity[rows]]} if untracked.any() else None,
+        answer=np.zeros(len(rows)),
+        label=labels,
+        id=[None if k < 0 else k for k in identity[rows].tolist()],
+    )
+    dataset = source.clip(tracks, boxes, video=_sequence_size(source))
     notes = []
     if source.data[: header.end].strip():
         notes.append(f"{source.file}: the text before line {header.line + 1} is taken for a title.")
-    if ignored := boxes.occluded.sum():
+    if untracked.any():
+        notes.append(
+            f"{source.file}: {counted(untracked.sum(), 'row')} with the id -1 are detections, "
+            "so each is an object of its own."
+        )
+    if ignored:
         notes.append(
             f"{source.file}: {counted(ignored, 'row')} flagged 0 (ignore) count as occluded."
         )
     return dataset.noting(*notes)
 
 
+def _class_names(source: Source) -> list[str]:
+    """CVAT's export lists them beside the boxes, and marks an occluded box with visibility 0."""
+    data = source.beside(_LABELS) if source.stem == "gt" else None
+    text = decode(data or b"", Path(source.file).with_name(_LABELS))
+    return [line.strip() for line in text.strip().splitlines()]
+
+
+def _sequence_size(source: Source) -> dict[str, float]:
+    facts = source.beside("../seqinfo.ini") if source.stem in ("gt", "det") else None
+    width, height = (
+        re.search(rb"(?i)im%s\s*=\s*([0-9]+)" % side, facts or b"")
+        for side in (b"width", b"height")
+    )
+    return source.size(width and width[1], height and height[1], "seqinfo.ini")
+
+
+def _is_side_file(path: Path, files: Set[Path]) -> bool:
+    return path.name == "seqinfo.ini" or (
+        path.name == _LABELS and path.with_name("gt.txt") in files
+    )
+
+
 def encode(clip: Dataset, _: object = None) -> bytes:
     boxes = clip.boxes.take(clip.in_view)
     flag = np.where(boxes.occluded, 0, np.nan_to_num(boxes.score, nan=1))
-    table = np.column_stack([boxes.frame + 1, boxes.track + 1, to_xywh(boxes.xyxy), flag])
+    identity = np.where(present(clip.tracks.cells(DETECTION))[boxes.track], -1, boxes.track + 1)
+    table = np.column_stack([boxes.frame + 1, identity, to_xywh(boxes.xyxy), flag])
     rows = plain_numbers(table[np.argsort(boxes.frame, kind="stable")]).tolist()
     return "".join(",".join(map(str, row)) + ",-1,-1,-1\n" for row in rows).encode()
 
@@ -93,6 +131,7 @@ FORMATS = (
         "text",
         read,
         resembles=lambda source: re.search(_ANY_ROW, source.head.replace(b'"', b"")),
-        writer=Writer("MOT", encode, "fractions scores", clip_suffix=".txt"),
+        writer=Writer("MOT", encode, "fractions occluded scores", clip_suffix=".txt"),
+        is_side_file=_is_side_file,
     ),
 )

@@ -9,7 +9,9 @@ from ycbb.formats.format import Format
 MODULES = (
     "yc2bb",
     "mturk",
+    "stills",
     "table",
+    "captions",
     "cvat",
     "vatic",
     "coco",

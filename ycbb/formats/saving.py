@@ -77,7 +77,10 @@ def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> N
                 | {fact: answers.columns[fact][answer] for fact in manifest.ANSWER_TEXT}
                 | {"work_time_s": plain_number(answers.work_time_s[answer])}
             )
-        (folder / manifest.NAME).write_bytes(rows_to_csv(rows).encode())
+        manifest.check_replaceable(
+            destination.path / manifest.NAME, listing := rows_to_csv(rows).encode()
+        )
+        (folder / manifest.NAME).write_bytes(listing)
     if skipped := len(answers) - len(rows):
         note = f"{writer.title} cannot hold {counted(skipped, 'answer')} with no boxes."
         destination.notes.append(note)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
+from ycbb.core.editable import cache_folder as cache_folder
 from ycbb.core.errors import InputError
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
@@ -18,14 +19,6 @@ CAPTIONS = "youcookii_annotations_trainval.json"
 TEST_TIMES = "youcookii_annotations_test_segments_only.json"
 SUBSETS = {TRAINING_SENTENCES: TRAINING, VALIDATION_BOXES: VALIDATION, PUBLIC_TEST: TESTING}
 FILES = (VALIDATION_BOXES, PUBLIC_TEST, TRAINING_SENTENCES, CAPTIONS, TEST_TIMES)
-
-
-def cache_folder() -> Path:
-    if home := os.environ.get("YCBB_HOME"):
-        return Path(home).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("ycbb")
 
 
 def _found(name: str) -> Path | None:

@@ -29,10 +29,10 @@ class Evaluation:
 def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -> Evaluation:
     reference = targets.reference
     _refuse_swapped(reference, predictions)
-    warnings = [*reference.origin.warnings, *predictions.origin.warnings]
     files = reference.origin.named_by_file or predictions.origin.named_by_file
     if files and len(reference.segments) == len(predictions.segments) == 1:
         predictions = renamed_like(predictions, reference)
+    warnings = [*reference.warnings, *predictions.warnings]
 
     def pair(convention: Coordinates) -> Pairing:
         return Pairing(reference, convention.convert(predictions, reference), targets.vocabulary)

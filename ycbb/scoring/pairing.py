@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, present, take_or
+from ycbb.core.arrays import Bools, Ints, Objects, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
-from ycbb.core.errors import InputError, counted
-from ycbb.core.grouping import find, group_rows, rank_in_group
+from ycbb.core.errors import InputError, counted, quoted
+from ycbb.core.grouping import factorize, find, group_rows, rank_in_group
 from ycbb.core.names import is_position
 from ycbb.core.tables import UNLISTED
 from ycbb.core.vocabulary import Vocabulary
@@ -22,41 +22,73 @@ class Pairing:
         self.reference_class, names = vocabulary.encode(reference.tracks.label, vocabulary.names)
         self.class_, _ = vocabulary.encode(predictions.tracks.label, names)
         places = reference.track_segment, reference.track_position
-        position, numbered = self._positions(places)
-        self.by_position = self._match(places, (self.segment, position))
+        by_name = self._by_name()
+        # A table has no order but that of its numbers, so there they stand for the positions.
+        is_named = np.isin(reference.track_segment, reference.track_segment[by_name >= 0])
+        self.by_position = self._match(places, (self.segment, predictions.track_position))
+        if predictions.origin.numbers_objects:
+            self.by_position = np.where(is_named, by_name, self.by_position)
+        by_place = np.where(is_named, by_name, self.by_position)
         # A prediction with no label takes that of the reference object in its position.
-        paired = np.flatnonzero(self.by_position >= 0)
-        paired = paired[~present(predictions.tracks.label)[self.by_position[paired]]]
-        self.class_[self.by_position[paired]] = self.reference_class[paired]
+        paired = np.flatnonzero(by_place >= 0)
+        paired = paired[~present(predictions.tracks.label)[by_place[paired]]]
+        self.class_[by_place[paired]] = self.reference_class[paired]
         self.is_known_class = self.class_ < len(names)
-        sides = (reference.track_segment, self.reference_class), (self.segment, self.class_)
+        # Those that no name pairs are paired in order within their class.
+        taken = np.zeros(len(self.segment) + 1, bool)
+        taken[by_name] = True
+        sides = (
+            (reference.track_segment, self.reference_class, (by_name >= 0) * 1),
+            (self.segment, self.class_, taken[:-1] * 2),
+        )
         in_order = self._match(*((*side, rank_in_group(group_rows(*side)[0])) for side in sides))
-        self.by_class = np.where(
-            np.isin(reference.track_segment, numbered), self.by_position, in_order
-        )
+        self.by_class = np.where(by_name >= 0, by_name, in_order)
+        self._by_order = np.flatnonzero((by_name < 0) & (in_order >= 0))
 
-    def _positions(self, places: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
-        """Each predicted track's position, and the segments in which a table's numbers give it.
+    def _by_name(self) -> Ints:
+        """Predicted names are the reference's names, or else its positions: whichever fit more."""
+        reference, predictions = self.reference, self.predictions
+        if not present(predictions.tracks.id).any():
+            return np.full(len(reference.tracks), -1)
+        positions = reference.track_position.astype(str).astype(object)
+        own = np.where(present(reference.tracks.id), reference.track_names, positions)
+        ways = [own, positions] if reference.has_own_names else [own]
+        return max(map(self._named_as, ways), key=lambda found: int((found >= 0).sum()))
 
-        They do where all of them name the reference's objects, so rows may be left out.
-        """
-        predictions, tracks = self.predictions, self.predictions.tracks
-        if not predictions.origin.numbers_objects:
-            return predictions.track_position, np.zeros(0, np.int64)
-        stated, own = (
-            np.array([float(key) if is_position(key) else -1 for key in side.id], np.int64)
-            for side in (tracks, self.reference.tracks)
+    def _named_as(self, names: Objects) -> Ints:
+        """Numbers may count in another way, so they pair only where all of a segment's fit."""
+        reference, predictions = self.reference, self.predictions
+        code, distinct = factorize([*names, *predictions.track_names])
+        ours, theirs = code[: len(names)], code[len(names) :]
+        is_labelled = present(predictions.tracks.label)
+        places = reference.track_segment, ours
+        named = np.where(
+            is_labelled,
+            self._match((self.segment, theirs, self.class_), (*places, self.reference_class)),
+            self._match((self.segment, theirs), places),
         )
-        # A reference that numbers its objects in another way leaves it open which is meant.
-        is_plain = (own < 0) | (own == places[1])
-        named = self._match((self.segment, stated), places)
-        named[~take_or(is_plain, named, False)] = -1
-        agrees = take_or(self.reference_class, named, -1) == self.class_
-        fits = (named >= 0) & (agrees | ~present(tracks.label)) & (rank_in_group(named) == 0)
-        numbered = np.setdiff1d(self.segment, self.segment[~fits])
-        return np.where(
-            np.isin(self.segment, numbered), stated, predictions.track_position
-        ), numbered
+        fits = (named >= 0) & (rank_in_group(named) == 0)
+        is_number = np.array(list(map(is_position, distinct)), bool)[theirs]
+        fits &= ~(is_number & np.isin(self.segment, self.segment[is_number & ~fits]))
+        found = np.full(len(names), -1)
+        found[named[fits]] = np.flatnonzero(fits)
+        return found
+
+    def names_warning(self) -> list[str]:
+        """About objects of one class that the reference tells apart by words, and nothing pairs."""
+        reference = self.reference
+        if not reference.has_own_names:
+            return []
+        kind, _ = group_rows(reference.track_segment, self.reference_class)
+        rows = self._by_order[np.bincount(kind)[kind[self._by_order]] > 1]
+        twins = [k for k in rows if not is_position(reference.track_names[k] or "0")]
+        if not twins:
+            return []
+        return [
+            f"The predictions lack the reference's names for {counted(len(twins), 'object')} of "
+            f"a repeated class, such as {quoted(reference.track_names[twins[0]])}, so those are "
+            "paired in order. Give the names in an object column."
+        ]
 
     def surplus_warning(self) -> list[str]:
         """About predicted objects beyond the number that their segment has of their class."""

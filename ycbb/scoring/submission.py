@@ -6,7 +6,7 @@ import numpy as np
 
 from ycbb.core.arrays import Bools, Floats, take_or
 from ycbb.core.dataset import Dataset, frame_keys
-from ycbb.core.errors import InputError, counted
+from ycbb.core.errors import InputError, counted, named
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import find
 from ycbb.core.tables import Boxes
@@ -97,7 +97,7 @@ def _gaps(reference: Dataset, absent: Bools) -> list[str]:
         whole = (missing == total) & (total > 0)
         for row in np.flatnonzero(whole).tolist():
             place = (
-                lambda k: f"video {reference.videos.id[k]}",
+                lambda k: named("video", reference.videos.id[k]),
                 reference.segment_place,
                 reference.track_place,
             )[level](row)

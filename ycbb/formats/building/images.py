@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ycbb.core.arrays import Ints, Objects
+from ycbb.core.arrays import Ints, Objects, objects
 from ycbb.core.dataset import Dataset, Origin, assemble
-from ycbb.core.errors import quoted
+from ycbb.core.errors import listed, named, quoted
 from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
-from ycbb.core.names import parse_frame_name, stem_of
+from ycbb.core.names import distinct_stems, parse_frame_name, stem_of
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.parsing.source import Source
 
@@ -24,40 +23,58 @@ class Image:
     size: dict[str, float]
     stated: Address | None = None
 
-    @cached_property
-    def address(self) -> Address:
-        stem = stem_of(self.name)
-        return self.stated or parse_frame_name(stem) or (stem, 0, 0)
+
+def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A name for each image, and a warning where its stem alone would not do."""
+    stems = distinct_stems(locations)
+    longer = dict.fromkeys(s for s, at in zip(stems, locations, strict=True) if s != stem_of(at))
+    note = f"{file}: different images share a file stem, so they are named {listed(longer, 2)}."
+    return stems, [note] * bool(longer)
+
+
+def addresses(source: Source, images: Sequence[Image]) -> tuple[list[Address], list[str]]:
+    stems, notes = named_apart(source.file, [each.name for each in images if not each.stated])
+    by_name = (parse_frame_name(stem) or (stem, 0, 0) for stem in stems)
+    places = [image.stated or next(by_name) for image in images]
+    seen: dict[Address, Image] = {}
+    for place, image in zip(places, images, strict=True):
+        if (other := seen.setdefault(place, image)) is not image:
+            cause = f"the images {quoted(other.name)} and {quoted(image.name)} are one frame"
+            raise source.error(cause, remedy="Remove or rename one.")
+    return places, notes
 
 
 def from_images(
     source: Source, images: Sequence[Image], boxes: Boxes, labels: Objects, ids: Ints | None = None
 ) -> Dataset:
     """`boxes.track` holds each box's image. Without `ids`, a label's k-th boxes make a track."""
-    seen: dict[Address, Image] = {}
-    for image in images:
-        if (other := seen.setdefault(image.address, image)) is not image:
-            cause = f"the images {quoted(other.name)} and {quoted(image.name)} have one file stem"
-            raise source.error(cause, remedy="The stem names the video, so rename one.")
-    segment, keys = factorize(image.address[:2] for image in images)
+    places, notes = addresses(source, images)
+    segment, keys = factorize(address[:2] for address in places)
     video, video_ids = factorize(video_id for video_id, _ in keys)
-    sizes = {image.address[0]: image.size for image in images if image.size}
-    frame = np.array([image.address[2] for image in images], np.int64)
+    sizes: dict[str, Image] = {}
+    for (name, _, _), image in zip(places, images, strict=True):
+        if image.size and sizes.setdefault(name, image).size != image.size:
+            cause = f"{quoted(sizes[name].name)} and {quoted(image.name)} differ in size"
+            raise source.error(f"the frames {cause}", named("video", name), "Correct one.")
+    frame = np.array([address[2] for address in places], np.int64)
 
     answer, box_frame = segment[boxes.track], frame[boxes.track]
     label, _ = factorize(labels)
     identity = np.zeros(len(boxes), np.int64) if ids is None else ids
     rank = rank_in_group(group_rows(answer, identity, label, box_frame)[0])
     track, first = group_rows(answer, identity, label, rank)
+    names = objects(None if ids is None or key < 0 else key for key in identity[first].tolist())
     return assemble(
-        Videos.from_rows([{"id": name, **sizes.get(name, {})} for name in video_ids]),
+        Videos.from_rows(
+            [{"id": name, **(sizes[name].size if name in sizes else {})} for name in video_ids]
+        ),
         Segments.of(
             video=video,
             number=[number for _, number in keys],
             frames=group_max(segment, frame + 1, len(keys)),
         ),
         Answers.of(segment=np.arange(len(keys))),
-        Tracks.of(answer=answer[first], label=labels[first]),
+        Tracks.of(answer=answer[first], label=labels[first], id=names),
         boxes.but(track=track, frame=box_frame),
-        origin=Origin(source.file, counts={"images": len(images)}),
+        origin=Origin(source.file, counts={"images": len(images)}, warnings=tuple(notes)),
     )

@@ -2,8 +2,9 @@
 
 import re
 
+from ycbb.core.dataset import Dataset
 from ycbb.formats.building.keyframes import filled, noting_gaps
-from ycbb.formats.format import Format, Writer, deferred
+from ycbb.formats.format import Format, Import, Writer, deferred
 from ycbb.formats.parsing.source import Source
 
 
@@ -12,7 +13,12 @@ def _is_cvat(source: Source) -> bool:
     return all(re.search(mark, source.head) for mark in marks)
 
 
-_HOLDS = "labels fractions outside generated attributes shown size empty"
+def _adjusted(dataset: Dataset, how: Import) -> Dataset:
+    dataset = deferred(__name__, "reader.in_own_frames")(dataset)
+    return filled(dataset, whole_pixels=False) if how.fill else noting_gaps(dataset)
+
+
+_HOLDS = "labels fractions outside occluded generated attributes shown size"
 FORMATS = (
     Format(
         "cvat",
@@ -20,8 +26,6 @@ FORMATS = (
         deferred(__name__, "reader.read"),
         _is_cvat,
         writer=Writer("CVAT", deferred(__name__, "writer.encode"), _HOLDS, (".xml",), ".xml"),
-        after_reading=lambda dataset, how: (
-            filled(dataset, whole_pixels=False) if how.fill else noting_gaps(dataset)
-        ),
+        after_reading=_adjusted,
     ),
 )

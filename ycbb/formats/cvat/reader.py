@@ -13,11 +13,13 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.names import parse_clip_name, stem_of
-from ycbb.core.tables import Boxes
+from ycbb.core.names import is_clip_name, stem_of
+from ycbb.core.progress import announce
+from ycbb.core.tables import SHOWN_BY_DEFAULT, Boxes
 from ycbb.formats.building.images import Image, from_images
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
+from ycbb.formats.cvat.shape_mode import with_shapes_linked
 from ycbb.formats.parsing.source import Place, Source
 from ycbb.formats.parsing.xml_documents import parse_xml
 
@@ -43,7 +45,7 @@ def read(source: Source) -> Dataset:
         raise source.error("the file mixes tracks and annotated images", remedy=remedy)
     tracks = [track for track in tracks if not len(track) or any(s.tag in _SHAPES for s in track)]
     if images and not tracks:
-        dataset = _images(source, images)
+        dataset = _images(source, images, root.findall("meta/project/tasks/task"))
     elif tasks := root.findall("meta/project/tasks/task"):
         dataset = _project(source, [_task(source, task) for task in tasks], tracks)
     else:
@@ -53,7 +55,7 @@ def read(source: Source) -> Dataset:
         size = root.find("meta//original_size")
         dataset = _clip(source, _task(source, element), size, tracks, 0, None)
     others = {f"{tag}_shapes": count for tag, count in tags.items() if tag not in _SHAPES}
-    unread = [counted(count, tag) for tag, count in tags.items() if tag not in _SHAPES]
+    unread = [counted(count, f"{tag} shape") for tag, count in tags.items() if tag not in _SHAPES]
     unread += {f"<{e.tag}>": 0 for e in root if e.tag not in ("version", "meta", "track", "image")}
     dataset = source.accounted_for(dataset, unread)
     return dataset.but(origin=dataset.origin.adding(set_aside=others))
@@ -80,19 +82,24 @@ def _project(source: Source, tasks: list[_Task], tracks: list[Element]) -> Datas
     for number, track in enumerate(tracks):
         if track.get("task_id") not in ids and len(tasks) > 1:
             raise source.error("its task_id is none of the project's tasks", f"track {number}")
-    names = [
-        task.element.findtext("name") or f"task {key}" for task, key in zip(tasks, ids, strict=True)
-    ]
+    names = _task_names([task.element for task in tasks])
     clips, offsets = [], Counter[str | None]()
     for task, key, name in zip(tasks, ids, names, strict=True):
         own = [track for track in tracks if track.get("task_id", key) == key]
         subset = task.element.findtext("subset")
-        name = name if names.count(name) == 1 else f"{name} ({key})"
-        clips.append(
-            _clip(source, task, task.element.find("original_size"), own, offsets[subset], name)
-        )
+        clip = _clip(source, task, task.element.find("original_size"), own, offsets[subset], name)
+        clips.append(in_own_frames(clip.but(origin=clip.origin.but(is_segment=is_clip_name(name)))))
         offsets[subset] += task.stop + task.step - 1
     return combine(clips)
+
+
+def _task_names(tasks: list[Element]) -> list[str]:
+    """Tasks of one name are told apart by id, unless the name is a segment's: those are answers."""
+    names = [task.findtext("name") or f"task {task.findtext('id')}" for task in tasks]
+    return [
+        name if names.count(name) == 1 or is_clip_name(name) else f"{name} ({task.findtext('id')})"
+        for name, task in zip(names, tasks, strict=True)
+    ]
 
 
 def _clip(
@@ -130,24 +137,51 @@ def _clip(
         else {}
     )
     worker = task.element.findtext("assignee/username") or None
-    stated = task.element.findtext("name") or ""
-    if name is None and source.stem == "annotations" and stated:
-        name = stem_of(stated)  # Every CVAT export is called annotations.xml.
-    elif name is None and task.element.get("by") == "ycbb" and parse_clip_name(stated)[0] != stated:
-        name = stated
+    stated = name or stem_of(task.element.findtext("name") or "") or None
     answer = {**shown, "worker": worker}
-    return source.clip(
-        tracks_of(elements), boxes, name=name, frames=task.stop, video=video, answer=answer
+    clip = source.clip(
+        tracks_of(elements), boxes, name=stated, frames=task.stop, video=video, answer=answer
+    )
+    if task.element.get("by") == "ycbb":
+        return clip
+    # A job's range is a share of its task, whose other jobs go on counting.
+    clip = clip.but(origin=clip.origin.but(is_cut=partial and task.element.tag == "task"))
+    return with_shapes_linked(clip)
+
+
+def in_own_frames(clip: Dataset) -> Dataset:
+    """A task that is one segment, cut from the whole video, counts its frames from its start."""
+    if not (clip.origin.is_cut and clip.origin.is_segment):
+        return clip
+    start, stop, step = (int(clip.answers.columns[name][0]) for name in SHOWN_BY_DEFAULT)
+    frame = (clip.boxes.frame - start) // step
+    count = len(range(start, stop, step))
+    announce(f"{clip.origin.file}: frames {start} to {stop - 1} are the segment's 0 to {count - 1}")
+    return clip.but(
+        segments=clip.segments.but(frames=count),
+        answers=clip.answers.but(**SHOWN_BY_DEFAULT),
+        boxes=clip.boxes.but(frame=frame).take(frame < count),
+        origin=clip.origin.but(is_cut=False),
     )
 
 
-def _images(source: Source, elements: list[Element]) -> Dataset:
+def _images(source: Source, elements: list[Element], tasks: list[Element]) -> Dataset:
+    """Two tasks of a project may each have an image of one name, so a task acts as a folder."""
+    folders = dict(zip((task.findtext("id") for task in tasks), _task_names(tasks), strict=True))
     images = [
         Image(
-            element.get("name") or str(row),
-            source.size(element.get("width"), element.get("height"), f"image {row}"),
+            "/".join(
+                filter(
+                    None,
+                    (
+                        folders.get(each.get("task_id"), each.get("task_id")),
+                        each.get("name") or str(row),
+                    ),
+                )
+            ),
+            source.size(each.get("width"), each.get("height"), f"image {row}"),
         )
-        for row, element in enumerate(elements)
+        for row, each in enumerate(elements)
     ]
     image, shapes, place = shapes_of(
         [[s for s in e if s.tag in _SHAPES] for e in elements], "image"

@@ -7,13 +7,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from ycbb.core.arrays import plain_number, plain_numbers
+from ycbb.core.arrays import Bools, Ints, plain_number, plain_numbers
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.names import clip_name
 from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.formats.building.attributes import attribute_values
 
+_SAME_PX = 1e-6
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -40,8 +41,12 @@ def encode(clip: Dataset, _: object = None) -> bytes:
     if width and height:
         _children(SubElement(task, "original_size"), width=width, height=height)
 
+    has_box = np.bincount(clip.boxes.track, is_finite(clip.boxes.xyxy), len(clip.tracks)) > 0
     attribute_names: dict[str, dict[str, str]] = defaultdict(dict)
     for track, label in enumerate(clip.tracks.label):
+        attribute_names[label or "object"] |= {}
+        if not has_box[track]:  # CVAT's importer fails on a track with no box.
+            continue
         element = SubElement(root, "track", id=str(track), label=label or "object", source="manual")
         attribute_names[label or "object"] |= _add_boxes(element, clip, track, stop, step)
     labels = SubElement(task, "labels")
@@ -61,6 +66,19 @@ def _children(parent: Element, /, **texts: Any) -> Element:
     return parent
 
 
+def _keyframes(clip: Dataset, rows: Ints, before_gap: Bools) -> Bools:
+    """CVAT keeps only keyframes, moves a box evenly between them, and carries the rest forward."""
+    boxes = clip.boxes.take(rows)
+    is_key = ~boxes.generated | before_gap | np.roll(before_gap, 1)
+    is_key[[0, -1]] = True
+    for column in (boxes.outside, boxes.occluded, boxes.cells("attributes")):
+        is_key[1:] |= column[1:] != column[:-1]
+    redrawn = [np.interp(boxes.frame, boxes.frame[is_key], side[is_key]) for side in boxes.xyxy.T]
+    stretch = np.cumsum(is_key)
+    is_off = np.abs(np.transpose(redrawn) - boxes.xyxy).max(axis=1) > _SAME_PX
+    return np.asarray(is_key | np.isin(stretch, stretch[is_off]))
+
+
 def _add_boxes(parent: Element, clip: Dataset, track: int, stop: int, step: int) -> dict[str, str]:
     """CVAT carries a box forward until one is outside, so each run of frames is closed."""
     boxes, used = clip.boxes, {}
@@ -68,19 +86,17 @@ def _add_boxes(parent: Element, clip: Dataset, track: int, stop: int, step: int)
     rows = rows[is_finite(boxes.xyxy[rows])]
     frames = [*boxes.frame[rows].tolist(), stop]
     attributes = boxes.extra.get("attributes")
+    is_key = _keyframes(clip, rows, np.diff(frames) > step)
     for k, (row, corners) in enumerate(zip(rows, plain_numbers(boxes.xyxy[rows]), strict=True)):
         ends_run = frames[k] + step < frames[k + 1] and not boxes.outside[row]
-        is_edge = (
-            k in (0, len(rows) - 1) or ends_run or boxes.outside[row] != boxes.outside[rows[k - 1]]
-        )
         values = {
             "frame": frames[k],
             **dict(zip(CORNERS, corners, strict=True)),
             "outside": int(boxes.outside[row]),
             "occluded": int(boxes.occluded[row]),
-            "keyframe": int(is_edge or not boxes.generated[row]),
+            "keyframe": int(is_key[k]),
         }
-        closing = values | {"frame": frames[k] + step, "outside": 1}
+        closing = values | {"frame": frames[k] + step, "outside": 1, "keyframe": 1}
         for each in (values, closing) if ends_run else (values,):
             element = SubElement(parent, "box", {key: str(value) for key, value in each.items()})
             for name, value in attribute_values(

@@ -8,16 +8,17 @@ import pandas as pd
 
 from ycbb.core.arrays import Floats, Ints, Objects, objects, present
 from ycbb.core.dataset import Dataset, Origin, assemble
-from ycbb.core.errors import ContentError, counted, quoted
+from ycbb.core.errors import ContentError, counted
 from ycbb.core.geometry import has_area, past_edge
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.limits import MAX_SIDE_PX
-from ycbb.core.names import parse_frame_name, stem_of
+from ycbb.core.names import parse_frame_name
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.formats.building.images import named_apart
 from ycbb.formats.mturk import columns, is_header
 from ycbb.formats.mturk.shapes import read_shapes
 from ycbb.formats.parsing.headers import find_header
-from ycbb.formats.parsing.json_documents import parse_json, parse_json_lines
+from ycbb.formats.parsing.json_documents import parse_json, parse_json_sequence
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.spreadsheet_text import guarded
@@ -45,9 +46,8 @@ def read_api(source: Source) -> Dataset:
     try:
         pages = parse_json(source)
     except ContentError as error:
-        if "trailing" not in error.cause:
-            raise
-        pages = list(parse_json_lines(source).values())
+        if not (pages := parse_json_sequence(source)):
+            raise error from None
     rows: list[dict[str, str]] = []
     for page in pages if isinstance(pages, list) else [pages]:
         found = (
@@ -57,6 +57,10 @@ def read_api(source: Source) -> Dataset:
         )
         for assignment in found if isinstance(found, list) else [found]:
             rows.append(_as_row(source, assignment, f"assignment {len(rows) + 1}"))
+    if not rows:  # A HIT that nobody has answered yet.
+        nothing = Segments.of(video=[]), Answers.of(segment=[]), Tracks.of(answer=[])
+        origin = Origin(source.file, set_aside={"empty_replies": 1})
+        return assemble(Videos.of(id=[]), *nothing, Boxes.of(track=[], xyxy=[]), origin=origin)
     return _dataset(
         Sheet(source, pd.DataFrame(rows, dtype=object), lambda k: f"assignment {k + 1}")
     )
@@ -65,6 +69,8 @@ def read_api(source: Source) -> Dataset:
 def without_repeats(dataset: Dataset) -> Dataset:
     """A batch downloaded twice repeats its assignments; the later copy has the later status."""
     answers = dataset.answers
+    if not len(answers):
+        raise ContentError("there are no assignments", file=dataset.origin.file)
     if len(set(answers.assignment)) == len(answers):
         return dataset
     keys = zip(
@@ -104,7 +110,7 @@ def _dataset(sheet: Sheet) -> Dataset:
         raise source.error("the batch has no assignments")
     answer_column = columns.answer_column(sheet)
     input_column = columns.input_column(sheet)
-    shapes = read_shapes(sheet, answer_column)
+    shapes = read_shapes(sheet, answer_column, notes)
     segment, keys, frame = _addresses(sheet, input_column, notes)
     video, video_ids = factorize(video_id for video_id, _ in keys)
     sizes = _video_sizes(sheet, shapes.sizes, video[segment], len(video_ids), notes)
@@ -163,18 +169,15 @@ def _addresses(
     codes, cells = sheet.codes(column or "HITId")
     expected = f"{column or 'HITId'} must name the image"
     sheet.source.refuse(~present(cells)[codes], cells[codes], expected, sheet.place)
-    if column is None and any(key.startswith("input") for key in sheet.headings):
-        notes.append("no Input column tells the images apart, so each HIT is taken as a video.")
-    stems = [stem_of(cell) if column else cell for cell in cells[:-1]]
-    if len(set(stems)) < len(stems):
-        first: dict[str, str] = {}
-        for stem, path in zip(stems, (cell.split("?")[0] for cell in cells[:-1]), strict=True):
-            if first.setdefault(stem, path) != path:
-                notes.append(
-                    f"{quoted(first[stem], 120)} and {quoted(path, 120)} have one file stem, so "
-                    'they count as one image. If they differ, use `input_column="HITId"`.'
-                )
-                break
+    stems = list(cells[:-1])
+    if column is None:
+        notes.append(
+            "no column such as Input.image_url tells the images apart, so each HIT's id is taken "
+            "for a video's name. Add that column, or name another with `input_column=`."
+        )
+    else:
+        stems, apart = named_apart(sheet.source.file, stems)
+        notes += [note.removeprefix(f"{sheet.source.file}: ") for note in apart]
     addresses = [parse_frame_name(stem) or (stem, 0, -1) for stem in stems]
     segment, keys = factorize(address[:2] for address in addresses)
     return segment[codes], keys, np.array([address[2] for address in addresses])[codes]

@@ -1,5 +1,6 @@
 """Decode the boxes and polygons in MTurk's answer cells."""
 
+import re
 import struct
 from dataclasses import dataclass
 from operator import attrgetter
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints, Objects, objects
-from ycbb.core.errors import quoted
+from ycbb.core.errors import listed, quoted
 from ycbb.core.geometry import from_xywh, is_finite
 from ycbb.core.grouping import expand, factorize
 from ycbb.core.progress import steps
@@ -19,6 +20,9 @@ from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.source import number_or_nan
 
 _SPREADSHEET_CELL_LIMIT = 32_700
+_KEY = re.compile(r'"([^"]+)"\s*:\s*["0-9]')
+_KNOWN_KEYS = {"left", "top", "width", "height", "x", "y", "label"}
+_LABEL_WORDS = ("^label$", "object.*(label|name|class)", "class|categ", "label", "name$|tag")
 _FLAT_STARTS = ('[{"height":', '[{"left":', '[{"label":')
 
 
@@ -59,11 +63,26 @@ class Shapes:
         return xyxy, {"polygon": objects(map(self.polygons.get, range(len(xyxy))))}
 
 
-def read_shapes(sheet: Sheet, heading: str) -> Shapes:
+def read_shapes(sheet: Sheet, heading: str, notes: list[str]) -> Shapes:
+    cells = sheet.frame[heading].tolist()
+    shapes = _read_shapes(sheet, heading, cells)
+    bare = (cells[row] for row in np.unique(shapes.row[shapes.labels == "object"]))
+    keys = sorted({key for cell in bare for key in _KEY.findall(cell)} - _KNOWN_KEYS)
+    if not (named := [key for word in _LABEL_WORDS for key in keys if re.search(word, key, re.I)]):
+        notes += [f"shapes have no label, and {listed(keys)} was not taken for one."] * bool(keys)
+        return shapes
+    others = listed(key for key in keys if key != named[0])
+    notes.append(f"labels are read from {named[0]}" + (f", and not {others}." if others else "."))
+    key = re.compile(rf'"{re.escape(named[0])}"(?=\s*:)')
+    renamed = [key.sub('"label"', cell) if isinstance(cell, str) else cell for cell in cells]
+    return _read_shapes(sheet, heading, renamed)
+
+
+def _read_shapes(sheet: Sheet, heading: str, cells: list[Any]) -> Shapes:
     prefix = heading.rpartition(".")[0] + ".inputImageProperties."
     sizes = np.stack([sheet.numbers(prefix + side) for side in ("width", "height")], axis=1)
     answers: list[list[_Shape]] = []
-    for row, cell in enumerate(steps(sheet.frame[heading].tolist(), "Reading answers")):
+    for row, cell in enumerate(steps(cells, "Reading answers")):
         try:
             is_flat = type(cell) is str and cell.startswith(_FLAT_STARTS)
             answers.append(_SHAPES.decode(cell) if is_flat else _unusual(cell, sizes[row]))

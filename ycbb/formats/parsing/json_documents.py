@@ -1,5 +1,7 @@
 """Parsing JSON, with errors that give the line."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +13,7 @@ from ycbb.core.limits import MAX_NESTING
 from ycbb.formats.parsing.source import Source
 
 Shape = TypeVar("Shape")
+_VALUE_START = re.compile(r"[^\s\ufeff]")
 REJECTED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 """What msgspec raises for bytes that it will not take."""
 
@@ -29,7 +32,22 @@ def parse_json(source: Source) -> Any:
         if "EOF" in cause:
             remedy = "The file is cut short: write or download it again."
             raise source.error("the JSON ends too early", place, remedy) from None
+        if "trailing characters" in cause and len(values := parse_json_sequence(source)) > 1:
+            cause = f"it holds {len(values):,} JSON values in a row, as JSON Lines does, not one"
+            raise source.error(cause, place) from None
         raise source.error(f"invalid JSON ({cause})", place, "Correct the syntax.") from None
+
+
+def parse_json_sequence(source: Source) -> list[Any]:
+    """Values that follow each other, as appending to a file leaves them; none if that is not so."""
+    text, values, end = decode(source.data, source.file), [], 0
+    try:
+        while start := _VALUE_START.search(text, end):
+            value, end = json.JSONDecoder().raw_decode(text, start.start())
+            values.append(value)
+    except (ValueError, RecursionError):
+        return []
+    return values
 
 
 def parse_json_lines(source: Source) -> dict[int, Any]:
@@ -60,9 +78,14 @@ def parse_json_as(source: Source, shape: type[Shape]) -> Shape:
     try:
         return msgspec.json.decode(source.data, type=shape)
     except REJECTED:
-        value = parse_json(source)
+        return converted(source, parse_json(source), shape)
+
+
+def converted(source: Source, value: Any, shape: type[Shape], within: str = "") -> Shape:
     try:
         return msgspec.convert(value, shape, str_keys=True)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
-        raise source.error(cause, place.replace("`", ""), "Correct the value.") from None
+        raise source.error(
+            cause, f"{within} {place}".replace("`", "").strip(), "Correct the value."
+        ) from None

@@ -5,14 +5,14 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects
+from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
 from ycbb.core.limits import MAX_FRAME
@@ -23,6 +23,11 @@ from ycbb.formats.parsing.spreadsheet_text import unguarded
 _NOT_A_NUMBER = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None")
 _THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")
 _SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|count|average|mean) ?:?", re.IGNORECASE)
+_APART = {
+    "video": "Correct one, or give the two videos different ids.",
+    "segment": "Correct one, or set them apart in a segment column.",
+    "answer": "Correct one, or number a worker's attempts in an answer column.",
+}
 
 
 @dataclass
@@ -54,6 +59,10 @@ class Sheet:
     def _column(self, name: str) -> Any:
         return self.frame[self.headings[column_key(name)]]
 
+    def cells(self, name: str) -> list[Any]:
+        """As they were read."""
+        return list(self._column(name).tolist())
+
     def place(self, row: int) -> str:
         return self.place_of(self.frame.index[row])
 
@@ -73,6 +82,44 @@ class Sheet:
             f"{self.source.file}: {self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
             "If it is a total or a note, delete it."
         ]
+
+    def changed(self, rows: Ints | None = None, **columns: Any) -> "Sheet":
+        """Some of the rows, each as often as it is listed, with columns set, or dropped by None."""
+        replaced = [self.headings[column_key(name)] for name in columns if name in self]
+        frame = self.frame.drop(columns=replaced)
+        added = {name: cells for name, cells in columns.items() if cells is not None}
+        frame = (frame if rows is None else frame.iloc[rows]).assign(**added)
+        return replace(self, frame=frame)
+
+    def video_ids(self) -> Objects:
+        codes, ids = self.codes("video")
+        unnamed = ~present(ids) | (ids == "#NAME?")
+        expected = "video must be an id (a spreadsheet turns one that starts with - into #NAME?)"
+        self.source.refuse(unnamed[codes], ids[codes], expected, self.place)
+        return np.asarray(ids[codes])
+
+    def agreed(self, name: str, group: Ints, first: Ints, noun: str, values: Any = None) -> Any:
+        """The one value of each group of rows, which are one `noun`. A blank contradicts nothing.
+
+        `first` is each group's first row. The column is text, unless its numbers are given.
+        """
+        if name not in self:
+            return np.full(len(first), None if values is None else np.nan)
+        codes, texts = self.codes(name) if values is None else (values, None)
+        if (codes == codes[first][group]).all():
+            return codes[first] if texts is None else texts[codes[first]]
+        rows = np.flatnonzero(~np.isnan(codes) if texts is None else present(texts)[codes])
+        speaker = np.array(first)
+        speaker[group[rows[::-1]]] = rows[::-1]
+        values = codes if texts is None else texts[codes]
+        if len(odd := rows[codes[rows] != codes[speaker[group[rows]]]]):
+            here, there = odd[0], speaker[group[odd[0]]]
+            shown = [f"{v:g}" if texts is None else quoted(v) for v in values[[here, there]]]
+            cause = f"{name} is {shown[0]} here and {shown[1]} on {self.place(there)}"
+            raise self.source.error(
+                f"{cause}, which is the same {noun}", self.place(here), _APART[noun]
+            )
+        return values[speaker]
 
     def codes(self, name: str) -> tuple[Ints, Objects]:
         """A code for each row, and the text of each code; blank is None."""

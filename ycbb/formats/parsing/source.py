@@ -45,6 +45,11 @@ class Hints:
     vocabulary: Vocabulary = field(default_factory=load_vocabulary)
     answer_column: str | None = None
     input_column: str | None = None
+    with_times: Callable[[Dataset], Dataset] = lambda reference: reference
+    """Adds the segments' times to the reference, which is slow and seldom needed."""
+
+    def timed_reference(self) -> Dataset | None:
+        return None if self.reference is None else self.with_times(self.reference)
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Source:
     file: str
     data: bytes = field(repr=False)
     hints: Hints = field(default_factory=Hints)
+    beside: Callable[[str], bytes | None] = field(default=lambda _: None, repr=False)
+    """The bytes of another file, by its path from this one's folder."""
 
     @property
     def stem(self) -> str:
@@ -99,15 +106,27 @@ class Source:
             faults.append((place(row), f"{expected}, but found {found}"))
         raise ContentError.listing(faults, self.file, remedy)
 
-    def refuse_repeats(self, track: Ints, frame: Ints, place: Place, remedy: str) -> None:
+    def refuse_repeats(
+        self,
+        track: Ints,
+        frame: Ints,
+        place: Place,
+        remedy: str,
+        rule: str = "an object must not repeat a frame",
+    ) -> None:
         """`assemble` would refuse them too, but it does not know their lines."""
         if (
             (track[1:] > track[:-1]) | ((track[1:] == track[:-1]) & (frame[1:] > frame[:-1]))
         ).all():
             return
-        repeat = np.ones(len(frame), bool)
-        repeat[group_rows(track, frame)[1]] = False
-        self.refuse(repeat, frame, "an object must not repeat a frame", place, remedy)
+        group, first = group_rows(track, frame)
+        repeats = np.flatnonzero(first[group] != np.arange(len(frame)))
+        faults = [
+            (place(row), f"{rule}, but found {frame[row]} here and on {place(first[group[row]])}")
+            for row in repeats[:100].tolist()
+        ]
+        if faults:
+            raise ContentError.listing(faults, self.file, remedy)
 
     def numbers(self, values: Sequence[Any], name: str, place: Place) -> Floats:
         """Finite numbers, from numbers or their text."""
@@ -174,7 +193,7 @@ class Source:
         video: dict[str, Any] | None = None,
         answer: dict[str, Any] | None = None,
     ) -> Dataset:
-        """One answer to one segment, which is named after the file unless `name` is given."""
+        """One answer to one segment. `name` is what the file calls it, if anything."""
         video_id, number = parse_clip_name(name or self.stem)
         return assemble(
             Videos.from_rows([{"id": video_id, **(video or {})}]),
@@ -182,7 +201,7 @@ class Source:
             Answers.from_rows([{"segment": 0, **(answer or {})}]),
             tracks,
             boxes,
-            origin=Origin(self.file, named_by_file=True),
+            origin=Origin(self.file, named_by_file=True, stated_name=name),
         )
 
 

@@ -15,6 +15,7 @@ _ZONES |= {"UTC": 0, "GMT": 0, "Z": 0}
 _MINUTE_AND_SECOND = re.compile(r"(:[0-5][0-9]){2}")
 _NUMERIC_DATE = re.compile(r"([0-9]{1,2})([/.-])([0-9]{1,2})\2[0-9]{2}")
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[-0-9:.+Z]+")
+_BARE_DATE = re.compile(r"[0-9]{4}(-[0-9]{2}){2}|([0-9]{1,2}[/.-]){2}[0-9]{4}")
 _EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]*)?|[0-9]{12,13}")
 
 
@@ -32,6 +33,12 @@ def iso_times(cells: Objects) -> Objects:
     return np.asarray(
         objects(None if t in in_doubt else _parse(t, day_first) for t in texts)[codes]
     )
+
+
+def both_readings(text: str) -> list[str] | None:
+    """Day first and month first, where a date can be either."""
+    first, second = _parse(text, True), _parse(text, False)
+    return [first, second] if first and second else None
 
 
 def _in_mturk_spelling(cells: Objects) -> Objects:
@@ -59,7 +66,9 @@ def _parse(text: str | None, day_first: bool) -> str | None:
             moment = datetime.fromisoformat(text)
         elif _EPOCH.fullmatch(text):
             moment = datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
-        elif not re.search("[0-9]:[0-9]", text) or len(text) < 11:
+        elif not _BARE_DATE.fullmatch(text) and (
+            not re.search("[0-9]:[0-9]", text) or len(text) < 11
+        ):
             return None
         else:
             with warnings.catch_warnings():

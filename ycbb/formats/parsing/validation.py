@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ycbb.core.errors import quoted
+from ycbb.core.errors import named, quoted
 from ycbb.formats.parsing.source import Source
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -39,7 +39,7 @@ def _describe(location: tuple[Any, ...], detail: Any) -> tuple[tuple[str, str], 
     """((place, key), cause), in the benchmark's words rather than as a JSON path."""
     steps, rest = [], list(location)
     while len(rest) >= 2 and rest[0] in _LEVELS:
-        steps.append(f"{_LEVELS[rest[0]]} {rest[1]}")
+        steps.append(named(_LEVELS[rest[0]], rest[1]))
         rest = rest[2:]
     key = str(rest[0]) if rest else ""
     cause = detail["msg"].removeprefix("Value error, ").removeprefix("Input ")

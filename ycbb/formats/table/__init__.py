@@ -3,26 +3,16 @@
 import re
 
 from ycbb.core.files import decode
-from ycbb.core.geometry import CORNERS
 from ycbb.formats.format import Format, Writer, deferred
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.source import Source
+from ycbb.formats.table.columns import is_header
+from ycbb.formats.table.records import PLURALS
 
-ALIASES = {
-    **dict(zip(("xmin", "ymin", "xmax", "ymax"), CORNERS, strict=True)),
-    **dict(zip(("x1", "y1", "x2", "y2"), CORNERS, strict=True)),
-    "videoid": "video",
-    "segmentid": "segment",
-    "workerid": "worker",
-}
 _HOLDS = (
-    "labels fractions outside generated scores attributes polygons extras workers times shown "
-    "size captions empty"
+    "labels names fractions outside occluded generated scores attributes polygons extras workers "
+    "times shown size captions empty"
 )
-
-
-def is_header(keys: set[str]) -> bool:
-    return len({ALIASES.get(key, key) for key in keys} & {"video", "label", *CORNERS}) >= 3
 
 
 def _is_csv(source: Source) -> bool:
@@ -36,7 +26,17 @@ def _is_csv(source: Source) -> bool:
 def _is_json(source: Source) -> bool:
     first_object = source.head[: source.head.find(b"}") + 1]
     keys = re.findall(r'"([^"]*)"\s*:', decode(first_object, source.file))
-    return first_object.count(b"{") <= 2 and is_header(set(map(column_key, keys)))
+    return first_object.count(b"{") <= 2 and "image_id" not in keys and is_header(_singular(keys))
+
+
+def _singular(keys: list[str]) -> set[str]:
+    return {column_key(PLURALS.get(key, key)) for key in keys}
+
+
+def _has_rows(source: Source) -> bool:
+    """A row's keys may stand after a nested value, or only in later rows."""
+    keys = re.findall(r'"([^"]*)"\s*:', decode(source.head, source.file, has_blobs=True))
+    return not {"images", "image_id"} & set(keys) and is_header(_singular(keys))
 
 
 FORMATS = (
@@ -50,5 +50,5 @@ FORMATS = (
             "The box table", deferred(__name__, "writer.write"), _HOLDS, (".csv", ".jsonl")
         ),
     ),
-    Format("table-json", "json", deferred(__name__, "reader.read_json"), _is_json),
+    Format("table-json", "json", deferred(__name__, "reader.read_json"), _is_json, _has_rows),
 )

@@ -1,5 +1,6 @@
 """Read the box table, ycbb's flat form, from CSV or JSON Lines."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -8,77 +9,113 @@ import pandas as pd
 
 from ycbb.core.arrays import Bools, Ints, Objects, objects, present
 from ycbb.core.dataset import Dataset, Origin, assemble
-from ycbb.core.errors import listed
+from ycbb.core.errors import listed, quoted
 from ycbb.core.geometry import CORNERS
-from ycbb.core.grouping import group_max, group_rows, rank_in_group
+from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
-from ycbb.core.names import is_position
+from ycbb.core.names import is_position, natural_order, object_name
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.vocabulary import fold
+from ycbb.formats.building.lookalikes import lookalike_warnings
+from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.parsing.headers import column_key, find_header
-from ycbb.formats.parsing.json_documents import REJECTED, parse_json, parse_json_lines
+from ycbb.formats.parsing.json_documents import (
+    REJECTED,
+    parse_json,
+    parse_json_lines,
+    parse_json_sequence,
+)
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
-from ycbb.formats.parsing.source import Place, Source, number_or_nan
+from ycbb.formats.parsing.source import Hints, Place, Source
 from ycbb.formats.parsing.spreadsheet_text import guarded
-from ycbb.formats.table import ALIASES, is_header
+from ycbb.formats.table.columns import BOX_KEYS, SIDES, aliases_for, is_header
+from ycbb.formats.table.plain_columns import in_plain_columns
+from ycbb.formats.table.records import NESTING_KEYS, flattened
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")
 _NUMBERS = (*CORNERS, "segment", "frame", "frames", "score", "width", "height", "work_time_s")
 _NUMERIC = {
-    column_key(name) for name in (*_NUMBERS, *SHOWN_BY_DEFAULT, "start_s", "end_s", "time_s")
+    column_key(name)
+    for name in (*_NUMBERS, *SIDES, *SHOWN_BY_DEFAULT, "start_s", "end_s", "time_s")
 }
 _KNOWN = (
-    *_NUMERIC, *_ANSWER_KEYS, *_ANSWER_FACTS, "video", "label", "object", "sentence", "subset",
-    "recipe", "outside", "occluded", "generated",
+    *_NUMERIC, *_ANSWER_KEYS, *_ANSWER_FACTS, "video", "label", "object", "object_name",
+    "sentence", "subset", "recipe", "outside", "occluded", "generated",
+)  # fmt: skip
+_LIMITS = dict.fromkeys(("frames", *SHOWN_BY_DEFAULT), MAX_FRAME + 1)
+_LIMITS |= dict.fromkeys(("width", "height"), MAX_SIDE_PX)
+_LOOKED_FOR = (
+    "video", "segment", "frame", "label", "object", "worker", "batch", "status", "outside",
+    "occluded", "score", "sentence", "subset", "width", "height", "submitted_at", "work_time_s",
+    "rotation",
 )  # fmt: skip
 
 
 def read_csv(source: Source) -> Dataset:
     header = find_header(source, is_header)
-    if header is None:
-        raise source.error("there is no header with video, label, xtl, ytl, xbr and ybr")
-    sheet = read_sheet(source, header, _NUMERIC, ALIASES)
+    assert header
+    sheet = read_sheet(source, header, _NUMERIC, aliases_for(set(map(column_key, header.cells))))
     return _dataset(sheet).noting(*sheet.footer_warnings())
 
 
 def read_json(source: Source) -> Dataset:
-    if source.data.lstrip().startswith(b"["):
-        unit, rows = "row", dict(enumerate(parse_json(source), start=1))
-    else:
-        unit, rows = "line", parse_json_lines(source)
-    for number, row in rows.items():
-        if not isinstance(row, dict):
+    unit, records = "line", None
+    if source.head.startswith(b"["):
+        unit, records = "row", dict(enumerate(parse_json(source), start=1))
+    elif not source.head.partition(b"\n")[0].rstrip().endswith(b"}"):
+        unit, records = "record", dict(enumerate(parse_json_sequence(source), start=1))
+    records = records or parse_json_lines(source)
+    for number, record in records.items():
+        if not isinstance(record, dict):
             raise source.error("each row must be a JSON object", f"{unit} {number}")
-    frame = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+    frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
+    if any(key in NESTING_KEYS or key.startswith("<") for key in frame.columns):
+        rows = [
+            (n, row)
+            for n, record in records.items()
+            for row in _flat(source, record, f"{unit} {n}")
+        ]
+        frame = pd.DataFrame([row for _, row in rows], index=[n for n, _ in rows], dtype=object)
     return _of_values(source, frame, lambda number: f"{unit} {number}")
 
 
-def read_pandas(frame: pd.DataFrame) -> Dataset:
+def _flat(source: Source, record: dict[str, Any], place: str) -> list[dict[str, Any]]:
+    try:
+        return list(flattened(record))
+    except (ValueError, TypeError):
+        raise source.error("its boxes, labels and scores differ in number", place) from None
+
+
+def read_pandas(frame: pd.DataFrame, hints: Hints | None = None) -> Dataset:
     """Columns in a named index count, and a row is placed by its position."""
     frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-    source = Source("the DataFrame", b"")
+    source = Source("the DataFrame", b"", hints or Hints())
     if frame.columns.has_duplicates:
         raise source.error("two columns have one name", remedy="Remove or rename one.")
     dataset = _of_values(source, frame, lambda position: f"row {position}")
-    return dataset.but(origin=dataset.origin.but(format="table"))
+    return tidied(dataset.but(origin=dataset.origin.but(format="table")))
 
 
 def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
     """Cells that have types already are brought to what a CSV's would be."""
-    columns = {}
+    aliases, columns = aliases_for(set(map(column_key, frame.columns))), {}
     for name, cells in frame.items():
-        kind = pd.api.types.infer_dtype(cells)
-        if kind in ("floating", "mixed-integer-float", "integer") and _is_numeric(name):
+        key, kind = aliases.get(column_key(name), column_key(name)), pd.api.types.infer_dtype(cells)
+        if kind in ("floating", "mixed-integer-float", "integer") and key in _NUMERIC:
             columns[name] = pd.to_numeric(cells, errors="coerce").astype(float)
+        elif key in (*BOX_KEYS, "reply"):
+            columns[name] = cells.astype(object)
         elif kind in ("string", "integer", "boolean"):
             columns[name] = cells.astype("category").map(_as_text, na_action="ignore")
         else:
             columns[name] = cells.astype(object).map(_as_text, na_action="ignore")
-    return _dataset(Sheet(source, pd.DataFrame(columns), place_of, ",", ALIASES))
-
-
-def _is_numeric(heading: str) -> bool:
-    return ALIASES.get(column_key(heading), column_key(heading)) in _NUMERIC
+    table = pd.DataFrame({name: cells.array for name, cells in columns.items()}, frame.index)
+    return _dataset(
+        Sheet(
+            source, table.astype({n: c.dtype for n, c in columns.items()}), place_of, ",", aliases
+        )
+    )
 
 
 def _as_text(value: Any) -> str:
@@ -94,68 +131,57 @@ def _as_text(value: Any) -> str:
 
 def _dataset(sheet: Sheet) -> Dataset:
     source = sheet.source
+    if not len(sheet):
+        raise source.error("the table has a header and no rows")
+    sheet, origin = in_plain_columns(sheet, Origin(source.file, numbers_objects=True))
     # Predictions may number their objects as the reference does, in place of naming them.
     is_numbered = "object" in sheet and all(map(is_position, sheet.codes("object")[1][:-1]))
     needed = ("video", *CORNERS) if is_numbered else ("video", "label", *CORNERS)
     if missing := [name for name in needed if name not in sheet]:
         remedy = "A box table needs video, label, xtl, ytl, xbr and ybr." + _unread(sheet)
         raise source.error(f"there is no column {listed(missing, 6)}", "the header", remedy)
-    if not len(sheet):
-        raise source.error("the table has a header and no rows")
     xyxy = np.stack([sheet.numbers(corner) for corner in CORNERS], axis=1)
     blank = _blank_rows(sheet, xyxy)
-    video, video_ids = sheet.codes("video")
-    unnamed = ~present(video_ids) | (video_ids == "#NAME?")
-    if unnamed[video].any():
-        expected = "video must be an id (a spreadsheet turns one that starts with - into #NAME?)"
-        source.refuse(unnamed[video], video_ids[video], expected, sheet.place)
+    sheet.video_ids()
     label, labels = sheet.codes("label")
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     frame = sheet.whole("frame", 0, needed=~blank)
 
-    video, video_rows = _in_file_order(video)
+    video, video_rows = _in_file_order(sheet.codes("video")[0])
     segment, segment_rows = group_rows(video, number)
     answer, answer_rows = _in_file_order(segment, *(sheet.codes(k)[0] for k in _ANSWER_KEYS))
-    identity, ids = sheet.codes("object")
+    identity, ids = sheet.codes("object" if "object" in sheet else "object_name")
     # A row that names no object only says that this answer exists.
     rows = np.flatnonzero(~blank | present(labels)[label] | present(ids)[identity])
-    track, track_rows = _tracks(sheet, rows, answer, frame, (identity, ids), label)
+    track, track_rows = _tracks(sheet, rows, answer, frame, (identity, ids), (label, labels))
+    of_video = partial(_agreed, sheet, video, video_rows, "video")
+    of_segment = partial(_agreed, sheet, segment, segment_rows, "segment")
+    of_answer = partial(_agreed, sheet, answer, answer_rows, "answer")
 
     videos = Videos.of(
         id=_text_at(sheet, "video", video_rows),
-        width=_side(sheet, "width", video, video_rows),
-        height=_side(sheet, "height", video, video_rows),
-        recipe=_text_at(sheet, "recipe", video_rows),
-        subset=_text_at(sheet, "subset", video_rows),
+        **{name: of_video(name) for name in ("width", "height", "recipe", "subset")},
     )
-    stated = sheet.whole("frames", 0, MAX_FRAME + 1)[segment_rows]
+    reach = group_max(segment, frame, len(segment_rows)) + 1
     segments = Segments.of(
         video=video[segment_rows],
         number=number[segment_rows],
-        frames=np.maximum(group_max(segment, frame, len(segment_rows)) + 1, stated),
-        start_s=sheet.numbers("start_s")[segment_rows],
-        end_s=sheet.numbers("end_s")[segment_rows],
-        sentence=_text_at(sheet, "sentence", segment_rows),
+        frames=np.fmax(reach, of_segment("frames")),
+        **{name: of_segment(name) for name in ("start_s", "end_s", "sentence")},
     )
-    facts = {name: _text_at(sheet, name, answer_rows) for name in _ANSWER_FACTS}
+    facts = {name: of_answer(name) for name in _ANSWER_FACTS}
     facts["status"] = objects(status and status.lower() for status in facts["status"])
-    shown = {
-        name: sheet.whole(name, default, MAX_FRAME + 1)[answer_rows]
-        for name, default in SHOWN_BY_DEFAULT.items()
-        if name in sheet
-    }
+    facts |= {n: np.nan_to_num(of_answer(n), nan=usual) for n, usual in SHOWN_BY_DEFAULT.items()}
     answers = Answers.of(
-        segment=segment[answer_rows],
-        work_time_s=np.abs(sheet.numbers("work_time_s")[answer_rows]),
-        **facts,
-        **shown,
+        segment=segment[answer_rows], work_time_s=np.abs(of_answer("work_time_s")), **facts
     )
     answers = answers.but(frame_step=np.maximum(answers.frame_step, 1))
+    name = "object_name" if "object_name" in sheet else "object"
     tracks = Tracks.of(
         answer=answer[track_rows],
         label=labels[label[track_rows]],
-        id=ids[identity[track_rows]],
-        withheld=blank.all(),
+        id=_text_at(sheet, name, track_rows),
+        withheld=blank.all() and not origin.replies,
     )
     drawn: Any = rows[~blank[rows]] if blank.any() else slice(None)
     others = [heading for heading in sheet.other_headings(_KNOWN) if any(sheet.codes(heading)[1])]
@@ -167,15 +193,48 @@ def _dataset(sheet: Sheet) -> Dataset:
         score=sheet.numbers("score")[drawn],
         **{flag: sheet.flags(flag)[drawn] for flag in ("outside", "occluded", "generated")},
     )
-    counts = {"rows": len(sheet), "blank_slots": int(blank.sum())}
-    return assemble(
-        videos,
-        segments,
-        answers,
-        tracks,
-        boxes,
-        origin=Origin(source.file, counts=counts, numbers_objects=True),
-    )
+    origin = origin.adding(counts={"rows": len(sheet), "blank_slots": int(blank.sum())})
+    absent = [name for name in _LOOKED_FOR if name not in sheet]
+    notes = lookalike_warnings(source.file, "column", others, absent)
+    notes += _partly_marked(sheet, answer, answers)
+    dataset = assemble(videos, segments, answers, tracks, boxes, origin=origin)
+    return dataset.noting(*notes, *_relabelled(dataset))
+
+
+def _agreed(sheet: Sheet, group: Ints, first: Ints, noun: str, name: str) -> Any:
+    if name in _LIMITS and name in sheet:
+        whole = sheet.whole(name, -1, _LIMITS[name])
+        values = np.where(whole < (name in ("width", "height")), np.nan, whole)
+        return sheet.agreed(name, group, first, noun, values)
+    numbers = sheet.numbers(name) if column_key(name) in _NUMERIC else None
+    return sheet.agreed(name, group, first, noun, numbers)
+
+
+def _partly_marked(sheet: Sheet, answer: Ints, answers: Answers) -> list[str]:
+    """A status may stand on an answer's first row alone, but it could be meant for one box."""
+    if "status" not in sheet:
+        return []
+    rows = np.flatnonzero(~present(sheet.text("status")) & present(answers.status)[answer])
+    return [
+        f"{sheet.source.file}: {sheet.place(row)} has no status, and takes that of its answer's "
+        f"other rows, {quoted(answers.status[answer[row]])}."
+        for row in rows[:1]
+    ]
+
+
+def _relabelled(dataset: Dataset) -> list[str]:
+    """One name with two labels is two objects if they meet in a frame, and else may be one."""
+    tracks, boxes = dataset.tracks, dataset.boxes
+    name, _ = group_rows(tracks.answer, factorize(tracks.id)[0])
+    if not len(shared := np.flatnonzero((np.bincount(name)[name] > 1) & present(tracks.id))):
+        return []
+    cell, first = group_rows(name[boxes.track], boxes.frame)
+    meet = name[boxes.track[first[np.bincount(cell) > 1]]]
+    return [
+        f"{dataset.origin.file}: {dataset.track_place(track)} shares its name, "
+        f"{quoted(tracks.id[track])}, with an object of another label. They are kept apart."
+        for track in shared[~np.isin(name[shared], meet)][:1]
+    ]
 
 
 def _unread(sheet: Sheet) -> str:
@@ -184,9 +243,11 @@ def _unread(sheet: Sheet) -> str:
 
 
 def _blank_rows(sheet: Sheet, xyxy: Any) -> Bools:
-    unknown = np.isnan(xyxy)
-    if not unknown.any():
+    if np.isfinite(xyxy).all():
         return np.zeros(len(xyxy), bool)
+    for corner, column in zip(CORNERS, xyxy.T, strict=True):
+        sheet.source.refuse(np.isinf(column), column, f"{corner} must be finite", sheet.place)
+    unknown = np.isnan(xyxy)
     blank = unknown.all(axis=1)
     for corner, column in zip(CORNERS, unknown.T, strict=True):
         expected = f"{corner} must be a number unless all four coordinates are blank"
@@ -205,10 +266,11 @@ def _tracks(
     answer: Ints,
     frame: Ints,
     identities: tuple[Ints, Objects],
-    label: Ints,
+    labelling: tuple[Ints, Objects],
 ) -> tuple[Ints, Ints]:
     """The track of each of `rows`, and the first row of each track."""
-    identity, ids = identities
+    (identity, ids), (label, labels) = identities, labelling
+    label = factorize(text and fold(text) for text in labels)[0][label]
     if len(rows) < len(answer):
         answer, frame, identity, label = answer[rows], frame[rows], identity[rows], label[rows]
     named = present(ids)[identity]
@@ -221,9 +283,10 @@ def _tracks(
         return sheet.place(rows[row])
 
     sheet.source.refuse(~named, ids[identity], "object must be given in all rows or none", place)
-    # Numbered objects keep their order however the rows were sorted: it decides the pairing.
-    values = np.array([number_or_nan(text) for text in ids])
-    order = np.argsort(np.argsort(values, kind="stable"))
+    # Objects stand in the order of their names, however the rows were sorted.
+    names = [object_name(text) or "" for text in ids]
+    ordered = sorted(set(names), key=lambda name: (natural_order(name), name))
+    order = factorize([*ordered, *names])[0][len(ordered) :]
     track, first = group_rows(answer, order[identity], label)
     absent = "".join(f" There is no column {n}." for n in ("segment", "frame") if n not in sheet)
     remedy = f"Keep one row for each object and frame.{absent}{_unread(sheet)}"
@@ -234,16 +297,6 @@ def _tracks(
 def _text_at(sheet: Sheet, name: str, rows: Ints) -> Objects:
     codes, texts = sheet.codes(name)
     return np.asarray(texts[codes[rows]])
-
-
-def _side(sheet: Sheet, name: str, video: Ints, first: Ints) -> Any:
-    if name not in sheet:
-        return np.nan
-    side = sheet.whole(name, 0, MAX_SIDE_PX)
-    largest = group_max(video, side, len(first))
-    expected = f"{name} is the frame's, and must be the same throughout a video"
-    sheet.source.refuse((side > 0) & (side != largest[video]), side, expected, sheet.place)
-    return np.where(largest > 0, largest, np.nan)
 
 
 def _extra(sheet: Sheet, heading: str) -> Objects:

@@ -123,6 +123,7 @@ def _address(dataset: Dataset, segment: Ints, track: Ints, frame: Ints) -> dict[
         "video": (dataset.videos.id, dataset.segments.video[segment]),
         "segment": (dataset.segments.number.astype(object), segment),
         "object": (dataset.track_position.astype(object), track),
+        **({"object_name": (dataset.track_names, track)} if dataset.has_own_names else {}),
         "label": (dataset.tracks.label, track),
         "frame": (np.arange(frame.max(initial=0) + 1).astype(object), frame),
     }

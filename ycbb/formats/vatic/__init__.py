@@ -14,7 +14,7 @@ from ycbb.formats.vatic import jobs
 
 DUMP_AGAIN = "Export it again as text: `turkic dump SLUG -o SLUG.txt --merge`."
 _ROW = rb'(?i)(?<![^\r\n])[ \t]*(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?[ \t,;]+){9}["a-z\x80-\xff]'
-_HOLDS = "labels outside generated attributes empty"
+_HOLDS = "labels outside occluded generated attributes empty"
 
 
 def _joined(dataset: Dataset, how: Import) -> Dataset:

@@ -8,15 +8,15 @@ import numpy as np
 
 from ycbb.core.arrays import objects
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import ContentError, InputError
+from ycbb.core.errors import ContentError
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, offsets
 from ycbb.core.tables import Boxes, Tracks
+from ycbb.formats.building.lookalikes import lookalike_keys
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.parsing.json_documents import parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.xml_documents import parse_xml
-from ycbb.formats.vatic import DUMP_AGAIN
 
 
 def attribute_columns(lists: list[Any]) -> dict[str, Any]:
@@ -84,7 +84,12 @@ def read_json(source: Source) -> Dataset:
         occluded=source.flags([box.occluded for box in rows], "occluded", place),
     )
     labels = [content[key].label for key in ids]
-    return dump_clip(source, Tracks.of(answer=np.zeros(len(ids)), label=labels, id=ids), boxes)
+    clip = dump_clip(source, Tracks.of(answer=np.zeros(len(ids)), label=labels, id=ids), boxes)
+    return clip.noting(
+        *lookalike_keys(
+            source, 0, ("outside", "occluded"), (*_JsonBox.__struct_fields__, "label", "boxes")
+        )
+    )
 
 
 def _faulty_place(source: Source) -> str | None:
@@ -102,9 +107,6 @@ def _faulty_place(source: Source) -> str | None:
 
 
 def read_labelme(source: Source) -> Dataset:
-    if b"<bndbox>" in source.head or (b"<annotation>" in source.head and b"<size>" in source.head):
-        cause = "this is a PASCAL dump, which has no track ids and may swap width and height"
-        raise InputError(cause, file=source.file, remedy=DUMP_AGAIN)
     root = parse_xml(source)
     elements = root.findall("object")
     track, shapes, place = shapes_of([e.findall("polygon") for e in elements], "object")

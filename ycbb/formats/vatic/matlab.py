@@ -61,6 +61,7 @@ def read(source: Source) -> Dataset:
         source,
         tracks,
         boxes,
+        name=content["slug"] if isinstance(content.get("slug"), str) else None,
         frames=source.whole(count, "num_frames", lambda _: "the file", high=MAX_FRAME + 1)[0],
         video=source.size(content.get("width"), content.get("height"), "the file")
         | {"extra": extra},

@@ -11,7 +11,7 @@ from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import ContentError, quoted
 from ycbb.core.files import decode
 from ycbb.core.grouping import expand, factorize, find, group_rows
-from ycbb.core.limits import check_slots
+from ycbb.core.limits import check_proportion
 from ycbb.core.progress import steps
 from ycbb.core.tables import Boxes, Tracks
 from ycbb.formats.building.attributes import attribute_names
@@ -143,7 +143,9 @@ def encode(clip: Dataset, _: object = None) -> bytes:
     first, last = (
         take_or(boxes.frame, np.where(empty, -1, rows), 0) for rows in (bounds[:-1], bounds[1:] - 1)
     )
-    check_slots(int((last - first + 1).sum()), clip.origin.file)
+    check_proportion(
+        int((last - first + 1).sum()), clip.given_slots, clip.origin.file, "VATIC text"
+    )
     track, offset = expand(last - first + 1)
     frame = first[track] + offset
     row = find(clip.box_keys, frame_keys(track, frame))

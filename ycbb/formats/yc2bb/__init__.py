@@ -17,6 +17,6 @@ FORMATS = (
         "submission-zip",
         "zip",
         deferred(__name__, "submission_zip.read"),
-        resembles=lambda _: True,
+        recognises=lambda source: b"submission_yc2_bb.json" in source.data[-300_000:],
     ),
 )

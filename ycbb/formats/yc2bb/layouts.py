@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from ycbb.core.errors import named
 from ycbb.core.limits import MAX_SEGMENT, check_slots
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.validation import validated
@@ -55,7 +56,9 @@ def in_current_layout(video: Any, video_id: str, source: Source) -> Any:
         validated(CaptionedVideo, video, source, within)
         segments = {str(step["id"]): {k: step[k] for k in step if k != "id"} for step in steps}
         if len(segments) < len(steps):
-            raise source.error("two captions have one id", f"video {video_id}", "Renumber them.")
+            raise source.error(
+                "two captions have one id", named("video", video_id), "Renumber them."
+            )
     else:
         validated(NafaeVideo, video, source, within)
         segments = _with_lists(steps, source)

@@ -1,5 +1,6 @@
 """Read the YC2-BB layout, ycbb's additions to it, the older layout and YouCook2's captions."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, objects
+from ycbb.core.arrays import Bools, Ints, objects, present
 from ycbb.core.dataset import Dataset, Origin, assemble
-from ycbb.core.errors import ContentError
+from ycbb.core.errors import ContentError, named
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_version
 from ycbb.core.progress import steps
@@ -40,7 +41,29 @@ def read(source: Source) -> Dataset:
         source.file, "yc2bb" if version is None else "ycbb", is_official_layout=version is None
     )
     dataset = builder.finish(structs.keeping_nulls(top), origin)
+    dataset = dataset.noting(*_lookalikes(dataset) if version is None else ())
     return source.accounted_for(dataset, _unread_keys(dataset), is_stored=version is not None)
+
+
+def _lookalikes(dataset: Dataset) -> Iterator[str]:
+    videos, tracks, boxes = dataset.videos, dataset.tracks, dataset.boxes
+    if not (videos.extra or dataset.segments.extra or tracks.extra or boxes.extra):
+        return
+    from ycbb.formats.building.lookalikes import lookalike_warnings
+
+    flags = {"outside": boxes.outside, "occluded": boxes.occluded, "score": present(boxes.score)}
+    levels = (
+        (videos, {name: present(videos.columns[name]) for name in ("width", "height", "subset")}),
+        (dataset.segments, {"sentence": present(dataset.segments.sentence)}),
+        (tracks, {"label": present(tracks.label), "object": present(tracks.id)}),
+        (boxes, flags),
+    )
+    for table, used in levels:
+        absent = [name for name, marked in used.items() if not marked.any()]
+        for text in lookalike_warnings(dataset.origin.file or "", "key", table.extra, absent):
+            yield re.sub("means (?=width|height)", "means r", text).replace(
+                "means object", "means id"
+            )
 
 
 def _unread_keys(dataset: Dataset) -> list[str]:
@@ -120,7 +143,7 @@ class _Builder:
 
     def add_video(self, video_id: str, video: structs.Video[Any]) -> None:
         if len(set(map(int, video.segments))) < len(video.segments):
-            raise self.source.error("two segments have one number", f"video {video_id}")
+            raise self.source.error("two segments have one number", named("video", video_id))
         for key, segment in video.segments.items():
             self._add_segment(video_id, key, segment)
         self.videos.append(
@@ -139,7 +162,7 @@ class _Builder:
     def _add_segment(self, video_id: str, key: str, segment: structs.Segment[Any]) -> None:
         if segment.objects is not None:
             if segment.answers is not None:
-                place = f"video {video_id}, segment {key}"
+                place = f"{named('video', video_id)}, segment {key}"
                 raise self.source.error("a segment has `objects` or `answers`, not both", place)
             self._add_answer(segment.answer, segment.objects, dense=True)
         for answer in segment.answers or ():
@@ -220,7 +243,8 @@ class _Builder:
             answer = owners[track[slot]]
             segment = self.segments[self.answers[answer]["segment"]]
             place = (
-                f"video {self.videos[segment['video']]['id']}, segment {segment['number']}, "
+                f"{named('video', self.videos[segment['video']]['id'])}, "
+                f"segment {segment['number']}, "
                 f"object {track[slot] - np.searchsorted(owners, answer)}, frame {position[slot]}"
             )
             faults.append((place, cause))

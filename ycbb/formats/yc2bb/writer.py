@@ -8,7 +8,7 @@ import numpy as np
 from ycbb.core.arrays import plain_number, plain_numbers, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.grouping import offsets
-from ycbb.core.limits import check_slots
+from ycbb.core.limits import check_slots, is_in_proportion
 from ycbb.core.progress import steps
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Table
 from ycbb.formats.format import Destination
@@ -18,12 +18,22 @@ NO_BOX = msgspec.Raw(b'{"xtl":-1,"ytl":-1,"xbr":-1,"ybr":-1,"outside":1,"occlude
 _WITHHELD = msgspec.Raw(b"{}")
 
 
-def write(dataset: Dataset, _: Destination) -> bytes:
+def write(dataset: Dataset, destination: Destination) -> bytes:
+    if not dataset.is_campaign and _is_sparse(dataset):
+        destination.notes.append(
+            "Nearly all frames have no box, so the tracks are listed sparsely under `answers`, "
+            "which only ycbb reads. Check the frame numbers."
+        )
     return encode(dataset)
 
 
+def _is_sparse(dataset: Dataset) -> bool:
+    slots = int(dataset.track_length.sum())
+    return dataset.is_campaign or not is_in_proportion(slots, dataset.given_slots)
+
+
 def encode(dataset: Dataset, *, versioned: bool = True) -> bytes:
-    if not dataset.is_campaign:
+    if not (sparse := _is_sparse(dataset)):
         check_slots(int(dataset.track_length.sum()), dataset.origin.file)
     videos, segments = dataset.videos, dataset.segments
     segment_rows = offsets(segments.video, len(videos))
@@ -32,7 +42,7 @@ def encode(dataset: Dataset, *, versioned: bool = True) -> bytes:
     for row in steps(range(len(videos)), "Writing videos"):
         content = {
             f"{segments.number[s]:0{segments.key_digits[s]}d}": _segment(
-                dataset, s, range(answer_rows[s], answer_rows[s + 1])
+                dataset, s, range(answer_rows[s], answer_rows[s + 1]), sparse
             )
             for s in range(segment_rows[row], segment_rows[row + 1])
         }
@@ -54,7 +64,7 @@ def _entry(table: Table, row: int, known: dict[str, Any]) -> dict[str, Any]:
     return table.extra_at(row) | {key: value for key, value in known.items() if value is not None}
 
 
-def _segment(dataset: Dataset, row: int, answers: range) -> dict[str, Any]:
+def _segment(dataset: Dataset, row: int, answers: range, sparse: bool) -> dict[str, Any]:
     segments = dataset.segments
     span = [plain_number(segments.start_s[row]), plain_number(segments.end_s[row])]
     known: dict[str, Any] = {
@@ -62,11 +72,13 @@ def _segment(dataset: Dataset, row: int, answers: range) -> dict[str, Any]:
         "sentence": segments.sentence[row],
     }
     listed = 0
-    if answers and dataset.is_campaign:
-        known["answers"] = [_answer(dataset, a) | {"tracks": _tracks(dataset, a)} for a in answers]
+    if answers and sparse:
+        known["answers"] = [
+            _answer(dataset, a) | {"tracks": _tracks(dataset, a, True)} for a in answers
+        ]
     elif answers:
         known["answer"] = _answer(dataset, answers[0]) or None
-        known["objects"] = _tracks(dataset, answers[0])
+        known["objects"] = _tracks(dataset, answers[0], False)
         listed = max((len(track["boxes"]) for track in known["objects"]), default=0)
     if segments.frames[row] > listed:
         known = {"frames": int(segments.frames[row]), **known}
@@ -81,7 +93,7 @@ def _answer(dataset: Dataset, row: int) -> dict[str, Any]:
     return _entry(answers, row, known | {"work_time_s": plain_number(known["work_time_s"])})
 
 
-def _tracks(dataset: Dataset, answer: int) -> list[dict[str, Any]]:
+def _tracks(dataset: Dataset, answer: int, sparse: bool) -> list[dict[str, Any]]:
     tracks, bounds = dataset.tracks, dataset.track_boxes
     first, stop = dataset.answer_tracks[answer : answer + 2]
     boxes = _boxes(dataset, slice(bounds[first], bounds[stop]))
@@ -90,7 +102,7 @@ def _tracks(dataset: Dataset, answer: int) -> list[dict[str, Any]]:
         own = boxes[bounds[track] - bounds[first] : bounds[track + 1] - bounds[first]]
         frames = dataset.boxes.frame[bounds[track] : bounds[track + 1]].tolist()
         slots: list[Any]
-        if dataset.is_campaign:
+        if sparse:
             slots = [{"frame": frame, **box} for frame, box in zip(frames, own, strict=True)]
         else:
             slots = [_WITHHELD if tracks.withheld[track] else NO_BOX] * dataset.track_length[track]

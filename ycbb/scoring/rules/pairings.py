@@ -29,7 +29,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class ByClass:
-    """The k-th object of a class answers the reference's k-th. Others override parts."""
+    """By name, or else the k-th object of a class answers the k-th. Others override parts."""
 
     def among_boxes(self, targets: "Targets", pairing: Pairing) -> Candidates:
         return Candidates(pairing.boxes_for(pairing.by_class[targets.track], targets.frame))
@@ -40,7 +40,7 @@ class ByClass:
         return Candidates(np.searchsorted(slots, frame_keys(targets.track, targets.frame)))
 
     def warnings(self, pairing: Pairing) -> list[str]:
-        return pairing.surplus_warning()
+        return pairing.surplus_warning() + pairing.names_warning()
 
     def query_credit(self, targets: "Targets", found: Candidates, hit: Bools) -> Ints | None:
         """The class that each query's hit is credited to, where that is not always its own."""

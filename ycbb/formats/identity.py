@@ -1,0 +1,147 @@
+"""Which video, segment and worker a file's answers belong to.
+
+What the content states comes first, then the manifest, and then the path. Where two of them
+disagree, or where a name is a guess, a warning says so.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ycbb.core.arrays import objects, present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted, listed, quoted
+from ycbb.core.names import as_text, is_clip_name, parse_clip_name
+
+if TYPE_CHECKING:
+    from ycbb.formats.manifest import Manifest
+
+# What tools call every export, and the folders that they put it in.
+_GENERIC = frozenset(
+    {"annotation", "annotations", "boxes", "dump", "export", "output", "result", "results"}
+    | {"tracks", "gt", "det"}
+)
+_ANSWER_FACTS = ("worker", "batch", "assignment", "status", "submitted_at", "work_time_s")
+
+
+def identified(
+    dataset: Dataset, path: Path, root: Path | None, manifest: "Manifest | None", by_folder: bool
+) -> Dataset:
+    """`by_folder` takes the first folder below `root` for the worker's name."""
+    relative = path.relative_to(root) if root else Path(path.name)
+    worker_folder = None
+    if by_folder:
+        is_nested = root and len(relative.parts) > 1 and (root / relative.parts[0]).is_dir()
+        holder = next(each for each in path.absolute().parents if each.is_dir())
+        worker_folder = (root / relative.parts[0]).absolute() if root and is_nested else holder
+    row = manifest.row_for(path) if manifest and dataset.origin.named_by_file else None
+    if dataset.origin.named_by_file:
+        dataset = dataset.but(answers=dataset.answers.but(source=as_text(relative.as_posix())))
+        dataset = _clip_named(dataset, path.absolute(), row or {}, worker_folder)
+    if manifest:
+        dataset = _with_manifest(dataset, manifest, row)
+    if worker_folder:
+        names = [as_text(worker_folder.name)] * len(dataset.answers)
+        dataset = _filled_in(dataset, "worker", names, "its folder")
+    return dataset
+
+
+def _clip_named(
+    dataset: Dataset, path: Path, row: dict[str, Any], worker_folder: Path | None
+) -> Dataset:
+    """A title that is not VIDEO_SS, such as a task's, yields to what does name the segment."""
+    stated, stem, notes = dataset.origin.stated_name, as_text(path.stem), []
+    is_generic = stem.lower() in _GENERIC
+    name = stated or stem
+    if stated and not is_generic and stated != stem:
+        name = stem if is_clip_name(stem) and not is_clip_name(stated) else stated
+        notes = [f"it calls itself {quoted(stated)}, unlike its file; {quoted(name)} is used."]
+    elif not stated and is_generic:
+        folders = (
+            path.parents[: path.parents.index(worker_folder)] if worker_folder else path.parents
+        )
+        names = (as_text(each.name.removesuffix(".zip")) for each in folders)
+        name = next((each for each in names if each and each.lower() not in _GENERIC), stem)
+        if path.parent.name != stem and name != stem:  # gt/gt.txt is how MOT names a sequence.
+            notes = [f"its name tells no video, so it is named after its folder, {quoted(name)}."]
+    video, number = parse_clip_name(name)
+    listed_as = row.get("video", video), row.get("segment", number)
+    if stated and is_clip_name(stated) and listed_as != (video, number):
+        notes = [f"it calls itself {quoted(stated)}, which is used, and the manifest differs."]
+    else:
+        (video, number), notes = listed_as, notes * ("video" not in row)
+    return dataset.but(
+        videos=dataset.videos.but(id=[video]),
+        segments=dataset.segments.but(number=number),
+        origin=dataset.origin.but(
+            named_by_file="video" not in row, is_segment=is_clip_name(name) or "segment" in row
+        ),
+    ).noting(*(f"{dataset.origin.file}: {note}" for note in notes))
+
+
+def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] | None) -> Dataset:
+    """`row` is the file's own. Without one, only what is known of its segments is added."""
+    rows = [row or manifest.by_segment.get(key, {}) for key in dataset.segment_keys]
+    if missing := [segment for segment, found in enumerate(rows) if not found]:
+        dataset = dataset.noting(
+            f"{dataset.origin.file}: {manifest.file} has no row for "
+            f"{counted(len(missing), 'segment')}; the first is {dataset.segment_place(missing[0])}."
+        )
+    size, listed_size = dataset.videos.size, dataset.videos.size
+    for video, each in zip(dataset.segments.video, rows, strict=True):
+        listed_size[video] = (each["width"], each["height"]) if "width" in each else size[video]
+    if (np.abs(size - listed_size) > 0).any():
+        dataset = dataset.noting(
+            f"{dataset.origin.file}: it keeps its stated frame size, and the manifest differs."
+        )
+    width, height = np.where(np.isnan(size), listed_size, size).T
+    frames = np.maximum(dataset.segments.frames, (row or {}).get("frames", 0))
+    dataset = dataset.but(
+        videos=dataset.videos.but(width=width, height=height),
+        segments=dataset.segments.but(frames=frames),
+    )
+    for name in _ANSWER_FACTS if row else ("batch",):
+        values = [rows[segment].get(name) for segment in dataset.answers.segment]
+        dataset = _filled_in(dataset, name, values, "the manifest")
+    return dataset
+
+
+def _filled_in(dataset: Dataset, name: str, values: list[Any], giver: str) -> Dataset:
+    old = dataset.answers.columns[name]
+    new = np.array(values, old.dtype)
+    if len(differs := np.flatnonzero(present(old) & present(new) & (old != new))):
+        dataset = dataset.noting(
+            f"{dataset.origin.file}: it keeps its stated {name}, {quoted(old[differs[0]])}, "
+            f"though {giver} gives {quoted(new[differs[0]])}."
+        )
+    return dataset.but(answers=dataset.answers.but(**{name: np.where(present(old), old, new)}))
+
+
+def fingerprint(dataset: Dataset, data: bytes) -> object:
+    """Equal for two copies of one export. A dump that names nothing may be an honest twin."""
+    if dataset.origin.named_by_file and not dataset.origin.stated_name:
+        return dataset.origin.file
+    who = objects(zip(dataset.answers.worker, dataset.answers.batch, strict=True))
+    return hashlib.sha256(data).digest(), tuple(dataset.segment_keys), tuple(who)
+
+
+def shared_segments_warning(parts: Sequence[Dataset]) -> list[str]:
+    """Nothing tells whether two files that name no worker show one video or two."""
+    first: dict[tuple[str, int], str | None] = {}
+    clashes = []
+    for part in parts:
+        nameless = part.answers.segment[~present(part.answers.worker)]
+        for segment in np.intersect1d(nameless, part.track_segment).tolist():
+            other = first.setdefault(part.segment_keys[segment], part.origin.file)
+            if other != part.origin.file:
+                clashes.append(f"{other} and {part.origin.file} for {part.segment_place(segment)}")
+    if not clashes:
+        return []
+    return [
+        f"Files that name no worker share a segment, and are read as answers to one clip: "
+        f"{listed(clashes, 1)}. If they are workers' answers, give `worker_folders=True` or "
+        "`manifest=`. If they are different videos, name them apart."
+    ]

@@ -1,0 +1,99 @@
+"""Bring the other ways of writing a row to video, segment, frame, label and four corners."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ycbb.core.arrays import Floats, objects, present
+from ycbb.core.dataset import Origin
+from ycbb.core.errors import quoted
+from ycbb.core.geometry import CORNERS
+from ycbb.core.names import parse_clip_name, parse_frame_name
+from ycbb.formats.building.images import named_apart
+from ycbb.formats.parsing.json_documents import REJECTED
+from ycbb.formats.parsing.sheet import Sheet
+from ycbb.formats.table.columns import BOX_KEYS, SIDES
+from ycbb.formats.table.replies import SUGGESTIONS, with_reply_boxes
+from ycbb.formats.table.timing import with_frames
+
+_Four = tuple[float, float, float, float]
+
+
+def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    if "video" not in sheet:
+        sheet, origin = _with_video(sheet, origin)
+    has_boxes = all(c in sheet for c in CORNERS) and not np.isnan(sheet.numbers("xtl")).all()
+    if "reply" in sheet and not has_boxes:
+        sheet, origin = with_reply_boxes(sheet, origin)
+    elif all(side in sheet for side in SIDES):
+        sheet, origin = _from_sides(sheet, origin)
+    elif not has_boxes and (key := next((key for key in BOX_KEYS if key in sheet), None)):
+        sheet, origin = _from_lists(sheet, origin, key)
+    if "time_s" in sheet and "frame" not in sheet:
+        sheet, origin = with_frames(sheet, origin)
+    return sheet, origin
+
+
+def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """From each row's image, or else from the file's name."""
+    if "image" not in sheet:
+        if not sheet.source.data:
+            return sheet, origin
+        video, number = parse_clip_name(sheet.source.stem)
+        numbers = {} if "segment" in sheet else {"segment": number}
+        sheet = sheet.changed(None, video=video, **numbers)
+        is_one_clip = len(np.unique(sheet.numbers("segment"))) == 1 and bool(numbers)
+        note = f"{origin.file} has no video column, so it is taken for the video {quoted(video)}."
+        origin = origin.but(named_by_file=is_one_clip)
+        return sheet, origin if sheet.source.hints.reference else origin.noting(note)
+    codes, cells = sheet.codes("image")
+    sheet.source.refuse(~present(cells)[codes], cells[codes], "the image needs a name", sheet.place)
+    stems, notes = named_apart(sheet.source.file, cells[:-1].tolist())
+    found = [parse_frame_name(stem) or (stem, 0, 0) for stem in stems]
+    parts = zip(("video", "segment", "frame"), map(objects, zip(*found, strict=True)), strict=True)
+    columns = {name: values[codes] for name, values in parts if name not in sheet}
+    if "time_s" in sheet:
+        columns.pop("frame", None)
+    typed = {name: own if name == "video" else own.astype(int) for name, own in columns.items()}
+    return sheet.changed(image=None, **typed), origin.noting(*notes)
+
+
+def _from_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    left, top, width, height = map(sheet.numbers, ("xtl", "ytl", *SIDES))
+    if sheet.headings["xtl"].lower() == "x":
+        origin = origin.noting(f"{origin.file}: x and y are taken for the top left corner.")
+    return sheet.changed(xbr=left + width, ybr=top + height), origin
+
+
+def _from_lists(sheet: Sheet, origin: Origin, key: str) -> tuple[Sheet, Origin]:
+    heading = sheet.headings[key]
+    cells = sheet.cells(key)
+    boxes = list(map(_four_numbers, cells))
+    is_bad = np.array([box is None for box in boxes])
+    sheet.source.refuse(is_bad, cells, f"{heading} must be a list of four numbers", sheet.place)
+    xyxy: Floats = np.array(boxes, float)
+    layouts = sheet.text("box_format")
+    is_known = np.array([layout in (None, "xyxy", "xywh") for layout in layouts])
+    sheet.source.refuse(~is_known, layouts, "box_format must be xyxy or xywh", sheet.place)
+    xyxy[layouts == "xywh", 2:] += xyxy[layouts == "xywh", :2]
+    if key in SUGGESTIONS:
+        origin = origin.but(suggested=(heading, SUGGESTIONS[key]))
+    corners = dict(zip(CORNERS, xyxy.T, strict=True))
+    return sheet.changed(**{key: None}, box_format=None, **corners), origin
+
+
+def _four_numbers(cell: Any) -> _Four | None:
+    """NaN for a blank, and None for what is no box."""
+    if isinstance(cell, str):
+        text = cell.strip().strip("[]()")
+        cell = (text.split(",") if "," in text else text.split()) if text else None
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    if cell is None or cell == [] or cell != cell:
+        return (np.nan,) * 4
+    if isinstance(cell, dict):  # As the transformers pipeline gives it.
+        cell = [cell.get(name) for name in ("xmin", "ymin", "xmax", "ymax")]
+    try:
+        return (*map(float, msgspec.convert(cell, tuple[Any, Any, Any, Any])),)  # type: ignore[return-value]
+    except (*REJECTED, TypeError, ValueError, OverflowError):
+        return None

@@ -1,0 +1,78 @@
+"""From a row's time to its segment and frame. Frame k shows the time `start + k + 0.5` seconds."""
+
+import numpy as np
+
+from ycbb.core.arrays import Floats, Ints, take_or
+from ycbb.core.dataset import Dataset, Origin
+from ycbb.core.errors import counted
+from ycbb.core.grouping import best_rows, factorize, group_rows, join
+from ycbb.core.limits import MAX_SEGMENT
+from ycbb.formats.parsing.sheet import Sheet
+
+
+def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """Times count into the video, or into the segment where its start is unknown."""
+    time_s, hints = sheet.numbers("time_s"), sheet.source.hints
+    is_sound = (time_s >= 0) & (time_s <= 1e9)
+    sheet.source.refuse(~is_sound, time_s, "time_s must be in seconds, from 0", sheet.place)
+    reference = hints.timed_reference()
+    rows, number, segment = _segments(sheet, reference, time_s)
+    start, fps = sheet.numbers("start_s")[rows], np.ones(len(rows))
+    length = np.full(len(rows), np.inf)
+    if reference is not None:
+        start = np.where(
+            np.isnan(start), take_or(reference.segments.start_s, segment, np.nan), start
+        )
+        fps = take_or(
+            np.nan_to_num(reference.videos.fps, nan=1)[reference.segments.video], segment, 1
+        )
+        length = take_or(reference.segments.frames.astype(float), segment, np.inf)
+    place = (time_s[rows] - np.nan_to_num(start)) * fps
+    frame = np.floor(place + 1e-9)
+    notes = []
+    if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
+        remedy = " Its start is unknown, so if they count into the video, give `captions=`."
+        notes.append(
+            f"{origin.file}: the times of {counted(lost, 'row')} lie outside their segment."
+            + remedy * bool(np.isnan(start[frame >= length]).any())
+        )
+    kept = (frame >= 0) & _is_nearest(sheet, rows, number, frame, place)
+    if between := int(((frame >= 0) & ~kept).sum()):
+        notes.append(
+            f"{origin.file}: set aside {counted(between, 'row')}, since another time is nearer "
+            "the middle of the same frame's second."
+        )
+    if not kept.any():
+        raise sheet.source.error("no row's time_s lies in a segment", remedy="Check the times.")
+    columns = {"segment": number[kept], "frame": frame[kept].astype(np.int64)}
+    return sheet.changed(rows[kept], **columns), origin.noting(*notes)
+
+
+def _segments(sheet: Sheet, reference: Dataset | None, time_s: Floats) -> tuple[Ints, Ints, Ints]:
+    """Rows, with a segment's number and its row in the reference or -1.
+
+    Without a segment column, a row answers each segment of its video that its time lies in.
+    """
+    ids, rows = sheet.video_ids(), np.arange(len(sheet))
+    number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
+    if reference is None:
+        return rows, number, np.full(len(rows), -1)
+    segments = reference.segments
+    if "segment" in sheet or np.isnan(segments.start_s).all():
+        keys = zip(ids, number.tolist(), strict=True)
+        return rows, number, np.array([reference.segment_rows.get(key, -1) for key in keys])
+    video = factorize([*reference.videos.id, *ids])[0][len(reference.videos) :]
+    rows, segment = join(video, segments.video)
+    start = segments.start_s[segment]
+    fps = np.nan_to_num(reference.videos.fps, nan=1)[segments.video[segment]]
+    inside = (time_s[rows] >= start) & (time_s[rows] < start + segments.frames[segment] / fps)
+    return rows[inside], segments.number[segment[inside]], segment[inside]
+
+
+def _is_nearest(sheet: Sheet, rows: Ints, number: Ints, frame: Floats, place: Floats) -> Ints:
+    """Of an object's several times within one frame, the one nearest the middle stands for it."""
+    names = "video", "worker", "batch", "answer", "label", "object"
+    codes = [sheet.codes(name)[0][rows] for name in names]
+    group, _ = group_rows(*codes, number, frame.astype(np.int64))
+    best = best_rows(group, -np.abs(place - frame - 0.5 - 1e-9))
+    return np.asarray(place == place[best][group])
