@@ -32,7 +32,7 @@ def check_proportion(slots: int, given: int, file: str | None, title: str) -> No
     check_slots(slots, file)
     if not is_in_proportion(slots, given):
         raise InputError(
-            f"{title} lists every frame, which would take {slots:,} entries for {given:,} boxes",
+            f"{title} lists every frame, so it would take {slots:,} entries, nearly all empty",
             file=file,
             remedy="Check the frame numbers, or write a box table, which lists only the boxes.",
         )

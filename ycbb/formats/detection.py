@@ -31,11 +31,14 @@ def detect(source: Source) -> Format:
         )
     names = ", ".join(each.name for each in formats() if each.syntax == source.syntax)
     remedy = f"The {source.syntax} formats that it reads are {names}."
+    kind = ""
     if source.syntax == "json":
-        if not parse_json_sequence(source):
+        if not (documents := parse_json_sequence(source)):
             parse_json(source)
+        kind = "valid JSON Lines, but " * (len(documents) > 1)
         remedy += ' A YC2-BB file has its videos under "database".'
     if source.syntax == "text":
         remedy += " A table has the columns video, label, xtl, ytl, xbr and ybr."
-    cause = f"not a format that ycbb knows (it starts {source.opening[:40].splitlines()[0]!r})"
+    start = source.opening[:40].splitlines()[0]
+    cause = f"{kind}not a format that ycbb knows (it starts {start!r})"
     raise InputError(cause, file=source.file, place="line 1", remedy=remedy)
