@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
+import numpy as np
+
 from ycbb.api.results import DatasetResult
+from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.splits import only_split
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats import loading
 from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.format import Import
+from ycbb.formats.parsing.source import Hints
 from ycbb.official import finding
 
 if TYPE_CHECKING:
@@ -80,6 +86,21 @@ def reference_and_split(
             captions = finding.captions_for(data)
     whole = captioned(data, captions)
     return whole, only_split(whole, split)
+
+
+def predictions_for(
+    reference: Dataset, data: Data, vocabulary: Vocabulary, top_score: bool
+) -> Dataset:
+    """The benchmark's own files have no times, so its captions are read if a row needs them."""
+
+    @cache
+    def with_times(dataset: Dataset) -> Dataset:
+        is_timed = not np.isnan(dataset.segments.start_s).all()
+        path = None if is_timed else finding.captions_for(Path(dataset.origin.file or ""))
+        return with_captions(dataset, loading.load(path)) if path else dataset
+
+    hints = Hints(reference, vocabulary, top_score=top_score, with_times=with_times)
+    return opened(data, Import(hints=hints, are_shards=True))
 
 
 def name_of(data: Data, otherwise: str) -> str:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import as_flags
-from ycbb.report.tables import Block
+from ycbb.core.errors import InputError, as_flags, quoted
+from ycbb.report.tables import Block, rendered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +50,12 @@ class Result:
         spelled = {"warnings": list(map(as_flags, self.warnings))} if self.warnings else {}
         return dict(_plain({**self.facts, **spelled}))
 
+    def to_text(self, style: str = "text") -> str:
+        """What the command prints, as text, markdown or latex; a table's rows also as csv."""
+        if style not in ("text", "markdown", "latex"):
+            raise InputError(f"this result cannot be written as {quoted(style)}")
+        return rendered([as_flags(b) if isinstance(b, str) else b for b in self.blocks], style)
+
     def __repr__(self) -> str:
         lines = (each if isinstance(each, str) else each.text() for each in self.blocks)
         return "\n".join([*(f"warning: {text}" for text in self.warnings), *lines])
@@ -68,6 +74,15 @@ class TableResult(Result):
         import pandas as pd
 
         return self.table() if callable(self.table) else pd.DataFrame(_plain(self.table))
+
+    def to_text(self, style: str = "text") -> str:
+        if style != "csv":
+            return super().to_text(style)
+        from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
+
+        frame = self.to_pandas().astype(object)
+        cells = frame.where(frame.notna(), None).to_dict("list")
+        return columns_to_csv({k: [guarded_cell(k, v) for v in own] for k, own in cells.items()})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

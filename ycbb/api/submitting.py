@@ -3,17 +3,15 @@
 from pathlib import Path
 
 from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.inputs import Data, StrPath
 from ycbb.api.results import DatasetResult, TableResult
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.formats.format import Import
-from ycbb.formats.parsing.source import Hints
 from ycbb.formats.table import writer as table_writer
 from ycbb.formats.yc2bb import submission_zip, writer
 from ycbb.official import finding
-from ycbb.scoring.coordinates import Coordinates
+from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.submission import prepare
 
 _MOST_GAPS_SHOWN = 200
@@ -49,6 +47,10 @@ def submit(
     reference: Data | None = None,
     coordinates: str | None = None,
     frame_offset: int = 0,
+    fps: float | None = None,
+    fill: bool = False,
+    top_score: bool = False,
+    captions: Data | None = None,
     allow_missing: bool = False,
     vocabulary: StrPath | None = None,
     **method: str | None,
@@ -60,10 +62,12 @@ def submit(
     from ycbb.leaderboard.method import describe
 
     description = describe(None, Path(out).stem, **method)
-    convention, classes = Coordinates.parse(coordinates, frame_offset), load_vocabulary(vocabulary)
-    wanted = opened(finding.find_reference(finding.PUBLIC_TEST) if reference is None else reference)
-    given = opened(predictions, Import(hints=Hints(wanted, classes)))
-    result = prepare(wanted, convention.convert(given, wanted), classes)
+    convention = Convention.parse(coordinates, frame_offset, fps, fill, top_score)
+    classes = load_vocabulary(vocabulary)
+    reference = finding.find_reference(finding.PUBLIC_TEST) if reference is None else reference
+    wanted = inputs.captioned(reference, captions)
+    given = inputs.predictions_for(wanted, predictions, classes, top_score)
+    result = prepare(wanted, given, classes, convention)
     lines = result.missing[:_MOST_GAPS_SHOWN]
     if len(lines) < len(result.missing):
         lines.append(f"and {len(result.missing) - len(lines):,} more, which the JSON lists")

@@ -20,6 +20,7 @@ COMMANDS = {
     "download": ("datasets.download", "Fetch the benchmark's annotations and captions."),
     "score": ("scoring.score", "Score predictions against a reference."),
     "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
+    "table": ("scoring.table", "Score many methods and runs into a paper's table."),
     "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
     "submit": ("scoring.submit", "Check predictions and pack them for a leaderboard."),
     "leaderboard": ("hosting.app", "Host a leaderboard in a plain folder."),

@@ -13,6 +13,7 @@ class TableStyle(StrEnum):
     TEXT = "text"
     MARKDOWN = "markdown"
     LATEX = "latex"
+    CSV = "csv"
 
 
 def keywords(given: dict[str, Any], *taken: str) -> dict[str, Any]:
@@ -52,8 +53,22 @@ Coordinates = Annotated[
         "cxcywh; normalised, 0-1000 or a size such as 224x224; or one of each, as normalised,xywh."
     ),
 ]
+By = Annotated[
+    list[str] | None,
+    about("Slice by class, recipe, size, length, word, phrase-type or novelty. Repeatable."),
+]
 FrameOffset = Annotated[int, about("Add this to each predicted frame number.")]
-Predictions = Annotated[Path, typer.Argument(help="Predicted boxes, in any format.")]
+Fps = Annotated[
+    float | None, about("The predictions' frame rate. Each second's middle frame is scored.")
+]
+Fill = Annotated[
+    bool, about("Interpolate between predicted frames, and hold the first and last.", "--fill")
+]
+TopScore = Annotated[bool, about("Keep only each object's best-scored box.", "--top-score")]
+Predictions = Annotated[
+    list[Path],
+    typer.Argument(help="Predicted boxes in any format: a file, or a folder or list of shards."),
+]
 Name = Annotated[str | None, about("The method's name.")]
 Authors = Annotated[str | None, about("Who made the method.")]
 Link = Annotated[str | None, about("An http or https address of its paper or code.")]

@@ -5,8 +5,10 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from ycbb.api.progress import following
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MOST_WARNINGS = 20
-_QUIET_S = 1.5
+_QUIET_S, _LOG_EVERY_S = 1.5, 30
 
 
 def printable(text: str) -> str:
@@ -32,20 +34,15 @@ def report(kind: str, message: str) -> None:
 def finish(result: "Result", as_json: bool, style: str = "text") -> None:
     """Print a result's warnings, and then itself as JSON or for a person. Exit 1 if not ok."""
     _clear_progress()
-    warnings, blocks = result.warnings, () if as_json else result.blocks
+    warnings = result.warnings
     for warning in warnings[:_MOST_WARNINGS]:
         report("warning", warning)
     if len(warnings) > _MOST_WARNINGS:
         report("warning", f"and {len(warnings) - _MOST_WARNINGS:,} more, which --json lists.")
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
-    for index, block in enumerate(blocks):
-        if index and not (isinstance(block, str) and isinstance(blocks[index - 1], str)):
-            print()
-        if isinstance(block, str):
-            print(("% " if style == "latex" else "") + printable(as_flags(block)))
-        else:
-            print(printable(getattr(block, style)()), end="")
+    else:
+        print(printable(result.to_text(style).replace("\r\n", "\n")), end="")
     if not result.ok:
         sys.exit(1)
 
@@ -57,12 +54,14 @@ def finish_on_one_rank(result: "Result", as_json: bool) -> None:
 
 
 class _Bars:
-    """A bar for each running loop, shown once the command has run for a moment."""
+    """The outermost running loop: as a bar on a terminal, and elsewhere as a line now and then."""
 
     def __init__(self) -> None:
         self.loops: list[tuple[str, int | None, list[int]]] = []
         self.finished = threading.Event()
-        self.painter = threading.Thread(target=self._paint, daemon=True)
+        self.painter = threading.Thread(
+            target=self._paint if sys.stderr.isatty() else self._log, daemon=True
+        )
 
     def follow(self, items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
         done = [0]
@@ -74,6 +73,14 @@ class _Bars:
                 done[0] += 1
         finally:
             self.loops = [each for each in self.loops if each is not loop]
+
+    def _log(self) -> None:
+        started = time.monotonic()
+        while not self.finished.wait(_LOG_EVERY_S):
+            for description, total, done in self.loops[:1]:
+                count = f"{done[0]:,}" + (f" of {total:,}" if total else "")
+                elapsed = timedelta(seconds=round(time.monotonic() - started))
+                report("progress", f"{description}: {count}, at {elapsed}")
 
     def _paint(self) -> None:
         """In a thread, so that the bar also runs while a library parses one large file."""
@@ -106,12 +113,10 @@ def _clear_progress() -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """Notes always, and bars only on a terminal."""
-    if sys.stderr.isatty():
-        _bars.append(_Bars())
-        _bars[0].painter.start()
+    _bars.append(_Bars())
+    _bars[-1].painter.start()
     try:
-        with following(report, _bars[0].follow if _bars else None):
+        with following(report, _bars[-1].follow):
             yield
     finally:
         _clear_progress()

@@ -1,7 +1,7 @@
-"""`ycbb score`, `compare`, `queries` and `submit`."""
+"""`ycbb score`, `compare`, `table`, `queries` and `submit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,7 @@ from ycbb.cli import options as opt
 from ycbb.cli.options import about, keywords, out_option
 from ycbb.cli.output import finish
 
-_SCORER = "reference", "protocol", "iou", "vocabulary", "split"
+_SCORER = "reference", "protocol", "iou", "vocabulary", "split", "captions"
 
 
 def score(
@@ -20,16 +20,17 @@ def score(
     iou: opt.Iou = 0.5,
     coordinates: opt.Coordinates = None,
     frame_offset: opt.FrameOffset = 0,
+    fps: opt.Fps = None,
+    fill: opt.Fill = False,
+    top_score: opt.TopScore = False,
+    captions: opt.Captions = None,
     split: opt.Split = None,
     vocabulary: opt.Vocabulary = None,
     ci: Annotated[bool, about("Add a 95% bootstrap interval over videos.", "--ci")] = False,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
     per_class: Annotated[bool, about("The same as --by class.", "--per-class")] = False,
-    by: Annotated[
-        list[str] | None,
-        about("Slice by class, recipe, size, length, word, phrase-type or novelty. Repeatable."),
-    ] = None,
+    by: opt.By = None,
     misses: Annotated[
         bool, about("Add the kinds of miss, and accuracy against IoU.", "--misses")
     ] = False,
@@ -63,6 +64,15 @@ def compare(
     frame_offset_b: Annotated[
         int | None, about("B's frame offset, where it differs from A's.")
     ] = None,
+    fps: opt.Fps = None,
+    fps_b: Annotated[float | None, about("B's frame rate, where it differs from A's.")] = None,
+    fill: opt.Fill = False,
+    fill_b: Annotated[bool | None, about("Whether to fill B, where it differs from A.")] = None,
+    top_score: opt.TopScore = False,
+    top_score_b: Annotated[
+        bool | None, about("Whether to keep B's best-scored boxes, where it differs from A.")
+    ] = None,
+    captions: opt.Captions = None,
     split: opt.Split = None,
     vocabulary: opt.Vocabulary = None,
     resamples: opt.Resamples = 10_000,
@@ -77,9 +87,61 @@ def compare(
 
     Example: ycbb compare baseline.json ours.json --reference val.json -o gains.pdf
     """
-    options = keywords(locals(), *_SCORER)
-    scorer = ycbb.Scorer(reference, protocol=protocol, iou=iou, vocabulary=vocabulary, split=split)
+    options = keywords(locals())
+    scorer = ycbb.Scorer(**{key: options.pop(key) for key in _SCORER if key in options})
     finish(scorer.compare(**options), json, table)
+
+
+def _each(meaning: str) -> Any:
+    return about(f"{meaning} Repeatable: VALUE is for all methods, and NAME=VALUE for one.")
+
+
+def table(
+    methods: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME=PATTERN...",
+            help="Each file or folder of shards that a pattern matches is one run. Quote it.",
+        ),
+    ],
+    reference: opt.Reference = None,
+    protocol: opt.Protocol = "standard",
+    iou: Annotated[
+        list[str] | None,
+        about("IoU thresholds, as 0.5,0.3,0.7. The first ranks the methods. Default: 0.5."),
+    ] = None,
+    by: opt.By = None,
+    published: Annotated[bool, about("Add the published results.", "--published")] = False,
+    floor: Annotated[bool, about("Add a blind fixed box.", "--floor")] = False,
+    coordinates: Annotated[list[str] | None, _each("As for `ycbb score`.")] = None,
+    frame_offset: Annotated[list[str] | None, _each("As for `ycbb score`.")] = None,
+    fps: Annotated[list[str] | None, _each("As for `ycbb score`.")] = None,
+    fill: opt.Fill = False,
+    fill_for: Annotated[list[str] | None, about("--fill for the method of this name.")] = None,
+    top_score: opt.TopScore = False,
+    top_score_for: Annotated[
+        list[str] | None, about("--top-score for the method of this name.")
+    ] = None,
+    captions: opt.Captions = None,
+    split: opt.Split = None,
+    vocabulary: opt.Vocabulary = None,
+    resamples: opt.Resamples = 10_000,
+    seed: opt.Seed = 0,
+    out: Annotated[Path | None, out_option("Also write it, as .txt, .md, .tex or .csv.")] = None,
+    table: opt.Style = opt.TableStyle.TEXT,
+    json: opt.Json = False,
+) -> None:
+    """Score several methods, each over its runs, into one table.
+
+    Example: ycbb table 'ours=runs/seed*.json' chat=replies.jsonl --coordinates chat=0-1000 -o t.tex
+    """
+    options = keywords(locals())
+    try:
+        options["iou"], *options["ious"] = map(float, ",".join(iou or ["0.5"]).split(","))
+    except ValueError:
+        raise typer.BadParameter("write numbers, as 0.5,0.3", param_hint="--iou") from None
+    scorer = ycbb.Scorer(**{key: options.pop(key) for key in _SCORER if key in options})
+    finish(scorer.table(**options), json, table)
 
 
 def queries(
@@ -118,6 +180,10 @@ def submit(
     ] = None,
     coordinates: opt.Coordinates = None,
     frame_offset: opt.FrameOffset = 0,
+    fps: opt.Fps = None,
+    fill: opt.Fill = False,
+    top_score: opt.TopScore = False,
+    captions: opt.Captions = None,
     allow_missing: Annotated[
         bool, about("Fill what is missing with misses.", "--allow-missing")
     ] = False,

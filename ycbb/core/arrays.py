@@ -51,3 +51,11 @@ def plain_numbers(column: Floats) -> Objects:
 def ratio(top: Floats, bottom: Floats) -> Floats:
     """Elementwise division, with NaN where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
+
+
+def as_array(values: Any) -> Floats:
+    """Also from a torch tensor, on any device and of any precision."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        values = values.double() if values.is_floating_point() else values
+    return np.asarray(values)

@@ -12,8 +12,13 @@ from ycbb.core.tables import UNLISTED, WHOLE_SEGMENT
 WIDTH_PX = 720
 
 
+def middle_frames(seconds: Ints, fps: float) -> Ints:
+    # The nudge keeps 12.5 * 29.52 from landing just under its whole number.
+    return np.floor((seconds + 0.5) * fps + 1e-9).astype(np.int64)
+
+
 def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
-    """Keep each second's middle frame: second k is frame floor((k + 0.5) * fps)."""
+    """Keep each second's middle frame."""
     if not 1 <= fps <= MAX_FRAME:
         raise InputError(f"`fps=` must be at least 1, not {fps:g}")
     if len(dataset.answers) and (dataset.answers.frame_step == round(fps)).all() and fps >= 1.5:
@@ -22,8 +27,7 @@ def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
         cause = "only every few frames were annotated, so most seconds have no middle frame"
         raise InputError(cause, file=dataset.origin.file, remedy="Leave out `fps=`.")
     seconds = np.arange(int(dataset.segments.frames.max(initial=0) / fps) + 2)
-    # The nudge keeps 12.5 * 29.52 from landing just under its whole number.
-    middles = np.floor((seconds + 0.5) * fps + 1e-9).astype(np.int64)
+    middles = middle_frames(seconds, fps)
 
     def seconds_before(frame: Ints, unknown: int | None = None) -> Ints:
         return np.where(frame == unknown, frame, np.searchsorted(middles, frame))

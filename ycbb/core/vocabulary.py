@@ -18,6 +18,7 @@ from ycbb.core.grouping import factorize
 
 REFERRING_WORDS = frozenset({"it", "them", "that", "they"})
 WORD = re.compile(r"[^\W\d_]+")
+_MARKS = ".,;:!?'\"()[]"
 _HEADINGS = frozenset({"class", "classes", "id", "index", "word", "words"})
 
 
@@ -72,6 +73,22 @@ class Vocabulary:
         label_codes, distinct = factorize(labels)
         class_codes, names = factorize([*known, *map(self.name_of, distinct)])
         return np.asarray(class_codes[len(known) :][label_codes]), names
+
+    def widened(self, labels: Iterable[str | None]) -> "Vocabulary":
+        """With a class for each of these labels that has none."""
+        new = self.encode(labels, self.names)[1][len(self.classes) :]
+        return Vocabulary((*self.classes, *((name,) for name in new if name)))
+
+    def sole_class(self, phrase: str) -> str | None:
+        """The class that a phrase names, unless it names several. Longer names come first."""
+        words, found, start = fold(phrase).replace("_", " ").split()[:50], set(), 0
+        while start < len(words):
+            spans = (" ".join(words[start:end]) for end in range(len(words), start, -1))
+            form = next((f for s in spans for f in (s, s.strip(_MARKS)) if f in self._name_of), "")
+            found |= {self._name_of[form]} if form else set()
+            start += max(len(form.split()), 1)
+        found = found - REFERRING_WORDS or found
+        return found.pop() if len(found) == 1 else None
 
     def mentions(self, sentence: str) -> list[Mention]:
         matches = self._pattern.finditer(sentence)

@@ -23,6 +23,8 @@ class Import:
     """None leaves it to the format."""
     merge: bool = False
     worker_folders: bool = False
+    are_shards: bool = False
+    """Whether the files are the shares of one run, and so may meet in a segment."""
     hints: Hints = field(default_factory=Hints)
     leave_out: Sequence[Path] = ()
     """Files that are no annotations, though they may lie in the folder."""

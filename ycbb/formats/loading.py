@@ -96,7 +96,8 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
 
 
 def joined(parts: Sequence[Dataset], how: Import) -> Dataset:
-    warnings = identity.shared_segments_warning(parts) if len(parts) > 1 else ()
+    are_answers = len(parts) > 1 and not how.are_shards
+    warnings = identity.shared_segments_warning(parts) if are_answers else ()
     return combine(parts).noting(*warnings)
 
 

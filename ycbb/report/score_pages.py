@@ -83,11 +83,11 @@ def _class_bars(score: Accuracy) -> Figure:
     return figure
 
 
-def changes_figure(comparison: Comparison, kind: str) -> bytes:
+def changes_figure(comparison: Comparison, names: tuple[str, str], kind: str) -> bytes:
     """The paper's Figure 3: the ten largest gains and losses by class."""
     changes = comparison.largest(1) | dict(reversed(comparison.largest(-1).items()))
     with styled():
-        figure = new_figure(height_in=0.8 + 0.14 * max(len(changes), 4))
+        figure = new_figure(height_in=1.0 + 0.14 * max(len(changes), 4))
         axes = figure.add_subplot()
         values = [100 * change for change in changes.values()]
         bars = axes.barh(
@@ -99,19 +99,19 @@ def changes_figure(comparison: Comparison, kind: str) -> bytes:
         axes.use_sticky_edges = False
         axes.margins(x=0.15, y=0.02)
         axes.invert_yaxis()
-        axes.set_xlabel("Box accuracy, B less A (points)")
+        axes.set_xlabel(f"Box accuracy (points): {short(names[1])}\nless {short(names[0])}")
         return encoded(figure, kind)
 
 
 def comparison_file(comparison: Comparison, names: tuple[str, str], kind: str) -> bytes | str:
     """The figure alone as pdf or png, and otherwise the page."""
     if kind in ("pdf", "png"):
-        return changes_figure(comparison, kind)
+        return changes_figure(comparison, names, kind)
     difference, *changes = comparison_tables(comparison, names)
     note = "The interval resamples videos; the p-value exchanges A and B on random videos."
     sections = [
         Section.of(difference, note),
-        Section("Largest changes by class", images=[changes_figure(comparison, "png")]),
+        Section("Largest changes by class", images=[changes_figure(comparison, names, "png")]),
         *map(Section.of, changes),
     ]
     return page(

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_NUMERIC = re.compile(r"[-+0-9.,%± ()–]*(to [-+0-9.%)]+)?")
+_NUMERIC = re.compile(r"[-+0-9.,%± ()–*]*(to [-+0-9.%)]+)?|best")
+_SIGNED = re.compile(r"-[0-9.]+\*?")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -18,6 +19,10 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
 }
+
+
+class Bold(str):
+    """A cell that stands out, in the styles that can show it."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,13 @@ class Table:
 
     def markdown(self) -> str:
         rule = " | ".join("---:" if numeric else "---" for numeric in self.is_numeric)
-        head, *body = (" | ".join(map(markdown_text, row)) for row in (self.headings, *self.rows))
+        head, *body = (" | ".join(map(_markdown_cell, row)) for row in (self.headings, *self.rows))
         return "".join(f"| {line} |\n" for line in (head, rule, *body))
 
     def latex(self) -> str:
         """Needs the booktabs package."""
         head, *body = (
-            " & ".join(map(_latex_text, row)) + r" \\" for row in (self.headings, *self.rows)
+            " & ".join(map(_latex_cell, row)) + r" \\" for row in (self.headings, *self.rows)
         )
         columns = "".join("r" if numeric else "l" for numeric in self.is_numeric)
         lines = [
@@ -66,6 +71,30 @@ class Table:
 
 Block = str | Table
 """A line or a table of a result."""
+
+
+def rendered(blocks: Sequence[Block], style: str) -> str:
+    """As text, markdown or latex, in which a line is a comment."""
+    parts = []
+    for index, block in enumerate(blocks):
+        if index and not (isinstance(block, str) and isinstance(blocks[index - 1], str)):
+            parts.append("\n")
+        if not isinstance(block, str):
+            parts.append(getattr(block, style)())
+        elif style == "latex":
+            parts += [f"% {line}\n" for line in block.splitlines() or [""]]
+        else:
+            parts.append(f"{block}\n")
+    return "".join(parts)
+
+
+def _markdown_cell(cell: str) -> str:
+    return f"**{markdown_text(cell)}**" if isinstance(cell, Bold) else markdown_text(cell)
+
+
+def _latex_cell(cell: str) -> str:
+    text = f"${cell[0]}${_latex_text(cell[1:])}" if _SIGNED.fullmatch(cell) else _latex_text(cell)
+    return rf"\textbf{{{text}}}" if isinstance(cell, Bold) else text
 
 
 def markdown_text(text: str) -> str:

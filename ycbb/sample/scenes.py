@@ -10,7 +10,7 @@ from ycbb.core.geometry import scaled
 from ycbb.core.grouping import expand
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.scoring.submission import in_layout_of
+from ycbb.scoring.submission import in_layout_of, without_sizes
 
 SIZE = np.array([720.0, 405.0])
 _SENTENCES = ("stir the {}", "add the {} to the {}", "put the {} and the {} in the {}")
@@ -97,4 +97,6 @@ def jittered(xyxy: Floats, error: Floats | float, rng: np.random.Generator) -> F
 def generated_predictions(reference: Dataset, error: float, seed: int) -> Dataset:
     rng = np.random.default_rng(seed)
     errors = error * rng.uniform(0.4, 1.6, len(reference.tracks))[reference.boxes.track]
-    return in_layout_of(reference, jittered(reference.boxes.xyxy, errors, rng).round(1))
+    return without_sizes(
+        in_layout_of(reference, jittered(reference.boxes.xyxy, errors, rng).round(1))
+    )

@@ -1,7 +1,7 @@
 """Other conventions that predictions come in, and their conversion to the reference's."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Coordinates:
     """The width and height that the whole frame has in the predictions' units."""
     frame_offset: int = 0
     """Added to each predicted frame number."""
+    is_literal: bool = False
+    """With no extent: pixels are the reference's, whatever frame size the predictions state."""
 
     @classmethod
     def parse(cls, text: str | None, frame_offset: int = 0) -> "Coordinates":
@@ -50,19 +52,21 @@ class Coordinates:
             )
         if abs(frame_offset) > MAX_FRAME:
             raise InputError(f"the frame offset is past the limit of {MAX_FRAME:,}")
-        return cls(orders[0] if orders else "xyxy", extents[0] if extents else None, frame_offset)
+        order, extent = orders[0] if orders else "xyxy", extents[0] if extents else None
+        return cls(order, extent, frame_offset, extents == [None])
 
     def __str__(self) -> str:
         named = next((name for name, extent in _RANGES.items() if extent == self.extent), None)
-        words = named or "x".join(map(str, self.extent or ())), self.order
-        return ",".join(word for word in words if word not in ("pixels", "xyxy"))
+        range_ = named or "x".join(map(str, self.extent or ()))
+        words = "" if range_ == "pixels" and not self.is_literal else range_, self.order
+        return ",".join(word for word in words if word not in ("", "xyxy"))
 
     @property
     def signature(self) -> str:
         parts = {"coordinates": str(self), "frame-offset": self.frame_offset}
         return "".join(f"|{name}:{value}" for name, value in parts.items() if value)
 
-    def to_pixels(self, values: Floats, size: Floats) -> Floats:
+    def to_pixels(self, values: Floats, size: Floats, stated_scale: Floats | None = None) -> Floats:
         with np.errstate(all="ignore"):
             if self.order == "yxyx":
                 values = values[:, [1, 0, 3, 2]]
@@ -72,10 +76,15 @@ class Coordinates:
                 values = np.hstack(
                     [values[:, :2] - values[:, 2:] / 2, values[:, :2] + values[:, 2:] / 2]
                 )
-            return values if self.extent is None else scaled(values, size / self.extent)
+            if self.extent:
+                return scaled(values, size / self.extent)
+            return (
+                values if self.is_literal or stated_scale is None else scaled(values, stated_scale)
+            )
 
     def convert(self, predictions: Dataset, reference: Dataset) -> Dataset:
-        if self == Coordinates():
+        scale = None if self.is_literal else stated_scales(predictions, reference)
+        if scale is None and replace(self, is_literal=False) == Coordinates():
             return predictions
         segment = predictions.segments_in(reference)[predictions.box_segment]
         if self.extent:
@@ -84,12 +93,22 @@ class Coordinates:
         size = take_or(reference.segment_size, segment, np.nan)
         boxes, tracks = predictions.boxes, predictions.tracks
         none = (boxes.xyxy == -1).all(axis=1, keepdims=True)
-        xyxy = np.where(none, -1, self.to_pixels(boxes.xyxy, size))
+        by_box = None if scale is None else take_or(scale, segment, 1)
+        xyxy = np.where(none, -1, self.to_pixels(boxes.xyxy, size, by_box))
         boxes = boxes.but(xyxy=xyxy, frame=boxes.frame + self.frame_offset)
         return predictions.but(
             videos=predictions.videos.but(width=np.nan, height=np.nan)
-            if self.extent
+            if self.extent or scale is not None
             else predictions.videos,
             tracks=tracks.but(length=UNLISTED) if self.frame_offset else tracks,
             boxes=boxes.take(boxes.frame >= 0),
         )
+
+
+def stated_scales(predictions: Dataset, reference: Dataset) -> Floats | None:
+    """For each reference segment, its frame over the predictions' own. None where all agree."""
+    if np.isnan(predictions.videos.width).all():
+        return None
+    stated = take_or(predictions.segment_size, reference.segments_in(predictions), np.nan)
+    scale = np.nan_to_num(reference.segment_size / stated, nan=1)
+    return np.asarray(scale) if (scale != 1).any() else None

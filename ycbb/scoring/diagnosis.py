@@ -12,7 +12,7 @@ import numpy as np
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.geometry import has_area, iou, is_finite, scaled
 from ycbb.core.grouping import rank_in_group
-from ycbb.scoring.coordinates import ORDERS, Coordinates
+from ycbb.scoring.coordinates import ORDERS, Coordinates, stated_scales
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.targets import Targets
@@ -39,20 +39,22 @@ _CENTRE_SIDES = 0.15
 class _Sample:
     written: Floats
     size: Floats
+    stated_scale: Floats | None
     track: Ints
     own: Floats
     stranger: Floats
     """Another object's box, moved into this frame."""
 
     @classmethod
-    def of(cls, targets: Targets, rows: Ints, written: Floats) -> "_Sample":
+    def of(cls, targets: Targets, rows: Ints, written: Floats, scale: Floats | None) -> "_Sample":
         own, size = targets.xyxy.take(rows, axis=0), targets.size.take(rows, axis=0)
         other = _strangers(targets.class_[rows], targets.video[rows])
         stranger = scaled(own[other], np.nan_to_num(size / size[other], nan=1))
-        return cls(written, size, targets.track[rows], own, stranger)
+        by_row = None if scale is None else scale[targets.segment[rows]]
+        return cls(written, size, by_row, targets.track[rows], own, stranger)
 
     def read_as(self, convention: Coordinates) -> Floats:
-        return convention.to_pixels(self.written, self.size)
+        return convention.to_pixels(self.written, self.size, self.stated_scale)
 
     def overlap_skill(self, boxes: Floats) -> Floats:
         return np.asarray(iou(boxes, self.own) ** 4 - iou(boxes, self.stranger) ** 4)
@@ -74,18 +76,21 @@ def likely_convention(targets: Targets, pairing: Pairing, given: Coordinates) ->
     if not (known := is_finite(written)).any():
         return given
     rows, written = rows[known], written[known]
-    few = _Sample.of(targets, _thinned(rows, _RANKING_SAMPLE), _thinned(written, _RANKING_SAMPLE))
+    scale = stated_scales(pairing.predictions, targets.reference)
+    few = _Sample.of(
+        targets, _thinned(rows, _RANKING_SAMPLE), _thinned(written, _RANKING_SAMPLE), scale
+    )
     stated = {(int(w), int(h)) for w, h in pairing.predictions.videos.size if w >= 1 and h >= 1}
     sizes = [*_COMMON_SIZES, *(stated if len(stated) == 1 else ())]
-    found = _best_geometry(few, _Sample.of(targets, rows, written), given, sizes)
-    return replace(found, frame_offset=given.frame_offset + _lag(targets, pairing, found))
+    found = _best_geometry(few, _Sample.of(targets, rows, written, scale), given, sizes)
+    return replace(found, frame_offset=given.frame_offset + _lag(targets, pairing, found, scale))
 
 
 def _thinned(rows: Ints, most: int) -> Ints:
     return rows[:: max(len(rows) // most, 1)]
 
 
-def _lag(targets: Targets, pairing: Pairing, convention: Coordinates) -> int:
+def _lag(targets: Targets, pairing: Pairing, convention: Coordinates, scale: Floats | None) -> int:
     """1 or -1 where the boxes make their objects' moves a frame early or late.
 
     Moves are compared, and not places: a smoothed or held box trails its object in all honesty.
@@ -94,12 +99,15 @@ def _lag(targets: Targets, pairing: Pairing, convention: Coordinates) -> int:
     is_step = (np.diff(targets.track) == 0) & (np.diff(targets.frame) == 1) & (partner[1:] >= 0)
     rows = _thinned(np.flatnonzero(is_step & (np.abs(moves) > 1)), _TIMING_SAMPLE)
     size, move = targets.size.take(rows, axis=0), moves[rows]
+    scale = None if scale is None else scale[targets.segment[rows]]
     boxes = (
         predicted_boxes(pairing, pairing.boxes_for(partner[rows], targets.frame[rows] + step))
         for step in range(-1, 3)
     )
     with np.errstate(all="ignore"):
-        made = np.diff([_centres(convention.to_pixels(each, size)) for each in boxes], axis=0)
+        made = np.diff(
+            [_centres(convention.to_pixels(each, size, scale)) for each in boxes], axis=0
+        )
         # 1 for the same move, and near 0 for one of another size or direction.
         alike = (made * move.conj()).real / np.maximum(np.abs(made), np.abs(move)) ** 2
     early, on_time, late = np.nan_to_num(alike)
@@ -133,7 +141,9 @@ def _best_geometry(
         boxes = few.read_as(convention)
         return float((iou(boxes, few.own) ** 4 + few.overlap_skill(boxes)).mean())
 
-    options = (replace(given, order=o, extent=extent) for extent in extents for o in ORDERS)
+    options = [replace(given, order=o, extent=extent) for extent in extents for o in ORDERS]
+    if many.stated_scale is not None:
+        options += [replace(given, order=o, extent=None, is_literal=True) for o in ORDERS]
     best = max([given, *options], key=fit)
     before, after = many.read_as(given), many.read_as(best)
     was, now = iou(before, many.own), iou(after, many.own)
@@ -187,6 +197,8 @@ def describe(found: Coordinates, given: Coordinates) -> str:
             words.append(ranges.get(found.extent, f"made for a {width} x {height} frame"))
         if found.order in orders:
             words.append(orders[found.order])
+        if found.is_literal != given.is_literal:
+            words.append("made for the reference's frame, and not for the size that they state")
         words = words or ["like plain pixels"]
     if found.frame_offset != given.frame_offset:
         words.append("a frame out of step")

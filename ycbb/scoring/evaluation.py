@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ycbb.core.arrays import take_or
 from ycbb.core.combine import renamed_like
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import REJECTED
-from ycbb.scoring import diagnosis
 from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
-from ycbb.scoring.coordinates import Coordinates
+from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import STANDARD
 from ycbb.scoring.rules.pairings import ByPosition
 from ycbb.scoring.targets import Targets
+from ycbb.scoring.trials import Trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +28,23 @@ class Evaluation:
     pairing: Pairing
 
 
-def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -> Evaluation:
+def evaluate(targets: Targets, predictions: Dataset, given: Convention) -> Evaluation:
     reference = targets.reference
     _refuse_swapped(reference, predictions)
     files = reference.origin.named_by_file or predictions.origin.named_by_file
     if files and len(reference.segments) == len(predictions.segments) == 1:
         predictions = renamed_like(predictions, reference)
-    warnings = [*reference.warnings, *predictions.warnings]
-
-    def pair(convention: Coordinates) -> Pairing:
-        return Pairing(reference, convention.convert(predictions, reference), targets.vocabulary)
-
-    pairing = pair(coordinates)
+    trial = Trials(targets, predictions)
+    given = trial.in_effect(given)
+    pairing = trial.pairing(given)
+    warnings = [*reference.warnings, *pairing.predictions.warnings]
     outcomes = judge_predictions(targets, pairing)
     score = summarise(outcomes)
     warnings += _gaps(outcomes, pairing)
     warnings += targets.protocol.pairing.warnings(pairing)
     official = None
     if targets.protocol == STANDARD:
-        official, difference = _official_view(outcomes, pairing, score)
+        official, difference = _official_view(outcomes, trial, given, score)
         warnings += difference
     if outcomes.query_credit is not None:
         by_own_class = summarise(replace(outcomes, query_credit=None)).query_accuracy
@@ -58,31 +58,16 @@ def evaluate(targets: Targets, predictions: Dataset, coordinates: Coordinates) -
             f"This protocol divides by {len(targets.class_names)} classes, and only "
             f"{len(score.per_class)} occur here, so a perfect score is {targets.best_possible:.1%}."
         )
-    as_written = Coordinates(frame_offset=coordinates.frame_offset)
-    written = pairing if coordinates == as_written else pair(as_written)
-    if (found := diagnosis.likely_convention(targets, written, coordinates)) != coordinates:
-        try:
-            result = f"{box_accuracy(judge_predictions(targets, pair(found))):.2%}"
-        except InputError:
-            result = "known once the reference has frame sizes"
-        warnings.append(
-            f"The predictions look {diagnosis.describe(found, coordinates)}. With "
-            f"{_options(coordinates, found)}, box accuracy would be {result}; as given it is "
-            f"{score.box_accuracy:.2%}."
-        )
-    signature = score.signature.replace("|ycbb:", f"{coordinates.signature}|ycbb:")
+    warnings += trial.warnings(given, score.box_accuracy)
+    replies = predictions.origin.replies
     score = replace(
-        score, signature=signature, official_box_accuracy=official, warnings=tuple(warnings)
+        score,
+        signature=score.signature.replace("|ycbb:", f"{given.signature}|ycbb:"),
+        official_box_accuracy=official,
+        warnings=tuple(warnings),
+        analysis=score.analysis | ({"replies": dict(replies)} if replies else {}),
     )
     return Evaluation(score, outcomes, pairing)
-
-
-def _options(given: Coordinates, found: Coordinates) -> str:
-    """The settings to use in place of those given."""
-    options = [f'`coordinates="{str(found) or "pixels"}"`'] if str(found) != str(given) else []
-    if found.frame_offset != given.frame_offset:
-        options.append(f"`frame_offset={found.frame_offset}`")
-    return " ".join(options)
 
 
 def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
@@ -99,9 +84,8 @@ def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
         np.isnan(predictions.boxes.score).all() and not np.isnan(reference.boxes.score).any()
     )
     is_submission = reference.origin.is_official_layout
-    if only_predictions_sized and (
-        is_submission or (only_predictions_hide and only_reference_scored)
-    ):
+    is_model = only_predictions_hide and only_reference_scored
+    if sum(map(bool, (only_predictions_sized, is_submission, is_model))) >= 2:
         raise InputError(
             "the arguments look swapped: this reference has the layout of a submission, and "
             f"{predictions.origin.file or 'the other file'} has that of a reference",
@@ -137,6 +121,14 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
                 "Predicted labels of no class in the reference: "
                 f"{listed(sorted(map(repr, labels)))}."
             )
+    last = take_or(reference.segments.frames, predictions.segments_in(reference), MAX_FRAME)
+    if len(missed) and (predictions.segments.frames > last).any():
+        past = np.flatnonzero(predictions.boxes.frame >= last[predictions.box_segment])
+        yield from (
+            f"{counted(len(past), 'predicted box')} lie past the end of their segment, such as "
+            f"{predictions.box_place(row)}. Frames count from 0, at the segment's start."
+            for row in past[:1]
+        )
     if withheld := int(reference.tracks.withheld.sum()):
         yield (
             f"The reference has empty slots in {counted(withheld, 'object')}; they are not counted."
@@ -151,13 +143,14 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
 
 
 def _official_view(
-    outcomes: Outcomes, pairing: Pairing, score: Accuracy
+    outcomes: Outcomes, trial: Trials, given: Convention, score: Accuracy
 ) -> tuple[float | None, list[str]]:
-    targets = outcomes.targets
+    targets, is_scaled = outcomes.targets, trial.uses_stated_size(given)
+    pairing = trial.pairing(given.literal if is_scaled else given)
     read = pairing.read_by_script()[targets.segment]
     differs = read & (pairing.by_class != pairing.by_position)[targets.track]
     reordered = set(targets.track[differs].tolist())
-    if read.all() and not len(reordered) and not pairing.script_crash():
+    if read.all() and not len(reordered) and not is_scaled and not pairing.script_crash():
         return score.box_accuracy, []
     try:
         official = box_accuracy(judge_predictions(targets, pairing, ByPosition()))
@@ -166,7 +159,7 @@ def _official_view(
         return None, [f"There is no official score: {where}{crash.cause}."]
     if official == score.box_accuracy:
         return official, []
-    reasons = []
+    reasons = ["it ignores the frame size that the predictions state"] * is_scaled
     if not read.all():
         segments = counted(len(np.unique(targets.segment[~read])), "segment")
         reasons.append(f"it skips {segments} whose video or key the predictions lack")

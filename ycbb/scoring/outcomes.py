@@ -55,14 +55,19 @@ def judge_candidates(targets: Targets, found: Candidates, xyxy: Floats) -> Outco
 
 
 def predicted_boxes(pairing: Pairing, rows: Ints) -> Floats:
-    """Rows of the predictions, with NaN for -1. A box of all -1 is the layout's own "no box"."""
+    """Rows of the predictions, with NaN for -1."""
     if not len(pairing.predictions.boxes):
         return np.full((len(rows), 4), np.nan)
-    xyxy = pairing.predictions.boxes.xyxy.take(rows, axis=0)
+    xyxy = without_blanks(pairing.predictions.boxes.xyxy.take(rows, axis=0))
+    xyxy[rows < 0] = np.nan
+    return xyxy
+
+
+def without_blanks(xyxy: Floats) -> Floats:
+    """With NaN for each box of all -1, which is the official layout's "no box"."""
     none = xyxy[:, 0] == -1
     none[none] = (xyxy[none] == -1).all(axis=1)
-    xyxy[none | (rows < 0)] = np.nan
-    return xyxy
+    return np.where(none[:, None], np.nan, xyxy) if none.any() else xyxy
 
 
 def judge_predictions(targets: Targets, pairing: Pairing, rule: ByClass | None = None) -> Outcomes:

@@ -1,5 +1,7 @@
 """Which predicted object answers which reference object."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ycbb.core.arrays import Bools, Ints, Objects, present, take_or
@@ -16,7 +18,7 @@ class Pairing:
 
     def __init__(self, reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> None:
         predictions.require_one_answer("predictions")
-        self.reference, self.predictions = reference, predictions
+        self.reference, self.predictions, self._vocabulary = reference, predictions, vocabulary
         self.segment = predictions.segments_in(reference)[predictions.track_segment]
         """The reference segment of each predicted track, or -1."""
         self.reference_class, names = vocabulary.encode(reference.tracks.label, vocabulary.names)
@@ -37,6 +39,7 @@ class Pairing:
         # Those that no name pairs are paired in order within their class.
         taken = np.zeros(len(self.segment) + 1, bool)
         taken[by_name] = True
+        self.is_named, self._is_answered = taken[:-1], by_name >= 0
         sides = (
             (reference.track_segment, self.reference_class, (by_name >= 0) * 1),
             (self.segment, self.class_, taken[:-1] * 2),
@@ -44,6 +47,28 @@ class Pairing:
         in_order = self._match(*((*side, rank_in_group(group_rows(*side)[0])) for side in sides))
         self.by_class = np.where(by_name >= 0, by_name, in_order)
         self._by_order = np.flatnonzero((by_name < 0) & (in_order >= 0))
+
+    def with_predictions(self, predictions: Dataset) -> "Pairing":
+        return Pairing(self.reference, predictions, self._vocabulary)
+
+    @cached_property
+    def unnamed_of_kind(self) -> Ints:
+        """For each predicted track, how many objects of its segment and class no name pairs."""
+        ours = self.reference.track_segment, self.reference_class
+        both = map(np.concatenate, zip(ours, (self.segment, self.class_), strict=True))
+        kind, first = group_rows(*both)
+        counts = np.bincount(kind[: len(ours[0])][~self._is_answered], minlength=len(first))
+        return np.asarray(counts[kind[len(ours[0]) :]])
+
+    @cached_property
+    def surplus(self) -> Ints:
+        """Predicted objects beyond the number that their segment has of their class."""
+        used = np.zeros(len(self.class_) + 1, bool)
+        used[self.by_class] = True
+        if (used := used[:-1]).all():
+            return np.zeros(0, np.int64)
+        kind, _ = group_rows(self.segment, self.class_)
+        return np.flatnonzero(~used & np.isin(kind, kind[used]))
 
     def _by_name(self) -> Ints:
         """Predicted names are the reference's names, or else its positions: whichever fit more."""
@@ -91,16 +116,12 @@ class Pairing:
         ]
 
     def surplus_warning(self) -> list[str]:
-        """About predicted objects beyond the number that their segment has of their class."""
-        used = np.isin(np.arange(len(self.class_)), self.by_class)
-        kind, _ = group_rows(self.segment, self.class_)
-        surplus = np.flatnonzero(~used & np.isin(kind, kind[used]))
-        if not len(surplus):
+        if not len(surplus := self.surplus):
             return []
         return [
             f"Ignored {counted(len(surplus), 'predicted object')} beyond those that the reference "
             f"has of their class, such as {self.predictions.track_place(surplus[0])}. Objects pair "
-            "in order and not by score, so keep only the best box for each."
+            "in order, and not by score."
         ]
 
     def order_warning(self) -> list[str]:

@@ -11,8 +11,9 @@ from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import find
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.scoring.adapting import advice
+from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.outcomes import predicted_boxes
-from ycbb.scoring.pairing import Pairing
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +27,20 @@ class Submission:
 
 
 def in_layout_of(reference: Dataset, xyxy: Floats, score: Floats | float = np.nan) -> Dataset:
-    """A submission with one box for each of `reference.slots()`; NaN is no box."""
+    """Predictions with one box for each of `reference.slots()`; NaN is no box."""
     track, frame = reference.slots()
     boxes = Boxes.of(track=track, frame=frame, xyxy=xyxy, score=score).take(is_finite(xyxy))
-    laid_out = reference.in_official_layout(boxes)
-    return laid_out.but(videos=laid_out.videos.but(width=np.nan, height=np.nan))
+    return reference.in_official_layout(boxes)
 
 
-def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> Submission:
+def without_sizes(dataset: Dataset) -> Dataset:
+    """As the official script's submissions are."""
+    return dataset.but(videos=dataset.videos.but(width=np.nan, height=np.nan))
+
+
+def prepare(
+    reference: Dataset, given: Dataset, vocabulary: Vocabulary, convention: Convention
+) -> Submission:
     """A slot flagged as having no box is an answer; one that is absent, blank or NaN is missing."""
     reference.require_one_answer("a reference")
     track, frame = reference.slots()
@@ -42,8 +49,8 @@ def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) ->
         raise InputError(
             "this reference lists no objects", file=reference.origin.file, remedy=remedy
         )
-    pairing = Pairing(reference, predictions, vocabulary)
-    partner = pairing.by_class[track]
+    pairing = convention.paired(reference, given, vocabulary)
+    predictions, partner = pairing.predictions, pairing.by_class[track]
     xyxy = predicted_boxes(pairing, pairing.boxes_for(partner, frame))
     row = find(predictions.box_keys, frame_keys(partner, frame))
     boxes, tracks = predictions.boxes, predictions.tracks
@@ -61,11 +68,18 @@ def prepare(reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) ->
             f"Left out {counted(unused, 'predicted object')} that the reference does not ask for."
         )
     warnings += pairing.surplus_warning()
+    for adviser in (advice.on_rate, advice.on_scores, *[advice.on_gaps] * bool(absent.any())):
+        if advised := adviser(pairing, convention):
+            warnings.append(f"{advised[0]}. Do they need {advised[1].in_place_of(convention)}?")
+    if (suggested := given.origin.suggested) and not convention.is_told:
+        key, usual = suggested
+        warnings.append(f'The boxes stand under {key!r}. Do they need `coordinates="{usual}"`?')
     if absent[frame == 0].all() and not absent[frame > 0].all():
         warnings.append("No object has a box in frame 0. Do the frames need `frame_offset=-1`?")
     warnings += _implausible(xyxy, reference.segment_size[reference.track_segment[track]])
     gaps = _gaps(reference, absent)
-    return Submission(in_layout_of(reference, xyxy), len(track), int(absent.sum()), gaps, warnings)
+    laid_out = without_sizes(in_layout_of(reference, xyxy))
+    return Submission(laid_out, len(track), int(absent.sum()), gaps, warnings)
 
 
 def _implausible(xyxy: Floats, size: Floats) -> list[str]:

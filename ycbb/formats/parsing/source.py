@@ -45,6 +45,8 @@ class Hints:
     vocabulary: Vocabulary = field(default_factory=load_vocabulary)
     answer_column: str | None = None
     input_column: str | None = None
+    top_score: bool = False
+    """Whether, of several scored rows for one object and frame, the best is meant."""
     with_times: Callable[[Dataset], Dataset] = lambda reference: reference
     """Adds the segments' times to the reference, which is slow and seldom needed."""
 

@@ -9,6 +9,7 @@ from ycbb.core.arrays import Floats, objects, present
 from ycbb.core.dataset import Origin
 from ycbb.core.errors import quoted
 from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import best_rows, group_rows
 from ycbb.core.names import parse_clip_name, parse_frame_name
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.parsing.json_documents import REJECTED
@@ -32,7 +33,29 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         sheet, origin = _from_lists(sheet, origin, key)
     if "time_s" in sheet and "frame" not in sheet:
         sheet, origin = with_frames(sheet, origin)
-    return sheet, origin
+    if sheet.source.hints.top_score and "score" in sheet and "object" in sheet:
+        sheet = _best_of_each_object(sheet)
+    return _without_box_sides(sheet, origin)
+
+
+def _best_of_each_object(sheet: Sheet) -> Sheet:
+    texts = (sheet.codes(name)[0] for name in ("video", "worker", "batch", "label", "object"))
+    numbers = (np.unique(sheet.numbers(n), return_inverse=True)[1] for n in ("segment", "frame"))
+    cell, _ = group_rows(*texts, *numbers)
+    return sheet.changed(np.sort(best_rows(cell, sheet.numbers("score"))))
+
+
+def _without_box_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """A width and height that only repeat each box's own are no frame size."""
+    if not all(name in sheet for name in ("width", "height", *CORNERS)):
+        return sheet, origin
+    left, top, right, bottom, width, height = map(sheet.numbers, (*CORNERS, "width", "height"))
+    with np.errstate(all="ignore"):
+        gap = np.fmax(np.abs(right - left - width), np.abs(bottom - top - height))
+    if (gap > 1).any() or not ((gap <= 1) & (left + top > 2)).any():
+        return sheet, origin
+    note = f"{origin.file}: width and height are each box's own, so they are no frame size."
+    return sheet.changed(width=None, height=None), origin.noting(note)
 
 
 def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:

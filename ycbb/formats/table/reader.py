@@ -289,7 +289,8 @@ def _tracks(
     order = factorize([*ordered, *names])[0][len(ordered) :]
     track, first = group_rows(answer, order[identity], label)
     absent = "".join(f" There is no column {n}." for n in ("segment", "frame") if n not in sheet)
-    remedy = f"Keep one row for each object and frame.{absent}{_unread(sheet)}"
+    scored = ", or score the best with `top_score=True`" * ("score" in sheet)
+    remedy = f"Keep one row for each object and frame{scored}.{absent}{_unread(sheet)}"
     sheet.source.refuse_repeats(track, frame, place, remedy)
     return track, rows[first]
 

@@ -143,7 +143,7 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         )
         notes.append(
             f"no box was found in {len(without):,} of {len(replies):,} replies, "
-            f"which are misses. {first}."
+            f"which score as misses. {first}."
         )
     if several:
         notes.append(

@@ -16,7 +16,7 @@ from ycbb.scoring.analysis.intervals import (
 )
 from ycbb.scoring.evaluation import Evaluation
 
-_OPTIONS = re.compile("(`coordinates|`frame_offset)=")
+_OPTIONS = re.compile("(`coordinates|`frame_offset|`fps|`fill|`top_score)=")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from ycbb.core.geometry import scaled
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import Outcomes, judge
+from ycbb.scoring.targets import Targets
 
 FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
 """In fractions of the frame."""
@@ -63,15 +64,25 @@ REPORTED = (
 def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
     """None unless the whole official validation split was scored with the published settings."""
     targets = outcomes.targets
+    if not (rows := comparable_rows(targets)):
+        return None
+    if not outcomes.judged.all() or np.isnan(targets.size).any():
+        return None
+    return {"fixed_box": fixed_box_accuracy(targets), "published": rows}
+
+
+def fixed_box_accuracy(targets: Targets) -> float:
+    return box_accuracy(judge(targets, scaled(np.array(FIXED_BOX), targets.size)))
+
+
+def comparable_rows(targets: Targets) -> list[dict[str, Any]]:
     protocol = next(
         (k for k, known in _VALIDATION_DIGESTS.items() if targets.digest in known), None
     )
     is_usual = targets.protocol.hit.threshold == 0.5 and (
         targets.vocabulary.signature == load_vocabulary().signature
     )
-    if not (protocol and is_usual and outcomes.judged.all()) or np.isnan(targets.size).any():
-        return None
-    rows = [
+    return [
         {
             "name": row.name,
             "box_accuracy": round(row.validation / 100, 4),
@@ -80,7 +91,5 @@ def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
             "is_upper_bound": row.model == "oracle",
         }
         for row in REPORTED
-        if row.protocol.startswith(protocol)
+        if protocol and is_usual and row.protocol.startswith(protocol)
     ]
-    floor = box_accuracy(judge(targets, scaled(np.array(FIXED_BOX), targets.size)))
-    return {"fixed_box": floor, "published": rows}

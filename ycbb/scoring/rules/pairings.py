@@ -1,13 +1,13 @@
 """Which predicted boxes may answer each counted reference box."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from ycbb.core.arrays import Bools, Ints
 from ycbb.core.dataset import frame_keys
-from ycbb.core.errors import InputError
+from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import best_rows, group_rows, join
 from ycbb.scoring.pairing import Pairing
 
@@ -31,6 +31,9 @@ class Candidates:
 class ByClass:
     """By name, or else the k-th object of a class answers the k-th. Others override parts."""
 
+    is_literal: ClassVar[bool] = False
+    """Whether a file's frame sizes and phrases are ignored."""
+
     def among_boxes(self, targets: "Targets", pairing: Pairing) -> Candidates:
         return Candidates(pairing.boxes_for(pairing.by_class[targets.track], targets.frame))
 
@@ -49,6 +52,8 @@ class ByClass:
 
 class ByPosition(ByClass):
     """As the official script, which skips absent segments and crashes on other gaps."""
+
+    is_literal = True
 
     def among_boxes(self, targets: "Targets", pairing: Pairing) -> Candidates:
         if crash := pairing.script_crash():
@@ -92,7 +97,24 @@ class AnyOfClass(ByClass):
         return join(wanted, frame_keys(segment * classes + class_, frame))
 
     def warnings(self, pairing: Pairing) -> list[str]:
-        return []
+        if not len(pairing.surplus):
+            return []
+        predictions, boxes = pairing.predictions, pairing.predictions.boxes
+        track = boxes.track[predictions.visible]
+        cell, first = group_rows(
+            pairing.segment[track], pairing.class_[track], boxes.frame[predictions.visible]
+        )
+        paired = pairing.by_class[pairing.by_class >= 0]
+        kind, _ = group_rows(pairing.segment, pairing.class_)
+        objects = np.bincount(kind[paired], minlength=len(kind))[kind[track[first]]]
+        offered = np.bincount(cell)
+        if not (crowded := (offered > objects) & (objects > 0)).any():
+            return []
+        return [
+            f"In {counted(crowded.sum(), 'case')} a frame has more boxes of a class than objects, "
+            f"up to {offered[crowded].max():,}. This protocol counts a hit by any of them, so the "
+            "score is not comparable with published ones, which predict one box for each object."
+        ]
 
     def query_credit(self, targets: "Targets", found: Candidates, hit: Bools) -> Ints:
         """NAFAE's code credits a query's hit to the class that it last met for the first time.

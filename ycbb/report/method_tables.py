@@ -1,0 +1,96 @@
+"""A paper's table of methods. Figures are in percent."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ycbb.report.tables import Block, Bold, Table, points
+from ycbb.scoring.analysis.ranking import LEVEL, Method, Spread
+
+_MOST_PARTS_ACROSS = 6
+
+
+def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]]) -> list[Block]:
+    """`known` are rows from elsewhere, each with a name and a box accuracy."""
+    first = methods[0]
+    thresholds = list(first.by_iou)
+    columns = {
+        "Method": [each.name for each in methods],
+        "Runs": [str(each.runs) for each in methods],
+        "Box accuracy (%)": _column([each.box_accuracy for each in methods]),
+        "95% interval": [
+            f"{100 * m.interval.low:.2f} to {100 * m.interval.high:.2f}" for m in methods
+        ],
+    }
+    if len(methods) > 1:
+        columns["Gap to best"] = list(map(_gap, methods))
+    for threshold in thresholds[1:]:
+        columns[f"IoU {threshold}"] = _column([each.by_iou[threshold] for each in methods])
+    rows: list[Sequence[str]] = list(zip(*columns.values(), strict=True))
+    rows += [
+        [row["name"], "–", f"{100 * row['box_accuracy']:.2f}", *["–"] * (len(columns) - 3)]
+        for row in known
+    ]
+    notes = [f"Macro box accuracy, at IoU {thresholds[0]}."]
+    if any(each.runs > 1 for each in methods):
+        notes.append("± is the standard deviation over runs.")
+    notes.append("The interval is of the mean, from resampling videos.")
+    if len(methods) > 1:
+        notes.append(f"* marks a gap with p < {LEVEL} over videos, after Holm's correction.")
+    signatures = [f"Signature of {each.name}: {each.signature}" for each in methods]
+    if len({each.signature for each in methods}) == 1:
+        signatures = [f"Signature: {first.signature}"]
+    tables = [_sliced(methods, by) for by in first.slices]
+    return [Table("Methods", list(columns), rows), *tables, " ".join(notes), *signatures]
+
+
+def _column(spreads: Sequence[Spread]) -> list[str]:
+    """The best of several is bold."""
+    top = max(each.mean for each in spreads)
+
+    def cell(spread: Spread) -> str:
+        text = f"{100 * spread.mean:.2f}"
+        text += "" if spread.std is None else f" ± {100 * spread.std:.2f}"
+        style: Callable[[str], str] = Bold if spread.mean == top and len(spreads) > 1 else str
+        return style(text)
+
+    return list(map(cell, spreads))
+
+
+def _gap(method: Method) -> str:
+    return "best" if method.is_best else points(method.gap) + "*" * method.is_significant
+
+
+def _sliced(methods: Sequence[Method], by: str) -> Table:
+    names, parts = [each.name for each in methods], list(methods[0].slices[by])
+    columns = [_column([each.slices[by][part] for each in methods]) for part in parts]
+    if len(parts) > _MOST_PARTS_ACROSS:
+        rows = [[part, *cells] for part, cells in zip(parts, columns, strict=True)]
+        return Table(f"By {by}", [by.capitalize(), *names], rows)
+    return Table(f"By {by}", [f"By {by}", *parts], list(zip(names, *columns, strict=True)))
+
+
+def method_rows(
+    methods: Sequence[Method], known: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """Flat and unrounded, as fractions, for programs."""
+
+    def row(method: Method) -> dict[str, Any]:
+        spreads = {"box_accuracy": method.box_accuracy, "micro": method.micro_box_accuracy}
+        spreads |= {f"iou_{key}": each for key, each in list(method.by_iou.items())[1:]}
+        for by, parts in method.slices.items():
+            spreads |= {f"{by}: {part}": each for part, each in parts.items()}
+        cells: dict[str, Any] = {"method": method.name, "runs": method.runs}
+        for name, spread in spreads.items():
+            cells |= {name: spread.mean, f"{name}_std": spread.std}
+        return cells | {
+            "interval_low": method.interval.low,
+            "interval_high": method.interval.high,
+            "gap": method.gap,
+            "p_value": method.p_value,
+            "is_significant": method.is_significant,
+            "signature": method.signature,
+        }
+
+    rows = list(map(row, methods))
+    blank = dict.fromkeys(rows[0])
+    return rows + [blank | {"method": k["name"], "box_accuracy": k["box_accuracy"]} for k in known]

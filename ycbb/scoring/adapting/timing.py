@@ -1,0 +1,57 @@
+"""Bring predictions to the reference's frames: from another rate, or from keyframes."""
+
+import numpy as np
+
+from ycbb.core.arrays import take_or
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.geometry import is_finite
+from ycbb.core.grouping import expand, group_max, offsets
+from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.resample import middle_frames
+from ycbb.core.tables import UNLISTED
+
+_USUAL_RATES = np.array([2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 24, 25, 30, 48, 50, 60])
+
+
+def retimed(predictions: Dataset, reference: Dataset, fps: float, fill: bool) -> Dataset:
+    """Each second takes its middle frame's box. Filled, a box moves evenly between the nearest
+    two, and stands still before the first and after the last. One flagged as absent stays so.
+    """
+    boxes = predictions.boxes
+    is_drawn = is_finite(boxes.xyxy) & (boxes.xyxy != -1).any(axis=1)
+    keys = boxes.take(is_drawn | boxes.outside | boxes.occluded)
+    ends = offsets(keys.track, len(predictions.tracks))
+    segment = predictions.segments_in(reference)[predictions.track_segment]
+    seconds = take_or(reference.segments.frames, segment, 0) * (np.diff(ends) > 0)
+    check_slots(int(seconds.sum()), predictions.origin.file)
+    track, second = expand(seconds)
+    frame = np.minimum(middle_frames(second, fps), 2 * MAX_FRAME)
+    after = np.searchsorted(frame_keys(keys.track, keys.frame), frame_keys(track, frame), "right")
+    left, right = np.maximum(after - 1, ends[track]), np.minimum(after, ends[track + 1] - 1)
+    is_given = keys.frame[left] == frame
+    right = np.where(is_given | (keys.outside | keys.occluded)[right], left, right)
+    share = (frame - keys.frame[left]) / np.maximum(keys.frame[right] - keys.frame[left], 1)
+    start = keys.xyxy[left]
+    xyxy = start + (keys.xyxy[right] - start) * share[:, None]
+    return predictions.but(
+        tracks=predictions.tracks.but(length=UNLISTED, first_incomplete=-1),
+        boxes=keys.take(left).but(frame=second, xyxy=xyxy).take(is_given | fill),
+    )
+
+
+def likely_rate(predictions: Dataset, reference: Dataset) -> int | None:
+    """Where most segments are predicted from their start to far past their end."""
+    seconds = take_or(reference.segments.frames, predictions.segments_in(reference), 0)
+    if not (used := (seconds > 0) & (predictions.segments.frames > seconds + 1)).any():
+        return None
+    segment, frame = predictions.box_segment, predictions.boxes.frame
+    reach = group_max(segment, frame + 1, len(seconds))
+    first = -group_max(segment, -frame, len(seconds), -MAX_FRAME)
+    known = (seconds > 0) & (reach > 0)
+    ratios = reach[known] / seconds[known]
+    if not (used & known).any() or np.median(ratios) < 1.4:
+        return None
+    if np.median(first[known] / reach[known]) > 0.5:
+        return None  # Perhaps they count from the start of the video.
+    ratio = np.quantile(ratios, 0.9)
+    return int(_USUAL_RATES[np.argmin(np.abs(np.log(_USUAL_RATES / ratio)))])
