@@ -1,0 +1,29 @@
+"""The official `class_file.csv`: an index and three or more cells of words on each line."""
+
+import re
+
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import listed, quoted
+from ycbb.core.vocabulary import Vocabulary, fold
+
+CLASS_FILE = "class_file.csv"
+_PLAIN = re.compile(r'[^\W_][^,;"#]*')
+"""What the file's readers take for one word, and no spreadsheet takes for a formula."""
+
+
+def encode_classes(vocabulary: Vocabulary) -> str:
+    rows = (
+        (str(k), *forms, *[""] * (3 - len(forms))) for k, forms in enumerate(vocabulary.classes)
+    )
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+def classes_of(dataset: Dataset, vocabulary: Vocabulary) -> tuple[Vocabulary, list[str]]:
+    """The vocabulary, unless no label is in it, and then a class for each other label."""
+    labels = {fold(label) for label in set(dataset.tracks.label) if label}
+    others = sorted(label for label in labels if label not in vocabulary)
+    own = tuple((label,) for label in others if _PLAIN.fullmatch(label))
+    known = () if own and len(others) == len(labels) else vocabulary.classes
+    unfit = [quoted(label) for label in others if not _PLAIN.fullmatch(label)]
+    warning = f"{CLASS_FILE} cannot hold {listed(unfit)}. ycbb still scores each as a class."
+    return Vocabulary(known + own), [warning] if unfit else []

@@ -1,0 +1,52 @@
+"""The part of a dataset that may be published. Nothing about its workers is in it."""
+
+import numpy as np
+
+from ycbb.core.arrays import Bools, present
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.tables import Answers, Boxes, Tracks
+
+
+def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
+    """The official layout with sentences and times, less the boxes of the videos in `withhold`."""
+    tracks, boxes = dataset.tracks, dataset.boxes
+    is_secret = np.broadcast_to(withhold, len(dataset.videos))[dataset.segments.video]
+    is_secret = is_secret[dataset.track_segment]
+    shown = Boxes.of(
+        track=boxes.track,
+        frame=boxes.frame,
+        xyxy=boxes.xyxy,
+        outside=boxes.outside,
+        occluded=boxes.occluded,
+    )
+    return assemble(
+        dataset.videos.but({}),
+        dataset.segments.but({}),
+        Answers.of(segment=dataset.answers.segment),
+        Tracks.of(
+            answer=tracks.answer,
+            label=tracks.label,
+            length=dataset.track_length,
+            withheld=tracks.withheld | is_secret,
+        ),
+        shown.take(~is_secret[boxes.track]),
+    )
+
+
+def has_captions(dataset: Dataset) -> bool:
+    return bool((present(dataset.segments.sentence) | present(dataset.segments.start_s)).any())
+
+
+def in_order_of_id(dataset: Dataset) -> Dataset:
+    """Videos by id and segments by number. Objects stay, since the official script counts them."""
+    videos = np.argsort(dataset.videos.id)
+    video = np.argsort(videos)[dataset.segments.video]
+    segments = np.lexsort((dataset.segments.number, video))
+    return assemble(
+        dataset.videos.take(videos),
+        dataset.segments.but(video=video).take(segments),
+        dataset.answers.but(segment=np.argsort(segments)[dataset.answers.segment]),
+        dataset.tracks,
+        dataset.boxes,
+        origin=dataset.origin,
+    )
