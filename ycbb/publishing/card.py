@@ -1,0 +1,148 @@
+"""The dataset card. It is given only the public part, so no figure can tell of a test box."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from ycbb.core.errors import counted
+from ycbb.core.splits import TESTING, VALIDATION
+from ycbb.publishing.class_file import CLASS_FILE
+from ycbb.publishing.details import QUESTIONS, Details, Question
+from ycbb.report.dataset_tables import summary_table
+from ycbb.report.stats_figures import figure_warnings, stats_files
+from ycbb.report.tables import Table, markdown_text
+from ycbb.stats.distributions import TOPICS
+from ycbb.stats.summary import Statistics
+
+CARD = "README.md"
+GAP = "TODO"
+_AT_THE_TOP = "creators", "url", "version", "date", "licence"
+_MOST_CLASSES = 200
+_LAYOUT = """\
+Each split is one JSON file in the layout of YouCook2-BoundingBox:
+`database` > video > `segments` > number > `objects`, each with a `label` and a box for every frame.
+A box is `xtl`, `ytl`, `xbr` and `ybr`, in pixels of a frame of `rwidth` by `rheight`. It is not
+scored where `outside` or `occluded` is 1, and is `{}` where it is withheld.
+"""
+
+
+def annotation_path(split: str) -> str:
+    return f"annotations/{split}.json"
+
+
+@dataclass(frozen=True)
+class Card:
+    statistics: Statistics
+    details: Details
+    how_split: str
+
+    @property
+    def summary(self) -> str:
+        dataset = self.statistics.whole.dataset
+        return (
+            f"Video object grounding annotations: {counted(len(dataset.tracks), 'object')} in "
+            f"{counted(len(dataset.segments), 'segment')} of "
+            f"{counted(len(dataset.videos), 'video')}, with "
+            f"{counted(len(dataset.boxes), 'public box')}."
+        )
+
+    @property
+    def class_counts(self) -> dict[str, Counter[str]]:
+        """The objects of each class, by split."""
+        return {
+            split: Counter(name for names in each.objects.values() for name in names)
+            for split, each in self.statistics.subsets.items()
+        }
+
+    def files(self) -> tuple[dict[str, bytes], list[str]]:
+        """The card and its figures, and what could not be drawn."""
+        statistics = self.statistics
+        drawn = [(topic, data) for topic in TOPICS if (data := topic.build(statistics))]
+        subsets = {name: each.summary() for name, each in statistics.subsets.items()}
+        table = summary_table(statistics.whole.summary(), subsets)
+        made = stats_files(drawn, table, "", ())
+        figures = {f"figures/{n}": data for n, data in made.items() if n.endswith((".png", ".csv"))}
+        asked = {question.key: question for question in QUESTIONS}
+        name, description = asked.pop("name"), asked.pop("description")
+        withheld = (
+            " The test split's boxes are withheld, so whatever is measured on boxes leaves it out."
+        )
+        parts = [
+            f"# {' '.join(self._answer(name).split())}",
+            self._answer(description),
+            self.summary,
+            "\n".join(
+                f"- **{asked[key].heading}:** {' '.join(self._answer(asked[key]).split())}"
+                for key in _AT_THE_TOP
+            ),
+            "## Files",
+            self._files_table().markdown(),
+            _LAYOUT,
+            *self._use(),
+            "## Splits",
+            f"No video is in two splits. {self.how_split}",
+            "## Statistics",
+            "Two numbers are a mean and a standard deviation." + withheld * (TESTING in subsets),
+            table.markdown(),
+            *(f"### {t.title}\n\n![{t.title}](figures/{t.name}.png)" for t, _ in drawn),
+            "### Objects by class",
+            self._class_table().markdown(),
+            *(
+                f"## {question.heading}\n\n{self._answer(question)}"
+                for key, question in asked.items()
+                if key not in _AT_THE_TOP
+            ),
+        ]
+        text = "\n\n".join(part.strip() for part in parts) + "\n"
+        return {CARD: text.encode(), **figures}, figure_warnings(drawn)
+
+    def _answer(self, question: Question) -> str:
+        if (answer := self.details.get(question.key)) is None:
+            return f"**{GAP}:** {question.text}"
+        if question.key == "citation":
+            return "Cite as:\n\n" + "\n".join(f"    {line}" for line in answer.splitlines())
+        if re.fullmatch(r"https?://[^\s<>]+", answer):
+            return f"<{answer}>"
+        return "\n".join(map(markdown_text, answer.splitlines()))
+
+    def _files_table(self) -> Table:
+        rows = [
+            [
+                annotation_path(split),
+                f"The {split} split, {counted(len(each.dataset.videos), 'video')}"
+                + ", without its boxes" * (split == TESTING),
+            ]
+            for split, each in self.statistics.subsets.items()
+        ]
+        rows += [
+            [CLASS_FILE, "The classes, and the words of each"],
+            ["tables/", "The same videos, segments, objects and boxes as CSV"],
+            ["figures/", "The figures below, and the numbers that they show"],
+            ["croissant.json", "The files and tables, described for programs"],
+            ["SHA256SUMS", "Checksums, for sha256sum -c SHA256SUMS"],
+        ]
+        return Table("Files", ["Path", "Holds"], rows)
+
+    def _use(self) -> list[str]:
+        subsets, commands = self.statistics.subsets, []
+        if VALIDATION in subsets and len(subsets[VALIDATION].dataset.boxes):
+            commands.append(
+                f"ycbb score predictions.json --reference {annotation_path(VALIDATION)}"
+            )
+        if TESTING in subsets:
+            reference = annotation_path(TESTING)
+            commands.append(
+                f"ycbb submit test_predictions.json -o entry.zip --reference {reference}"
+            )
+        block = "".join(f"{command} --vocabulary {CLASS_FILE}\n" for command in commands)
+        return ["With the ycbb toolkit:", f"```sh\n{block}```"] if commands else []
+
+    def _class_table(self) -> Table:
+        counts = self.class_counts
+        total = sum(counts.values(), Counter[str]())
+        names = sorted(total, key=lambda name: (-total[name], name))
+        rows = [[n, *(f"{own[n]:,}" for own in counts.values())] for n in names[:_MOST_CLASSES]]
+        if rest := names[_MOST_CLASSES:]:
+            sums = (sum(own[name] for name in rest) for own in counts.values())
+            rows.append([f"{len(rest):,} other classes", *(f"{each:,}" for each in sums)])
+        return Table("Objects by class", ["Class", *counts], rows)

@@ -1,0 +1,149 @@
+"""A dataset as two folders: one to upload, and one that holds the test split's boxes."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.core.arrays import present
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.files import decode, read_bytes
+from ycbb.core.splits import TESTING, TRAINING
+from ycbb.core.tables import GOLD, REJECTED
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.formats.parsing.spreadsheet_text import unguarded
+from ycbb.formats.yc2bb.writer import encode
+from ycbb.publishing import folders
+from ycbb.publishing.card import Card, annotation_path
+from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
+from ycbb.publishing.croissant import croissant, table_path
+from ycbb.publishing.details import DETAILS, Details, blank_form
+from ycbb.publishing.flat_tables import as_csv, release_tables
+from ycbb.publishing.layout import publishable
+from ycbb.publishing.splitting import SPLITS, Splits
+from ycbb.stats.summary import measure
+
+TEST_REFERENCE = "testing_reference.json"
+_LEAST_NAME = 3
+
+
+@dataclass(frozen=True)
+class Release:
+    public: dict[str, bytes]
+    private: dict[str, bytes]
+    counts: dict[str, dict[str, int]]
+    """By split, private boxes included."""
+    warnings: list[str]
+
+    def write(self, out: Path, private: Path) -> None:
+        """Both folders are found fit before either is touched."""
+        once = {".gitignore": b"# Never publish this folder.\n*\n", DETAILS: blank_form().encode()}
+        stale = folders.stale_files(out, self.public)
+        stale_private = folders.stale_files(private, self.private, once)
+        absent = {name: data for name, data in once.items() if not (private / name).exists()}
+        folders.replace_folder(private, self.private | absent, stale_private)
+        folders.replace_folder(out, self.public, stale)
+
+
+def make_release(
+    source: Dataset, splits: Splits, vocabulary: Vocabulary, details: Details
+) -> Release:
+    whole = publishable(source.but(videos=source.videos.but(subset=splits.names)), withhold=False)
+    public = publishable(whole, withhold=whole.videos.subset == TESTING)
+    names = [name for name in SPLITS if name in splits.names]
+    classes, unfit = classes_of(public, vocabulary)
+    tables = {n: columns for n, columns in release_tables(public).items() if len(columns["video"])}
+    data = {
+        **{annotation_path(name): encode(_part(public, name)) for name in names},
+        CLASS_FILE: encode_classes(classes).encode(),
+        **{table_path(name): as_csv(columns).encode() for name, columns in tables.items()},
+    }
+    card = Card(measure(public, classes), details, splits.method)
+    pages, undrawn = card.files()
+    files = data | pages | {"croissant.json": croissant(data, tables, details, card.summary)}
+    secret = _part(whole, TESTING)
+    private = {TEST_REFERENCE: encode(secret), CLASS_FILE: data[CLASS_FILE]}
+    return Release(
+        folders.with_sums(files),
+        folders.with_sums(private) if len(secret.boxes) else {},
+        {name: _part(whole, name).counts() for name in names},
+        [*splits.warnings, *_caveats(source, card), *_named_workers(source), *unfit, *undrawn],
+    )
+
+
+def _part(dataset: Dataset, split: str) -> Dataset:
+    """Unlike `only_split`, this keeps videos with no segments, as 2018's training file has."""
+    is_chosen = dataset.videos.subset == split
+    part = dataset.select(segments=is_chosen[dataset.segments.video])
+    videos = dataset.videos.take(is_chosen)
+    row = np.flatnonzero(np.isin(videos.id, part.videos.id))
+    return part.but(videos=videos, segments=part.segments.but(video=row[part.segments.video]))
+
+
+def _caveats(source: Dataset, card: Card) -> Iterator[str]:
+    if not source.segments.sentence.any():
+        yield "The release has no sentences, since the data has none. `captions=` adds them."
+    if unsized := int((~present(source.videos.width + source.videos.height)).sum()):
+        yield (
+            f"The frame size of {counted(unsized, 'video')} is unknown, so users cannot place "
+            "the boxes. `ycbb convert` can add it."
+        )
+    for status in (REJECTED, GOLD):
+        if count := int((source.answers.status == status).sum()):
+            yield f"The release includes {counted(count, f'{status} answer')}. Was it merged?"
+    counts = card.class_counts
+    if TESTING not in counts:
+        yield "There is no test split, so every box is public. `splits=` deals the videos afresh."
+    if counts.get(TRAINING):
+        others = {name for split, own in counts.items() if split != TRAINING for name in own}
+        if unseen := sorted(others - set(counts[TRAINING])):
+            yield f"No training video has {listed(unseen)}, which another split has."
+
+
+def _named_workers(source: Dataset) -> Iterator[str]:
+    """Workers' own columns are never written, but a name can also sit in a video's id or a text."""
+    credits = (names for names in source.tracks.cells("drawn_by") if isinstance(names, list))
+    known = [*source.answers.worker, *(name for names in credits for name in names)]
+    names = {n for n in known if isinstance(n, str) and len(n) >= _LEAST_NAME and not n.isdigit()}
+    texts = {*source.videos.id, *source.tracks.label, *source.segments.sentence} - {None}
+    text = "\n".join(texts)
+    if found := sorted(
+        name
+        for name in names
+        if name in text and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text)
+    ):
+        yield (
+            "A video's id, a label or a sentence holds a worker's name: "
+            f"{listed(map(quoted, found))}. Unless that is chance, change it before you upload."
+        )
+
+
+def splits_in(folder: Path) -> dict[str, str]:
+    """Each video's split in a release."""
+    path = folder / table_path("videos")
+    text = decode(read_bytes(path, protect=False), path)
+    try:
+        rows = list(csv.DictReader(io.StringIO(text, newline="")))
+    except csv.Error:
+        rows = []
+    if not rows or not all(row.get("video") and row.get("split") in SPLITS for row in rows):
+        raise InputError("this is not the table of videos that `ycbb release` wrote", file=path)
+    return {unguarded(row["video"]): row["split"] for row in rows}
+
+
+def refuse_moved_videos(out: Path, now: Mapping[str, str]) -> None:
+    """A video that moves into the test split may have had its boxes published already."""
+    if not (out / table_path("videos")).is_file():
+        return
+    if moved := [video for video, was in splits_in(out).items() if now.get(video, was) != was]:
+        raise InputError(
+            f"{counted(len(moved), 'video')} would be in another split than in the release that "
+            f"is here: {listed(moved)}",
+            file=out,
+            remedy="Keep its splits by naming it with `previous=`, or name a new folder.",
+        )
