@@ -60,6 +60,47 @@ def test_a_nafae_leaderboard_takes_new_entries_beside_its_old_one():
     assert (new["name"], old["box_accuracy"]) == ("perfect", score.box_accuracy)
 
 
+def test_a_first_format_entry_is_rounded_by_its_host_and_loses_nothing():
+    (path,) = Path("leaderboard/submissions").iterdir()
+    before = read_json(path) | {"per_class": {"pot": 1 / 3}}
+    write(path, before)
+    shutil.copytree("leaderboard", "clone", ignore=shutil.ignore_patterns("private"))
+    assert "give away" in as_json("leaderboard", "build", "clone")["warnings"][0]
+    assert read_json("clone/site/standings.json")["entries"][0]["per_class"] == {"pot": 0.33}
+    for _ in range(2):
+        (entry,) = as_json("leaderboard", "build", "leaderboard")["entries"]
+        assert entry["per_class"] == {"pot": 1 / 3}
+    after = before | {"format_version": 2, "per_class": {"pot": 0.33}}
+    assert read_json(path).items() >= after.items()
+
+
+@pytest.mark.parametrize(
+    ("board", "protocol"), [("leaderboard", "standard"), ("leaderboard-nafae", "nafae")]
+)
+def test_a_first_format_leaderboard_can_be_rescored(board, protocol):
+    (old,) = as_json("leaderboard", "build", board)["entries"]
+    write(f"{board}/private/submissions/{old['id']}.zip", Path("submission.zip").read_bytes())
+    whole = ycbb.load("dataset.json")
+    corrected = whole.select(segments=whole.segments.video == 0)
+    ycbb.Leaderboard(board).rescore(corrected)
+    (new,) = as_json("leaderboard", "build", board)["entries"]
+    score = ycbb.score(corrected, "submission.zip", protocol=protocol)
+    assert new["box_accuracy"] == score.box_accuracy != old["box_accuracy"]
+    assert new["earlier"][0]["scores"]["box_accuracy"] == old["box_accuracy"]
+
+
+def test_a_second_format_leaderboard():
+    shutil.copytree(DATA / "released/2/leaderboard", "second")
+    shutil.copytree(DATA / "released/2/leaderboard-private", "second/private")
+    assert "duplicate" in refusal("leaderboard", "add", "second", "submission.zip")
+    (entry,) = as_json("leaderboard", "build", "second")["entries"]
+    first, second = "dataset.json", "second/private/reference.json"
+    assert entry["per_class"] == ycbb.score(second, "submission.zip").per_class
+    (was,) = entry["earlier"]
+    assert was["scores"]["box_accuracy"] == ycbb.score(first, "submission.zip").box_accuracy
+    assert read_json("second/site/standings.json")["versions"][1]["note"] == "Moved a box."
+
+
 @pytest.mark.parametrize(
     ("kind", "file", "command"),
     [

@@ -2,19 +2,21 @@ import hashlib
 import json
 import os
 import shlex
+import shutil
 import stat
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 import ycbb
-from tests.builders import HERE, box, layout, read_json, write
+from tests.builders import HERE, box, captions, layout, read_json, write
 from tests.running import YCBB, as_json, process, refusal, run, snapshot, succeeds
-from ycbb.sample.scenes import generated_predictions
+from ycbb.leaderboard import bundle
 
 NAME = "submission_yc2_bb.json"
 ADD = "leaderboard", "add", "board"
@@ -23,17 +25,6 @@ ADD = "leaderboard", "add", "board"
 @pytest.fixture(autouse=True)
 def board(sample):
     succeeds("leaderboard", "init", "board", "--reference", sample / "reference.json")
-
-
-@pytest.fixture
-def submission(sample):
-    def make(name, error, *options, seed=0):
-        reference = ycbb.load(sample / "reference.json")
-        ycbb.save(generated_predictions(reference, error, seed), "p.json")
-        succeeds("submit", "p.json", "--reference", sample / "public.json", "-o", name, *options)
-        return name
-
-    return make
 
 
 def zipped(entries):
@@ -126,36 +117,71 @@ def test_nothing_that_a_submitter_sees_holds_a_reference_box():
         assert leak not in f"{results}{public}"
 
 
-def test_the_site_on_a_phone(submission, browser):
-    hostile = "<img src=x onerror=alert(1)>" + "W" * 80
-    succeeds(*ADD, submission("a.zip", 0.2, "--supervision", "weak", "--name", hostile))
-    succeeds(*ADD, submission("b.zip", 0.2, "--supervision", "weak", seed=1))
-    succeeds(
-        *ADD, submission("c.zip", 0.05, "--supervision", "full", "--link", "https://example.org/x")
-    )
-    succeeds("leaderboard", "build", "board", "--published")
-    standings = read_json("board/site/standings.json")
-    assert [(e["rank"], e["tied_with"]) for e in standings["entries"]] == [
-        (1, []),
-        (2, [3]),
-        (3, [2]),
-    ]
-    assert all("rank" not in row and row["protocol"] for row in standings["reported"])
-    assert "<img" not in Path("board/site/standings.md").read_text()
+def test_scores_by_class_are_rounded_in_public_and_exact_for_the_host(sample, submission):
+    entry = as_json(*ADD, submission("a.zip", 0.2))
+    exact = ycbb.score(sample / "reference.json", "a.zip").per_class
+    (built,) = as_json("leaderboard", "build", "board")["entries"]
+    assert entry["per_class"] == built["per_class"] == exact
+    rounded = {name: round(share, 2) for name, share in exact.items()}
+    assert read_json(f"board/submissions/{entry['id']}.json")["per_class"] == rounded != exact
+    assert read_json("board/site/standings.json")["entries"][0]["per_class"] == rounded
+    site = snapshot("board/site")
+    shutil.rmtree("board/private")
+    assert as_json("leaderboard", "build", "board")["entries"][0]["per_class"] == rounded
+    assert snapshot("board/site") == site
 
-    page = browser.new_page(viewport={"width": 360, "height": 700})
-    page.goto(Path("board/site/index.html").absolute().as_uri())
-    rows = page.locator("#standings > li:visible")
-    assert (rows.count(), page.locator("img").count()) == (3, 0)
-    assert hostile in page.inner_text("#standings")
-    assert "Reported results, protocol: nafae" in page.inner_text("body")
-    page.select_option("#supervision", "full")
-    assert rows.count() == 1
-    assert rows.locator("a").get_attribute("href") == "https://example.org/x"
-    rows.locator("summary").click()
-    assert rows.locator("dt", has_text="pan").first.is_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.close()
+
+@pytest.mark.parametrize(
+    ("subsets", "split", "taken", "warning"),
+    [
+        ("training validation testing", None, "c", "Took 1 testing video and left out 2"),
+        ("train val", None, "b", "Took 1 validation video and left out 1"),
+        ("training -", None, "b", "Took 1 video and left out 1"),
+        ("training validation testing", "val", "b", None),
+        ("validation testing", None, "ab", "testing and validation together"),
+        ("- -", None, "ab", None),
+    ],
+)
+def test_init_takes_the_split_that_is_meant(subsets, split, taken, warning):
+    names = dict(zip("abc", subsets.split(), strict=False))
+    content = layout({video: {0: [("pan", [HERE])]} for video in names})
+    for video, subset in names.items():
+        content["database"][video]["subset"] = subset.strip("-") or None
+    sentences = write("c.json", captions({v: [(3, 4, "heat the pan")] for v in names}, None))
+    board = ycbb.Leaderboard("b")
+    warnings = board.init(write("all.json", content), split=split, captions=sentences).warnings
+    assert [warning in text for text in warnings] == [True] * bool(warning)
+    assert not board.rescore("all.json").rescored
+    public = read_json("b/public.json")["database"]
+    assert "".join(public) == "".join(read_json("b/private/reference.json")["database"]) == taken
+    assert public[taken[0]]["segments"]["0"] == {
+        "segment": [3, 4],
+        "sentence": "heat the pan",
+        "objects": [{"label": "pan", "boxes": [{}]}],
+    }
+
+
+def test_init_leaves_out_videos_that_have_only_sentences():
+    boxed = write("boxed.json", layout({"a": {0: [("pan", [HERE])]}}))
+    bare = write("bare.json", captions({"b": [(3, 4, "heat the pan")]}, None))
+    assert "Left out 1 video with no objects." in ycbb.Leaderboard("b").init([boxed, bare]).warnings
+    assert list(read_json("b/public.json")["database"]) == ["a"]
+
+
+def test_a_data_link_must_be_a_web_address(sample):
+    options = "--reference", sample / "reference.json", "--data-link", "javascript:alert(1)"
+    assert "http or https" in refusal("leaderboard", "init", "b", *options)
+
+
+def test_the_bundle_has_this_python_and_the_whole_package(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(bundle, "sys", SimpleNamespace(version_info=(3, 14, 2)))
+        succeeds("leaderboard", "bundle", "board", "-o", "bundle.zip")
+    archive = zipfile.ZipFile("bundle.zip")
+    assert b"FROM python:3.14-slim\n" in archive.read("Dockerfile")
+    names = set(archive.namelist())
+    assert {"scoring_program/ycbb/py.typed", "scoring_program/ycbb/core/classes.txt"} <= names
+    assert not any(name.endswith(".pyc") for name in names)
 
 
 def test_the_bundle_scores_in_the_servers_layout(sample, submission):

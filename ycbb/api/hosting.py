@@ -2,14 +2,20 @@
 
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.inputs import Data, StrPath
 from ycbb.api.results import Result, TableResult
+from ycbb.core.arrays import present
+from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.leaderboard import server
-from ycbb.leaderboard.board import Board
+from ycbb.leaderboard.board import create, open_board
+from ycbb.leaderboard.held_out import held_out
+from ycbb.publishing.layout import has_captions
+from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.protocols import protocol_named
 from ycbb.scoring.targets import Targets
 from ycbb.version import __version__
@@ -30,40 +36,125 @@ class Leaderboard:
         protocol: str = "standard",
         iou: float = 0.5,
         vocabulary: StrPath | None = None,
+        split: str | None = None,
+        captions: Data | None = None,
+        about: str = "",
+        data_link: str = "",
+        submit_to: str = "",
     ) -> Result:
-        """Start it, with a private copy of the reference."""
+        """Start it, with a private copy of the reference. The last three are for the site."""
         rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
-        targets = Targets.of(opened(reference), rules, classes)
-        Board.create(self.folder, title, targets)
+        part, split, guessed = held_out(inputs.captioned(reference, captions), split)
+        targets, warnings = Targets.of(part, rules, classes), [*part.warnings, *guessed]
+        texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
+        create(self.folder, targets, split, title=title[:500], **texts)
+        if not has_captions(part):
+            warnings.append(
+                "public.json has no sentences or times, since the reference has none. "
+                "`captions=` adds them."
+            )
         line = (
             f"Started {self.folder}. Back up {self.folder / 'private'} yourself, and never "
             "publish it: git ignores it."
         )
-        return Result({"signature": targets.signature}, [line])
+        facts = {"signature": targets.signature, "split": split, "videos": len(part.videos)}
+        return Result(facts | {"warnings": warnings}, [line])
 
     @protecting_inputs()
     def add(self, submission: StrPath, **method: str | None) -> Result:
         """Score a zip and record it. The keywords of `ycbb.submit` amend its description."""
-        entry = Board(self.folder).add(Path(submission), **method)
+        with open_board(self.folder) as board:
+            entry = board.add(Path(submission), **method)
+            warnings = board.round_old_entries()
         line = (
             f"Added {entry.method.name} as {entry.id}: box accuracy "
             f"{entry.scores['box_accuracy']:.2%} ({entry.interval[0]:.2%} to "
             f"{entry.interval[1]:.2%})."
         )
-        facts = entry.model_dump(exclude={"resampled", "scores", "format_version"})
-        return Result(entry.scores | facts, [line])
+        facts = entry.model_dump(exclude={"resampled", "scores", "format_version", "id_now"})
+        return Result(entry.scores | facts | {"warnings": warnings}, [line])
+
+    @protecting_inputs()
+    def rescore(
+        self,
+        reference: Data,
+        *,
+        split: str | None = None,
+        captions: Data | None = None,
+        note: str = "",
+    ) -> TableResult:
+        """Score every kept zip on a corrected reference. `note` tells visitors what changed."""
+        from ycbb.leaderboard.rescoring import rescore
+
+        with open_board(self.folder) as board:
+            whole = inputs.captioned(reference, captions)
+            if split is None and present(whole.videos.subset).any():
+                split = board.settings.split
+            part, split, guessed = held_out(whole, split)
+            done = rescore(board, part, split or board.settings.split, note)
+        rows: list[dict[str, Any]] = [
+            {
+                "id": new.id,
+                "name": new.method.name,
+                "box_accuracy_before": old.scores["box_accuracy"],
+                "box_accuracy": new.scores["box_accuracy"],
+                "difference": new.scores["box_accuracy"] - old.scores["box_accuracy"],
+            }
+            for old, new in zip(done.before, done.after, strict=True)
+        ]
+        rows.sort(key=lambda row: -row["box_accuracy"])
+        number, boxes = done.version.number, done.changes.box_counts if done.changes else None
+        blocks: list[Block] = [f"Version {number} is this very reference, so nothing was changed."]
+        if done.is_new:
+            cells = [
+                [
+                    row["name"],
+                    percent(row["box_accuracy_before"]),
+                    percent(row["box_accuracy"]),
+                    points(row["difference"]),
+                ]
+                for row in rows
+            ]
+            headings = ["Method", f"Version {number - 1}", f"Version {number}", "Points"]
+            edits = ", ".join(f"{count:,} {kind}" for kind, count in (boxes or {}).items())
+            blocks = [
+                Table("Box accuracy", headings, cells),
+                *([f"Boxes: {edits}."] if edits else []),
+                f"Scored {counted(len(rows), 'zip')} on version {number}. Now run `ycbb "
+                "leaderboard build`, and publish the new public.json.",
+            ]
+        facts = {
+            "reference_version": number,
+            "rescored": done.is_new,
+            "signature": done.version.signature,
+            "boxes": boxes,
+            "entries": rows,
+            "warnings": list(dict.fromkeys([*part.warnings, *guessed, *done.warnings])),
+        }
+        return TableResult(facts, blocks, table=rows)
 
     @protecting_inputs()
     def build(self, *, out: StrPath | None = None, published: bool = False) -> TableResult:
         """Write the standings as a site. `published` adds results from the literature."""
-        from ycbb.leaderboard.standings import site_files, standings, standings_table
+        from ycbb.leaderboard.site import site_files
+        from ycbb.leaderboard.standings import standings, standings_table
 
-        board, out = Board(self.folder), Path(out or self.folder / "site")
-        ranked = standings(board.entries())
-        write_folder(out, site_files(board, ranked, published))
+        out = Path(out or self.folder / "site")
+        with open_board(self.folder) as board:
+            ranked = standings(board.entries())
+            write_folder(out, site_files(board, ranked, published))
+            warnings = board.round_old_entries()
+        if not board.settings.submit_to:
+            warnings.append(
+                'The site cannot say where to send a zip. Set "submit_to" in leaderboard.json.'
+            )
         entries = [each.to_dict() for each in ranked]
-        line = f"Wrote index.html, standings.md and standings.json to {out}."
-        return TableResult({"entries": entries}, [standings_table(ranked), line], table=entries)
+        lines = [
+            f"The figures are for version {board.version} of the reference.",
+            f"Wrote index.html, standings.md, standings.json and the public data to {out}.",
+        ]
+        facts = {"reference_version": board.version, "entries": entries, "warnings": warnings}
+        return TableResult(facts, [standings_table(ranked), *lines], table=entries)
 
     @protecting_inputs()
     def bundle(self, out: StrPath, *, image: str | None = None, per_day: int = 2) -> Result:
@@ -72,7 +163,8 @@ class Leaderboard:
 
         inputs.check_range(1, per_day=per_day)
         image = image or f"ycbb-scorer:{__version__}"
-        write_file(Path(out), bundle(Board(self.folder), image, date.today(), per_day))
+        with open_board(self.folder) as board:
+            write_file(Path(out), bundle(board, image, date.today(), per_day))
         lines = [
             f"Wrote {out}. It holds the private reference, so give it only to Codabench.",
             f"Build its Dockerfile and push the image as {image} before you upload it.",

@@ -16,6 +16,9 @@ app = typer.Typer(
     "--reference test.json",
 )
 Folder = Annotated[Path, typer.Argument(help="The leaderboard's folder.")]
+Split = Annotated[
+    str | None, about("The subset to score. Default: testing, in a file that also has training.")
+]
 
 
 @app.command()
@@ -26,6 +29,11 @@ def init(
     protocol: opt.Protocol = "standard",
     iou: opt.Iou = 0.5,
     vocabulary: opt.Vocabulary = None,
+    split: Split = None,
+    captions: opt.Captions = None,
+    about: Annotated[str, about("A paragraph about the benchmark, for the site.")] = "",
+    data_link: Annotated[str, about("The http or https address of the videos and data.")] = "",
+    submit_to: Annotated[str, about("Where zips go: a web or email address, or words.")] = "",
     json: opt.Json = False,
 ) -> None:
     """Start a leaderboard.
@@ -51,6 +59,23 @@ def add(
     Example: ycbb leaderboard add board ours.zip
     """
     finish(ycbb.Leaderboard(folder).add(**keywords(locals(), "folder")), json)
+
+
+@app.command()
+def rescore(
+    folder: Folder,
+    reference: Annotated[Path, about("The corrected boxes.")],
+    split: Annotated[str | None, about("The subset to score. Default: the board's.")] = None,
+    captions: opt.Captions = None,
+    note: Annotated[str, about("What was corrected, for the site.")] = "",
+    table: opt.Style = opt.TableStyle.TEXT,
+    json: opt.Json = False,
+) -> None:
+    """Score every kept zip again, on a corrected reference.
+
+    Example: ycbb leaderboard rescore board --reference fixed.json --note "Mended 12 boxes."
+    """
+    finish(ycbb.Leaderboard(folder).rescore(**keywords(locals(), "folder")), json, table)
 
 
 @app.command()

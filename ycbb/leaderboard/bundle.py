@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from datetime import date
 from importlib import metadata
 from pathlib import Path
@@ -12,15 +13,18 @@ from PIL import Image, ImageDraw
 
 from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION, encode_zip
-from ycbb.leaderboard.board import FIGURES, Board
-from ycbb.leaderboard.server import CLASSES, REFERENCE
+from ycbb.leaderboard.board import Board
+from ycbb.leaderboard.records import FIGURES
+from ycbb.leaderboard.server import REFERENCE
+from ycbb.publishing.class_file import CLASS_FILE, encode_classes
+from ycbb.publishing.layout import publishable
 from ycbb.report.colours import BLUE, ORANGE
 from ycbb.report.tables import markdown_text
 
 _DOCKERFILE = """\
 # Build and push this image before uploading the bundle:
 #   docker build -t {image} . && docker push {image}
-FROM python:3.11-slim
+FROM python:{python}-slim
 RUN pip install --no-cache-dir {requirements}
 """
 _SCORING_PROGRAM = """\
@@ -39,7 +43,8 @@ Upload a zip with `{submission}` at its root. This checks your predictions and w
 
     ycbb submit predictions.json --reference public_annotations.json -o submission.zip
 
-Entries are ranked by macro box accuracy. Signature: `{signature}`
+Entries are ranked by macro box accuracy, on version {version} of the reference.
+Signature: `{signature}`
 """
 _TERMS = "# Terms\n\nSubmit only predictions that a method made without the test boxes.\n"
 _PLACES = 4
@@ -52,8 +57,14 @@ def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
         f"{settings.iou!r}"
     )
     package = Path(__file__).parents[1]
-    source = [p for p in sorted(package.rglob("*")) if p.suffix in (".py", ".txt", ".html")]
-    # The versions that scored here, so that the server gives the same numbers.
+    source = [
+        path
+        for path in sorted(package.rglob("*"))
+        if path.is_file() and path.parent.name != "__pycache__" and path.name[0] != "."
+    ]
+    # The versions that scored here, so that the server gives the same numbers. They may exist
+    # only for this Python.
+    python = ".".join(map(str, sys.version_info[:2]))
     names = [
         re.split(r"[^\w.-]", line)[0]
         for line in metadata.requires("ycbb") or ()
@@ -61,25 +72,28 @@ def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
     ]
     requirements = " ".join(f"{name}=={metadata.version(name)}" for name in names)
     overview = _OVERVIEW.format(
-        title=markdown_text(settings.title), submission=SUBMISSION, signature=settings.signature
+        title=markdown_text(settings.title),
+        submission=SUBMISSION,
+        signature=settings.signature,
+        version=board.version,
     )
     texts = {
         "competition.yaml": yaml.safe_dump(
             _competition(settings.title, image, start, per_day), sort_keys=False
         ),
-        "Dockerfile": _DOCKERFILE.format(image=image, requirements=requirements),
+        "Dockerfile": _DOCKERFILE.format(image=image, python=python, requirements=requirements),
         "overview.md": overview,
         "terms.md": _TERMS,
         "scoring_program/metadata.yaml": yaml.safe_dump({"command": command}, width=1000),
         "scoring_program/score.py": _SCORING_PROGRAM,
-        f"reference_data/{CLASSES}": "".join(
-            f"{k},{forms}\n" for k, forms in enumerate(settings.classes)
-        ),
+        f"reference_data/{CLASS_FILE}": encode_classes(settings.vocabulary),
     }
     files = {
         "logo.png": _logo(),
-        f"reference_data/{REFERENCE}": yc2bb_writer.encode(reference),
-        "public_data/public_annotations.json": yc2bb_writer.encode(reference.in_official_layout()),
+        f"reference_data/{REFERENCE}": yc2bb_writer.encode(publishable(reference, withhold=False)),
+        "public_data/public_annotations.json": yc2bb_writer.encode(
+            publishable(reference, withhold=True)
+        ),
         **{
             f"scoring_program/ycbb/{p.relative_to(package).as_posix()}": p.read_bytes()
             for p in source

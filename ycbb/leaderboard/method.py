@@ -26,6 +26,15 @@ def _web_link(link: str) -> str:
 
 
 Line = Annotated[str, StringConstraints(max_length=500), BeforeValidator(_one_line)]
+Link = Annotated[Line, AfterValidator(_web_link)]
+SUPERVISION = {
+    "weak": "weak(ly)?",
+    "semi": "semi",
+    "full": "(full|fully|strong|strongly|supervised)",
+    "zero-shot": "(zero|0) ?shot",
+}
+"""The known kinds, and how people write each."""
+OTHER = "other"
 
 
 class Method(Stored):
@@ -35,9 +44,17 @@ class Method(Stored):
         str, StringConstraints(min_length=1, max_length=120), BeforeValidator(_one_line)
     ]
     authors: Line = ""
-    link: Annotated[Line, AfterValidator(_web_link)] = ""
+    link: Link = ""
     supervision: Annotated[Line, AfterValidator(str.lower)] = "unspecified"
     proposals: Line = ""
+
+    @property
+    def supervision_kind(self) -> str:
+        words = " ".join(re.findall(r"[^\W_]+", self.supervision))
+        for kind, spelling in SUPERVISION.items():
+            if re.fullmatch(f"{spelling}( ?supervis(ed|ion))?( learning)?", words):
+                return kind
+        return OTHER
 
 
 def describe(base: Method | None, fallback_name: str, **given: str | None) -> Method:

@@ -8,16 +8,18 @@ from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION
-from ycbb.leaderboard.board import FIGURES, open_submission, private_targets
+from ycbb.leaderboard.judging import open_submission, private_targets
+from ycbb.leaderboard.records import FIGURES
+from ycbb.publishing.class_file import CLASS_FILE
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
 
-REFERENCE, CLASSES = "reference_yc2_bb.json", "class_file.csv"
+REFERENCE = "reference_yc2_bb.json"
 
 
 def run(inputs: Path, outputs: Path, protocol: str, iou: float) -> dict[str, float]:
-    classes = inputs / "ref" / CLASSES
+    classes = inputs / "ref" / CLASS_FILE
     vocabulary = load_vocabulary(classes if classes.exists() else None)
     targets = private_targets(inputs / "ref" / REFERENCE, protocol, iou, vocabulary)
     path = _find_submission(inputs / "res")

@@ -1,23 +1,11 @@
-"""Rank the entries, and write the site, Markdown and JSON."""
+"""Rank the entries, and find those that cannot be told apart."""
 
-import json
-from dataclasses import asdict, dataclass
-from itertools import groupby
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
-from ycbb.leaderboard.board import Board, Entry
-from ycbb.report.pages import page
-from ycbb.report.tables import Table, markdown_text, percent
+from ycbb.leaderboard.records import Entry
+from ycbb.report.tables import Table, percent
 from ycbb.scoring.analysis.intervals import central_95
-from ycbb.scoring.analysis.published import REPORTED
-
-_METHOD = (
-    "Ranked by macro box accuracy, with a 95% bootstrap interval over videos. "
-    "≈ lists the ranks that an entry is statistically tied with: the 95% interval of their paired "
-    "difference includes zero."
-)
-_REPORTED = "Reported by their authors on YC2-BB and not scored here, so they are not ranked."
 
 
 @dataclass(frozen=True)
@@ -38,9 +26,10 @@ class Standing:
     def to_dict(self) -> dict[str, Any]:
         entry = self.entry
         facts = entry.model_dump(
-            include={"id", "sha256", "date", "signature", "interval", "per_class"}
+            exclude={"format_version", "id_now", "method", "scores", "resampled"}
         )
         method = entry.method.model_dump(exclude={"format_version"})
+        method["supervision_kind"] = entry.method.supervision_kind
         return {"rank": self.rank, "tied_with": self.tied_with, **method, **entry.scores, **facts}
 
 
@@ -91,53 +80,3 @@ def standings_table(ranked: list[Standing]) -> Table:
         ],
         rows,
     )
-
-
-def _reported_tables() -> list[Table]:
-    headings = ["Method", "Validation", "Test", "Proposals", "Source"]
-    return [
-        Table(
-            f"Reported results, protocol: {protocol}",
-            headings,
-            [[r.name, f"{r.validation:g}%", f"{r.test:g}%", r.proposals, r.source] for r in rows],
-        )
-        for protocol, rows in groupby(REPORTED, key=lambda row: row.protocol)
-    ]
-
-
-def site_files(board: Board, ranked: list[Standing], with_published: bool) -> dict[str, str]:
-    settings, reported = board.settings, _reported_tables() if with_published else []
-    markdown = [
-        f"# {markdown_text(settings.title)}\n",
-        f"{_METHOD}\n",
-        standings_table(ranked).markdown(),
-    ]
-    links = [(s.entry.method.name, s.entry.method.link) for s in ranked if s.entry.method.link]
-    markdown += [
-        "".join(
-            f"- [{markdown_text(name)}]({quote(link, safe=':/?#&=%@+~,;')})\n"
-            for name, link in links
-        )
-    ]
-    markdown += [f"Signature: `{settings.signature}`\n"]
-    markdown += [f"## {table.title}\n\n{_REPORTED}\n\n{table.markdown()}" for table in reported]
-    data = {
-        "format_version": 1,
-        "title": settings.title,
-        "signature": settings.signature,
-        "entries": [standing.to_dict() for standing in ranked],
-        "reported": [asdict(row) for row in REPORTED] if with_published else [],
-    }
-    context = {
-        "ranked": ranked,
-        "supervisions": sorted({standing.entry.method.supervision for standing in ranked}),
-        "reported": reported,
-        "reported_note": _REPORTED,
-        "signature": settings.signature,
-        "percent": percent,
-    }
-    return {
-        "index.html": page(settings.title, _METHOD, template="leaderboard.html", **context),  # type: ignore[arg-type]
-        "standings.md": "\n".join(filter(None, markdown)),
-        "standings.json": json.dumps(data, indent=2) + "\n",
-    }

@@ -1,0 +1,45 @@
+"""Which videos of a reference a board scores."""
+
+import numpy as np
+
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name
+
+
+def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[str]]:
+    """Those videos, their split's name if they are of one, and what was guessed."""
+    part, split, warnings = _of_one_split(whole, split)
+    video = part.segments.video
+    is_asked = np.isin(video, video[part.track_segment])
+    if is_asked.all() or not is_asked.any():
+        return part, split, warnings
+    bare = counted(len(np.unique(video[~is_asked])), "video")
+    return part.select(segments=is_asked), split, [*warnings, f"Left out {bare} with no objects."]
+
+
+def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[str]]:
+    if split is not None:
+        return only_split(whole, split), split_name(split), []
+    subset = np.array([split_name(name or "") for name in whole.videos.subset], object)
+    subset = subset[whole.segments.video]
+    names, boxed = set(subset), set(subset[np.unique(whole.box_segment)])
+    if len(names) < 2 or not boxed:
+        return whole, next(iter(names), None) or None, []
+    if TRAINING not in names and len(boxed) > 1:
+        both = " and ".join(sorted(name or "no subset" for name in boxed))
+        warning = (
+            f"The board scores the videos of {both} together. If some of their boxes are public, "
+            'choose one, as in `split="testing"`.'
+        )
+        return whole, None, [warning]
+    split = next((name for name in (TESTING, VALIDATION) if name in boxed), None)
+    taken = {split} if split else boxed - {TRAINING} or boxed
+    part = whole.select(segments=np.isin(subset, list(taken)))
+    warning = (
+        f"Took {counted(len(part.videos), f'{split} video' if split else 'video')} and left out "
+        f"{len(whole.videos) - len(part.videos):,} of other subsets. `split=` chooses another."
+    )
+    if taken == {TRAINING}:
+        warning = "Only the training videos have boxes, so the board scores those."
+    return part, split, [warning]

@@ -1,0 +1,102 @@
+"""The files that a leaderboard stores. What format 2 added has defaults, so 1 still reads."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, Field, StringConstraints
+
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.formats.parsing.stored import Stored
+from ycbb.leaderboard.method import Line, Link, Method
+
+FIGURES = ("box_accuracy", "micro_box_accuracy", "query_accuracy", "pointing_accuracy")
+RESAMPLES = 2000
+Hash = Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")]
+
+
+class Version(BaseModel):
+    """One state of the reference."""
+
+    number: int
+    signature: str
+    date: str = ""
+    note: Line = ""
+
+
+class Settings(Stored):
+    KIND = "leaderboard"
+    VERSION = 2
+    format_version: int = 2
+
+    title: Line
+    about: str = ""
+    data_link: Link = ""
+    submit_to: Line = ""
+    protocol: str
+    iou: float
+    split: str | None = None
+    signature: str
+    versions: list[Version] = Field(default_factory=list)
+    classes: list[str]
+    """Each class's forms, with commas between."""
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(tuple(tuple(forms.split(",")) for forms in self.classes))
+
+    @property
+    def history(self) -> list[Version]:
+        """The last is the version in use."""
+        return self.versions or [Version(number=1, signature=self.signature)]
+
+
+class Earlier(BaseModel):
+    """An entry's figures on a reference that has since been corrected."""
+
+    reference_version: int
+    scores: dict[str, float]
+    interval: tuple[float, float]
+
+
+class Entry(Stored):
+    KIND = "leaderboard entry"
+    VERSION = 2
+    format_version: int = 2
+
+    id: Hash
+    """A hash of the predicted boxes, so that reformatting or renaming makes no new entry."""
+    id_now: Hash | None = None
+    """That hash over the slots of a corrected reference. `id` stays, since pages link to it."""
+    sha256: str
+    date: str
+    signature: str
+    reference_version: int = 1
+    method: Method
+    scores: dict[str, float]
+    interval: tuple[float, float]
+    earlier: list[Earlier] = Field(default_factory=list)
+    per_class: dict[str, float]
+    resampled: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,7}( [0-9]{1,7})*$")]
+    """Box accuracy in millionths on each resample of the videos, which all entries share."""
+
+    @property
+    def samples(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+        return np.array(self.resampled.split(), np.int64)
+
+    def rounded(self) -> "Entry":
+        """As it is published. An exact share of hits gives away the count that it is a share of."""
+        per_class = {name: round(share, 2) for name, share in self.per_class.items()}
+        return self.model_copy(update={"per_class": per_class, "format_version": self.VERSION})
+
+
+class ExactScores(Stored):
+    """What only the host sees of an entry."""
+
+    KIND = "entry's exact scores"
+
+    signature: str
+    per_class: dict[str, float]
+
+    @classmethod
+    def of(cls, entry: Entry) -> "ExactScores":
+        return cls(signature=entry.signature, per_class=entry.per_class)

@@ -1,0 +1,53 @@
+"""Change several files of a board as one.
+
+The new files are written beside the old, and one rename makes them the board's. They are then
+moved into place, and whoever opens the board next finishes that if a kill cut it short.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from ycbb.core.files import new_folder
+
+PRIVATE = "private"
+_PENDING = f"{PRIVATE}/pending"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[bool]:
+    """Yields whether the board can be changed: a clone has no private folder."""
+    if not os.access(folder / PRIVATE, os.W_OK):
+        yield False
+        return
+    with FileLock(folder / PRIVATE / "lock"):
+        _finish(folder)
+        yield True
+
+
+def commit(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The caller holds the lock."""
+    for abandoned in (folder / PRIVATE).glob(".pending.*.partial"):
+        shutil.rmtree(abandoned)
+    with new_folder(folder / _PENDING) as scratch:
+        for name, content in files.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            with (scratch / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+    _finish(folder)
+
+
+def _finish(folder: Path) -> None:
+    if not (pending := folder / _PENDING).exists():
+        return
+    for file in sorted(path for path in pending.rglob("*") if path.is_file()):
+        final = folder / file.relative_to(pending)
+        final.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(file, final)  # The private folder may be on another disk.
+    shutil.rmtree(pending)
