@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 from collections import Counter
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -193,6 +194,10 @@ def test_a_second_run_leaves_no_stale_file_and_spares_what_a_person_wrote(data):
         path.write_text("by a person")
         assert path.name in refusal("release", data, "--previous", "out", "-o", "out")
         path.write_bytes(before) if before else path.unlink()
+    sums, card_sum = Path("out/SHA256SUMS"), sha256(Path("out/README.md").read_bytes()).hexdigest()
+    write("out/README.md", b"mine")
+    sums.write_text(sums.read_text().replace(card_sum, sha256(b"mine").hexdigest()))
+    assert "README.md" in refusal("release", data, "--previous", "out", "-o", "out")
 
 
 @pytest.mark.parametrize(

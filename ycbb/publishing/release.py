@@ -12,7 +12,7 @@ import numpy as np
 from ycbb.core.arrays import present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import decode, read_bytes
+from ycbb.core.files import decode, read_bytes, write_folder
 from ycbb.core.splits import TESTING, TRAINING
 from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import Vocabulary
@@ -43,11 +43,14 @@ class Release:
     def write(self, out: Path, private: Path) -> None:
         """Both folders are found fit before either is touched."""
         once = {".gitignore": b"# Never publish this folder.\n*\n", DETAILS: blank_form().encode()}
-        stale = folders.stale_files(out, self.public)
-        stale_private = folders.stale_files(private, self.private, once)
-        absent = {name: data for name, data in once.items() if not (private / name).exists()}
-        folders.replace_folder(private, self.private | absent, stale_private)
-        folders.replace_folder(out, self.public, stale)
+        both = (
+            folders.Folder(private, self.private, private / ".private.sha256", once),
+            folders.Folder(out, self.public, private / ".public.sha256"),
+        )
+        stale = [each.stale_files() for each in both]
+        write_folder(private, {n: data for n, data in once.items() if not (private / n).exists()})
+        for each, own in zip(both, stale, strict=True):
+            each.replace(own)
 
 
 def make_release(
