@@ -82,7 +82,7 @@ def test_a_first_format_leaderboard_can_be_rescored(board, protocol):
     write(f"{board}/private/submissions/{old['id']}.zip", Path("submission.zip").read_bytes())
     whole = ycbb.load("dataset.json")
     corrected = whole.select(segments=whole.segments.video == 0)
-    ycbb.Leaderboard(board).rescore(corrected)
+    assert "reference lacks" in ycbb.Leaderboard(board).rescore(corrected).warnings[0]
     (new,) = as_json("leaderboard", "build", board)["entries"]
     score = ycbb.score(corrected, "submission.zip", protocol=protocol)
     assert new["box_accuracy"] == score.box_accuracy != old["box_accuracy"]

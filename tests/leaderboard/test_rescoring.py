@@ -69,10 +69,14 @@ def test_it_gives_the_figures_of_a_board_started_on_the_correction(board):
         assert ours[key] == theirs[key]
 
 
-def test_the_same_reference_makes_no_new_version(board):
+def test_the_same_boxes_make_no_new_version(board):
     board.rescore("fixed.json")
     before = snapshot("board")
     assert (board.rescore("fixed.json").rescored, snapshot("board")) == (False, before)
+    content = read_json("fixed.json")
+    content["database"]["a"]["segments"]["0"]["sentence"] = "wash the pan"
+    assert board.rescore(write("worded.json", content)).reference_version == 2
+    assert "wash the pan" in Path("board/public.json").read_text()
 
 
 def test_a_new_object_is_missed_and_an_old_zip_is_still_a_duplicate(board):

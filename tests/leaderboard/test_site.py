@@ -118,6 +118,14 @@ def test_sorting_filtering_and_going_back(page, site):
     assert ranks(page) == [4]
 
 
+def test_a_link_leads_to_its_entry(page, site):
+    last = read_json(site / "standings.json")["entries"][-1]
+    page.goto("about:blank")
+    page.goto(f"{(site / 'index.html').as_uri()}#entry-{last['id']}")
+    assert "Alpha" in page.inner_text(":target")
+    assert abs(page.locator(":target").bounding_box()["y"]) < 5
+
+
 def test_the_steps_for_submitting_work(browser, site):
     page = browser.new_page()
     page.goto((site / "index.html").as_uri())

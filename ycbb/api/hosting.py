@@ -104,7 +104,9 @@ class Leaderboard:
         ]
         rows.sort(key=lambda row: -row["box_accuracy"])
         number, boxes = done.version.number, done.changes.box_counts if done.changes else None
-        blocks: list[Block] = [f"Version {number} is this very reference, so nothing was changed."]
+        blocks: list[Block] = [
+            f"No box differs, so version {number} stands. public.json is up to date."
+        ]
         if done.is_new:
             cells = [
                 [

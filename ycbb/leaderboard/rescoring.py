@@ -19,14 +19,14 @@ from ycbb.leaderboard.transaction import PRIVATE, commit
 from ycbb.publishing.changes import Changes
 from ycbb.publishing.layout import has_captions
 from ycbb.scoring.protocols import protocol_named
-from ycbb.scoring.targets import Targets, hash_of
+from ycbb.scoring.targets import Targets, hash_of, same_settings
 
 
 @dataclass(frozen=True)
 class Rescored:
     version: Version
     is_new: bool
-    """False where the board had this very reference already."""
+    """False where no box or object changed, so that the figures and the version stand."""
     before: list[Entry]
     after: list[Entry]
     changes: Changes | None
@@ -37,6 +37,11 @@ class Rescored:
         if self.changes is None:
             return ["The earlier reference is missing or was edited, so it could not be kept."]
         found = list(self.changes.new.warnings)
+        if lost := int((self.changes.old.segments_in(self.changes.new) < 0).sum()):
+            found.append(
+                f"This reference lacks {counted(lost, 'segment')} of the last, so no score counts "
+                "them now. A correction must hold the whole split."
+            )
         if not self.after:
             return found
         if objects := int((self.changes.old_of < 0).sum() + self.changes.reclassed.sum()):
@@ -68,9 +73,11 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
     targets = Targets.of(reference, rules, settings.vocabulary)
     files, before = reference_files(reference), list(records.values())
     changes = None if old is None else Changes(old, reference, settings.vocabulary)
-    if old is not None:
-        if (replaced := read_bytes(board.folder / REFERENCE)) == files[REFERENCE]:
+    if changes is not None:
+        if same_settings(targets.signature, settings.signature) and _asks_the_same(changes):
+            commit(board.folder, files)
             return Rescored(settings.history[-1], False, before, before, changes)
+        replaced = read_bytes(board.folder / REFERENCE)
         files[f"{PRIVATE}/earlier/reference-{board.version}.json"] = replaced
 
     version = Version(
@@ -111,6 +118,15 @@ def _completed(reference: Dataset, old: Dataset) -> Dataset:
     width, height = np.where(np.isnan(videos.size), known, videos.size).T
     reference = reference.but(videos=videos.but(width=width, height=height))
     return with_captions(reference, old) if has_captions(old) else reference
+
+
+def _asks_the_same(changes: Changes) -> bool:
+    old, new = changes.old, changes.new
+    return (
+        not any(changes.box_counts.values())
+        and np.array_equal(changes.new_of, np.arange(len(new.tracks)))
+        and np.array_equal(old.track_length, new.track_length)
+    )
 
 
 def _kept_zip(board: Board, entry: Entry) -> Source:
