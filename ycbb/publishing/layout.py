@@ -3,8 +3,8 @@
 import numpy as np
 
 from ycbb.core.arrays import Bools, present
-from ycbb.core.dataset import Dataset, assemble
-from ycbb.core.tables import Answers, Boxes, Tracks
+from ycbb.core.dataset import AnyTable, Dataset, assemble
+from ycbb.core.tables import Answers, Tracks
 
 
 def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
@@ -12,16 +12,9 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
     tracks, boxes = dataset.tracks, dataset.boxes
     is_secret = np.broadcast_to(withhold, len(dataset.videos))[dataset.segments.video]
     is_secret = is_secret[dataset.track_segment]
-    shown = Boxes.of(
-        track=boxes.track,
-        frame=boxes.frame,
-        xyxy=boxes.xyxy,
-        outside=boxes.outside,
-        occluded=boxes.occluded,
-    )
     return assemble(
-        dataset.videos.but({}),
-        dataset.segments.but({}),
+        _only(dataset.videos, "id width height fps recipe subset duration_s"),
+        _only(dataset.segments, "video number start_s end_s frames sentence key_digits"),
         Answers.of(segment=dataset.answers.segment),
         Tracks.of(
             answer=tracks.answer,
@@ -29,8 +22,13 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
             length=dataset.track_length,
             withheld=tracks.withheld | is_secret,
         ),
-        shown.take(~is_secret[boxes.track]),
+        _only(boxes, "track frame xyxy outside occluded").take(~is_secret[boxes.track]),
     )
+
+
+def _only(table: AnyTable, names: str) -> AnyTable:
+    """Columns are let in by name, so that one added later stays private."""
+    return table.of(**{name: table.columns[name] for name in names.split()})
 
 
 def has_captions(dataset: Dataset) -> bool:
