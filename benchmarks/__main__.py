@@ -17,6 +17,7 @@ NAMES = (
     "intervals",
     "readers",
     "campaign",
+    "publishing",
     "training",
     "throughput",
     "extraction",

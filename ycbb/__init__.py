@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ycbb.api.hosting import Leaderboard as Leaderboard, score_folders as score_folders
     from ycbb.api.planning import draft_vocabulary as draft_vocabulary, plan_tasks as plan_tasks
     from ycbb.api.progress import following as following
+    from ycbb.api.publishing import diff as diff, release as release
     from ycbb.api.results import Result as Result
     from ycbb.api.scoring import Score as Score, Scorer as Scorer, score as score
     from ycbb.api.submitting import queries as queries, submit as submit
@@ -46,6 +47,7 @@ _NAMES = {
     "api.hosting": "Leaderboard score_folders",
     "api.planning": "draft_vocabulary plan_tasks",
     "api.progress": "following",
+    "api.publishing": "release diff",
     "api.results": "Result",
     "api.scoring": "Score Scorer score",
     "api.submitting": "queries submit",

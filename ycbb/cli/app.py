@@ -32,6 +32,8 @@ COMMANDS = {
     "validate-worker": ("campaigns.validate_worker", "Check workers against gold clips."),
     "workers": ("campaigns.workers", "Rate workers, and decide on each answer."),
     "merge": ("campaigns.merge", "Fuse workers' answers into a reference."),
+    "release": ("publishing.release", "Write a dataset as a folder ready to upload."),
+    "diff": ("publishing.diff", "Say what changed between two versions of a dataset."),
     "stats": ("datasets.stats", "Count a dataset and draw its figures."),
     "sample": ("datasets.sample", "Write small generated files to try ycbb on."),
     "frames": ("features.frames", "Write the annotated frames of videos."),
