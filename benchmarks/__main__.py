@@ -12,6 +12,7 @@ from benchmarks.measuring import Context
 NAMES = (
     "startup",
     "scoring",
+    "papers",
     "floor",
     "diagnosis",
     "intervals",

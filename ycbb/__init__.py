@@ -29,12 +29,14 @@ if TYPE_CHECKING:
         write_frames as write_frames,
     )
     from ycbb.api.hosting import Leaderboard as Leaderboard, score_folders as score_folders
+    from ycbb.api.metric import Metric as Metric
     from ycbb.api.planning import draft_vocabulary as draft_vocabulary, plan_tasks as plan_tasks
     from ycbb.api.progress import following as following
     from ycbb.api.publishing import diff as diff, release as release
     from ycbb.api.results import Result as Result
     from ycbb.api.scoring import Score as Score, Scorer as Scorer, score as score
     from ycbb.api.submitting import queries as queries, submit as submit
+    from ycbb.api.torch_dataset import TorchDataset as TorchDataset
     from ycbb.core.dataset import Dataset as Dataset
     from ycbb.core.errors import InputError as InputError
 
@@ -45,12 +47,14 @@ _NAMES = {
     "api.drawing": "render",
     "api.features": "write_frames extract import_features",
     "api.hosting": "Leaderboard score_folders",
+    "api.metric": "Metric",
     "api.planning": "draft_vocabulary plan_tasks",
     "api.progress": "following",
     "api.publishing": "release diff",
     "api.results": "Result",
     "api.scoring": "Score Scorer score",
     "api.submitting": "queries submit",
+    "api.torch_dataset": "TorchDataset",
     "core.dataset": "Dataset",
     "core.errors": "InputError",
 }

@@ -1,0 +1,1 @@
+"""Pieces for a user's own training loop."""
