@@ -11,11 +11,11 @@ from ycbb.core.files import protecting_inputs, write_file, write_files, write_fo
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.quality import consensus
 from ycbb.quality.gold import GoldCheck, check_against_gold, worker_names
+from ycbb.quality.merging import consensus
 from ycbb.quality.track_comparison import Rule
 from ycbb.quality.verdicts import review
-from ycbb.report import quality_tables as tables
+from ycbb.report.campaign import tables
 
 
 class Campaign:
@@ -55,7 +55,7 @@ class Campaign:
         if (check := self._check(skip_contested)) is None:
             raise InputError("there is no gold to check against", remedy="Give `gold=`.")
         if out:
-            from ycbb.report.quality_pages import misses_page
+            from ycbb.report.campaign.gold_page import misses_page
             from ycbb.video.finding import MediaFolder
 
             with protecting_inputs(self._inputs):
@@ -75,7 +75,7 @@ class Campaign:
         if verifiers:
             lines.append(f"Verifiers: {', '.join(verifiers)}")
         if out:
-            from ycbb.report.quality_pages import workers_files
+            from ycbb.report.campaign.gold_page import workers_files
 
             with protecting_inputs(self._inputs):
                 write_folder(Path(out), workers_files(result, verifiers))

@@ -15,10 +15,10 @@ from ycbb.core.tables import GOLD, REJECTED, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
-from ycbb.quality.fusion import Fusion, fuse
 from ycbb.quality.gold import GoldCheck, worker_names
-from ycbb.quality.linking import linked_across_frames
 from ycbb.quality.matching import Matching
+from ycbb.quality.merging.fusion import Fusion, fuse
+from ycbb.quality.merging.linking import linked_across_frames
 from ycbb.quality.verdicts import campaign_warnings
 
 

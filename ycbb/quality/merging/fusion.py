@@ -9,9 +9,9 @@ from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import best_rows, find, group_rows, group_sum, join
 from ycbb.core.tables import Boxes
-from ycbb.quality import existence
 from ycbb.quality.agreement import precision_weights
 from ycbb.quality.matching import SAME_OBJECT_IOU, Matching
+from ycbb.quality.merging import existence
 
 _CLOSENESS_BINS = 5
 

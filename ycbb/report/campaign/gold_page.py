@@ -9,7 +9,7 @@ from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality.feedback import Miss
 from ycbb.quality.gold import GoldCheck
 from ycbb.quality.verdicts import ACCEPT, Review
-from ycbb.report import quality_tables as tables
+from ycbb.report.campaign import tables
 from ycbb.report.pages import Section, page
 from ycbb.video.finding import MediaFolder
 from ycbb.video.images import as_jpeg, open_image

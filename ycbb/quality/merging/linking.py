@@ -6,8 +6,8 @@ import numpy as np
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.grouping import group_max, group_rows
-from ycbb.quality.fusion import Fusion
 from ycbb.quality.matching import Matching
+from ycbb.quality.merging.fusion import Fusion
 
 
 def linked_across_frames(matching: Matching, fusion: Fusion) -> Ints:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ycbb.core.errors import counted
-from ycbb.quality.consensus import Consensus
 from ycbb.quality.gold import Attempt, GoldCheck
+from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.verdicts import Decision, Record
 from ycbb.report.tables import Block, Table, number, percent
 
