@@ -108,7 +108,8 @@ def test_feedback_gives_object_frame_iou_and_reason():
 @pytest.mark.parametrize(("boxes", "inconclusive"), [(1, True), (2, False)])
 def test_too_little_gold_is_inconclusive(boxes, inconclusive):
     path = write("a.json", layout({"a": {0: [("pan", [HERE] * boxes)]}}))
-    result = as_json("validate-worker", path, "--gold", path)
+    result = as_json("validate-worker", path, "--gold", path, code=int(inconclusive))
+    assert result["attempts"][0]["passed"]
     assert result["attempts"][0]["inconclusive"] is inconclusive
     assert ("a careless answer could pass" in " ".join(result["warnings"])) is inconclusive
 

@@ -116,7 +116,8 @@ def test_real_crowds(shared):
 
 
 def test_an_incomplete_or_misnamed_verification_is_pointed_out():
-    verified = write("v.csv", table(track("w9", 0, 1) + track("w9", 0, video="typo"), COLUMNS))
+    rows = [(*row, 3) for row in track("w9", 0, 1) + track("w9", 0, video="typo")]
+    verified = write("v.csv", table(rows, f"{COLUMNS},stop_frame"))
     warnings = " ".join(merged(track("w1", 0, 3), "--verified", verified)[0]["warnings"])
     assert "no worker did, such as video typo" in warnings
     assert "video a, segment 0 (1 of 3)" in warnings

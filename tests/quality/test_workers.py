@@ -26,11 +26,11 @@ def test_each_kind_of_simulated_worker_gets_its_flags(campaign):
     assert list(flags.values()) == [set()] * 5
 
 
-def test_verifiers_have_the_most_accepted_segments(campaign):
+def test_verifiers_are_the_busiest_of_the_accurate(campaign):
     accepted = {each["worker"]: each["accepted_segments"] for each in campaign["workers"]}
     chosen = [accepted.pop(name) for name in campaign["verifiers"]]
-    assert len(chosen) == 3
-    assert min(chosen) >= max(accepted.values())
+    assert [name.split("-")[0] for name in campaign["verifiers"]] == ["careful"] * 3
+    assert accepted.pop("sloppy-1") > min(chosen) >= max(accepted.values())
 
 
 @pytest.mark.parametrize(("hits", "trials"), [(0, 5), (7, 10), (40, 40)])
@@ -82,9 +82,10 @@ def test_a_crowd_that_misses_the_whole_gold_is_not_let_through():
 def test_a_person_can_accept_work_that_has_no_pass():
     gold = write("gold.csv", table(answer("g", "", 6), COLUMNS))
     rows = answer("g", "w1", 6) + answer("t", "w2", 2) + answer("u", "w3", 2)
+    rows += answer("g", "w2", 6, 300) + answer("g", "w3", 6, 500)
     files = write("w.csv", table(rows, COLUMNS)), "--gold", gold
     as_json("workers", *files, "-o", "out")
     decisions = read_csv("out/decisions.csv")
-    decisions[1]["decision"] = "accept"
+    next(row for row in decisions if row["video"] == "t")["decision"] = "accept"
     as_json("merge", *files, "--decisions", write("d.csv", as_csv(decisions)), "-o", "out.json")
     assert list(read_json("out.json")["database"]) == ["g", "t"]

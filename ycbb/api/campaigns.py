@@ -1,25 +1,43 @@
 """Checking a campaign's workers, and merging their answers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.results import DatasetResult, TableResult
-from ycbb.core.errors import InputError, counted
+from ycbb.core.arrays import present
+from ycbb.core.combine import combine, renamed_like, with_captions
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import protecting_inputs, write_file, write_files, write_folder
+from ycbb.core.names import as_text
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.formats.review_queue import encode_queue
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.quality.gold import GoldCheck, check_against_gold, worker_names
+from ycbb.quality import roster
+from ycbb.quality.evidence import REJECT, Bar, standings
+from ycbb.quality.gold import GoldCheck, check_against_gold
 from ycbb.quality.merging import consensus
 from ycbb.quality.track_comparison import Rule
-from ycbb.quality.verdicts import review
+from ycbb.quality.verdicts import Review, review
 from ycbb.report.campaign import tables
+
+if TYPE_CHECKING:
+    from ycbb.formats.decisions import Decisions
+    from ycbb.report.campaign.pictures import Pictures
 
 
 class Campaign:
-    """Workers' answers, with the gold clips and the rule that an attempt at them must meet."""
+    """Workers' answers, with the gold and what it takes to pass.
+
+    `iou` to `tolerance` are the rule for a gold clip. A score on pooled gold must be over `bar`
+    with this `confidence`. `start_from` has the boxes that workers were given to correct.
+    """
 
     def __init__(
         self,
@@ -31,11 +49,26 @@ class Campaign:
         miss_unit: str = "box",
         tolerance: float = 0.0,
         vocabulary: StrPath | None = None,
+        bar: float = 0.5,
+        confidence: float = 0.9,
+        start_from: Data | None = None,
     ) -> None:
         self._rule, self._inputs = Rule(iou, allowed_misses, miss_unit, tolerance), set[Path]()
+        self._bar = Bar(bar, confidence)
         with protecting_inputs(self._inputs):
-            self._classes, self._work = load_vocabulary(vocabulary), opened(answers)
+            self._classes, self._work = load_vocabulary(vocabulary), _with_workers(answers)
             self._gold = None if gold is None else opened(gold)
+            starts = [] if start_from is None else [opened(start_from)]
+        for given in starts:
+            self._work = self._work.noting(*given.warnings)
+            if (given.segments_in(self._work) < 0).all():
+                cause = "none of these starting boxes is for a segment that was answered"
+                raise InputError(
+                    cause, file=given.origin.file, remedy="Check that the video ids agree."
+                )
+        if (is_prediction := self._work.answers.status == roster.PREDICTION).any():
+            starts.append(self._work.select(answers=is_prediction))
+        self._start = combine(starts) if starts else None
 
     def _check(self, skip_contested: bool) -> GoldCheck | None:
         if self._gold is None:
@@ -44,43 +77,139 @@ class Campaign:
             self._work, self._gold, self._rule, self._classes, skip_contested=skip_contested
         )
 
+    def _review(self, check: GoldCheck | None, decided: dict[int, str]) -> Review:
+        return review(self._work, check, self._classes, self._bar, self._start, decided)
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        return roster.answer_ids(self._work)
+
+    def _decisions(self, path: Path, protect: bool = True) -> "Decisions":
+        from ycbb.formats.decisions import Identity, read_decisions
+
+        work, answers = self._work, self._work.answers
+        facts = (
+            self._ids,
+            answers.segment,
+            roster.worker_names(work),
+            answers.batch,
+            answers.assignment,
+            answers.source,
+        )
+        known = [
+            Identity(id_, *work.segment_keys[s], *rest)
+            for id_, s, *rest in zip(*facts, strict=True)
+        ]
+        return read_decisions(path, known, protect=protect)
+
+    def _pictures(
+        self, frames: StrPath | None, videos: StrPath | None, captions: Data | None
+    ) -> "Pictures":
+        from ycbb.report.campaign.pictures import Pictures
+
+        named = [self._work]
+        if self._gold is not None and len(self._work.segments) == len(self._gold.segments) == 1:
+            named.append(renamed_like(self._work, self._gold))
+        if captions is not None:
+            named = [with_captions(each, opened(captions)) for each in named]
+        return Pictures(named, [Path(folder) for folder in (frames, videos) if folder])
+
     def check_gold(
         self,
         *,
         skip_contested: bool = False,
         out: StrPath | None = None,
         frames: StrPath | None = None,
+        videos: StrPath | None = None,
+        captions: Data | None = None,
     ) -> TableResult:
-        """Judge each attempt at the gold. `out` is a page that draws the misses, on `frames`."""
+        """Judge each attempt by the rule. `out` is a page that draws the misses, on `frames`."""
         if (check := self._check(skip_contested)) is None:
             raise InputError("there is no gold to check against", remedy="Give `gold=`.")
+        warnings = list(check.warnings)
+        if any(attempt.pooled for attempt in check.attempts):
+            warnings.append(
+                "Gold images are pooled, and judged here by the rule for one clip. `workers` "
+                "judges them by each worker's score, so its verdicts can differ."
+            )
         if out:
-            from ycbb.report.campaign.gold_page import misses_page
-            from ycbb.video.finding import MediaFolder
+            from ycbb.report.campaign.gold_page import gold_page
 
+            usual = self._check(True) if check.is_contested and not skip_contested else None
             with protecting_inputs(self._inputs):
-                media = MediaFolder(Path(frames)) if frames else None
-                write_file(Path(out), misses_page(check, media))
-        facts = {"passed": check.passed, "attempts": check.attempts, "warnings": check.warnings}
+                pictures = self._pictures(frames, videos, captions)
+                page = gold_page(
+                    check, standings(usual or check, self._bar), self._bar, pictures, warnings
+                )
+                write_file(Path(out), page)
+            warnings += pictures.warnings
+        facts = {"passed": check.passed, "attempts": check.attempts, "warnings": warnings}
         return TableResult(facts, tables.gold_blocks(check), check.passed, table=check.attempts)
 
     def workers(
-        self, *, top: int = 0, skip_contested: bool = True, out: StrPath | None = None
+        self,
+        *,
+        top: int = 0,
+        skip_contested: bool = True,
+        out: StrPath | None = None,
+        decisions: StrPath | None = None,
+        worker_pages: bool = False,
+        frames: StrPath | None = None,
+        videos: StrPath | None = None,
+        captions: Data | None = None,
     ) -> TableResult:
-        """Each worker's record, a decision on each answer, and the `top` verifiers."""
-        inputs.check_range(0, top=top)
-        result = review(self._work, self._check(skip_contested), self._classes)
-        verifiers, counts = result.verifiers(top), result.decision_counts
-        lines = [f"Answers: {', '.join(f'{n:,} to {name}' for name, n in counts.items())}."]
-        if verifiers:
-            lines.append(f"Verifiers: {', '.join(verifiers)}")
-        if out:
-            from ycbb.report.campaign.gold_page import workers_files
+        """Each worker's record, a decision on each answer, and the `top` verifiers.
 
+        A person's decisions stand: those in `out`'s decisions.csv, and then those in `decisions`.
+        """
+        inputs.check_range(0, top=top)
+        if not out and (worker_pages or frames or videos):
+            raise InputError(
+                "`worker_pages=`, `frames=` and `videos=` are for pages", remedy="Give `out=`."
+            )
+        kept = Path(out, "decisions.csv") if out else None
+        paths = [kept] if kept and kept.is_file() else []
+        if decisions and Path(decisions).resolve() not in [path.resolve() for path in paths]:
+            paths.append(Path(decisions))
+        earlier = None
+        with protecting_inputs(self._inputs):
+            for path in paths:
+                found = self._decisions(path, protect=path != kept)
+                earlier = earlier.updated(found) if earlier else found
+        check = self._check(skip_contested)
+        result = self._review(check, earlier.by_person if earlier else {})
+        verifiers, counts = result.verifiers(top), result.decision_counts
+        warnings = [*result.warnings, *(earlier.warnings if earlier else ())]
+        if len(verifiers) < top:
+            warnings.append(_too_few(verifiers, top))
+        lines = tables.review_lines(result, self._bar if check else None, verifiers)
+        if out:
+            from ycbb.formats.decisions import Decisions, decision_rows
+            from ycbb.report.campaign.workers_site import Site
+
+            rows = decision_rows(
+                list(map(vars, result.decisions)), self._ids, earlier or Decisions()
+            )
             with protecting_inputs(self._inputs):
-                write_folder(Path(out), workers_files(result, verifiers))
-            lines.append(f"Wrote workers.csv, decisions.csv and index.html to {out}.")
-        facts = vars(result) | {"verifiers": verifiers, "decision_counts": counts}
+                site = Site(
+                    self._work,
+                    result,
+                    check,
+                    self._bar,
+                    self._pictures(frames, videos, captions),
+                    worker_pages,
+                )
+                write_folder(Path(out), site.files(rows, verifiers, warnings))
+            warnings += site.warnings
+            if not worker_pages and Path(out, "workers").is_dir():
+                warnings.append(
+                    f"The pages in {Path(out, 'workers')} are from an earlier run. "
+                    "`worker_pages=True` renews them."
+                )
+            lines.append(f"Wrote workers.csv, decisions.csv, index.html and review.html to {out}.")
+        facts = {name: getattr(result, name) for name in ("workers", "decisions", "cancelled")}
+        facts |= {"warnings": warnings, "verifiers": verifiers, "decision_counts": counts}
+        facts |= {"bar": self._bar.score, "confidence": self._bar.confidence}
         return TableResult(
             facts, [tables.workers_table(result.workers), *lines], table=result.workers
         )
@@ -102,34 +231,80 @@ class Campaign:
 
         `out`, `public` and `queue` name the files to write. The queue goes beside `out` by default.
         """
-        from ycbb.formats.decisions import read_decisions
-
         inputs.check_range(0, top=top)
         out = inputs.json_path(out) if out else None
         queue = queue or (out and out.parent / f"{out.stem}.review.csv")
-        work, classes, check = self._work, self._classes, self._check(skip_contested)
+        work, check = self._work, self._check(skip_contested)
         with protecting_inputs(self._inputs):
-            decided = read_decisions(Path(decisions), work, worker_names(work)) if decisions else {}
+            read = self._decisions(Path(decisions)) if decisions else None
             checked = None if verified is None else opened(verified)
         result = consensus.merge(
-            work, classes, check=check, decided=decided, verified=checked, worker_ids=worker_ids
+            work,
+            self._classes,
+            check=check,
+            bar=self._bar,
+            start=self._start,
+            decided=dict.fromkeys(read.left_as_rejected, REJECT) | read.by_person if read else {},
+            verified=checked,
+            worker_ids=worker_ids,
         )
-        verifiers = [*verifier, *(review(work, check, classes).verifiers(top) if top else ())]
-        tasks, warnings = consensus.shared_out(result.queue, verifiers, work), result.warnings
-        if (verifiers or top) and (nobody := sum(task.verifier is None for task in tasks)):
+        warnings = [*result.warnings, *(read.warnings if read else ())]
+        chosen = self._review(check, read.by_person if read else {}).verifiers(top) if top else []
+        if len(chosen) < top:
+            warnings.append(_too_few(chosen, top))
+        tasks = consensus.shared_out(result.queue, [*verifier, *chosen], work)
+        if (verifier or chosen) and (nobody := sum(task.verifier is None for task in tasks)):
             warnings.append(
                 f"No verifier is free for {counted(nobody, 'segment')}: each of them answered it."
             )
         files = [(out, encode(result.dataset))] if out else []
         if queue:
-            rows = rows_to_csv(list(map(vars, tasks)), consensus.QUEUE_COLUMNS)
-            files.append((Path(queue), rows.encode()))
+            rows = encode_queue(list(map(vars, tasks)), consensus.QUEUE_COLUMNS, Path(queue))
+            files.append((Path(queue), rows))
         if public:
             files.append((Path(public), encode(result.dataset.in_official_layout())))
         with protecting_inputs(self._inputs):
             write_files(files)
-        names = "answers_used", "left_out", "miss_rate", "invention_rate"
+        names = "answers_used", "left_out", "segments_left_out", "miss_rate", "invention_rate"
         facts = result.dataset.counts() | {name: getattr(result, name) for name in names}
         lines = tables.merge_lines(result, work.is_campaign, out, queue, public)
         facts |= {"queue": tasks, "warnings": warnings}
         return DatasetResult(facts, lines, dataset=result.dataset)
+
+
+def _too_few(verifiers: list[str], top: int) -> str:
+    return f"Too few workers are accurate enough to verify: {len(verifiers):,} of {top:,}."
+
+
+def _with_workers(answers: Data) -> Dataset:
+    """Answers that name no worker take the name of their folder, or else of their file."""
+    work, paths = opened(answers), inputs.paths_in(answers)
+    if not (roster.is_work(work) & ~present(work.answers.worker)).any():
+        return work
+    paths = list({path.resolve(): path for path in paths}.values())
+    if not paths or (
+        isinstance(answers, list | tuple) and len(inputs.paths_in(answers)) < len(answers)
+    ):
+        work = roster.with_guessed_workers(work, None, Path(work.origin.file or "unknown").name)
+    else:
+        are_scattered = len({path.resolve().parent for path in paths}) > 1
+        parts, owners = [], []
+        for path in paths:
+            folder = path if path.is_dir() else path.parent if are_scattered else None
+            part = work if len(paths) == 1 else opened(path)
+            parts.append(
+                roster.with_guessed_workers(
+                    part, as_text(folder.resolve().name) if folder else None, as_text(path.name)
+                )
+            )
+            owners.append(as_text((folder or path).as_posix()))
+        work = combine(roster.with_workers_apart(parts, owners)).but(origin=work.origin)
+    nameless = roster.is_work(work) & ~present(work.answers.worker)
+    if nameless.sum() == 1:
+        return work
+    names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
+    return work.noting(
+        f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
+        f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "
+        "`worker_folders=True` or `manifest=` says whose they are."
+    )

@@ -23,12 +23,25 @@ Tolerance = Annotated[
 SkipContested = Annotated[
     bool, about("Do not judge gold boxes that have no area or that nearly all miss.")
 ]
-Top = Annotated[int, about("Pick this many verifiers: those with the most accepted segments.")]
-_CAMPAIGN = "answers", "gold", "iou", "allowed_misses", "miss_unit", "tolerance", "vocabulary"
+Top = Annotated[
+    int, about("Pick this many verifiers: the accurate workers with the most accepted segments.")
+]
+Bar = Annotated[float, about("The gold score (F1) that a worker must be over.")]
+Confidence = Annotated[float, about("How sure it must be that a score is over or under the bar.")]
+StartFrom = Annotated[
+    Path | None, about("The boxes that workers were given to correct.", metavar="PREDICTIONS")
+]
+Decisions = Annotated[Path | None, about("A decisions.csv from `ycbb workers`, with your edits.")]
+Frames = Annotated[Path | None, about("A folder of frames to draw on.")]
+Videos = Annotated[Path | None, about("A folder of videos to draw on.")]
+_CAMPAIGN = (
+    "answers", "gold", "iou", "allowed_misses", "miss_unit", "tolerance", "vocabulary", "bar",
+    "confidence", "start_from",
+)  # fmt: skip
 
 
 def _campaign(given: dict[str, Any]) -> "ycbb.Campaign":
-    return ycbb.Campaign(**{name: given[name] for name in _CAMPAIGN})
+    return ycbb.Campaign(**{name: given[name] for name in _CAMPAIGN if name in given})
 
 
 def validate_worker(
@@ -41,7 +54,9 @@ def validate_worker(
     skip_contested: SkipContested = False,
     vocabulary: opt.Vocabulary = None,
     out: Annotated[Path | None, out_option("Write an HTML page that draws each miss.")] = None,
-    frames: Annotated[Path | None, about("A folder of frames to draw on.")] = None,
+    frames: Frames = None,
+    videos: Videos = None,
+    captions: opt.Captions = None,
     json: opt.Json = False,
 ) -> None:
     """Check one attempt or a whole campaign against gold clips. Exits 1 unless everyone qualified.
@@ -55,6 +70,10 @@ def workers(
     answers: Answers,
     gold: opt.Gold = None,
     top: Top = 0,
+    bar: Bar = 0.5,
+    confidence: Confidence = 0.9,
+    start_from: StartFrom = None,
+    decisions: Decisions = None,
     iou: opt.Iou = 0.5,
     allowed_misses: AllowedMisses = 1,
     miss_unit: MissUnit = "box",
@@ -62,8 +81,15 @@ def workers(
     skip_contested: SkipContested = True,
     vocabulary: opt.Vocabulary = None,
     out: Annotated[
-        Path | None, out_option("A folder for workers.csv, decisions.csv and index.html.")
+        Path | None,
+        out_option("A folder for workers.csv, decisions.csv and the pages. Your edits stay."),
     ] = None,
+    worker_pages: Annotated[
+        bool, about("Also write a page for each worker. These show the gold.", "--worker-pages")
+    ] = False,
+    frames: Frames = None,
+    videos: Videos = None,
+    captions: opt.Captions = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
@@ -78,9 +104,7 @@ def merge(
     answers: Answers,
     out: Annotated[Path, out_option("The reference to write, as JSON.")],
     gold: opt.Gold = None,
-    decisions: Annotated[
-        Path | None, about("A decisions.csv from `ycbb workers`, with your edits.")
-    ] = None,
+    decisions: Decisions = None,
     verified: Annotated[Path | None, about("Verifiers' answers, which override the rest.")] = None,
     public: Annotated[Path | None, about("Also write the copy with boxes removed.")] = None,
     queue: Annotated[
@@ -93,6 +117,9 @@ def merge(
     worker_ids: Annotated[
         bool, about("Name workers in the output, not just number them.", "--worker-ids")
     ] = False,
+    bar: Bar = 0.5,
+    confidence: Confidence = 0.9,
+    start_from: StartFrom = None,
     iou: opt.Iou = 0.5,
     allowed_misses: AllowedMisses = 1,
     miss_unit: MissUnit = "box",
@@ -103,7 +130,7 @@ def merge(
 ) -> None:
     """Fuse several workers' answers into one reference, and write a review queue.
 
-    Rejected work is left out, and with --gold so is work done without a pass in its batch.
+    Rejected work is left out. With --gold, each worker counts by how reliable it shows them to be.
 
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """

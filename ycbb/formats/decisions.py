@@ -1,37 +1,220 @@
-"""Read back the decisions that `ycbb workers` wrote, after a person has edited them."""
+"""decisions.csv, which `ycbb workers` writes and a person edits.
 
-from collections.abc import Sequence
+Version 1 knew an answer by its row, and did not say who had decided. Version 2 adds `answer_id`,
+`suggested` and `decided_by`, and a `checksum` that shows whether the reason was rewritten.
+"""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted
 from ycbb.core.files import read_bytes
-from ycbb.formats.parsing.headers import find_header
-from ycbb.formats.parsing.sheet import read_sheet
+from ycbb.core.limits import MAX_SEGMENT, check_version
+from ycbb.formats.parsing.headers import column_key, find_header
+from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
 
+VERSION = 2
+COLUMNS = (
+    "answer", "video", "segment", "worker", "batch", "assignment", "decision", "reason", "flags",
+    "agreement", "suggested", "decided_by", "answer_id", "checksum", "version",
+)  # fmt: skip
+_VERSION_1_REASONS = {
+    "accept": re.compile(
+        r"passed the gold in this batch(, though on.*)?"
+        r"|no gold was given, and nothing speaks against it"
+    ),
+    "review": re.compile(r"(its boxes |it took |it agrees |has no judged |failed .*too few to).*"),
+    "reject": re.compile(r"(the requester has already|failed the gold in this batch).*"),
+}
 
-def read_decisions(path: Path, work: Dataset, workers: Sequence[str]) -> dict[int, bool]:
-    """False for each rejected answer, and True for one that is accepted though it has no pass."""
-    source = Source(str(path), read_bytes(path))
-    header = find_header(source, {"answer", "video", "worker", "decision"}.issubset)
+
+@dataclass(frozen=True)
+class Identity:
+    """An answer of the campaign, as a row may refer to it."""
+
+    id: str
+    video: str
+    segment: int
+    worker: str
+    batch: str | None
+    assignment: str | None
+    source: str | None
+
+
+@dataclass
+class Decisions:
+    """The mappings are by the answer's row in the campaign as it is now."""
+
+    by_person: dict[int, str] = field(default_factory=dict)
+    left_as_rejected: set[int] = field(default_factory=set)
+    notes: dict[int, dict[str, str]] = field(default_factory=dict)
+    """The cells of columns that a person added."""
+    strays: list[dict[str, Any]] = field(default_factory=list)
+    """Edited rows whose answers are not in the campaign."""
+    warnings: list[str] = field(default_factory=list)
+
+    def updated(self, later: "Decisions") -> "Decisions":
+        notes = {row: self.notes.get(row, {}) | own for row, own in later.notes.items()}
+        return Decisions(
+            self.by_person | later.by_person,
+            self.left_as_rejected | later.left_as_rejected,
+            self.notes | notes,
+            [*self.strays, *(row for row in later.strays if row not in self.strays)],
+            [*self.warnings, *later.warnings],
+        )
+
+
+def decision_rows(
+    decisions: Sequence[Mapping[str, Any]], ids: Sequence[str], earlier: Decisions
+) -> list[dict[str, Any]]:
+    """The rows to write, with all that a person put into the `earlier` file."""
+    rows = [
+        {
+            **each,
+            "flags": "; ".join(each["flags"]),
+            "answer_id": ids[each["answer"]],
+            "checksum": _checksum(each["reason"]),
+            "version": VERSION,
+            **earlier.notes.get(each["answer"], {}),
+        }
+        for each in decisions
+    ]
+    return [*rows, *earlier.strays]
+
+
+def _checksum(reason: str | None) -> str:
+    return f"c{zlib.crc32(' '.join((reason or '').split()).encode()):08x}"
+
+
+def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = True) -> Decisions:
+    source = Source(str(path), read_bytes(path, protect=protect))
+    header = find_header(
+        source,
+        lambda keys: "decision" in keys and ("answerid" in keys or {"video", "worker"} <= keys),
+    )
     if header is None:
         remedy = "Give the decisions.csv that `ycbb workers` writes."
-        raise source.error(
-            "there is no header with answer, video, worker and decision", remedy=remedy
-        )
+        raise source.error("there is no header with video, worker and decision", remedy=remedy)
     sheet = read_sheet(source, header)
-    answer = source.whole(sheet.numbers("answer"), "answer", sheet.place, high=len(workers) - 1)
-    for name, ours in (
-        ("worker", np.array(workers, object)),
-        ("video", work.videos.id[work.segments.video[work.answers.segment]]),
-    ):
-        expected = f"{name} must be that of this answer in {work.origin.file}"
-        source.refuse(sheet.text(name) != ours[answer], sheet.text(name), expected, sheet.place)
-    decision = np.array([(text or "").lower() for text in sheet.text("decision")], object)
-    known = np.isin(decision, ("accept", "review", "reject"))
-    source.refuse(~known, decision, "decision must be accept, review or reject", sheet.place)
-    lacks_pass = np.array(["no-pass" in (flags or "") for flags in sheet.text("flags")], bool)
-    waived = dict.fromkeys(answer[(decision == "accept") & lacks_pass].tolist(), True)
-    return waived | dict.fromkeys(answer[decision == "reject"].tolist(), False)
+    check_version(int(sheet.whole("version", 1).max(initial=1)), VERSION, "list of decisions", path)
+    rows = _rows(sheet)
+    found, lost = Decisions(), []
+    for k, (row, answer) in enumerate(zip(rows, _answers_of(rows, answers, sheet), strict=True)):
+        notes = {name: cell for name, cell in row.items() if name not in COLUMNS and cell}
+        is_persons = row["decided_by"] == "person"
+        if answer is None:
+            found.strays += [row] * (is_persons or bool(notes))
+            lost += [k] * (is_persons or row["decision"] == "reject")
+            continue
+        if notes:
+            found.notes[answer] = found.notes.get(answer, {}) | notes
+        if is_persons and found.by_person.setdefault(answer, row["decision"]) != row["decision"]:
+            raise source.error(
+                "an earlier row decides otherwise on this answer", sheet.place(k), "Keep one."
+            )
+        if not is_persons and row["decision"] == "reject":
+            found.left_as_rejected.add(answer)
+    if lost:
+        found.warnings.append(
+            f"{path}: {counted(len(lost), 'decision')} had no effect, such as that on "
+            f"{sheet.place(lost[0])}: the answer was not given, or its boxes have changed since."
+        )
+    return found
+
+
+def _rows(sheet: Sheet) -> list[dict[str, Any]]:
+    """Each row as version 2 has it."""
+    added = sheet.other_headings(COLUMNS)
+    columns = {name: sheet.text(name).tolist() for name in (*COLUMNS, *added)}
+    for name in ("decision", "suggested", "decided_by"):
+        columns[name] = [(text or "").lower() for text in columns[name]]
+    decision = np.array(columns["decision"], object)
+    known = np.isin(decision, list(_VERSION_1_REASONS))
+    sheet.source.refuse(~known, decision, "decision must be accept, review or reject", sheet.place)
+    for name, high in (("segment", MAX_SEGMENT), ("answer", 2**31)):
+        columns[name] = [None if n < 0 else n for n in sheet.whole(name, -1, high).tolist()]
+    note = next((name for name in added if column_key(name) == "note"), "note")
+    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    for row in rows:
+        reason = row["reason"] or ""
+        if row["checksum"]:
+            is_ours = row["checksum"] == _checksum(reason)
+        else:
+            meant = next(
+                (name for name, words in _VERSION_1_REASONS.items() if words.fullmatch(reason)), ""
+            )
+            row["suggested"], is_ours = row["suggested"] or meant, bool(meant)
+        if reason and not is_ours:
+            row[note] = "; ".join(filter(None, (row.get(note), reason)))
+        is_changed = row["decision"] != row["suggested"]
+        is_confirmed = row["decided_by"] not in ("", "ycbb") and row["decision"] != "review"
+        row["decided_by"] = "person" if is_changed or is_confirmed else "ycbb"
+        row["checksum"], row["version"] = _checksum(reason), VERSION
+    return rows
+
+
+def _answers_of(
+    rows: list[dict[str, Any]], answers: Sequence[Identity], sheet: Sheet
+) -> list[int | None]:
+    by_id, by_video = defaultdict(list), defaultdict(list)
+    for k, answer in enumerate(answers):
+        by_id[answer.id].append(k)
+        by_video[answer.video].append(k)
+    workers = {answer.worker for answer in answers}
+    claims: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for k, row in enumerate(rows):
+        if row["answer_id"]:
+            fits = by_id[row["answer_id"]]
+            own = [a for a in fits if answers[a].worker == row["worker"]]
+            if fits and not own and row["worker"] in workers:
+                cause = f"worker must be that of this answer, {answers[fits[0]].worker}"
+                raise sheet.source.error(cause, sheet.place(k), "Edit only the decision.")
+            fits = own or fits
+        else:
+            fits = [
+                a
+                for a in by_video[row["video"]]
+                if row["segment"] in (None, answers[a].segment)
+                and row["worker"] in (answers[a].worker, answers[a].source)
+            ]
+        for name in ("assignment", "batch"):
+            same = [a for a in fits if getattr(answers[a], name) == row[name]]
+            fits = same or [a for a in fits if not (row[name] and getattr(answers[a], name))]
+        claims[tuple(fits)].append(k)
+
+    found: list[int | None] = [None] * len(rows)
+    for fitting, own in claims.items():
+        own.sort(key=lambda k: rows[k]["answer"] or 0)
+        numbers = [rows[k]["answer"] for k in own]
+        if len(fitting) == 1:
+            chosen = [fitting[0]] * len(own)
+        elif set(numbers) <= set(fitting) and (
+            len(own) == len(fitting) or rows[own[0]]["answer_id"]
+        ):
+            chosen = numbers
+        elif rows[own[0]]["answer_id"] or (
+            len(own) >= len(fitting) and len({rows[k]["decision"] for k in own}) == 1
+        ):
+            chosen = list(fitting)  # The answers are alike, or else the decisions are.
+        elif fitting and any(
+            rows[k]["decided_by"] == "person" or rows[k]["decision"] == "reject" for k in own
+        ):
+            raise sheet.source.error(
+                f"this row has no answer_id, and fits {len(fitting)} answers by its worker",
+                sheet.place(own[0]),
+                "Run `ycbb workers` with `decisions=` on the files that it was made from, in "
+                "their order then. That writes it anew, with ids.",
+            )
+        else:
+            chosen = []
+        for k, row_now in zip(own, chosen, strict=False):
+            found[k] = row_now
+    return found

@@ -1,25 +1,25 @@
 """Check a campaign's workers against its gold clips, and the gold against its workers."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, take_or
+from ycbb.core.arrays import Bools, Floats, Ints, take_or
 from ycbb.core.combine import renamed_like
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.geometry import has_area, scaled
-from ycbb.core.names import as_text
 from ycbb.core.progress import steps
-from ycbb.core.tables import GOLD
+from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.feedback import Miss, feedback
-from ycbb.quality.track_comparison import Comparison, Grid, Pair, Rule
+from ycbb.quality.roster import is_work, worker_names
+from ycbb.quality.times import Clock
+from ycbb.quality.track_comparison import NOBODY, Comparison, Grid, Pair, Rule
 
 # A gold box is contested when at least this many workers, and this share of them, disagree with it.
 _LEAST_DISSENTERS, _LEAST_DISSENT = 3, 0.8
@@ -40,6 +40,17 @@ class Attempt:
     hits: int
     mean_iou: float | None
     feedback: list[Miss]
+    drawn_boxes: int
+    pooled: bool
+    """It is all of a worker's gold images in a batch, and not one clip."""
+
+    @property
+    def qualifies(self) -> bool:
+        return self.passed and not self.inconclusive
+
+    @property
+    def score(self) -> float:
+        return 2 * self.hits / max(self.gold_boxes + self.drawn_boxes, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +63,11 @@ class GoldCheck:
     """Answers to a gold clip. Gold images are mixed in with real tasks, and count as work."""
     sizes: dict[tuple[str, int], tuple[float, float]]
     warnings: list[str]
+    gold: Dataset
+    rule: Rule
+    track_iou: Floats
+    """For each track of the work, its mean IoU with its gold track; NaN where none was judged."""
+    is_contested: bool
 
     @cached_property
     def by_batch(self) -> dict[tuple[str, str | None], list[Attempt]]:
@@ -61,20 +77,11 @@ class GoldCheck:
         return dict(found)
 
     def qualified(self, worker: str, batch: str | None) -> bool:
-        return any(attempt.passed for attempt in self.by_batch.get((worker, batch), ()))
+        return any(attempt.qualifies for attempt in self.by_batch.get((worker, batch), ()))
 
     @property
     def passed(self) -> bool:
         return bool(self.attempts) and all(self.qualified(*key) for key in self.by_batch)
-
-
-def worker_names(work: Dataset) -> list[str]:
-    """Work with no worker goes by the name of its file."""
-    file = as_text(PurePath(work.origin.file or "unknown").name)
-    return [
-        worker or source or file
-        for worker, source in zip(work.answers.worker, work.answers.source, strict=True)
-    ]
 
 
 def check_against_gold(
@@ -90,11 +97,13 @@ def check_against_gold(
     doubtful, excused = checker.contested(comparisons)
     warnings = list(checker.warnings)
     practice = [answer for answer, is_still in checker.still.items() if not is_still]
-    if doubtful or excused:
+    if is_contested := bool(doubtful or excused):
         outcome = (
-            "were not judged; `skip_contested=False` judges them"
+            "were not judged. `validate-worker` judges them by default, and so does "
+            "`skip_contested=False`"
             if skip_contested
-            else "count as misses; `skip_contested=True` leaves them out"
+            else "count as misses here. `workers` and `merge` leave them out by default, and so "
+            "does `skip_contested=True`"
         )
         places = counted(len(doubtful) + len(excused), "place")
         warnings.append(f"The gold is contested in {places}, which {outcome}.")
@@ -109,7 +118,8 @@ def check_against_gold(
     if small := sum(attempt.inconclusive for attempt in attempts):
         warnings.append(
             f"Inconclusive: {counted(small, 'attempt')}, where the gold has no more boxes than the "
-            f"allowed misses (counted by {rule.unit}), so a careless answer could pass."
+            f"allowed misses (counted by {rule.unit}), so a careless answer could pass. Such a "
+            "pass qualifies nobody."
         )
     if not all(each.is_exact for each in comparisons.values()):
         warnings.append(
@@ -117,14 +127,39 @@ def check_against_gold(
             "upper bound."
         )
     is_practice = np.isin(np.arange(len(work.answers)), practice)
-    return GoldCheck(attempts, answer_attempt, is_practice, checker.sizes, warnings)
+    return GoldCheck(
+        attempts,
+        answer_attempt,
+        is_practice,
+        checker.sizes,
+        [*warnings, *_too_strict(attempts)],
+        checker.gold,
+        rule,
+        checker.track_iou(comparisons),
+        is_contested,
+    )
+
+
+def _too_strict(attempts: list[Attempt]) -> Iterator[str]:
+    workers = {attempt.worker for attempt in attempts}
+    failed = workers - {attempt.worker for attempt in attempts if attempt.passed}
+    if len(failed) >= _LEAST_DISSENTERS and 2 * len(failed) > len(workers):
+        cause = (
+            "It is made for one short clip, and over many images it fails whoever does the most."
+            if any(attempt.pooled for attempt in attempts)
+            else "The gold may be too hard for it; see `allowed_misses=` and `miss_unit=`."
+        )
+        yield (
+            f"The pass rule fails most of the crowd: {len(failed):,} of {len(workers):,} workers. "
+            f"{cause} `workers` rejects only those whose score is under its bar."
+        )
 
 
 class _Checker:
     def __init__(self, work: Dataset, gold: Dataset, rule: Rule, vocabulary: Vocabulary) -> None:
         self.warnings = list(dict.fromkeys([*work.origin.warnings, *gold.origin.warnings]))
-        if (is_gold := gold.answers.status == GOLD).any():
-            gold = gold.select(answers=is_gold)
+        is_gold = gold.answers.status == GOLD
+        gold = gold.select(answers=is_gold if is_gold.any() else is_work(gold))
         gold.require_one_answer("the gold")
         if not len(gold.boxes):
             raise InputError(
@@ -140,7 +175,7 @@ class _Checker:
         gold_segment = work.segments_in(gold)
         self.work = self._in_gold_pixels(work, gold_segment)
         self.gold_answer = answer_of[gold_segment[work.answers.segment]]
-        self.gold_answer[work.answers.status == GOLD] = -1
+        self.gold_answer[~is_work(work)] = -1
         self.still: dict[int, bool] = {}
         for answer in np.flatnonzero(self.gold_answer >= 0).tolist():
             if (still := self._is_still(answer)) is not None:
@@ -219,8 +254,9 @@ class _Checker:
         saw: dict[int, set[str]] = defaultdict(set)
         hit: dict[int, set[str]] = defaultdict(set)
         added: dict[tuple[int, int, int], list[int]] = defaultdict(list)
+        is_peer = self.work.answers.status != REJECTED
         for answer, each in comparisons.items():
-            for pair in each.pairs:
+            for pair in each.pairs if is_peer[answer] else ():
                 expected, rows = each.gold.in_view[pair.gold], each.gold.row[pair.gold]
                 for votes, marked in ((saw, expected), (hit, expected & ~pair.missed)):
                     for row in rows[marked].tolist():
@@ -238,7 +274,7 @@ class _Checker:
         excused = {}
         for (twin, class_, frame), answers in added.items():
             if len(adders := {self.names[answer] for answer in answers}) >= _LEAST_DISSENTERS:
-                peers = np.flatnonzero(self.gold_answer == twin)
+                peers = np.flatnonzero((self.gold_answer == twin) & is_peer)
                 shown = {
                     self.names[a] for a in peers[self.work.answers.shows(peers, np.array(frame))]
                 }
@@ -270,7 +306,7 @@ class _Checker:
     def pools(self) -> list[list[int]]:
         """The answers of each attempt: one for a clip, or all of a worker's images in a batch."""
         answers, pools = self.work.answers, defaultdict[Any, list[int]](list)
-        for answer in sorted(self.still, key=lambda a: answers.submitted_at[a] or ""):
+        for answer in Clock(answers).in_order(np.array(list(self.still), int)).tolist():
             pools[
                 (self.names[answer], answers.batch[answer]) if self.still[answer] else answer
             ].append(answer)
@@ -283,6 +319,12 @@ class _Checker:
             (p, each.judged[p.gold]) for each in parts.values() for p in each.pairs
         ]
         gold_boxes = sum(int(marked.sum()) for _, marked in judged)
+        hits = sum(int((marked & ~pair.missed).sum()) for pair, marked in judged)
+        wrongly_drawn = sum(
+            int((pair.missed & each.work.in_view[pair.work]).sum())
+            for each in parts.values()
+            for pair in each.pairs
+        )
         place = self.work.segment_place(self.work.answers.segment[first])
         return Attempt(
             worker=self.names[first],
@@ -294,14 +336,25 @@ class _Checker:
             <= self.rule.allowed_misses,
             gold_objects=sum(bool(marked.any()) for _, marked in judged),
             gold_boxes=gold_boxes,
-            hits=sum(int((marked & ~pair.missed).sum()) for pair, marked in judged),
+            hits=hits,
             mean_iou=sum(float(pair.iou[marked].sum()) for pair, marked in judged) / gold_boxes
             if gold_boxes
             else None,
             feedback=[
                 miss for answer, each in parts.items() for miss in self._feedback(answer, each)
             ],
+            drawn_boxes=hits + wrongly_drawn,
+            pooled=self.still[first],
         )
+
+    def track_iou(self, comparisons: dict[int, Comparison]) -> Floats:
+        found = np.full(len(self.work.tracks), np.nan)
+        for answer, each in comparisons.items():
+            for pair in each.pairs:
+                judged = each.work.in_view[pair.work] & (pair.missed | each.judged[pair.gold])
+                if pair.work != NOBODY and judged.any():
+                    found[self.work.answer_tracks[answer] + pair.work] = pair.iou[judged].mean()
+        return found
 
     def _feedback(self, answer: int, each: Comparison) -> list[Miss]:
         segment = self.work.segment_keys[self.work.answers.segment[answer]]

@@ -1,7 +1,5 @@
 """Which tracks of different answers are the same object."""
 
-import heapq
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,37 +8,44 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats, Ints, ratio
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import has_area, iou
-from ycbb.core.grouping import group_max, group_rows, join
+from ycbb.core.grouping import group_max, group_rows, group_sum, join
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.quality.clustering import SAME_OBJECT_IOU, Linker
+from ycbb.quality.starting import SAME_BOX_PX, StartingBoxes
 
-SAME_OBJECT_IOU = 1 / 3
-"""Two equal boxes have this IoU when each covers half of the other."""
-_SAME_BOX_PX, _SAME_BOX_IOU = 1.0, 0.9
+_SAME_BOX_IOU = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Pairs of tracks, of one class and different answers, whose boxes overlap in some frame."""
+    """Pairs of tracks, of different answers, whose boxes overlap in some frame."""
 
     a: Ints
     b: Ints
     iou_sum: Floats
     identical: Floats
-    """Frames in which the two agree to a pixel."""
+    """Frames in which the two agree to a pixel, on a box that they were not given."""
+    same_class: Bools
 
 
 class Matching:
-    def __init__(self, dataset: Dataset, vocabulary: Vocabulary) -> None:
-        self.dataset = dataset
-        self.track_class, _ = vocabulary.encode(dataset.tracks.label)
+    def __init__(
+        self, dataset: Dataset, vocabulary: Vocabulary, start: Dataset | None = None
+    ) -> None:
+        self.dataset, self._vocabulary = dataset, vocabulary
+        self.track_class, self.class_names = vocabulary.encode(dataset.tracks.label)
         self.drawn = np.flatnonzero(dataset.in_view & has_area(dataset.boxes.xyxy))
         """The boxes that say where an object is."""
         self.track = dataset.boxes.track[self.drawn]
         self.answer = dataset.tracks.answer[self.track]
         self.frame = dataset.boxes.frame[self.drawn]
         self.xyxy = dataset.boxes.xyxy.take(self.drawn, axis=0)
+        self.starting = None if start is None else StartingBoxes(start, dataset, vocabulary)
+        self.is_given = (
+            self.starting.is_given[self.drawn] if self.starting else np.zeros(len(self.drawn), bool)
+        )
         stop = dataset.answers.stop_frame
         self.start = dataset.answers.start_frame
         self.stop = np.where(stop == WHOLE_SEGMENT, MAX_FRAME + 1, stop)
@@ -51,6 +56,13 @@ class Matching:
             np.searchsorted(keys, frame_keys(owner, end[viewer])) for end in (self.start, self.stop)
         )
         return np.asarray(stop - first)
+
+    @cached_property
+    def moves(self) -> Floats:
+        """For each track, how many different places its box takes in turn."""
+        changed = np.ones(len(self.track), bool)
+        changed[1:] = (np.diff(self.track) != 0) | (np.diff(self.xyxy, axis=0) != 0).any(axis=1)
+        return group_sum(self.track, changed, len(self.dataset.tracks))
 
     @cached_property
     def scene(self) -> Ints:
@@ -68,14 +80,13 @@ class Matching:
 
     @cached_property
     def edges(self) -> Edges:
-        group, _ = group_rows(
-            self.dataset.track_segment[self.track], self.track_class[self.track], self.frame
-        )
+        group, _ = group_rows(self.dataset.track_segment[self.track], self.frame)
         order = np.argsort(group, kind="stable")
         group = group[order]
         track = self.track[order]
         answer = self.answer[order]
         xyxy = self.xyxy.take(order, axis=0)
+        class_, is_own = self.track_class[track], ~self.is_given[order]
         found: list[tuple[Ints, ...]] = [
             (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, bool))
         ]
@@ -88,13 +99,17 @@ class Matching:
             rows = left[answer[left] != answer[left + distance]]
             ours, theirs = xyxy.take(rows, axis=0), xyxy.take(rows + distance, axis=0)
             overlap = iou(ours, theirs)
-            same = overlap >= _SAME_BOX_IOU
-            same[same] = (np.abs(ours[same] - theirs[same]) <= _SAME_BOX_PX).all(axis=1)
-            rows, overlap, same = (column[overlap > 0] for column in (rows, overlap, same))
+            alike = class_[rows] == class_[rows + distance]
+            same = (overlap >= _SAME_BOX_IOU) & alike & is_own[rows] & is_own[rows + distance]
+            same[same] = (np.abs(ours[same] - theirs[same]) <= SAME_BOX_PX).all(axis=1)
+            counts = overlap > np.where(alike, 0, SAME_OBJECT_IOU / 2)
+            rows, overlap, same = (column[counts] for column in (rows, overlap, same))
             found.append((track[rows], track[rows + distance], overlap, same))
         a, b, overlap, same = map(np.concatenate, zip(*found, strict=True))
         edge, first = group_rows(a, b)
-        return Edges(a[first], b[first], np.bincount(edge, overlap), np.bincount(edge, same))
+        a, b = a[first], b[first]
+        same_class = self.track_class[a] == self.track_class[b]
+        return Edges(a, b, np.bincount(edge, overlap), np.bincount(edge, same), same_class)
 
     @cached_property
     def shared_boxes(self) -> tuple[Ints, Ints]:
@@ -108,74 +123,39 @@ class Matching:
 
     @cached_property
     def similarity(self) -> Floats:
-        """Mean IoU over the shorter track, so that stopping early does not make another object."""
-        return np.nan_to_num(ratio(self.edges.iou_sum, np.minimum(*self.shared_boxes)))
+        """Mean IoU over the shorter track, so that stopping early does not make another object.
+
+        Across labels it is over the longer: an onion in a pan for a while is not the pan.
+        """
+        ours, theirs = self.shared_boxes
+        boxes = np.where(self.edges.same_class, np.minimum(ours, theirs), np.maximum(ours, theirs))
+        return np.nan_to_num(ratio(self.edges.iou_sum, boxes))
+
+    @cached_property
+    def _linker(self) -> Linker:
+        windows = list(zip(self.start.tolist(), self.stop.tolist(), strict=True))
+        return Linker(self.dataset, windows, self.edges.a, self.edges.b, self.similarity)
+
+    @cached_property
+    def _within_classes(self) -> Ints:
+        return self._linker.link(np.arange(len(self.dataset.tracks)), self.edges.same_class)
+
+    @cached_property
+    def comparable(self) -> Bools:
+        """The edges whose tracks may be of one object: of one class, or two that workers mix up."""
+        mixed_up = self._linker.mixed_up(
+            self._within_classes, self.track_class, self.class_names, self._vocabulary
+        )
+        return np.asarray(self.edges.same_class | mixed_up)
 
     @cached_property
     def cluster(self) -> Ints:
-        """An object for each track, by average linkage. An answer has one track of an object."""
-        edges, tracks = self.edges, self.dataset.tracks
-        cluster = np.arange(len(tracks))
-        order = np.argsort(self.dataset.track_segment[edges.a], kind="stable")
-        cuts = np.flatnonzero(np.diff(self.dataset.track_segment[edges.a[order]])) + 1
-        rows = list(
-            zip(
-                *(column[order].tolist() for column in (edges.a, edges.b, self.similarity)),
-                strict=True,
-            )
+        """An object for each track: within each class first, and then across them."""
+        return self._linker.link_across(
+            self._within_classes, self.comparable, self.edges.same_class
         )
-        answer = tracks.answer.tolist()
-        windows = list(zip(self.start.tolist(), self.stop.tolist(), strict=True))
-        for first, stop in zip([0, *cuts], [*cuts, len(rows)], strict=True):
-            for root, members in _link(rows[first:stop], answer, windows).items():
-                cluster[members] = root
-        return group_rows(cluster)[0]
 
     @cached_property
     def matched(self) -> Bools:
         """The edges whose two tracks are of one object."""
         return np.asarray(self.cluster[self.edges.a] == self.cluster[self.edges.b])
-
-
-def _link(
-    edges: list[tuple[int, int, float]], answer: list[int], windows: list[tuple[int, int]]
-) -> dict[int, list[int]]:
-    sums: dict[int, dict[int, float]] = defaultdict(dict)
-    for a, b, similarity in edges:
-        sums[a][b] = sums[b][a] = similarity
-    members = {track: [track] for track in sums}
-    answers = {track: {answer[track]} for track in sums}
-    one_window = len({windows[answer[track]] for track in sums}) == 1
-
-    def mean(a: int, b: int) -> float:
-        """Over the pairs of tracks whose workers saw some of the same frames."""
-        if one_window:
-            return sums[a][b] / (len(members[a]) * len(members[b]))
-        pairs = [(windows[x], windows[y]) for x in answers[a] for y in answers[b]]
-        return sums[a][b] / max(sum(x[0] < y[1] and y[0] < x[1] for x, y in pairs), 1)
-
-    heap = [(-similarity, a, b) for a, b, similarity in edges if similarity >= SAME_OBJECT_IOU]
-    heapq.heapify(heap)
-    while heap:
-        stale, a, b = heapq.heappop(heap)
-        if (
-            a not in members
-            or b not in members
-            or not answers[a].isdisjoint(answers[b])
-            or -stale != mean(a, b)
-        ):
-            continue
-        members[a] += members.pop(b)
-        answers[a] |= answers.pop(b)
-        del sums[a][b]
-        for other, total in sums.pop(b).items():
-            if other != a:
-                del sums[other][b]
-                sums[a][other] = sums[other][a] = sums[a].get(other, 0) + total
-        for other in sums[a]:
-            if (
-                answers[a].isdisjoint(answers[other])
-                and (value := mean(a, other)) >= SAME_OBJECT_IOU
-            ):
-                heapq.heappush(heap, (-value, a, other))
-    return members

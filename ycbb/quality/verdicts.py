@@ -1,26 +1,42 @@
 """Each worker's record, and a decision on each answer."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
+from operator import attrgetter
+from statistics import NormalDist, median
 
 import numpy as np
 
-from ycbb.core.arrays import plain_number, present
+from ycbb.core.arrays import Bools, Floats, Ints, plain_number, present, ratio
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted
+from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_sum
-from ycbb.core.tables import GOLD, REJECTED
+from ycbb.core.tables import REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
-from ycbb.quality.gold import Attempt, GoldCheck, worker_names
+from ycbb.quality.copying import find_copies
+from ycbb.quality.evidence import (
+    ACCEPT,
+    REJECT,
+    REVIEW,
+    UNTESTED,
+    Bar,
+    Standing,
+    score_of,
+    standings,
+)
+from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.quality.matching import Matching
+from ycbb.quality.roster import CANCELLED, is_work, worker_names
 
-ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
 NO_PASS, COPIED, NEVER_MOVED, TOO_FAST = "no-pass", "copied", "never-moved", "too-fast"
-_LEAST_GOLD_TO_REJECT = 5
+UNTOUCHED, LOW_AGREEMENT = "untouched", "low-agreement"
 _LOW_AGREEMENT_SHARE = 0.5
+_ACCURATE_SHARE = 0.95
+"""A verifier has at least this share of the median accuracy of the workers with accepted work."""
+_NO_GOLD = Standing(ACCEPT, "no gold was given, and nothing speaks against it")
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,9 @@ class Decision:
     reason: str
     flags: list[str]
     agreement: float | None
+    suggested: str
+    """What the evidence says, and `reason` explains. A person's decision overrules it."""
+    decided_by: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,11 @@ class Record:
     agreement: float | None
     seconds_per_box: float | None
     flags: list[str]
+    gold_score: float | None
+    gold_verdicts: dict[str, str]
+    """By batch."""
+    wrong_starting_boxes: int
+    wrong_starting_boxes_left: int
 
 
 @dataclass(frozen=True)
@@ -61,6 +85,9 @@ class Review:
     """Best agreement first."""
     decisions: list[Decision]
     warnings: list[str]
+    cancelled: int
+    discreet_reasons: dict[int, str]
+    """By answer, the reason in words that name no other worker."""
 
     @property
     def decision_counts(self) -> dict[str, int]:
@@ -68,161 +95,224 @@ class Review:
         return {name: counts[name] for name in (ACCEPT, REVIEW, REJECT)}
 
     def verifiers(self, count: int) -> list[str]:
-        """The paper's rule: the workers with the most accepted segments. Agreement breaks ties."""
-        ranked = sorted(self.workers, key=lambda record: -record.accepted_segments)
-        return [record.worker for record in ranked[:count] if record.accepted_segments]
+        """Of the accurate, unsuspected workers, those with the most accepted segments."""
+        able = [record for record in self.workers if record.accepted_segments]
+        fit = [
+            r for r in able if set(r.flags) <= {NO_PASS} and REJECT not in r.gold_verdicts.values()
+        ]
+        has_gold = any(record.gold_boxes for record in able)
+        for measure in map(attrgetter, ("gold_score", "mean_iou") if has_gold else ("agreement",)):
+            known = [measure(record) for record in able if measure(record) is not None]
+            fit = [r for r in fit if (measure(r) or 0) >= _ACCURATE_SHARE * median(known or [0])]
+        return [r.worker for r in sorted(fit, key=lambda r: -r.accepted_segments)[:count]]
 
 
-def review(work: Dataset, check: GoldCheck | None, vocabulary: Vocabulary) -> Review:
-    answers = work.answers
-    if not present(answers.worker).any() and not work.is_campaign:
+def review(
+    given: Dataset,
+    check: GoldCheck | None,
+    vocabulary: Vocabulary,
+    bar: Bar,
+    start: Dataset | None,
+    decided: Mapping[int, str],
+) -> Review:
+    """`decided` has a person's decision on some answers, by row."""
+    rows = np.flatnonzero(is_work(given))
+    work = given if len(rows) == len(given.answers) else given.select(answers=is_work(given))
+    answers, names = work.answers, worker_names(work)
+    worker, _ = factorize(names)
+    if not len(rows):
+        raise InputError("there is no answer by a worker", file=work.origin.file)
+    if not present(answers.worker).any() and not work.is_campaign and not check:
         remedy = "Import the answers with `manifest=` or `worker_folders=True`."
         raise InputError("no answer names its worker", file=work.origin.file, remedy=remedy)
-    names = worker_names(work)
-    worker, roster = factorize(names)
-    matching = Matching(work, vocabulary)
-    agreement = answer_agreement(matching, worker)
-    usual = float(np.nanmedian(agreement)) if present(agreement).any() else np.nan
-    source = flags.copied_from(matching, worker)
-    signs = {
-        COPIED: source >= 0,
-        NEVER_MOVED: flags.never_moved(matching, worker),
-        TOO_FAST: flags.too_fast(matching, worker),
-    }
 
-    decisions = []
-    for row in np.flatnonzero(answers.status != GOLD).tolist():
-        reasons = {
-            COPIED: f"its boxes are those of {names[source[row]]}",
-            NEVER_MOVED: "its boxes never move",
-            TOO_FAST: f"it took only {answers.work_time_s[row]:g} s",
-        }
-        raised = [flag for flag, marked in signs.items() if marked[row]]
-        doubts = [reasons[flag] for flag in raised]
-        if agreement[row] < _LOW_AGREEMENT_SHARE * usual and not (check and check.is_practice[row]):
-            doubts.append(
-                f"it agrees little with the others ({agreement[row]:.2f}; {usual:.2f} is usual)"
-            )
-        verdict, reason = ACCEPT, "no gold was given, and nothing speaks against it"
-        if check:
-            verdict, reason = _by_gold(check.by_batch.get((names[row], answers.batch[row]), []))
-            if verdict != ACCEPT and not check.is_practice[row]:
-                raised.insert(0, NO_PASS)
-        if answers.status[row] == REJECTED:
-            verdict, reason = REJECT, "the requester has already rejected it"
-        if doubts:
-            reason = "; ".join(doubts if verdict == ACCEPT else [reason, *doubts])
-            verdict = REVIEW if verdict == ACCEPT else verdict
-        video, number = work.segment_keys[answers.segment[row]]
-        facts = names[row], answers.batch[row], answers.assignment[row]
+    by_batch = standings(check, bar) if check else {}
+    by_gold = [
+        by_batch.get(key, UNTESTED if check else _NO_GOLD)
+        for key in zip(names, answers.batch, strict=True)
+    ]
+    refused = Standing(REJECT, "the requester has already rejected it")
+    grounds = [
+        refused if status == REJECTED else each
+        for status, each in zip(answers.status, by_gold, strict=True)
+    ]
+    is_peer = np.array(
+        [
+            decided.get(row, each.verdict) != REJECT
+            for row, each in zip(rows.tolist(), grounds, strict=True)
+        ]
+    )
+    is_practice = check.is_practice[rows] if check else np.zeros(len(rows), bool)
+    signs = _Signs(Matching(work, vocabulary, start), worker, is_peer, check, rows)
+
+    decisions, discreet = [], {}
+    for k, row in enumerate(rows.tolist()):
+        doubts = signs.doubts(k, names[signs.copies.source[k]])
+        suggested = REVIEW if doubts and grounds[k].verdict == ACCEPT else grounds[k].verdict
+        opening = [] if doubts and grounds[k].verdict == ACCEPT else [grounds[k].reason]
+        reason = "; ".join([*opening, *doubts.values()])
+        # Flags never reject, so they are no part of what a rejected worker is told.
+        told = {} if suggested == REJECT else signs.doubts(k, "another answer")
+        discreet[row] = "; ".join([*opening, *told.values()])
+        raised = [NO_PASS] * (by_gold[k].verdict != ACCEPT and not is_practice[k])
+        raised += [flag for flag in doubts if flag != LOW_AGREEMENT]
+        video, number = work.segment_keys[answers.segment[k]]
         decisions.append(
             Decision(
-                row, video, number, *facts, verdict, reason, raised, plain_number(agreement[row])
+                row,
+                video,
+                number,
+                names[k],
+                answers.batch[k],
+                answers.assignment[k],
+                decided.get(row, suggested),
+                reason,
+                raised,
+                plain_number(signs.agreement[k]),
+                suggested,
+                "person" if row in decided else "ycbb",
             )
         )
 
-    timed = present(answers.work_time_s)
-    seconds = group_sum(worker[timed], answers.work_time_s[timed], len(roster))
-    boxes = group_sum(worker[matching.answer], timed[matching.answer], len(roster))
-    mean_agreement = group_mean(worker, agreement, len(roster))
-    own, attempts = defaultdict(list), defaultdict(list)
-    for decision in decisions:
-        own[decision.worker].append(decision)
-    for attempt in check.attempts if check else ():
-        attempts[attempt.worker].append(attempt)
-    records = [
-        _record(
-            own[name],
-            attempts[name],
-            check,
-            mean_agreement[k],
-            seconds[k] / boxes[k] if boxes[k] else np.nan,
+    records = _records(decisions, worker, signs, check, by_batch)
+    warnings = [*campaign_warnings(given, check), *signs.copies.warnings]
+    if check and start is not None:
+        matching = signs.matching
+        own_boxes = group_sum(matching.answer, ~matching.is_given, len(rows))
+        tries = check.answer_attempt[rows[is_practice & (own_boxes == 0)]]
+        if free := sum(check.attempts[each].qualifies for each in tries if each >= 0):
+            warnings.append(
+                f"{counted(free, 'attempt')} passed with the starting boxes as they were, which "
+                "shows little. Choose gold clips on which the model makes mistakes."
+            )
+    if idle := [record.worker for record in records if UNTOUCHED in record.flags]:
+        warnings.append(
+            f"{counted(len(idle), 'worker')} left wrong starting boxes untouched: {listed(idle)}."
         )
-        for k, name in enumerate(roster)
-        if own[name]
-    ]
-    records.sort(
-        key=lambda record: (record.agreement is None, -(record.agreement or 0), record.worker)
+    return Review(
+        records, decisions, warnings, int((given.answers.status == CANCELLED).sum()), discreet
     )
-    return Review(records, decisions, campaign_warnings(work, check))
+
+
+class _Signs:
+    """What speaks against each answer, apart from its worker's standing."""
+
+    def __init__(
+        self, matching: Matching, worker: Ints, is_peer: Bools, check: GoldCheck | None, rows: Ints
+    ) -> None:
+        self.matching = matching
+        self.agreement = answer_agreement(matching, worker, is_peer)
+        of_peers = self.agreement[is_peer & present(self.agreement)]
+        self._usual = float(np.median(of_peers)) if len(of_peers) else np.nan
+        self.copies = find_copies(matching, worker, is_peer)
+        self.wrong = self.left = np.zeros(len(worker), int)
+        if matching.starting:
+            gold, least_iou = (check.gold, check.rule.iou) if check else (None, 0.5)
+            self.wrong, self.left = matching.starting.wrong_ones(gold, is_peer, least_iou)
+        # Where the gold has judged an answer, the other workers' opinion adds nothing.
+        unjudged = ~check.is_practice[rows] & (check.answer_attempt[rows] < 0) if check else True
+        self._marked = {
+            COPIED: self.copies.source >= 0,
+            NEVER_MOVED: flags.never_moved(matching, worker, is_peer),
+            TOO_FAST: flags.too_fast(matching, worker),
+            UNTOUCHED: flags.untouched(self.wrong, self.left, worker),
+            LOW_AGREEMENT: (self.agreement < _LOW_AGREEMENT_SHARE * self._usual) & unjudged,
+        }
+        self._any = np.any(list(self._marked.values()), axis=0)
+
+    def doubts(self, answer: int, source: str) -> dict[str, str]:
+        if not self._any[answer]:
+            return {}
+        wrong = counted(self.wrong[answer], "wrong starting box")
+        agreement = f"{self.agreement[answer]:.2f}; {self._usual:.2f} is usual"
+        words = {
+            COPIED: f"its boxes are those of {source}",
+            NEVER_MOVED: "its boxes never move",
+            TOO_FAST: f"it took only {self.matching.dataset.answers.work_time_s[answer]:g} s",
+            UNTOUCHED: f"it leaves {self.left[answer]:,} of {wrong} untouched",
+            LOW_AGREEMENT: f"it agrees little with the others ({agreement})",
+        }
+        return {sign: words[sign] for sign, marked in self._marked.items() if marked[answer]}
+
+    def seconds_per_box(self, worker: Ints) -> Floats:
+        seconds, owner = self.matching.dataset.answers.work_time_s, self.matching.answer
+        timed, count = present(seconds), int(worker.max()) + 1
+        return ratio(
+            group_sum(worker[timed], seconds[timed], count),
+            group_sum(worker[owner], timed[owner], count),
+        )
 
 
 def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[str]:
     warnings = list(check.warnings if check else work.origin.warnings)
-    if work.is_campaign and not present(work.answers.worker).any():
-        warnings.append(
-            "No answer names its worker, so each file counts as one. Import the answers with "
-            "`worker_folders=True` or `manifest=`."
-        )
     if check:
         tested = {batch for _, batch in check.by_batch}
-        batches = work.answers.batch[work.answers.status != GOLD]
+        batches = work.answers.batch[is_work(work)]
         warnings += [
-            f"No attempt at a gold clip was judged in batch {batch or '(none)'}, so none of its "
-            f"{counted(count, 'answer')} is qualified."
+            f"No attempt at a gold clip was judged in batch {batch or '(none)'}, so the gold says "
+            f"nothing of its {counted(count, 'answer')}."
             for batch, count in Counter(b for b in batches if b not in tested).items()
         ]
     return warnings
 
 
-def _by_gold(attempts: list[Attempt]) -> tuple[str, str]:
-    if passes := [attempt for attempt in attempts if attempt.passed]:
-        thin = all(attempt.inconclusive for attempt in passes)
-        return (
-            ACCEPT,
-            "passed the gold in this batch" + ", though on too few boxes to tell much" * thin,
-        )
-    if not attempts:
-        return REVIEW, "has no judged attempt at the gold in this batch"
-    best = min(attempts, key=lambda attempt: attempt.misses)
-    failure = (
-        f"failed the gold in this batch, at best with {counted(best.misses, 'miss')} on "
-        f"{counted(best.gold_boxes, 'gold box')}"
-    )
-    if (
-        sum(attempt.gold_boxes for attempt in attempts if not attempt.inconclusive)
-        < _LEAST_GOLD_TO_REJECT
-    ):
-        return REVIEW, f"{failure}, too few to reject on"
-    return REJECT, failure
-
-
-def _record(
+def _records(
     decisions: list[Decision],
-    attempts: list[Attempt],
+    worker: Ints,
+    signs: _Signs,
     check: GoldCheck | None,
-    agreement: float,
-    pace: float,
-) -> Record:
+    by_batch: Mapping[tuple[str, str | None], Standing],
+) -> list[Record]:
+    own, attempts = defaultdict(list), defaultdict(list)
+    for decision in decisions:
+        own[decision.worker].append(decision)
+    for attempt in check.attempts if check else ():
+        attempts[attempt.worker].append(attempt)
+    agreement, pace = group_mean(worker, signs.agreement, len(own)), signs.seconds_per_box(worker)
+    wrong, left = np.bincount(worker, signs.wrong), np.bincount(worker, signs.left)
+    records = []
+    for k, (name, theirs) in enumerate(own.items()):
+        tried = attempts[name]
+        boxes = sum(attempt.gold_boxes for attempt in tried)
+        rate = sum(attempt.hits for attempt in tried) / boxes if boxes else None
+        # The frames of one object are hit or missed together, so objects are the trials.
+        low, high = (
+            (None, None)
+            if rate is None
+            else wilson_interval(rate, sum(a.gold_objects for a in tried))
+        )
+        work = [each for each in theirs if not (check and check.is_practice[each.answer])]
+        records.append(
+            Record(
+                worker=name,
+                answers=len(theirs),
+                accepted_segments=len({(d.video, d.segment) for d in work if d.decision == ACCEPT}),
+                attempts_until_pass=_attempts_until_pass(tried),
+                gold_boxes=boxes,
+                gold_hit_rate=rate,
+                gold_hit_rate_low=low,
+                gold_hit_rate_high=high,
+                mean_iou=sum((a.mean_iou or 0) * a.gold_boxes for a in tried) / boxes
+                if boxes
+                else None,
+                agreement=plain_number(agreement[k]),
+                seconds_per_box=plain_number(pace[k]),
+                flags=sorted({flag for each in theirs for flag in each.flags}),
+                gold_score=score_of(tried),
+                gold_verdicts={a.batch or "": by_batch[name, a.batch].verdict for a in tried},
+                wrong_starting_boxes=int(wrong[k]),
+                wrong_starting_boxes_left=int(left[k]),
+            )
+        )
+    return sorted(records, key=lambda r: (r.agreement is None, -(r.agreement or 0), r.worker))
+
+
+def _attempts_until_pass(attempts: list[Attempt]) -> dict[str, int | None]:
     until_pass: dict[str, int | None] = {}
     for batch in dict.fromkeys(attempt.batch for attempt in attempts):
-        own = [attempt.passed for attempt in attempts if attempt.batch == batch]
+        own = [attempt.qualifies for attempt in attempts if attempt.batch == batch]
         until_pass[batch or ""] = own.index(True) + 1 if any(own) else None
-    boxes = sum(attempt.gold_boxes for attempt in attempts)
-    rate = sum(attempt.hits for attempt in attempts) / boxes if boxes else None
-    # The frames of one object are hit or missed together, so objects are the independent trials.
-    low, high = (
-        (None, None)
-        if rate is None
-        else wilson_interval(rate, sum(a.gold_objects for a in attempts))
-    )
-    work = [each for each in decisions if not (check and check.is_practice[each.answer])]
-    return Record(
-        worker=decisions[0].worker,
-        answers=len(decisions),
-        accepted_segments=len(
-            {(each.video, each.segment) for each in work if each.decision == ACCEPT}
-        ),
-        attempts_until_pass=until_pass,
-        gold_boxes=boxes,
-        gold_hit_rate=rate,
-        gold_hit_rate_low=low,
-        gold_hit_rate_high=high,
-        mean_iou=sum((a.mean_iou or 0) * a.gold_boxes for a in attempts) / boxes if boxes else None,
-        agreement=plain_number(agreement),
-        seconds_per_box=plain_number(pace),
-        flags=sorted({flag for each in decisions for flag in each.flags}),
-    )
+    return until_pass
 
 
 def wilson_interval(rate: float, trials: int) -> tuple[float, float]:

@@ -10,10 +10,14 @@ from ycbb.core.geometry import iou
 from ycbb.core.grouping import best_rows, find, group_rows, group_sum, join
 from ycbb.core.tables import Boxes
 from ycbb.quality.agreement import precision_weights
-from ycbb.quality.matching import SAME_OBJECT_IOU, Matching
+from ycbb.quality.clustering import SAME_OBJECT_IOU
+from ycbb.quality.matching import Matching
 from ycbb.quality.merging import existence
+from ycbb.quality.merging.labels import voted_classes
 
 _CLOSENESS_BINS = 5
+_PRIOR_TRACKS = 10
+_HIT_IOU = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,7 @@ class Fusion:
 
     boxes: Boxes
     kept: Bools
+    classes: Ints
     votes: Ints
     voters: Ints
     agreement: Floats
@@ -29,19 +34,48 @@ class Fusion:
     model: existence.Existence
 
 
-def fuse(matching: Matching, worker: Ints, workers: int) -> Fusion:
+def fuse(matching: Matching, worker: Ints, workers: int, gold_iou: Floats) -> Fusion:
+    """`gold_iou` is each track's mean IoU with the gold, or NaN."""
     cluster = matching.cluster
     votes = np.bincount(cluster)
     has_boxes = np.bincount(cluster[matching.track], minlength=len(votes)) > 0
     candidates = np.flatnonzero(has_boxes & ~_is_stray(matching, votes))
     ballots = _ballots(matching, candidates, worker)
-    model = existence.estimate(ballots, workers, _closeness_evidence(matching, votes)[candidates])
+    author = worker[matching.dataset.tracks.answer]
+    evidence = _closeness_evidence(matching, votes) + _lone_evidence(
+        cluster, author, workers, gold_iou
+    )
+    model = existence.estimate(ballots, workers, evidence[candidates])
     voters, kept = votes.copy(), np.zeros(len(votes), bool)
     voters[candidates] = np.bincount(ballots.object)
     kept[candidates] = model.probability >= 0.5
-    weight = precision_weights(matching, worker, workers)[worker]
+    overlap, usual = _by_gold(author, gold_iou, workers)
+    weight = (precision_weights(matching, worker, workers, gold_iou) * (overlap / usual) ** 2)[
+        worker
+    ]
     boxes, agreement = _boxes(matching, weight, kept)
-    return Fusion(boxes, kept, votes, voters, np.where(votes > 1, agreement, np.nan), model)
+    is_gold_object = group_sum(cluster, gold_iou > 0, len(votes))[cluster] > 0
+    named_rightly = np.where(is_gold_object, np.sign(gold_iou), np.nan)
+    classes = voted_classes(matching, worker, named_rightly)
+    return Fusion(
+        boxes, kept, classes, votes, voters, np.where(votes > 1, agreement, np.nan), model
+    )
+
+
+def _by_gold(author: Ints, values: Floats, workers: int) -> tuple[Floats, float]:
+    """Each worker's mean over the judged tracks, drawn towards the crowd's; and the crowd's."""
+    judged = ~np.isnan(values)
+    usual = (values[judged].sum() + 1) / (judged.sum() + 2)
+    total = group_sum(author[judged], values[judged], workers) + _PRIOR_TRACKS * usual
+    return total / (group_sum(author, judged, workers) + _PRIOR_TRACKS), float(usual)
+
+
+def _lone_evidence(cluster: Ints, author: Ints, workers: int, gold_iou: Floats) -> Floats:
+    """Log odds that what one worker alone drew is real, from how such tracks fared on the gold."""
+    is_lone = np.bincount(cluster)[cluster] == 1
+    hit = np.where(is_lone & ~np.isnan(gold_iou), gold_iou >= _HIT_IOU, np.nan)
+    right, usual = _by_gold(author, hit, workers)
+    return np.bincount(cluster, is_lone * np.log(right / (1 - right) * (1 - usual) / usual)[author])
 
 
 def _is_stray(matching: Matching, votes: Ints) -> Bools:
@@ -49,7 +83,7 @@ def _is_stray(matching: Matching, votes: Ints) -> Bools:
     edges, cluster, answer = matching.edges, matching.cluster, matching.dataset.tracks.answer
     swap = votes[cluster[edges.a]] > votes[cluster[edges.b]]
     lesser, greater = np.where(swap, edges.b, edges.a), cluster[np.where(swap, edges.a, edges.b)]
-    rival = votes[greater] > votes[cluster[lesser]]
+    rival = (votes[greater] > votes[cluster[lesser]]) & matching.comparable
     members = np.sort(cluster * len(matching.start) + answer)
     drew_both = find(members, greater * len(matching.start) + answer[lesser]) >= 0
     pair, first = group_rows(cluster[lesser[rival]], greater[rival])

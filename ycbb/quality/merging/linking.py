@@ -18,8 +18,8 @@ def linked_across_frames(matching: Matching, fusion: Fusion) -> Ints:
     per_frame = group_max(cluster, width, len(example)) == 1
     frames: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row in np.flatnonzero(per_frame[boxes.track]).tolist():
-        track = example[boxes.track[row]]
-        frames[dataset.track_segment[track], matching.track_class[track]][boxes.frame[row]].append(
+        own = boxes.track[row]
+        frames[dataset.track_segment[example[own]], fusion.classes[own]][boxes.frame[row]].append(
             row
         )
 

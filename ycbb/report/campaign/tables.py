@@ -1,14 +1,36 @@
 """Attempts, workers and decisions as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ycbb.core.errors import counted
+from ycbb.quality.evidence import Bar
 from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.quality.merging.consensus import Consensus
-from ycbb.quality.verdicts import Decision, Record
+from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
 
 _FULL_FEEDBACK_ATTEMPTS = 3
+TERMS = {
+    "Accepted segments": "Segments with an accepted answer, not counting gold clips.",
+    "Verdict on the gold": "By batch. Accept after a pass on a gold clip, or a pooled score that "
+    "is surely over the bar. Reject for a score under it. Review where it is not settled.",
+    "Gold score": "F1: twice the matched boxes, over the gold's boxes plus the worker's. The best "
+    "try at each clip counts.",
+    "Attempts until a pass": "By batch, under the pass rule of validate-worker. It does not decide "
+    "the verdict on pooled gold images.",
+    "Gold hit rate (95% interval)": "The share of gold boxes that were matched, in all tries.",
+    "Mean IoU": "The area that a gold box and the worker's share, over the area that they cover.",
+    "Agreement": "With other workers' answers to the same frames, from 0 for nothing in common to "
+    "1 for the same boxes. Rejected answers are nobody's peers.",
+    "Seconds a box": "Time spent, over boxes drawn.",
+    "Wrong starting boxes left": "Those left untouched, of the wrong ones that were shown.",
+    "Flags": "Signs for a person to weigh. They send work to review, and never reject it.",
+    "no-pass": "The gold does not accept this worker in some batch.",
+    "copied": "An answer is the same as an earlier one by another worker, to the pixel.",
+    "never-moved": "Boxes stand still while others' move, or one box recurs on many images.",
+    "too-fast": "Far quicker than boxes can be drawn.",
+    "untouched": "Wrong starting boxes were mostly left as they were.",
+}
 
 
 def verdict(attempt: Attempt) -> str:
@@ -87,46 +109,69 @@ def attempts_until_pass(record: Record) -> str:
     return "; ".join(f"{batch}: {count or 'never'}".removeprefix(": ") for batch, count in counts)
 
 
+def gold_verdicts(record: Record) -> str:
+    verdicts = record.gold_verdicts
+    if len(set(verdicts.values())) == 1:
+        return next(iter(verdicts.values()))
+    return "; ".join(f"{batch}: {each}".removeprefix(": ") for batch, each in verdicts.items())
+
+
+def review_lines(review: Review, bar: Bar | None, verifiers: Sequence[str]) -> list[str]:
+    counts = ", ".join(f"{count:,} to {name}" for name, count in review.decision_counts.items())
+    by_person = sum(each.decided_by == "person" for each in review.decisions)
+    lines = (
+        f"Answers: {counts}.",
+        bar
+        and f"The bar is a gold score of {bar.score * 100:g}%, "
+        f"with {bar.confidence * 100:g}% confidence.",
+        by_person and f"Kept {counted(by_person, 'decision')} that a person made.",
+        review.cancelled and f"Left out {counted(review.cancelled, 'cancelled answer')}.",
+        verifiers and f"Verifiers: {', '.join(verifiers)}",
+    )
+    return [str(line) for line in lines if line]
+
+
 def workers_table(records: Sequence[Record]) -> Table:
-    has_gold = any(record.gold_boxes for record in records)
-    headings = ["Attempts until a pass", "Gold hit rate (95% interval)", "Mean IoU"] * has_gold
-    rows = []
-    for r in records:
-        rate = (
-            f"{percent(r.gold_hit_rate, 0)} ({percent(r.gold_hit_rate_low, 0)} to "
-            f"{percent(r.gold_hit_rate_high, 0)})"
+    columns: dict[str, Callable[[Record], str]] = {
+        "Worker": lambda r: r.worker,
+        "Answers": lambda r: f"{r.answers:,}",
+        "Accepted segments": lambda r: f"{r.accepted_segments:,}",
+    }
+    if any(record.gold_boxes for record in records):
+        columns |= {
+            "Verdict on the gold": lambda r: gold_verdicts(r) or "–",
+            "Gold score": lambda r: percent(r.gold_score, 0),
+            "Attempts until a pass": lambda r: attempts_until_pass(r) or "–",
+            "Gold hit rate (95% interval)": _hit_rate,
+            "Mean IoU": lambda r: number(r.mean_iou),
+        }
+    columns["Agreement"] = lambda r: number(r.agreement)
+    if any(record.seconds_per_box is not None for record in records):
+        columns["Seconds a box"] = lambda r: number(r.seconds_per_box, 1)
+    if any(record.wrong_starting_boxes for record in records):
+        columns["Wrong starting boxes left"] = lambda r: (
+            f"{r.wrong_starting_boxes_left:,} of {r.wrong_starting_boxes:,}"
         )
-        gold = [
-            attempts_until_pass(r) or "–",
-            rate if r.gold_boxes else "–",
-            number(r.mean_iou),
-        ] * has_gold
-        counts = f"{r.answers:,}", f"{r.accepted_segments:,}"
-        rows.append(
-            [
-                r.worker,
-                *counts,
-                *gold,
-                number(r.agreement),
-                number(r.seconds_per_box, 1),
-                ", ".join(r.flags),
-            ]
-        )
+    columns["Flags"] = lambda r: ", ".join(r.flags)
     return Table(
-        "Workers",
-        [
-            "Worker",
-            "Answers",
-            "Accepted segments",
-            *headings,
-            "Agreement",
-            "Seconds a box",
-            "Flags",
-        ],
-        rows,
+        "Workers", list(columns), [[cell(r) for cell in columns.values()] for r in records]
     )
 
 
+def _hit_rate(record: Record) -> str:
+    rate, low, high = (
+        percent(value, 0)
+        for value in (record.gold_hit_rate, record.gold_hit_rate_low, record.gold_hit_rate_high)
+    )
+    return f"{rate} ({low} to {high})" if record.gold_boxes else "–"
+
+
 def decisions_table(decisions: Sequence[Decision]) -> Table:
-    rows = [[d.worker, d.video, str(d.segment), d.decision, d.reason] for d in decisions]
-    return Table("Answers not accepted", ["Worker", "Video", "Segment", "Decision", "Reason"], rows)
+    rows = [
+        [d.worker, d.video, str(d.segment), d.decision, d.decided_by, d.reason] for d in decisions
+    ]
+    return Table(
+        "Answers not accepted",
+        ["Worker", "Video", "Segment", "Decision", "Decided by", "Reason"],
+        rows,
+    )

@@ -1,0 +1,139 @@
+"""Group overlapping tracks into objects, by average linkage. An answer has one track of each."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.grouping import find, group_rows, group_sum, join
+from ycbb.core.vocabulary import Vocabulary
+
+SAME_OBJECT_IOU = 1 / 3
+"""Two equal boxes have this IoU when each covers half of the other."""
+_PRIOR_MEETINGS = 4
+"""Two labels start out like the campaign's others, with the weight of this many meetings."""
+
+
+class Linker:
+    """Tracks `a` and `b` overlap by `similarity`; each answer saw the frames of its window."""
+
+    def __init__(
+        self, dataset: Dataset, windows: list[tuple[int, int]], a: Ints, b: Ints, similarity: Floats
+    ) -> None:
+        self.dataset, self.windows = dataset, windows
+        self.a, self.b, self.similarity = a, b, similarity
+
+    def link(self, cluster: Ints, used: Bools, apart: Bools | None = None) -> Ints:
+        """Join clusters along the `used` edges, and never two that an `apart` edge runs between."""
+        rows = np.flatnonzero(used if apart is None else used | apart)
+        ends = np.sort([cluster[self.a[rows]], cluster[self.b[rows]]], axis=0)
+        weight = np.where(used[rows], self.similarity[rows], -np.inf)
+        between = ends[0] != ends[1]
+        rows, ends, weight = rows[between], ends[:, between], weight[between]
+        segment = self.dataset.track_segment[self.a[rows]]
+        pair, first = group_rows(segment, *ends)
+        links = list(zip(*ends[:, first].tolist(), np.bincount(pair, weight).tolist(), strict=True))
+        answers = defaultdict(set)
+        for own, answer in zip(cluster.tolist(), self.dataset.tracks.answer.tolist(), strict=True):
+            answers[own].add(answer)
+        root = np.arange(len(cluster))
+        cuts = np.flatnonzero(np.diff(segment[first])) + 1
+        for start, stop in zip([0, *cuts], [*cuts, len(links)], strict=True):
+            for own, members in _link(links[start:stop], answers, self.windows).items():
+                root[members] = own
+        return group_rows(root[cluster])[0]
+
+    def link_across(self, cluster: Ints, comparable: Bools, same_class: Bools) -> Ints:
+        """Only the segments that have a possible mix-up are gone over again."""
+        segment, close = self.dataset.track_segment[self.a], self.similarity >= SAME_OBJECT_IOU
+        again = np.isin(segment, segment[comparable & ~same_class & close])
+        return (
+            self.link(cluster, again & comparable, again & ~comparable & close)
+            if again.any()
+            else cluster
+        )
+
+    def mixed_up(
+        self, cluster: Ints, class_: Ints, names: list[str], vocabulary: Vocabulary
+    ) -> Bools:
+        """The edges between two labels that are taken for two names of one thing.
+
+        Clusters of two labels meet where they share a place. If they are two things, as oil and
+        its pan are, some worker has usually drawn both. If they are one, usually nobody has.
+        A sentence that names both settles it.
+        """
+        a, b, answer = self.a, self.b, self.dataset.tracks.answer
+        across = np.flatnonzero(class_[a] != class_[b])
+        a, b = a[across], b[across]
+        ends = np.sort([cluster[a], cluster[b]], axis=0)
+        meeting, first = group_rows(*ends)
+        closeness = np.bincount(meeting, self.similarity[across]) / np.bincount(meeting)
+        met = closeness >= SAME_OBJECT_IOU
+        own, track = join(ends[0, first], cluster)
+        members = np.sort(cluster * len(self.windows) + answer)
+        drew_both = find(members, ends[1, first][own] * len(self.windows) + answer[track]) >= 0
+        are_two = met & (group_sum(own, drew_both, len(first)) > 0)
+        labels, _ = group_rows(*np.sort([class_[a[first]], class_[b[first]]], axis=0))
+        usual = are_two.sum() / (met.sum() + _PRIOR_MEETINGS)
+        share = (np.bincount(labels, are_two) + _PRIOR_MEETINGS * usual) / (
+            np.bincount(labels, met) + _PRIOR_MEETINGS
+        )
+        is_one = (share[labels] < 0.5) & ~are_two
+        sentences = self.dataset.segments.sentence[self.dataset.track_segment[a[first]]]
+        for k in np.flatnonzero(is_one & sentences.astype(bool)):
+            named = {mention.name for mention in vocabulary.mentions(sentences[k])}
+            is_one[k] = not {names[class_[a[first[k]]]], names[class_[b[first[k]]]]} <= named
+        marked = np.zeros(len(self.a), bool)
+        marked[across] = is_one[meeting]
+        return marked
+
+
+def _link(
+    links: Sequence[tuple[int, int, float]],
+    answers: dict[int, set[int]],
+    windows: list[tuple[int, int]],
+) -> dict[int, list[int]]:
+    """`links` has the summed similarity of each two clusters; `answers` is joined as they are."""
+    sums: dict[int, dict[int, float]] = defaultdict(dict)
+    for a, b, total in links:
+        sums[a][b] = sums[b][a] = total
+    members = {own: [own] for own in sums}
+    one_window = len({windows[answer] for own in sums for answer in answers[own]}) == 1
+
+    def mean(a: int, b: int) -> float:
+        """Over the pairs of tracks whose workers saw some of the same frames."""
+        if one_window:
+            return sums[a][b] / (len(answers[a]) * len(answers[b]))
+        pairs = [(windows[x], windows[y]) for x in answers[a] for y in answers[b]]
+        return sums[a][b] / max(sum(x[0] < y[1] and y[0] < x[1] for x, y in pairs), 1)
+
+    heap = [(-mean(a, b), a, b) for a, b, total in links if total >= SAME_OBJECT_IOU]
+    heapq.heapify(heap)
+    while heap:
+        stale, a, b = heapq.heappop(heap)
+        if -stale < SAME_OBJECT_IOU:
+            break
+        if (
+            a not in members
+            or b not in members
+            or not answers[a].isdisjoint(answers[b])
+            or -stale != mean(a, b)
+        ):
+            continue
+        members[a] += members.pop(b)
+        answers[a] |= answers.pop(b)
+        del sums[a][b]
+        for other, total in sums.pop(b).items():
+            if other != a:
+                del sums[other][b]
+                sums[a][other] = sums[other][a] = sums[a].get(other, 0) + total
+        for other in sums[a]:
+            if (
+                answers[a].isdisjoint(answers[other])
+                and (value := mean(a, other)) >= SAME_OBJECT_IOU
+            ):
+                heapq.heappush(heap, (-value, a, other))
+    return members

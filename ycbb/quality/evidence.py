@@ -1,0 +1,106 @@
+"""What the gold shows about a worker in a batch.
+
+A worker's score is F1: twice the hits, over the gold's boxes and their own. Leaving objects out
+and covering the picture with guesses both lower it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ycbb.core.errors import InputError, counted
+from ycbb.quality.gold import Attempt, GoldCheck
+
+ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
+_LEAST_MISSES_TO_REJECT = 5
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The score that a worker must be shown to be over, and how surely."""
+
+    score: float = 0.5
+    confidence: float = 0.9
+
+    def __post_init__(self) -> None:
+        if not (0 < self.score < 1 and 0.5 <= self.confidence < 1):
+            raise InputError("`bar=` lies between 0 and 1, and `confidence=` from 0.5 to under 1")
+
+    def bounds(self, right: float, trials: float) -> tuple[float, float]:
+        """Clopper and Pearson's, each one-sided, which hold for the smallest samples too."""
+        from scipy.special import betaincinv
+
+        wrong = trials - right
+        low = betaincinv(right, wrong + 1, 1 - self.confidence) if right > 1e-9 else 0.0
+        high = betaincinv(right + 1, wrong, self.confidence) if wrong > 1e-9 else 1.0
+        return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Standing:
+    verdict: str
+    reason: str
+    draws_wrongly: bool = False
+    """Rejected, and most of what they drew is wrong. Others who are rejected only omit much."""
+
+
+UNTESTED = Standing(REVIEW, "has no judged attempt at the gold in this batch")
+
+
+def score_of(attempts: Sequence[Attempt]) -> float | None:
+    right, trials = _tally(_best_at_each(attempts))
+    return right / trials if trials else None
+
+
+def standings(check: GoldCheck, bar: Bar) -> dict[tuple[str, str | None], Standing]:
+    """By worker and batch."""
+    return {key: _standing(attempts, bar) for key, attempts in check.by_batch.items()}
+
+
+def _best_at_each(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """A clip may be tried again and again, so only the best try is evidence."""
+    ranked = sorted(attempts, key=lambda attempt: attempt.score)
+    return list({(each.batch, each.clip): each for each in ranked}.values())
+
+
+def _tally(attempts: Sequence[Attempt]) -> tuple[float, float]:
+    """The frames of one object are hit or missed together, so a clip's trials are its objects."""
+    trials = [(a.gold_boxes + a.drawn_boxes) / 2 if a.pooled else a.gold_objects for a in attempts]
+    return sum(a.score * count for a, count in zip(attempts, trials, strict=True)), sum(trials)
+
+
+def _standing(attempts: Sequence[Attempt], bar: Bar) -> Standing:
+    if any(attempt.qualifies and not attempt.pooled for attempt in attempts):
+        return Standing(ACCEPT, "passed the gold in this batch")
+    best = _best_at_each(attempts)
+    right, trials = _tally(best)
+    if not trials:
+        return UNTESTED
+    low, high = bar.bounds(right, trials)
+    hits, gold_boxes = sum(a.hits for a in best), sum(a.gold_boxes for a in best)
+    drawn = sum(a.drawn_boxes for a in best)
+    scored = (
+        f"matched {hits:,} of {counted(gold_boxes, 'gold box')} with {drawn:,} drawn, a score of "
+        f"{right / trials:.0%}"
+    )
+    line = f"the bar of {bar.score * 100:g}%"
+    surely = f"with {bar.confidence * 100:g}% confidence"
+    only_clips = not any(attempt.pooled for attempt in best)
+    failed = "failed the gold in this batch, and at best " * (
+        only_clips and not any(a.passed for a in best)
+    )
+    # A lone clip is a test with a pass mark of its own, which a score does not overrule.
+    if low > bar.score and (len(best) > 1 or not only_clips):
+        return Standing(ACCEPT, f"{scored}, which is over {line} {surely}")
+    if high < bar.score:
+        return Standing(
+            REJECT, f"{failed}{scored}, which is under {line} {surely}", 2 * hits < drawn
+        )
+    if failed and all(attempt.score < bar.score for attempt in best):
+        if max(gold_boxes, drawn) - hits >= _LEAST_MISSES_TO_REJECT:
+            return Standing(REJECT, f"{failed}{scored}, which is under {line}", 2 * hits < drawn)
+        return Standing(REVIEW, f"{failed}{scored}, on too few boxes to reject on")
+    if failed and right >= bar.score * trials:
+        return Standing(REVIEW, f"{failed}{scored}, which is too good to reject on")
+    return Standing(
+        REVIEW, f"{failed}{scored}, on too little gold to be placed over or under {line} {surely}"
+    )

@@ -1,0 +1,97 @@
+"""Which answers are a worker's, whose they are, and what each is called wherever it is read."""
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePath, PurePosixPath
+
+import numpy as np
+
+from ycbb.core.arrays import Bools, objects
+from ycbb.core.dataset import Dataset
+from ycbb.core.grouping import factorize
+from ycbb.core.names import as_text, clip_name
+from ycbb.core.tables import GOLD
+
+PREDICTION, CANCELLED = "prediction", "cancelled"
+"""The statuses of a model's starting boxes, and of a task that a worker skipped."""
+_GUESSED = "guessed_worker"
+
+
+def is_work(dataset: Dataset) -> Bools:
+    status = dataset.answers.status
+    return np.asarray((status != GOLD) & (status != PREDICTION) & (status != CANCELLED))
+
+
+def worker_names(work: Dataset) -> list[str]:
+    """Work with no worker goes by the name of its folder or file."""
+    answers, file = work.answers, as_text(PurePath(work.origin.file or "unknown").name)
+    known = zip(answers.worker, answers.cells(_GUESSED), answers.source, strict=True)
+    return [worker or guessed or source or file for worker, guessed, source in known]
+
+
+def with_guessed_workers(work: Dataset, folder: str | None, file: str) -> Dataset:
+    """A folder of dumps is one worker's, unless two of its files answer the same frames.
+
+    `folder` names where `work` was found, if that says whose it is; `file` names a lone file.
+    """
+    answers, owners = work.answers, list[str | None]()
+    for source, segment in zip(answers.source, answers.segment, strict=True):
+        video, number = work.segment_keys[segment]
+        parents = PurePosixPath(source or "").parent.parts
+        personal = [part for part in parents if part not in (video, clip_name(video, number))]
+        owners.append("/".join(personal) or folder)
+    places = Counter(zip(owners, answers.segment, answers.start_frame, strict=True))
+    shared = {owner for (owner, _, _), count in places.items() if count > 1}
+    names = objects(
+        owner if owner and owner not in shared else source or file
+        for owner, source in zip(owners, answers.source, strict=True)
+    )
+    return work.but(answers=answers.but({**answers.extra, _GUESSED: names}))
+
+
+def with_workers_apart(parts: Sequence[Dataset], paths: Sequence[str]) -> list[Dataset]:
+    """A guessed name that arose under two different paths stands for two workers."""
+    found = {
+        (name, path)
+        for part, path in zip(parts, paths, strict=True)
+        for name in part.answers.cells(_GUESSED)
+    }
+    uses = Counter(name for name, _ in found)
+    apart = []
+    for part, path in zip(parts, paths, strict=True):
+        names = objects(
+            name if uses[name] == 1 else path if PurePath(path).name == name else f"{path}/{name}"
+            for name in part.answers.cells(_GUESSED)
+        )
+        apart.append(part.but(answers=part.answers.but({**part.answers.extra, _GUESSED: names})))
+    return apart
+
+
+def answer_ids(work: Dataset) -> list[str]:
+    """From who drew what where, so that no order of files, rows or tracks changes it.
+
+    These are stored in decisions.csv. Changing the recipe needs a new version of that format.
+    """
+    answers, boxes = work.answers, work.boxes
+    rows = np.flatnonzero(work.in_view)
+    label, labels = factorize(work.tracks.label)
+    codes = np.array([zlib.crc32((text or "").encode()) for text in labels], np.uint64)
+    mixed = codes[label][boxes.track[rows]]
+    corners = np.rint(boxes.xyxy.take(rows, axis=0).clip(-1e9, 1e9)).T
+    for column in (boxes.frame[rows], *corners):
+        mixed = (mixed + column.astype(np.int64).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(31)
+    drawing = np.zeros(len(answers), np.uint64)
+    np.add.at(drawing, work.tracks.answer[boxes.track[rows]], mixed)
+    facts = zip(
+        answers.segment.tolist(),
+        answers.worker,
+        answers.start_frame.tolist(),
+        drawing.tolist(),
+        strict=True,
+    )
+    texts = ("\0".join(map(str, (*work.segment_keys[s], *rest))) for s, *rest in facts)
+    # The letter keeps a spreadsheet from reading an id as a number.
+    return ["a" + hashlib.sha256(text.encode()).hexdigest()[:15] for text in texts]
