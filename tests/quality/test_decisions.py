@@ -99,7 +99,11 @@ def test_running_again_keeps_every_edit():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"decision": "maybe"}, "line 2: decision must be"), ({"version": 3}, "format version 3")],
+    [
+        ({"decision": "maybe"}, "line 2: decision must be"),
+        ({"version": 3}, "format version 3"),
+        ({"decided_by": "ycbb."}, "must be ycbb or person"),
+    ],
 )
 def test_a_file_that_cannot_be_read_is_not_replaced(change, message):
     succeeds("workers", saved("w.csv", track("v", "w")), "-o", "out")

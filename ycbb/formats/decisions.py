@@ -139,6 +139,11 @@ def _rows(sheet: Sheet) -> list[dict[str, Any]]:
     decision = np.array(columns["decision"], object)
     known = np.isin(decision, list(_VERSION_1_REASONS))
     sheet.source.refuse(~known, decision, "decision must be accept, review or reject", sheet.place)
+    for name, allowed in (("suggested", _VERSION_1_REASONS), ("decided_by", ("ycbb", "person"))):
+        odd = np.array([text not in ("", *allowed) for text in columns[name]], bool)
+        sheet.source.refuse(
+            odd, columns[name], f"{name} must be {' or '.join(allowed)}", sheet.place
+        )
     for name, high in (("segment", MAX_SEGMENT), ("answer", 2**31)):
         columns[name] = [None if n < 0 else n for n in sheet.whole(name, -1, high).tolist()]
     note = next((name for name in added if column_key(name) == "note"), "note")
@@ -155,7 +160,7 @@ def _rows(sheet: Sheet) -> list[dict[str, Any]]:
         if reason and not is_ours:
             row[note] = "; ".join(filter(None, (row.get(note), reason)))
         is_changed = row["decision"] != row["suggested"]
-        is_confirmed = row["decided_by"] not in ("", "ycbb") and row["decision"] != "review"
+        is_confirmed = row["decided_by"] == "person" and row["decision"] != "review"
         row["decided_by"] = "person" if is_changed or is_confirmed else "ycbb"
         row["checksum"], row["version"] = _checksum(reason), VERSION
     return rows
