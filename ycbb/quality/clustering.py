@@ -27,19 +27,26 @@ class Linker:
         self.a, self.b, self.similarity = a, b, similarity
 
     def link(self, cluster: Ints, used: Bools, apart: Bools | None = None) -> Ints:
-        """Join clusters along the `used` edges, and never two that an `apart` edge runs between."""
+        """Join clusters along the `used` edges, and never two that an `apart` edge runs between.
+
+        Without `apart`, each track starts as a cluster of its own.
+        """
         rows = np.flatnonzero(used if apart is None else used | apart)
         ends = np.sort([cluster[self.a[rows]], cluster[self.b[rows]]], axis=0)
         weight = np.where(used[rows], self.similarity[rows], -np.inf)
         between = ends[0] != ends[1]
         rows, ends, weight = rows[between], ends[:, between], weight[between]
+        root = np.arange(len(cluster))
+        if apart is None:
+            root, is_settled = _cliques(ends, weight, len(cluster))
+            left = ~(is_settled[ends[0]] | is_settled[ends[1]])
+            rows, ends, weight = rows[left], ends[:, left], weight[left]
         segment = self.dataset.track_segment[self.a[rows]]
         pair, first = group_rows(segment, *ends)
         links = list(zip(*ends[:, first].tolist(), np.bincount(pair, weight).tolist(), strict=True))
         answers = defaultdict(set)
         for own, answer in zip(cluster.tolist(), self.dataset.tracks.answer.tolist(), strict=True):
             answers[own].add(answer)
-        root = np.arange(len(cluster))
         cuts = np.flatnonzero(np.diff(segment[first])) + 1
         for start, stop in zip([0, *cuts], [*cuts, len(links)], strict=True):
             for own, members in _link(links[start:stop], answers, self.windows).items():
@@ -91,6 +98,20 @@ class Linker:
         return marked
 
 
+def _cliques(ends: Ints, similarity: Floats, count: int) -> tuple[Ints, Bools]:
+    """The root of each track, and those that are settled: the usual case, done without a loop.
+
+    Tracks that are all close to each other, and to no other, end as one object in any order.
+    """
+    low, high = ends[:, similarity >= SAME_OBJECT_IOU]
+    root = np.arange(count)
+    np.minimum.at(root, high, low)
+    size, inside = np.bincount(root, minlength=count), root[low] == root[high]
+    is_clique = np.bincount(root[low[inside]], minlength=count) == size * (size - 1) // 2
+    is_clique[root[low[~inside]]] = is_clique[root[high[~inside]]] = False
+    return np.where(is_clique[root], root, np.arange(count)), is_clique[root]
+
+
 def _link(
     links: Sequence[tuple[int, int, float]],
     answers: dict[int, set[int]],
@@ -112,6 +133,7 @@ def _link(
 
     heap = [(-mean(a, b), a, b) for a, b, total in links if total >= SAME_OBJECT_IOU]
     heapq.heapify(heap)
+    swept_at = len(members)
     while heap:
         stale, a, b = heapq.heappop(heap)
         if -stale < SAME_OBJECT_IOU:
@@ -136,4 +158,7 @@ def _link(
                 and (value := mean(a, other)) >= SAME_OBJECT_IOU
             ):
                 heapq.heappush(heap, (-value, a, other))
+        if 2 * len(members) < swept_at:  # Popping what is stale one by one takes far longer.
+            heap, swept_at = [e for e in heap if e[1] in members and e[2] in members], len(members)
+            heapq.heapify(heap)
     return members

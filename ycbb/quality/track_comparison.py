@@ -124,10 +124,8 @@ class Comparison:
         """Each is (worker's tracks, frames)."""
         expected, drawn = self.gold.in_view[gold], self.work.in_view[work]
         overlap = np.zeros(drawn.shape)
-        overlap[:, expected] = iou(
-            self.gold.xyxy[gold, expected], self.work.xyxy[np.ix_(work, expected)]
-        )
-        overlap *= drawn
+        if gold != NOBODY and drawn.any():
+            overlap = iou(self.gold.xyxy[gold], self.work.xyxy[work]) * (drawn & expected)
         hit = drawn & (overlap >= self.rule.iou - _ROUNDING)
         if self._excused:
             drawn = drawn & ~np.isin(self.frames, [f for c, f in self._excused if c == class_])

@@ -102,22 +102,25 @@ def review_page(
 
 
 def _scene(work: Dataset, segment: int, only_frame: int, lines: dict[int, int]) -> dict[str, Any]:
-    """Each answer is its line in the decisions, and its tracks as (label, frames, corners)."""
-    answers, frames, reach = [], set[int](), np.full(2, 10.0)
+    """Each answer is its line in the decisions, its labels, and the columns of its boxes."""
+    boxes, answers, frames, reach = work.boxes, [], set[int](), np.full(2, 10.0)
     for answer, line in lines.items():
         if only_frame >= 0 and not work.answers.shows(answer, np.array(only_frame)):
             continue
-        tracks = []
-        for track in range(*work.answer_tracks[answer : answer + 2]):
-            rows = np.arange(*work.track_boxes[track : track + 2])
-            rows = rows[
-                work.in_view[rows] & ((only_frame < 0) | (work.boxes.frame[rows] == only_frame))
-            ]
-            xyxy, own = work.boxes.xyxy[rows], work.boxes.frame[rows].tolist()
-            tracks.append((work.tracks.label[track], own, xyxy.round(1).ravel().tolist()))
-            frames.update(own)
-            reach = np.maximum(reach, xyxy[:, 2:].max(axis=0, initial=0) * 1.1)
-        answers.append((line, tracks))
+        first, stop = work.track_boxes[work.answer_tracks[answer : answer + 2]]
+        shown = work.in_view[first:stop]
+        if only_frame >= 0:
+            shown = shown & (boxes.frame[first:stop] == only_frame)
+        rows = first + np.flatnonzero(shown)
+        xyxy, own = boxes.xyxy[rows], boxes.frame[rows].tolist()
+        labels = work.tracks.label[slice(*work.answer_tracks[answer : answer + 2])].tolist()
+        tracks = work.track_position[boxes.track[rows]].tolist()
+        corners = xyxy.round(1).ravel().tolist()
+        answers.append(
+            (line, {"labels": labels, "tracks": tracks, "frames": own, "corners": corners})
+        )
+        frames.update(own)
+        reach = np.maximum(reach, xyxy[:, 2:].max(axis=0, initial=0) * 1.1)
     length, size = int(work.segments.frames[segment]), work.segment_size[segment]
     # Empty frames matter too, since everyone may have missed an object; but not endless ones.
     frames.update(

@@ -48,7 +48,7 @@ function element(name, attributes, text = "") {
 function cast() {
   const [line, scene] = queue[at], {answers} = scenes[scene];
   return [...answers.filter(([own]) => own === line), ...answers.filter(([own]) => own !== line)]
-    .map(([own, tracks], k) => ({own, tracks, colour: COLOURS[k && 1 + (k - 1) % (COLOURS.length - 1)]}));
+    .map(([own, boxes], k) => ({own, boxes, colour: COLOURS[k && 1 + (k - 1) % (COLOURS.length - 1)]}));
 }
 
 function draw() {
@@ -57,12 +57,12 @@ function draw() {
   picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
   picture.replaceChildren(...href ? [element("image", {href, width, height, preserveAspectRatio: "none"})] : []);
   const letter = 14 / (picture.getScreenCTM()?.a || 1);
-  const labels = new Set(scene.answers.flatMap(([, tracks]) => tracks.map(([label]) => label)));
-  for (const {own, tracks, colour} of cast().reverse()) {
-    for (const [label, frames, corners] of hidden.has(own) ? [] : tracks) {
-      const k = frames.indexOf(frame), isJudged = own === line;
-      if (k < 0) continue;
-      const [x0, y0, x1, y1] = corners.slice(4 * k, 4 * k + 4);
+  const labels = new Set(scene.answers.flatMap(([, boxes]) => boxes.labels));
+  for (const {own, boxes, colour} of cast().reverse()) {
+    for (const [k, drawnIn] of hidden.has(own) ? [] : boxes.frames.entries()) {
+      if (drawnIn !== frame) continue;
+      const label = boxes.labels[boxes.tracks[k]], isJudged = own === line;
+      const [x0, y0, x1, y1] = boxes.corners.slice(4 * k, 4 * k + 4);
       const box = {x: Math.min(x0, x1), y: Math.min(y0, y1), width: Math.abs(x1 - x0), height: Math.abs(y1 - y0)};
       if (isJudged) picture.append(element("rect", {...box, class: "halo"}));
       picture.append(element("rect", {...box, stroke: colour, class: isJudged ? "judged" : "other"}));
