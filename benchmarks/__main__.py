@@ -19,6 +19,7 @@ NAMES = (
     "readers",
     "campaign",
     "publishing",
+    "verdicts",
     "training",
     "throughput",
     "extraction",

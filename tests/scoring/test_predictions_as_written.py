@@ -82,6 +82,15 @@ def test_the_official_protocol_only_warns_of_a_stated_size():
     assert "With --coordinates 1280x720, box accuracy would be 100.00%" in str(result["warnings"])
 
 
+def test_a_leaderboard_only_warns_of_a_stated_size():
+    write("in/ref/reference_yc2_bb.json", layout({"a": {0: [("pan", [HERE])]}}))
+    doubled = HERE | {"xtl": 20, "ytl": 40, "xbr": 220, "ybr": 240}
+    write("in/res/submission_yc2_bb.json", layout({"a": {0: [("pan", [doubled])]}}, (1440, 810)))
+    result = as_json("leaderboard", "run", "in", "out")
+    assert result["box_accuracy"] == 0
+    assert "another frame size" in result["warnings"][0]
+
+
 def test_a_size_that_is_stated_in_error_can_be_overruled():
     rows, columns = [("a", "pan", 0, *EGG, 1280, 720)], f"{COLUMNS},width,height"
     result = against([("pan", [ELSEWHERE])], rows, columns)

@@ -179,5 +179,8 @@ def score_folders(
     inputs: StrPath, outputs: StrPath, *, protocol: str = "standard", iou: float = 0.5
 ) -> Result:
     """Score one submission in the folders that the official script uses."""
-    scores = server.run(Path(inputs), Path(outputs), protocol, iou)
-    return Result(scores, [f"box_accuracy: {scores['box_accuracy']:.4f}"])
+    scores, warnings = server.run(Path(inputs), Path(outputs), protocol, iou)
+    return Result(
+        scores | ({"warnings": warnings} if warnings else {}),
+        [f"box_accuracy: {scores['box_accuracy']:.4f}"],
+    )

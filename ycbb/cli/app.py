@@ -5,9 +5,10 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ycbb import __version__
 from ycbb.api.progress import declaring_outputs
@@ -18,12 +19,12 @@ from ycbb.core.errors import InputError, quoted
 # only its own module, so neither pays for the options of all the others.
 COMMANDS = {
     "download": ("datasets.download", "Fetch the benchmark's annotations and captions."),
+    "sample": ("datasets.sample", "Write small generated files to try ycbb on."),
     "score": ("scoring.score", "Score predictions against a reference."),
     "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
     "table": ("scoring.table", "Score many methods and runs into a paper's table."),
     "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
     "submit": ("scoring.submit", "Check predictions and pack them for a leaderboard."),
-    "leaderboard": ("hosting.app", "Host a leaderboard in a plain folder."),
     "tasks": ("planning.tasks", "Deal captioned segments into annotation batches."),
     "import-vatic": ("datasets.import_vatic", "Import VATIC dumps or its database."),
     "import-mturk": ("datasets.import_mturk", "Import Mechanical Turk results."),
@@ -35,7 +36,6 @@ COMMANDS = {
     "release": ("publishing.release", "Write a dataset as a folder ready to upload."),
     "diff": ("publishing.diff", "Say what changed between two versions of a dataset."),
     "stats": ("datasets.stats", "Count a dataset and draw its figures."),
-    "sample": ("datasets.sample", "Write small generated files to try ycbb on."),
     "frames": ("features.frames", "Write the annotated frames of videos."),
     "render": ("drawing.render", "Draw the reference and predictions on the frames."),
     "extract": ("features.extract", "Run a detector over videos, into a feature store."),
@@ -44,6 +44,15 @@ COMMANDS = {
     "predict": ("baselines.predict", "Predict boxes with a run or a named baseline."),
     "reproduce": ("baselines.reproduce", "Train and score every row of the results table."),
     "curve": ("baselines.curve", "Plot GroundeR's accuracy against the boxes it is given."),
+    "leaderboard": ("hosting.app", "Host a leaderboard in a plain folder."),
+}
+# Each heading of `ycbb --help`, by the first command under it.
+_HEADINGS = {
+    "download": "To start",
+    "score": "For researchers who score",
+    "tasks": "For dataset builders",
+    "frames": "For researchers who run models",
+    "leaderboard": "For hosts",
 }
 _CLOSED_PIPE = 141
 _EXTRAS = {
@@ -52,6 +61,18 @@ _EXTRAS = {
     "safetensors": "baselines",
     "transformers": "baselines",
 }
+
+
+class _ByUser(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        width, heading = max(map(len, COMMANDS)), ""
+        for name, (_, summary) in COMMANDS.items():
+            heading = _HEADINGS.get(name, heading)
+            sections.setdefault(heading, []).append((name.ljust(width), summary))
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def _print_version(wanted: bool) -> None:
@@ -78,6 +99,7 @@ def build(words: list[str]) -> typer.Typer:
     """The app, with only the command among `words` loaded in full."""
     app = typer.Typer(
         name="ycbb",
+        cls=_ByUser,
         callback=_root,
         no_args_is_help=True,
         rich_markup_mode=None,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import ycbb
+from ycbb.api.progress import declare_output
 from ycbb.cli import options as opt
 from ycbb.cli.options import about, keywords, out_option
 from ycbb.cli.output import finish
@@ -106,9 +107,15 @@ def merge(
     gold: opt.Gold = None,
     decisions: Decisions = None,
     verified: Annotated[Path | None, about("Verifiers' answers, which override the rest.")] = None,
-    public: Annotated[Path | None, about("Also write the copy with boxes removed.")] = None,
+    public: Annotated[
+        Path | None, about("Also write the copy with boxes removed.", callback=declare_output)
+    ] = None,
     queue: Annotated[
-        Path | None, about("Where the review queue goes. Default: OUT's name with .review.csv.")
+        Path | None,
+        about(
+            "Where the review queue goes. Default: OUT's name with .review.csv.",
+            callback=declare_output,
+        ),
     ] = None,
     top: Top = 0,
     verifier: Annotated[

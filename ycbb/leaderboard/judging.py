@@ -7,6 +7,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.progress import announce
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load
 from ycbb.formats.parsing.source import Source
@@ -14,7 +15,10 @@ from ycbb.formats.yc2bb import reader as yc2bb_reader, submission_zip
 from ycbb.leaderboard.method import Method, describe
 from ycbb.leaderboard.records import FIGURES, RESAMPLES, Entry
 from ycbb.scoring.accuracy import summarise
+from ycbb.scoring.adapting import advice
+from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95
+from ycbb.scoring.coordinates import stated_scales
 from ycbb.scoring.outcomes import judge_predictions, predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import protocol_named
@@ -43,9 +47,23 @@ def open_submission(source: Source) -> tuple[Dataset, Method | None]:
     ) if description else None
 
 
+def ignored_signs(pairing: Pairing) -> list[str]:
+    """What a board takes no notice of, as the official script does not. No score is told."""
+    signs = []
+    if stated_scales(pairing.predictions, pairing.reference) is not None:
+        signs.append("The predictions state another frame size than the reference")
+    advised = (each(pairing, Convention()) for each in (advice.on_rate, advice.on_scores))
+    signs += [each[0] for each in advised if each]
+    return [
+        f"{sign}. A leaderboard ignores that; `ycbb submit` can convert them." for sign in signs
+    ]
+
+
 def judged(source: Source, targets: Targets, version: int, **described: str | None) -> Entry:
     predictions, method = open_submission(source)
     pairing = Pairing(targets.reference, predictions, targets.vocabulary)
+    for sign in ignored_signs(pairing):
+        announce(f"{source.file}: {sign}", "warning")
     outcomes = judge_predictions(targets, pairing)
     score = summarise(outcomes)
     # A seed that only the host knows keeps the resamples from telling about single videos.

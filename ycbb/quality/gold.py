@@ -157,7 +157,6 @@ def _too_strict(attempts: list[Attempt]) -> Iterator[str]:
 
 class _Checker:
     def __init__(self, work: Dataset, gold: Dataset, rule: Rule, vocabulary: Vocabulary) -> None:
-        self.warnings = list(dict.fromkeys([*work.origin.warnings, *gold.origin.warnings]))
         is_gold = gold.answers.status == GOLD
         gold = gold.select(answers=is_gold if is_gold.any() else is_work(gold))
         gold.require_one_answer("the gold")
@@ -167,6 +166,7 @@ class _Checker:
             )
         if len(work.segments) == len(gold.segments) == 1:
             work = renamed_like(work, gold)
+        self.warnings = list(dict.fromkeys([*work.origin.warnings, *gold.origin.warnings]))
         self.gold, self.rule, self.names = gold, rule, worker_names(work)
         self.gold_class, self.class_names = vocabulary.encode(gold.tracks.label)
         self.work_class, self.class_names = vocabulary.encode(work.tracks.label, self.class_names)
