@@ -10,13 +10,14 @@ from PIL import Image
 _BITS = 16
 
 
-def write_clock(path, times_ms, start_ms=0, rotation=0, codec="libx264"):
+def write_clock(path, times_ms, start_ms=0, rotation=0, codec="libx264", pixel_shape=1):
     """Upright, each frame has its time in binary, as 16 stripes from left to right."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", format=None if Path(path).suffix else "mp4") as container:
         stream = container.add_stream(codec, options={"g": "10"})
         stream.width, stream.height = (72, 128) if rotation % 180 else (128, 72)
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
         if rotation:
             stream.set_display_rotation(rotation)
         for time in times_ms:

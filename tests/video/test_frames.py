@@ -62,6 +62,44 @@ def test_times_are_never_guessed():
     assert "--captions" in refusal("frames", "videos", "--annotations", "a.json", "-o", "out")
 
 
+@pytest.mark.parametrize(("rotation", "size"), [(0, (720, 270)), (90, (720, 608))])
+def test_wide_pixels_are_shown_as_players_show_them(rotation, size):
+    write_clock("videos/a.mp4", STEADY[:15], rotation=rotation, pixel_shape="3/2")
+    write("c.json", captions({"a": [(0, 2, "heat the pan")]}))
+    assert as_json("frames", "videos", "--annotations", "c.json", "-o", "out")["warnings"] == []
+    assert Image.open("out/a_00_0002.jpg").size == size
+    assert time_shown_ms("out/a_00_0002.jpg") == 1400
+
+
+def test_boxes_of_no_stated_size_stay_on_the_stored_pixels():
+    write_clock("videos/a.mp4", STEADY[:15], pixel_shape="3/2")
+    write("a.json", layout({"a": {0: [("pan", [HERE] * 2)]}}, size=None))
+    result = as_json("frames", "videos", "--annotations", "a.json", "-o", "out")
+    assert "not square. Players show it as 192x72" in result["warnings"][-1]
+    assert Image.open("out/a_00_0001.jpg").size == (128, 72)
+
+
+def test_the_wide_pixels_case(shared):
+    case = shared / "cases/reading/wide-pixels"
+    succeeds("frames", case / "videos", "--annotations", case / "captions.json", "-o", "out")
+    assert Image.open("out/wide_00_0001.jpg").size == (720, 405)
+
+
+@pytest.mark.parametrize("command", ["frames", "extract"])
+def test_sentences_with_no_times_are_refused(command):
+    Image.new("RGB", (90, 60)).save("a_03_0001.jpg")
+    write("a.json", {"database": {"a": {"segments": {"3": {"sentence": "heat the pan"}}}}})
+    message = refusal(command, ".", "--annotations", "a.json", "-o", "out")
+    assert "have no times" in message and "--captions" in message
+
+
+def test_a_segment_too_short_for_a_frame_is_named():
+    write_clock("videos/a.mp4", STEADY[:15])
+    write("c.json", captions({"a": [(0, 1, "heat the pan"), (1, 1.2, "add oil")]}))
+    (warning,) = as_json("frames", "videos", "--annotations", "c.json", "-o", "out")["warnings"]
+    assert "video a, segment 1, which has under half" in warning
+
+
 def test_a_real_video(shared):
     write("a.json", captions({"bottle-detection": [(2, 5, "a bottle"), (30, 32, "two")]}))
     result = as_json("frames", shared / "real/media", "--annotations", "a.json", "-o", "out")

@@ -1,6 +1,8 @@
 """The picture on screen at given times, by timestamp, so that any frame rate comes out right."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,45 +15,75 @@ from ycbb.core.files import note_input
 _SEEK_BEYOND_S = 12.0
 # Containers round timestamps, some to the millisecond.
 _ROUNDING_S = 6e-4
+# A header that claims more is damaged, and could ask for any amount of memory.
+_WIDEST_PIXEL = 8
 
 
-def pictures_at(path: Path, times_s: Sequence[float]) -> Iterator[Image.Image]:
-    """Upright pictures for ascending times from the start. Ends early if the video does."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     note_input(path)
-    done = 0
     try:
-        for may_seek in (True, False):
-            # A playlist posing as a video must not reach the network.
-            with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
-                if not container.streams.video:
-                    raise InputError("it has no video stream", file=path)
-                try:
-                    for frame in _frames_at(container, times_s[done:], may_seek):
-                        picture = frame.to_image()
-                        yield (
-                            picture.rotate(frame.rotation, expand=True)
-                            if frame.rotation
-                            else picture
-                        )
-                        done += 1
-                    return
-                except _SeekMissedError:
-                    continue
+        # A playlist posing as a video must not reach the network.
+        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
+            if not container.streams.video:
+                raise InputError("it has no video stream", file=path)
+            yield container
     except (av.FFmpegError, UnicodeDecodeError) as error:
         raise InputError(
             f"it cannot be decoded ({getattr(error, 'strerror', error)})", file=path
         ) from None
 
 
+def frame_rate(path: Path) -> float:
+    with _opened(path) as container:
+        return _rate(container.streams.video[0])
+
+
+def _rate(stream: Any) -> float:
+    return float(stream.average_rate or stream.guessed_rate or 25)
+
+
+def pictures_at(path: Path, times_s: Iterable[float], threads: int = 0) -> Iterator[Image.Image]:
+    """Pictures as a player shows them, for ascending times from the start.
+
+    Ends early if the video does. With `threads` at 0 the decoder may use every core.
+    """
+    times = iter(times_s)
+    for may_seek in (True, False):
+        with _opened(path) as container:
+            stream = container.streams.video[0]
+            stream.thread_type, stream.thread_count = "AUTO", threads
+            try:
+                for frame in _frames_at(container, times, may_seek):
+                    yield _as_shown(frame, float(stream.sample_aspect_ratio or 1))
+                return
+            except _SeekMissedError as missed:
+                times = chain(missed.args, times)
+
+
+def _as_shown(frame: Any, pixel_shape: float) -> Image.Image:
+    """Upright and with square pixels. `stored_size` tells the size before they were made so."""
+    picture = Image.fromarray(frame.to_ndarray(format="rgb24"))
+    stored = picture.size
+    if 1 / _WIDEST_PIXEL <= pixel_shape <= _WIDEST_PIXEL:
+        width = max(round(picture.width * pixel_shape), 1)
+        if width != picture.width:
+            picture = picture.resize((width, picture.height), Image.Resampling.BICUBIC)
+    if frame.rotation:
+        picture = picture.rotate(frame.rotation, expand=True)
+        stored = picture.size if frame.rotation % 90 else stored[:: -1 if frame.rotation % 180 else 1]
+    picture.info["stored_size"] = stored
+    return picture
+
+
 class _SeekMissedError(Exception):
-    """Some containers cannot seek, or land after the time asked for."""
+    """Some containers cannot seek, or land after the time asked for, which this carries."""
 
 
-def _frames_at(container: Any, times_s: Sequence[float], may_seek: bool) -> Iterator[Any]:
+def _frames_at(container: Any, times_s: Iterator[float], may_seek: bool) -> Iterator[Any]:
     stream = container.streams.video[0]
-    stream.thread_type = "AUTO"
     origin_s = (container.start_time or 0) / av.time_base
-    interval_s = 1 / float(stream.average_rate or stream.guessed_rate or 25)
+    interval_s = 1 / _rate(stream)
 
     def timed() -> Iterator[tuple[float, Any]]:
         for index, frame in enumerate(container.decode(stream)):
@@ -72,11 +104,11 @@ def _frames_at(container: Any, times_s: Sequence[float], may_seek: bool) -> Iter
             try:
                 container.seek(int((time_s + origin_s) / stream.time_base), stream=stream)
             except av.FFmpegError:
-                raise _SeekMissedError from None
+                raise _SeekMissedError(time_s) from None
             frames = timed()
             shown, coming = next(frames, None), next(frames, None)
             if shown is None or shown[0] > time_s:
-                raise _SeekMissedError
+                raise _SeekMissedError(time_s)
         while coming and coming[0] <= time_s + _ROUNDING_S:
             shown, coming = coming, next(frames, None)
         lasts_s = float(shown[1].duration * stream.time_base) if shown[1].duration else interval_s

@@ -54,8 +54,15 @@ class Coverage:
         return [*listing, f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%})."]
 
 
+def _stored_size(picture: Image.Image) -> tuple[int, int]:
+    size: tuple[int, int] = picture.info.get("stored_size", picture.size)
+    return size
+
+
 class FrameSource:
-    def __init__(self, dataset: Dataset, media: MediaFolder) -> None:
+    def __init__(self, dataset: Dataset, media: MediaFolder, threads: int = 0) -> None:
+        """`threads` decode each video; 0 is as many as there are cores."""
+        self.threads = threads
         self.dataset, self.media, self.coverage = dataset, media, Coverage()
         self._segment_rows = offsets(dataset.segments.video, len(dataset.videos))
         self._fps = np.nan_to_num(dataset.videos.fps, nan=1)
@@ -109,6 +116,25 @@ class FrameSource:
                 f"No times are given for {counted(assumed, 'video')}, so the only segment is taken "
                 "to start with the video. `captions=` gives times."
             )
+        self._check_lengths()
+
+    def _check_lengths(self) -> None:
+        dataset, empty = self.dataset, np.flatnonzero(self.frame_counts == 0)
+        if not len(empty):
+            return
+        reason, remedy = "under half a frame's time", "Check that the times are in seconds."
+        if np.isnan(dataset.segments.end_s[empty[0]]):
+            reason, remedy = "no times", "Give a caption file that has times with `captions=`."
+        if len(empty) == len(dataset.segments):
+            raise InputError(
+                f"the segments have {reason} and list no frames, so there is no frame to take",
+                file=dataset.origin.file,
+                remedy=remedy,
+            )
+        self.coverage.warnings.append(
+            f"No frame is taken from {counted(len(empty), 'segment')}, such as "
+            f"{dataset.segment_place(empty[0])}, which has {reason}. {remedy}"
+        )
 
     def wanted(self, video: int) -> list[tuple[int, int]]:
         """Every (segment, frame) of a video."""
@@ -120,7 +146,10 @@ class FrameSource:
         stated, own = self.dataset.videos.size[video], np.array(picture.size, float)
         if not np.isnan(stated).any():
             return np.asarray(stated)
-        return own if self.is_still[video] or len(self.dataset.boxes) else benchmark_size(own)
+        if self.is_still[video] or len(self.dataset.boxes):
+            # Labelling tools draw on the stored pixels, whatever their shape.
+            return np.array(_stored_size(picture), float)
+        return benchmark_size(own)
 
     def pictures(
         self, video: int, wanted: Sequence[tuple[int, int]]
@@ -156,7 +185,7 @@ class FrameSource:
 
         starts = np.nan_to_num(dataset.segments.start_s)
         timed = sorted((starts[s] + (k + 0.5) / self._fps[video], s, k) for s, k in wanted)
-        pictures = pictures_at(path, [time_s for time_s, _, _ in timed])
+        pictures = pictures_at(path, [time_s for time_s, _, _ in timed], self.threads)
         yield from ((s, k, picture) for picture, (_, s, k) in zip(pictures, timed, strict=False))
 
     def _check_size(self, video: int, picture: Image.Image) -> None:
@@ -167,7 +196,16 @@ class FrameSource:
                 f"Video {videos.id[video]} has no stated frame size, so its boxes are taken to be "
                 f"in its own {width:g}x{height:g} pixels. Converting with `size=` states another."
             )
-        if abs(picture.width / picture.height * height / width - 1) > _ASPECT_TOLERANCE:
+        shown, stored = (
+            abs(own[0] / own[1] * height / width - 1) <= _ASPECT_TOLERANCE
+            for own in (picture.size, _stored_size(picture))
+        )
+        if stored and not shown:
+            self.coverage.warnings.append(
+                f"The pixels of video {videos.id[video]} are not square. Players show it as "
+                f"{picture.width}x{picture.height}, and its boxes refer to {width:g}x{height:g}."
+            )
+        elif not shown:
             self.coverage.warnings.append(
                 f"Video {videos.id[video]} is {picture.width}x{picture.height}, another shape than "
                 f"the annotations' {width:g}x{height:g}. It is stretched to fit; check that it is "
