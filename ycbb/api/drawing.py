@@ -9,7 +9,7 @@ from ycbb.api.results import Result
 from ycbb.api.scoring import Scorer
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs
-from ycbb.report import overlays
+from ycbb.report.overlays import segments as overlays
 from ycbb.video.finding import MediaFolder
 from ycbb.video.sampling import FrameSource
 
