@@ -6,7 +6,7 @@ import torch
 from ycbb.baselines.features.detectors.base import load_detector, logits
 from ycbb.baselines.features.queries import Queries
 from ycbb.baselines.hardware import hardware
-from ycbb.baselines.predicting.referring import resolved_names
+from ycbb.baselines.features.referring import resolved_names
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import factorize
