@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from tests.builders import ELSEWHERE, HERE, captions, layout, table, write
+from tests.builders import ELSEWHERE, HERE, box, captions, layout, table, write
 from tests.running import as_json, refusal, succeeds
 from tests.video.clocks import time_shown_ms, write_clock
 from ycbb.report.colours import SKY, VERMILION, YELLOW
@@ -132,6 +132,57 @@ def test_a_gallery_and_a_film(render):
     succeeds(*render, "-o", "film.mp4")
     with av.open("film.mp4") as film:
         assert len(list(film.decode(video=0))) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "corners", "options", "guess"),
+    [
+        ("p.json", (180, 0, 540, 360), (), "720 pixels wide"),
+        ("p.csv", (50, 0, 150, 100), (), "own pixels"),
+        ("p.csv", (0.25, 0, 0.5, 1), ("--coordinates", "normalised,xywh"), ""),
+    ],
+)
+def test_predictions_alone_are_drawn_where_they_belong(name, corners, options, guess):
+    Image.new("RGB", (200, 100), "#008000").save("a_00_0001.png")
+    write("p.json", layout({"a": {0: [("a long name for a pan", [box(*corners)])]}}, None))
+    write("p.csv", table([("a", "", "a long name for a pan", 0, *corners)]))
+    result = as_json("render", name, "--frames", ".", *options, "--no-reference", "-o", "s.png")
+    assert guess in "".join(result["warnings"]) and len(result["warnings"]) == bool(guess)
+    middle = np.array(Image.open("s.png"))[250]
+    (sides,), (green,) = (
+        np.nonzero((middle == ImageColor.getrgb(each)).all(-1)) for each in (YELLOW, "#008000")
+    )
+    assert (sides[[0, -1]] - green[0]) / np.ptp(green) == pytest.approx([0.25, 0.75], abs=0.01)
+
+
+def test_with_no_reference_to_be_found_the_boxes_are_not_judged(render):
+    result = as_json("render", "p.json", *render[4:], "--video", "a_01", "-o", "s.html")
+    assert "No reference was found" in result["warnings"][0]
+    assert result["segments"] == 1 and "hit" not in Path("s.html").read_text().split("<h2")[1][:99]
+
+
+def test_words_stay_off_the_frames_and_stills_share_a_line():
+    for name in "abcd":
+        Image.new("RGB", (160, 90), "#008000").save(f"{name}.png")
+    path = write("a.csv", table([(name, "", "frying pan", 0, 40, 20, 120, 70) for name in "abcd"]))
+    succeeds("render", path, "--reference", path, "--frames", ".", "-o", "sheet.png")
+    sheet = np.array(Image.open("sheet.png"))
+    is_frame = (sheet == (0, 128, 0)).all(-1)
+    assert is_frame.mean() > 0.6
+    rows = np.flatnonzero(is_frame.any(1))
+    colours = set(map(tuple, sheet[rows[0] : rows[-1]].reshape(-1, 3)))
+    assert colours == set(map(ImageColor.getrgb, ("#008000", "white", "black", YELLOW, SKY)))
+
+
+def test_several_methods_get_a_row_each(render):
+    methods = "render", "Ours=p.json", "a.json", *render[2:]
+    succeeds(*methods, "-o", "gallery.html")
+    assert "Ours 0, a 2 of 2 boxes hit" in Path("gallery.html").read_text()
+    succeeds(*methods, "-o", "figure.pdf")
+    figure = Path("figure.pdf").read_bytes()
+    assert (figure.count(b"/Subtype /Image"), b"/FontFile2" in figure) == (8, True)
+    succeeds(*methods, "-o", "film.mp4")
+    assert "two methods are named" in refusal("render", "a=p.json", *methods[2:], "-o", "s.png")
 
 
 @pytest.mark.parametrize("name", ["dish", "dish.JPG"])

@@ -34,9 +34,10 @@ def _opened(path: Path) -> Iterator[Any]:
         ) from None
 
 
-def frame_rate(path: Path) -> float:
+def rate_and_length(path: Path) -> tuple[float, float]:
+    """Frames a second and seconds, as the header has them. An unknown length is 0."""
     with _opened(path) as container:
-        return _rate(container.streams.video[0])
+        return _rate(container.streams.video[0]), (container.duration or 0) / av.time_base
 
 
 def _rate(stream: Any) -> float:
@@ -71,7 +72,8 @@ def _as_shown(frame: Any, pixel_shape: float) -> Image.Image:
             picture = picture.resize((width, picture.height), Image.Resampling.BICUBIC)
     if frame.rotation:
         picture = picture.rotate(frame.rotation, expand=True)
-        stored = picture.size if frame.rotation % 90 else stored[:: -1 if frame.rotation % 180 else 1]
+        width, height = stored
+        stored = {0: stored, 90: (height, width)}.get(frame.rotation % 180, picture.size)
     picture.info["stored_size"] = stored
     return picture
 

@@ -1,6 +1,7 @@
 """Find videos and frames by name, anywhere below a folder."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -38,6 +39,9 @@ class MediaFolder:
         return self._find(video, _VIDEO_SUFFIXES) or (
             None if self.still(video) else next(bare, None)
         )
+
+    def has_any(self, segments: Iterable[tuple[str, int]]) -> bool:
+        return any(self.video(name) or self.frame(name, number, 0) for name, number in segments)
 
     def still(self, video: str) -> Path | None:
         return self._find(video, IMAGE_SUFFIXES)

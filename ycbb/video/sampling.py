@@ -54,7 +54,7 @@ class Coverage:
         return [*listing, f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%})."]
 
 
-def _stored_size(picture: Image.Image) -> tuple[int, int]:
+def stored_size(picture: Image.Image) -> tuple[int, int]:
     size: tuple[int, int] = picture.info.get("stored_size", picture.size)
     return size
 
@@ -148,7 +148,7 @@ class FrameSource:
             return np.asarray(stated)
         if self.is_still[video] or len(self.dataset.boxes):
             # Labelling tools draw on the stored pixels, whatever their shape.
-            return np.array(_stored_size(picture), float)
+            return np.array(stored_size(picture), float)
         return benchmark_size(own)
 
     def pictures(
@@ -198,7 +198,7 @@ class FrameSource:
             )
         shown, stored = (
             abs(own[0] / own[1] * height / width - 1) <= _ASPECT_TOLERANCE
-            for own in (picture.size, _stored_size(picture))
+            for own in (picture.size, stored_size(picture))
         )
         if stored and not shown:
             self.coverage.warnings.append(

@@ -1,219 +1,211 @@
-"""The reference and predictions drawn on real frames, as in the paper's Figure 4.
+"""Which segments and frames to draw, and what each method shows in them.
 
 Shape and words carry the meaning as well as colour: the reference is solid, a prediction dashed.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
-import matplotlib as mpl
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageOps
 
-from ycbb.core.arrays import Floats
-from ycbb.core.errors import InputError, listed
-from ycbb.core.files import new_file, write_file
-from ycbb.core.grouping import group_mean, group_sum
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.grouping import group_mean
+from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
+from ycbb.core.resample import WIDTH_PX
 from ycbb.report.colours import SKY, VERMILION, YELLOW
-from ycbb.report.pages import Section, page
+from ycbb.report.overlays import sheets
+from ycbb.report.overlays.panels import Mark, Note, Panel, object_colour
+from ycbb.scoring.coordinates import Coordinates
 from ycbb.scoring.outcomes import Outcomes
-from ycbb.video.images import as_jpeg
-from ycbb.video.sampling import FrameSource
+from ycbb.video.sampling import FrameSource, stored_size
 
-_WIDTH, _CELL_WIDTH, _BAR, _GAP = 720, 440, 30, 6
-_FRAMES_A_SEGMENT, _MP4_FPS = 4, 2
-_KEY = "Solid yellow: reference. Dashed: prediction, blue for a hit and orange for a miss."
-SUFFIXES = (".html", ".png", ".jpg", ".jpeg", ".mp4")
+_FRAMES_A_SEGMENT, _FILM_FPS, _LARGEST = 4, 2, (960, 960)
+Drawn = tuple[list[Mark], list[Note]]
+
+
+class FrameSize(NamedTuple):
+    annotated: Floats
+    stored: Floats
 
 
 @dataclass(frozen=True)
-class _Strip:
-    heading: str
-    pictures: list[Image.Image]
+class Judged:
+    """Each method's outcomes against one reference."""
+
+    methods: Mapping[str, Outcomes]
+    title = "The worst segments"
+    key = "Solid yellow: reference. Dashed: prediction, blue for a hit and orange for a miss."
+
+    def order(self) -> Ints:
+        """Worst first, by the first method."""
+        first = next(iter(self.methods.values()))
+        segment, count = first.targets.segment, len(first.targets.reference.segments)
+        boxes = np.bincount(segment, minlength=count)
+        order = np.lexsort((-boxes, group_mean(segment, first.hit.astype(float), count)))
+        return np.asarray(order[boxes[order] > 0])
+
+    def frames(self, segment: int) -> Ints:
+        targets = next(iter(self.methods.values())).targets
+        return np.unique(targets.frame[targets.segment == segment])
+
+    def verdict(self, segment: int) -> str:
+        rows = next(iter(self.methods.values())).targets.segment == segment
+        hits = (f"{name} {each.hit[rows].sum()}".strip() for name, each in self.methods.items())
+        return f": {', '.join(hits)} of {counted(rows.sum(), 'box')} hit"
+
+    def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
+        outcomes, extent = self.methods[method], np.tile(size.annotated, 2)
+        targets, marks, notes = outcomes.targets, list[Mark](), list[Note]()
+        rows = np.flatnonzero((targets.segment == segment) & (targets.frame == frame))
+        for row in rows.tolist():
+            track, reference = targets.track[row], targets.reference
+            number = str(reference.track_position[track] + 1) * (len(rows) > 1)
+            name = f"{number} {(reference.tracks.label[track] or 'object')[:24]}"
+            marks.insert(0, Mark(targets.xyxy[row] / extent, YELLOW, number))
+            if outcomes.covered[row]:
+                colour, verdict = (SKY, "hit") if outcomes.hit[row] else (VERMILION, "miss")
+                marks.append(Mark(outcomes.predicted[row] / extent, colour, number, dashed=True))
+                notes.append(Note(f"{name}: {verdict}, IoU {outcomes.iou[row]:.2f}", colour))
+            else:
+                notes.append(Note(f"{name}: no prediction", YELLOW))
+        return marks, notes
 
 
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(f"{mpl.get_data_path()}/fonts/ttf/DejaVuSans.ttf", size)
+@dataclass(frozen=True)
+class Unjudged:
+    """Each method's boxes alone, in the segments of `layout`. A label keeps its colour in each."""
+
+    methods: Mapping[str, Dataset]
+    layout: Dataset
+    """With no boxes."""
+    coordinates: Coordinates
+    title = "Predicted boxes"
+    key = ""
+
+    def order(self) -> Ints:
+        found = np.concatenate(
+            [each.segments_in(self.layout)[each.box_segment] for each in self.methods.values()]
+        )
+        return np.unique(found[found >= 0])
+
+    def warnings(self) -> list[str]:
+        """Where a file states no frame size, what its boxes are taken to refer to."""
+        guesses = {
+            f"a frame {WIDTH_PX} pixels wide, as in the benchmark (or a still image's own pixels)"
+            if each.origin.is_official_layout
+            else "each picture's own pixels"
+            for each in self.methods.values()
+            if np.isnan(each.videos.width).any() and self.coordinates.extent is None
+        }
+        return [
+            f"The predictions state no frame size, so their boxes are taken to be in {guess}. "
+            "`coordinates=` gives another."
+            for guess in sorted(guesses)
+        ]
+
+    def _rows(self, dataset: Dataset, segment: int) -> Ints:
+        own = dataset.segment_rows.get(self.layout.segment_keys[segment], -1)
+        rows = np.flatnonzero((dataset.box_segment == own) & dataset.in_view)
+        return np.asarray(rows[(dataset.boxes.xyxy[rows] != -1).any(axis=1)])
+
+    def frames(self, segment: int) -> Ints:
+        own = (each.boxes.frame[self._rows(each, segment)] for each in self.methods.values())
+        frames = np.unique(np.concatenate(list(own))) + self.coordinates.frame_offset
+        return np.asarray(frames[frames >= 0])
+
+    def verdict(self, segment: int) -> str:
+        return ""
+
+    def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
+        def labels(dataset: Dataset, rows: Ints) -> list[str]:
+            return [each or "object" for each in dataset.tracks.label[dataset.boxes.track[rows]]]
+
+        every = (labels(each, self._rows(each, segment)) for each in self.methods.values())
+        colours = {name: object_colour(k) for k, name in enumerate(dict.fromkeys(chain(*every)))}
+        dataset = self.methods[method]
+        rows = self._rows(dataset, segment)
+        rows = rows[dataset.boxes.frame[rows] + self.coordinates.frame_offset == frame]
+        stated = dataset.segment_size[dataset.box_segment[rows]]
+        usual = size.annotated if dataset.origin.is_official_layout else size.stored
+        extent = np.where(np.isnan(stated), usual, stated)
+        xyxy = self.coordinates.to_pixels(dataset.boxes.xyxy[rows], extent) / np.tile(extent, 2)
+        names = labels(dataset, rows)
+        marks = [Mark(box, colours[name], name) for box, name in zip(xyxy, names, strict=True)]
+        return marks, [Note(name, colours[name]) for name in dict.fromkeys(names)]
 
 
 def render(
-    outcomes: Outcomes, source: FrameSource, out: Path, worst: int, videos: Collection[str]
+    boxes: Judged | Unjudged, source: FrameSource, out: Path, most: int, videos: Collection[str]
 ) -> int:
-    """Draw the worst segments whose frames can be had, and return how many."""
-    if (suffix := out.suffix.lower()) not in SUFFIXES:
-        raise InputError(
-            "its suffix does not tell what to draw", file=out, remedy=f"Use {', '.join(SUFFIXES)}."
-        )
+    """Draw the first segments whose frames can be had, and return how many."""
+    is_film = sheets.kind_of(out) == ".mp4"
     source.check_times()
-    count = 0
+    shown: set[int] = set()
 
-    def strips() -> Iterator[_Strip]:
-        nonlocal count
-        for strip in _strips(outcomes, source, videos, every_frame=suffix == ".mp4"):
-            count += 1
-            yield strip
-            if count == worst:
+    def strips() -> Iterator[sheets.Strip]:
+        for segment in steps(_chosen(boxes, source.dataset, videos), "Drawing"):
+            for strip in _strips(boxes, source, segment, is_film):
+                shown.add(segment)
+                yield strip
+            if len(shown) == most:
                 return
 
-    found = iter(steps(strips(), "Drawing", worst))
+    found = strips()
     if (first := next(found, None)) is None:
-        problems = listed(
-            [*source.coverage.broken, *source.coverage.short, *source.coverage.missing]
-        )
+        coverage = source.coverage
+        problems = listed([*coverage.broken, *coverage.short, *coverage.missing])
         raise InputError(
-            f"no frame of the reference is here: {problems}",
+            f"no frame with a box is here: {problems or 'there is no box'}",
             file=source.media.folder,
             remedy="Check the folder.",
         )
-    chosen = chain([first], found)
-    if suffix == ".mp4":
-        from ycbb.video.encoding import write_mp4
-
-        size = _WIDTH, (first.pictures[0].height + _BAR + 1) // 2 * 2
-        titled = (_titled(picture, strip.heading) for strip in chosen for picture in strip.pictures)
-        with new_file(out) as scratch:
-            write_mp4(scratch, titled, size, _MP4_FPS)
-    elif suffix == ".html":
-        sections = [
-            Section(strip.heading, images=[as_jpeg(_row(strip.pictures))], wide=True)
-            for strip in chosen
-        ]
-        write_file(out, page("The worst segments", _KEY, sections))
+    names = list(boxes.methods) if len(boxes.methods) > 1 else []
+    if is_film:
+        sheets.write_film(out, chain([first], found), _FILM_FPS, names)
     else:
-        sheet = _titled(
-            _stacked([_titled(_row(strip.pictures), strip.heading) for strip in chosen]), _KEY
-        )
-        with new_file(out) as scratch:
-            sheet.save(scratch, "PNG" if suffix == ".png" else "JPEG", quality=90)
-    return count
+        sheets.write_sheet(out, chain([first], found), boxes.title, boxes.key, names)
+    return len(shown)
+
+
+def _chosen(boxes: Judged | Unjudged, dataset: Dataset, wanted: Collection[str]) -> list[int]:
+    """`wanted` names videos, or single segments as VIDEO_SS."""
+    names = [{key[0], clip_name(*key)} for key in dataset.segment_keys]
+    if unknown := set(wanted).difference(*names):
+        raise InputError(f"there is no video {listed(sorted(unknown))}", file=dataset.origin.file)
+    return [k for k in boxes.order().tolist() if not wanted or not names[k].isdisjoint(wanted)]
 
 
 def _strips(
-    outcomes: Outcomes, source: FrameSource, videos: Collection[str], every_frame: bool
-) -> Iterator[_Strip]:
-    targets, reference = outcomes.targets, source.dataset
-    if unknown := set(videos) - set(reference.videos.id):
-        raise InputError(f"there is no video {listed(sorted(unknown))}", file=reference.origin.file)
-    count = len(reference.segments)
-    hits = group_sum(targets.segment, outcomes.hit, count)
-    boxes = np.bincount(targets.segment, minlength=count)
-    order = np.lexsort((-boxes, group_mean(targets.segment, outcomes.hit.astype(float), count)))
-    for segment in order[boxes[order] > 0]:
-        if videos and reference.segment_keys[segment][0] not in videos:
-            continue
-        video, rows = reference.segments.video[segment], np.flatnonzero(targets.segment == segment)
-        frames = np.arange(source.frame_counts[segment])
-        if not every_frame:
-            frames = np.unique(targets.frame[rows])
-            frames = frames[
-                np.unique(np.linspace(0, len(frames) - 1, _FRAMES_A_SEGMENT).round().astype(int))
-            ]
-        width = _WIDTH if every_frame else _CELL_WIDTH
-        pictures = [
-            _drawn(
-                picture,
-                width,
-                source.size(video, picture),
-                outcomes,
-                rows[targets.frame[rows] == frame].tolist(),
-                frame,
-            )
-            for _, frame, picture in source.pictures(video, [(segment, k) for k in frames.tolist()])
-        ]
-        sentence = reference.segments.sentence[segment]
-        heading = (
-            f"{reference.segment_place(segment)}: {hits[segment]:.0f} of {boxes[segment]} boxes hit"
+    boxes: Judged | Unjudged, source: FrameSource, segment: int, is_film: bool
+) -> Iterator[sheets.Strip]:
+    """One for the segment, or for a film one for each of its frames."""
+    dataset, frames = source.dataset, boxes.frames(segment)
+    video, count = dataset.segments.video[segment], source.frame_counts[segment]
+    if is_film:
+        frames = np.arange(max(count, frames.max(initial=0) + 1))
+    elif len(frames):
+        places = np.linspace(0, len(frames) - 1, _FRAMES_A_SEGMENT).round().astype(int)
+        frames = frames[np.unique(places)]
+
+    def column(frame: int, picture: Image.Image) -> list[Panel]:
+        size = FrameSize(source.size(video, picture), np.array(stored_size(picture)))
+        small = ImageOps.contain(picture, _LARGEST)
+        stamp = [Note(f"frame {frame}")] if count > 1 else []
+        drawn = (boxes.drawn(method, segment, frame, size) for method in boxes.methods)
+        return [Panel(small, marks, [*stamp, *notes]) for marks, notes in drawn]
+
+    sentence = dataset.segments.sentence[segment]
+    place = dataset.segment_place(segment) + boxes.verdict(segment) * (int(count) > 1)
+    pictures = source.pictures(video, [(segment, k) for k in frames.tolist()])
+    columns = (column(frame, picture) for _, frame, picture in pictures)
+    while group := list(islice(columns, 1 if is_film else None)):
+        yield sheets.Strip(
+            f"“{sentence}”" if sentence else "", list(zip(*group, strict=True)), place
         )
-        if pictures:
-            yield _Strip(heading + (f". “{sentence}”" if sentence else ""), pictures)
-
-
-def _drawn(
-    picture: Image.Image, width: int, size: Floats, outcomes: Outcomes, rows: list[int], frame: int
-) -> Image.Image:
-    scale, targets = width / size[0], outcomes.targets
-    canvas = picture.resize((width, max(round(size[1] * scale), 8)), Image.Resampling.BICUBIC)
-    pen, limit = ImageDraw.Draw(canvas), np.tile(canvas.size, 2) - 3
-    tags = []
-    for row in rows:
-        label = (targets.reference.tracks.label[targets.track[row]] or "")[:40]
-        true, predicted = (
-            np.nan_to_num(box * scale).clip(2, limit)
-            for box in (targets.xyxy[row], outcomes.predicted[row])
-        )
-        _outline(pen, true, YELLOW, dashed=False)
-        if outcomes.covered[row]:
-            colour, verdict = (SKY, "hit") if outcomes.hit[row] else (VERMILION, "miss")
-            _outline(pen, predicted, colour, dashed=True)
-            tags += [(predicted[:2], f"{label}: {verdict}, IoU {outcomes.iou[row]:.2f}", colour)]
-        tags += [
-            (
-                (true[0], true[3] - 16),
-                label + ": no prediction" * (not outcomes.covered[row]),
-                YELLOW,
-            )
-        ]
-    taken: list[Floats] = []
-    for corner, text, colour in [(canvas.size, f"frame {frame}", "#ffffff"), *tags]:
-        taken.append(_tag(pen, canvas.size, np.array(corner, float), text, colour, taken))
-    return canvas
-
-
-def _outline(pen: ImageDraw.ImageDraw, box: Floats, colour: str, dashed: bool) -> None:
-    corners = box[[[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]]
-    for ink, thickness in (("black", 5), (colour, 3)):
-        for start, end in zip(corners[:-1], corners[1:], strict=True):  # noqa: RUF007
-            pieces = 2 * int(np.abs(end - start).sum() // 16) + 1 if dashed else 1
-            points = np.linspace(start, end, pieces + 1)
-            for a, b in zip(points[::2], points[1::2], strict=True):
-                pen.line([tuple(a), tuple(b)], ink, thickness)
-
-
-def _tag(
-    pen: ImageDraw.ImageDraw,
-    size: tuple[int, int],
-    corner: Floats,
-    text: str,
-    colour: str,
-    taken: list[Floats],
-) -> Floats:
-    """At its corner, or the nearest height at which it covers no other tag."""
-    text = " ".join(text.split())
-    extent = np.array([pen.textlength(text, _font(13)) + 6, 17])
-    options = [
-        np.minimum(corner + np.array([0, 17 * k]), size - extent).clip(0)
-        for k in sorted(range(-8, 9), key=abs)
-    ]
-    free = (
-        o
-        for o in options
-        if not any(((o < other[2:]) & (o + extent > other[:2])).all() for other in taken)
-    )
-    x, y = next(free, options[0])
-    pen.rectangle((x, y, x + extent[0], y + extent[1] - 1), colour)
-    pen.text((x + 3, y + 1), text, "black", _font(13))
-    return np.array([x, y, x + extent[0], y + extent[1]])
-
-
-def _titled(picture: Image.Image, text: str) -> Image.Image:
-    canvas = ImageOps.expand(picture, (0, _BAR, 0, 0), "white")
-    ImageDraw.Draw(canvas).text((4, 7), " ".join(text.split()), "black", _font(15))
-    return canvas
-
-
-def _row(pictures: Sequence[Image.Image]) -> Image.Image:
-    canvas = Image.new(
-        "RGB", (_FRAMES_A_SEGMENT * (_CELL_WIDTH + _GAP) - _GAP, pictures[0].height), "white"
-    )
-    for index, picture in enumerate(pictures):
-        canvas.paste(picture, (index * (_CELL_WIDTH + _GAP), 0))
-    return canvas
-
-
-def _stacked(rows: Sequence[Image.Image]) -> Image.Image:
-    return Image.fromarray(np.vstack([np.asarray(row) for row in rows]))
