@@ -1,15 +1,13 @@
 """From real clips to a score with OWL-ViT B/32, against a plain float32 loop over their frames."""
 
-import json
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
-import numpy as np
 import torch
 
+from benchmarks.decoding import write_videos
 from benchmarks.measuring import YCBB, Context, Row, process_costs, ycbb_json
 
 NEEDS_DATA = True
@@ -31,24 +29,8 @@ for video, entry in json.loads((folder / "reference.json").read_text())["databas
 
 def _long_video(folder: Path, seconds: int) -> list[object]:
     """The arguments that extract every second of a generated 720p video."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    with av.open(str(folder / "long.mp4"), "w") as container:
-        stream = container.add_stream(
-            "libx264", rate=2, width=1280, height=720, options={"preset": "ultrafast"}
-        )
-        for frame in range(2 * seconds):
-            container.mux(
-                stream.encode(
-                    av.VideoFrame.from_ndarray(np.full((720, 1280, 3), frame % 256, np.uint8))
-                )
-            )
-        container.mux(stream.encode())
-    step = {"id": 0, "segment": [0, seconds], "sentence": "heat the pan"}
-    (folder / "captions.json").write_text(
-        json.dumps({"database": {"long": {"annotations": [step]}}})
-    )
-    return ["extract", folder, "--annotations", folder / "captions.json", "-o", folder / "store"]
+    captions = write_videos(folder, 1, seconds, fps=2)
+    return ["extract", folder, "--annotations", captions, "-o", folder / "store"]
 
 
 def run(context: Context) -> Iterator[Row]:
@@ -80,7 +62,8 @@ def run(context: Context) -> Iterator[Row]:
         )
     for options, least in (
         (["whole-frame"], None),
-        (["zero-shot"], 0.68),
+        (["zero-shot-plain"], 0.68),
+        (["zero-shot"], 0.70),
         (["zero-shot", "--smooth"], None),
         (["oracle"], None),
     ):

@@ -1,4 +1,4 @@
-"""Thirty epochs of generated features at full size on a GPU, and agreement with the CPU."""
+"""On a GPU: thirty epochs at full size, extraction from 720p video, and agreement with the CPU."""
 
 import shutil
 import time
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+import ycbb
+from benchmarks.decoding import write_videos
 from benchmarks.measuring import Context, Row
 from ycbb.baselines.features.store import RELEASED, Manifest, Store, consecutive_index
 from ycbb.baselines.hardware import Hardware
@@ -59,13 +61,39 @@ def disagreement(store: Store, device: torch.device, model: str) -> float:
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             loss = network(
                 features.to(place),
-                *(None if each is None else each.to(place) for each in step.inputs),
+                *(None if each is None else each.to(place) for each in step.arguments()),
             )
             gradients = torch.autograd.grad(loss, list(network.parameters()))
         results.append(
             torch.cat([loss.detach().view(1), *(each.flatten() for each in gradients)]).cpu()
         )
     return float((results[0] - results[1]).abs().max())
+
+
+def _paper_rows(context: Context, store: Store, hardware: Hardware) -> Iterator[Row]:
+    """One segment to a step, launched kernel by kernel and as one graph."""
+    settings = settings_for("full", "paper", epochs=1, dropout=0, attention_dropout=0)
+    epochs = []
+    for compiled in (False, True):
+        shutil.rmtree(context.work / "run", ignore_errors=True)
+        trainer = Trainer(store, settings, load_vocabulary(), hardware, compiled=compiled)
+        epochs += trainer.run(context.work / "run").metrics
+    plain, graph = epochs
+    detail = f"{graph['seconds']} against {plain['seconds']} s an epoch"
+    yield Row("paper recipe: speed as one graph", plain["seconds"] / graph["seconds"], detail)
+    gap = abs(graph["loss"] - plain["loss"])
+    yield Row("paper recipe: difference in the loss as one graph", gap, at_most=1e-2)
+
+
+def extraction_rate(context: Context, videos: int, seconds: int, **options: object) -> Row:
+    """The difference between many videos and one leaves out start-up."""
+    folder, marks = context.work / "gpu-videos", []
+    for count in (1, 1, videos + 1):
+        captions, start = write_videos(folder, count, seconds), time.perf_counter()
+        frames = ycbb.extract(folder, captions, folder / "store", **options).frames
+        marks.append(np.array([frames, time.perf_counter() - start]))
+    frames, taken = marks[2] - marks[1]
+    return Row("extraction: frames a second", frames / taken, f"{frames:.0f} frames", at_least=300)
 
 
 def run(
@@ -98,3 +126,7 @@ def run(
             detail,
             60 if name == "resident" else None,
         )
+    if hardware.is_cuda:
+        yield from _paper_rows(context, store, hardware)
+    if hardware.is_cuda and videos == _VIDEOS:
+        yield extraction_rate(context, 128, 64, device=device)

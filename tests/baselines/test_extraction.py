@@ -4,71 +4,22 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from PIL import Image
+from PIL import Image, ImageOps
 
 import ycbb
-from tests.builders import HERE, captions, layout, write
+from tests.baselines.detectors import write_tiny_detector
+from tests.builders import HERE, captions, layout, read_json, write
 from tests.formats.test_flickr30k import CAPTION, annotation
 from tests.running import as_json, on_two_ranks, refusal, snapshot, succeeds
-from tests.video.clocks import write_clock
 from ycbb.baselines.features.detectors.base import DEFAULT, load_detector, logits
+from ycbb.baselines.features.detectors.eight_bit import EightBitLinear
 from ycbb.baselines.features.store import Split, Store
 from ycbb.baselines.hardware import Hardware
 
 CPU = Hardware(torch.device("cpu"))
 
 
-def write_tiny_detector(folder, family, seed=0):
-    """The real architecture with random weights, and a tokenizer of single letters."""
-    torch.manual_seed(seed)
-    letters = [c + end for c in "abcdefghijklmnopqrstuvwxyz" for end in ("", "</w>")]
-    tokens = {
-        token: k for k, token in enumerate(["!", *letters, "<|startoftext|>", "<|endoftext|>"])
-    }
-    transformers.CLIPTokenizer(vocab=tokens, merges=[], pad_token="!").save_pretrained(folder)
-    sizes = {
-        "hidden_size": 16,
-        "intermediate_size": 32,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-    }
-    config = getattr(transformers, f"{family}Config")(
-        text_config=sizes | {"vocab_size": len(tokens), "max_position_embeddings": 32},
-        vision_config=sizes | {"image_size": 96, "patch_size": 16},
-        projection_dim=16,
-    )
-    model = getattr(transformers, f"{family}ForObjectDetection")(config)
-    for weight in model.parameters():
-        torch.nn.init.normal_(weight, std=0.2)
-    model.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return write_tiny_detector(tmp_path_factory.mktemp("detector"), "OwlViT")
-
-
-@pytest.fixture
-def extract(tiny):
-    words = {"a": "pan", "b": "egg", "c": "oil"}
-    for k, video in enumerate(words):
-        write_clock(f"videos/{video}.mp4", range(0, 9000, 300 + 70 * k))
-    write("a.json", layout({v: {0: [(word, [HERE] * 5)]} for v, word in words.items()}))
-    write("c.json", captions({v: [(2, 7, f"take the {word}")] for v, word in words.items()}))
-    return (
-        "extract",
-        "videos",
-        "--annotations",
-        "a.json",
-        "--captions",
-        "c.json",
-        "--detector",
-        tiny,
-    )
-
-
-def agrees_with_transformers(name, picture, labels, processor):
+def agrees_with_transformers(name, picture, labels, processor, padded=None):
     """Our boxes in pixels and our logits, each beside the library's own."""
     detector = load_detector(str(name), CPU)
     with torch.inference_mode():
@@ -78,7 +29,9 @@ def agrees_with_transformers(name, picture, labels, processor):
         tokens = detector.tokenizer(
             [f"a photo of a {each}" for each in labels], padding=True, return_tensors="pt"
         )
-        outputs = detector.model(**tokens, **processor(images=picture, return_tensors="pt"))
+        outputs = detector.model(
+            **tokens, **processor(images=padded or picture, return_tensors="pt")
+        )
     (theirs,) = processor.post_process_object_detection(outputs, -1, [picture.size[::-1]])
     limit = sizes.repeat(1, 2)
     assert (found.boxes[0] * limit - theirs["boxes"].clamp(min=0).minimum(limit)).abs().max() < 1
@@ -100,10 +53,75 @@ def test_the_real_model_gives_the_librarys_own_boxes_and_scores():
     assert found.features.shape == (1, 576, 512)
 
 
+def test_a_smaller_input_is_the_square_with_its_padding_masked(tiny):
+    detector, picture = load_detector(str(tiny), CPU), gradient().resize((64, 32))
+    detector.use_resolution(64)
+    square = ImageOps.expand(picture, (0, 0, 32, 64), "grey")
+    inputs = transformers.OwlViTImageProcessor(size={"height": 96, "width": 96})(
+        images=square, return_tensors="pt"
+    )
+    kept = [0, *(1 + 6 * row + column for row in range(2) for column in range(4))]
+    mask = torch.full((1, 1, 37, 37), -torch.inf).index_fill(3, torch.tensor(kept), 0)
+    with torch.inference_mode():
+        found = detector.detect(detector.prepare(picture)[None], torch.ones(1, 2), "float32")
+        detector.model.owlvit.vision_model.encoder.register_forward_pre_hook(
+            lambda _, args, options: (args, options | {"attention_mask": mask}), with_kwargs=True
+        )
+        grid, _ = detector.model.image_embedder(inputs["pixel_values"])
+        shapes = detector.model.box_predictor(grid.flatten(1, 2), grid)[0, np.array(kept[1:]) - 1]
+    centre, size = (shapes * torch.tensor([96 / 64, 96 / 32] * 2)).chunk(2, dim=1)
+    expected = torch.cat([centre - size / 2, centre + size / 2], dim=1).clamp(0, 1)
+    assert ((expected > 0) & (expected < 1)).sum() > 16
+    torch.testing.assert_close(found.boxes[0], expected, atol=1e-4, rtol=0)
+
+
+def test_eight_bits_keep_small_tokens_beside_large_ones():
+    torch.manual_seed(0)
+    layer, tokens = torch.nn.Linear(64, 32), torch.randn(2, 3, 64)
+    tokens *= torch.tensor([1000, 1, 0])[:, None]
+    with torch.no_grad():
+        exact, rounded = layer(tokens), EightBitLinear(layer)(tokens)
+    assert ((rounded - exact).norm(dim=-1) < 0.03 * exact.norm(dim=-1)).all()
+
+
+def test_the_store_records_and_keeps_the_quick_setting(extract):
+    quick = "--precision", "int8", "--resolution", 96, "--device", "cpu"
+    succeeds(*extract, *quick, "-o", "whole")
+    manifest = Store(Path("whole")).manifest
+    assert (manifest.precision, manifest.resolution) == ("int8", 96)
+    Path("videos/b.mp4").rename("b.mp4")
+    succeeds(*extract, *quick, "-o", "store")
+    Path("b.mp4").rename("videos/b.mp4")
+    succeeds(*extract, "--device", "cpu", "-o", "store")
+    assert snapshot("store") == snapshot("whole")
+    assert "resolution 96, not 80" in refusal(*extract, "--resolution", 80, "-o", "store")
+    assert "multiple of 16 from 32 to 96" in refusal(*extract, "--resolution", 90, "-o", "new")
+
+
+def test_a_store_of_the_first_version_goes_on(extract):
+    Path("videos/b.mp4").rename("b.mp4")
+    succeeds(*extract, "-o", "store")
+    first = read_json("store/manifest.json") | {"format_version": 1}
+    del first["resolution"]
+    write("store/manifest.json", first)
+    Path("b.mp4").rename("videos/b.mp4")
+    assert as_json(*extract, "-o", "store")["coverage"] == 1
+    assert read_json("store/manifest.json") == first
+
+
+def test_several_workers_give_the_same_store_as_one(extract):
+    write("videos/c.mp4", b"not a video")
+    one, three = (as_json(*extract, "--workers", n, "-o", n) for n in (1, 3))
+    assert (three["frames"], len(three["broken"])) == (10, 1)
+    assert (one, snapshot("1")) == (three, snapshot("3"))
+
+
 def test_owlv2_pads_and_ranks_by_objectness(extract):
     folder = write_tiny_detector("v2", "Owlv2")
     processor = transformers.Owlv2ImageProcessor(size={"height": 96, "width": 96})
-    found, outputs = agrees_with_transformers(folder, gradient(), ["pan"], processor)
+    # The library's padding colour differs between its versions, so it gets a square.
+    square = ImageOps.expand(gradient(), (0, 0, 0, 140), "black")
+    found, outputs = agrees_with_transformers(folder, gradient(), ["pan"], processor, square)
     assert torch.allclose(found.objectness, outputs.objectness_logits, atol=0.02)
     succeeds(*extract[:-1], folder, "--proposals", 5, "-o", "store")
     assert Store(Path("store")).manifest.ranked_by == []

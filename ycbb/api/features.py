@@ -1,6 +1,7 @@
 """From videos to frames, and from frames to a feature store."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
@@ -11,6 +12,9 @@ from ycbb.core.splits import only_split
 from ycbb.video import frame_files
 from ycbb.video.finding import MediaFolder
 from ycbb.video.sampling import FrameSource
+
+if TYPE_CHECKING:
+    from ycbb.baselines.features.proposers import OwnDetector
 
 
 @protecting_inputs()
@@ -36,23 +40,32 @@ def extract(
     out: StrPath,
     *,
     captions: Data | None = None,
-    detector: str | None = None,
+    detector: "str | OwnDetector | None" = None,
     proposals: int | None = None,
     split: str | None = None,
     batch_size: int | None = None,
     precision: str = "auto",
     device: str = "auto",
     vocabulary: StrPath | None = None,
+    resolution: int | None = None,
+    workers: int | None = None,
 ) -> FolderResult:
-    """Run a detector over the annotated frames, into the store `out`. A killed run resumes."""
+    """Run a detector over the annotated frames, into the store `out`. A killed run resumes.
+
+    `detector` is a model's name or folder, or a function as in docs/own-models.md.
+    """
     from ycbb.baselines.features import extraction
-    from ycbb.baselines.hardware import hardware
+    from ycbb.baselines.features.proposers import Choice
+    from ycbb.baselines.hardware import shared_hardware
 
     inputs.check_range(1, proposals=proposals, batch_size=batch_size)
+    inputs.check_range(1, 256, workers=workers)
     dataset, store = inputs.captioned(annotations, captions), Store(Path(out))
-    options = extraction.Options(detector, proposals, precision, batch_size, split)
+    options = extraction.Options(
+        Choice(detector, proposals, precision, resolution), batch_size, split, workers
+    )
     media, classes = MediaFolder(Path(videos)), store.vocabulary(vocabulary)
-    with hardware(device) as machine:
+    with shared_hardware(device, "Run it again with a lower `batch_size=`; it resumes.") as machine:
         coverage = extraction.extract(dataset, media, store, classes, machine, options)
     coverage.warnings += dataset.warnings
     facts, found = coverage.summary(), coverage.frames > 0

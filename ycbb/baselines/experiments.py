@@ -1,13 +1,14 @@
 """Tables over several runs. Each run has its own folder, so a killed experiment resumes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 from ycbb.baselines.features.store import Store
-from ycbb.baselines.hardware import hardware
+from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models.settings import TRAINED_MODELS, settings_for
 from ycbb.baselines.predicting.prediction import Options, predict
 from ycbb.baselines.training.trainer import Trainer, training_splits
@@ -26,51 +27,69 @@ _FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 
 
 @dataclass(frozen=True)
+class _Job:
+    model: str
+    seed: int = 0
+    name: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Experiment:
+    """Under torchrun each process takes whole runs, so their number changes no result."""
+
     store: Store
     folder: Path
     vocabulary: Vocabulary
     seeds: int
     device: str
+    hardware: Hardware
     options: dict[str, Any]
     """For `settings_for`."""
 
-    def _score(self, targets: Targets, model: str, seed: int = 0) -> Accuracy:
-        predictions, _ = predict(
-            self.store, model, self.vocabulary, Options(VALIDATION, seed, device=self.device)
-        )
-        return summarise(
-            judge_predictions(targets, Pairing(targets.reference, predictions, self.vocabulary))
-        )
+    def _do(self, job: _Job, targets: Targets) -> tuple[Accuracy, int]:
+        """Its score, and how many boxes its training used."""
+        model, boxes_used, machine = job.model, 0, self.hardware.alone()
+        if model in TRAINED_MODELS:
+            folder = self.folder / "runs" / f"{job.name or model}-seed{job.seed}"
+            settings = settings_for(model, seed=job.seed, **self.options | job.options)
+            trained = Trainer(self.store, settings, self.vocabulary, machine).run(folder)
+            model, boxes_used = str(folder), trained.boxes_used
+        options = Options(VALIDATION, job.seed, device=self.device)
+        predictions, _ = predict(self.store, model, self.vocabulary, options)
+        pairing = Pairing(targets.reference, predictions, self.vocabulary)
+        return summarise(judge_predictions(targets, pairing)), boxes_used
 
-    def _train(self, name: str, model: str, seed: int, **options: Any) -> tuple[str, int]:
-        folder = self.folder / "runs" / f"{name}-seed{seed}"
-        settings = settings_for(model, seed=seed, **self.options | options)
-        with hardware(self.device) as machine:
-            return str(folder), Trainer(self.store, settings, self.vocabulary, machine).run(
-                folder
-            ).boxes_used
+    def _results(
+        self, groups: Sequence[Sequence[_Job]], targets: Targets
+    ) -> list[list[tuple[Accuracy, int]]]:
+        jobs, ranks = [job for group in groups for job in group], self.hardware.ranks
+        own = [
+            self._do(job, targets) for job in steps(jobs[self.hardware.rank :: ranks], "Running")
+        ]
+        by_rank = list(map(iter, self.hardware.gathered(own)))
+        in_order = map(next, cycle(by_rank))
+        return [list(islice(in_order, len(group))) for group in groups]
 
     def _targets(self, model: str, **options: Any) -> tuple[Targets, list[str]]:
         targets = Targets.of(self.store.split(VALIDATION).dataset, STANDARD, self.vocabulary)
-        return targets, training_splits(self.store, settings_for(model, **self.options | options))[
-            2
-        ]
+        *_, warnings = training_splits(self.store, settings_for(model, **self.options | options))
+        return targets, warnings
 
     def results_table(self) -> dict[str, Any]:
         """Zhou et al.'s Table 1, with the published figures only where the data is theirs."""
-        (targets, warnings) = self._targets("full")
+        targets, warnings = self._targets("full")
         is_official = self.store.manifest.is_official
-        rows = []
-        for row in steps([row for row in REPORTED if row.model], "Reproducing"):
-            model, scores = row.model or "", []
-            for seed in range(1 if model == "oracle" else self.seeds):
-                run = self._train(model, model, seed)[0] if model in TRAINED_MODELS else model
-                scores.append(self._score(targets, run, seed).box_accuracy)
-            rows.append(
-                {"model": model, **_spread(scores)}
-                | ({"published": row.validation / 100} if is_official else {})
-            )
+        published = {row.model: row.validation / 100 for row in REPORTED if row.model}
+        groups = [
+            [_Job(model, seed) for seed in range(1 if model == "oracle" else self.seeds)]
+            for model in published
+        ]
+        rows = [
+            {"model": model, **_spread([score.box_accuracy for score, _ in runs])}
+            | ({"published": published[model]} if is_official else {})
+            for model, runs in zip(published, self._results(groups, targets), strict=True)
+        ]
         return {
             "is_official_data": is_official,
             "rows": rows,
@@ -82,30 +101,37 @@ class Experiment:
         """GroundeR's metric is the share of phrases hit, which is micro accuracy."""
         if not all(0 <= fraction <= 1 for fraction in fractions):
             raise InputError("each fraction must be from 0 to 1")
-        (targets, warnings), rows = self._targets("grounder", supervision="semi"), []
+        targets, warnings = self._targets("grounder", supervision="semi")
         plan = [
             (f, kind)
             for f in sorted(set(fractions or _FRACTIONS))
             for kind in (("semi", "full") if f else ("none",))
         ]
-        for fraction, kind in steps(plan, "Training"):
-            name, share = f"{kind}-{100 * fraction:g}", fraction or None
-            runs = [
-                self._train(name, "grounder", seed, supervision=kind, annotated=share)
+        groups = [
+            [
+                _Job(
+                    "grounder",
+                    seed,
+                    f"{kind}-{100 * f:g}",
+                    {"supervision": kind, "annotated": f or None},
+                )
                 for seed in range(self.seeds)
             ]
-            scores = [self._score(targets, run).micro_box_accuracy for run, _ in runs]
-            rows.append(
-                {
-                    "fraction": fraction,
-                    "supervision": kind,
-                    "boxes": round(fmean(n for _, n in runs)),
-                    **_spread(scores),
-                }
-            )
-        bounds = {
-            name: self._score(targets, name).micro_box_accuracy for name in ("random", "oracle")
-        }
+            for f, kind in plan
+        ]
+        *results, [(random, _), (oracle, _)] = self._results(
+            [*groups, [_Job("random"), _Job("oracle")]], targets
+        )
+        rows = [
+            {
+                "fraction": fraction,
+                "supervision": kind,
+                "boxes": round(fmean(n for _, n in runs)),
+                **_spread([score.micro_box_accuracy for score, _ in runs]),
+            }
+            for (fraction, kind), runs in zip(plan, results, strict=True)
+        ]
+        bounds = {"random": random.micro_box_accuracy, "oracle": oracle.micro_box_accuracy}
         return {"rows": rows, **bounds, "signature": targets.signature, "warnings": warnings}
 
 

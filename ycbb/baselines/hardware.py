@@ -2,8 +2,9 @@
 
 import gc
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
@@ -12,10 +13,12 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from ycbb.core.errors import InputError, quoted
+from ycbb.core.errors import InputError, counted, quoted
 
 Value = TypeVar("Value")
 PRECISIONS = ("auto", "float32", "bfloat16")
+# Only the GPU's own allocator raises OutOfMemoryError; the rest raise a RuntimeError.
+_NO_MEMORY = re.compile("out of memory|ALLOC_FAILED|can't allocate memory")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,21 @@ class Hardware:
     def autocast(self, precision: str) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bfloat16")
 
+    def current(self) -> AbstractContextManager[Any]:
+        """A new thread starts on the first GPU, and pinning memory would open a context there."""
+        return torch.cuda.device(self.device) if self.is_cuda else nullcontext()
+
+    def staged(self, parts: Sequence[torch.Tensor]) -> torch.Tensor:
+        """Stacked in memory from which a GPU can copy while it computes."""
+        shape, dtype = (len(parts), *parts[0].shape), parts[0].dtype
+        with self.current():
+            whole = torch.empty(shape, dtype=dtype, pin_memory=self.is_cuda)
+        return torch.stack(list(parts), out=whole)
+
+    def alone(self) -> "Hardware":
+        """The same device, for work that the other ranks take no part in."""
+        return Hardware(self.device)
+
     def gathered(self, value: Value) -> list[Value]:
         """Every rank's value, in order of rank."""
         values = [value] * self.ranks
@@ -56,36 +74,67 @@ class Hardware:
         return values
 
 
-@contextmanager
-def hardware(device: str = "auto") -> Iterator[Hardware]:
-    """CUDA where there is one. Under torchrun, joins the process group."""
-    rank, ranks, local = (
-        int(os.environ.get(name, default))
-        for name, default in (("RANK", 0), ("WORLD_SIZE", 1), ("LOCAL_RANK", 0))
-    )
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, number = device.partition(":")
-    if kind not in ("cpu", "cuda") or not (number or "0").isdigit():
+def _device(name: str) -> torch.device:
+    """Under torchrun each process has a GPU of its own."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda") or not (number or "0").isdecimal():
         raise InputError(
-            f"there is no device {quoted(device)}", remedy="Choose auto, cpu, cuda or cuda:N."
+            f"there is no device {quoted(name)}", remedy="Choose auto, cpu, cuda or cuda:N."
         )
-    chosen = torch.device("cuda", int(number or local)) if kind == "cuda" else torch.device("cpu")
-    if kind == "cuda":
-        if chosen.index >= torch.cuda.device_count():
-            raise InputError(f"there is no GPU {chosen}", remedy='Use `device="cpu"`.')
-        torch.cuda.set_device(chosen)
-    if ranks > 1:
-        # Imported later, this module keeps the group as a default argument. The group's threads
-        # then outlive it, and can abort the process as it exits.
-        import_module("torch.distributed.nn")
-        # Ranks that share out videos may finish hours apart.
-        dist.init_process_group(
-            "cpu:gloo,cuda:nccl" if kind == "cuda" else "gloo", timeout=timedelta(days=2)
-        )
+    if kind == "cpu":
+        return torch.device("cpu")
+    count, neighbours = torch.cuda.device_count(), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if number and neighbours > 1:
+        remedy = 'Use `device="cuda"`, and choose the GPUs with CUDA_VISIBLE_DEVICES.'
+        raise InputError(f"all {neighbours} processes would share {name}", remedy=remedy)
+    if 0 < count < neighbours:
+        cause = f"there are {neighbours} processes here, and only {counted(count, 'GPU')}"
+        raise InputError(cause, remedy="Start one process for each GPU.")
+    # Some launchers give a rank and no local rank.
+    own = os.environ.get("LOCAL_RANK") or int(os.environ.get("RANK", 0)) % max(count, 1)
+    if (index := int(number or own)) >= count:
+        raise InputError(f"there is no GPU cuda:{index}", remedy='Use `device="cpu"`.')
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardware]:
+    """CUDA where there is one, for this process alone. `if_full` says how to need less memory."""
+    chosen = _device(device)
     try:
-        yield Hardware(chosen, rank, ranks)
-    finally:
-        if ranks > 1:
-            gc.collect()  # A finished DistributedDataParallel would keep the group too.
-            dist.destroy_process_group()
+        yield Hardware(chosen)
+    except RuntimeError as error:
+        if not isinstance(error, torch.OutOfMemoryError) and not _NO_MEMORY.search(str(error)):
+            raise
+        is_gpu = isinstance(error, torch.OutOfMemoryError) or "allocate memory" not in str(error)
+        other = 'Free the GPU, or use `device="cpu"`.' if is_gpu else "Close other programs."
+        raise InputError(
+            f"{'the GPU' if is_gpu else 'this machine'} ran out of memory",
+            remedy=f"{if_full} {other}".strip(),
+        ) from None
+
+
+@contextmanager
+def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardware]:
+    """As `hardware`, but under torchrun this joins the other processes."""
+    is_launched = {"RANK", "MASTER_ADDR"} <= set(os.environ)
+    joins = is_launched and int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized()
+    with hardware(device, if_full) as own:
+        if joins:
+            # Imported later, this module keeps the group as a default argument. The group's
+            # threads then outlive it, and can abort the process as it exits.
+            import_module("torch.distributed.nn")
+            # Ranks that share out videos may finish hours apart.
+            dist.init_process_group(
+                "cpu:gloo,cuda:nccl" if own.is_cuda else "gloo", timeout=timedelta(days=2)
+            )
+        try:
+            is_joined = dist.is_available() and dist.is_initialized()
+            yield Hardware(own.device, dist.get_rank(), dist.get_world_size()) if is_joined else own
+        finally:
+            if joins:
+                gc.collect()  # A finished DistributedDataParallel would keep the group too.
+                dist.destroy_process_group()

@@ -15,6 +15,20 @@ Videos = Annotated[
     Path, typer.Argument(help="A folder of videos, flat or in YouCook2's layout, or of images.")
 ]
 Annotations = Annotated[Path, about("The annotation file, which says what frames are wanted.")]
+Detector = Annotated[
+    str | None,
+    about(
+        "An OWL-ViT or OWLv2 model on the hub or in a folder. Default: google/owlvit-base-patch32."
+    ),
+]
+Precision = Annotated[str, about("auto, float32, bfloat16, or int8, the quickest on a CPU.")]
+Resolution = Annotated[
+    int | None,
+    about(
+        "Keep each frame's shape, with this many pixels on its longer side. 768 is quicker than "
+        "the default, a square."
+    ),
+]
 
 
 def frames(
@@ -39,13 +53,7 @@ def extract(
     annotations: Annotations,
     out: Out,
     captions: opt.Captions = None,
-    detector: Annotated[
-        str | None,
-        about(
-            "An OWL-ViT or OWLv2 model on the hub or in a folder. Default: "
-            "google/owlvit-base-patch32."
-        ),
-    ] = None,
+    detector: Detector = None,
     proposals: Annotated[
         int | None, about("How many proposals to keep in each frame. Default: 20.")
     ] = None,
@@ -56,7 +64,11 @@ def extract(
     batch_size: Annotated[
         int | None, about("Frames at a time. Default: 4, or 32 on a GPU.")
     ] = None,
-    precision: Annotated[str, about("auto, float32 or bfloat16.")] = "auto",
+    precision: Precision = "auto",
+    resolution: Resolution = None,
+    workers: Annotated[
+        int | None, about("Videos to decode at a time. Default: 1, or with a GPU up to 16.")
+    ] = None,
     device: opt.Device = "auto",
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,

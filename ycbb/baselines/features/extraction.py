@@ -1,18 +1,20 @@
 """Run a detector over annotated frames, into a store."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
-from ycbb.baselines.features.detectors.base import DEFAULT, Detector, load_detector, logits
-from ycbb.baselines.features.prefetch import prefetched
-from ycbb.baselines.features.store import Manifest, Split, Store
+from ycbb.baselines.features.prefetch import consume_behind, interleaved, prefetched
+from ycbb.baselines.features.proposers import Choice, HubProposer, OwnProposer, Proposer
+from ycbb.baselines.features.store import Split, Store
 from ycbb.baselines.hardware import Hardware
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
@@ -23,25 +25,29 @@ from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.video.finding import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
 
-_MOST_RANKING_LABELS = 1000
+_MOST_RANKING_LABELS, _MOST_WORKERS = 1000, 16
 
 
 @dataclass(frozen=True)
 class Options:
-    detector: str | None = None
-    proposals: int | None = None
-    precision: str = "auto"
-    """None and `auto` take the store's own where it exists."""
+    choice: Choice
     batch_size: int | None = None
     split: str | None = None
+    workers: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class _Batch:
+class Batch:
     rows: Ints
-    pixels: Tensor
-    own_sizes: Tensor
+    inputs: Any
     frame_sizes: Floats
+
+
+def default_workers(hardware: Hardware) -> int:
+    """On a CPU the detector is far slower than one decoder, and needs the cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    own = (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return min(max(own - 1, 1), _MOST_WORKERS) if hardware.is_cuda else 1
 
 
 def extract(
@@ -53,41 +59,29 @@ def extract(
     options: Options,
 ) -> Coverage:
     dataset.require_one_answer("the annotations")
+    workers = options.workers or default_workers(hardware)
     sources = {
-        name: FrameSource(part, media)
+        name: FrameSource(part, media, threads=max(workers * hardware.ranks // len(part.videos), 1))
         for name, part in _splits(dataset, vocabulary, options.split).items()
     }
-    if not any(
-        media.video(name) or media.frame(name, number, 0) for name, number in dataset.segment_keys
-    ):
+    if not media.has_any(dataset.segment_keys):
         raise InputError(
             f"none of the annotated videos is here, such as {listed(dataset.videos.id)}",
             file=media.folder,
         )
     for source in sources.values():
         source.check_times()
-    old = store.manifest if store.exists else None
-    name = options.detector or (old.source if old and old.weights else DEFAULT)
-    detector, labels = load_detector(name, hardware), _label_set(dataset, vocabulary)
-    precision = hardware.gathered(hardware.precision(options.precision))[0]
-    if old and old.precision and options.precision == "auto":
-        precision = old.precision
-    manifest = Manifest(
-        source=str(Path(name).resolve()) if Path(name).is_dir() else name,
-        proposals=options.proposals or (old.proposals if old else 20),
-        channels=detector.channels,
-        weights=detector.fingerprint,
-        precision=precision,
-        ranked_by=[] if detector.has_objectness else (old and old.ranked_by) or labels,
-        classes=() if vocabulary == load_vocabulary() else vocabulary.classes,
-    )
-    if manifest.proposals > detector.boxes_a_frame:
-        raise InputError(
-            f"this detector gives only {detector.boxes_a_frame} boxes a frame",
-            remedy="Lower `proposals=`.",
-        )
+    old, labels = store.manifest if store.exists else None, _label_set(dataset, vocabulary)
+    proposer: Proposer
+    if callable(own := options.choice.detector):
+        proposer = OwnProposer(own, options.choice, old, _first_picture(*sources.values()))
+    else:
+        proposer = HubProposer(options.choice, old, labels, hardware)
+    classes = () if vocabulary == load_vocabulary() else vocabulary.classes
+    manifest = proposer.manifest.model_copy(update={"classes": classes})
     splits = store.prepare(
-        manifest, {name: (_with_sizes(source), _index(source)) for name, source in sources.items()}
+        manifest,
+        {name: (_with_sizes(source, workers), _index(source)) for name, source in sources.items()},
     )
 
     total = Coverage()
@@ -96,18 +90,10 @@ def extract(
             "Proposals are ranked by the store's first label set, which lacks "
             f"{listed(sorted(new))}."
         )
-    with torch.inference_mode():
-        texts = detector.embed(manifest.ranked_by) if manifest.ranked_by else None
-        for name, source in sources.items():
-            batches = _batches(
-                source,
-                splits[name],
-                detector,
-                options.batch_size or (32 if hardware.is_cuda else 4),
-                hardware,
-            )
-            for batch in prefetched(batches):
-                splits[name].write(batch.rows, _proposals(detector, batch, texts, manifest))
+    size = options.batch_size or (32 if hardware.is_cuda else 4)
+    for name, source in sources.items():
+        split = splits[name]
+        _fill(split, proposer, batches(source, split, proposer, size, workers, hardware))
     for name, source in sources.items():
         for kind in ("missing", "short", "broken", "warnings"):
             by_rank = hardware.gathered(getattr(source.coverage, kind))
@@ -117,6 +103,28 @@ def extract(
         total.frames += int(ready.sum())
         total.frames_wanted += len(ready)
     return total
+
+
+def _fill(split: Split, proposer: Proposer, decoded: Iterator[Batch]) -> None:
+    """This thread only queues the device's work. Another waits for its results and the disk."""
+
+    def write(item: tuple[Ints, Floats, dict[str, Tensor]]) -> None:
+        rows, sizes, found = item
+        kept = {name: values.cpu().numpy() for name, values in found.items()}
+        split.write(rows, kept | {"boxes": kept["boxes"] * np.tile(sizes, 2)[:, None]})
+
+    with torch.inference_mode():
+        found = ((b.rows, b.frame_sizes, proposer.propose(b.inputs)) for b in prefetched(decoded))
+        consume_behind(found, write)
+
+
+def _first_picture(*sources: FrameSource) -> Image.Image:
+    for source in sources:
+        probe = FrameSource(source.dataset, source.media)
+        for video in range(len(probe.dataset.videos)):
+            for _, _, picture in probe.pictures(video, probe.wanted(video)[:1]):
+                return picture
+    raise InputError("no annotated frame can be read", file=sources[0].media.folder)
 
 
 def _splits(dataset: Dataset, vocabulary: Vocabulary, fallback: str | None) -> dict[str, Dataset]:
@@ -151,13 +159,18 @@ def _label_set(dataset: Dataset, vocabulary: Vocabulary) -> list[str]:
     return sorted(commonest[:_MOST_RANKING_LABELS]) or ["object"]
 
 
-def _with_sizes(source: FrameSource) -> Dataset:
+def _with_sizes(source: FrameSource, workers: int) -> Dataset:
     """Boxes are stored in pixels, so a video of unstated size is opened to learn it."""
-    dataset, probe = source.dataset, FrameSource(source.dataset, source.media)
+    dataset, probe = source.dataset, FrameSource(source.dataset, source.media, source.threads)
     size = dataset.videos.size
-    for video in np.flatnonzero(np.isnan(size).any(axis=1)).tolist():
+
+    def learn(video: int) -> Iterator[tuple[int, Floats]]:
         for _, _, picture in probe.pictures(video, probe.wanted(video)[:1]):
-            size[video] = probe.size(video, picture)
+            yield video, probe.size(video, picture)
+
+    unknown = np.flatnonzero(np.isnan(size).any(axis=1)).tolist()
+    for video, own in interleaved(map(learn, unknown), workers):
+        size[video] = own
     return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]))
 
 
@@ -174,10 +187,15 @@ def _index(source: FrameSource) -> Ints:
     return np.stack([np.cumsum(frames * ~repeats) - frames, frames], axis=1)
 
 
-def _batches(
-    source: FrameSource, split: Split, detector: Detector, size: int, hardware: Hardware
-) -> Iterator[_Batch]:
-    """A video or a fixed run of stills is a unit, whose batches are the same on any rank."""
+def batches(
+    source: FrameSource,
+    split: Split,
+    proposer: Proposer,
+    size: int,
+    workers: int,
+    hardware: Hardware,
+) -> Iterator[Batch]:
+    """A video or a fixed run of stills is a unit, with the same batches in any worker or rank."""
     stills = np.flatnonzero(source.is_still).tolist()
     units = [[video] for video in np.flatnonzero(~source.is_still).tolist()]
     units += [stills[start : start + size] for start in range(0, len(stills), size)]
@@ -190,48 +208,17 @@ def _batches(
         }
         return [address for row, address in by_row.items() if not split.ready[row]]
 
-    for unit in steps(units[hardware.rank :: hardware.ranks], f"Extracting {split.name}"):
+    def of_unit(unit: list[int]) -> Iterator[Batch]:
         frames = (
-            (
-                first_row[segment] + frame,
-                detector.prepare(picture),
-                picture.size,
-                source.size(video, picture),
-            )
+            (first_row[segment] + frame, proposer.prepare(picture), source.size(video, picture))
             for video in unit
             if (wanted := pending(video))
             for segment, frame, picture in source.pictures(video, sorted(wanted))
         )
-        while group := list(islice(frames, size)):
-            rows, pixels, own_sizes, frame_sizes = zip(*group, strict=True)
-            yield _Batch(
-                np.array(rows),
-                torch.stack(pixels),
-                torch.tensor(own_sizes).float(),
-                np.array(frame_sizes),
-            )
+        for _, alike in groupby(frames, lambda frame: proposer.shape(frame[1])):
+            while group := list(islice(alike, size)):
+                rows, prepared, sizes = zip(*group, strict=True)
+                yield Batch(np.array(rows), proposer.collate(prepared), np.array(sizes))
 
-
-def _proposals(
-    detector: Detector, batch: _Batch, texts: Tensor | None, manifest: Manifest
-) -> dict[str, Floats]:
-    device = detector.hardware.device
-    found = detector.detect(
-        batch.pixels.to(device), batch.own_sizes.to(device), manifest.precision or "float32"
-    )
-    merit = (
-        found.objectness
-        if texts is None
-        else logits(found.features, found.calibration, texts).amax(dim=-1)
-    )
-    assert merit is not None
-    # A box wholly in the padding has no area once clipped.
-    merit = merit.masked_fill(
-        (found.boxes[..., 2:] <= found.boxes[..., :2]).any(dim=-1), -torch.inf
-    )
-    best = merit.topk(manifest.proposals, dim=1).indices[..., None]
-    kept = {
-        name: getattr(found, name).take_along_dim(best, dim=1).cpu().numpy()
-        for name in manifest.arrays
-    }
-    return kept | {"boxes": kept["boxes"] * np.tile(batch.frame_sizes, 2)[:, None]}
+    own = steps(units[hardware.rank :: hardware.ranks], f"Extracting {split.name}")
+    return interleaved(map(of_unit, own), workers)

@@ -15,27 +15,39 @@ _ROWS_AT_ONCE = 2048
 _CACHED_BYTES = 2**20
 
 
+def _uploaded(features: Tensor, device: torch.device) -> Tensor | None:
+    """None unless they fit with room for the model.
+
+    Only asking tells: the free memory that a driver reports knows nothing of a process's quota,
+    of what PyTorch has cached, or of another program that starts meanwhile.
+    """
+    resident = None
+    try:
+        resident = torch.empty(features.shape, dtype=features.dtype, device=device)
+        torch.empty(_SPARE_GPU_BYTES, dtype=torch.uint8, device=device)
+    except torch.OutOfMemoryError:
+        resident = None
+    torch.cuda.empty_cache()
+    if resident is not None:
+        parts = resident.split(_ROWS_AT_ONCE), features.split(_ROWS_AT_ONCE)
+        for target, part in zip(*parts, strict=True):
+            target.copy_(part)
+    return resident
+
+
 class FeatureBank:
-    def __init__(self, split: Split, hardware: Hardware, *, stream: bool | None = None) -> None:
-        """`stream` overrides the choice that free GPU memory would make."""
+    def __init__(self, split: Split, hardware: Hardware, *, stream: bool = False) -> None:
+        """`stream` keeps the features off the GPU even if they fit."""
         self.hardware, self.device = hardware, hardware.device
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             self._features = torch.from_numpy(split.array("features"))
-        if stream is None:
-            stream = (
-                hardware.is_cuda
-                and self._features.nbytes > torch.cuda.mem_get_info()[0] - _SPARE_GPU_BYTES
-            )
-        self.streams = stream
         self._buffer = torch.empty(0)
+        self.streams = bool(stream)
         if hardware.is_cuda and not stream:
-            resident = torch.empty_like(self._features, device=self.device)
-            for target, part in zip(
-                resident.split(_ROWS_AT_ONCE), self._features.split(_ROWS_AT_ONCE), strict=True
-            ):
-                target.copy_(part)
-            self._features = resident
+            resident = _uploaded(self._features, self.device)
+            self.streams = resident is None
+            self._features = self._features if resident is None else resident
 
     def fetch(self, requests: Sequence[Tensor], dtype: torch.dtype) -> Iterator[Tensor]:
         """For each tensor of rows, their features with two more axes: proposals and channels.
@@ -71,11 +83,12 @@ class FeatureBank:
         return batch
 
     def _stage(self, rows: Tensor) -> Tensor:
-        pinned = torch.empty(
-            (rows.numel(), *self._features.shape[1:]),
-            dtype=self._features.dtype,
-            pin_memory=self.hardware.is_cuda,
-        )
+        with self.hardware.current():
+            pinned = torch.empty(
+                (rows.numel(), *self._features.shape[1:]),
+                dtype=self._features.dtype,
+                pin_memory=self.hardware.is_cuda,
+            )
         return torch.index_select(self._features, 0, rows.flatten(), out=pinned).view(
             *rows.shape, *self._features.shape[1:]
         )

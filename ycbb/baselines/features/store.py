@@ -42,14 +42,18 @@ _MANIFEST = "manifest.json"
 
 class Manifest(Stored):
     KIND = "feature store"
+    VERSION = 2
+    format_version: int = 2
 
     source: str
-    """`released`, or the detector's name or folder."""
+    """`released`, the detector's name or folder, or `own:` and the name of a user's detector."""
     proposals: Annotated[int, Field(ge=1)]
     channels: Annotated[int, Field(ge=1)]
     weights: str | None = None
     """A fingerprint of the detector."""
     precision: str | None = None
+    resolution: int | None = None
+    """Version 1 has none, which means the detector's own."""
     ranked_by: list[str] = Field(default_factory=list)
     """The labels whose best score ranks the proposals; empty for objectness."""
     classes: tuple[tuple[str, ...], ...] = ()
@@ -239,6 +243,7 @@ class Store:
         ours: dict[str, Any] = self.manifest.model_dump()
         # One detector may be named by its hub name or its folder; its fingerprint decides.
         ignored = {"source"} if wanted.weights and wanted.weights == ours["weights"] else set()
+        ignored.add("format_version")
         if changed := [
             key for key, value in wanted.model_dump(exclude=ignored).items() if ours[key] != value
         ]:

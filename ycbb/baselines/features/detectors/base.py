@@ -10,13 +10,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ycbb.baselines.hardware import Hardware
-from ycbb.core.errors import InputError
+from ycbb.baselines.features.detectors import eight_bit
+from ycbb.baselines.hardware import PRECISIONS, Hardware
+from ycbb.core.errors import InputError, quoted
 from ycbb.scoring.targets import hash_of
 
 DEFAULT = "google/owlvit-base-patch32"
 FAMILIES = {"owlvit": "owl.OwlVit", "owlv2": "owl.OwlV2"}
 """By the `model_type` in a model's config.json."""
+PLAIN_PROMPT = "a photo of a {}"
 
 
 @dataclass(frozen=True)
@@ -29,24 +31,59 @@ class Detections:
     calibration: Tensor
     objectness: Tensor | None = None
 
+    def best(self, merit: Tensor, count: int) -> "Detections":
+        """`count` boxes of each image, by a merit of (images, boxes). Too few are repeated."""
+        # A box wholly in the padding has no area once clipped.
+        is_empty = (self.boxes[..., 2:] <= self.boxes[..., :2]).any(dim=-1)
+        order = merit.masked_fill(is_empty, -torch.inf).topk(min(count, merit.shape[1])).indices
+        order = order[:, torch.arange(count, device=order.device) % order.shape[1], None]
+        parts = self.boxes, self.features, self.calibration
+        return Detections(*(part.take_along_dim(order, dim=1) for part in parts))
+
 
 def logits(features: Tensor, calibration: Tensor, texts: Tensor) -> Tensor:
     """(..., boxes, texts), for texts of (..., texts, channels): (dot product + shift) * scale."""
     return (features @ texts.transpose(-1, -2) + calibration[..., :1]) * calibration[..., 1:]
 
 
+def fingerprint(model: torch.nn.Module) -> str:
+    samples = (weight.detach().flatten()[:64].float().cpu() for weight in model.parameters())
+    return hash_of(*(sample.numpy().tobytes() for sample in samples))[:16]
+
+
+def detector_precision(wanted: str, hardware: Hardware) -> str:
+    if wanted not in (choices := (*PRECISIONS, "int8")):
+        remedy = f"Choose from {', '.join(choices)}."
+        raise InputError(f"there is no precision {quoted(wanted)}", remedy=remedy)
+    if wanted != "int8":
+        return hardware.precision(wanted)
+    if hardware.is_cuda or not eight_bit.is_available():
+        remedy = 'Use `device="cpu"`, or another `precision=` and a new store.'
+        raise InputError("int8 runs only on a CPU, with a PyTorch that has oneDNN", remedy=remedy)
+    return wanted
+
+
 class Detector(ABC):
     has_objectness = False
+    resolution: int | None = None
+    """Pixels on a picture's longer side. None is the model's own way."""
 
     def __init__(self, name: str, hardware: Hardware) -> None:
         self.hardware = hardware
         self.model = self.load(name).eval()
-        samples = (
-            weight.detach().flatten()[:64].float().numpy().tobytes()
-            for weight in self.model.parameters()
-        )
-        self.fingerprint = hash_of(*samples)[:16]
-        self.model.to(hardware.device)
+        self.fingerprint = fingerprint(self.model)
+
+    def use_resolution(self, resolution: int | None) -> None:
+        if resolution is not None and resolution not in (allowed := self.resolutions):
+            raise InputError(
+                f"`resolution=` must be a multiple of {allowed.step} from {allowed[0]} to "
+                f"{allowed[-1]} for this detector, not {resolution}"
+            )
+        self.resolution = resolution
+
+    @property
+    @abstractmethod
+    def resolutions(self) -> range: ...
 
     @property
     @abstractmethod
@@ -62,14 +99,14 @@ class Detector(ABC):
 
     @abstractmethod
     def prepare(self, picture: Image.Image) -> Tensor:
-        """Bytes on the CPU, of one shape for all pictures. Runs in the decoding thread."""
+        """Bytes on the CPU, of one shape for pictures of one shape. Runs in decoding threads."""
 
     @abstractmethod
     def detect(self, pixels: Tensor, sizes: Tensor, precision: str) -> Detections: ...
 
     @abstractmethod
-    def embed(self, labels: Sequence[str]) -> Tensor:
-        """(labels, channels), ready for `logits`."""
+    def embed(self, labels: Sequence[str], prompts: Sequence[str] = (PLAIN_PROMPT,)) -> Tensor:
+        """(labels, channels), ready for `logits`: each label's mean over the prompts."""
 
 
 def load_detector(name: str, hardware: Hardware) -> Detector:
@@ -97,4 +134,5 @@ def load_detector(name: str, hardware: Hardware) -> Detector:
         raise InputError(
             f"the detector cannot be loaded ({reason})", file=name, remedy=remedy
         ) from None
+    detector.model.to(hardware.device)
     return detector

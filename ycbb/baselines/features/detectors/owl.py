@@ -1,6 +1,8 @@
 """OWL-ViT and OWLv2. A region's feature is its class embedding, which text is matched to."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,10 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn.functional import elu, normalize
 
-from ycbb.baselines.features.detectors.base import Detections, Detector
+from ycbb.baselines.features.detectors.base import PLAIN_PROMPT, Detections, Detector
+from ycbb.baselines.features.detectors.eight_bit import to_eight_bits
 
 _MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
-_PROMPT = "a photo of a {}"
 
 
 class OwlVit(Detector):
@@ -35,30 +37,78 @@ class OwlVit(Detector):
 
     @property
     def boxes_a_frame(self) -> int:
-        return int(self.side // self.model.config.vision_config.patch_size) ** 2
+        return int((self.resolution or self.side) // self.patch) ** 2
+
+    @property
+    def patch(self) -> int:
+        return int(self.model.config.vision_config.patch_size)
+
+    @property
+    def resolutions(self) -> range:
+        return range(2 * self.patch, self.side + 1, self.patch)
 
     def prepare(self, picture: Image.Image) -> Tensor:
-        return torch.from_numpy(
-            np.array(picture.resize((self.side, self.side), Image.Resampling.BICUBIC))
-        )
+        if self.resolution is None:
+            return torch.from_numpy(np.array(self.square(picture)))
+        patches = np.array(picture.size) / max(picture.size) * self.resolution / self.patch
+        width, height = np.floor(patches + 0.5).clip(1).astype(int) * self.patch
+        return torch.from_numpy(np.array(picture.resize((width, height), Image.Resampling.BICUBIC)))
+
+    def square(self, picture: Image.Image) -> Image.Image:
+        return picture.resize((self.side, self.side), Image.Resampling.BICUBIC)
 
     def extent(self, sizes: Tensor) -> Tensor:
         """The model's square input, as a multiple of each picture's width and height."""
         return torch.ones_like(sizes)
 
+    @cached_property
+    def _tower(self) -> Any:
+        return getattr(self.model, self.model.config.model_type)
+
+    @cached_property
+    def _mean_and_std(self) -> Tensor:
+        return torch.tensor([_MEAN, _STD], device=self.hardware.device)
+
+    @cached_property
+    def _eight_bit_encoder(self) -> Any:
+        to_eight_bits(encoder := deepcopy(self._tower.vision_model.encoder))
+        return encoder
+
+    def _corner(self, by_patch: Tensor, pixels: Tensor) -> Tensor:
+        """Of a value for each patch of the square, those in the top left that the pixels fill."""
+        grid: Tensor = by_patch.unflatten(0, (self.side // self.patch, -1))
+        return grid[: pixels.shape[1] // self.patch, : pixels.shape[2] // self.patch].flatten(0, 1)
+
+    def _patches(self, pixels: Tensor, precision: str) -> Tensor:
+        """The models were trained on pictures in the corner of a padded square. A smaller input
+        keeps those positions, and leaves the padding out."""
+        vision, (mean, std) = self._tower.vision_model, self._mean_and_std
+        inward, positions = vision.embeddings, vision.embeddings.position_embedding.weight
+        encoder = self._eight_bit_encoder if precision == "int8" else vision.encoder
+        with self.hardware.autocast(precision):
+            tokens = inward.patch_embedding(((pixels / 255 - mean) / std).permute(0, 3, 1, 2))
+            tokens = tokens.flatten(2).transpose(1, 2) + self._corner(positions[1:], pixels)
+            whole = (inward.class_embedding + positions[0]).expand(len(tokens), 1, -1)
+            tokens = vision.pre_layernorm(torch.cat([whole, tokens], dim=1))
+            tokens = vision.post_layernorm(encoder(inputs_embeds=tokens)[0])
+            return self.model.layer_norm(tokens[:, 1:] * tokens[:, :1])  # type: ignore[no-any-return]
+
+    @cached_property
+    def _box_bias(self) -> Tensor:
+        return self.model.box_bias.to(self.hardware.device)  # type: ignore[no-any-return]
+
     def detect(self, pixels: Tensor, sizes: Tensor, precision: str) -> Detections:
         model, head = self.model, self.model.class_head
-        mean, std = (torch.tensor(values, device=pixels.device) for values in (_MEAN, _STD))
-        with self.hardware.autocast(precision):
-            grid = model.image_embedder(((pixels / 255 - mean) / std).permute(0, 3, 1, 2))[0]
         # The heads are a hundredth of the work, and 16 bits would move a box by a pixel or two.
-        grid = grid.float()
-        patches = grid.flatten(1, 2)
-        centre, size = model.box_predictor(patches, grid).chunk(2, dim=-1)
-        boxes = (
-            torch.cat([centre - size / 2, centre + size / 2], dim=-1)
-            * self.extent(sizes).repeat(1, 2)[:, None]
-        )
+        patches = self._patches(pixels, precision).float()
+        shapes = model.box_head(patches) + self._corner(self._box_bias, pixels)
+        centre, size = shapes.sigmoid().chunk(2, dim=-1)
+        boxes = torch.cat([centre - size / 2, centre + size / 2], dim=-1)
+        if self.resolution is None:
+            boxes *= self.extent(sizes).repeat(1, 2)[:, None]
+        else:
+            boxes[..., 0::2] *= self.side / pixels.shape[2]
+            boxes[..., 1::2] *= self.side / pixels.shape[1]
         return Detections(
             boxes.clamp(0, 1),
             # Scaled to values of about 1, which is what the trained baselines' first layer expects.
@@ -67,24 +117,20 @@ class OwlVit(Detector):
             model.objectness_predictor(patches) if self.has_objectness else None,
         )
 
-    def embed(self, labels: Sequence[str]) -> Tensor:
-        tower, parts = getattr(self.model, self.model.config.model_type), []
+    def embed(self, labels: Sequence[str], prompts: Sequence[str] = (PLAIN_PROMPT,)) -> Tensor:
+        tower, means = self._tower, []
         length = self.model.config.text_config.max_position_embeddings
-        for start in range(0, len(labels), 256):
-            prompts = [_PROMPT.format(label) for label in labels[start : start + 256]]
-            tokens = self.tokenizer(
-                prompts,
-                padding="max_length",
-                truncation=True,
-                max_length=length,
-                return_tensors="pt",
-            ).to(self.hardware.device)
-            parts.append(
-                tower.text_projection(
-                    tower.text_model(tokens["input_ids"], tokens["attention_mask"])[1]
-                )
-            )
-        return normalize(torch.cat(parts), dim=-1) / self.channels**0.5  # type: ignore[no-any-return]
+        for prompt in prompts:
+            parts = []
+            for start in range(0, len(labels), 256):
+                texts = [prompt.format(label) for label in labels[start : start + 256]]
+                tokens = self.tokenizer(
+                    texts, padding=True, truncation=True, max_length=length, return_tensors="pt"
+                ).to(self.hardware.device)
+                pooled = tower.text_model(tokens["input_ids"], tokens["attention_mask"])[1]
+                parts.append(normalize(tower.text_projection(pooled), dim=-1))
+            means.append(torch.cat(parts))
+        return torch.stack(means).mean(0) / self.channels**0.5  # type: ignore[no-any-return]
 
 
 class OwlV2(OwlVit):
@@ -93,11 +139,10 @@ class OwlV2(OwlVit):
     architecture = "Owlv2ForObjectDetection"
     has_objectness = True
 
-    def prepare(self, picture: Image.Image) -> Tensor:
-        square = ImageOps.pad(
-            picture, (self.side, self.side), Image.Resampling.BILINEAR, centering=(0, 0)
-        )
-        return torch.from_numpy(np.array(square))
+    def square(self, picture: Image.Image) -> Image.Image:
+        # Black, as in training. Older versions of transformers pad with grey.
+        side = self.side, self.side
+        return ImageOps.pad(picture, side, Image.Resampling.BILINEAR, "black", centering=(0, 0))
 
     def extent(self, sizes: Tensor) -> Tensor:
         return sizes.amax(dim=1, keepdim=True) / sizes

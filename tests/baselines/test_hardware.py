@@ -1,0 +1,161 @@
+"""The GPU's paths, as far as two CPU processes and a stand-in for CUDA can show them."""
+
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from tests.builders import read_json
+from tests.running import as_json, on_two_ranks, run, succeeds
+from ycbb.baselines.features import feature_bank
+from ycbb.baselines.features.detectors.owl import OwlVit
+from ycbb.baselines.features.prefetch import consume_behind, interleaved
+from ycbb.baselines.features.store import Store
+from ycbb.baselines.hardware import Hardware, hardware
+from ycbb.baselines.models.settings import settings_for
+from ycbb.baselines.training.trainer import Trainer
+from ycbb.core.errors import InputError
+from ycbb.core.vocabulary import load_vocabulary
+
+CPU = torch.device("cpu")
+
+
+def test_two_ranks_predict_what_one_does(store):
+    succeeds("train", store, "--model", "dvsa", "--epochs", 1, "--device", "cpu", "-o", "run")
+    command = "predict", store, "--model", "run", "--device", "cpu", "-o"
+    assert on_two_ranks(*command, "two.json") == as_json(*command, "one.json")
+    assert read_json("two.json") == read_json("one.json")
+
+
+def test_a_world_size_alone_joins_no_group(store, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(torch.distributed, "init_process_group", None)
+    succeeds("train", store, "--model", "dvsa", "--epochs", 1, "-o", "run")
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    assert as_json("predict", store, "--model", "run", "-o", "p.json")["boxes"] > 0
+
+
+@pytest.mark.parametrize(
+    ("device", "env", "outcome"),
+    [
+        ("cuda", {"LOCAL_RANK": "1", "LOCAL_WORLD_SIZE": "2"}, 1),
+        ("cuda", {"RANK": "3"}, 1),
+        ("cuda:1", {}, 1),
+        ("cuda:0", {"LOCAL_RANK": "1", "LOCAL_WORLD_SIZE": "2"}, "would share cuda:0"),
+        ("cuda", {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "3"}, "only 2 GPUs"),
+    ],
+)
+def test_each_rank_has_a_gpu_of_its_own(device, env, outcome, monkeypatch):
+    chosen = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    if isinstance(outcome, str):
+        with pytest.raises(InputError, match=outcome), hardware(device):
+            pass
+    else:
+        with hardware(device) as machine:
+            assert chosen == [machine.device.index] == [outcome]
+
+
+def test_only_the_first_rank_loads_the_validation_features(store, monkeypatch):
+    loaded = []
+    monkeypatch.setattr(
+        "ycbb.baselines.training.trainer.FeatureBank",
+        lambda split, *_, **__: loaded.append(split.name),
+    )
+    monkeypatch.setattr(torch.nn.parallel, "DistributedDataParallel", lambda model: model)
+    for rank in (0, 1):
+        Trainer(Store(store), settings_for("dvsa"), load_vocabulary(), Hardware(CPU, rank, 2))
+    assert loaded == ["training", "validation", "training"]
+
+
+def failing(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+)
+def test_a_full_gpu_gets_a_remedy(error, store, extract, monkeypatch):
+    monkeypatch.setattr(Trainer, "learn", failing(error))
+    monkeypatch.setattr(OwlVit, "detect", failing(error))
+    for command in (extract, ("train", store, "--model", "full")):
+        result = run(*command, "-o", command[0])
+        assert result.code == 2
+        for words in ("the GPU ran out of memory", "lower --batch-size", "--device cpu"):
+            assert words in result.err
+
+
+def test_a_full_machine_is_told_apart_and_other_faults_are_not_hidden():
+    with pytest.raises(InputError, match="this machine ran out"), hardware("cpu"):
+        torch.empty(2**60, dtype=torch.uint8)
+    with pytest.raises(RuntimeError, match="size"), hardware("cpu"):
+        torch.ones(2) + torch.ones(3)
+
+
+@pytest.mark.parametrize(("quota", "fits"), [(50, False), (150, False), (200, True)])
+def test_features_are_uploaded_only_if_the_allocator_grants_them_and_the_spare(
+    quota, fits, monkeypatch
+):
+    features, granted, empty = torch.arange(100, dtype=torch.uint8), [], torch.empty
+
+    def within_quota(*shape, **options):
+        granted.append(empty(*shape, **options))
+        if sum(each.nbytes for each in granted) > quota:
+            raise torch.OutOfMemoryError
+        return granted[-1]
+
+    monkeypatch.setattr(feature_bank, "_SPARE_GPU_BYTES", 100)
+    monkeypatch.setattr(torch, "empty", within_quota)
+    resident = feature_bank._uploaded(features, CPU)
+    assert resident.equal(features) if fits else resident is None
+
+
+def test_a_step_replayed_on_fixed_tensors_learns_the_same(store):
+    captures = []
+    graphs = SimpleNamespace(
+        warm_up=lambda work: work(), capture=lambda work: captures.append(work) or work
+    )
+    for out, own in (("plain", None), ("replayed", graphs)):
+        settings = settings_for("full", "paper", epochs=2, batch_size=12)
+        trainer = Trainer(Store(store), settings, load_vocabulary(), Hardware(CPU))
+        trainer.graphs = own
+        trainer.run(Path(out))
+    plain, replayed = (
+        Path(out, "weights.safetensors").read_bytes() for out in ("plain", "replayed")
+    )
+    assert (len(captures), replayed) == (2, plain)
+
+
+def test_workers_run_at_the_same_time_and_keep_each_sources_order():
+    meeting = threading.Barrier(3, timeout=20)
+
+    def source(name):
+        meeting.wait()
+        yield from ((name, k) for k in range(4))
+
+    items = list(interleaved(map(source, "abcdef"), 3))
+    assert sorted(items, key=lambda item: item[0]) == [(n, k) for n in "abcdef" for k in range(4)]
+
+
+def test_a_slow_disk_does_not_hold_up_the_next_batch():
+    made_both, written = threading.Event(), []
+
+    def items():
+        yield from (1, 2)
+        made_both.set()
+
+    consume_behind(items(), lambda item: written.append((item, made_both.wait(20))))
+    assert written == [(1, True), (2, True)]

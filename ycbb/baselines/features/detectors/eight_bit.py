@@ -1,0 +1,44 @@
+"""Linear layers in 8-bit integers, for processors without bfloat16."""
+
+import torch
+from torch import Tensor, nn
+
+# Without VNNI, AVX2 adds pairs of products in 16 bits, which weights of 8 full bits would overflow.
+_LARGEST_WEIGHT, _LARGEST_INPUT, _INPUT_ZERO = 63, 127, 128
+
+
+def is_available() -> bool:
+    return bool(torch.backends.mkldnn.is_available())
+
+
+class EightBitLinear(nn.Module):
+    """Each token has its own scale: a few of a ViT's are far larger than the rest."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        weight, self.bias = layer.weight.detach(), layer.bias
+        self._scale = weight.abs().amax(dim=1).clamp(min=1e-12) / _LARGEST_WEIGHT
+        self._zero = torch.zeros(len(weight), dtype=torch.long)
+        rounded = (weight / self._scale[:, None]).round().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+
+    def forward(self, values: Tensor) -> Tensor:
+        rows = values.flatten(0, -2)
+        largest = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
+        scale = largest.clamp(min=1e-12) / _LARGEST_INPUT
+        # The cast truncates, so a half is added to round.
+        rounded = (rows / scale).add_(_INPUT_ZERO + 0.5).to(torch.uint8)
+        inputs, weights = (rounded, 1.0, _INPUT_ZERO), (self._packed, self._scale, self._zero)
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *inputs, *weights, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        product = product.mul_(scale) if self.bias is None else product.mul_(scale).add_(self.bias)
+        return product.unflatten(0, values.shape[:-1])  # type: ignore[no-any-return]
+
+
+def to_eight_bits(module: nn.Module) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Linear):
+            setattr(module, name, EightBitLinear(child))
+        else:
+            to_eight_bits(child)

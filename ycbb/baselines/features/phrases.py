@@ -1,0 +1,39 @@
+"""The words that a sentence has for an object: "olive oil" where its label is only "oil"."""
+
+import re
+from collections import Counter
+
+from ycbb.baselines.features.referring import resolved_names
+from ycbb.core.dataset import Dataset
+from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, fold
+
+_LAST_WORD = re.compile(r"(?:^|(\S+)\s+)([^\W\d_]+(?:-[^\W\d_]+)*)\s+$")
+_JOINING = frozenset({"and", "then", "or", "now", "also", "next", "first", "finally"})
+_GRAMMAR = (
+    "a an the some any more all each another this these those your its their little one two three "
+    "of with without in into on onto to from over under for at by up down out off until till as "
+    "is are add put place pour mix"
+)
+_SAY_NOTHING = _JOINING | REFERRING_WORDS | frozenset(_GRAMMAR.split())
+
+
+def _describing_word(before: str, vocabulary: Vocabulary) -> str | None:
+    """The last word, unless it is grammar, another item of a list, or the verb of its clause."""
+    if not (match := _LAST_WORD.search(fold(before[-200:]) + " " * before[-1:].isspace())):
+        return None
+    earlier, word = match.groups()
+    opens_clause = earlier is None or earlier in _JOINING or earlier[-1] in ".;:"
+    return None if opens_clause or word in _SAY_NOTHING or word in vocabulary else word
+
+
+def phrases_of(dataset: Dataset, vocabulary: Vocabulary) -> list[str]:
+    """For each track. A class that is named twice takes its mentions in order."""
+    phrases, seen = resolved_names(dataset, vocabulary), Counter[tuple[int, str]]()
+    for track, segment in enumerate(dataset.track_segment.tolist()):
+        sentence, name = dataset.segments.sentence[segment] or "", phrases[track]
+        if mentions := [each for each in vocabulary.mentions(sentence) if each.name == name]:
+            mention = mentions[min(seen[segment, name], len(mentions) - 1)]
+            seen[segment, name] += 1
+            word = _describing_word(sentence[: mention.start], vocabulary)
+            phrases[track] = fold(f"{word or ''} {sentence[mention.start : mention.end]}")
+    return phrases
