@@ -169,12 +169,16 @@ def test_a_run_stands_for_its_folder(store):
     assert (notes, run.to_pandas().epoch.tolist()) == (["epoch 1", "epoch 2"], [1, 2])
 
 
-def test_reproduce_leaves_the_published_table_out_on_generated_data(store):
-    command = "reproduce", store, "--seeds", 2, "--epochs", 1
-    rows = as_json(*command)["rows"]
+def test_reproduce_on_two_ranks_and_with_no_published_table_on_generated_data(store):
+    command = "reproduce", store, "--seeds", 2, "--epochs", 1, "--device", "cpu"
+    rows = on_two_ranks(*command)["rows"]
+    alone = train(store, "alone", "--seed", 1, model="dvsa", epochs=1)
+    assert weights("alone") == weights("reproduce/runs/dvsa-seed1")
+    assert rows[2]["seeds"][1] == alone["box_accuracy"]
     assert [row["model"] for row in rows] == ["random", *TRAINED_MODELS, "oracle"]
     assert (rows[-1]["mean"], rows[0]["std"] > 0) == (1, True)
     text = succeeds(*command)
+    assert all(f"{row['mean']:.2%}" in text for row in rows)
     assert "generated" in text
     assert "30.31" not in text
     manifest = Path(shutil.copytree(store, "official"), "manifest.json")

@@ -1,7 +1,8 @@
 """Training the baselines and predicting with them. Only a call that needs torch imports it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from ycbb.api.inputs import Data, StrPath
 from ycbb.api.results import DatasetResult, FolderResult, TableResult
 from ycbb.baselines.features.store import Store
 from ycbb.baselines.predicting import prediction
-from ycbb.core.errors import counted
+from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
@@ -18,33 +19,49 @@ from ycbb.formats.yc2bb.writer import encode
 
 if TYPE_CHECKING:
     from ycbb.baselines.experiments import Experiment
+    from ycbb.baselines.models.own import Network
+
+_LESS_MEMORY = "Use `stream=True`, or a lower `batch_size=` in a new run."
 
 
 @protecting_inputs()
 def train(
     store: StrPath,
     *,
-    model: str,
+    model: "str | Network",
     out: StrPath,
     recipe: str = "fast",
     device: str = "auto",
     compiled: bool = False,
     vocabulary: StrPath | None = None,
+    stream: bool = False,
+    loss: str | None = None,
     **settings: Any,
 ) -> FolderResult:
     """Train a baseline into the run folder `out`, or go on with the run that is there.
 
     `settings` are those of docs/baselines.md, such as `epochs`. The recipe sets the rest.
+    A module of your own is trained with the `loss` of a ranking model, and left with the kept
+    weights.
     """
-    from ycbb.baselines.hardware import hardware
+    from ycbb.baselines.hardware import shared_hardware
+    from ycbb.baselines.models.own import own_settings
     from ycbb.baselines.models.settings import settings_for
     from ycbb.baselines.training.trainer import Trainer, describe_epoch
 
-    chosen, features = settings_for(model, recipe, **settings), Store(Path(store))
+    if not isinstance(model, str):
+        network, chosen = model, own_settings(model, loss, recipe, settings)
+    elif loss is None:
+        network, chosen = None, settings_for(model, recipe, **settings)
+    else:
+        raise InputError("`loss=` is for a module of your own", remedy="Leave it out.")
+    features = Store(Path(store))
     classes = features.vocabulary(vocabulary)
-    with hardware(device) as machine:
+    with shared_hardware(device, _LESS_MEMORY) as machine:
         # A trainer kept in a variable would keep the process group alive past this block.
-        result = Trainer(features, chosen, classes, machine, compiled=compiled).run(Path(out))
+        result = Trainer(
+            features, chosen, classes, machine, compiled=compiled, stream=stream, network=network
+        ).run(Path(out))
     kept = result.metrics[result.kept_epoch - 1]
     lines = [f"Resumed after epoch {result.resumed_after}."] if result.resumed_after else []
     lines += [
@@ -59,7 +76,7 @@ def train(
 def predict(
     store: Data | None = None,
     *,
-    model: StrPath,
+    model: "StrPath | Network",
     out: StrPath | None = None,
     split: str | None = None,
     smooth: bool = False,
@@ -67,21 +84,26 @@ def predict(
     seed: int = 0,
     device: str = "auto",
     vocabulary: StrPath | None = None,
+    weights: StrPath | None = None,
 ) -> DatasetResult:
     """A complete submission from a run, the released checkpoint or a named baseline.
 
     A blind baseline also takes annotations in place of a store, by default the benchmark's own.
+    A module of your own is used as it is, or with the `weights` that its run kept.
     """
-    out, model = inputs.json_path(out) if out else None, os.fspath(model)
-    options = prediction.Options(split, seed, smooth, sentence_constraint, device)
-    options.check(model)
+    out = inputs.json_path(out) if out else None
+    chosen = os.fspath(model) if isinstance(model, str | os.PathLike) else model
+    run = Path(weights) if weights else None
+    options = prediction.Options(split, seed, smooth, sentence_constraint, device, run)
+    options.check(chosen)
     features = next(map(Store, inputs.paths_in(store)), None)
-    if features and (features.exists or model not in prediction.BLIND):
+    if features and (features.exists or chosen not in prediction.BLIND):
         classes = features.vocabulary(vocabulary)
-        dataset, warnings = prediction.predict(features, model, classes, options)
+        dataset, warnings = prediction.predict(features, chosen, classes, options)
     else:
+        name = chosen if isinstance(chosen, str) else type(chosen).__name__
         _, asked = inputs.reference_and_split(store, split)
-        dataset = prediction.blind(asked, model, load_vocabulary(vocabulary))
+        dataset = prediction.blind(asked, name, load_vocabulary(vocabulary))
         warnings = list(asked.warnings)
     counts = dataset.counts()
     line = f"{counted(counts['boxes'], 'box')} for {counted(counts['tracks'], 'object')}"
@@ -91,6 +113,7 @@ def predict(
     return DatasetResult(counts | {"warnings": warnings}, [f"{line}."], dataset=dataset)
 
 
+@contextmanager
 def _experiment(
     store: StrPath,
     out: StrPath,
@@ -98,12 +121,15 @@ def _experiment(
     device: str = "auto",
     vocabulary: StrPath | None = None,
     **settings: Any,
-) -> "Experiment":
+) -> Iterator["Experiment"]:
     from ycbb.baselines.experiments import Experiment
+    from ycbb.baselines.hardware import shared_hardware
 
     inputs.check_range(1, seeds=seeds)
     features = Store(Path(store))
-    return Experiment(features, Path(out), features.vocabulary(vocabulary), seeds, device, settings)
+    classes = features.vocabulary(vocabulary)
+    with shared_hardware(device) as machine:
+        yield Experiment(features, Path(out), classes, seeds, device, machine, settings)
 
 
 @protecting_inputs()
@@ -111,7 +137,8 @@ def reproduce(store: StrPath, out: StrPath, *, seeds: int = 3, **options: Any) -
     """Train and score every row of the paper's Table 1. The options are those of `train`."""
     from ycbb.report.training_figures import results_table
 
-    result = _experiment(store, out, seeds, **options).results_table()
+    with _experiment(store, out, seeds, **options) as experiment:
+        result = experiment.results_table()
     lines = [f"Mean and standard deviation over {seeds} seeds."] if seeds > 1 else []
     if not result["is_official_data"]:
         lines.append(
@@ -128,10 +155,12 @@ def curve(
     """Train GroundeR on each `fraction` of the boxes. The options are those of `train`."""
     from ycbb.report.training_figures import curve_figure, curve_table
 
-    result = _experiment(store, out, seeds, **options).supervision_curve(fraction)
+    with _experiment(store, out, seeds, **options) as experiment:
+        result = experiment.supervision_curve(fraction)
     numbers = rows_to_csv(result["rows"], ("fraction", "boxes", "supervision", "mean", "std"))
     figures = {f"curve.{kind}": curve_figure(result, kind) for kind in ("png", "pdf")}
-    write_folder(Path(out), {"curve.csv": numbers, **figures})
+    if experiment.hardware.rank == 0:
+        write_folder(Path(out), {"curve.csv": numbers, **figures})
     lines = [
         f"Random: {result['random']:.2%}. Upper bound: {result['oracle']:.2%}.",
         f"Wrote curve.png, curve.pdf and curve.csv to {out}.",

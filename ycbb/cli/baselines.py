@@ -8,10 +8,13 @@ import typer
 import ycbb
 from ycbb.cli import options as opt
 from ycbb.cli.options import about, keywords, out_option
-from ycbb.cli.output import finish, finish_on_one_rank
+from ycbb.cli.output import finish_on_one_rank
 
 Store = Annotated[Path, typer.Argument(help="A feature store.")]
 Recipe = Annotated[str, about("fast, or paper for the released code's settings.")]
+Start = Annotated[
+    str | None, about("nothing, or text to start from zero-shot and learn only a correction.")
+]
 Epochs = Annotated[int | None, about("Passes over the training split.")]
 Spatial = Annotated[
     bool | None, about("GroundeR: add each box's position to its features.", "--spatial")
@@ -27,11 +30,15 @@ def train(
     model: Annotated[str, about("grounder, dvsa, loss-weighting, object-interaction or full.")],
     out: Annotated[Path, out_option("The run folder. An unfinished run in it goes on.")],
     recipe: Recipe = "fast",
+    start: Start = None,
     epochs: Epochs = None,
     seed: opt.Seed = 0,
     device: opt.Device = "auto",
     compiled: Annotated[
         bool, about("Use torch.compile, with CUDA graphs on a GPU.", "--compile")
+    ] = False,
+    stream: Annotated[
+        bool, about("Keep the features out of the GPU's memory.", "--stream")
     ] = False,
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
@@ -103,7 +110,7 @@ def predict(
         str,
         about(
             "A run folder, the released checkpoint, or random, fixed-box, centre, "
-            "whole-frame, oracle or zero-shot."
+            "whole-frame, oracle, zero-shot or zero-shot-plain."
         ),
     ],
     out: Annotated[Path, out_option("The predictions to write, as JSON.")],
@@ -130,7 +137,7 @@ def predict(
 
     Example: ycbb predict store --model runs/full --split validation -o predictions.json
     """
-    finish(ycbb.predict(**keywords(locals())), json)
+    finish_on_one_rank(ycbb.predict(**keywords(locals())), json)
 
 
 def reproduce(
@@ -138,6 +145,7 @@ def reproduce(
     out: Out = Path("reproduce"),
     seeds: Seeds = 3,
     recipe: Recipe = "fast",
+    start: Start = None,
     epochs: Epochs = None,
     device: opt.Device = "auto",
     vocabulary: opt.Vocabulary = None,
@@ -148,7 +156,7 @@ def reproduce(
 
     Example: ycbb reproduce store --seeds 3 --table latex
     """
-    finish(ycbb.reproduce(**keywords(locals())), json, table)
+    finish_on_one_rank(ycbb.reproduce(**keywords(locals())), json, table)
 
 
 def curve(
@@ -160,6 +168,7 @@ def curve(
     ] = None,
     seeds: Seeds = 1,
     recipe: Recipe = "fast",
+    start: Start = None,
     epochs: Epochs = None,
     spatial: Spatial = None,
     device: opt.Device = "auto",
@@ -171,4 +180,4 @@ def curve(
 
     Example: ycbb curve store --spatial --seeds 3 -o curve
     """
-    finish(ycbb.curve(**keywords(locals())), json, table)
+    finish_on_one_rank(ycbb.curve(**keywords(locals())), json, table)

@@ -1,14 +1,20 @@
 """A split's segments as tensors, and the bulk sampling of an epoch, all on the model's device."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ycbb.baselines.features.feature_bank import FeatureBank
 from ycbb.baselines.features.queries import Queries
+from ycbb.baselines.features.store import Split
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError
+
+Scoring = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+"""From a chunk's features and rows, and each slot's place in them and name, to its scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,20 +78,44 @@ def batches_of(
     return examples[draws.argsort(dim=1).flatten()[:needed]].view(-1, ranks, size)
 
 
-def spatial_features(queries: Queries, device: torch.device) -> Tensor:
-    """(rows, proposals, 8): corners and centre, from -1 to 1 across the frame, and size."""
-    split = queries.split
+def box_fractions(split: Split, device: torch.device, purpose: str) -> Tensor:
+    """(rows, proposals, 4): `xyxy` from 0 to 1."""
     split.dataset.require_sizes(
-        "`spatial=True`",
-        "Add rwidth and rheight to the annotations.",
-        np.flatnonzero(split.usable_frames),
+        purpose, "Add rwidth and rheight to the annotations.", np.flatnonzero(split.usable_frames)
     )
     size: Floats = np.ones((len(split.ready), 1, 2), np.float32)
     for (first, count), extent in zip(
         split.index, np.nan_to_num(split.dataset.segment_size, nan=1), strict=True
     ):
         size[first : first + count] = extent
-    low, high = (2 * split.array("boxes")[..., k : k + 2] / size - 1 for k in (0, 2))
-    return torch.as_tensor(
-        np.concatenate([low, high, (low + high) / 2, high - low], axis=-1), device=device
-    )
+    return torch.as_tensor(split.array("boxes") / np.tile(size, 2), device=device)
+
+
+def spatial_features(queries: Queries, device: torch.device) -> Tensor:
+    """(rows, proposals, 8): corners and centre, from -1 to 1 across the frame, and size."""
+    low, high = (2 * box_fractions(queries.split, device, "`spatial=True`") - 1).chunk(2, dim=-1)
+    return torch.cat([low, high, (low + high) / 2, high - low], dim=-1)
+
+
+def slot_scores(
+    queries: Queries,
+    bank: FeatureBank,
+    name_of_track: Ints,
+    score: Scoring,
+    dtype: torch.dtype = torch.float32,
+) -> Floats:
+    """(slots, proposals), a chunk at a time on the bank's device. Without features they are 0."""
+    if not (chunks := queries.chunks):
+        return np.zeros((len(queries.row), queries.split.manifest.proposals), np.float32)
+
+    def on_device(columns: list[Ints]) -> list[Tensor]:
+        whole = torch.as_tensor(np.concatenate(columns), device=bank.device)
+        return list(whole.split([len(column) for column in columns]))
+
+    rows = on_device([c.rows for c in chunks])
+    row_of_slot = on_device([c.row_of_slot for c in chunks])
+    name_of_slot = on_device([name_of_track[queries.track[c.slots]] for c in chunks])
+    found = torch.cat(list(map(score, bank.fetch(rows, dtype), rows, row_of_slot, name_of_slot)))
+    scores = np.zeros((len(queries.row), found.shape[1]), np.float32)
+    scores[np.concatenate([chunk.slots for chunk in chunks])] = found.float().cpu().numpy()
+    return scores

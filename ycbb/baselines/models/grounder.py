@@ -8,8 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ycbb.baselines.features.feature_bank import FeatureBank
 from ycbb.baselines.features.queries import Queries
-from ycbb.baselines.models.model import Model, Sampler
+from ycbb.baselines.hardware import Hardware
+from ycbb.baselines.models.corpus import Scoring, spatial_features
+from ycbb.baselines.models.model import Model, Sampler, in_float32
 from ycbb.baselines.models.phrase_sampler import NO_TARGET, PhraseSampler
 from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
@@ -60,6 +63,9 @@ class Grounder(Model):
                 nn.init.kaiming_normal_(weight)
             elif weight.ndim == 2:
                 nn.init.xavier_uniform_(weight)
+        if settings.from_text:
+            nn.init.zeros_(self.attend.weight)
+            nn.init.zeros_(self.attend.bias)
 
     def forward(
         self,
@@ -68,17 +74,21 @@ class Grounder(Model):
         tokens: Tensor,
         target: Tensor,
         spatial: Tensor | None,
+        start: Tensor | None = None,
     ) -> Tensor:
         """The mean loss over phrases and frames.
 
         features: (segments, frames, proposals, channels). owner: each phrase's segment.
         tokens: (phrases, length), each ending in END and then padded. target: (phrases, frames).
+        start: (phrases, frames, proposals), the scores that the attention is added to.
         """
         settings = self.settings
         features = _joined(features, spatial)[:, :, : settings.proposals]
         attention = self.match(
             self._encode_tokens(tokens)[:, None], self.encode_regions(features, None)[owner]
         ).float()
+        if start is not None:
+            attention = attention + start[..., : settings.proposals]
         loss = attention.new_zeros(())
         if settings.uses_boxes:
             errors = cross_entropy(
@@ -94,7 +104,7 @@ class Grounder(Model):
                 .flatten(0, 1)
             )
             said = tokens.repeat_interleave(target.shape[1], dim=0)
-            with torch.autocast(features.device.type, enabled=False):
+            with in_float32(features):
                 states, _ = self.decoder(
                     torch.cat([seen[:, None], self.decoder_embed(said[:, :-1])], dim=1)
                 )
@@ -115,7 +125,7 @@ class Grounder(Model):
         )
 
     def _encode_tokens(self, tokens: Tensor) -> Tensor:
-        with torch.autocast(tokens.device.type, enabled=False):
+        with in_float32(tokens):
             states, _ = self.encoder(self.embed(tokens[:, :-1]))
         last_word = (tokens != PAD).sum(1) - 2
         state = states[torch.arange(len(tokens), device=tokens.device), last_word]
@@ -133,12 +143,28 @@ class Grounder(Model):
 
     def unknown(self, names: Sequence[str]) -> list[str]:
         known = set(self.words)
-        return sorted(name for name in set(names) if known.isdisjoint(words_of(name)))
+        unseen = sorted(name for name in set(names) if known.isdisjoint(words_of(name)))
+        return [] if self.settings.from_text else unseen
 
-    def sampler(self, queries: Queries, device: torch.device, *, training: bool) -> Sampler:
-        tokens = self.tokens(self.names(queries)).to(device)
+    def side(self, queries: Queries, device: torch.device) -> Tensor | None:
+        return spatial_features(queries, device) if self.settings.spatial else None
+
+    def scoring(self, names: Sequence[str], side: Tensor | None) -> Scoring:
+        labels, kept = self.encode_labels(names), slice(self.settings.proposals)
+
+        def score(features: Tensor, rows: Tensor, row: Tensor, name: Tensor) -> Tensor:
+            spatial = None if side is None else side[rows, kept]
+            regions = self.encode_regions(features[:, kept], spatial)[row].float()
+            with in_float32(regions):
+                return self.match(labels[name], regions)
+
+        return score
+
+    def sampler(self, queries: Queries, hardware: Hardware, *, training: bool) -> Sampler:
+        tokens = self.tokens(self.names(queries)).to(hardware.device)
+        start = self.start_scores(queries, FeatureBank(queries.split, hardware, stream=True))
         return PhraseSampler(
-            self.settings, queries, tokens, reads_boxes=training and self.settings.uses_boxes
+            self.settings, queries, tokens, start, reads_boxes=training and self.settings.uses_boxes
         )
 
 

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +12,11 @@ from torch import Tensor, nn
 
 from ycbb.baselines.features.feature_bank import FeatureBank
 from ycbb.baselines.features.queries import Queries
-from ycbb.baselines.models.corpus import spatial_features
+from ycbb.baselines.features.referring import resolved_names
+from ycbb.baselines.hardware import Hardware
+from ycbb.baselines.models.corpus import Scoring, slot_scores
 from ycbb.baselines.models.settings import Settings
+from ycbb.baselines.models.text_match import with_consensus, zero_shot_scores
 from ycbb.core.arrays import Floats
 from ycbb.core.vocabulary import Vocabulary
 
@@ -22,6 +27,11 @@ class Step:
 
     rows: Tensor
     inputs: tuple[Tensor | None, ...]
+    side: Tensor | None = None
+    """Values for all of the split's rows. The step's own are the model's last argument."""
+
+    def arguments(self) -> tuple[Tensor | None, ...]:
+        return self.inputs if self.side is None else (*self.inputs, self.side[self.rows])
 
 
 class Sampler(ABC):
@@ -43,60 +53,54 @@ class Model(nn.Module, ABC):
         self.settings, self.words, self.vocabulary = settings, list(words), vocabulary
 
     def names(self, queries: Queries) -> list[str]:
-        """Each track's label, with case and plurals folded."""
-        return [self.vocabulary.name_of(label) for label in queries.dataset.tracks.label]
+        return names_of(queries, self.vocabulary, self.settings)
 
     @abstractmethod
-    def sampler(self, queries: Queries, device: torch.device, *, training: bool) -> Sampler:
+    def sampler(self, queries: Queries, hardware: Hardware, *, training: bool) -> Sampler:
         """Only a sampler for training may read boxes."""
-
-    @abstractmethod
-    def encode_labels(self, names: Sequence[str]) -> Tensor: ...
-
-    @abstractmethod
-    def encode_regions(self, features: Tensor, spatial: Tensor | None) -> Tensor: ...
-
-    @abstractmethod
-    def match(self, labels: Tensor, regions: Tensor) -> Tensor:
-        """(n, size) and (n, proposals, size) to a score for each proposal."""
 
     @abstractmethod
     def unknown(self, names: Sequence[str]) -> list[str]:
         """Those that the model has learned nothing about."""
 
+    def side(self, queries: Queries, device: torch.device) -> Tensor | None:
+        """(rows, proposals, values): what `scoring` needs besides the features."""
+        return None
+
+    @abstractmethod
+    def scoring(self, names: Sequence[str], side: Tensor | None) -> Scoring:
+        """With `start="text"`, this is only what training has added to `zero-shot`."""
+
     @torch.no_grad()
-    def score_slots(self, queries: Queries, bank: FeatureBank) -> Floats:
-        """(slots, proposals). Regions are encoded in the training's precision if it is native."""
+    def score_slots(self, queries: Queries, bank: FeatureBank, start: Floats | None) -> Floats:
+        """(slots, proposals), added to `start`. The precision is the training's if it is native."""
         self.eval()
-        device, kept = bank.device, slice(self.settings.proposals)
+        hardware = bank.hardware
         precision = (
-            bank.hardware.precision("auto") if self.settings.precision == "bfloat16" else "float32"
+            hardware.precision("auto") if self.settings.precision == "bfloat16" else "float32"
         )
         distinct, name_of_track = np.unique(
             np.array(self.names(queries), object), return_inverse=True
         )
-        labels = self.encode_labels(distinct.tolist())
-        spatial = spatial_features(queries, device) if self.settings.spatial else None
-        scores = np.zeros((len(queries.row), queries.split.manifest.proposals), np.float32)[:, kept]
-        if not (chunks := queries.chunks):
+        score = self.scoring(distinct.tolist(), self.side(queries, bank.device))
+        with hardware.autocast(precision):
+            scores = slot_scores(queries, bank, name_of_track, score, getattr(torch, precision))
+        if start is None:
             return scores
+        return with_consensus(queries, scores + start[:, : scores.shape[1]])
 
-        def on_device(columns: list[Floats]) -> list[Tensor]:
-            return list(
-                torch.as_tensor(np.concatenate(columns), device=device).split(
-                    [len(c) for c in columns]
-                )
-            )
+    def start_scores(self, queries: Queries, bank: FeatureBank) -> Floats | None:
+        if not self.settings.from_text:
+            return None
+        return zero_shot_scores(queries, self.vocabulary, bank)
 
-        rows = on_device([c.rows for c in chunks])
-        row_of_slot = on_device([c.row_of_slot for c in chunks])
-        name_of_slot = on_device([name_of_track[queries.track[c.slots]] for c in chunks])
-        parts = []
-        for k, features in enumerate(bank.fetch(rows, getattr(torch, precision))):
-            with bank.hardware.autocast(precision):
-                regions = self.encode_regions(
-                    features[:, kept], None if spatial is None else spatial[rows[k], kept]
-                )
-            parts.append(self.match(labels[name_of_slot[k]], regions[row_of_slot[k]].float()))
-        scores[np.concatenate([chunk.slots for chunk in chunks])] = torch.cat(parts).cpu().numpy()
-        return scores
+
+def names_of(queries: Queries, vocabulary: Vocabulary, settings: Settings) -> list[str]:
+    """Each track's label, with case and plurals folded. A text tower also needs "it" resolved."""
+    if settings.from_text:
+        return resolved_names(queries.dataset, vocabulary)
+    return [vocabulary.name_of(label) for label in queries.dataset.tracks.label]
+
+
+def in_float32(values: Tensor) -> AbstractContextManager[Any]:
+    return torch.autocast(values.device.type, enabled=False)

@@ -9,7 +9,7 @@ from ycbb.baselines.features.queries import Queries
 from ycbb.baselines.models.corpus import Corpus, batches_of, spatial_features
 from ycbb.baselines.models.model import Sampler, Step
 from ycbb.baselines.models.settings import Settings
-from ycbb.core.arrays import Ints
+from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError
 
 NO_TARGET = -1
@@ -43,7 +43,13 @@ def attention_targets(queries: Queries, settings: Settings) -> tuple[Ints, int]:
 
 class PhraseSampler(Sampler):
     def __init__(
-        self, settings: Settings, queries: Queries, tokens: Tensor, *, reads_boxes: bool
+        self,
+        settings: Settings,
+        queries: Queries,
+        tokens: Tensor,
+        start: Floats | None,
+        *,
+        reads_boxes: bool,
     ) -> None:
         device, target, usable = tokens.device, np.full(len(queries.row), NO_TARGET), None
         if reads_boxes:
@@ -68,6 +74,12 @@ class PhraseSampler(Sampler):
             torch.as_tensor(column, device=device) for column in columns
         )
         self.tokens = tokens[tracks]
+        # As for the targets, the last row stands for a frame past the end of a track.
+        self.start = (
+            None
+            if start is None
+            else torch.as_tensor(np.pad(start, ((0, 1), (0, 0))), device=device)
+        )
 
     def epoch(
         self, generator: torch.Generator, batch_size: int, rank: int = 0, ranks: int = 1
@@ -104,6 +116,7 @@ class PhraseSampler(Sampler):
             (entry % batches.shape[1]).split(sizes),
             tokens.split(sizes),
             self.target[slot].split(sizes),
+            [None] * len(sizes) if self.start is None else self.start[slot].split(sizes),
         )
         return [
             Step(
@@ -113,9 +126,10 @@ class PhraseSampler(Sampler):
                     words[:, :longest],
                     target,
                     None if self.spatial is None else self.spatial[own],
+                    start,
                 ),
             )
-            for own, longest, owner, words, target in zip(
+            for own, longest, owner, words, target, start in zip(
                 rows, lengths.tolist(), *columns, strict=True
             )
         ]

@@ -1,6 +1,7 @@
 """The four ranking models of Zhou et al. (Eq. 4 to 11), which differ only in their loss."""
 
 import math
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,17 +9,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ycbb.baselines.features.detectors.base import logits
 from ycbb.baselines.features.queries import Queries
-from ycbb.baselines.models.corpus import Corpus, batches_of
+from ycbb.baselines.hardware import Hardware
+from ycbb.baselines.models.corpus import Corpus, Scoring, batches_of
 from ycbb.baselines.models.interaction import LanguageConfidence
-from ycbb.baselines.models.model import Model, Sampler, Step
+from ycbb.baselines.models.model import Model, Sampler, Step, in_float32
 from ycbb.baselines.models.settings import Settings
+from ycbb.baselines.models.text_match import calibration_of, embedded
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import rank_in_group
 from ycbb.core.vocabulary import Vocabulary
 
 _MOST_CLASSES = 2000
 _ROWS_AT_ONCE = 1024
+# The loss expects a confidence near a half, and a detector's logit for what is there is near this.
+_USUAL_LOGIT = -3.0
 
 
 def ranking_words(names: Sequence[str], vocabulary: Vocabulary) -> list[str]:
@@ -39,45 +45,41 @@ class _Dropout(nn.Dropout):
         return values * (kept.to(values.dtype) / (1 - self.p))
 
 
-class RankingModel(Model):
-    def __init__(
-        self, settings: Settings, words: Sequence[str], vocabulary: Vocabulary, channels: int
-    ) -> None:
-        super().__init__(settings, words, vocabulary)
-        size = settings.embedding_size
-        layers: list[nn.Module] = []
-        for layer in range(settings.encoder_layers):
-            layers += [
-                nn.Linear(size if layer else channels, size),
-                _Dropout(settings.dropout),
-                nn.ReLU(),
-            ]
-        self.regions = nn.Sequential(*layers)
-        self.padding = len(self.words)
-        self.classes = nn.Embedding(self.padding + 1, size)
-        self.language = (
-            LanguageConfidence(settings)
-            if settings.model in ("object-interaction", "full")
-            else None
-        )
+class RankingLoss(Model):
+    """All but how a word scores a region."""
 
-    def forward(self, features: Tensor, words: Tensor, is_negative: Tensor) -> Tensor:
+    def __init__(self, settings: Settings, words: Sequence[str], vocabulary: Vocabulary) -> None:
+        super().__init__(settings, words, vocabulary)
+        self.padding = len(self.words)
+
+    def add_words(self) -> None:
+        """Called after a subclass has made its own layers, whose seeded weights then stay put."""
+        self.classes = nn.Embedding(self.padding + 1, self.settings.embedding_size)
+        interacts = self.settings.model in ("object-interaction", "full")
+        self.language = LanguageConfidence(self.settings) if interacts else None
+
+    @abstractmethod
+    def best_logits(self, features: Tensor, side: Tensor | None) -> Tensor:
+        """(segments, frames, words and the padding): the logit of each one's best proposal."""
+
+    def forward(
+        self, features: Tensor, words: Tensor, is_negative: Tensor, side: Tensor | None = None
+    ) -> Tensor:
         """The mean loss of the first `len(is_negative)` segments; any others are only negatives.
 
         features: (segments, frames, proposals, channels). words: (segments, objects), padded.
         is_negative[a, b]: whether segment b is a negative for segment a.
         """
         settings, count, real = self.settings, len(is_negative), words != self.padding
-        regions = self.regions(features[:, :, : settings.proposals])
-        # Every class against every region at once, so that extra negatives cost next to nothing.
-        best = (regions @ self.classes.weight.T).max(dim=2).values.float()
+        kept = slice(settings.proposals)
+        best = self.best_logits(features[:, :, kept], None if side is None else side[:, :, kept])
         if settings.model == "dvsa":
             best = best.max(dim=1, keepdim=True).values
         confidence = None
         if self.language:
             confidence = self.language(self.classes(words[:count]), real[:count], features.shape[1])
-        with torch.autocast(features.device.type, enabled=False):
-            similarity = (best / settings.embedding_size**0.5).sigmoid()
+        with in_float32(features):
+            similarity = best.sigmoid()
             shares = best.new_zeros(len(words), self.padding + 1).scatter_add(
                 1, words, real / real.sum(1, keepdim=True)
             )
@@ -107,25 +109,100 @@ class RankingModel(Model):
     def unknown(self, names: Sequence[str]) -> list[str]:
         return sorted(set(names) - set(self.words))
 
-    def encode_labels(self, names: Sequence[str]) -> Tensor:
-        return self.classes.weight[self.class_ids(names)]
+    def sampler(self, queries: Queries, hardware: Hardware, *, training: bool) -> Sampler:
+        side = self.side(queries, hardware.device)
+        return _RankingSampler(self, queries, hardware.device, training, side)
 
-    def encode_regions(self, features: Tensor, spatial: Tensor | None) -> Tensor:
-        return self.regions(features)  # type: ignore[no-any-return]
 
-    def match(self, labels: Tensor, regions: Tensor) -> Tensor:
-        return (regions @ labels[..., None])[..., 0] / math.sqrt(self.settings.embedding_size)
+class RankingModel(RankingLoss):
+    def __init__(
+        self, settings: Settings, words: Sequence[str], vocabulary: Vocabulary, channels: int
+    ) -> None:
+        super().__init__(settings, words, vocabulary)
+        size = settings.embedding_size
+        layers: list[nn.Module] = []
+        for layer in range(settings.encoder_layers):
+            layers += [
+                nn.Linear(size if layer else channels, size),
+                _Dropout(settings.dropout),
+                nn.ReLU(),
+            ]
+        self.regions = nn.Sequential(*layers)
+        self.add_words()
 
-    def sampler(self, queries: Queries, device: torch.device, *, training: bool) -> Sampler:
-        return _RankingSampler(self, queries, device, training)
+    def best_logits(self, features: Tensor, side: Tensor | None) -> Tensor:
+        # Every class against every region at once, so that extra negatives cost next to nothing.
+        products: Tensor = self.regions(features) @ self.classes.weight.T
+        return products.max(dim=2).values.float() / math.sqrt(self.settings.embedding_size)
+
+    def scoring(self, names: Sequence[str], side: Tensor | None) -> Scoring:
+        labels = self.classes.weight[self.class_ids(names)]
+
+        def score(features: Tensor, rows: Tensor, row: Tensor, name: Tensor) -> Tensor:
+            regions: Tensor = self.regions(features[:, : self.settings.proposals])[row].float()
+            with in_float32(regions):
+                return (regions @ labels[name, :, None])[..., 0] / math.sqrt(labels.shape[1])
+
+        return score
+
+
+class TextRankingModel(RankingLoss):
+    """Each word starts as the text tower's embedding, in the detector's own space, and moves."""
+
+    texts: Tensor
+
+    def __init__(
+        self, settings: Settings, words: Sequence[str], vocabulary: Vocabulary, channels: int
+    ) -> None:
+        super().__init__(settings, words, vocabulary)
+        self.register_buffer("texts", torch.zeros(self.padding + 1, channels))
+        self.moves = nn.Parameter(torch.zeros(self.padding + 1, channels))
+        self.dropout = _Dropout(settings.dropout)
+        self.add_words()
+        if self.language is None:
+            self.classes.requires_grad_(False)
+
+    def sampler(self, queries: Queries, hardware: Hardware, *, training: bool) -> Sampler:
+        if training:
+            self.texts[:-1] = embedded(queries.split, self.words, hardware)
+        side = calibration_of(queries.split, hardware.device)
+        return _RankingSampler(self, queries, hardware.device, training, side)
+
+    def _moved(self, features: Tensor, moves: Tensor) -> Tensor:
+        return features @ moves.transpose(-1, -2) / math.sqrt(features.shape[-1])
+
+    def best_logits(self, features: Tensor, side: Tensor | None) -> Tensor:
+        assert side is not None
+        with in_float32(features):
+            start = logits(features.float(), side, self.texts) - _USUAL_LOGIT
+            return (start + self._moved(self.dropout(features).float(), self.moves)).amax(dim=2)
+
+    def scoring(self, names: Sequence[str], side: Tensor | None) -> Scoring:
+        # The padding is in no sentence, so it never moves: an unknown word stays zero-shot.
+        moves = self.moves[self.class_ids(names)]
+
+        def score(features: Tensor, rows: Tensor, row: Tensor, name: Tensor) -> Tensor:
+            regions = features[row, : self.settings.proposals].float()
+            with in_float32(regions):
+                return self._moved(regions, moves[name, None])[..., 0]
+
+        return score
+
+    def unknown(self, names: Sequence[str]) -> list[str]:
+        return []
 
 
 class _RankingSampler(Sampler):
     def __init__(
-        self, model: RankingModel, queries: Queries, device: torch.device, training: bool
+        self,
+        model: RankingLoss,
+        queries: Queries,
+        device: torch.device,
+        training: bool,
+        side: Tensor | None,
     ) -> None:
         ids = np.array(model.class_ids(model.names(queries)))
-        self.settings = model.settings
+        self.settings, self.side = model.settings, side
         self.corpus = Corpus.of(queries, device, np.flatnonzero(ids != model.padding))
         self.segments, owner = len(self.corpus), self.corpus.owner
         position = rank_in_group(owner)
@@ -166,7 +243,8 @@ class _RankingSampler(Sampler):
                 size, 1
             )
         return [
-            Step(r, (w, n)) for r, w, n in zip(rows, self.words[batches], is_negative, strict=True)
+            Step(r, (w, n), self.side)
+            for r, w, n in zip(rows, self.words[batches], is_negative, strict=True)
         ]
 
     def _negatives(self, generator: torch.Generator) -> Tensor:

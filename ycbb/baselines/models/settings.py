@@ -10,6 +10,7 @@ from ycbb.formats.parsing.validation import validated
 
 RANKING_MODELS = ("dvsa", "loss-weighting", "object-interaction", "full")
 TRAINED_MODELS = ("grounder", *RANKING_MODELS)
+ZERO_SHOT = ("zero-shot", "zero-shot-plain")
 _Size = Annotated[int, Field(ge=1, le=65_536)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Amount = Annotated[float, Field(ge=0, le=1e9)]
@@ -24,6 +25,7 @@ class Settings(BaseModel):
 
     model: Literal["grounder", "dvsa", "loss-weighting", "object-interaction", "full"]
     recipe: Literal["fast", "paper"] = "paper"
+    start: Literal["nothing", "text"] = "nothing"
     seed: int = 0
     epochs: _Size = 30
     batch_size: _Size = 1
@@ -59,6 +61,10 @@ class Settings(BaseModel):
     spatial: bool = False
     hidden_size: _Size = 128
     min_word_count: _Size = 2
+
+    @property
+    def from_text(self) -> bool:
+        return self.start == "text"
 
     @property
     def uses_boxes(self) -> bool:
@@ -136,6 +142,10 @@ def settings_for(model: str, recipe: str = "fast", **options: Any) -> Settings:
     for name in _RANKING_ONLY if model == "grounder" else _GROUNDER_ONLY:
         if name in given:
             raise InputError(f"`{name}=` has no effect on {model}", remedy="Leave it out.")
+    if given.get("start") == "text" and "encoder_layers" in given:
+        raise InputError(
+            '`encoder_layers=` has no effect with `start="text"`', remedy="Leave it out."
+        )
     values = (
         {"model": model, "recipe": recipe} | _RECIPES.get((recipe, model == "grounder"), {}) | given
     )

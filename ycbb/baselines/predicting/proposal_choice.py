@@ -1,10 +1,12 @@
 """From a score for each proposal to one proposal for each slot."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import log_softmax
 
 from ycbb.baselines.features.queries import Queries
-from ycbb.core.arrays import Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import best_rows, group_rows
@@ -14,14 +16,23 @@ _OVERLAP_WEIGHT = 1.0
 
 
 def smoothest_paths(queries: Queries, scores: Floats) -> Ints:
-    """Viterbi: for each object, the path through its frames of best score plus overlap."""
+    return best_paths(scores, queries.frame, queries.row >= 0, queries.proposals)
+
+
+def best_paths(
+    scores: Floats, frame: Ints, known: Bools, proposals: Callable[[Ints], Floats]
+) -> Ints:
+    """Viterbi: for each object, the path through its frames of best score plus overlap.
+
+    An object's slots are consecutive. A slot that is not `known` breaks its path.
+    """
     value, came_from = log_softmax(scores, axis=1), np.zeros(scores.shape, np.int64)
-    known, count = queries.row >= 0, scores.shape[1]
-    linked = np.flatnonzero((queries.frame > 0) & known & np.roll(known, 1))
-    linked = linked[np.argsort(queries.frame[linked], kind="stable")]
-    by_frame = np.split(linked, np.flatnonzero(np.diff(queries.frame[linked])) + 1)
+    count = scores.shape[1]
+    linked = np.flatnonzero((frame > 0) & known & np.roll(known, 1))
+    linked = linked[np.argsort(frame[linked], kind="stable")]
+    by_frame = np.split(linked, np.flatnonzero(np.diff(frame[linked])) + 1)
     for slots in by_frame:
-        now, before = queries.proposals(slots)[:, :count], queries.proposals(slots - 1)[:, :count]
+        now, before = proposals(slots)[:, :count], proposals(slots - 1)[:, :count]
         routes = value[slots - 1, None] + _OVERLAP_WEIGHT * iou(now[:, :, None], before[:, None])
         came_from[slots] = routes.argmax(axis=2)
         value[slots] += routes.max(axis=2)

@@ -8,13 +8,14 @@ from typing import Any
 import safetensors
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ycbb.baselines.features.store import RELEASED
 from ycbb.baselines.features.tensor_files import load_pth
 from ycbb.baselines.models.grounder import Grounder
 from ycbb.baselines.models.model import Model
-from ycbb.baselines.models.ranking import RankingModel
+from ycbb.baselines.models.own import OwnModel
+from ycbb.baselines.models.ranking import RankingModel, TextRankingModel
 from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
 from ycbb.core.files import note_input, read_text, write_file
@@ -34,6 +35,8 @@ State = dict[str, Tensor]
 
 class RunRecord(Stored):
     KIND = "run"
+    VERSION = 2
+    format_version: int = 2
 
     settings: Settings
     words: list[str]
@@ -46,12 +49,17 @@ class RunRecord(Stored):
     ranks: int = 1
     boxes_of: list[str] = []  # noqa: RUF012
     """The videos whose boxes training may have read."""
+    network: str | None = None
+    """The class of a user's own network."""
 
-    def new_model(self) -> Model:
-        kind = Grounder if self.settings.model == "grounder" else RankingModel
-        return kind(
-            self.settings, self.words, Vocabulary(tuple(map(tuple, self.classes))), self.channels
-        )
+    def new_model(self, network: nn.Module | None = None) -> Model:
+        settings, vocabulary = self.settings, Vocabulary(tuple(map(tuple, self.classes)))
+        if network is not None:
+            return OwnModel(settings, self.words, vocabulary, network)
+        if settings.model == "grounder":
+            return Grounder(settings, self.words, vocabulary, self.channels)
+        kind = TextRankingModel if settings.from_text else RankingModel
+        return kind(settings, self.words, vocabulary, self.channels)
 
 
 @dataclass
@@ -142,15 +150,22 @@ def load_weights(model: Model, state: State, file: Path) -> Model:
     return model
 
 
-def open_run(folder: Path) -> tuple[Model, RunRecord]:
+def open_run(folder: Path, network: nn.Module | None = None) -> tuple[Model, RunRecord]:
     if not (folder / SETTINGS).exists():
         raise InputError(
             "this folder is not a run", file=folder, remedy="Make one with `ycbb train`."
         )
     record = RunRecord.read(folder / SETTINGS)
+    if record.network and network is None:
+        remedy = (
+            "From Python, give predict that module as its model, and this folder as its weights."
+        )
+        raise InputError(f"this run is of your own {record.network}", file=folder, remedy=remedy)
     for name in (SETTINGS, WEIGHTS, CHECKPOINT):
         note_input(folder / name)
-    return load_weights(record.new_model(), _decode(folder / WEIGHTS)[0], folder / WEIGHTS), record
+    return load_weights(
+        record.new_model(network), _decode(folder / WEIGHTS)[0], folder / WEIGHTS
+    ), record
 
 
 def epochs_done(folder: Path) -> int | None:

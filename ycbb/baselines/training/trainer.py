@@ -17,9 +17,10 @@ from ycbb.baselines.features.queries import Queries
 from ycbb.baselines.features.store import Split, Store
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models.grounder import grounder_words
-from ycbb.baselines.models.model import Model, Step
+from ycbb.baselines.models.model import Model, Step, names_of
 from ycbb.baselines.models.ranking import ranking_words
 from ycbb.baselines.models.settings import Settings
+from ycbb.baselines.training.captured_step import CapturedStep, CudaGraphs
 from ycbb.baselines.training.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file
@@ -87,7 +88,8 @@ class Trainer:
         hardware: Hardware,
         *,
         compiled: bool = False,
-        stream: bool | None = None,
+        stream: bool = False,
+        network: torch.nn.Module | None = None,
     ) -> None:
         if (settings.proposals or 0) > store.manifest.proposals:
             raise InputError(
@@ -98,7 +100,7 @@ class Trainer:
         self.settings, self.hardware = settings, hardware
         train, held_out, self.warnings = training_splits(store, settings)
         queries, self.held_out = Queries.of(train, vocabulary), Queries.of(held_out, vocabulary)
-        names = [vocabulary.name_of(label) for label in queries.dataset.tracks.label]
+        names = names_of(queries, vocabulary, settings)
         self.record = RunRecord(
             settings=settings,
             words=grounder_words(names, settings.min_word_count)
@@ -110,15 +112,18 @@ class Trainer:
             data=f"{train.fingerprint}-{held_out.fingerprint}",
             ranks=hardware.ranks,
             boxes_of=sorted(train.dataset.videos.id) if settings.uses_boxes else [],
+            network=None if network is None else type(network).__name__,
         )
         torch.manual_seed(settings.seed)
-        self.model = self.record.new_model().to(hardware.device)
-        self.sampler = self.model.sampler(queries, hardware.device, training=True)
+        self.model = self.record.new_model(network).to(hardware.device)
+        self.sampler = self.model.sampler(queries, hardware, training=True)
         self.bank = FeatureBank(train, hardware, stream=stream)
-        self.held_out_bank = (
-            self.bank if train == held_out else FeatureBank(held_out, hardware, stream=stream)
-        )
-        self.held_out_steps = self._held_out_steps()
+        if hardware.rank == 0:  # The only one that evaluates.
+            self.held_out_bank = (
+                self.bank if train == held_out else FeatureBank(held_out, hardware, stream=stream)
+            )
+            self.held_out_steps = self._held_out_steps()
+            self.held_out_start = self.model.start_scores(self.held_out, self.held_out_bank)
         self.targets = (
             Targets.of(held_out.dataset, STANDARD, vocabulary)
             if held_out.dataset.visible.any()
@@ -132,9 +137,12 @@ class Trainer:
         self.loss_of: Callable[..., Tensor] = self.model
         if hardware.ranks > 1:
             self.loss_of = torch.nn.parallel.DistributedDataParallel(self.model)
-        if compiled:
-            # Ranking steps all have one shape, which is what CUDA graphs need.
-            graphs = hardware.is_cuda and settings.model != "grounder"
+        # Ranking steps all have one shape, which is what CUDA graphs need.
+        graphs = hardware.is_cuda and settings.model != "grounder" and network is None
+        self.graphs = None
+        if compiled and graphs and hardware.ranks == 1 and settings.optimiser == "sgd":
+            self.graphs = CudaGraphs()
+        elif compiled:
             self.loss_of = torch.compile(self.loss_of, mode="reduce-overhead" if graphs else None)
 
     def _generator(self, *key: int) -> torch.Generator:
@@ -145,7 +153,7 @@ class Trainer:
         """The same each epoch. A supervised model has none: its loss would need these boxes."""
         if self.settings.uses_boxes:
             return []
-        sampler = self.model.sampler(self.held_out, self.hardware.device, training=False)
+        sampler = self.model.sampler(self.held_out, self.hardware, training=False)
         return sampler.epoch(self._generator(0), _VALIDATION_BATCH)
 
     def _mean_loss(
@@ -155,10 +163,11 @@ class Trainer:
         settings, total = self.settings, torch.zeros((), device=self.hardware.device)
         features = bank.fetch([step.rows for step in plan], getattr(torch, settings.precision))
         self.model.train(learn)
-        for step, batch in zip(plan, features, strict=True):
+
+        def take(batch: Tensor, *arguments: Tensor | None) -> None:
             with torch.set_grad_enabled(learn), self.hardware.autocast(settings.precision):
-                loss = loss_of(batch, *step.inputs)
-            total += loss.detach()
+                loss = loss_of(batch, *arguments)
+            total.add_(loss.detach())
             if learn:
                 loss.backward()
                 if settings.clip_norm:
@@ -167,6 +176,12 @@ class Trainer:
                     )
                 self.optimiser.step()
                 self.optimiser.zero_grad()
+
+        taking: Callable[..., None] = (
+            CapturedStep(take, self.graphs) if learn and self.graphs else take
+        )
+        for step, batch in zip(plan, features, strict=True):
+            taking(batch, *step.arguments())
         return total / len(plan)
 
     def plan(self, epoch: int) -> list[Step]:
@@ -211,7 +226,9 @@ class Trainer:
         if self.targets is None:
             return None
         chosen = self.held_out.boxes(
-            self.model.score_slots(self.held_out, self.held_out_bank).argmax(axis=1)
+            self.model.score_slots(self.held_out, self.held_out_bank, self.held_out_start).argmax(
+                axis=1
+            )
         )
         by_row = np.full((len(self.targets.reference.boxes) + 1, 4), np.nan)
         by_row[reference_rows(self.held_out)] = chosen
@@ -239,6 +256,7 @@ class Trainer:
                     metrics,
                 ).save(folder)
                 announce(describe_epoch(metrics[-1]), f"epoch {epoch}")
+        self.model.load_state_dict(kept)
         if leads:
             from ycbb.report.training_figures import metrics_figure
 
@@ -254,7 +272,8 @@ class Trainer:
                 )
             return None
         old, new = (
-            r.model_dump(exclude={"settings"}) | r.settings.model_dump(exclude={"epochs"})
+            r.model_dump(exclude={"settings", "format_version"})
+            | r.settings.model_dump(exclude={"epochs"})
             for r in (RunRecord.read(folder / SETTINGS), self.record)
         )
         if changed := [key for key in reversed(new) if old[key] != new[key]]:
