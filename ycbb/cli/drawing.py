@@ -1,26 +1,54 @@
-"""`ycbb render`."""
+"""`ycbb render` and `ground`."""
 
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 import ycbb
 from ycbb.cli import options as opt
+from ycbb.cli.features import Detector, Precision, Resolution
 from ycbb.cli.options import about, keywords, out_option
 from ycbb.cli.output import finish
+from ycbb.core.errors import InputError, quoted
+
+
+def _methods(arguments: list[str]) -> Path | dict[str, Path]:
+    """A file goes by its stem, or by its whole path where stems repeat."""
+    stems, methods = [Path(each).stem for each in arguments], dict[str, Path]()
+    for text, stem in zip(arguments, stems, strict=True):
+        name, _, file = text.partition("=")
+        if not file or Path(text).exists():
+            name, file = stem if stems.count(stem) == 1 else text, text
+        if name in methods:
+            raise InputError(f"two methods are named {quoted(name)}", remedy="Write NAME=FILE.")
+        methods[name] = Path(file)
+    return methods if len(methods) > 1 else methods.popitem()[1]
 
 
 def render(
-    predictions: opt.Predictions,
+    predictions: Annotated[
+        list[str],
+        typer.Argument(
+            help="Predicted boxes, in any format. Several, as NAME=FILE, get a row each."
+        ),
+    ],
     videos: Annotated[
         Path, about("A folder of videos, frames or still images.", "--videos", "--frames")
     ],
     out: Annotated[
-        Path, out_option("A gallery (.html), a contact sheet (.png, .jpg) or a film (.mp4).")
+        Path,
+        out_option(
+            "A gallery (.html), a contact sheet (.png, .jpg), a figure (.pdf) or a film (.mp4)."
+        ),
     ],
     reference: opt.Reference = None,
+    no_reference: Annotated[bool, about("Draw the predictions alone.", "--no-reference")] = False,
     captions: opt.Captions = None,
     worst: Annotated[int, about("How many segments to draw, worst first.")] = 12,
-    video: Annotated[list[str] | None, about("Draw only this video. Repeatable.")] = None,
+    video: Annotated[
+        list[str] | None, about("Draw only this video, or this segment as VIDEO_SS. Repeatable.")
+    ] = None,
     coordinates: opt.Coordinates = None,
     frame_offset: opt.FrameOffset = 0,
     iou: opt.Iou = 0.5,
@@ -28,8 +56,42 @@ def render(
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
-    """Draw the reference and predictions on the real frames, with label, IoU and hit or miss.
+    """Draw predictions on the real frames, and against a reference each one's IoU and verdict.
 
-    Example: ycbb render predictions.json --captions captions.json --videos videos -o worst.html
+    Example: ycbb render Ours=a.json DVSA=b.json --captions captions.json --videos videos -o f.pdf
     """
-    finish(ycbb.render(**keywords(locals())), json)
+    options = keywords(locals(), "predictions")
+    finish(ycbb.render(_methods(predictions), **options), json)
+
+
+def ground(
+    video: Annotated[Path, typer.Argument(help="A video, or a still image.")],
+    sentence: Annotated[str, typer.Argument(help="Its vocabulary words are boxed.")] = "",
+    out: Annotated[
+        Path | None,
+        out_option(
+            "A film (.mp4), a contact sheet (.png, .jpg, .pdf, .html) or boxes (.csv, .json)."
+        ),
+    ] = None,
+    objects: Annotated[
+        list[str] | None, about("Box these instead: any words, with commas between. Repeatable.")
+    ] = None,
+    start: Annotated[float, about("Begin this many seconds into the video.")] = 0,
+    end: Annotated[float | None, about("Stop this many seconds into the video.")] = None,
+    fps: Annotated[float, about("Look at this many frames a second.")] = 1,
+    threshold: Annotated[
+        float | None,
+        about("Under this score an object is probably not in view. 0 keeps every box."),
+    ] = None,
+    detector: Detector = None,
+    resolution: Resolution = None,
+    precision: Precision = "auto",
+    device: opt.Device = "auto",
+    vocabulary: opt.Vocabulary = None,
+    json: opt.Json = False,
+) -> None:
+    """Box the objects of a sentence in a video, with no annotation file and no training.
+
+    Example: ycbb ground clip.mp4 "pour the oil into the pan" -o boxed.mp4
+    """
+    finish(ycbb.ground(**keywords(locals())), json)

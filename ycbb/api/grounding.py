@@ -1,0 +1,164 @@
+"""From a video and a sentence to boxes, in one call."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ycbb.api.inputs import StrPath
+from ycbb.api.results import DatasetResult
+from ycbb.baselines.features.phrases import phrases_of
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.files import check_target, protecting_inputs
+from ycbb.core.geometry import scaled
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.progress import steps
+from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
+from ycbb.formats import saving
+from ycbb.report.fonts import font_warnings
+from ycbb.report.overlays import sheets
+from ycbb.report.overlays.grounded import Grounded
+from ycbb.report.tables import Table
+from ycbb.video.clips import Clip
+
+if TYPE_CHECKING:
+    from ycbb.baselines.predicting.grounding import Sightings
+
+_BOX_SUFFIXES, _MOST_OBJECTS = (".json", ".csv"), 24
+
+
+@protecting_inputs()
+def ground(
+    video: StrPath,
+    sentence: str = "",
+    out: StrPath | None = None,
+    *,
+    objects: str | Sequence[str] = (),
+    start: float = 0,
+    end: float | None = None,
+    fps: float = 1,
+    threshold: float | None = None,
+    detector: str | None = None,
+    resolution: int | None = None,
+    precision: str = "auto",
+    device: str = "auto",
+    vocabulary: StrPath | None = None,
+) -> DatasetResult:
+    """Box the sentence's vocabulary words, or else `objects`, from `start` to `end` seconds.
+
+    `out` is a film, a contact sheet or a file of boxes, which are in the picture's own pixels.
+    """
+    clip, classes = Clip(Path(video), start, end, fps), load_vocabulary(vocabulary)
+    labels, size = _labels(sentence, objects, classes), clip.first_sample().size
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"`threshold=` must be from 0 to 1, not {threshold:g}")
+    if out:
+        _check_output(Path(out), clip)
+    asked = _asked(clip, size, sentence, labels)
+
+    from ycbb.baselines.features.detectors.base import DEFAULT, detector_precision, load_detector
+    from ycbb.baselines.hardware import hardware
+    from ycbb.baselines.predicting.grounding import THRESHOLD, sight
+
+    least = THRESHOLD if threshold is None else threshold
+    phrases = labels if objects else phrases_of(asked, classes)
+    with hardware(device) as machine:
+        precision = detector_precision(precision, machine)
+        model = load_detector(detector or DEFAULT, machine)
+        model.use_resolution(resolution)
+        pictures = steps(islice(clip.samples(), MAX_FRAME), "Looking", clip.expected_samples())
+        seen = sight(model, precision, pictures, phrases, least)
+
+    dataset, rows = _with_boxes(asked, clip, seen), _rows(labels, phrases, seen)
+    frames = seen.score.shape[1]
+    warnings = [
+        f"{quoted(row['label'])} is probably not in view: its best score is "
+        f"{row['best_score']:.3f}, under {least:g}. `threshold=0` shows the best guess anyway."
+        for row in rows
+        if not row["frames_in_view"]
+    ]
+    cells = [
+        [r["phrase"], f"{r['frames_in_view']:,} of {frames:,}", f"{r['best_score']:.2f}"]
+        for r in rows
+    ]
+    table, lines = Table("Objects", ["Object", "Frames in view", "Best score"], cells), []
+    if out:
+        if Path(out).suffix.lower() in _BOX_SUFFIXES:
+            saving.save(dataset, Path(out))
+        else:
+            Grounded(clip, sentence, labels, seen.boxes, seen.in_view).write(Path(out))
+            warnings += font_warnings([sentence, *labels])
+        lines = [f"Wrote {out}."]
+    facts = {"objects": rows, "frames": frames, "width": size[0], "height": size[1]}
+    return DatasetResult(facts | {"warnings": warnings}, [table, *lines], dataset=dataset)
+
+
+def _labels(sentence: str, objects: str | Sequence[str], vocabulary: Vocabulary) -> list[str]:
+    """With no step before it, a referring word could only repeat another object."""
+    if objects:
+        texts = [objects] if isinstance(objects, str) else objects
+        words = [" ".join(word.split()) for text in texts for word in text.split(",")]
+    else:
+        words = [each.name for each in vocabulary.mentions(sentence)]
+        words = [word for word in words if word not in REFERRING_WORDS]
+    if not (labels := list(dict.fromkeys(filter(None, words)))):
+        cause = "there is nothing to look for"
+        if sentence and not objects:
+            cause = f"the sentence has no word of the vocabulary ({listed(vocabulary.names)})"
+        raise InputError(cause, remedy='Name what to box, in any words, as `objects="knife,hand"`.')
+    if len(labels) > _MOST_OBJECTS:
+        raise InputError(f"{counted(len(labels), 'object')} are past the limit of {_MOST_OBJECTS}")
+    return labels
+
+
+def _check_output(out: Path, clip: Clip) -> None:
+    """Before the detector has run for minutes."""
+    check_target(out)
+    suffixes = [s for s in (*sheets.SUFFIXES, *_BOX_SUFFIXES) if s != ".mp4" or not clip.is_still]
+    if out.suffix.lower() not in suffixes:
+        remedy = f"Use {', '.join(suffixes)}."
+        raise InputError("its suffix does not tell what to write", file=out, remedy=remedy)
+
+
+def _asked(clip: Clip, size: tuple[int, int], sentence: str, labels: list[str]) -> Dataset:
+    return assemble(
+        Videos.of(id=[clip.path.stem], width=size[0], height=size[1], fps=clip.fps),
+        Segments.of(video=[0], start_s=clip.start_s, sentence=sentence or None),
+        Answers.of(segment=[0]),
+        Tracks.of(answer=[0] * len(labels), label=labels),
+        Boxes.of(track=[], xyxy=[]),
+    )
+
+
+def _with_boxes(asked: Dataset, clip: Clip, seen: "Sightings") -> Dataset:
+    """A box that is probably not the object is kept, and flagged as outside."""
+    track, frame = np.indices(seen.score.shape).reshape(2, -1)
+    times = {"time_s": [round(clip.time_s(k), 3) for k in frame.tolist()]}
+    boxes = Boxes.of(
+        None if clip.is_still else times,
+        track=track,
+        frame=frame,
+        xyxy=scaled(seen.boxes, asked.videos.size[0]).round(1),
+        outside=~seen.in_view.ravel(),
+        score=seen.score.ravel().astype(float).round(4),
+    )
+    segments = asked.segments.but(end_s=clip.start_s + seen.score.shape[1] / clip.fps)
+    return assemble(asked.videos, segments, asked.answers, asked.tracks, boxes)
+
+
+def _rows(labels: list[str], phrases: list[str], seen: "Sightings") -> list[dict[str, Any]]:
+    return [
+        {
+            "label": label,
+            "phrase": phrase,
+            "frames_in_view": int(in_view.sum()),
+            "best_score": round(float(score.max()), 4),
+        }
+        for label, phrase, in_view, score in zip(
+            labels, phrases, seen.in_view, seen.score, strict=True
+        )
+    ]

@@ -1,0 +1,74 @@
+"""What `ground` found in one clip, as a sheet or as a film at the clip's own speed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ycbb.core.arrays import Bools, Floats
+from ycbb.core.geometry import iou
+from ycbb.core.progress import steps
+from ycbb.report.overlays import sheets
+from ycbb.report.overlays.panels import Mark, Note, Panel, object_colour
+from ycbb.video.clips import Clip
+
+_SHEET_FRAMES, _MOST_FILM_FPS, _LARGEST = 12, 30, (960, 960)
+
+
+@dataclass(frozen=True, eq=False)
+class Grounded:
+    clip: Clip
+    sentence: str
+    labels: Sequence[str]
+    boxes: Floats
+    """(objects, frames, 4), as fractions."""
+    in_view: Bools
+
+    def boxes_at(self, frame: float) -> Floats:
+        """Between two frames a box glides if they overlap, and otherwise jumps. NaN is no box."""
+        frame = min(max(frame, 0), self.boxes.shape[1] - 1)
+        boxes = np.where(self.in_view[..., None], self.boxes, np.nan)
+        before, after = boxes[:, int(frame)], boxes[:, int(np.ceil(frame))]
+        between = before + (after - before) * (frame % 1)
+        return np.where(iou(before, after)[:, None] > 0, between, boxes[:, round(frame)])
+
+    def _panel(self, picture: Image.Image, frame: float) -> Panel:
+        marks, notes = [], [] if self.clip.is_still else [Note(_clock(self.clip.time_s(frame)))]
+        for k, (label, box) in enumerate(zip(self.labels, self.boxes_at(frame), strict=True)):
+            if np.isnan(box[0]):
+                notes.append(Note(f"{label}: not seen"))
+            else:
+                marks.append(Mark(box, object_colour(k), label))
+                notes.append(Note(label, object_colour(k)))
+        return Panel(ImageOps.contain(picture, _LARGEST), marks, notes)
+
+    def write(self, out: Path) -> None:
+        heading = f"“{self.sentence}”" if self.sentence else ", ".join(self.labels)
+        if sheets.kind_of(out) == ".mp4":
+            self._write_film(out, heading)
+            return
+        frames = np.unique(np.linspace(0, self.boxes.shape[1] - 1, _SHEET_FRAMES).round()).tolist()
+        pictures = self.clip.pictures_at(map(self.clip.time_s, frames))
+        panels = list(map(self._panel, pictures, frames))
+        sheets.write_sheet(out, sheets.in_even_rows(heading, panels), self.clip.path.name, "")
+
+    def _write_film(self, out: Path, heading: str) -> None:
+        from ycbb.video.decoding import rate_and_length
+
+        clip = self.clip
+        fps = min(max(round(rate_and_length(clip.path)[0]), 1), _MOST_FILM_FPS)
+        pictures = clip.pictures_at(clip.start_s + (k + 0.5) / fps for k in count())
+        moments = (
+            sheets.Strip(heading, [[self._panel(picture, (k + 0.5) / fps * clip.fps - 0.5)]])
+            for k, picture in enumerate(pictures)
+        )
+        total = round(self.boxes.shape[1] / clip.fps * fps)
+        sheets.write_film(out, steps(moments, "Drawing", total), fps)
+
+
+def _clock(time_s: float) -> str:
+    minutes, tenths = divmod(round(10 * time_s), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
