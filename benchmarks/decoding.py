@@ -1,10 +1,12 @@
 """Decoding and resizing alone, from generated 720p video, as workers are added."""
 
+import hashlib
 import json
 import os
 import shutil
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import av
@@ -55,6 +57,14 @@ class _Resizer(Proposer):
         return {}
 
 
+def _hashing_rate(threads: int) -> float:
+    """Work that shares nothing, so it shows how many cores were really free."""
+    blocks, start = [bytes(2**24)] * 32 * threads, time.perf_counter()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(hashlib.sha512, blocks))
+    return len(blocks) / (time.perf_counter() - start)
+
+
 def run(context: Context) -> Iterator[Row]:
     counts = [n for n in (1, 2, 4, 8, 16) if n <= (os.cpu_count() or 1)]
     folder = context.work / "decoding"
@@ -69,13 +79,15 @@ def run(context: Context) -> Iterator[Row]:
         decoded = batches(source, split, _Resizer(), 4, workers, Hardware(torch.device("cpu")))
         return sum(len(batch.rows) for batch in decoded) / (time.perf_counter() - start)
 
-    one, *several = np.array([list(map(rate, counts)) for _ in range(_ROUNDS)]).T
-    for workers, rates in zip(counts[1:], several, strict=True):
+    rounds = [[(rate(n), _hashing_rate(n)) for n in counts] for _ in range(_ROUNDS)]
+    (one, alone), *several = np.transpose(rounds, (1, 2, 0))
+    for workers, (rates, hashing) in zip(counts[1:], several, strict=True):
         ratios = rates / one
         yield Row(
             f"frames a second with {workers} workers / with one",
             float(np.median(ratios)),
             f"{ratios.min():.2f} to {ratios.max():.2f} over {_ROUNDS} rounds; "
-            f"{np.median(rates):.1f} against {np.median(one):.1f}",
+            f"{np.median(rates):.1f} against {np.median(one):.1f}; "
+            f"hashing gains {np.median(hashing / alone):.2f}",
             at_least=0.7 * workers,
         )

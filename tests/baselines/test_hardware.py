@@ -41,11 +41,10 @@ def test_a_world_size_alone_joins_no_group(store, monkeypatch):
 @pytest.mark.parametrize(
     ("device", "env", "outcome"),
     [
-        ("cuda", {"LOCAL_RANK": "1", "LOCAL_WORLD_SIZE": "2"}, 1),
+        ("cuda", {"LOCAL_RANK": "1"}, 1),
         ("cuda", {"RANK": "3"}, 1),
         ("cuda:1", {}, 1),
-        ("cuda:0", {"LOCAL_RANK": "1", "LOCAL_WORLD_SIZE": "2"}, "would share cuda:0"),
-        ("cuda", {"LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "3"}, "only 2 GPUs"),
+        ("cuda", {"LOCAL_RANK": "2"}, "one process for each GPU"),
     ],
 )
 def test_each_rank_has_a_gpu_of_its_own(device, env, outcome, monkeypatch):
@@ -60,6 +59,16 @@ def test_each_rank_has_a_gpu_of_its_own(device, env, outcome, monkeypatch):
     else:
         with hardware(device) as machine:
             assert chosen == [machine.device.index] == [outcome]
+
+
+def test_ranks_that_name_one_gpu_are_refused(monkeypatch):
+    def gather_from_a_rank_on_the_first_gpu(values, own):
+        values[0] = (*own[:-1], 0)
+
+    monkeypatch.setattr(torch.distributed, "all_gather_object", gather_from_a_rank_on_the_first_gpu)
+    Hardware(torch.device("cuda:1"), 1, 2).require_own_gpu()
+    with pytest.raises(InputError, match="would share cuda:0"):
+        Hardware(torch.device("cuda:0"), 1, 2).require_own_gpu()
 
 
 def test_only_the_first_rank_loads_the_validation_features(store, monkeypatch):

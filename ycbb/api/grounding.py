@@ -82,7 +82,7 @@ def ground(
         if not row["frames_in_view"]
     ]
     cells = [
-        [r["phrase"], f"{r['frames_in_view']:,} of {frames:,}", f"{r['best_score']:.2f}"]
+        [r["phrase"], f"{r['frames_in_view']:,} of {frames:,}", f"{r['best_score']:.3f}"]
         for r in rows
     ]
     table, lines = Table("Objects", ["Object", "Frames in view", "Best score"], cells), []

@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from ycbb.core.errors import InputError, counted, quoted
+from ycbb.core.errors import InputError, quoted
 
 Value = TypeVar("Value")
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -73,6 +74,12 @@ class Hardware:
             dist.all_gather_object(values, value)
         return values
 
+    def require_own_gpu(self) -> None:
+        own = socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), self.device.index
+        if self.is_cuda and len(set(self.gathered(own))) < self.ranks:
+            remedy = 'Use `device="cuda"`, and choose the GPUs with CUDA_VISIBLE_DEVICES.'
+            raise InputError(f"several processes would share {self.device}", remedy=remedy)
+
 
 def _device(name: str) -> torch.device:
     """Under torchrun each process has a GPU of its own."""
@@ -85,17 +92,16 @@ def _device(name: str) -> torch.device:
         )
     if kind == "cpu":
         return torch.device("cpu")
-    count, neighbours = torch.cuda.device_count(), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    if number and neighbours > 1:
-        remedy = 'Use `device="cuda"`, and choose the GPUs with CUDA_VISIBLE_DEVICES.'
-        raise InputError(f"all {neighbours} processes would share {name}", remedy=remedy)
-    if 0 < count < neighbours:
-        cause = f"there are {neighbours} processes here, and only {counted(count, 'GPU')}"
-        raise InputError(cause, remedy="Start one process for each GPU.")
+    count = torch.cuda.device_count()
     # Some launchers give a rank and no local rank.
     own = os.environ.get("LOCAL_RANK") or int(os.environ.get("RANK", 0)) % max(count, 1)
     if (index := int(number or own)) >= count:
-        raise InputError(f"there is no GPU cuda:{index}", remedy='Use `device="cpu"`.')
+        raise InputError(
+            f"there is no GPU cuda:{index}",
+            remedy='Start one process for each GPU, or use `device="cpu"`.'
+            if count
+            else 'Use `device="cpu"`.',
+        )
     torch.cuda.set_device(index)
     return torch.device("cuda", index)
 
@@ -133,7 +139,11 @@ def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardwar
             )
         try:
             is_joined = dist.is_available() and dist.is_initialized()
-            yield Hardware(own.device, dist.get_rank(), dist.get_world_size()) if is_joined else own
+            team = (
+                Hardware(own.device, dist.get_rank(), dist.get_world_size()) if is_joined else own
+            )
+            team.require_own_gpu()
+            yield team
         finally:
             if joins:
                 gc.collect()  # A finished DistributedDataParallel would keep the group too.

@@ -64,8 +64,10 @@ def pictures_at(path: Path, times_s: Iterable[float], threads: int = 0) -> Itera
 
 def _as_shown(frame: Any, pixel_shape: float) -> Image.Image:
     """Upright and with square pixels. `stored_size` tells the size before they were made so."""
-    picture = Image.fromarray(frame.to_ndarray(format="rgb24"))
-    stored = picture.size
+    # Unlike `to_image`, this copies without holding the interpreter's lock against other workers.
+    plane, stored = frame.reformat(format="rgb0").planes[0], (frame.width, frame.height)
+    picture = Image.frombuffer("RGBX", stored, plane, "raw", "RGBX", plane.line_size, 1)
+    picture = picture.convert("RGB")
     if 1 / _WIDEST_PIXEL <= pixel_shape <= _WIDEST_PIXEL:
         width = max(round(picture.width * pixel_shape), 1)
         if width != picture.width:

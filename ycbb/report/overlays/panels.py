@@ -71,13 +71,15 @@ class Panel:
             # An ingredient and its vessel often get one box, and both colours should show.
             below = zip(self.marks[:k], boxes, strict=False)
             hidden = sum(m.dashed == mark.dashed and abs(box - b).max() < _STROKE for m, b in below)
-            _outline(canvas, box + _OUTWARD * hidden * (_STROKE + 1), mark)
+            shift = _OUTWARD * hidden * (_STROKE + 1)
+            stays_inside = ((frame - box - shift) * _OUTWARD >= 0).all()
+            _outline(canvas, box + shift if stays_inside else box - shift, mark)
         tags: list[Floats] = []
         for mark, box in zip(self.marks, boxes, strict=True):
             if mark.tag:
                 # Only a small part of a much larger box would be covered.
                 alike = [other for other in boxes if area(other) <= 2 * area(box)]
-                tags += _tag(canvas, box, mark, frame, [*alike, *tags])
+                tags += _tag(canvas, box, mark, frame, alike, tags)
         return self._write_notes(canvas, left, top + height, size[0])
 
     def _write_notes(self, canvas: Canvas, left: float, top: float, width: float) -> float:
@@ -110,9 +112,9 @@ def _outline(canvas: Canvas, box: Floats, mark: Mark) -> None:
 
 
 def _tag(
-    canvas: Canvas, box: Floats, mark: Mark, frame: Floats, taken: list[Floats]
+    canvas: Canvas, box: Floats, mark: Mark, frame: Floats, boxes: list[Floats], tags: list[Floats]
 ) -> list[Floats]:
-    """At the corner where it covers least of the boxes and of the other tags."""
+    """At the corner where it covers least of the boxes, and above all of the other tags."""
     text = shortened(mark.tag, _TAG_TYPE, (frame[2] - frame[0]) / 2)
     size = np.array([text_width(text, _TAG_TYPE) + 8, _TAG_HEIGHT])
     (left, top), (right, bottom) = box[:2] - size, box[2:]
@@ -120,10 +122,10 @@ def _tag(
     corners = [(x, y) for y in (top, bottom) for x in along]
     corners += [(x, y) for y in (box[1], bottom - size[1]) for x in (left, right)]
     low = np.array(corners).clip(frame[:2], frame[2:] - size)
-    places, others = np.hstack([low, low + size])[:, None], np.array(taken)
+    places, others = np.hstack([low, low + size])[:, None], np.array([*boxes, *tags])
     start = np.maximum(places[..., :2], others[:, :2])
     shared = np.concatenate([start, np.minimum(places[..., 2:], others[:, 2:]).clip(start)], -1)
-    covered = area(shared).sum(axis=1).round()
+    covered = (area(shared) @ ([1] * len(boxes) + [100] * len(tags))).round()
     if covered.min() and len(text) > 2:
         return []
     place = places[covered.argmin(), 0]
