@@ -24,7 +24,7 @@ def run(context: Context) -> Iterator[Row]:
             hits = []
             for seed in range(_SEEDS):
                 folder = context.work / "stills-runs" / f"{model}-{start}-{seed}"
-                ycbb.train(store, model=model, out=folder, start=start, seed=seed)
+                ycbb.train(store, model=model, out=folder, init=start, seed=seed)
                 hits.append(hits_of(store, folder)[0])
             row = compared(f"{model} from {start}", np.mean(hits, axis=0), zero_shot, video)
             seeds = ", ".join(f"{100 * each.mean():.1f}" for each in hits)

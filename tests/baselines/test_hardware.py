@@ -6,8 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from torch.distributed.run import get_args_parser
 
 from tests.builders import read_json
+from tests.cli.test_contract import options
 from tests.running import as_json, on_two_ranks, run, succeeds
 from ycbb.baselines.features import feature_bank
 from ycbb.baselines.features.detectors.owl import OwlVit
@@ -27,6 +29,13 @@ def test_two_ranks_predict_what_one_does(store):
     command = "predict", store, "--model", "run", "--device", "cpu", "-o"
     assert on_two_ranks(*command, "two.json") == as_json(*command, "one.json")
     assert read_json("two.json") == read_json("one.json")
+
+
+@pytest.mark.parametrize("command", ["extract", "train", "predict", "reproduce", "curve"])
+def test_torchrun_takes_no_option_for_the_start_of_one_of_its_own(command):
+    flags = options()[command].split()
+    parsed = get_args_parser().parse_args(["-m", "ycbb", command, *flags])
+    assert parsed.training_script_args == [command, *flags]
 
 
 def test_a_world_size_alone_joins_no_group(store, monkeypatch):

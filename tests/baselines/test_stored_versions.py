@@ -21,5 +21,5 @@ def test_a_store_with_the_quick_setting():
 
 def test_a_run_that_started_from_text():
     model, record = open_run(STORED / "run-text")
-    assert (record.settings.start, record.words) == ("text", ["pan", "egg"])
+    assert (record.settings.init, record.words) == ("text", ["pan", "egg"])
     assert model.moves.equal(safetensors.torch.load_file(STORED / "run-text" / WEIGHTS)["moves"])

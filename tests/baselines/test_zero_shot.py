@@ -63,7 +63,7 @@ def test_a_model_from_text_starts_as_zero_shot_and_then_moves(extract, model):
     zero_shot = ycbb.predict("store", model="zero-shot").dataset.boxes
     for out, rate in (("still", 0), ("moved", 0.05)):
         ycbb.train(
-            "store", model=model, out=out, start="text", learning_rate=rate, epochs=1, **options
+            "store", model=model, out=out, init="text", learning_rate=rate, epochs=1, **options
         )
     still, moved = (ycbb.predict("store", model=out).dataset.boxes for out in ("still", "moved"))
     assert still.xyxy.tolist() == zero_shot.xyxy.tolist()
@@ -76,10 +76,10 @@ def test_a_model_from_text_logs_the_accuracy_that_score_gives(extract):
     path = "store/validation/annotations.json"
     reference = ycbb.load(path)
     ycbb.save(reference.but(boxes=reference.boxes.but(xyxy=truth.boxes.xyxy)), path)
-    options = "--start", "text", "--learning-rate", 0, "--epochs", 1, "-o", "run"
+    options = "--init", "text", "--learning-rate", 0, "--epochs", 1, "-o", "run"
     assert as_json("train", "store", "--model", "dvsa", *options)["box_accuracy"] == 1
 
 
 def test_features_with_no_text_tower_cannot_start_from_text(store):
-    message = refusal("train", store, "--model", "dvsa", "--start", "text", "-o", "run")
+    message = refusal("train", store, "--model", "dvsa", "--init", "text", "-o", "run")
     assert "no detector with a text tower" in message

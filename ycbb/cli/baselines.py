@@ -12,7 +12,7 @@ from ycbb.cli.output import finish_on_one_rank
 
 Store = Annotated[Path, typer.Argument(help="A feature store.")]
 Recipe = Annotated[str, about("fast, or paper for the released code's settings.")]
-Start = Annotated[
+Init = Annotated[
     str | None, about("nothing, or text to start from zero-shot and learn only a correction.")
 ]
 Epochs = Annotated[int | None, about("Passes over the training split.")]
@@ -30,7 +30,7 @@ def train(
     model: Annotated[str, about("grounder, dvsa, loss-weighting, object-interaction or full.")],
     out: Annotated[Path, out_option("The run folder. An unfinished run in it goes on.")],
     recipe: Recipe = "fast",
-    start: Start = None,
+    init: Init = None,
     epochs: Epochs = None,
     seed: opt.Seed = 0,
     device: opt.Device = "auto",
@@ -145,7 +145,7 @@ def reproduce(
     out: Out = Path("reproduce"),
     seeds: Seeds = 3,
     recipe: Recipe = "fast",
-    start: Start = None,
+    init: Init = None,
     epochs: Epochs = None,
     device: opt.Device = "auto",
     vocabulary: opt.Vocabulary = None,
@@ -168,7 +168,7 @@ def curve(
     ] = None,
     seeds: Seeds = 1,
     recipe: Recipe = "fast",
-    start: Start = None,
+    init: Init = None,
     epochs: Epochs = None,
     spatial: Spatial = None,
     device: opt.Device = "auto",

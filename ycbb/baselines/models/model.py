@@ -69,7 +69,7 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def scoring(self, names: Sequence[str], side: Tensor | None) -> Scoring:
-        """With `start="text"`, this is only what training has added to `zero-shot`."""
+        """With `init="text"`, this is only what training has added to `zero-shot`."""
 
     @torch.no_grad()
     def score_slots(self, queries: Queries, bank: FeatureBank, start: Floats | None) -> Floats:

@@ -33,7 +33,7 @@ def own_settings(
         raise InputError(f"there is no loss {quoted(loss)}", remedy=remedy)
     if not any(weight.requires_grad for weight in network.parameters()):
         raise InputError("the model has no weights to train", remedy="Give it straight to predict.")
-    for name in ("start", "encoder_layers", "dropout"):
+    for name in ("init", "encoder_layers", "dropout"):
         if options.get(name) is not None:
             raise InputError(f"`{name}=` has no effect on your own model", remedy="Leave it out.")
     return settings_for(loss, recipe, **{"precision": "float32"} | options)

@@ -25,7 +25,7 @@ class Settings(BaseModel):
 
     model: Literal["grounder", "dvsa", "loss-weighting", "object-interaction", "full"]
     recipe: Literal["fast", "paper"] = "paper"
-    start: Literal["nothing", "text"] = "nothing"
+    init: Literal["nothing", "text"] = "nothing"
     seed: int = 0
     epochs: _Size = 30
     batch_size: _Size = 1
@@ -64,7 +64,7 @@ class Settings(BaseModel):
 
     @property
     def from_text(self) -> bool:
-        return self.start == "text"
+        return self.init == "text"
 
     @property
     def uses_boxes(self) -> bool:
@@ -142,9 +142,9 @@ def settings_for(model: str, recipe: str = "fast", **options: Any) -> Settings:
     for name in _RANKING_ONLY if model == "grounder" else _GROUNDER_ONLY:
         if name in given:
             raise InputError(f"`{name}=` has no effect on {model}", remedy="Leave it out.")
-    if given.get("start") == "text" and "encoder_layers" in given:
+    if given.get("init") == "text" and "encoder_layers" in given:
         raise InputError(
-            '`encoder_layers=` has no effect with `start="text"`', remedy="Leave it out."
+            '`encoder_layers=` has no effect with `init="text"`', remedy="Leave it out."
         )
     values = (
         {"model": model, "recipe": recipe} | _RECIPES.get((recipe, model == "grounder"), {}) | given
