@@ -23,6 +23,10 @@ NAMES = (
     "training",
     "throughput",
     "extraction",
+    "stills",
+    "weak_supervision",
+    "detection_speed",
+    "decoding",
     "phrases",
     "gpu",
 )

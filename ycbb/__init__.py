@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         import_features as import_features,
         write_frames as write_frames,
     )
+    from ycbb.api.grounding import ground as ground
     from ycbb.api.hosting import Leaderboard as Leaderboard, score_folders as score_folders
     from ycbb.api.metric import Metric as Metric
     from ycbb.api.planning import draft_vocabulary as draft_vocabulary, plan_tasks as plan_tasks
@@ -46,6 +47,7 @@ _NAMES = {
     "api.datasets": "download write_sample load save convert check describe",
     "api.drawing": "render",
     "api.features": "write_frames extract import_features",
+    "api.grounding": "ground",
     "api.hosting": "Leaderboard score_folders",
     "api.metric": "Metric",
     "api.planning": "draft_vocabulary plan_tasks",

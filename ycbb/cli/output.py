@@ -47,10 +47,10 @@ def finish(result: "Result", as_json: bool, style: str = "text") -> None:
         sys.exit(1)
 
 
-def finish_on_one_rank(result: "Result", as_json: bool) -> None:
+def finish_on_one_rank(result: "Result", as_json: bool, style: str = "text") -> None:
     """Under torchrun every process has the result."""
     if os.environ.get("RANK", "0") == "0":
-        finish(result, as_json)
+        finish(result, as_json, style)
 
 
 class _Bars:
