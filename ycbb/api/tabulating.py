@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 from ycbb.api.inputs import Data
@@ -122,13 +123,27 @@ def tabulated(
             warnings.append(f"{each.name}: its {counted(each.runs, 'run')} score exactly alike.")
     if with_floor:
         known.append({"name": "One fixed box (blind)", "box_accuracy": _floor(ranking)})
-    if with_published:
-        known += _published(ranking)
+    known += _published(ranking) if with_published else []
+    # A source's name would make the table wider than a page.
+    sources = dict.fromkeys(row["source"] for row in known if "source" in row)
+    marks = dict(zip(sources, ascii_lowercase, strict=False))
+    shown = [
+        row | {"name": f"{row['name']} ({marks[row['source']]})"} if "source" in row else row
+        for row in known
+    ]
+    cited = "; ".join(f"({mark}) {source}" for source, mark in marks.items())
     return TableResult(
         {"methods": methods, "known": known, "warnings": warnings + ranking.warnings},
-        method_blocks(methods, known),
-        table=method_rows(methods, known),
+        [
+            *method_blocks(methods, shown),
+            *[f"As published, not scored here: {cited}."] * bool(cited),
+        ],
+        table=method_rows(methods, [_with_source(row) for row in known]),
     )
+
+
+def _with_source(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {"name": f"{row['name']} ({row['source']})"} if "source" in row else row
 
 
 def _for_method(warning: str, name: str) -> str:
@@ -151,4 +166,4 @@ def _published(ranking: Ranking) -> list[dict[str, Any]]:
             "at IoU 0.5 and with the usual vocabulary",
             remedy="Leave out `published=True`.",
         )
-    return [row | {"name": f"{row['name']} ({row['source']})"} for row in rows]
+    return rows

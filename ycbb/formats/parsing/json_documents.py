@@ -51,9 +51,11 @@ def parse_json_sequence(source: Source) -> list[Any]:
 
 
 def parse_json_lines(source: Source) -> dict[int, Any]:
-    """The value on each line that has one, by line number."""
+    """The value on each line that has one, by line number; or those of a list, by position."""
+    if source.head.startswith(b"["):
+        return dict(enumerate(parse_json(source), start=1))
     values = {}
-    for number, line in enumerate(source.data.split(b"\n"), start=1):
+    for number, line in enumerate(source.data.splitlines(), start=1):
         if line.strip():
             try:
                 values[number] = msgspec.json.decode(line)
@@ -83,7 +85,7 @@ def parse_json_as(source: Source, shape: type[Shape]) -> Shape:
 
 def converted(source: Source, value: Any, shape: type[Shape], within: str = "") -> Shape:
     try:
-        return msgspec.convert(value, shape, str_keys=True)
+        return msgspec.convert(value, shape, str_keys=True, strict=False)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
         raise source.error(
