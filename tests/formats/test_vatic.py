@@ -75,7 +75,7 @@ def test_large_dumps_are_read_as_small_ones_are(monkeypatch):
         (VATIC + '4 1 2 3 4 2 0 0 0 "pan"', "line 4: a track must keep its first label"),
         (VATIC.encode() + b'5 1 2 3 4 2 0 0 0 "cr\xe8me"', "line 4: not UTF-8"),
         (
-            "<annotation><source><database>vatic</database></source><object><bndbox/></object>"
+            "<annotation><size/><source><database>vatic</database></source><object><bndbox/></object>"
             "</annotation>",
             "turkic dump",
         ),

@@ -17,6 +17,7 @@ from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import protecting_inputs, write_file, write_files, write_folder
 from ycbb.core.names import as_text
 from ycbb.core.vocabulary import load_vocabulary
+from ycbb.formats.identity import SHARED_SEGMENT
 from ycbb.formats.review_queue import encode_queue
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality import roster
@@ -303,7 +304,8 @@ def _with_workers(answers: Data) -> Dataset:
     if nameless.sum() == 1:
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
-    return work.noting(
+    others = tuple(text for text in work.warnings if not text.startswith(SHARED_SEGMENT))
+    return work.but(origin=work.origin.but(warnings=others)).noting(
         f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
         f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "
         "`worker_folders=True` or `manifest=` says whose they are."

@@ -24,6 +24,7 @@ _GENERIC = frozenset(
     {"annotation", "annotations", "boxes", "dump", "export", "output", "result", "results"}
     | {"tracks", "gt", "det"}
 )
+SHARED_SEGMENT = "Files that name no worker share a segment"
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "submitted_at", "work_time_s")
 
 
@@ -141,7 +142,7 @@ def shared_segments_warning(parts: Sequence[Dataset]) -> list[str]:
     if not clashes:
         return []
     return [
-        f"Files that name no worker share a segment, and are read as answers to one clip: "
+        f"{SHARED_SEGMENT}, and are read as answers to one clip: "
         f"{listed(clashes, 1)}. If they are workers' answers, give `worker_folders=True` or "
         "`manifest=`. If they are different videos, name them apart."
     ]

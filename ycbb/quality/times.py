@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints
+from ycbb.core.arrays import Bools, Ints, present
 from ycbb.core.grouping import factorize
 from ycbb.core.tables import Answers
 
@@ -15,7 +15,9 @@ class Clock:
     """Each answer's time under two readings of its date: day first, and month first."""
 
     def __init__(self, answers: Answers) -> None:
-        stated = zip(answers.submitted_at, answers.cells("submitted_at_readings"), strict=True)
+        written = answers.cells("submitted_at_as_written")
+        times = np.where(present(answers.submitted_at), answers.submitted_at, written)
+        stated = zip(times, answers.cells("submitted_at_readings"), strict=True)
         code, distinct = factorize(
             tuple(map(str, both))
             if not time and isinstance(both, list) and len(both) == 2
