@@ -251,3 +251,11 @@ def test_json_lines_of_another_kind_are_not_called_invalid():
     message = refusal("convert", write("a.jsonl", '{"a": 1}\n{"a": 2}\n'), "-o", "out.json")
     assert "JSON Lines" in message
     assert "invalid" not in message.lower()
+
+
+def test_numbers_written_as_text_and_other_line_endings():
+    clean = rows_of(read(EXAMPLES["sagemaker"]))
+    records = list(map(json.loads, EXAMPLES["sagemaker"].splitlines()))
+    assert rows_of(read(EXAMPLES["sagemaker"].replace(": 30", ': "30"'))) == clean
+    assert rows_of(read(EXAMPLES["sagemaker"].replace("\n", "\r"))) == clean
+    assert rows_of(read(records)) == clean

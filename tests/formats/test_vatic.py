@@ -84,7 +84,7 @@ def test_large_dumps_are_read_as_small_ones_are(monkeypatch):
             EXAMPLES["vatic-matlab"].replace(b"\x0c\0\0\0\x08", b"\0\0\0\0\x08", 1),
             "unreadable MATLAB",
         ),
-        ({"7": {"label": "pan", "boxes": {"3": box("1", 2, 3, 4)}}}, "track 7, frame 3: Expected"),
+        ({"7": {"label": "pan", "boxes": {"3": box("a", 2, 3, 4)}}}, "track 7, frame 3: Expected"),
         (DATABASE[:-20], "Check that the dump is complete"),
     ],
     ids=lambda value: str(value)[-30:],

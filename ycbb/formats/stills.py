@@ -83,7 +83,7 @@ def read_xml(source: Source) -> Dataset:
 
 def _is_still_xml(source: Source) -> bool:
     """VATIC's LabelMe dump of a video has a time in each polygon."""
-    is_still = re.search(rb"<(bndbox|size|imagesize|polygon)[\s>]", source.head)
+    is_still = re.search(rb"<(bndbox|size|imagesize|polygon)[\s>/]", source.head)
     is_video = re.search(rb"<t>|<type>video<", source.head)
     return bool(re.search(rb"<annotation[\s>]", source.head) and is_still and not is_video)
 
