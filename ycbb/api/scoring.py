@@ -1,10 +1,12 @@
 """Scoring predictions against a reference, comparing them and drawing them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
@@ -20,7 +22,7 @@ from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.analysis.parts import Request, analyse
 from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.outcomes import judge_candidates, without_blanks
-from ycbb.scoring.protocols import protocol_named
+from ycbb.scoring.protocols import UNSTATED, own_protocol, protocol_named
 from ycbb.scoring.rules.pairings import Candidates
 from ycbb.scoring.targets import Targets
 
@@ -59,14 +61,15 @@ class Score(Accuracy):
 class Scorer:
     """A reference, loaded once, that scores any number of predictions.
 
-    With no reference it takes the benchmark's own, from `ycbb.download`.
+    With no reference it takes the benchmark's own, from `ycbb.download`. With no protocol,
+    another benchmark's reference picks its own.
     """
 
     def __init__(
         self,
         reference: Data | None = None,
         *,
-        protocol: str = "standard",
+        protocol: str = UNSTATED,
         iou: float = 0.5,
         vocabulary: StrPath | None = None,
         split: str | None = None,
@@ -76,6 +79,8 @@ class Scorer:
         with protecting_inputs(self._inputs):
             rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
             whole, part = inputs.reference_and_split(reference, split, captions)
+        if protocol is UNSTATED:
+            rules = protocol_named(own_protocol(whole).name, iou)
         self._targets = Targets.of(part, rules, classes)
         self._seen = training_phrases(whole) if split else set()
 
@@ -127,12 +132,29 @@ class Scorer:
         """A row for each box to predict, visible or not, in the order that `score_boxes` takes."""
         from ycbb.formats.table import writer
 
-        return writer.to_pandas(writer.query_columns(self._targets.reference))
+        targets = self._targets
+        columns = writer.query_columns(targets.reference, targets.protocol.hit.columns)
+        return writer.to_pandas(columns)
+
+    def peaks(self, heat_maps: Iterable["ArrayLike"]) -> "pd.DataFrame":
+        """`queries()` with the `x` and `y` of each row's (height, width) heat map, to be scored."""
+        from ycbb.scoring.points import peaks
+
+        x, y = peaks(self._targets.reference, heat_maps).T
+        return self.queries().assign(x=x, y=y)
 
     def score_boxes(self, boxes: "ArrayLike") -> Score:
-        """Score one `xyxy` box in pixels for each row of `queries()`. NaN or -1 is no box."""
+        """Score one `xyxy` box in pixels for each row of `queries()`. NaN or -1 is no box.
+
+        Under `pointing`, each may also be a point or a heat map.
+        """
         targets, xyxy, found = self._targets, as_array(boxes), self._candidates
         slots = int(targets.reference.track_length.sum())
+        if targets.protocol.hit.takes_points:
+            from ycbb.scoring.points import peaks
+
+            xyxy = peaks(targets.reference, xyxy) if xyxy.ndim == 3 else xyxy
+            xyxy = np.tile(xyxy, 2) if xyxy.shape == (slots, 2) else xyxy
         if xyxy.shape != (slots, 4) or xyxy.dtype.kind not in "fiu":
             raise InputError(
                 f"expected numbers of shape ({slots}, 4), but got {xyxy.dtype} of shape "
@@ -251,7 +273,7 @@ def score(
     reference: Data | None,
     predictions: Data,
     *,
-    protocol: str = "standard",
+    protocol: str = UNSTATED,
     iou: float = 0.5,
     vocabulary: StrPath | None = None,
     coordinates: str | None = None,

@@ -12,6 +12,7 @@ from ycbb.formats.table import writer as table_writer
 from ycbb.formats.yc2bb import submission_zip, writer
 from ycbb.official import finding
 from ycbb.scoring.adapting.convention import Convention
+from ycbb.scoring.protocols import own_protocol
 from ycbb.scoring.submission import prepare
 
 _MOST_GAPS_SHOWN = 200
@@ -31,10 +32,13 @@ def queries(
     if not (rows := int(dataset.track_length.sum())):
         remedy = "Give the validation or public test file."
         raise InputError("there are no objects to predict", file=dataset.origin.file, remedy=remedy)
-    columns, line = table_writer.query_columns(dataset), f"{counted(rows, 'row')} to predict."
+    to_fill = own_protocol(dataset).hit.columns
+    columns = table_writer.query_columns(dataset, to_fill)
+    line = f"{counted(rows, 'row')} to predict."
     if out:
         write_file(Path(out), table_writer.encode(columns, Path(out)))
-        line = f"Wrote {counted(rows, 'row')} to {out}. Fill in xtl, ytl, xbr and ybr."
+        line = f"Wrote {counted(rows, 'row')} to {out}. Fill in {', '.join(to_fill[:-1])} "
+        line += f"and {to_fill[-1]}."
     facts = {"rows": rows, "warnings": dataset.warnings}
     return TableResult(facts, [line], table=lambda: table_writer.to_pandas(columns))
 

@@ -34,6 +34,12 @@ Style = Annotated[TableStyle, about("How to print tables.", "--table")]
 Seed = Annotated[int, about("Seed for everything random.", min=0, max=2**31 - 1)]
 Iou = Annotated[float, about("IoU threshold.", "--iou")]
 Protocol = Annotated[str, about("standard, official or nafae.")]
+ProtocolOrOwn = Annotated[
+    str | None,
+    about(
+        "standard, official, nafae, pointing or anet. Default: the reference's own, or standard."
+    ),
+]
 Resamples = Annotated[int, about("Resamples of the videos.")]
 Vocabulary = Annotated[Path | None, about("Classes, one to a line, in place of YC2-BB's 67.")]
 Captions = Annotated[Path | None, about("A caption file, for sentences and times.")]

@@ -16,7 +16,7 @@ _SCORER = "reference", "protocol", "iou", "vocabulary", "split", "captions"
 def score(
     predictions: opt.Predictions,
     reference: opt.Reference = None,
-    protocol: opt.Protocol = "standard",
+    protocol: opt.ProtocolOrOwn = None,
     iou: opt.Iou = 0.5,
     coordinates: opt.Coordinates = None,
     frame_offset: opt.FrameOffset = 0,
@@ -54,7 +54,7 @@ def compare(
     a: Annotated[Path, typer.Argument(help="The predictions to compare against.")],
     b: Annotated[Path, typer.Argument(help="The other predictions. The difference is B less A.")],
     reference: opt.Reference = None,
-    protocol: opt.Protocol = "standard",
+    protocol: opt.ProtocolOrOwn = None,
     iou: opt.Iou = 0.5,
     coordinates: opt.Coordinates = None,
     coordinates_b: Annotated[
@@ -105,7 +105,7 @@ def table(
         ),
     ],
     reference: opt.Reference = None,
-    protocol: opt.Protocol = "standard",
+    protocol: opt.ProtocolOrOwn = None,
     iou: Annotated[
         list[str] | None,
         about("IoU thresholds, as 0.5,0.3,0.7. The first ranks the methods. Default: 0.5."),

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 Child = TypeVar("Child", bound=Table)
+OWN_PROTOCOL = "ycbb_protocol"
+"""A key of `Dataset.extra`: the protocol of the benchmark that it belongs to."""
 
 
 def frame_keys(owner: Ints, frame: Ints) -> Ints:

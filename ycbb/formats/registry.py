@@ -17,6 +17,7 @@ MODULES = (
     "coco",
     "mot",
     "flickr30k",
+    "neighbours",
 )
 
 

@@ -16,7 +16,7 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     columns = {
         "Method": [each.name for each in methods],
         "Runs": [str(each.runs) for each in methods],
-        "Box accuracy (%)": _column([each.box_accuracy for each in methods]),
+        f"{first.figure.capitalize()} (%)": _column([each.box_accuracy for each in methods]),
         "95% interval": [
             f"{100 * m.interval.low:.2f} to {100 * m.interval.high:.2f}" for m in methods
         ],
@@ -30,7 +30,8 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         [row["name"], "–", f"{100 * row['box_accuracy']:.2f}", *["–"] * (len(columns) - 3)]
         for row in known
     ]
-    notes = [f"Macro box accuracy, at IoU {thresholds[0]}."]
+    measure = f"Macro {first.figure}, at IoU {thresholds[0]}." if thresholds else None
+    notes = [measure or f"Micro {first.figure}."]
     if any(each.runs > 1 for each in methods):
         notes.append("± is the standard deviation over runs.")
     notes.append("The interval is of the mean, from resampling videos.")

@@ -22,7 +22,19 @@ def score_blocks(score: Accuracy) -> list[Block]:
     return [headline_table(score), *detail_tables(score).values(), *lines]
 
 
+def _pointing_table(score: Accuracy) -> Table:
+    rows = [["Pointing accuracy", percent(score.micro_pointing_accuracy)]]
+    if interval := score.analysis.get("interval"):
+        rows.append(["95% interval", f"{percent(interval['low'])} to {percent(interval['high'])}"])
+    if "centre_accuracy" in score.analysis:
+        rows.append(["The frame's centre (blind)", percent(score.analysis["centre_accuracy"])])
+    rows.append(["Hits", f"{score.analysis['hits']:,} of {score.trials:,}"])
+    return Table("Accuracy", ["", "Micro"], [*rows, ["Coverage", percent(score.coverage)]])
+
+
 def headline_table(score: Accuracy) -> Table:
+    if "figure" in score.analysis:
+        return _pointing_table(score)
     rows = [["Box accuracy", percent(score.box_accuracy), percent(score.micro_box_accuracy)]]
     if interval := score.analysis.get("interval"):
         ends = [
@@ -86,17 +98,16 @@ def detail_tables(score: Accuracy) -> dict[str, Table]:
     if kinds := score.analysis.get("misses"):
         rows = [[kind["name"], f"{kind['boxes']:,}", f"{100 * kind['cost']:.2f}"] for kind in kinds]
         tables["misses"] = Table("Misses", ["Kind of miss", "Boxes", "Cost (points)"], rows)
-        rows = [
-            [threshold, percent(value)] for threshold, value in score.analysis["by_iou"].items()
-        ]
+    if curve := score.analysis.get("by_iou"):
+        rows = [[threshold, percent(value)] for threshold, value in curve.items()]
         tables["by_iou"] = Table(
             "Accuracy against IoU threshold", ["IoU threshold", "Box accuracy"], rows
         )
     for by, parts in score.analysis.get("slices", {}).items():
         name = _SLICE_TITLES.get(by, by)
         figures = (
-            {"micro_box_accuracy": "Box accuracy"}
-            if by == "class"
+            {"micro_box_accuracy": score.analysis.get("figure", "box accuracy").capitalize()}
+            if by == "class" or "figure" in score.analysis
             else {"box_accuracy": "Macro", "micro_box_accuracy": "Micro"}
         )
         rows = [
@@ -116,7 +127,7 @@ def comparison_tables(comparison: "Comparison", names: tuple[str, str]) -> list[
         ["95% interval", f"{points(interval.low)} to {points(interval.high)}"],
         ["p-value", f"{comparison.p_value:.4f}"],
     ]
-    tables = [Table("Difference", ["", "Box accuracy"], rows)]
+    tables = [Table("Difference", ["", comparison.figure.capitalize()], rows)]
     for sign, title in ((1, "Largest gains"), (-1, "Largest losses")):
         if changes := comparison.largest(sign):
             tables.append(

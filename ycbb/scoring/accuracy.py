@@ -19,7 +19,7 @@ class Accuracy:
     """Accuracies and coverage are fractions from 0 to 1."""
 
     box_accuracy: float
-    """The benchmark's figure: the mean over classes of the share of boxes hit."""
+    """The benchmark's figure, by its protocol's hit and mean: under `pointing`, micro pointing."""
     micro_box_accuracy: float
     query_accuracy: float
     micro_query_accuracy: float
@@ -36,6 +36,8 @@ class Accuracy:
     warnings: tuple[str, ...] = ()
     analysis: dict[str, Any] = field(default_factory=dict)
     """What else was asked for or applies, as plain data by JSON key."""
+    trials: int = 0
+    """How many were judged, which is what the micro figures divide by."""
 
 
 def per_class_count(targets: Targets, marked: Bools, class_: Ints | None = None) -> Floats:
@@ -65,6 +67,11 @@ def summarise(outcomes: Outcomes) -> Accuracy:
     if outcomes.query_credit is not None:
         query_hits = np.bincount(outcomes.query_credit, minlength=len(queries))
     used = {name: k for k, name in enumerate(targets.class_names) if boxes[k]}
+    analysis: dict[str, Any] = {}
+    if targets.best_possible < 1:
+        analysis["best_possible"] = targets.best_possible
+    if targets.protocol.hit.takes_points:
+        analysis |= {"figure": targets.protocol.hit.figure, "hits": int(hits.sum())}
     return Accuracy(
         box_accuracy=float(targets.protocol.mean(hits, boxes)),
         micro_box_accuracy=float(hits.sum() / boxes.sum()),
@@ -76,5 +83,6 @@ def summarise(outcomes: Outcomes) -> Accuracy:
         per_class={name: float(hits[k] / boxes[k]) for name, k in used.items()},
         boxes_per_class={name: int(boxes[k]) for name, k in used.items()},
         signature=targets.signature,
-        analysis={"best_possible": targets.best_possible} if targets.best_possible < 1 else {},
+        analysis=analysis,
+        trials=int(boxes.sum()),
     )

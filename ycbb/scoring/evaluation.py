@@ -15,7 +15,8 @@ from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
 from ycbb.scoring.pairing import Pairing
-from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.protocols import STANDARD, own_protocol
+from ycbb.scoring.rules.moments import nameless
 from ycbb.scoring.rules.pairings import ByPosition
 from ycbb.scoring.targets import Targets
 from ycbb.scoring.trials import Trials
@@ -34,12 +35,14 @@ def evaluate(targets: Targets, predictions: Dataset, given: Convention) -> Evalu
     files = reference.origin.named_by_file or predictions.origin.named_by_file
     if files and len(reference.segments) == len(predictions.segments) == 1:
         predictions = renamed_like(predictions, reference)
-    trial = Trials(targets, predictions)
+    are_points = _are_points(predictions)
+    trial = _trials(targets, predictions, are_points)
     given = trial.in_effect(given)
     pairing = trial.pairing(given)
     warnings = [*reference.warnings, *pairing.predictions.warnings]
     outcomes = judge_predictions(targets, pairing)
     score = summarise(outcomes)
+    warnings += _misfits(targets, predictions, are_points)
     warnings += _gaps(outcomes, pairing)
     warnings += targets.protocol.pairing.warnings(pairing)
     official = None
@@ -68,6 +71,36 @@ def evaluate(targets: Targets, predictions: Dataset, given: Convention) -> Evalu
         analysis=score.analysis | ({"replies": dict(replies)} if replies else {}),
     )
     return Evaluation(score, outcomes, pairing)
+
+
+def _are_points(predictions: Dataset) -> bool:
+    """The first row settles it for boxes."""
+    xyxy = predictions.boxes.xyxy
+    is_flat = all((rows[:, :2] == rows[:, 2:]).all() for rows in (xyxy[:1], xyxy))
+    return is_flat and bool((xyxy > 0).any())
+
+
+def _trials(targets: Targets, predictions: Dataset, are_points: bool) -> Trials:
+    if not (are_points or targets.protocol.hit.takes_points):
+        return Trials(targets, predictions)
+    from ycbb.scoring.points import PointTrials
+
+    return PointTrials(targets, predictions)
+
+
+def _misfits(targets: Targets, predictions: Dataset, are_points: bool) -> Iterator[str]:
+    """Signs that another protocol was meant."""
+    if (own := own_protocol(targets.reference)).name not in (STANDARD.name, targets.protocol.name):
+        yield f'Published scores on this benchmark use `protocol="{own.name}"`.'
+    if targets.protocol.hit.takes_points:
+        return
+    if are_points:
+        yield 'The predictions are points, which overlap no box. Use `protocol="pointing"`.'
+    elif predictions.origin.numbers_objects and nameless(predictions).any():
+        yield (
+            "Rows with no label or object answer a segment's objects in order. With "
+            '`protocol="pointing"`, one answers all that is boxed in its frame.'
+        )
 
 
 def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
@@ -116,7 +149,7 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
             yield f"Some predictions are for segments that the reference lacks, such as {first}."
         if labels := set(
             predictions.tracks.label[~pairing.is_known_class & (pairing.segment >= 0)]
-        ):
+        ) - {None}:
             yield (
                 "Predicted labels of no class in the reference: "
                 f"{listed(sorted(map(repr, labels)))}."

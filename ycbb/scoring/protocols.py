@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ycbb.core.arrays import Bools
-from ycbb.core.dataset import Dataset
+from ycbb.core.dataset import OWN_PROTOCOL, Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.scoring.rules.counting import unflagged, unflagged_and_drawn
-from ycbb.scoring.rules.hits import Hit, NafaeHit
-from ycbb.scoring.rules.means import Mean, MeanOverAllClasses
+from ycbb.scoring.rules.hits import Hit, NafaeHit, PointHit
+from ycbb.scoring.rules.means import Mean, MeanOverAllClasses, PooledMean
+from ycbb.scoring.rules.moments import ByMoment
 from ycbb.scoring.rules.pairings import AnyOfClass, ByClass, ByPosition
 
 
@@ -30,8 +31,21 @@ PROTOCOLS = (
     STANDARD,
     Protocol("official", unflagged_and_drawn, ByPosition(), Hit(), Mean()),
     Protocol("nafae", unflagged, AnyOfClass(), NafaeHit(), MeanOverAllClasses()),
+    Protocol("pointing", unflagged_and_drawn, ByMoment(), PointHit(), PooledMean()),
 )
 _BY_NAME = {protocol.name: protocol for protocol in PROTOCOLS}
+
+
+class _Unstated(str):
+    """Equal to its text, but told from a caller's own by identity."""
+
+
+UNSTATED: str = _Unstated(STANDARD.name)
+"""The default: the reference's own protocol, or else the standard one."""
+
+
+def own_protocol(reference: Dataset) -> Protocol:
+    return _BY_NAME.get(str(reference.extra.get(OWN_PROTOCOL)), STANDARD)
 
 
 def protocol_named(name: str, iou: float = 0.5) -> Protocol:
@@ -41,4 +55,6 @@ def protocol_named(name: str, iou: float = 0.5) -> Protocol:
         )
     if not 0 <= iou <= 1:
         raise InputError(f"the IoU threshold must be from 0 to 1, not {iou:g}")
+    if _BY_NAME[name].hit.takes_points and iou != Hit.threshold:
+        raise InputError(f"the {name} protocol has no IoU threshold", remedy="Leave out `iou=`.")
     return replace(_BY_NAME[name], hit=replace(_BY_NAME[name].hit, threshold=iou))

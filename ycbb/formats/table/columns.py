@@ -60,4 +60,6 @@ def is_header(keys: set[str]) -> bool:
     about = names & {"video", "image", "label", "object", "frame", "times"}
     if names & {*BOX_KEYS, "reply"} or set(SIDES) <= names:
         return bool(about)
+    if {"x", "y"} <= names and names & {"video", "image"}:
+        return True
     return len(names & {"video", "label", *CORNERS}) >= 3

@@ -31,6 +31,8 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         sheet, origin = _from_sides(sheet, origin)
     elif not has_boxes and (key := next((key for key in BOX_KEYS if key in sheet), None)):
         sheet, origin = _from_lists(sheet, origin, key)
+    if "x" in sheet and "y" in sheet:
+        sheet = _from_points(sheet)
     if "time_s" in sheet and "frame" not in sheet:
         sheet, origin = with_frames(sheet, origin)
     if sheet.source.hints.top_score and "score" in sheet and "object" in sheet:
@@ -87,6 +89,17 @@ def _from_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if sheet.headings["xtl"].lower() == "x":
         origin = origin.noting(f"{origin.file}: x and y are taken for the top left corner.")
     return sheet.changed(xbr=left + width, ybr=top + height), origin
+
+
+def _from_points(sheet: Sheet) -> Sheet:
+    """A point is a box with no size. Beside a box, x and y are columns like any other."""
+    if any(not np.isnan(sheet.numbers(corner)).all() for corner in CORNERS):
+        return sheet
+    x, y = sheet.numbers("x"), sheet.numbers("y")
+    for name, own, other in (("x", x, y), ("y", y, x)):
+        is_bad = np.isinf(own) | (np.isnan(own) & ~np.isnan(other))
+        sheet.source.refuse(is_bad, own, f"{name} must be a number", sheet.place)
+    return sheet.changed(x=None, y=None, xtl=x, ytl=y, xbr=x, ybr=y)
 
 
 def _from_lists(sheet: Sheet, origin: Origin, key: str) -> tuple[Sheet, Origin]:

@@ -133,10 +133,12 @@ def _dataset(sheet: Sheet) -> Dataset:
     source = sheet.source
     if not len(sheet):
         raise source.error("the table has a header and no rows")
+    is_of_moments = "time_s" in sheet or ("x" in sheet and "y" in sheet and "xtl" not in sheet)
     sheet, origin = in_plain_columns(sheet, Origin(source.file, numbers_objects=True))
-    # Predictions may number their objects as the reference does, in place of naming them.
+    # Predictions may number their objects as the reference does, in place of naming them,
+    # and in the pointing game a row needs neither.
     is_numbered = "object" in sheet and all(map(is_position, sheet.codes("object")[1][:-1]))
-    needed = ("video", *CORNERS) if is_numbered else ("video", "label", *CORNERS)
+    needed = ("video", *CORNERS) if is_numbered or is_of_moments else ("video", "label", *CORNERS)
     if missing := [name for name in needed if name not in sheet]:
         remedy = "A box table needs video, label, xtl, ytl, xbr and ybr." + _unread(sheet)
         raise source.error(f"there is no column {listed(missing, 6)}", "the header", remedy)

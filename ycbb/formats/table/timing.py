@@ -45,6 +45,9 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if not kept.any():
         raise sheet.source.error("no row's time_s lies in a segment", remedy="Check the times.")
     columns = {"segment": number[kept], "frame": frame[kept].astype(np.int64)}
+    if reference is None and not any(name in sheet for name in ("segment", "start_s", "label")):
+        # The whole video is its one segment, which a reference's are later found in.
+        columns |= {"start_s": np.zeros(kept.sum()), "end_s": np.full(kept.sum(), frame.max() + 1)}
     return sheet.changed(rows[kept], **columns), origin.noting(*notes)
 
 

@@ -107,7 +107,7 @@ def box_columns(dataset: Dataset) -> dict[str, Column]:
     return columns | _in_use(optional)
 
 
-def query_columns(dataset: Dataset) -> dict[str, Column]:
+def query_columns(dataset: Dataset, to_fill: tuple[str, ...] = CORNERS) -> dict[str, Column]:
     """A row for every slot, visible or not, with blank coordinates to fill in."""
     track, frame = dataset.slots()
     segment, every = dataset.track_segment[track], np.arange(len(track))
@@ -115,7 +115,7 @@ def query_columns(dataset: Dataset) -> dict[str, Column]:
     time_s = plain_numbers(dataset.segments.start_s[segment] + (frame + 0.5) / fps)
     context = _in_use(_context(dataset, segment) | {"time_s": (time_s, every)})
     blank = (objects([]), np.full(len(track), -1))
-    return _address(dataset, segment, track, frame) | context | dict.fromkeys(CORNERS, blank)
+    return _address(dataset, segment, track, frame) | context | dict.fromkeys(to_fill, blank)
 
 
 def _address(dataset: Dataset, segment: Ints, track: Ints, frame: Ints) -> dict[str, Column]:

@@ -30,6 +30,8 @@ class Comparison:
     """The difference in each class, largest gain first."""
     signature: str
     warnings: list[str]
+    figure: str
+    """What the protocol calls the accuracies above."""
 
     def largest(self, sign: int, most: int = 10) -> dict[str, float]:
         ranked = sorted(self.per_class.items(), key=lambda item: -sign * item[1])
@@ -59,4 +61,5 @@ def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparis
             *("B: " + _OPTIONS.sub(r"\1_b=", text) for text in b.score.warnings),
             *few_videos_warning(gains),
         ],
+        figure=targets.protocol.hit.figure,
     )

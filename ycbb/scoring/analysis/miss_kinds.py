@@ -39,6 +39,8 @@ def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
         "background": rest & (outcomes.iou < _LEAST_LOOSE_IOU),
         "no prediction": missed & ~outcomes.covered,
     }
+    if rule.takes_points:
+        del kinds["loose box"]
     return [MissKind(name, int(m.sum()), box_accuracy(outcomes, m)) for name, m in kinds.items()]
 
 

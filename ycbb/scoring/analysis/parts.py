@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from ycbb.core.errors import InputError
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis import published
 from ycbb.scoring.evaluation import Evaluation
@@ -25,6 +26,7 @@ class Request:
         from ycbb.scoring.analysis.average_precision import has_scores
 
         by, ap = [*self.by, *_REPORT_SLICES], has_scores(evaluation.pairing.predictions)
+        ap &= not evaluation.outcomes.targets.protocol.hit.takes_points
         return replace(self, resamples=resamples, by=by, misses=True, ap=ap)
 
 
@@ -36,6 +38,8 @@ def analyse(
     parts, warnings = {**score.analysis, **(known or {})}, score.warnings
     if yardsticks := published.yardsticks(outcomes):
         parts["yardsticks"] = yardsticks
+    if (centre := published.centre_accuracy(outcomes.targets)) is not None:
+        parts["centre_accuracy"] = centre
     if request.resamples:
         from ycbb.scoring.analysis import intervals
 
@@ -57,9 +61,15 @@ def analyse(
         from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold, miss_kinds
 
         parts["misses"] = list(map(asdict, miss_kinds(outcomes)))
-        parts["by_iou"] = {f"{t:g}": value for t, value in accuracy_by_threshold(outcomes).items()}
+        if not outcomes.targets.protocol.hit.takes_points:
+            curve = accuracy_by_threshold(outcomes)
+            parts["by_iou"] = {f"{threshold:g}": value for threshold, value in curve.items()}
     if request.ap and "average_precision" not in parts:
         from ycbb.scoring.analysis.average_precision import average_precision
 
+        if outcomes.targets.protocol.hit.takes_points:
+            raise InputError(
+                "AP needs overlaps, and pointing has none", remedy="Leave out `ap=True`."
+            )
         parts["average_precision"] = average_precision(evaluation.pairing)
     return replace(score, analysis=parts, warnings=warnings)

@@ -75,7 +75,15 @@ def fixed_box_accuracy(targets: Targets) -> float:
     return box_accuracy(judge(targets, scaled(np.array(FIXED_BOX), targets.size)))
 
 
+def centre_accuracy(targets: Targets) -> float | None:
+    """The pointing game's floor. The fixed box's centre is the frame's."""
+    is_known = targets.protocol.hit.takes_points and not np.isnan(targets.size).any()
+    return fixed_box_accuracy(targets) if is_known else None
+
+
 def comparable_rows(targets: Targets) -> list[dict[str, Any]]:
+    if targets.protocol.name not in ("standard", *_VALIDATION_DIGESTS):
+        return []
     protocol = next(
         (k for k, known in _VALIDATION_DIGESTS.items() if targets.digest in known), None
     )

@@ -46,6 +46,8 @@ class Method:
     signature: str
     files: list[str]
     scores: list[float]
+    figure: str
+    """What the protocol calls `box_accuracy`, by which methods are ranked."""
     is_best: bool = False
     gap: float = 0
     p_value: float | None = None
@@ -97,6 +99,7 @@ class Ranking:
                 signature=signature,
                 files=files,
                 scores=figures[("box_accuracy",)],
+                figure=self.targets.protocol.hit.figure,
                 **plain,
             )
         )
@@ -110,7 +113,7 @@ class Ranking:
     def _figures(self, run: Evaluation) -> dict[tuple[str, ...], float]:
         outcomes = run.outcomes
         figures: dict[tuple[str, ...], float] = {(key,): getattr(run.score, key) for key in _PLAIN}
-        for threshold in self.thresholds:
+        for threshold in () if self.targets.protocol.hit.takes_points else self.thresholds:
             passes = replace(self.targets.protocol.hit, threshold=threshold).passes(outcomes.iou)
             figures["iou", f"{threshold:g}"] = box_accuracy(outcomes, passes & outcomes.covered)
         for by in self.by:

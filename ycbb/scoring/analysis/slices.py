@@ -22,7 +22,7 @@ class Slice:
     name: str
     boxes: int
     box_accuracy: float
-    """The mean over the classes that this part has."""
+    """The protocol's mean, over what this part has."""
     micro_box_accuracy: float
 
 
@@ -114,6 +114,8 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
     classes, total, hit, shares = (
         np.bincount(part[first], v) for v in (None, boxes, hits, hits / boxes)
     )
+    if targets.protocol.mean.is_pooled:
+        shares, classes = hit, total
     return [
         Slice(names[k], int(total[k]), float(shares[k] / classes[k]), float(hit[k] / total[k]))
         for k in np.flatnonzero(total)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from ycbb.core.arrays import Bools, Floats
-from ycbb.core.geometry import iou, scaled
+from ycbb.core.geometry import CORNERS, centre_inside, iou, scaled
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class Hit:
 
     threshold: float = 0.5
     needs_sizes: ClassVar[bool] = False
+    takes_points: ClassVar[bool] = False
+    """If so, a box's size is ignored, and there is no threshold."""
+    columns: ClassVar[tuple[str, ...]] = CORNERS
+    """What a prediction fills in."""
+    figure: ClassVar[str] = "box accuracy"
 
     def predicted(self, xyxy: Floats, size: Floats) -> Floats:
         """Boxes in the reference's pixels, as they are compared."""
@@ -57,3 +62,21 @@ class NafaeHit(Hit):
     @property
     def signature(self) -> str:
         return f"iou:>={self.threshold:g}"
+
+
+class PointHit(Hit):
+    """The point, or the box's centre, lies in the reference box or on its edge."""
+
+    takes_points = True
+    columns = ("x", "y")
+    figure = "pointing accuracy"
+
+    def predicted(self, xyxy: Floats, size: Floats) -> Floats:
+        return np.asarray(xyxy, float)
+
+    def overlap(self, reference: Floats, predicted: Floats) -> Floats:
+        return centre_inside(predicted, reference).astype(float)
+
+    @property
+    def signature(self) -> str:
+        return "hit:point-in-box"

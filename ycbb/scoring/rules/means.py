@@ -1,6 +1,7 @@
 """How the classes' shares of hits are averaged. The last axis of each array is the class."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from ycbb.core.arrays import Floats
 @dataclass(frozen=True)
 class Mean:
     """Over the classes that have a trial."""
+
+    is_pooled: ClassVar[bool] = False
 
     def __call__(self, hits: Floats, trials: Floats) -> Floats:
         shares = (hits / np.maximum(trials, 1)).sum(axis=-1, dtype=float)
@@ -30,3 +33,16 @@ class MeanOverAllClasses(Mean):
 
     def signature(self, classes: int) -> str:
         return f"divisor:{classes}"
+
+
+class PooledMean(Mean):
+    """Over all trials, whatever their class: the micro average."""
+
+    is_pooled = True
+
+    def __call__(self, hits: Floats, trials: Floats) -> Floats:
+        total = np.maximum(trials.sum(axis=-1, dtype=float), 1)
+        return np.asarray(hits.sum(axis=-1, dtype=float) / total)
+
+    def signature(self, classes: int) -> str:
+        return "mean:micro"
