@@ -188,6 +188,23 @@ SAGEMAKER = "".join(
     for name, x in (("soup", 10), ("stew", 50))
 )
 
+GROUNDING_YOUTUBE = {
+    "a": [
+        {"second": second, "box": [10, 20, 50 + second, 60], "step_name": step}
+        for second, step in ((4, "crack eggs"), (5, "crack eggs"), (6, "stir"), (9, "stir"))
+    ]
+}
+ANET_SENTENCE = {
+    "tokens": ["A", "man", "waves", "his", "hat"],
+    "timestamps": [2.5, 40],
+    "process_clss": [["man"]],
+    "process_idx": [[1]],
+    "frame_ind": [3],
+    "process_bnd_box": [[0, 0, 9, 9]],
+}
+ANET = {"annotations": {"v_a": {"duration": 50, "segments": {"0": ANET_SENTENCE}}}}
+ANET_GROUNDING = {"clss": ["man"], "idx_in_sent": [1], "bbox_for_all_frames": [[[0, 0, 9, 5]] * 10]}
+
 EXAMPLES = {
     "yc2bb": YC2BB,
     "yc2bb captions": captions({"a": [(3, 8, "boil it")]}),
@@ -214,6 +231,9 @@ EXAMPLES = {
     "stills-xml": VOC,
     "labelme": LABELME_JSON,
     "sagemaker": SAGEMAKER,
+    "groundingyoutube": GROUNDING_YOUTUBE,
+    "anet-entities": ANET,
+    "anet-submission": {"results": {"v_a": {"0": ANET_GROUNDING}}, "eval_mode": "GT"},
     "captions-json": {"v_a": {"duration": 9, "timestamps": [[3, 8]], "sentences": ["boil it"]}},
     "captions-csv": "video_id,start,end,sentence\na,3,8,boil it\na,9,12,stir it\nb,0,2,fry\n",
 }

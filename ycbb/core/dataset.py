@@ -24,6 +24,8 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 Child = TypeVar("Child", bound=Table)
 OWN_PROTOCOL = "ycbb_protocol"
 """A key of `Dataset.extra`: the protocol of the benchmark that it belongs to."""
+WORD = "word "
+"""How the name of an object starts that is a word of its sentence: "word 0" is the first."""
 
 
 def frame_keys(owner: Ints, frame: Ints) -> Ints:

@@ -13,11 +13,11 @@ MODULES = (
     "table",
     "captions",
     "cvat",
+    "neighbours",
     "vatic",
     "coco",
     "mot",
     "flickr30k",
-    "neighbours",
 )
 
 

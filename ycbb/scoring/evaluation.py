@@ -14,9 +14,8 @@ from ycbb.core.tables import REJECTED
 from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
-from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.pairing import Pairing, nameless
 from ycbb.scoring.protocols import STANDARD, own_protocol
-from ycbb.scoring.rules.moments import nameless
 from ycbb.scoring.rules.pairings import ByPosition
 from ycbb.scoring.targets import Targets
 from ycbb.scoring.trials import Trials
@@ -92,6 +91,9 @@ def _misfits(targets: Targets, predictions: Dataset, are_points: bool) -> Iterat
     """Signs that another protocol was meant."""
     if (own := own_protocol(targets.reference)).name not in (STANDARD.name, targets.protocol.name):
         yield f'Published scores on this benchmark use `protocol="{own.name}"`.'
+    subsets = set(targets.reference.videos.subset) if own is not STANDARD else set()
+    if len(subsets) > 1:
+        yield f"The reference mixes {listed(sorted(map(str, subsets)))}. Choose one with `split=`."
     if targets.protocol.hit.takes_points:
         return
     if are_points:

@@ -26,12 +26,17 @@ class Outcomes:
     query_credit: Ints | None = None
 
 
-def judge(targets: Targets, predicted: Floats, judged: Bools | None = None) -> Outcomes:
-    """One predicted box for each target."""
-    rule = targets.protocol.hit
+def judge(
+    targets: Targets,
+    predicted: Floats,
+    judged: Bools | None = None,
+    reference: Floats | None = None,
+) -> Outcomes:
+    """One predicted box for each target, against `reference` if not against the target's own."""
+    rule, reference = targets.protocol.hit, targets.compared if reference is None else reference
     compared = rule.predicted(predicted, targets.size)
-    overlap, covered = rule.overlap(targets.compared, compared), is_finite(compared)
-    pointed = centre_inside(compared, targets.compared)
+    overlap, covered = rule.overlap(reference, compared), is_finite(compared)
+    pointed = centre_inside(compared, reference)
     judged = np.ones(len(targets), bool) if judged is None else judged
     hit = rule.passes(overlap) & covered
     return Outcomes(targets, predicted, overlap, hit, pointed, covered, judged)
@@ -42,12 +47,18 @@ def judge_candidates(targets: Targets, found: Candidates, xyxy: Floats) -> Outco
     if (target := found.target) is None:
         return judge(targets, xyxy, found.judged)
     rule, reference = targets.protocol.hit, targets.compared[target]
+    if found.against is not None:
+        reference = rule.reference(
+            targets.reference.boxes.xyxy[found.against], targets.size[target]
+        )
     compared = rule.predicted(xyxy, targets.size[target])
     overlap = rule.overlap(reference, compared)
     best = best_rows(target, overlap + is_finite(compared))
     predicted = np.full((len(targets), 4), np.nan)
     predicted[target[best]] = xyxy[best]
-    outcomes = judge(targets, predicted, found.judged)
+    outcomes = judge(
+        targets, predicted, found.judged, None if found.against is None else reference[best]
+    )
     outcomes.pointed[target[centre_inside(compared, reference)]] = True
     hit = rule.passes(overlap) & is_finite(compared)
     credit = targets.protocol.pairing.query_credit(targets, found, hit)

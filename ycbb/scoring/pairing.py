@@ -13,6 +13,12 @@ from ycbb.core.tables import UNLISTED
 from ycbb.core.vocabulary import Vocabulary
 
 
+def nameless(predictions: Dataset) -> Bools:
+    """Tracks with no label, no name and no place in a list of objects."""
+    tracks = predictions.tracks
+    return np.asarray(~present(tracks.label) & ~present(tracks.id) & (tracks.length == UNLISTED))
+
+
 class Pairing:
     """Arrays over reference tracks give a predicted track, or -1."""
 

@@ -1,6 +1,6 @@
 """Predictions that are points: the peaks of heat maps, and advice that does not rest on overlap."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -52,11 +52,11 @@ def peaks(reference: Dataset, heat_maps: Iterable[Any]) -> Floats:
 class PointTrials(Trials):
     """A point has no overlap to tell its convention by, so only its range is looked at."""
 
-    def _outcome(
-        self, tried: Convention, given: Convention, found: float | None, actual: float
-    ) -> str:  # type: ignore[override]
-        text = super()._outcome(tried, given, found, actual)
-        return text.replace("box accuracy", self.targets.protocol.hit.figure)
+    def warnings(self, given: Convention, accuracy: float) -> Iterator[str]:
+        """Under a protocol of boxes, no setting would mend points."""
+        hit = self.targets.protocol.hit
+        for text in super().warnings(given, accuracy) if hit.takes_points else ():
+            yield text.replace("box accuracy", hit.figure)
 
     def _on_coordinates(self, pairing: Pairing, given: Convention) -> Advice:
         predictions, reference = pairing.predictions, self.targets.reference

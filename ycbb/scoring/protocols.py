@@ -7,9 +7,8 @@ from ycbb.core.arrays import Bools
 from ycbb.core.dataset import OWN_PROTOCOL, Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.scoring.rules.counting import unflagged, unflagged_and_drawn
-from ycbb.scoring.rules.hits import Hit, NafaeHit, PointHit
+from ycbb.scoring.rules.hits import AnetHit, Hit, NafaeHit, PointHit
 from ycbb.scoring.rules.means import Mean, MeanOverAllClasses, PooledMean
-from ycbb.scoring.rules.moments import ByMoment
 from ycbb.scoring.rules.pairings import AnyOfClass, ByClass, ByPosition
 
 
@@ -31,9 +30,28 @@ PROTOCOLS = (
     STANDARD,
     Protocol("official", unflagged_and_drawn, ByPosition(), Hit(), Mean()),
     Protocol("nafae", unflagged, AnyOfClass(), NafaeHit(), MeanOverAllClasses()),
-    Protocol("pointing", unflagged_and_drawn, ByMoment(), PointHit(), PooledMean()),
 )
 _BY_NAME = {protocol.name: protocol for protocol in PROTOCOLS}
+
+
+def _pointing() -> Protocol:
+    from ycbb.scoring.rules.moments import ByMoment
+
+    return Protocol("pointing", unflagged_and_drawn, ByMoment(), PointHit(), PooledMean())
+
+
+def _anet() -> Protocol:
+    from ycbb.scoring.rules.words import ByWord, first_of_each_word
+
+    return Protocol("anet", first_of_each_word, ByWord(), AnetHit(), Mean())
+
+
+_OF_OTHER_BENCHMARKS = {"pointing": _pointing, "anet": _anet}
+"""Made when they are named, so that a score on YC2-BB does not import their parts."""
+
+
+def _find(name: str) -> Protocol | None:
+    return _OF_OTHER_BENCHMARKS[name]() if name in _OF_OTHER_BENCHMARKS else _BY_NAME.get(name)
 
 
 class _Unstated(str):
@@ -45,16 +63,15 @@ UNSTATED: str = _Unstated(STANDARD.name)
 
 
 def own_protocol(reference: Dataset) -> Protocol:
-    return _BY_NAME.get(str(reference.extra.get(OWN_PROTOCOL)), STANDARD)
+    return _find(str(reference.extra.get(OWN_PROTOCOL))) or STANDARD
 
 
 def protocol_named(name: str, iou: float = 0.5) -> Protocol:
-    if name not in _BY_NAME:
-        raise InputError(
-            f"there is no protocol {quoted(name)}", remedy=f"Choose from {', '.join(_BY_NAME)}."
-        )
+    if not (found := _find(name)):
+        names = ", ".join([*_BY_NAME, *_OF_OTHER_BENCHMARKS])
+        raise InputError(f"there is no protocol {quoted(name)}", remedy=f"Choose from {names}.")
     if not 0 <= iou <= 1:
         raise InputError(f"the IoU threshold must be from 0 to 1, not {iou:g}")
-    if _BY_NAME[name].hit.takes_points and iou != Hit.threshold:
+    if found.hit.takes_points and iou != Hit.threshold:
         raise InputError(f"the {name} protocol has no IoU threshold", remedy="Leave out `iou=`.")
-    return replace(_BY_NAME[name], hit=replace(_BY_NAME[name].hit, threshold=iou))
+    return replace(found, hit=replace(found.hit, threshold=iou))

@@ -103,6 +103,11 @@ class Targets:
         order = sorted(range(len(keys)), key=keys.__getitem__)
         rows = np.argsort(np.argsort(order)[self.segment], kind="stable")
         is_used = np.bincount(self.segment, minlength=len(keys)).tolist()
+        others: tuple[bytes, ...] = ()
+        if pairs := self.protocol.pairing.alternatives(self):
+            boxes, place = self.reference.boxes, np.argsort(rows)[pairs[0]]
+            table = np.column_stack([place, boxes.frame[pairs[1]], boxes.xyxy[pairs[1]]])
+            others = (np.unique(table, axis=0).astype("<f4").tobytes(),)
         labels = np.array([hash_of(name.encode())[:8] for name in self.class_names], "S8")
         return hash_of(
             repr([keys[segment] for segment in order if is_used[segment]]).encode(),
@@ -111,6 +116,7 @@ class Targets:
             self.reference.track_position[self.track[rows]].astype("<i4").tobytes(),
             self.frame[rows].astype("<i4").tobytes(),
             self.compared.take(rows, axis=0).astype("<f4").tobytes(),
+            *others,
         )[:8]
 
     @cached_property

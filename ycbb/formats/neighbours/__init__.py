@@ -13,6 +13,8 @@ INTERACTION_BOXES, INTERACTION_SEGMENTS = (
     "final_dataset_segments.pkl",
 )
 YOUTUBE_SIZES = "id2wh_new.json"
+ANET_SPLITS = "split_ids_anet_entities.json"
+REFER_INSTANCES = "instances.json"
 _BY_SECOND = rb'"second"\s*:|"[0-9]+"\s*:\s*\{\s*"(box|step)"'
 
 
@@ -27,13 +29,18 @@ def _goes_with(names: str, *owners: str) -> Callable[[Path, Set[Path]], bool]:
     )
 
 
+def refs_in(folder: Source) -> list[Path]:
+    has_instances = Path(folder.file, REFER_INSTANCES).is_file()
+    return sorted(Path(folder.file).glob("refs(*).p")) if has_instances else []
+
+
 _function = partial(deferred, __name__)
 FORMATS = (
     Format(
         "youcook2-interactions",
         "pickle",
         _function("interactions.read"),
-        recognises=_function("interactions.recognises"),
+        resembles=_function("interactions.resembles"),
         is_side_file=_goes_with(INTERACTION_SEGMENTS, INTERACTION_BOXES),
         after_joining=_function("interactions.once"),
     ),
@@ -47,4 +54,19 @@ FORMATS = (
             f"{YOUTUBE_SIZES} GoundingYouTubeBox.json", "box_anno.json", "GoundingYouTubeBox.json"
         ),
     ),
+    Format(
+        "anet-entities",
+        "json",
+        _function("anet_entities.read_reference"),
+        recognises=_has(rb"\A\{", rb'"process_(clss|idx)"\s*:'),
+        is_side_file=lambda path, every: path.name == ANET_SPLITS and len(every) > 1,
+    ),
+    Format(
+        "anet-submission",
+        "json",
+        _function("anet_entities.read_submission"),
+        recognises=_has(rb'"results"\s*:\s*\{', rb'"(bbox_for_all_frames|idx_in_sent)"\s*:'),
+    ),
+    Format("refer", "pickle", _function("refer.read"), _has(b"ann_id", b"sentences")),
+    Format("refer-folder", "folder", _function("refer.read_folder"), refs_in),
 )

@@ -15,7 +15,7 @@ from ycbb.formats.parsing.source import Source
 _LABEL = "interaction"
 
 
-def recognises(source: Source) -> bool:
+def resembles(source: Source) -> bool:
     value = parse_pickle(source)
     return isinstance(value, set) or (
         isinstance(value, dict)

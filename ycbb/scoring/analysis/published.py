@@ -8,7 +8,8 @@ import numpy as np
 from ycbb.core.geometry import scaled
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.accuracy import box_accuracy
-from ycbb.scoring.outcomes import Outcomes, judge
+from ycbb.scoring.outcomes import Outcomes, judge, judge_candidates
+from ycbb.scoring.rules.pairings import Candidates
 from ycbb.scoring.targets import Targets
 
 FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
@@ -72,7 +73,11 @@ def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
 
 
 def fixed_box_accuracy(targets: Targets) -> float:
-    return box_accuracy(judge(targets, scaled(np.array(FIXED_BOX), targets.size)))
+    xyxy = scaled(np.array(FIXED_BOX), targets.size)
+    if pairs := targets.protocol.pairing.alternatives(targets):
+        found = Candidates(pairs[0], pairs[0], against=pairs[1])
+        return box_accuracy(judge_candidates(targets, found, xyxy[found.box]))
+    return box_accuracy(judge(targets, xyxy))
 
 
 def centre_accuracy(targets: Targets) -> float | None:

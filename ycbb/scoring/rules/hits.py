@@ -64,6 +64,19 @@ class NafaeHit(Hit):
         return f"iou:>={self.threshold:g}"
 
 
+class AnetHit(Hit):
+    """With 1 added to each side. As in ActivityNet-Entities' script, a lone pixel is no box."""
+
+    def overlap(self, reference: Floats, predicted: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            ours, theirs = ((b[:, 2:] - b[:, :2] + 1 != 1).any(1) for b in (reference, predicted))
+        return np.asarray(iou(predicted, reference, pad=1) * (ours & theirs))
+
+    @property
+    def signature(self) -> str:
+        return f"iou+1:>{self.threshold:g}"
+
+
 class PointHit(Hit):
     """The point, or the box's centre, lies in the reference box or on its edge."""
 

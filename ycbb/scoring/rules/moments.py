@@ -8,18 +8,11 @@ from ycbb.core.arrays import Bools, Ints, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.grouping import best_rows, factorize, group_rows, join
-from ycbb.core.tables import UNLISTED
-from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.pairing import Pairing, nameless
 from ycbb.scoring.rules.pairings import ByClass, Candidates
 
 if TYPE_CHECKING:
     from ycbb.scoring.targets import Targets
-
-
-def nameless(predictions: Dataset) -> Bools:
-    """Tracks with no label, no name and no place in a list of objects."""
-    tracks = predictions.tracks
-    return np.asarray(~present(tracks.label) & ~present(tracks.id) & (tracks.length == UNLISTED))
 
 
 class ByMoment(ByClass):

@@ -25,6 +25,8 @@ class Candidates:
     """With `target`: the order of a frame's predictions."""
     judged: Bools | None = None
     """False for targets that are skipped; None if none is."""
+    against: Ints | None = None
+    """With `target`: the row of the reference's boxes to compare with, where not the target's."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class ByClass:
 
     is_literal: ClassVar[bool] = False
     """Whether a file's frame sizes and phrases are ignored."""
+
+    def alternatives(self, targets: "Targets") -> tuple[Ints, Ints] | None:
+        """Pairs of a target and a reference box that may be hit for it. None: only its own."""
+        return None
 
     def among_boxes(self, targets: "Targets", pairing: Pairing) -> Candidates:
         return Candidates(pairing.boxes_for(pairing.by_class[targets.track], targets.frame))
