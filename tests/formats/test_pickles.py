@@ -12,9 +12,13 @@ from ycbb.formats.parsing.source import Source
 
 PROTOCOLS = range(pickle.HIGHEST_PROTOCOL + 1)
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5)
-KEYS = st.recursive(ATOMS, lambda inner: st.frozensets(inner) | st.lists(inner).map(tuple))
+KEYS = st.recursive(
+    ATOMS, lambda inner: st.frozensets(inner) | st.lists(inner).map(tuple), max_leaves=4
+)
 VALUES = st.recursive(
-    KEYS | st.sets(KEYS), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=9
+    KEYS | st.sets(KEYS, max_size=3),
+    lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner),
+    max_leaves=9,
 )
 
 

@@ -89,6 +89,16 @@ def test_queries_the_floor_and_conversion(youtube):
     assert (score["micro_pointing_accuracy"], score["centre_accuracy"]) == (0.25, 0.75)
 
 
+def test_width_and_height_beside_a_point_are_the_frames_only_if_they_fit(youtube):
+    filled = ycbb.Scorer(youtube).queries().assign(x=20, y=30)
+    few = filled[["video", "time_s", "x", "y", "width", "height"]]
+    for given in (filled, few, ycbb.Dataset.from_pandas(filled)):
+        assert ycbb.score(youtube, given).micro_pointing_accuracy == 1
+    score = ycbb.score(youtube, few.assign(width=100))
+    assert score.micro_pointing_accuracy == 0
+    assert "top left corner" in str(score.warnings)
+
+
 def test_heat_maps(youtube, interactions):
     scorer, maps = ycbb.Scorer(youtube), np.zeros((4, 8, 11))
     maps[:, 3, 1], maps[2, 7, 10], maps[3] = 1, 2, np.nan

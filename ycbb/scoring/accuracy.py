@@ -36,8 +36,11 @@ class Accuracy:
     warnings: tuple[str, ...] = ()
     analysis: dict[str, Any] = field(default_factory=dict)
     """What else was asked for or applies, as plain data by JSON key."""
-    trials: int = 0
-    """How many were judged, which is what the micro figures divide by."""
+
+    @property
+    def trials(self) -> int:
+        """How many were judged, which is what the micro figures divide by."""
+        return sum(self.boxes_per_class.values())
 
 
 def per_class_count(targets: Targets, marked: Bools, class_: Ints | None = None) -> Floats:
@@ -84,5 +87,4 @@ def summarise(outcomes: Outcomes) -> Accuracy:
         boxes_per_class={name: int(boxes[k]) for name, k in used.items()},
         signature=targets.signature,
         analysis=analysis,
-        trials=int(boxes.sum()),
     )

@@ -1,17 +1,19 @@
 """Bring the other ways of writing a row to video, segment, frame, label and four corners."""
 
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Floats, objects, present
+from ycbb.core.arrays import Floats, objects, present, take_or
 from ycbb.core.dataset import Origin
 from ycbb.core.errors import quoted
 from ycbb.core.geometry import CORNERS
-from ycbb.core.grouping import best_rows, group_rows
+from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.names import parse_clip_name, parse_frame_name
 from ycbb.formats.building.images import named_apart
+from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.table.columns import BOX_KEYS, SIDES
@@ -24,6 +26,9 @@ _Four = tuple[float, float, float, float]
 def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if "video" not in sheet:
         sheet, origin = _with_video(sheet, origin)
+    if all(side in sheet for side in SIDES) and _are_points_in_frames(sheet):
+        aliases = {k: name for k, name in sheet.aliases.items() if name not in (*CORNERS, *SIDES)}
+        sheet = replace(sheet, aliases=aliases)
     has_boxes = all(c in sheet for c in CORNERS) and not np.isnan(sheet.numbers("xtl")).all()
     if "reply" in sheet and not has_boxes:
         sheet, origin = with_reply_boxes(sheet, origin)
@@ -89,6 +94,23 @@ def _from_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if sheet.headings["xtl"].lower() == "x":
         origin = origin.noting(f"{origin.file}: x and y are taken for the top left corner.")
     return sheet.changed(xbr=left + width, ybr=top + height), origin
+
+
+def _are_points_in_frames(sheet: Sheet) -> bool:
+    """x, y, width and height are a box, unless the last two are the frame's, as in queries."""
+    headings = [column_key(sheet.headings[name]) for name in ("xtl", SIDES[0])]
+    if headings != ["x", "width"] or "video" not in sheet:
+        return False
+    sides = np.stack([sheet.numbers(side) for side in SIDES], axis=1)
+    if (reference := sheet.source.hints.reference) is not None:
+        known = len(reference.videos)
+        video = factorize([*reference.videos.id, *sheet.video_ids()])[0][known:]
+        size = take_or(reference.videos.size, np.where(video < known, video, -1), np.nan)
+        if (stated := present(size[:, 0])).any():
+            return bool((sides == size)[stated].all())
+    video, first = group_rows(sheet.codes("video")[0])
+    is_queries = all(name in sheet for name in ("object", "frame", "time_s"))
+    return is_queries and np.array_equal(sides, sides[first[video]], equal_nan=True)
 
 
 def _from_points(sheet: Sheet) -> Sheet:
