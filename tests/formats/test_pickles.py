@@ -66,6 +66,8 @@ def _doubled(opcode):
     ("data", "cause"),
     [
         (b"\x80\x02" + b"]" * 5000 + b"a" * 4999 + b".", "deeper"),
+        (b"\x80\x02" + b"]" * 30_000 + b"\xff.", "deeper"),
+        (b"\x80\x02" + b"(" * 300 + b"\xff.", "deeper"),
         (b"\x80\x02})" + b"\x85" * 500_000 + b"Ns.", "deeper"),
         (b"\x80\x02]q\x00h\x00a.", "deeper"),
         (b"\x80\x02}" + _doubled(b"\x86")[2:] + b"Ns.", "past the limit"),
@@ -74,7 +76,7 @@ def _doubled(opcode):
         (b"\x80\x02cbuiltins\nset\n}b.", "BUILD"),
         (b"\x80\x02X\xff\xff\xff\x7fa.", "cut short"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_is_past_a_limit_is_refused(data, cause):
     with pytest.raises(ycbb.InputError, match=cause):

@@ -38,7 +38,7 @@ class Score(Accuracy):
     """Accuracies and coverage are fractions from 0 to 1."""
 
     def as_result(self) -> TableResult:
-        facts = asdict(self) | {"trials": self.trials}
+        facts: dict[str, Any] = asdict(self) | {"trials": self.trials}
         rows = [
             {"class": name, "boxes": self.boxes_per_class[name], "box_accuracy": accuracy}
             for name, accuracy in self.per_class.items()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints
-from ycbb.core.dataset import Dataset
+from ycbb.core.dataset import OWN_PROTOCOL, Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import group_rows
 from ycbb.core.vocabulary import Vocabulary
@@ -34,7 +34,9 @@ class Targets:
             raise InputError(
                 "this reference has no boxes, so nothing can be scored against it",
                 file=reference.origin.file,
-                remedy="The test split's boxes are private: make a submission for its leaderboard "
+                remedy="Give the benchmark's file that has them."
+                if OWN_PROTOCOL in reference.extra
+                else "The test split's boxes are private: make a submission for its leaderboard "
                 "with `ycbb submit`, or score on the validation boxes from `ycbb download`.",
             )
         counted = protocol.counting(reference)

@@ -1,7 +1,7 @@
 """ActivityNet-Entities: its reference, and submissions on the given sentences.
 
 An object is one word of a sentence, named after its position. A segment has ten frames, spread
-evenly over it and not a second apart, so its times are kept as `timestamps` and time no frame.
+evenly over it and not a second apart, so its times are extra columns, and time no frame.
 """
 
 from collections import Counter
@@ -21,6 +21,7 @@ from ycbb.formats.parsing.json_documents import converted, parse_json_as
 from ycbb.formats.parsing.source import Source
 
 _FRAMES = 10
+_TIMES = "timestamp_from", "timestamp_to"
 _Position = Annotated[int, msgspec.Meta(ge=0)]
 _Number = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SEGMENT)]
 _Row = dict[str, Any]
@@ -103,7 +104,7 @@ def read_reference(source: Source) -> Dataset:
         video = converted(source, given, _Video, named("video", name))
         rows.videos.append({"id": name, "duration_s": video.duration, "subset": subsets.get(name)})
         for number, sentence, place in _each_segment(source, name, video.segments, _Sentence):
-            times = {"timestamps": sentence.timestamps and list(sentence.timestamps)}
+            times = dict(zip(_TIMES, sentence.timestamps or (), strict=False))
             rows.add_segment(number, sentence=" ".join(sentence.tokens) or None, extra=times)
             _add_words(source, rows, sentence, place)
     return rows.dataset(source, {OWN_PROTOCOL: "anet"})

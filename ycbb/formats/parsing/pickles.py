@@ -34,7 +34,9 @@ _TAKES_TO_MARK = frozenset(
 _CONTAINERS = frozenset({list, dict, set, frozenset, tuple})
 _FREE_VALUES, _VALUES_A_BYTE = 100_000, 4
 """A value may be referred to many times, so a small file can stand for a huge one."""
-_AS_JSON = (
+_MOST_WAITING = 20_000
+"""Lists are filled a thousand values at a time, so a longer stack shows depth before its end."""
+_REMEDY = (
     "Save it with plain lists and numbers. If it is VATIC's, export it again as text: "
     "`turkic dump SLUG -o SLUG.txt --merge`."
 )
@@ -73,8 +75,9 @@ class _Machine:
         place = f"byte {self.position}" if self.position else None
         return self.source.error("the pickle is cut short or damaged", place, remedy)
 
-    def too_deep(self) -> ContentError:
-        return self.source.error(f"the pickle is nested deeper than the limit of {MAX_NESTING}")
+    def too_deep(self, or_else: str = "") -> ContentError:
+        cause = f"the pickle is nested deeper than the limit of {MAX_NESTING}{or_else}"
+        return self.source.error(cause)
 
     def spend(self, values: int) -> None:
         self.allowance -= values
@@ -96,6 +99,8 @@ class _Machine:
                 self.spend(self.measures.get(id(stack[-1]), (0, 0))[1])
             elif name == "MARK":
                 marks.append(len(stack))
+                if len(marks) > MAX_NESTING + 1:
+                    raise self.too_deep()
             elif name in _TAKES or name in _TAKES_TO_MARK:
                 start = -_TAKES[name] if name in _TAKES else marks.pop()
                 items = stack[start:]
@@ -103,6 +108,8 @@ class _Machine:
                 self._gather(name, items)
             elif name in _EMPTY:
                 stack.append(_EMPTY[name]())
+                if len(stack) > _MOST_WAITING:
+                    raise self.too_deep(f", or has a tuple of over {_MOST_WAITING:,} values")
             elif name in _CONSTANTS:
                 stack.append(_CONSTANTS[name])
             elif name not in ("PROTO", "FRAME", "STOP"):
@@ -142,7 +149,7 @@ class _Machine:
             wanted = ".".join(stack[-2:]) if argument is None else argument.replace(" ", ".")
             if wanted not in _SETS or name == "INST":
                 cause = f"the pickle names {quoted(wanted, 100)}, which ycbb never imports or runs"
-                raise self.source.error(cause, place, _AS_JSON)
+                raise self.source.error(cause, place, _REMEDY)
             stack[len(stack) - 2 * (argument is None) :] = [_SETS[wanted]]
         elif name == "REDUCE":
             arguments, kind = stack.pop(), stack.pop()
@@ -153,4 +160,4 @@ class _Machine:
             stack.append(self._measured(kind, items))
         else:
             cause = f"the pickle holds more than plain values and sets (the opcode {name})"
-            raise self.source.error(cause, place, _AS_JSON)
+            raise self.source.error(cause, place, _REMEDY)

@@ -43,7 +43,9 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
             "the middle of the same frame's second."
         )
     if not kept.any():
-        raise sheet.source.error("no row's time_s lies in a segment", remedy="Check the times.")
+        raise sheet.source.error(
+            "no row's time_s lies in a segment", remedy="Check the times and the video ids."
+        )
     columns = {"segment": number[kept], "frame": frame[kept].astype(np.int64)}
     if reference is None and not any(name in sheet for name in ("segment", "start_s", "label")):
         # The whole video is its one segment, which a reference's are later found in.
