@@ -9,7 +9,7 @@ from tests.running import succeeds
 
 
 def test_from_the_toolkits_files_to_a_score():
-    refs = toolkit(ref(7, "train", "the sky", "top left"), ref(8, "val", "a cloud", "the sky"))
+    refs = toolkit(ref(7, "train", "the sky", "top sky"), ref(8, "val", "a cloud", "the sky"))
     Path("pictures/19/images").mkdir(parents=True)
     for name in (7, 8):
         Image.new("RGB", (480, 360), (30 * name, 0, 0)).save(f"pictures/19/images/{name}.jpg")
