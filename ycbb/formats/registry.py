@@ -13,6 +13,7 @@ MODULES = (
     "table",
     "captions",
     "cvat",
+    "neighbours",
     "vatic",
     "coco",
     "mot",

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints
-from ycbb.core.dataset import Dataset
+from ycbb.core.dataset import OWN_PROTOCOL, Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import group_rows
 from ycbb.core.vocabulary import Vocabulary
@@ -34,7 +34,9 @@ class Targets:
             raise InputError(
                 "this reference has no boxes, so nothing can be scored against it",
                 file=reference.origin.file,
-                remedy="The test split's boxes are private: make a submission for its leaderboard "
+                remedy="Give the benchmark's file that has them."
+                if OWN_PROTOCOL in reference.extra
+                else "The test split's boxes are private: make a submission for its leaderboard "
                 "with `ycbb submit`, or score on the validation boxes from `ycbb download`.",
             )
         counted = protocol.counting(reference)
@@ -103,6 +105,11 @@ class Targets:
         order = sorted(range(len(keys)), key=keys.__getitem__)
         rows = np.argsort(np.argsort(order)[self.segment], kind="stable")
         is_used = np.bincount(self.segment, minlength=len(keys)).tolist()
+        others: tuple[bytes, ...] = ()
+        if pairs := self.protocol.pairing.alternatives(self):
+            boxes, place = self.reference.boxes, np.argsort(rows)[pairs[0]]
+            table = np.column_stack([place, boxes.frame[pairs[1]], boxes.xyxy[pairs[1]]])
+            others = (np.unique(table, axis=0).astype("<f4").tobytes(),)
         labels = np.array([hash_of(name.encode())[:8] for name in self.class_names], "S8")
         return hash_of(
             repr([keys[segment] for segment in order if is_used[segment]]).encode(),
@@ -111,6 +118,7 @@ class Targets:
             self.reference.track_position[self.track[rows]].astype("<i4").tobytes(),
             self.frame[rows].astype("<i4").tobytes(),
             self.compared.take(rows, axis=0).astype("<f4").tobytes(),
+            *others,
         )[:8]
 
     @cached_property
