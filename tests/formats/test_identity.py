@@ -22,6 +22,7 @@ NAMED_BY_FILE = {"vatic", "vatic-xml", "vatic-json", "vatic-labelme", "mot", "cv
 TITLED = {"vatic-matlab"}  # Its title is no VIDEO_SS, and yields to a file name that is.
 # Lists whose order says something: a box's numbers, a track's frames, a sentence's objects.
 ORDERED = {"bbox", "points", "segment", "timestamps", "sentences", "boxes", "objects"}
+ORDERED |= {"box", "tokens", "process_bnd_box", "bbox_for_all_frames"}
 HINTS = Hints(reference=read(COCO))
 
 

@@ -17,7 +17,8 @@ def test_every_format_is_told_by_content():
         name: read(content, "misleading.csv").origin.format for name, content in EXAMPLES.items()
     }
     assert found == {name: name.split()[0] for name in EXAMPLES} | {"submission-zip": "yc2bb"}
-    assert {each.name for each in formats()} - {"flickr30k", "vatic-pickle"} <= set(EXAMPLES)
+    of_several_files = {"flickr30k", "youcook2-interactions", "refer", "refer-folder"}
+    assert {each.name for each in formats()} - of_several_files - {"vatic-pickle"} <= set(EXAMPLES)
 
 
 def test_cvat_with_a_frame_step_rotation_and_polygons():

@@ -110,6 +110,12 @@ def test_predict_states_its_frame_size():
     assert ycbb.load("p.json").videos.size.tolist() == [[720, 405]]
 
 
+def test_sized_predictions_are_still_no_reference():
+    write("truth.json", layout({"a": {0: [("pan", [HERE, HIDDEN])]}}))
+    write("model.json", layout({"a": {0: [("pan", [HERE | {"score": 0.5}] * 2)]}}))
+    assert "swapped" in refusal("score", "truth.json", "--reference", "model.json")
+
+
 def test_phrases_that_vary_by_frame_are_one_object_and_the_bare_word_comes_first():
     rows = [
         ("a", "A frying pan.", 0, *PAN),

@@ -122,7 +122,9 @@ def tabulated(
         if each.runs > 1 and each.box_accuracy.std == 0 and each.micro_box_accuracy.std == 0:
             warnings.append(f"{each.name}: its {counted(each.runs, 'run')} score exactly alike.")
     if with_floor:
-        known.append({"name": "One fixed box (blind)", "box_accuracy": _floor(ranking)})
+        takes_points = ranking.targets.protocol.hit.takes_points
+        blind = "The frame's centre" if takes_points else "One fixed box"
+        known.append({"name": f"{blind} (blind)", "box_accuracy": _floor(ranking)})
     known += _published(ranking) if with_published else []
     # A source's name would make the table wider than a page.
     sources = dict.fromkeys(row["source"] for row in known if "source" in row)

@@ -21,19 +21,17 @@ _MOST_CLASSES = 70
 def score_page(score: Accuracy, name: str) -> str:
     tables = detail_tables(score)
     with styled():
-        curve, classes = (
-            encoded(draw(score), "png", 200) for draw in (_threshold_curve, _class_bars)
-        )
-    note = (
-        "Macro averages over classes, and is the benchmark's figure. The interval resamples videos."
-    )
+        classes = encoded(_class_bars(score), "png", 200)
+        curves = [encoded(_threshold_curve(score), "png", 200)] if "by_iou" in tables else []
+    note = "Macro averages over classes, and is the benchmark's figure. " * len(curves)
+    note += "The interval resamples videos."
     sections = [
         Section.of(headline_table(score), note),
         Section.of(
             tables.pop("misses"),
-            "The cost is the box accuracy that would be gained if those misses were hits.",
+            "The cost is the accuracy that would be gained if those misses were hits.",
         ),
-        Section(tables.pop("by_iou").title, images=[curve]),
+        *(Section(tables.pop("by_iou").title, images=[curve]) for curve in curves),
         *(Section.of(tables.pop(by)) for by in list(tables) if by not in ("class", "recipe")),
         Section("Accuracy by class", images=[classes], wide=True),
         *map(Section.of, tables.values()),
@@ -73,10 +71,11 @@ def _class_bars(score: Accuracy) -> Figure:
         color="black",
         linestyle="--",
         linewidth=0.9,
-        label="mean over classes",
+        label="all trials" if "figure" in score.analysis else "mean over classes",
     )
     axes.set_xticks(range(len(names)), list(map(short, names)), rotation=90, fontsize=6.5)
-    axes.set(ylabel="Box accuracy (%)", xlim=(-0.8, len(names) - 0.2))
+    measure = score.analysis.get("figure", "box accuracy").capitalize()
+    axes.set(ylabel=f"{measure} (%)", xlim=(-0.8, len(names) - 0.2))
     if len(names) < len(score.per_class):
         axes.set_xlabel(f"The {len(names)} most frequent of {len(score.per_class):,} classes")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
@@ -99,7 +98,8 @@ def changes_figure(comparison: Comparison, names: tuple[str, str], kind: str) ->
         axes.use_sticky_edges = False
         axes.margins(x=0.15, y=0.02)
         axes.invert_yaxis()
-        axes.set_xlabel(f"Box accuracy (points): {short(names[1])}\nless {short(names[0])}")
+        measure = comparison.figure.capitalize()
+        axes.set_xlabel(f"{measure} (points): {short(names[1])}\nless {short(names[0])}")
         return encoded(figure, kind)
 
 

@@ -10,7 +10,7 @@ from ycbb.core.combine import renamed_like
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.tables import REJECTED
+from ycbb.core.tables import REJECTED, UNLISTED
 from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.adapting.convention import Convention
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
@@ -120,7 +120,8 @@ def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
     )
     is_submission = reference.origin.is_official_layout
     is_model = only_predictions_hide and only_reference_scored
-    if sum(map(bool, (only_predictions_sized, is_submission, is_model))) >= 2:
+    lists_every_frame = (reference.tracks.length != UNLISTED).all()
+    if (only_predictions_sized and (is_submission or is_model)) or (is_model and lists_every_frame):
         raise InputError(
             "the arguments look swapped: this reference has the layout of a submission, and "
             f"{predictions.origin.file or 'the other file'} has that of a reference",

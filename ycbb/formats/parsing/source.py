@@ -30,7 +30,7 @@ _SYNTAXES = {
     "matlab": rb"MATLAB ",
     "compressed": rb"\x1f\x8b|BZh9|\xfd7zXZ",
     "zip": rb"PK\x03\x04",
-    "pickle": rb"\x80[\x02-\x05]|\([ld]p\d+\r?\n|\]q|ccopy_reg",
+    "pickle": rb"\x80[\x02-\x05]|\([ld]p\d+\r?\n|[]}]q|ccopy_reg|c[\w.]+\n\w+\n(\(|p\d|q\0)",
     "json": rb'\{|\[\s*([]["{0-9]|\Z)',
     "xml": rb"<",
     "sql": rb"(?smi).*?^(CREATE TABLE|INSERT INTO|-- (MySQL|MariaDB) dump)",

@@ -39,7 +39,7 @@ def _has(pattern: bytes) -> Callable[[Source], object]:
 
 
 def _refuse_pickle(source: Source) -> NoReturn:
-    cause = "this is a pickle, and opening one can run any code, so ycbb never does"
+    cause = "this pickle is none of the benchmarks' that ycbb reads"
     raise InputError(cause, file=source.file, remedy=DUMP_AGAIN)
 
 
