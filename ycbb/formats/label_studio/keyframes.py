@@ -1,0 +1,78 @@
+"""The box that Label Studio's editor shows in each frame of a video.
+
+A keyframe always shows. After an enabled one the box moves evenly to the next, or stays to the
+end. After a disabled one there is no box until the next. Its frames count from 1.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ycbb.core.arrays import Floats, Ints
+from ycbb.core.dataset import frame_keys
+from ycbb.core.grouping import expand
+from ycbb.core.limits import check_slots
+from ycbb.core.tables import Boxes
+from ycbb.formats.label_studio.layouts import Region
+from ycbb.formats.label_studio.pixels import in_percent, measures
+from ycbb.formats.parsing.source import Source
+
+# An export that interpolates rounds its times to hundredths.
+_ROUNDING_S = 0.011
+
+
+def stated_rate(region: Region) -> float | None:
+    """The config's `frameRate`, which is a keyframe's frame over its time."""
+    timed = [
+        (key.frame, key.time)
+        for key in region.sequence or ()
+        if key.time is not None and not key.auto and 0 < key.frame < 1e9 and 1e-4 < key.time < 1e9
+    ]
+    if not timed:
+        return None
+    rate = max(timed)[0] / max(timed)[1]
+    fits = all(abs(frame / rate - time) <= _ROUNDING_S for frame, time in timed)
+    if region.frames and region.duration:
+        fits &= abs(region.duration * rate - region.frames) <= 1.5
+    return round(rate, 3) if fits and rate >= 1e-3 else None
+
+
+def shown_boxes(
+    source: Source, tracks: Sequence[tuple[Region, str]], frames: Ints, pace: Floats
+) -> Boxes:
+    """In percent. A track's segment has `frames`, each of which is `pace` of the editor's."""
+    keys = [key for region, _ in tracks for key in region.sequence or ()]
+    owner, position = expand(np.array([len(r.sequence or ()) for r, _ in tracks], np.int64))
+
+    def place(row: int) -> str:
+        return f"{tracks[owner[row]][1]}, keyframe {position[row] + 1}"
+
+    at = source.frames([key.frame for key in keys], place)
+    shape = measures(source, keys, place)
+    # Of two keyframes in one frame, the editor shows the first.
+    _, rows = np.unique(frame_keys(owner, at), return_index=True)
+    enabled = np.array([key.enabled for key in keys], bool)[rows]
+    is_auto = np.array([key.auto for key in keys], bool)[rows]
+    score = np.array([key.score for key in keys], float)[rows]
+    track, at, shape = owner[rows], at[rows], shape[rows]
+    score = np.where(np.isnan(score), np.array([r.score for r, _ in tracks], float)[track], score)
+
+    has_next = np.append(np.diff(track) == 0, False)[: len(track)]
+    right = np.arange(len(track)) + has_next
+    until = np.where(enabled, np.where(has_next, at[right], np.inf), at + 1)
+    # Our frame k is the editor's floor((k + 0.5) * pace) + 1, the middle of its stretch.
+    first, stop = (
+        np.ceil((edge - 1) / pace[track] - 0.5).clip(0, frames[track]).astype(np.int64)
+        for edge in (at, until)
+    )
+    check_slots(int((stop - first).sum()), source.file)
+    left, offset = expand(stop - first)
+    frame = first[left] + offset
+    since = np.floor((frame + 0.5) * pace[track[left]]) + 1 - at[left]
+    change = shape[right[left]] - shape[left]
+    change[:, 4] = (change[:, 4] + 180) % 360 - 180  # It turns the shorter way.
+    between = shape[left] + change * (since / np.maximum(at[right] - at, 1)[left])[:, None]
+    return in_percent(between, track=track[left], frame=frame).but(
+        generated=(since > 0) | is_auto[left],
+        score=np.where(np.isfinite(score), score, np.nan)[left],
+    )
