@@ -27,5 +27,6 @@ FORMATS = (
         _is_cvat,
         writer=Writer("CVAT", deferred(__name__, "writer.encode"), _HOLDS, (".xml",), ".xml"),
         after_reading=_adjusted,
+        after_joining=deferred(__name__, "stamping.noting_unassigned"),
     ),
 )

@@ -1,7 +1,7 @@
 """Read CVAT's XML 1.1: a task, job or project of videos, or a set of images."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
@@ -18,8 +18,10 @@ from ycbb.core.progress import announce
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Boxes
 from ycbb.formats.building.images import Image, from_images
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
+from ycbb.formats.building.stamps import Stamp
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.cvat.shape_mode import with_shapes_linked
+from ycbb.formats.cvat.stamping import stamp_of, stamped
 from ycbb.formats.parsing.source import Place, Source
 from ycbb.formats.parsing.xml_documents import parse_xml
 
@@ -34,6 +36,8 @@ class _Task:
     start: int
     stop: int
     step: int
+    worker: str | None
+    stamp: Stamp | None
 
 
 def read(source: Source) -> Dataset:
@@ -44,14 +48,16 @@ def read(source: Source) -> Dataset:
         remedy = 'Export as "CVAT for video 1.1" or "CVAT for images 1.1".'
         raise source.error("the file mixes tracks and annotated images", remedy=remedy)
     tracks = [track for track in tracks if not len(track) or any(s.tag in _SHAPES for s in track)]
+    tasks = root.findall("meta/project/tasks/task")
+    element = next(
+        (e for tag in ("task", "job") for e in root.iterfind(f"meta/{tag}")), Element("task")
+    )
+    assignee = root.findtext("meta/project/assignee/username") or None
     if images and not tracks:
-        dataset = _images(source, images, root.findall("meta/project/tasks/task"))
-    elif tasks := root.findall("meta/project/tasks/task"):
-        dataset = _project(source, [_task(source, task) for task in tasks], tracks)
+        dataset = _image_tasks(source, images, tasks, element, assignee)
+    elif tasks:
+        dataset = _project(source, [_task(source, task, assignee) for task in tasks], tracks)
     else:
-        element = next(
-            (e for tag in ("task", "job") for e in root.iterfind(f"meta/{tag}")), Element("task")
-        )
         size = root.find("meta//original_size")
         dataset = _clip(source, _task(source, element), size, tracks, 0, None)
     others = {f"{tag}_shapes": count for tag, count in tags.items() if tag not in _SHAPES}
@@ -61,7 +67,8 @@ def read(source: Source) -> Dataset:
     return dataset.but(origin=dataset.origin.adding(set_aside=others))
 
 
-def _task(source: Source, element: Element) -> _Task:
+def _task(source: Source, element: Element, assignee: str | None = None) -> _Task:
+    """`assignee` is the project's, who has a copy of a batch to themselves."""
     found = re.search(r"step\s*=\s*([0-9]+)", element.findtext("frame_filter") or "")
     texts = [
         element.findtext("start_frame") or 0,
@@ -73,7 +80,9 @@ def _task(source: Source, element: Element) -> _Task:
     step = max(step, 1)
     stop = start + (size - 1) * step + 1 if size else 0
     source.whole(np.array([stop]), "the frame count", lambda _: "meta", high=MAX_FRAME + 1)
-    return _Task(element, start, stop, step)
+    stamp = stamp_of(source, element)
+    worker = element.findtext("assignee/username") or (assignee if stamp else None)
+    return _Task(element, start, stop, step, worker, stamp)
 
 
 def _project(source: Source, tasks: list[_Task], tracks: list[Element]) -> Dataset:
@@ -111,7 +120,7 @@ def _clip(
     name: str | None,
 ) -> Dataset:
     sides = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
-    video = source.size(*sides, "meta")
+    video = task.stamp.video_row if task.stamp else source.size(*sides, "meta")
     track, shapes, place = shapes_of(
         [[s for s in e if s.tag in _SHAPES] for e in elements], "track"
     )
@@ -136,12 +145,13 @@ def _clip(
         if partial
         else {}
     )
-    worker = task.element.findtext("assignee/username") or None
     stated = name or stem_of(task.element.findtext("name") or "") or None
-    answer = {**shown, "worker": worker}
+    answer = {**shown, "worker": task.worker}
     clip = source.clip(
         tracks_of(elements), boxes, name=stated, frames=task.stop, video=video, answer=answer
     )
+    if task.stamp:
+        return with_shapes_linked(stamped(clip, task.stamp))
     if task.element.get("by") == "ycbb":
         return clip
     # A job's range is a share of its task, whose other jobs go on counting.
@@ -165,7 +175,32 @@ def in_own_frames(clip: Dataset) -> Dataset:
     )
 
 
-def _images(source: Source, elements: list[Element], tasks: list[Element]) -> Dataset:
+def _image_tasks(
+    source: Source,
+    images: list[Element],
+    tasks: list[Element],
+    alone: Element,
+    assignee: str | None,
+) -> Dataset:
+    """A task from a bundle is one answer to its segment, in whichever layout it is exported."""
+    parts, by_task = [], defaultdict(list)
+    for image in images:
+        by_task[image.get("task_id") if len(tasks) > 1 else None].append(image)
+    for element in tasks or [alone]:
+        key = element.findtext("id") if len(tasks) > 1 else None
+        if key in by_task and (stamp := stamp_of(source, element)):
+            clip = _images(source, by_task.pop(key), [], stamp)
+            worker = _task(source, element, assignee).worker
+            parts.append(stamped(clip.but(answers=clip.answers.but(worker=[worker])), stamp))
+    if by_task:
+        rest = {id(image) for own in by_task.values() for image in own}
+        parts.append(_images(source, [each for each in images if id(each) in rest], tasks))
+    return combine(parts)
+
+
+def _images(
+    source: Source, elements: list[Element], tasks: list[Element], stamp: Stamp | None = None
+) -> Dataset:
     """Two tasks of a project may each have an image of one name, so a task acts as a folder."""
     folders = dict(zip((task.findtext("id") for task in tasks), _task_names(tasks), strict=True))
     images = [
@@ -180,6 +215,7 @@ def _images(source: Source, elements: list[Element], tasks: list[Element]) -> Da
                 )
             ),
             source.size(each.get("width"), each.get("height"), f"image {row}"),
+            (stamp.video, stamp.segment, _frame_of(source, each, row)) if stamp else None,
         )
         for row, each in enumerate(elements)
     ]
@@ -189,6 +225,16 @@ def _images(source: Source, elements: list[Element], tasks: list[Element]) -> Da
     sizes = np.array([[i.size.get("width", np.nan), i.size.get("height", np.nan)] for i in images])
     boxes = _boxes(source, image, shapes, place, sizes[image])
     return from_images(source, images, boxes, objects(shape.get("label") for shape in shapes))
+
+
+def _frame_of(source: Source, image: Element, row: int) -> int:
+    """By its name, since a project numbers its images on from task to task."""
+    number = stem_of(image.get("name", "")).rpartition("_")[2]
+    place = f"image {row}".format
+    return (
+        int(source.whole(source.numbers([number], "its frame", place), "its frame", place, 1)[0])
+        - 1
+    )
 
 
 def _boxes(

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -18,7 +19,8 @@ _SAME_PX = 1e-6
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def encode(clip: Dataset, _: object = None) -> bytes:
+def encode(clip: Dataset, _: object = None, words: Sequence[str] = ()) -> bytes:
+    """`words` are labels to list, though no track may have them."""
     start, stop, step = (
         int(clip.answers.columns[n][0]) for n in ("start_frame", "stop_frame", "frame_step")
     )
@@ -42,7 +44,7 @@ def encode(clip: Dataset, _: object = None) -> bytes:
         _children(SubElement(task, "original_size"), width=width, height=height)
 
     has_box = np.bincount(clip.boxes.track, is_finite(clip.boxes.xyxy), len(clip.tracks)) > 0
-    attribute_names: dict[str, dict[str, str]] = defaultdict(dict)
+    attribute_names: dict[str, dict[str, str]] = defaultdict(dict, {word: {} for word in words})
     for track, label in enumerate(clip.tracks.label):
         attribute_names[label or "object"] |= {}
         if not has_box[track]:  # CVAT's importer fails on a track with no box.
