@@ -117,6 +117,7 @@ def parse_manifest(source: Source) -> Manifest:
         "height": MAX_SIDE_PX,
     }
     columns |= {name: sheet.whole(name, -1, high).tolist() for name, high in limits.items()}
+    columns["gold"] = [text and text.lower() in ("1", "true", "yes") for text in sheet.text("gold")]
     columns["work_time_s"] = np.nan_to_num(np.abs(sheet.numbers("work_time_s")), nan=-1).tolist()
     rows = []
     for index in range(len(sheet)):

@@ -26,19 +26,30 @@ def _require_sentences(captions: Dataset) -> None:
         raise InputError("there are no sentences", file=captions.origin.file, remedy=remedy)
 
 
-def plan(
-    captions: Dataset, vocabulary: Vocabulary, batch_size: int, gold: Dataset | None, seed: int
-) -> list[dict[str, Any]]:
-    """The manifest's rows: in each batch its gold clip, then its tasks.
-
-    Without `gold`, clips of three objects are chosen, as in the paper, to be annotated first.
-    """
+def with_words(captions: Dataset, vocabulary: Vocabulary) -> dict[int, list[Mention]]:
+    """The segments whose sentence has something to box."""
     _require_sentences(captions)
-    named = {
+    return {
         row: mentions
         for row, sentence in enumerate(captions.segments.sentence)
         if (mentions := vocabulary.mentions(sentence or ""))
     }
+
+
+def plan(
+    captions: Dataset,
+    vocabulary: Vocabulary,
+    batch_size: int,
+    gold: Dataset | None,
+    seed: int,
+    first_batch: int = 1,
+) -> list[dict[str, Any]]:
+    """The manifest's rows: in each batch its gold clip, then its tasks.
+
+    Gold clips of about three objects come first, as in the paper. Without `gold`, such clips are
+    chosen from the captions, to be annotated first.
+    """
+    named = with_words(captions, vocabulary)
     rng = np.random.default_rng(seed)
     rows = [
         int(row) for row in rng.permutation(sorted(named, key=captions.segment_keys.__getitem__))
@@ -54,9 +65,11 @@ def plan(
         clips, taken = [(captions, row) for row in by_fit[:batches]], set(by_fit[:batches])
     else:
         twin = gold.segments_in(captions).tolist()
+        seen = gold.track_segment[np.unique(gold.boxes.track[gold.in_view])]
+        misfit = np.abs(np.bincount(seen, minlength=len(twin)) - _GOLD_OBJECTS)
         clips = [
             (captions, twin[s]) if twin[s] >= 0 else (gold, s)
-            for s in np.unique(gold.box_segment).tolist()
+            for s in sorted(np.unique(gold.box_segment).tolist(), key=misfit.__getitem__)
         ]
         taken = set(twin)
     rows = [row for row in rows if row not in taken]
@@ -74,17 +87,18 @@ def plan(
         )
     manifest = []
     for number, (clip, tasks) in enumerate(
-        zip(clips, np.array_split(rows, batches), strict=False), start=1
+        zip(clips, np.array_split(rows, batches), strict=False), start=first_batch
     ):
-        batch = f"batch{number:0{len(str(batches))}d}"
-        manifest.append(_row(*clip, vocabulary) | {"batch": batch, "gold": 1})
+        batch = f"batch{number:0{len(str(first_batch + batches - 1))}d}"
+        manifest.append(manifest_row(*clip, vocabulary) | {"batch": batch, "gold": 1})
         manifest += [
-            _row(captions, row, vocabulary) | {"batch": batch, "gold": 0} for row in sorted(tasks)
+            manifest_row(captions, row, vocabulary) | {"batch": batch, "gold": 0}
+            for row in sorted(tasks)
         ]
     return manifest
 
 
-def _row(dataset: Dataset, row: int, vocabulary: Vocabulary) -> dict[str, Any]:
+def manifest_row(dataset: Dataset, row: int, vocabulary: Vocabulary) -> dict[str, Any]:
     video, number = dataset.segment_keys[row]
     sentence = dataset.segments.sentence[row] or ""
     mentions = vocabulary.mentions(sentence)

@@ -1,0 +1,1 @@
+"""All that an annotation tool needs for a campaign, in one folder."""

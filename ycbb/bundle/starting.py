@@ -1,0 +1,85 @@
+"""The boxes that workers are given to correct, and finding them again afterwards."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.core.arrays import objects, take_or
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.geometry import has_area, scaled
+from ycbb.core.tables import Answers, Boxes, Tracks
+from ycbb.core.vocabulary import Vocabulary
+
+NAME = "starting-boxes.json"
+
+
+def fitted(
+    given: Dataset, clips: Dataset, words: Sequence[list[str]], vocabulary: Vocabulary
+) -> tuple[Dataset, list[str]]:
+    """One answer to each clip: the boxes of its `words`, in its frames and pixels."""
+    given.require_one_answer("`start_from=`")
+    twin = given.segments_in(clips)
+    word_of = [{vocabulary.name_of(word): word for word in own} for own in words]
+    segment = twin[given.track_segment]
+    label = objects(
+        word_of[s].get(vocabulary.name_of(text)) if s >= 0 else None
+        for s, text in zip(segment, given.tracks.label, strict=True)
+    )
+    boxes, target = given.boxes, segment[given.boxes.track]
+    size = take_or(clips.segment_size, twin, np.nan)
+    factor = np.nan_to_num(size / given.segment_size, nan=1)[given.box_segment]
+    limit = np.tile(np.nan_to_num(size[given.box_segment]), 2)
+    xyxy = np.nan_to_num(scaled(boxes.xyxy, factor)).clip(0, limit).round(2)
+    offered = given.in_view & (target >= 0)
+    faults = {
+        "whose label is no word of their sentence": ~label.astype(bool)[boxes.track],
+        "past their clip's last frame": boxes.frame >= take_or(clips.segments.frames, target, 0),
+        "with no area within the frame": ~has_area(xyxy),
+    }
+    notes = list(given.warnings)
+    for reason, bad in faults.items():
+        if len(rows := np.flatnonzero(offered & bad)):
+            notes.append(
+                f"{given.origin.file}: left out {counted(len(rows), 'starting box')} {reason}, "
+                f"such as {given.box_place(rows[0])}."
+            )
+        offered = offered & ~bad
+    if not offered.any():
+        raise InputError(
+            "none of its boxes is for a word, segment and frame of the tasks",
+            file=given.origin.file,
+            remedy="Check that the video ids and labels agree.",
+        )
+    if (xyxy[offered] <= 2).all():
+        cause = "every box lies in the first two pixels, so they seem to be shares of the frame"
+        raise InputError(cause, file=given.origin.file, remedy="Give them in pixels.")
+    used, track = np.unique(boxes.track[offered], return_inverse=True)
+    kept = boxes.take(offered)
+    start = assemble(
+        clips.videos,
+        clips.segments,
+        Answers.of(segment=np.arange(len(clips.segments))),
+        Tracks.of(answer=segment[used], label=label[used]),
+        Boxes.of(track=track, frame=kept.frame, xyxy=xyxy[offered], occluded=kept.occluded),
+    )
+    return start, notes
+
+
+def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[str]:
+    bare = np.flatnonzero(np.array(is_gold) & (np.diff(start.answer_tracks) == 0))
+    note = (
+        f"Workers can tell {counted(len(bare), 'gold clip')} by having no boxes to start from: "
+        f"{listed(map(start.segment_place, bare.tolist()), 1)}. Run the model on the gold too."
+    )
+    return [note] * bool(len(bare))
+
+
+def kept_near(exports: Sequence[Path]) -> list[Path]:
+    """The starting boxes of the bundles that these exports lie in."""
+    found = (
+        next((file for at in (path, *path.parents) if (file := at / NAME).is_file()), None)
+        for path in map(Path.absolute, exports)
+    )
+    return list(dict.fromkeys(filter(None, found)))
