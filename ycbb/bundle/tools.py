@@ -60,8 +60,8 @@ def _label_studio_steps(as_stills: bool) -> Sequence[str]:
         "Step forward, and move the box wherever it is off. It glides between the frames you set.",
         "In the last frame before the object leaves, select its box and switch off Toggle "
         "Interpolation. When it comes back, select the same region and press Toggle Keyframe.",
-        "For a covered object, click its (occluded) word under the clip, and drag along an empty "
-        "row of the timeline over those frames.",
+        "While an object is covered, also draw a rough second box on it with its (occluded) word, "
+        "and end that box in the same way.",
         "Press Submit, even if there was nothing to box. Skip only a clip that does not play.",
     )
 

@@ -13,10 +13,9 @@ from ycbb.formats.parsing.source import Source
 
 STAMP_KEY, START_KEY = "ycbb", "start_from"
 OCCLUDED = " (occluded)"
-"""Ends the label of a still's occluded box, and of a stretch on a video's timeline."""
-_TYPES = {"videorectangle", "timelinelabels", "labels"}
-_TYPES |= {"rectangle", "rectanglelabels", "polygon", "polygonlabels"}
-_SHAPES = {"sequence", "ranges", "points", "height"}
+"""Ends the label of a box that is occluded."""
+_TYPES = {"videorectangle", "labels", "rectangle", "rectanglelabels", "polygon", "polygonlabels"}
+_SHAPES = {"sequence", "points", "height"}
 
 
 class Keyframe(msgspec.Struct):
@@ -33,24 +32,17 @@ class Keyframe(msgspec.Struct):
     """Set by an export that interpolates."""
 
 
-class Stretch(msgspec.Struct):
-    start: int
-    end: int
-
-
 class Region(msgspec.Struct):
-    """A track, a stretch of the timeline, a polygon or a box. Lengths are in percent."""
+    """A track, a polygon or a box. Lengths are in percent."""
 
     id: str | int | None = None
     labels: list[str] = []
     rectanglelabels: list[str] = []
     polygonlabels: list[str] = []
-    timelinelabels: list[str] = []
     score: float | None = None
     sequence: list[Keyframe] | None = None
     frames: float | None = msgspec.field(default=None, name="framesCount")
     duration: float | None = None
-    ranges: list[Stretch] | None = None
     points: list[tuple[float, float]] | None = None
     x: float | None = None
     y: float | None = None
@@ -62,11 +54,11 @@ class Region(msgspec.Struct):
 
     @property
     def names(self) -> list[str]:
-        return self.labels + self.rectanglelabels + self.polygonlabels + self.timelinelabels
+        return self.labels + self.rectanglelabels + self.polygonlabels
 
     @property
     def shape(self) -> object:
-        return self.sequence, self.ranges, self.points, self.x, self.y, self.width, self.height
+        return self.sequence, self.points, self.x, self.y, self.width, self.height
 
 
 class _User(msgspec.Struct):
@@ -176,7 +168,7 @@ def _flat(export: Export, entry: dict[str, Any], place: str) -> Task:
     results = [
         {"type": "labels" if _SHAPES & value.keys() else name, "value": value}
         for name, values in entry.items()
-        if isinstance(values, list) and not (STAMP_KEY in entry and name in ("words", "occluded"))
+        if isinstance(values, list) and not (STAMP_KEY in entry and name == "words")
         for value in values
         if isinstance(value, dict)
     ]

@@ -36,7 +36,7 @@ def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[s
     stem_of, shown, nameless = dict(zip(found, stems, strict=True)), [], []
     for row, task in enumerate(tasks):
         regions = [region for answer in task.answers for region in answer.regions]
-        is_video = any(region.sequence is not None or region.ranges for region in regions)
+        is_video = any(region.sequence is not None for region in regions)
         is_still = not is_video and bool(regions or _IMAGE.search(found.get(row, "")))
         if task.stamp:
             shown.append(Shown(task.stamp.video, task.stamp.segment))

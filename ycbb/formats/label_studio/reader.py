@@ -11,7 +11,7 @@ from ycbb.core.dataset import Dataset, Origin, assemble
 from ycbb.core.errors import counted, listed, named
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.formats.label_studio import keyframes, layouts, media, pixels
+from ycbb.formats.label_studio import keyframes, layouts, media, occlusion, pixels
 from ycbb.formats.label_studio.layouts import OCCLUDED, START_KEY, Answer, Region, Task
 from ycbb.formats.parsing.source import Source
 
@@ -23,16 +23,14 @@ def read(source: Source) -> Dataset:
     for task, each in zip(export.tasks, shown, strict=True):
         rows.add(task, each)
     is_one_clip = len(export.tasks) == 1 and media.names_nothing(export.tasks[0])
-    dataset = pixels.in_pixels(rows.dataset(Origin(source.file, named_by_file=is_one_clip)))
+    dataset = rows.dataset(Origin(source.file, named_by_file=is_one_clip))
+    dataset = pixels.in_pixels(occlusion.with_marks_joined(dataset))
     if export.drafts:
         notes.append(f"{source.file}: passed over {counted(export.drafts, 'unsubmitted draft')}.")
     if export.predictions_by_id:
-        notes.append(
-            f"{source.file}: it has only the ids of "
-            f"{counted(export.predictions_by_id, 'prediction')}. An export snapshot can hold their boxes."
-        )
-    unread = export.unread + [counted(rows.stretches, "timeline label")] * bool(rows.stretches)
-    dataset = source.accounted_for(dataset, unread).noting(*notes, *rows.notes)
+        named_only = counted(export.predictions_by_id, "prediction")
+        notes.append(f"{source.file}: it has only the ids of {named_only}, and not their boxes.")
+    dataset = source.accounted_for(dataset, export.unread).noting(*notes, *rows.notes)
     return dataset.but(origin=dataset.origin.adding(set_aside={"drafts": export.drafts}))
 
 
@@ -49,6 +47,10 @@ class _Drawn:
     def label(self) -> str | None:
         return self.region.names[0].removesuffix(OCCLUDED) if self.region.names else None
 
+    @property
+    def is_occluded(self) -> bool:
+        return any(name.endswith(OCCLUDED) for name in self.region.names)
+
 
 @dataclass
 class _Rows:
@@ -57,9 +59,6 @@ class _Rows:
     segments: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
     answers: list[dict[str, Any]] = field(default_factory=list)
     drawn: list[_Drawn] = field(default_factory=list)
-    occlusions: list[_Drawn] = field(default_factory=list)
-    stretches: int = 0
-    """Timeline labels that mean nothing to ycbb."""
     started: set[object] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
@@ -103,13 +102,8 @@ class _Rows:
     def _add_regions(self, answer: Answer, frame: int, video: dict[str, Any]) -> None:
         for number, region in enumerate(answer.regions, start=1):
             place = f"{answer.place}, region {number}"
-            each = _Drawn(region, place, len(self.answers), frame, keyframes.stated_rate(region))
-            if region.ranges is None:
-                self.drawn.append(each)
-            elif region.names and region.names[0].endswith(OCCLUDED):
-                self.occlusions.append(each)
-            else:
-                self.stretches += 1
+            rate = keyframes.stated_rate(region)
+            self.drawn.append(_Drawn(region, place, len(self.answers), frame, rate))
             size = self.source.size(region.original_width, region.original_height, place)
             # The editor writes 1x1 for a picture that had not loaded.
             if "width" not in video and max(size.values(), default=0) > 1:
@@ -130,7 +124,8 @@ class _Rows:
             np.array([segment["frames"] for segment in own], np.int64),
             np.array([pace[each.answer] for each in tracks], float),
         )
-        boxes = self._with_occlusions(boxes.but(track=moving[boxes.track]), pace)
+        boxes = Boxes.concat([boxes.but(track=moving[boxes.track]), self._still_boxes()])
+        occluded = np.array([each.is_occluded for each in drawn], bool)
         if several := [each.place for each in drawn if len(each.region.names) > 1]:
             self.notes.append(
                 f"{self.source.file}: the first label is used where a region has several: "
@@ -143,7 +138,7 @@ class _Rows:
             Tracks.of(
                 answer=[each.answer for each in drawn], label=objects(each.label for each in drawn)
             ),
-            Boxes.concat([boxes, self._still_boxes()]),
+            boxes.but(occluded=occluded[boxes.track]),
             origin=origin,
         )
 
@@ -181,20 +176,6 @@ class _Rows:
                 )
         return pace
 
-    def _with_occlusions(self, boxes: Boxes, pace: dict[int, float]) -> Boxes:
-        """A stretch named after a word marks every box of that word in it."""
-        occluded, tracks = np.zeros(len(boxes), bool), defaultdict(list)
-        for track, each in enumerate(self.drawn if self.occlusions else ()):
-            tracks[each.answer, each.label].append(track)
-        for each in self.occlusions:
-            for track in tracks[each.answer, each.label]:
-                rows = slice(*np.searchsorted(boxes.track, [track, track + 1]))
-                at = np.floor((boxes.frame[rows] + 0.5) * pace[each.answer]) + 1
-                for stretch in each.region.ranges or ():
-                    low, high = sorted((stretch.start, stretch.end))
-                    occluded[rows] |= (at >= max(low, 0)) & (at <= min(high, 2**53))
-        return boxes.but(occluded=occluded)
-
     def _still_boxes(self) -> Boxes:
         source, drawn = self.source, self.drawn
         rows = [row for row, each in enumerate(drawn) if each.region.sequence is None]
@@ -212,7 +193,6 @@ class _Rows:
             shapes[rows],
             track=rows,
             frame=[each.frame for each in stills],
-            occluded=[any(n.endswith(OCCLUDED) for n in each.region.names) for each in stills],
             score=np.where(np.isfinite(score), score, np.nan),
         )
         polygons = objects(each.region.points or None for each in stills)
