@@ -1,5 +1,6 @@
 """Which segments go in which batch. A task that has gone out keeps its batch."""
 
+import hashlib
 import re
 from pathlib import Path
 from typing import Any
@@ -90,10 +91,12 @@ def deal(
 
 
 def in_batches(rows: list[Row], seed: int | None) -> dict[str, list[Row]]:
-    """With a seed, each is shuffled, so that its gold clip has no place of its own."""
-    batches: dict[str, list[Row]] = {}
-    for row in rows:
-        batches.setdefault(row["batch"], []).append(row)
-    for number, own in enumerate(batches.values() if seed is not None else ()):
-        own[:] = [own[k] for k in np.random.default_rng([seed or 0, number]).permutation(len(own))]
+    """With a seed, each is shuffled by its segments' names alone, which say nothing of the gold."""
+
+    def lot(row: Row) -> bytes:
+        return hashlib.sha256(repr((seed, key_of(row))).encode()).digest()
+
+    batches: dict[str, list[Row]] = {row["batch"]: [] for row in rows}
+    for row in rows if seed is None else sorted(rows, key=lot):
+        batches[row["batch"]].append(row)
     return batches

@@ -15,7 +15,10 @@ def _is_cvat(source: Source) -> bool:
 
 def _adjusted(dataset: Dataset, how: Import) -> Dataset:
     dataset = deferred(__name__, "reader.in_own_frames")(dataset)
-    return filled(dataset, whole_pixels=False) if how.fill else noting_gaps(dataset)
+    if how.fill:
+        return filled(dataset, whole_pixels=False)
+    # An export of images lists every box, so a gap there is meant.
+    return dataset if "images" in dataset.origin.counts else noting_gaps(dataset)
 
 
 _HOLDS = "labels fractions outside occluded generated attributes shown size"
