@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench schemas
+.PHONY: demo test lint bench round-trip schemas
 
 demo: .venv/.core
 	$(BIN)/ycbb sample demo
@@ -23,6 +23,10 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks
 
+# Label Studio takes 1 GB, and it and Datumaro pin their own versions of our libraries.
+round-trip: .venv/.dev .venv/label-studio/.done .venv/datumaro/.done
+	$(BIN)/python -m tools.round_trip --label-studio .venv/label-studio --datumaro .venv/datumaro
+
 schemas: .venv/.core
 	$(BIN)/python tools/write_schemas.py
 
@@ -39,3 +43,10 @@ $(BIN)/python:
 	$(BIN)/pip install -q -c constraints-dev.txt -e '.[baselines,video,dev]'
 	$(BIN)/python -m compileall -q ycbb
 	touch $@ .venv/.core
+
+.venv/label-studio/.done: TOOL := label-studio==1.23.2
+.venv/datumaro/.done: TOOL := datumaro==1.13.12
+.venv/%/.done:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q $(TOOL)
+	touch $@

@@ -1,0 +1,92 @@
+"""Label Studio's editor in Chromium, as a worker has it."""
+
+import io
+import shutil
+from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
+
+from tools.round_trip.scenes import SIZE, Box, blue_box
+from tools.round_trip.server import User
+
+_RECTANGLES = """Konva.stages.at(-1).find('Rect').filter(each => each.isVisible() && each.stroke())
+    .map(each => each.getClientRect({skipStroke: true}))
+    .map(box => [box.x, box.y, box.x + box.width, box.y + box.height])"""
+_PICTURE = """() => [...document.querySelectorAll('canvas')]
+    .find(each => !each.closest('.konvajs-content')).toDataURL()"""
+
+
+@contextmanager
+def opened(user: User, path: str) -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        context = browser.new_context(viewport={"width": 1400, "height": 1000})
+        cookies = user.session.cookies.items()
+        context.add_cookies([{"name": k, "value": v, "url": user.url} for k, v in cookies])
+        context.route(lambda address: not address.startswith(user.url), lambda call: call.abort())
+        context.set_default_timeout(120_000)
+        page = context.new_page()
+        page.goto(user.url + path)
+        wait_for_task(page)
+        yield page
+        browser.close()
+
+
+def wait_for_task(page: Page) -> None:
+    page.wait_for_selector(".konvajs-content")
+    page.wait_for_timeout(3000)
+
+
+def _picture(page: Page) -> np.ndarray:
+    data = b64decode(page.evaluate(_PICTURE).partition(",")[2])
+    return np.array(Image.open(io.BytesIO(data)).convert("RGBA"))
+
+
+def offsets_from_the_cup(page: Page, frames: int) -> list[float]:
+    """Step through the clip. In each frame, how far the nearest box is from the cup's pixels."""
+    found = []
+    for frame in range(frames):
+        if frame:
+            page.get_by_label("Step forward").click()
+            page.wait_for_timeout(1200)
+        boxes = np.array(page.evaluate(_RECTANGLES))
+        found.append(float(np.abs(boxes - blue_box(_picture(page))).max(axis=1).min()))
+    return found
+
+
+def pictures_while_playing(page: Page, seconds: float) -> int:
+    """How many different ones the editor shows."""
+    seen = set()
+    page.get_by_label("Play", exact=True).click()
+    for _ in range(round(seconds * 5)):
+        seen.add(page.evaluate(_PICTURE))
+        page.wait_for_timeout(200)
+    return len(seen)
+
+
+def draw(page: Page, word: str, box: Box) -> None:
+    """With the mouse, in the frame that is shown."""
+    shown = _picture(page)[..., 3] > 0
+    columns, rows = np.flatnonzero(shown.any(axis=0)), np.flatnonzero(shown.any(axis=1))
+    canvas = page.locator(".konvajs-content").bounding_box()
+    assert canvas
+    origin = np.array([canvas["x"] + columns[0], canvas["y"] + rows[0]])
+    first, second = origin + np.reshape(box, (2, 2)) * (len(columns), len(rows)) / SIZE
+    page.locator(".lsf-label__text").get_by_text(word, exact=True).click()
+    page.mouse.move(*first)
+    page.mouse.down()
+    page.mouse.move(*second, steps=5)
+    page.mouse.up()
+    page.wait_for_timeout(500)
+
+
+def press(page: Page, button: str) -> None:
+    """submit or skip."""
+    with page.expect_response(lambda r: "/annotations" in r.url and r.request.method == "POST"):
+        page.get_by_test_id(f"bottombar-{button}-button").click()
