@@ -30,7 +30,7 @@ def opened(user: User, path: str) -> Iterator[Page]:
         cookies = user.session.cookies.items()
         context.add_cookies([{"name": k, "value": v, "url": user.url} for k, v in cookies])
         context.route(lambda address: not address.startswith(user.url), lambda call: call.abort())
-        context.set_default_timeout(120_000)
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.goto(user.url + path)
         wait_for_task(page)
@@ -50,6 +50,12 @@ def _picture(page: Page) -> np.ndarray:
 
 def offsets_from_the_cup(page: Page, frames: int) -> list[float]:
     """Step through the clip. In each frame, how far the nearest box is from the cup's pixels."""
+    # As the instructions say. Label Studio's step button skips ten frames by default.
+    page.get_by_test_id("bottombar-settings-button").click()
+    page.get_by_text("Video", exact=True).last.click()
+    page.get_by_text("Video hop size").locator("..").locator("input").fill("1")
+    page.reload()
+    wait_for_task(page)
     found = []
     for frame in range(frames):
         if frame:

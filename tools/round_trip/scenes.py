@@ -30,7 +30,7 @@ class Scene:
         found: dict[int, dict[str, dict[int, Box]]] = {}
         for row in csv.DictReader(io.StringIO(self.captions)):
             times = np.arange(int(row["start"]), int(row["end"])) + 0.5
-            for word in (each for each in _COLOURS if each in row["sentence"]):
+            for word in (each for each in _COLOURS if f" {each}" in row["sentence"]):
                 boxes = {k: box for k, time in enumerate(times) if (box := self.box_at(word, time))}
                 found.setdefault(int(row["segment"]), {})[word] = boxes
         return found

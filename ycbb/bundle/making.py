@@ -16,7 +16,7 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.editable import check_unedited
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import write_file, write_files
-from ycbb.core.names import clip_name
+from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
 from ycbb.core.tables import GOLD, Answers
 from ycbb.core.vocabulary import Vocabulary, fold
@@ -188,6 +188,10 @@ def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills:
     if order.start is not None:
         write_file(order.home / starting.NAME, encode(start))
     write_files(files)
+    ours = {safe_name(batch) for batch in dealt}
+    found = (*order.home.glob("*/tasks.json"), *order.home.glob("*/copy1.zip"))
+    if stale := sorted({path.parent.name for path in found} - ours):
+        warnings.append(f"{order.home} also holds batches of an earlier run: {listed(stale)}.")
     return warnings
 
 

@@ -56,10 +56,13 @@ def _label_studio_steps(as_stills: bool) -> Sequence[str]:
             "Press Submit, even if there was nothing to box. Skip only if the picture fails.",
         )
     return (
+        "Once, open Settings at the bottom, then Video, and set Video hop size to 1. Otherwise "
+        "each step skips ten frames.",
         "Go to the first frame that shows the object. Click its word, and drag a box.",
         "Step forward, and move the box wherever it is off. It glides between the frames you set.",
         "In the last frame before the object leaves, select its box and switch off Toggle "
-        "Interpolation. When it comes back, select the same region and press Toggle Keyframe.",
+        "Interpolation. When it comes back, select the same region, press Toggle Keypoint, and "
+        "switch Toggle Interpolation on.",
         "While an object is covered, also draw a rough second box on it with its (occluded) word, "
         "and end that box in the same way.",
         "Press Submit, even if there was nothing to box. Skip only a clip that does not play.",
