@@ -12,11 +12,13 @@ from benchmarks.measuring import Context
 NAMES = (
     "startup",
     "scoring",
+    "papers",
     "floor",
     "diagnosis",
     "intervals",
     "readers",
     "campaign",
+    "publishing",
     "training",
     "throughput",
     "extraction",
