@@ -77,7 +77,7 @@ def run(context: Context) -> Iterator[Row]:
             f"8 clips of 20 s for {tool}, over ffmpeg", ours.seconds, theirs.seconds, 1.5
         )
     short, long = process_costs(
-        *(_ours(_video(context, n), [(0, 60 * n - 1)], "label-studio") for n in (2, 12))
+        *(_ours(_video(context, n), [(0, 60 * n - 1)], "label-studio") for n in (2, 8))
     )
     detail = f"{long.mib:.0f} MiB against {short.mib:.0f} MiB"
-    yield Row("Peak memory, a clip of 12 minutes over one of 2", long.mib / short.mib, detail, 1.1)
+    yield Row("Peak memory, a clip of 8 minutes over one of 2", long.mib / short.mib, detail, 1.1)

@@ -6,6 +6,7 @@
 
 import json
 import re
+import shutil
 import zipfile
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -163,3 +164,18 @@ def test_exports_go_straight_to_a_release(bundle):
     merged = ycbb.load("release.json").to_pandas().query("segment == 0 and not outside")
     assert list(merged.frame) == [0, 1, 3]
     assert merged.xbr.between(112, 114).all()
+
+
+def test_workers_finds_the_starting_boxes_of_the_bundle_around_the_exports(bundle):
+    for number in (1, 2, 3):
+        tasks = restore(bundle / "batch1/copy1.zip")
+        for shape in (shape for task in tasks for shape in task["tracks"][0]["shapes"]):
+            shape["points"] = [side + (200 + 2 * number) * (number < 3) for side in shape["points"]]
+        save(f"out/exports/{number}.zip", export(tasks, "project", "video", f"worker{number}"))
+    assert "starting-boxes.json as --start-from" in str(
+        as_json("workers", "out/exports")["warnings"]
+    )
+    shutil.copy(bundle / "starting-boxes.json", "out")
+    workers = as_json("workers", "out/exports")["workers"]
+    left = {each["worker"]: each["wrong_starting_boxes_left"] for each in workers}
+    assert left == {"worker1": 0, "worker2": 0, "worker3": len(MODEL)}

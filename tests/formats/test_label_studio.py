@@ -89,7 +89,7 @@ def test_percentages_never_pass_for_pixels():
     )
     for option in ({"manifest": sizes}, {"reference": reference}, {"size": "400x200"}):
         assert rows_of(ycbb.load(path, **option), CORNERS) == [(40, 40, 160, 120)]
-    assert ycbb.score(reference, path).box_accuracy.micro == 1
+    assert as_json("score", path, "--reference", reference)["box_accuracy"]["micro"] == 1
 
 
 def test_frames_are_counted_at_the_rate_of_the_config():

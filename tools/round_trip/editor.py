@@ -18,6 +18,18 @@ _RECTANGLES = """Konva.stages.at(-1).find('Rect').filter(each => each.isVisible(
     .map(box => [box.x, box.y, box.x + box.width, box.y + box.height])"""
 _PICTURE = """() => [...document.querySelectorAll('canvas')]
     .find(each => !each.closest('.konvajs-content')).toDataURL()"""
+# In the page, and on a thumbnail, so that a busy machine misses none.
+_WATCH = """() => {
+    const canvas = [...document.querySelectorAll('canvas')]
+        .find(c => !c.closest('.konvajs-content'));
+    const small = new OffscreenCanvas(32, 18).getContext('2d');
+    window.seen = new Set();
+    setInterval(() => {
+        small.clearRect(0, 0, 32, 18);
+        small.drawImage(canvas, 0, 0, 32, 18);
+        seen.add(small.getImageData(0, 0, 32, 18).data.join());
+    }, 50);
+}"""
 
 
 @contextmanager
@@ -62,18 +74,16 @@ def offsets_from_the_cup(page: Page, frames: int) -> list[float]:
             page.get_by_label("Step forward").click()
             page.wait_for_timeout(1200)
         boxes = np.array(page.evaluate(_RECTANGLES))
-        found.append(float(np.abs(boxes - blue_box(_picture(page))).max(axis=1).min()))
+        found.append(round(float(np.abs(boxes - blue_box(_picture(page))).max(axis=1).min()), 1))
     return found
 
 
 def pictures_while_playing(page: Page, seconds: float) -> int:
     """How many different ones the editor shows."""
-    seen = set()
+    page.evaluate(_WATCH)
     page.get_by_label("Play", exact=True).click()
-    for _ in range(round(seconds * 5)):
-        seen.add(page.evaluate(_PICTURE))
-        page.wait_for_timeout(200)
-    return len(seen)
+    page.wait_for_timeout(1000 * seconds)
+    return int(page.evaluate("seen.size"))
 
 
 def draw(page: Page, word: str, box: Box) -> None:

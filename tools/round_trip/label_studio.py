@@ -95,7 +95,7 @@ def _look(studio: Studio, project: int, frames: int, most_px: float, picture: Pa
         page.screenshot(path=picture)
         page.reload()
         editor.wait_for_task(page)
-        shown = editor.pictures_while_playing(page, frames + 1)
+        shown = editor.pictures_while_playing(page, frames + 3)
         check("the clip plays", shown >= frames, f"({shown} pictures of {frames} frames)")
 
 
@@ -149,7 +149,7 @@ def with_starting_boxes(studio: Studio, scene: Scene, pictures: Path) -> None:
     check("`workers` counts the wrong starting boxes that were left", left == meant, left)
     merged = {segment: truth[segment] for segment in (0, 2)}
     off = worst_px(ycbb.load("dataset.json"), merged, "segment != 1")
-    check("the merged boxes are within a pixel and a half", off <= 1.5, f"({off:.2g} px)")
+    check("the merged boxes are within a pixel", off <= 1, f"({off:.2g} px)")
 
     queue = "--queue dataset.review.csv --to label-studio -o bundle"
     run(f"ycbb tasks captions.csv --videos videos {queue}")
@@ -188,4 +188,4 @@ def converted(studio: Studio) -> None:
             )
         )
         holds = counts == [(1, 0), (0, 1)] and all(map(given.equals, back))
-        check(f"converted tasks of {len(frames)} frames are imported, and come back alike", holds)
+        check(f"converted tasks with frames {frames} are imported, and come back alike", holds)

@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy import ndimage
 
 from ycbb.video.encoding import write_mp4
 
@@ -46,11 +47,10 @@ class Scene:
 
 
 def blue_box(pixels: np.ndarray) -> Box:
-    """Around the one blue thing in a picture."""
-    red, blue = pixels[..., 0].astype(int), pixels[..., 2].astype(int)
-    is_blue = blue - red > 70
-    columns, rows = (np.flatnonzero(is_blue.sum(axis=axis) > 5) for axis in (0, 1))
-    return float(columns[0]), float(rows[0]), columns[-1] + 1.0, rows[-1] + 1.0
+    """Around the largest blue thing in a picture, which is not the cup's reflection."""
+    patches, _ = ndimage.label(pixels[..., 2].astype(int) - pixels[..., 0] > 70)
+    rows, columns = ndimage.find_objects(patches)[np.bincount(patches.ravel())[1:].argmax()]
+    return columns.start, rows.start, columns.stop, rows.stop
 
 
 _COLOURS = {"cup": (20, 110, 200), "pan": (230, 130, 20), "lid": (40, 160, 70)}

@@ -10,6 +10,7 @@ import numpy as np
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.results import DatasetResult, TableResult
+from ycbb.bundle.starting import of_bundles_around
 from ycbb.core.arrays import present
 from ycbb.core.combine import combine, renamed_like, with_captions
 from ycbb.core.dataset import Dataset
@@ -59,6 +60,9 @@ class Campaign:
             self._classes, self._work = load_vocabulary(vocabulary), _with_workers(answers)
             self._gold = None if gold is None else opened(gold)
             starts = [] if start_from is None else [opened(start_from)]
+            if start_from is None:
+                found, notes = of_bundles_around(inputs.paths_in(answers), self._work)
+                starts, self._work = [] if found is None else [found], self._work.noting(*notes)
         for given in starts:
             self._work = self._work.noting(*given.warnings)
             if (given.segments_in(self._work) < 0).all():

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import new_file, write_file
+from ycbb.core.files import new_file, new_folder
 from ycbb.core.names import clip_name, frame_name
 from ycbb.formats.label_studio.writer import CLIPS
 from ycbb.formats.parsing.stored import Stored
@@ -75,8 +75,6 @@ class Cutter:
             width, height = self._write(segment, files, as_frames)
         except _IncompleteError:
             self.failed.add(key)
-            for file in files if video else ():
-                file.unlink(missing_ok=True)
         else:
             self.done[key] = Cut.model_validate(asked | {"width": width, "height": height})
             self.done[key].write(record)
@@ -89,8 +87,9 @@ class Cutter:
         size = (width, height) if as_frames else (width + width % 2, height + height % 2)
         resized = (each.resize(size, Image.Resampling.BICUBIC) for each in chain([first], pictures))
         if as_frames:
-            for file, picture in zip(files, resized, strict=True):
-                write_file(file, as_jpeg(picture, _QUALITY))
+            with new_folder(self.folder / CLIPS) as scratch:
+                for file, picture in zip(files, resized, strict=True):
+                    (scratch / file.name).write_bytes(as_jpeg(picture, _QUALITY))
         else:
             from ycbb.video.encoding import write_mp4
 

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.core.arrays import objects, take_or
+from ycbb.core.arrays import objects, present, take_or
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.geometry import has_area, scaled
+from ycbb.core.progress import announce
 from ycbb.core.tables import Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.formats.building.stamps import PREFILLED
+from ycbb.formats.format import Import
+from ycbb.formats.loading import load_all
 
 NAME = "starting-boxes.json"
 
@@ -76,10 +80,22 @@ def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[str]:
     return [note] * bool(len(bare))
 
 
-def kept_near(exports: Sequence[Path]) -> list[Path]:
-    """The starting boxes of the bundles that these exports lie in."""
-    found = (
+def of_bundles_around(exports: Sequence[Path], work: Dataset) -> tuple[Dataset | None, list[str]]:
+    """The starting boxes that the exports lack, as CVAT's do, from the bundles that they lie in."""
+    answers = work.answers
+    carried = np.isin(answers.segment, answers.segment[answers.status == "prediction"])
+    if not len(lacking := answers.segment[present(answers.cells(PREFILLED)) & ~carried]):
+        return None, []
+    nearest = (
         next((file for at in (path, *path.parents) if (file := at / NAME).is_file()), None)
         for path in map(Path.absolute, exports)
     )
-    return list(dict.fromkeys(filter(None, found)))
+    if not (files := list(dict.fromkeys(filter(None, nearest)))):
+        return None, [
+            f"Workers started from a model's boxes in {counted(len(set(lacking)), 'segment')}, and "
+            f"those that they left can look like copying. Give the bundle's {NAME} as "
+            "`start_from=`."
+        ]
+    announce(f"Starting boxes: {listed(files)}")
+    start, _ = load_all(files, Import())
+    return start.select(segments=np.isin(start.segments_in(work), lacking)), []

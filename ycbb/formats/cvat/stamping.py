@@ -32,7 +32,7 @@ def stamp_of(source: Source, task: Element) -> Stamp | None:
 def stamped(clip: Dataset, stamp: Stamp) -> Dataset:
     """One answer, with all that its stamp says. Without an assignee, its copy is its worker."""
     answer = {name: cells[0] for name, cells in clip.answers.columns.items()} | stamp.answer_row
-    if answer["worker"] is None and stamp.copy:
+    if answer["worker"] is None and stamp.copy and not answer["status"]:
         answer["worker"] = f"{stamp.batch}-copy{stamp.copy}"
     frames = max(stamp.frames, clip.segments.frames[0])
     return clip.but(
