@@ -53,6 +53,8 @@ def test_the_worker_who_left_the_models_boxes_fails_and_is_named(export):
     workers = as_json("workers", export, *GOLD)["workers"]
     left = {each["worker"]: each["wrong_starting_boxes_left"] for each in workers}
     assert left == {"2": 0, "3": 0, "4": 11}
+    again = "--start-from", write("model.csv", GENERATED.model_boxes())
+    assert as_json("workers", export, *GOLD, *again)["workers"] == workers
 
 
 def test_the_merge_is_the_truth_with_its_sentences(export):

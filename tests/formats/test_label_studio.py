@@ -89,7 +89,7 @@ def test_percentages_never_pass_for_pixels():
     )
     for option in ({"manifest": sizes}, {"reference": reference}, {"size": "400x200"}):
         assert rows_of(ycbb.load(path, **option), CORNERS) == [(40, 40, 160, 120)]
-    assert as_json("score", path, "--reference", reference)["box_accuracy"]["micro"] == 1
+    assert as_json("score", path, "--reference", reference)["box_accuracy"] == 1
 
 
 def test_frames_are_counted_at_the_rate_of_the_config():
@@ -203,6 +203,14 @@ def test_an_occluded_track_marks_the_namesake_under_it_or_fills_its_gap():
         (0, "pan", 4, 4, True),
         *((1, "pan", k, 120, k == 1) for k in range(3)),
     ]
+
+
+def test_two_objects_in_one_place_each_keep_their_mark():
+    pair = (
+        track(key(1), key(2, enabled=False)),
+        track(key(2, enabled=False), label="pan (occluded)"),
+    )
+    assert list(loaded(task(*pair, *pair)).boxes.occluded) == [False, True, False, True]
 
 
 FLAG = st.integers(0, 1)

@@ -18,7 +18,7 @@ _RECTANGLES = """Konva.stages.at(-1).find('Rect').filter(each => each.isVisible(
     .map(box => [box.x, box.y, box.x + box.width, box.y + box.height])"""
 _PICTURE = """() => [...document.querySelectorAll('canvas')]
     .find(each => !each.closest('.konvajs-content')).toDataURL()"""
-# In the page, and on a thumbnail, so that a busy machine misses none.
+# In the page, and on a thumbnail, to be quick.
 _WATCH = """() => {
     const canvas = [...document.querySelectorAll('canvas')]
         .find(c => !c.closest('.konvajs-content'));
@@ -78,12 +78,13 @@ def offsets_from_the_cup(page: Page, frames: int) -> list[float]:
     return found
 
 
-def pictures_while_playing(page: Page, seconds: float) -> int:
-    """How many different ones the editor shows."""
+def play(page: Page, seconds: float) -> tuple[int, int]:
+    """The frame that it reaches, and how many pictures it shows. A busy machine drops some."""
     page.evaluate(_WATCH)
     page.get_by_label("Play", exact=True).click()
     page.wait_for_timeout(1000 * seconds)
-    return int(page.evaluate("seen.size"))
+    reached = page.locator(".lsf-frames-control").inner_text().split()[0]
+    return int(reached), int(page.evaluate("seen.size"))
 
 
 def draw(page: Page, word: str, box: Box) -> None:

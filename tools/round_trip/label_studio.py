@@ -95,8 +95,12 @@ def _look(studio: Studio, project: int, frames: int, most_px: float, picture: Pa
         page.screenshot(path=picture)
         page.reload()
         editor.wait_for_task(page)
-        shown = editor.pictures_while_playing(page, frames + 3)
-        check("the clip plays", shown >= frames, f"({shown} pictures of {frames} frames)")
+        reached, shown = editor.play(page, frames + 3)
+        check(
+            "the clip plays to its end",
+            reached == frames and shown > 1,
+            f"({shown} pictures of {frames} frames)",
+        )
 
 
 def as_in_the_manual(studio: Studio, scene: Scene, pictures: Path) -> None:

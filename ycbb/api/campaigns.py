@@ -70,7 +70,11 @@ class Campaign:
                 raise InputError(
                     cause, file=given.origin.file, remedy="Check that the video ids agree."
                 )
-        if (is_prediction := self._work.answers.status == roster.PREDICTION).any():
+        is_prediction = self._work.answers.status == roster.PREDICTION
+        for given in starts:  # An export may carry the very boxes that were given.
+            drawn_on = given.segments_in(self._work)[given.box_segment]
+            is_prediction &= ~np.isin(self._work.answers.segment, drawn_on)
+        if is_prediction.any():
             starts.append(self._work.select(answers=is_prediction))
         self._start = combine(starts) if starts else None
 

@@ -1,6 +1,6 @@
 """Label Studio has no flag for a frame, so workers draw a second track: "pan (occluded)"."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -20,19 +20,22 @@ def with_marks_joined(dataset: Dataset) -> Dataset:
     is_mark &= dataset.answers.stop_frame[tracks.answer] < 0
     if not is_mark.any():
         return dataset
-    namesakes, owner = defaultdict(list), np.arange(len(tracks))
+    namesakes, marks, owner = defaultdict(list), Counter[int](), np.arange(len(tracks))
     for track in np.flatnonzero(~is_mark & (np.diff(dataset.track_boxes) > 0)).tolist():
         namesakes[tracks.answer[track], tracks.label[track]].append(track)
     for mark in np.flatnonzero(is_mark).tolist():
         own = namesakes[tracks.answer[mark], tracks.label[mark]]
-        merit, track = max(((_merit(dataset, mark, t), t) for t in own), default=(0, mark))
+        # Of two objects in one place, each gets a mark before either gets two.
+        ranked = ((_merit(dataset, mark, t), -marks[t], t) for t in own)
+        merit, _, track = max(ranked, default=(0, 0, mark))
         owner[mark] = track if merit > 0 else mark
+        marks[track] += 1
     keys = frame_keys(owner[boxes.track], boxes.frame)
     order = np.argsort(is_mark[boxes.track], kind="stable")
     kept = order[np.unique(keys[order], return_index=True)[1]]
     occluded: Bools = np.isin(keys, keys[boxes.occluded])
-    used, track = np.unique(owner, return_inverse=True)
-    joined = boxes.but(track=track[boxes.track], occluded=occluded).take(kept)
+    used, renumbered = np.unique(owner, return_inverse=True)
+    joined = boxes.but(track=renumbered[boxes.track], occluded=occluded).take(kept)
     tables = dataset.videos, dataset.segments, dataset.answers, tracks.take(used), joined
     return assemble(*tables, origin=dataset.origin)
 
