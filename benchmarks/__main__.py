@@ -18,6 +18,7 @@ NAMES = (
     "intervals",
     "readers",
     "campaign",
+    "cutting",
     "publishing",
     "verdicts",
     "training",

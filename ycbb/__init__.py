@@ -31,7 +31,11 @@ if TYPE_CHECKING:
     from ycbb.api.grounding import ground as ground
     from ycbb.api.hosting import Leaderboard as Leaderboard, score_folders as score_folders
     from ycbb.api.metric import Metric as Metric
-    from ycbb.api.planning import draft_vocabulary as draft_vocabulary, plan_tasks as plan_tasks
+    from ycbb.api.planning import (
+        bundle_tasks as bundle_tasks,
+        draft_vocabulary as draft_vocabulary,
+        plan_tasks as plan_tasks,
+    )
     from ycbb.api.progress import following as following
     from ycbb.api.publishing import diff as diff, release as release
     from ycbb.api.results import Result as Result
@@ -50,7 +54,7 @@ _NAMES = {
     "api.grounding": "ground",
     "api.hosting": "Leaderboard score_folders",
     "api.metric": "Metric",
-    "api.planning": "draft_vocabulary plan_tasks",
+    "api.planning": "draft_vocabulary plan_tasks bundle_tasks",
     "api.progress": "following",
     "api.publishing": "release diff",
     "api.results": "Result",

@@ -204,6 +204,48 @@ ANET_SENTENCE = {
 }
 ANET = {"annotations": {"v_a": {"duration": 50, "segments": {"0": ANET_SENTENCE}}}}
 ANET_GROUNDING = {"clss": ["man"], "idx_in_sent": [1], "bbox_for_all_frames": [[[0, 0, 9, 5]] * 10]}
+_KEY = {"y": 20, "width": 30, "height": 40, "rotation": 0, "enabled": True}
+_TRACK = {
+    "labels": ["pan"],
+    "framesCount": 4,
+    "sequence": [_KEY | {"frame": k, "time": k, "x": 10 * k, "rotation": k - 1} for k in (1, 3)],
+}
+_STAMP = {"version": 1, "video": "soup", "segment": 2, "frames": 4, "batch": "batch1", **SIZE}
+LABEL_STUDIO = [
+    {
+        "id": 1,
+        "data": {"video": "/data/local-files/?d=clips/soup_02.mp4", "ycbb": _STAMP},
+        "annotations": [
+            {
+                "id": user,
+                "completed_by": user,
+                "lead_time": 30.5,
+                "result": [
+                    {
+                        "from_name": "box",
+                        "type": "videorectangle",
+                        "value": _TRACK | {"labels": [w]},
+                    }
+                    for w in ("pan", "pan (occluded)")[:user]
+                ],
+            }
+            for user in (1, 2)
+        ],
+    }
+]
+_PICTURE = {"original_width": 200, "original_height": 100}
+LABEL_STUDIO_MIN = [
+    {
+        "image": f"/data/upload/1/0a1b2c3d-{name}.jpg",
+        "id": k,
+        "box": [{"x": 10 * k, **_KEY, "rectanglelabels": ["pan"], **_PICTURE}],
+        "outline": [{"points": [[1, 2], [9, 2], [5, 8]], "polygonlabels": ["egg"], **_PICTURE}],
+        "annotator": 1,
+        "annotation_id": k,
+        "lead_time": 4.5,
+    }
+    for k, name in enumerate(("soup_02_0003", "stew"), start=1)
+]
 
 EXAMPLES = {
     "yc2bb": YC2BB,
@@ -225,6 +267,8 @@ EXAMPLES = {
     ),
     "mturk-api": MTURK_API,
     "cvat": CVAT,
+    "label-studio": LABEL_STUDIO,
+    "label-studio stills": LABEL_STUDIO_MIN,
     "mot": MOT,
     "coco": COCO,
     "coco-results": COCO_RESULTS,

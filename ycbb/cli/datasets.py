@@ -121,7 +121,8 @@ def convert(
     to: Annotated[
         str | None,
         about(
-            "yc2bb, table, coco, coco-results, cvat, mot or vatic. Default: by suffix (.json, "
+            "yc2bb, table, coco, coco-results, cvat, label-studio, mot or vatic. Default: by "
+            "suffix (.json, "
             ".csv, .jsonl, .xml)."
         ),
     ] = None,

@@ -8,6 +8,7 @@ from ycbb.formats.format import Format
 # Each has a tuple FORMATS. They are asked in this order, and imported only once they are asked.
 MODULES = (
     "yc2bb",
+    "label_studio",
     "mturk",
     "stills",
     "table",

@@ -16,6 +16,11 @@ _KINDS = (
         rb'\A[\[{].*?("source(-ref)?"\s*:)',
         _EXPORT,
     ),
+    (
+        "Label Studio's CSV export",
+        rb"\A(?=[^\n{]*annotation_id)(?=[^\n{]*annotator)[^\n{]*lead_time",
+        "Export as JSON or JSON_MIN.",
+    ),
     ("a Parquet file", rb"\APAR1", "Save it as CSV, or give Python its DataFrame."),
     ("an Excel workbook", rb"\A\xd0\xcf\x11\xe0", "Save the sheet as CSV."),
     ("a NumPy array", rb"\A\x93NUMPY", "Give it to `Scorer.score_boxes` in Python."),
