@@ -12,7 +12,7 @@ demo: .venv/.core
 	@echo "Open demo/stats/index.html, demo/score.html and demo/attempt.html."
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

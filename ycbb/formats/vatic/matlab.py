@@ -1,14 +1,11 @@
 """VATIC's MATLAB dump."""
 
-import io
-import multiprocessing
+import pickle
+import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
@@ -75,11 +72,23 @@ def _names(value: Any) -> list[str]:
 
 
 def _variables(data: bytes) -> Any:
-    """In a child process where forking is safe, since a damaged file can crash scipy outright."""
-    if sys.platform != "linux":
-        return loadmat(io.BytesIO(data), simplify_cells=True)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        try:
-            return child.submit(loadmat, io.BytesIO(data), simplify_cells=True).result()
-        except BrokenProcessPool:
-            raise ValueError("it is damaged") from None
+    """In another process, since a damaged file can crash scipy outright.
+
+    It is started afresh: a fork of a program that has threads can wait for ever.
+    """
+    command = [sys.executable, "-P", "-W", "ignore", "-c", _READER]
+    child = subprocess.run(command, input=data, capture_output=True, check=False)
+    if child.returncode:
+        raise ValueError(child.stderr.decode(errors="replace").strip()[-200:] or "it is damaged")
+    return pickle.loads(child.stdout)  # Written by the lines below, and not by the user.
+
+
+_READER = """
+import io, pickle, sys
+from scipy.io import loadmat
+try:
+    variables = loadmat(io.BytesIO(sys.stdin.buffer.read()), simplify_cells=True)
+except Exception as error:
+    sys.exit(str(error))
+pickle.dump(variables, sys.stdout.buffer)
+"""
