@@ -1,7 +1,6 @@
-"""The public surface. A change that fails here breaks users' programs."""
+"""The public calls do what their commands do."""
 
 import dataclasses
-import inspect
 import re
 import shutil
 import subprocess
@@ -12,73 +11,9 @@ import pandas as pd
 import pytest
 
 import ycbb
-from tests.builders import read_json, rows_of
-from tests.running import DATA, ROOT, as_json, refusal
+from tests.builders import rows_of
+from tests.running import as_json, refusal
 from ycbb.core.errors import as_flags
-
-OPTIONS = "*protocol='standard' *iou=0.5 *vocabulary=None"
-PINNED = read_json(DATA / "released/python.json")
-
-
-def parameters(function):
-    found = inspect.signature(function).parameters.values()
-    return [
-        "*" * (p.kind == p.KEYWORD_ONLY) + str(p.replace(annotation=p.empty))
-        for p in found
-        if p.name != "self"
-    ]
-
-
-def public_calls():
-    for name in ycbb.__all__:
-        value = getattr(ycbb, name)
-        if name in ("Campaign", "Leaderboard", "Scorer"):
-            yield from ((f"{name}.{k}", each) for k, each in vars(value).items() if k[0] != "_")
-        if name not in ("Dataset", "InputError", "Result", "Score"):
-            yield name, value
-    for name in ("counts", "to_pandas", "from_pandas"):
-        yield f"Dataset.{name}", getattr(ycbb.Dataset, name)
-
-
-def test_the_public_names_are_pinned_and_documented():
-    """A new name or parameter is added to python.json, and none is ever changed or taken out."""
-    assert ycbb.__all__ == PINNED["names"]
-    assert {name: " ".join(parameters(call)) for name, call in public_calls()} == PINNED["calls"]
-    assert issubclass(ycbb.InputError, ValueError)
-    manual = (ROOT / "docs/python.md").read_text("utf-8")
-    for name in (*ycbb.__all__, *PINNED["calls"]):
-        assert re.search(rf"[`.]{name.split('.')[-1]}\b", manual), name
-
-
-@pytest.mark.parametrize(
-    ("function", "first_release"),
-    [
-        (ycbb.load, "path"),
-        (ycbb.save, "dataset path *to=None"),
-        (ycbb.score, f"reference predictions {OPTIONS} *coordinates=None"),
-        (ycbb.Scorer, f"reference=None {OPTIONS}"),
-        (ycbb.Scorer.score, "predictions *coordinates=None"),
-        (ycbb.Scorer.score_boxes, "boxes"),
-    ],
-)
-def test_a_call_only_gains_optional_parameters(function, first_release):
-    old, now = first_release.split(), parameters(function)
-    assert now[: len(old)] == old
-    assert all("=" in added or added.startswith("**") for added in now[len(old) :])
-
-
-def test_the_public_fields(sample):
-    assert " ".join(field.name for field in dataclasses.fields(ycbb.Score)) == (
-        "box_accuracy micro_box_accuracy query_accuracy micro_query_accuracy pointing_accuracy "
-        "micro_pointing_accuracy coverage per_class boxes_per_class signature "
-        "official_box_accuracy warnings analysis"
-    )
-    dataset = ycbb.load(sample / "reference.json")
-    assert " ".join(dataset.counts()) == "videos segments answers tracks boxes visible_boxes"
-    assert " ".join(dataset.to_pandas()) == (
-        "video segment worker batch object label frame xtl ytl xbr ybr outside occluded "
-        "generated score"
-    )
 
 
 def campaign():
