@@ -53,6 +53,7 @@ _NAMES = {
     "api.features": "write_frames extract import_features",
     "api.grounding": "ground",
     "api.hosting": "Leaderboard score_folders",
+    "api.inputs": "Dataset",
     "api.metric": "Metric",
     "api.planning": "draft_vocabulary plan_tasks bundle_tasks",
     "api.progress": "following",
@@ -61,7 +62,6 @@ _NAMES = {
     "api.scoring": "Score Scorer score",
     "api.submitting": "queries submit",
     "api.torch_dataset": "TorchDataset",
-    "core.dataset": "Dataset",
     "core.errors": "InputError",
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}

@@ -17,6 +17,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import protecting_inputs, write_file, write_files, write_folder
 from ycbb.core.names import as_text
+from ycbb.core.tables import PREDICTION
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.identity import SHARED_SEGMENT
 from ycbb.formats.review_queue import encode_queue
@@ -71,7 +72,7 @@ class Campaign:
                 raise InputError(
                     cause, file=given.origin.file, remedy="Check that the video ids agree."
                 )
-        is_prediction = self._work.answers.status == roster.PREDICTION
+        is_prediction = self._work.answers.status == PREDICTION
         for given in starts:  # An export may carry the very boxes that were given.
             drawn_on = given.segments_in(self._work)[given.box_segment]
             is_prediction &= ~np.isin(self._work.answers.segment, drawn_on)
@@ -288,7 +289,7 @@ def _too_few(verifiers: list[str], top: int) -> str:
 def _with_workers(answers: Data) -> Dataset:
     """Answers that name no worker take the name of their folder, or else of their file."""
     work, paths = opened(answers), inputs.paths_in(answers)
-    if not (roster.is_work(work) & ~present(work.answers.worker)).any():
+    if not (work.answers.is_work & ~present(work.answers.worker)).any():
         return work
     paths = list({path.resolve(): path for path in paths}.values())
     if not paths or (
@@ -308,7 +309,7 @@ def _with_workers(answers: Data) -> Dataset:
             )
             owners.append(as_text((folder or path).as_posix()))
         work = combine(roster.with_workers_apart(parts, owners)).but(origin=work.origin)
-    nameless = roster.is_work(work) & ~present(work.answers.worker)
+    nameless = work.answers.is_work & ~present(work.answers.worker)
     if nameless.sum() == 1:
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])

@@ -10,7 +10,7 @@ import numpy as np
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.files import read_bytes
-from ycbb.core.tables import GOLD
+from ycbb.core.tables import CANCELLED, GOLD, PREDICTION
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.manifest import parse_manifest
 from ycbb.formats.parsing.source import Source
@@ -39,7 +39,7 @@ def usable_gold(gold: Dataset, clips: Dataset, vocabulary: Vocabulary) -> tuple[
     """A gold clip must look like any task, and ask for every object that it is judged on."""
     if (is_gold := gold.answers.status == GOLD).any():
         gold = gold.select(answers=is_gold)
-    gold = gold.select(answers=~np.isin(gold.answers.status, ("prediction", "cancelled")))
+    gold = gold.select(answers=~np.isin(gold.answers.status, (PREDICTION, CANCELLED)))
     sentences = clips.segments.sentence[gold.segments_in(clips)]
     asked = [{each.name for each in vocabulary.mentions(text or "")} for text in sentences]
     seen = np.unique(gold.boxes.track[gold.in_view]).tolist()

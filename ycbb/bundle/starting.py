@@ -8,9 +8,10 @@ import numpy as np
 from ycbb.core.arrays import objects, present, take_or
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.geometry import has_area, scaled
+from ycbb.core.geometry import has_area
 from ycbb.core.progress import announce
-from ycbb.core.tables import Answers, Boxes, Tracks
+from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
+from ycbb.core.tables import PREDICTION, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.building.stamps import PREFILLED
 from ycbb.formats.format import Import
@@ -32,10 +33,8 @@ def fitted(
         for s, text in zip(segment, given.tracks.label, strict=True)
     )
     boxes, target = given.boxes, segment[given.boxes.track]
-    size = take_or(clips.segment_size, twin, np.nan)
-    factor = np.nan_to_num(size / given.segment_size, nan=1)[given.box_segment]
-    limit = np.tile(np.nan_to_num(size[given.box_segment]), 2)
-    xyxy = np.nan_to_num(scaled(boxes.xyxy, factor)).clip(0, limit).round(2)
+    limit = np.tile(np.nan_to_num(sizes_in(given, clips)[given.box_segment]), 2)
+    xyxy = np.nan_to_num(boxes_scaled(given, scales_to(given, clips))).clip(0, limit).round(2)
     offered = given.in_view & (target >= 0)
     faults = {
         "whose label is no word of their sentence": ~label.astype(bool)[boxes.track],
@@ -83,7 +82,7 @@ def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[str]:
 def of_bundles_around(exports: Sequence[Path], work: Dataset) -> tuple[Dataset | None, list[str]]:
     """The starting boxes that the exports lack, as CVAT's do, from the bundles that they lie in."""
     answers = work.answers
-    carried = np.isin(answers.segment, answers.segment[answers.status == "prediction"])
+    carried = np.isin(answers.segment, answers.segment[answers.status == PREDICTION])
     if not len(lacking := answers.segment[present(answers.cells(PREFILLED)) & ~carried]):
         return None, []
     nearest = (

@@ -1,7 +1,7 @@
 """The kinds of numpy column, and their conversion to and from Python values."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from operator import is_not
 from typing import Any, TypeAlias
@@ -13,6 +13,18 @@ Ints: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Floats: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Bools: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Objects: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Column: TypeAlias = tuple[Objects, Ints]
+"""The values of some table, and the row of it that each row of a flat table shows; -1 is blank."""
+
+
+def spread(columns: Mapping[str, Column]) -> dict[str, Objects]:
+    """A cell for each row of the flat table."""
+    return {
+        name: values[rows]
+        if rows.min(initial=0) >= 0
+        else take_or(values.astype(object), rows, None)
+        for name, (values, rows) in columns.items()
+    }
 
 
 def objects(values: Iterable[object]) -> Objects:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ycbb.core.arrays import Ints, present
-from ycbb.core.dataset import AnyTable, Dataset, Origin, assemble
+from ycbb.core.dataset import AnyTable, Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed, named
 from ycbb.core.grouping import best_rows, factorize, group_max
+from ycbb.core.origin import Origin
 from ycbb.core.tables import Videos
 
 

@@ -1,20 +1,30 @@
 """The Dataset: what every reader returns and everything else takes."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
+from ycbb.core.arrays import (
+    Bools,
+    Column,
+    Floats,
+    Ints,
+    Objects,
+    objects,
+    present,
+    spread,
+    take_or,
+)
 from ycbb.core.errors import ContentError, InputError, named
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.grouping import expand, factorize, group_max, group_rows, offsets, rank_in_group
 from ycbb.core.limits import MAX_FRAME, check_slots
 from ycbb.core.names import object_name
+from ycbb.core.origin import Origin
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
 
 if TYPE_CHECKING:
@@ -35,49 +45,6 @@ def frame_keys(owner: Ints, frame: Ints) -> Ints:
     return np.asarray(keys)
 
 
-@dataclass(frozen=True)
-class Origin:
-    """What the reader has to say about a file. It is not stored."""
-
-    file: str | None = None
-    format: str | None = None
-    named_by_file: bool = False
-    """Whether it is one clip, whose name `formats/identity.py` decides."""
-    stated_name: str | None = None
-    """What such a clip calls itself."""
-    is_segment: bool = False
-    """Whether that name tells a segment, and not just a video."""
-    is_cut: bool = False
-    """Whether its frames are numbered as in a longer video, of which it is a part."""
-    is_official_layout: bool = False
-    """In which a reference states its frame sizes, and a submission does not."""
-    numbers_objects: bool = False
-    """Whether it has no order of objects but their numbers, as `ycbb queries` writes them."""
-    warnings: tuple[str, ...] = ()
-    counts: Mapping[str, int] = field(default_factory=dict)
-    set_aside: Mapping[str, int] = field(default_factory=dict)
-    replies: Mapping[str, int] | None = None
-    """How many of a model's replies were `read`, and how many were `without_box`."""
-    suggested: tuple[str, str] | None = None
-    """A key that its boxes stand under, and the coordinates that usually go with that key."""
-    numbering: object = None
-    """A COCO file's ids, which its results refer to."""
-
-    def but(self, **changed: Any) -> Self:
-        return replace(self, **changed)
-
-    def noting(self, *warnings: str) -> Self:
-        return replace(self, warnings=(*self.warnings, *warnings))
-
-    def adding(
-        self, *, counts: Mapping[str, int] | None = None, set_aside: Mapping[str, int] | None = None
-    ) -> Self:
-        totals = Counter(self.counts), Counter(self.set_aside)
-        totals[0].update(counts)
-        totals[1].update(set_aside)
-        return replace(self, counts=dict(totals[0]), set_aside=dict(totals[1]))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Annotations, predictions or workers' answers, as aligned tables of numpy columns.
@@ -92,18 +59,13 @@ class Dataset:
     boxes: Boxes
     extra: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
+    from_pandas: ClassVar[Callable[["pd.DataFrame"], "Dataset"]]
+    """The box table's reader. `api/inputs.py` supplies it, since this layer knows no format."""
 
     def __post_init__(self) -> None:
         for name in ("segments", "answers", "tracks", "boxes"):
             if not getattr(self, name).is_sorted:
                 raise ValueError(f"the {name} are out of order; `assemble` sorts them")
-
-    @staticmethod
-    def from_pandas(frame: "pd.DataFrame") -> "Dataset":
-        """From the box table's columns, as `to_pandas` gives them."""
-        from ycbb.formats.table.reader import read_pandas
-
-        return read_pandas(frame)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -118,23 +80,33 @@ class Dataset:
         sizes = {name: len(getattr(self, name)) for name in tables}
         return sizes | {"visible_boxes": int(self.visible.sum())}
 
+    def segment_columns(self, rows: Ints) -> dict[str, Column]:
+        """These and the next two are how every flat table names its rows."""
+        video = take_or(self.segments.video, rows, -1)
+        return {"video": (self.videos.id, video), "segment": (self.segments.number, rows)}
+
+    def track_columns(self, rows: Ints, segment: Ints | None = None) -> dict[str, Column]:
+        """`segment` places a row that has no track."""
+        segment = take_or(self.track_segment, rows, -1) if segment is None else segment
+        own = {"object": (self.track_position, rows), "label": (self.tracks.label, rows)}
+        return self.segment_columns(segment) | own
+
+    def box_columns(self, rows: Ints) -> dict[str, Column]:
+        boxes = self.boxes
+        own = {"frame": boxes.frame, **dict(zip(CORNERS, boxes.xyxy.T, strict=True))}
+        own |= {"outside": boxes.outside, "occluded": boxes.occluded}
+        named = self.track_columns(take_or(boxes.track, rows, -1))
+        return named | {name: (values, rows) for name, values in own.items()}
+
     def to_pandas(self) -> "pd.DataFrame":
         """One row for each box, with the box table's column names."""
         import pandas as pd
 
         boxes, track = self.boxes, self.boxes.track
-        answer, segment = self.tracks.answer[track], self.box_segment
-        columns = {
-            "video": self.videos.id[self.segments.video[segment]],
-            "segment": self.segments.number[segment],
-            "worker": self.answers.worker[answer],
-            "batch": self.answers.batch[answer],
-            "object": self.track_position[track],
-            "label": self.tracks.label[track],
-            "frame": boxes.frame,
-            **dict(zip(CORNERS, boxes.xyxy.T, strict=True)),
-            **{n: boxes.columns[n] for n in ("outside", "occluded", "generated", "score")},
-        }
+        answer, own = self.tracks.answer[track], spread(self.box_columns(np.arange(len(boxes))))
+        columns = {name: own.pop(name) for name in ("video", "segment")}
+        columns |= {"worker": self.answers.worker[answer], "batch": self.answers.batch[answer]}
+        columns |= own | {"generated": boxes.generated, "score": boxes.score}
         if self.has_own_names:
             columns["object_name"] = self.track_names[track]
         author, _ = factorize(zip(self.answers.worker, self.answers.batch, strict=True))
@@ -212,6 +184,11 @@ class Dataset:
     @cached_property
     def segment_size(self) -> Floats:
         return np.asarray(self.videos.size[self.segments.video])
+
+    @cached_property
+    def segment_fps(self) -> Floats:
+        """One frame a second, unless the file states another rate."""
+        return np.asarray(np.nan_to_num(self.videos.fps, nan=1)[self.segments.video])
 
     @cached_property
     def is_campaign(self) -> bool:

@@ -48,6 +48,22 @@ def rank_in_group(group: Ints) -> Ints:
     return rank
 
 
+def rank_by(group: Ints, values: Floats) -> Ints:
+    """From the lowest value of each group, with ties in the order of the rows."""
+    order, rank = np.argsort(values, kind="stable"), np.empty(len(group), np.int64)
+    rank[order] = rank_in_group(group[order])
+    return rank
+
+
+def link_rows(*kind: Ints, frame: Ints, turn: Floats | None = None) -> tuple[Ints, Ints]:
+    """Link rows that name no object: the k-th of a kind in each frame is in its k-th track.
+
+    A frame's rows count in their order, or by `turn`. Returns what `group_rows` does.
+    """
+    cell, _ = group_rows(*kind, frame)
+    return group_rows(*kind, rank_in_group(cell) if turn is None else rank_by(cell, turn))
+
+
 def expand(counts: Ints) -> tuple[Ints, Ints]:
     """For counts (2, 3): owners (0, 0, 1, 1, 1) and positions (0, 1, 0, 1, 2)."""
     owner = np.repeat(np.arange(len(counts)), counts)

@@ -1,5 +1,6 @@
 """The benchmark's file names: `VIDEO_SS` for a segment and `VIDEO_SS_FFFF.jpg` for a frame."""
 
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -103,3 +104,11 @@ def stem_of(location: str) -> str:
         if stem and 2 <= len(suffix) <= 4 and suffix.isalnum() and suffix[0].isalpha()
         else name
     )
+
+
+def hash_of(*parts: bytes) -> str:
+    """SHA-256, which names content."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()

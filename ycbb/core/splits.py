@@ -1,23 +1,29 @@
 """Choose one subset of a dataset."""
 
-import numpy as np
-
+from ycbb.core.arrays import Objects, objects
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.vocabulary import fold
 
 TRAINING, VALIDATION, TESTING = "training", "validation", "testing"
-_SHORT_NAMES = {"train": TRAINING, "val": VALIDATION, "test": TESTING}
+_SHORT_NAMES = {"train": TRAINING, "test": TESTING}
+_SHORT_NAMES |= dict.fromkeys(("val", "valid", "dev"), VALIDATION)
 
 
 def split_name(name: str) -> str:
-    return _SHORT_NAMES.get(name.lower(), name.lower())
+    name = name.strip().lower()
+    return _SHORT_NAMES.get(name, name)
+
+
+def video_splits(dataset: Dataset) -> Objects:
+    """Each video's subset under its usual name, or "" where it has none."""
+    return objects(split_name(subset or "") for subset in dataset.videos.subset)
 
 
 def only_split(dataset: Dataset, name: str | None) -> Dataset:
     if name is None:
         return dataset
-    subsets = np.array([split_name(subset or "") for subset in dataset.videos.subset], object)
+    subsets = video_splits(dataset)
     if not (chosen := subsets == split_name(name)).any():
         names = listed(sorted(set(subsets) - {""}), 6)
         remedy = f"It has: {names}." if names else "It has no subsets, so leave out `split=`."
@@ -28,8 +34,6 @@ def only_split(dataset: Dataset, name: str | None) -> Dataset:
 
 
 def training_phrases(dataset: Dataset) -> set[str]:
-    in_training = np.array(
-        [split_name(subset or "") == TRAINING for subset in dataset.videos.subset], bool
-    )
+    in_training = video_splits(dataset) == TRAINING
     labels = dataset.tracks.label[in_training[dataset.segments.video[dataset.track_segment]]]
     return {fold(label) for label in set(labels) if label}

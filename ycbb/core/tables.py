@@ -14,6 +14,15 @@ SHOWN_BY_DEFAULT = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step":
 UNLISTED = -1
 GOLD, APPROVED, REJECTED = "gold", "approved", "rejected"
 """Values of `Answers.status` that have an effect."""
+PREDICTION, CANCELLED = "prediction", "cancelled"
+"""The statuses of a model's starting boxes, and of a task that a worker skipped."""
+_STATUS_SPELLINGS = {
+    APPROVED: "approve accept accepted",
+    REJECTED: "reject denied declined refused",
+    CANCELLED: "canceled skipped",
+    **dict.fromkeys((GOLD, PREDICTION, "submitted", "pending", "completed", "done"), ""),
+}
+STATUS_OF = {word: key for key, own in _STATUS_SPELLINGS.items() for word in (key, *own.split())}
 DETECTION = "detection"
 """An extra column of tracks, true for a box that its file gave no identity."""
 
@@ -161,6 +170,12 @@ class Answers(Table):
     work_time_s: Floats = _column(float, np.nan)
     source: Objects = _column(object)
     """The name of the dump that it came from."""
+
+    @property
+    def is_work(self) -> Bools:
+        """Whether a worker did it: it is not the gold, a model's boxes or a skipped task."""
+        status = self.status
+        return np.asarray((status != GOLD) & (status != PREDICTION) & (status != CANCELLED))
 
     def shows(self, answer: Ints | int, frame: Ints) -> Bools:
         start, stop = self.start_frame[answer], self.stop_frame[answer]

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ycbb.core.arrays import Floats, Ints
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import named
-from ycbb.core.grouping import expand, factorize, group_rows, rank_in_group
+from ycbb.core.grouping import expand, factorize, group_rows, rank_by
 from ycbb.core.limits import MAX_SEGMENT
+from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.format import Format
 from ycbb.formats.parsing.headers import find_header
@@ -80,8 +81,7 @@ def read_csv(source: Source) -> Dataset:
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     if "segment" not in sheet:
         order = np.lexsort((sentences.astype(str), spans[:, 1], spans[:, 0]))
-        number = np.empty(len(sheet), np.int64)
-        number[order] = rank_in_group(video[order])
+        number = rank_by(video, np.argsort(order))
         notes.append(
             f"{source.file} has no segment column, so each video's segments are numbered from 0 "
             "by start time. If it leaves any out, those are not YouCook2's numbers."

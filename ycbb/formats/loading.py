@@ -16,7 +16,8 @@ from ycbb.core.errors import ContentError, counted, listed, named
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.progress import steps
-from ycbb.core.resample import one_frame_a_second, rescaled
+from ycbb.core.scaling import rescaled
+from ycbb.core.time import one_frame_a_second
 from ycbb.formats import gathering, identity
 from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.detection import detect

@@ -4,7 +4,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
-from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name
+from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name, video_splits
 
 
 def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[str]]:
@@ -21,8 +21,7 @@ def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, li
 def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[str]]:
     if split is not None:
         return only_split(whole, split), split_name(split), []
-    subset = np.array([split_name(name or "") for name in whole.videos.subset], object)
-    subset = subset[whole.segments.video]
+    subset = video_splits(whole)[whole.segments.video]
     names, boxed = set(subset), set(subset[np.unique(whole.box_segment)])
     if len(names) < 2 or not boxed:
         return whole, next(iter(names), None) or None, []

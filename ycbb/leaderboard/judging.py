@@ -7,6 +7,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.names import hash_of
 from ycbb.core.progress import announce
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load
@@ -22,7 +23,7 @@ from ycbb.scoring.coordinates import stated_scales
 from ycbb.scoring.outcomes import judge_predictions, predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols import protocol_named
-from ycbb.scoring.targets import Targets, hash_of
+from ycbb.scoring.targets import Targets
 
 
 def private_targets(path: Path, protocol: str, iou: float, vocabulary: Vocabulary) -> Targets:

@@ -9,7 +9,7 @@ from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import read_bytes
-from ycbb.core.names import as_text
+from ycbb.core.names import as_text, hash_of
 from ycbb.core.progress import steps
 from ycbb.formats.parsing.source import Source
 from ycbb.leaderboard.board import REFERENCE, SETTINGS, ZIPS, Board, entry_files, reference_files
@@ -19,7 +19,7 @@ from ycbb.leaderboard.transaction import PRIVATE, commit
 from ycbb.publishing.changes import Changes
 from ycbb.publishing.layout import has_captions
 from ycbb.scoring.protocols import protocol_named
-from ycbb.scoring.targets import Targets, hash_of, same_settings
+from ycbb.scoring.targets import Targets, same_settings
 
 
 @dataclass(frozen=True)

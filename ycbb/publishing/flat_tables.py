@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Ints, Objects, plain_numbers, take_or
+from ycbb.core.arrays import Ints, Objects, plain_numbers, spread
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
@@ -22,24 +22,12 @@ def as_csv(columns: Mapping[str, Objects]) -> str:
     return columns_to_csv({name: cells(name, column.tolist()) for name, column in columns.items()})
 
 
-def _segment_key(dataset: Dataset, segment: Ints) -> Columns:
-    video = dataset.videos.id[dataset.segments.video[segment]]
-    return {"video": video, "segment": dataset.segments.number[segment]}
-
-
-def _object_key(dataset: Dataset, track: Ints) -> Columns:
-    named = {"object": dataset.track_position[track], "label": dataset.tracks.label[track]}
-    return _segment_key(dataset, dataset.track_segment[track]) | named
-
-
 def _boxes(dataset: Dataset, rows: Ints) -> Columns:
-    boxes = dataset.boxes
-    return _object_key(dataset, boxes.track[rows]) | {
-        "frame": boxes.frame[rows],
-        **dict(zip(CORNERS, plain_numbers(boxes.xyxy[rows]).T, strict=True)),
-        "outside": boxes.outside[rows].astype(int),
-        "occluded": boxes.occluded[rows].astype(int),
-    }
+    """With whole numbers as such, and flags as 0 or 1. A row of -1 is blank."""
+    columns = dataset.box_columns(rows)
+    for name in (*CORNERS, "outside", "occluded"):
+        columns[name] = plain_numbers(columns[name][0].astype(float)), rows
+    return spread(columns)
 
 
 def release_tables(dataset: Dataset) -> dict[str, Columns]:
@@ -52,14 +40,14 @@ def release_tables(dataset: Dataset) -> dict[str, Columns]:
             "height": plain_numbers(videos.height),
             "split": videos.subset,
         },
-        "segments": _segment_key(dataset, np.arange(len(segments)))
+        "segments": spread(dataset.segment_columns(np.arange(len(segments))))
         | {
             "start_s": plain_numbers(segments.start_s),
             "end_s": plain_numbers(segments.end_s),
             "sentence": segments.sentence,
             "split": split,
         },
-        "objects": _object_key(dataset, np.arange(len(dataset.tracks)))
+        "objects": spread(dataset.track_columns(np.arange(len(dataset.tracks))))
         | {"frames": dataset.track_length, "split": split[dataset.track_segment]},
         "boxes": _boxes(dataset, np.arange(len(dataset.boxes)))
         | {"split": split[dataset.box_segment]},
@@ -68,14 +56,8 @@ def release_tables(dataset: Dataset) -> dict[str, Columns]:
 
 def changed_boxes(changes: Changes) -> Columns:
     """A row for each box that differs, with its old and new values side by side."""
-
-    def side(dataset: Dataset, rows: Ints) -> Columns:
-        place = np.where(rows >= 0, np.cumsum(rows >= 0) - 1, -1)
-        columns = _boxes(dataset, rows[rows >= 0]).items()
-        return {name: take_or(column.astype(object), place, None) for name, column in columns}
-
     old_rows, new_rows = map(np.concatenate, zip(*changes.boxes.values(), strict=True))
-    old, new = side(changes.old, old_rows), side(changes.new, new_rows)
+    old, new = _boxes(changes.old, old_rows), _boxes(changes.new, new_rows)
     table = {"change": np.repeat(KINDS, list(changes.box_counts.values()))}
     for name in ("video", "segment", "frame"):
         table[name] = np.where(old_rows >= 0, old.pop(name), new.pop(name))

@@ -14,7 +14,6 @@ from ycbb.core.vocabulary import Vocabulary
 
 SPLITS = TRAINING, VALIDATION, TESTING
 USUAL_SHARES = 70, 15, 15
-_OTHER_NAMES = {"valid": VALIDATION, "dev": VALIDATION}
 _MOST_CLASSES, _PARTNERS, _PASSES = 200, 256, 4
 
 
@@ -88,8 +87,8 @@ def choose_splits(
 
 
 def _own_split(dataset: Dataset, video: int) -> str | None:
-    name = split_name((dataset.videos.subset[video] or "").strip())
-    if name and (name := _OTHER_NAMES.get(name, name)) not in SPLITS:
+    name = split_name(dataset.videos.subset[video] or "")
+    if name and name not in SPLITS:
         raise InputError(
             f"the subset {quoted(dataset.videos.subset[video])} does not tell whether its boxes "
             "are private",

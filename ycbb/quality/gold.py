@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, take_or
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.combine import renamed_like
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.geometry import has_area, scaled
+from ycbb.core.geometry import has_area
 from ycbb.core.progress import steps
+from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
 from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.feedback import Miss, feedback
-from ycbb.quality.roster import is_work, worker_names
+from ycbb.quality.roster import worker_names
 from ycbb.quality.times import Clock
 from ycbb.quality.track_comparison import NOBODY, Comparison, Grid, Pair, Rule
 
@@ -158,7 +159,7 @@ def _too_strict(attempts: list[Attempt]) -> Iterator[str]:
 class _Checker:
     def __init__(self, work: Dataset, gold: Dataset, rule: Rule, vocabulary: Vocabulary) -> None:
         is_gold = gold.answers.status == GOLD
-        gold = gold.select(answers=is_gold if is_gold.any() else is_work(gold))
+        gold = gold.select(answers=is_gold if is_gold.any() else gold.answers.is_work)
         gold.require_one_answer("the gold")
         if not len(gold.boxes):
             raise InputError(
@@ -175,7 +176,7 @@ class _Checker:
         gold_segment = work.segments_in(gold)
         self.work = self._in_gold_pixels(work, gold_segment)
         self.gold_answer = answer_of[gold_segment[work.answers.segment]]
-        self.gold_answer[~is_work(work)] = -1
+        self.gold_answer[~work.answers.is_work] = -1
         self.still: dict[int, bool] = {}
         for answer in np.flatnonzero(self.gold_answer >= 0).tolist():
             if (still := self._is_still(answer)) is not None:
@@ -189,21 +190,19 @@ class _Checker:
             )
 
     def _in_gold_pixels(self, work: Dataset, gold_segment: Ints) -> Dataset:
-        gold_size = take_or(self.gold.segment_size, gold_segment, np.nan)
+        gold_size = sizes_in(work, self.gold)
         size = np.where(np.isnan(gold_size), work.segment_size, gold_size)
         self.sizes = {
             work.segment_keys[s]: tuple(size[s].tolist()) for s in np.flatnonzero(gold_segment >= 0)
         }
-        factor = np.nan_to_num(gold_size / work.segment_size, nan=1)
+        factor = scales_to(work, self.gold)
         if not len(other := np.flatnonzero((factor != 1).any(axis=1))):
             return work
         self.warnings.append(
             "The work was scaled to the gold's frame size, which differs for "
             f"{work.segment_place(other[0])}."
         )
-        return work.but(
-            boxes=work.boxes.but(xyxy=scaled(work.boxes.xyxy, factor[work.box_segment]))
-        )
+        return work.but(boxes=work.boxes.but(xyxy=boxes_scaled(work, factor)))
 
     def _is_still(self, answer: int) -> bool | None:
         """Whether an answer is to one image; None where the gold does not have its frames."""

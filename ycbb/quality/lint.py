@@ -13,6 +13,7 @@ from ycbb.core.errors import counted, quoted
 from ycbb.core.geometry import area, has_area, iou, is_finite, past_edge
 from ycbb.core.grouping import group_max, group_rows
 from ycbb.core.tables import UNLISTED
+from ycbb.core.time import timed_frames
 from ycbb.core.vocabulary import Vocabulary, fold
 
 ERROR, WARNING = "error", "warning"
@@ -130,7 +131,7 @@ def _track_checks(dataset: Dataset) -> Iterator[Check]:
     kind, first = group_rows(segment, tracks.length)
     rank = np.bincount(kind) * 2**32 + tracks.length[first] + 1
     usual = group_max(segment[first], rank, len(segments)) % 2**32 - 1
-    timed = np.rint(seconds * np.nan_to_num(dataset.videos.fps, nan=1)[segments.video])
+    timed = timed_frames(dataset)
     expected = np.where(timed > 0, timed, usual)[segment]
     length = np.where(
         tracks.length == UNLISTED, np.maximum(segments.frames[segment], expected), tracks.length

@@ -8,20 +8,12 @@ from pathlib import PurePath, PurePosixPath
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, objects
+from ycbb.core.arrays import objects
 from ycbb.core.dataset import Dataset
 from ycbb.core.grouping import factorize
 from ycbb.core.names import as_text, clip_name
-from ycbb.core.tables import GOLD
 
-PREDICTION, CANCELLED = "prediction", "cancelled"
-"""The statuses of a model's starting boxes, and of a task that a worker skipped."""
 _GUESSED = "guessed_worker"
-
-
-def is_work(dataset: Dataset) -> Bools:
-    status = dataset.answers.status
-    return np.asarray((status != GOLD) & (status != PREDICTION) & (status != CANCELLED))
 
 
 def worker_names(work: Dataset) -> list[str]:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, take_or
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset, frame_keys
-from ycbb.core.geometry import iou, scaled
+from ycbb.core.geometry import iou
 from ycbb.core.grouping import group_max, group_sum, join
+from ycbb.core.scaling import boxes_scaled, scales_to
 from ycbb.core.vocabulary import Vocabulary
 
 SAME_BOX_PX = 1.0
@@ -31,7 +32,6 @@ class _Placed:
 
 def _placed(dataset: Dataset, work: Dataset, label: Ints) -> _Placed:
     twin = dataset.segments_in(work)
-    factor = np.nan_to_num(take_or(work.segment_size, twin, np.nan) / dataset.segment_size, nan=1)
     row = np.flatnonzero(dataset.in_view & (twin >= 0)[dataset.box_segment])
     own, boxes = dataset.box_segment[row], dataset.boxes
     return _Placed(
@@ -39,7 +39,7 @@ def _placed(dataset: Dataset, work: Dataset, label: Ints) -> _Placed:
         twin[own],
         boxes.frame[row],
         label[boxes.track[row]],
-        scaled(boxes.xyxy[row], factor[own]),
+        boxes_scaled(dataset, scales_to(dataset, work))[row],
     )
 
 

@@ -12,7 +12,7 @@ from ycbb.core.arrays import Bools, Floats, Ints, plain_number, present, ratio
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_sum
-from ycbb.core.tables import REJECTED
+from ycbb.core.tables import CANCELLED, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
@@ -29,7 +29,7 @@ from ycbb.quality.evidence import (
 )
 from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.quality.matching import Matching
-from ycbb.quality.roster import CANCELLED, is_work, worker_names
+from ycbb.quality.roster import worker_names
 
 NO_PASS, COPIED, NEVER_MOVED, TOO_FAST = "no-pass", "copied", "never-moved", "too-fast"
 UNTOUCHED, LOW_AGREEMENT = "untouched", "low-agreement"
@@ -116,8 +116,8 @@ def review(
     decided: Mapping[int, str],
 ) -> Review:
     """`decided` has a person's decision on some answers, by row."""
-    rows = np.flatnonzero(is_work(given))
-    work = given if len(rows) == len(given.answers) else given.select(answers=is_work(given))
+    rows = np.flatnonzero(given.answers.is_work)
+    work = given if len(rows) == len(given.answers) else given.select(answers=given.answers.is_work)
     answers, names = work.answers, worker_names(work)
     worker, _ = factorize(names)
     if not len(rows):
@@ -247,7 +247,7 @@ def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[str]:
     warnings = list(check.warnings if check else work.origin.warnings)
     if check:
         tested = {batch for _, batch in check.by_batch}
-        batches = work.answers.batch[is_work(work)]
+        batches = work.answers.batch[work.answers.is_work]
         warnings += [
             f"No attempt at a gold clip was judged in batch {batch or '(none)'}, so the gold says "
             f"nothing of its {counted(count, 'answer')}."

@@ -10,6 +10,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.geometry import from_xywh, scaled
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.scaling import scale_between, sizes_in
 from ycbb.core.tables import UNLISTED
 
 ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
@@ -109,6 +110,5 @@ def stated_scales(predictions: Dataset, reference: Dataset) -> Floats | None:
     """For each reference segment, its frame over the predictions' own. None where all agree."""
     if np.isnan(predictions.videos.width).all():
         return None
-    stated = take_or(predictions.segment_size, reference.segments_in(predictions), np.nan)
-    scale = np.nan_to_num(reference.segment_size / stated, nan=1)
+    scale = scale_between(sizes_in(reference, predictions), reference.segment_size)
     return np.asarray(scale) if (scale != 1).any() else None

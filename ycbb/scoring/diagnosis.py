@@ -12,6 +12,7 @@ import numpy as np
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.geometry import has_area, iou, is_finite, scaled
 from ycbb.core.grouping import rank_in_group
+from ycbb.core.scaling import scale_between
 from ycbb.scoring.coordinates import ORDERS, Coordinates, stated_scales
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
@@ -49,7 +50,7 @@ class _Sample:
     def of(cls, targets: Targets, rows: Ints, written: Floats, scale: Floats | None) -> "_Sample":
         own, size = targets.xyxy.take(rows, axis=0), targets.size.take(rows, axis=0)
         other = _strangers(targets.class_[rows], targets.video[rows])
-        stranger = scaled(own[other], np.nan_to_num(size / size[other], nan=1))
+        stranger = scaled(own[other], scale_between(size[other], size))
         by_row = None if scale is None else scale[targets.segment[rows]]
         return cls(written, size, by_row, targets.track[rows], own, stranger)
 

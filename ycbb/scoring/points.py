@@ -10,6 +10,7 @@ from ycbb.core.arrays import Floats, as_array, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import group_max
+from ycbb.core.scaling import scale_between
 from ycbb.scoring import diagnosis
 from ycbb.scoring.adapting.advice import Advice
 from ycbb.scoring.adapting.convention import Convention
@@ -46,7 +47,7 @@ def peaks(reference: Dataset, heat_maps: Iterable[Any]) -> Floats:
             place=reference.segment_place(segment[row]),
             remedy="Resize each map to its video's frame.",
         )
-    return np.asarray((cell + 0.5) * np.nan_to_num(size / cells, nan=1) - 0.5)
+    return np.asarray((cell + 0.5) * scale_between(cells, size) - 0.5)
 
 
 class PointTrials(Trials):

@@ -1,6 +1,5 @@
 """The reference boxes that count, prepared once so that each score is a few array operations."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +9,7 @@ from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import OWN_PROTOCOL, Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import group_rows
+from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.protocols import Protocol
 from ycbb.version import __version__
@@ -137,10 +137,3 @@ def same_settings(first: str, second: str) -> bool:
     )
     optional = {"divisor"} - (set(ours) & set(theirs))
     return all(ours.get(key) == theirs.get(key) for key in {*ours, *theirs} - optional - {"ycbb"})
-
-
-def hash_of(*parts: bytes) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()

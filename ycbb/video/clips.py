@@ -9,6 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from ycbb.core.errors import InputError
+from ycbb.core.time import frame_time_s
 from ycbb.video.finding import IMAGE_SUFFIXES
 from ycbb.video.images import open_image
 
@@ -41,7 +42,7 @@ class Clip:
         return self.path.suffix.lower() in IMAGE_SUFFIXES
 
     def time_s(self, frame: float) -> float:
-        return self.start_s + (frame + 0.5) / self.fps
+        return frame_time_s(frame, self.fps, self.start_s)
 
     def pictures_at(self, times_s: Iterable[float]) -> Iterator[Image.Image]:
         if self.is_still:

@@ -15,7 +15,8 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
-from ycbb.core.resample import benchmark_size
+from ycbb.core.scaling import benchmark_size
+from ycbb.core.time import frame_time_s, timed_frames
 from ycbb.video.finding import MediaFolder
 from ycbb.video.images import open_image
 
@@ -65,7 +66,6 @@ class FrameSource:
         self.threads = threads
         self.dataset, self.media, self.coverage = dataset, media, Coverage()
         self._segment_rows = offsets(dataset.segments.video, len(dataset.videos))
-        self._fps = np.nan_to_num(dataset.videos.fps, nan=1)
         if any(media.video(name) and not media.still(name) for name in dataset.videos.id):
             import ycbb.video.decoding  # noqa: F401 - a missing extra should show before any work
 
@@ -75,9 +75,7 @@ class FrameSource:
     @cached_property
     def frame_counts(self) -> Ints:
         segments = self.dataset.segments
-        timed = np.nan_to_num(
-            np.rint((segments.end_s - segments.start_s) * self._fps[segments.video])
-        )
+        timed = np.nan_to_num(timed_frames(self.dataset))
         counts = np.where(segments.frames > 0, segments.frames, timed.clip(0, MAX_FRAME)).astype(
             np.int64
         )
@@ -184,7 +182,9 @@ class FrameSource:
         from ycbb.video.decoding import pictures_at
 
         starts = np.nan_to_num(dataset.segments.start_s)
-        timed = sorted((starts[s] + (k + 0.5) / self._fps[video], s, k) for s, k in wanted)
+        timed = sorted(
+            (frame_time_s(k, dataset.segment_fps[s], starts[s]), s, k) for s, k in wanted
+        )
         pictures = pictures_at(path, [time_s for time_s, _, _ in timed], self.threads)
         yield from ((s, k, picture) for picture, (_, s, k) in zip(pictures, timed, strict=False))
 

@@ -15,12 +15,11 @@ from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.files import read_text
-from ycbb.core.names import clip_name, parse_frame_name
+from ycbb.core.names import clip_name, hash_of, parse_frame_name
 from ycbb.core.progress import steps
 from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.formats.loading import load
 from ycbb.official import finding
-from ycbb.scoring.targets import hash_of
 
 _ANNOTATIONS = {subset: name for name, subset in finding.SUBSETS.items()}
 # The official download has this hash of sorted validation frame names, and this many sentences.

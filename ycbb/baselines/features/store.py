@@ -27,14 +27,13 @@ from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.files import new_folder, note_input, read_bytes, write_file
-from ycbb.core.names import plain_name, safe_name
+from ycbb.core.names import hash_of, plain_name, safe_name
 from ycbb.core.splits import split_name
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats.loading import load, read_source
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.stored import Stored
 from ycbb.formats.yc2bb import writer as yc2bb_writer
-from ycbb.scoring.targets import hash_of
 
 RELEASED = "released"
 _MANIFEST = "manifest.json"
@@ -196,7 +195,9 @@ class Store:
         return sorted(plain_name(path.parent.name) for path in self.folder.glob("[!.]*/index.npy"))
 
     def split(self, name: str) -> Split:
-        name = split_name(name)
+        # An earlier release kept a subset such as "valid" under that very name.
+        stored = {split_name(each): each for each in self.split_names}
+        name = name if name in self.split_names else stored.get(split_name(name), name)
         if name not in self.split_names:
             remedy = f"It has: {listed(self.split_names, 6) or 'none'}."
             raise InputError(

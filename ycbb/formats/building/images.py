@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ycbb.core.arrays import Ints, Objects, objects
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import listed, named, quoted
-from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
+from ycbb.core.grouping import factorize, group_max, link_rows
 from ycbb.core.names import distinct_stems, parse_frame_name, stem_of
+from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.parsing.source import Source
 
@@ -61,8 +62,7 @@ def from_images(
     answer, box_frame = segment[boxes.track], frame[boxes.track]
     label, _ = factorize(labels)
     identity = np.zeros(len(boxes), np.int64) if ids is None else ids
-    rank = rank_in_group(group_rows(answer, identity, label, box_frame)[0])
-    track, first = group_rows(answer, identity, label, rank)
+    track, first = link_rows(answer, identity, label, frame=box_frame)
     names = objects(None if ids is None or key < 0 else key for key in identity[first].tolist())
     return assemble(
         Videos.from_rows(

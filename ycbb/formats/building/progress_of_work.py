@@ -7,15 +7,8 @@ import numpy as np
 from ycbb.core.arrays import objects, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
-from ycbb.core.tables import APPROVED, GOLD, REJECTED
+from ycbb.core.tables import STATUS_OF
 
-_STATUS_WORDS = {
-    APPROVED: "approve accept accepted",
-    REJECTED: "reject denied declined refused",
-    "cancelled": "canceled skipped",
-    **dict.fromkeys((GOLD, "prediction", "submitted", "pending", "completed", "done"), ""),
-}
-_STATUS_OF = {word: key for key, words in _STATUS_WORDS.items() for word in (key, *words.split())}
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]+Z?)?")
 
 
@@ -30,7 +23,7 @@ def tidied(dataset: Dataset) -> Dataset:
 
 def _with_known_statuses(dataset: Dataset) -> Dataset:
     words = set(dataset.answers.status) - {None}
-    meaning = {word: _STATUS_OF.get(word.strip().lower()) for word in words}
+    meaning = {word: STATUS_OF.get(word.strip().lower()) for word in words}
     status = objects(meaning.get(word) or word for word in dataset.answers.status)
     dataset = dataset.but(answers=dataset.answers.but(status=status))
     if not (unknown := sorted(word for word in words if not meaning[word])):

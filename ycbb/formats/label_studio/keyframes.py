@@ -13,6 +13,7 @@ from ycbb.core.dataset import frame_keys
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_slots
 from ycbb.core.tables import Boxes
+from ycbb.core.time import middle_frames
 from ycbb.formats.label_studio.layouts import Region
 from ycbb.formats.label_studio.pixels import in_percent, measures
 from ycbb.formats.parsing.source import Source
@@ -68,7 +69,7 @@ def shown_boxes(
     check_slots(int((stop - first).sum()), source.file)
     left, offset = expand(stop - first)
     frame = first[left] + offset
-    since = np.floor((frame + 0.5) * pace[track[left]]) + 1 - at[left]
+    since = middle_frames(frame, pace[track[left]]) + 1 - at[left]
     change = shape[right[left]] - shape[left]
     change[:, 4] = (change[:, 4] + 180) % 360 - 180  # It turns the shorter way.
     between = shape[left] + change * (since / np.maximum(at[right] - at, 1)[left])[:, None]

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from ycbb.core.errors import counted
+from ycbb.core.tables import CANCELLED, PREDICTION
 from ycbb.formats.building.stamps import Stamp
 from ycbb.formats.parsing.json_documents import converted, parse_json
 from ycbb.formats.parsing.source import Source
@@ -190,7 +191,7 @@ def _task(
     for number, each in enumerate(given, start=1):
         within = f"{place}, prediction {number}"
         answer = converted(source, each, _Answer, within)
-        row = {"worker": answer.model_version or None, "status": "prediction"}
+        row = {"worker": answer.model_version or None, "status": PREDICTION}
         row["assignment"] = START_KEY if stamp and START_KEY in data else _text(answer.id)
         answers.append(Answer(within, row, _regions(export, answer.result or [], within)))
     return Task(place, data, stamp, answers)
@@ -205,7 +206,7 @@ def _row(answer: _Answer) -> dict[str, Any]:
     return {
         "worker": _text(user.email or user.id if isinstance(user, _User) else user),
         "assignment": _text(answer.id),
-        "status": "cancelled" if answer.was_cancelled or answer.skipped else None,
+        "status": CANCELLED if answer.was_cancelled or answer.skipped else None,
         "submitted_at": _text(answer.updated_at or answer.created_at),
         "work_time_s": seconds if seconds is not None and 0 <= seconds < 1e12 else None,
     }

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ycbb.core.arrays import objects
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, named
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.origin import Origin
+from ycbb.core.tables import PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.label_studio import keyframes, layouts, media, occlusion, pixels
 from ycbb.formats.label_studio.layouts import OCCLUDED, START_KEY, Answer, Region, Task
 from ycbb.formats.parsing.source import Source
@@ -91,7 +92,7 @@ class _Rows:
                     continue
                 self.started.add(key)
             row = stamp.answer_row if stamp else {}
-            if answer.row["status"] == "prediction":
+            if answer.row["status"] == PREDICTION:
                 row.pop("extra", None)
             row |= {name: value for name, value in answer.row.items() if value is not None}
             if shown.frame is not None:
@@ -202,7 +203,7 @@ class _Rows:
 def without_repeats(dataset: Dataset) -> Dataset:
     """A project exported twice repeats its annotations; the one changed last counts."""
     answers, latest = dataset.answers, dict[object, int]()
-    is_model = answers.status == "prediction"
+    is_model = answers.status == PREDICTION
     keys = list(zip(answers.assignment, answers.segment, answers.batch, is_model, strict=True))
     for row in sorted(range(len(answers)), key=lambda row: answers.submitted_at[row] or ""):
         latest[(*keys[row], answers.worker[row]) if keys[row][0] else row] = row

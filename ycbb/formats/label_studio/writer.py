@@ -14,7 +14,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import offsets
 from ycbb.core.names import clip_name, frame_name
-from ycbb.core.tables import Boxes
+from ycbb.core.tables import CANCELLED, PREDICTION, Boxes
 from ycbb.formats.building.stamps import COLOURS, Card, Stamp
 from ycbb.formats.format import Destination
 from ycbb.formats.label_studio.layouts import OCCLUDED, STAMP_KEY, START_KEY
@@ -54,11 +54,11 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
         for each in answers:
             status = each.answers.status[0]
             result: Json = {"result": results(each, stamp, as_stills)}
-            if status == "prediction" or present(each.boxes.score).any():
+            if status == PREDICTION or present(each.boxes.score).any():
                 result["model_version"] = each.answers.worker[0] or "model"
                 entry.setdefault("predictions", []).append(result)
             else:
-                result["was_cancelled"] = status == "cancelled"
+                result["was_cancelled"] = status == CANCELLED
                 entry.setdefault("annotations", []).append(result)
         tasks.append(entry)
     if len(rates := set(dataset.videos.fps[present(dataset.videos.fps)].tolist()) - {1}):

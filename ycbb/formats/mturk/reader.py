@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ycbb.core.arrays import Floats, Ints, Objects, objects, present
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import ContentError, counted
 from ycbb.core.geometry import has_area, past_edge
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.limits import MAX_SIDE_PX
 from ycbb.core.names import parse_frame_name
+from ycbb.core.origin import Origin
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.mturk import columns, is_header

@@ -11,9 +11,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import numpy as np
 
-from ycbb.core.dataset import OWN_PROTOCOL, WORD, Dataset, Origin, assemble
+from ycbb.core.dataset import OWN_PROTOCOL, WORD, Dataset, assemble
 from ycbb.core.errors import named
 from ycbb.core.limits import MAX_SEGMENT
+from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.neighbours import ANET_SPLITS
 from ycbb.formats.neighbours.companions import optional_companion

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ycbb.core.dataset import OWN_PROTOCOL, Dataset, Origin, assemble
+from ycbb.core.dataset import OWN_PROTOCOL, Dataset, assemble
 from ycbb.core.errors import named
 from ycbb.core.grouping import factorize, rank_in_group
 from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.parsing.source import Source
 

@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from ycbb.core.arrays import Floats, objects, present, take_or
-from ycbb.core.dataset import Origin
 from ycbb.core.errors import quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.names import parse_clip_name, parse_frame_name
+from ycbb.core.origin import Origin
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.json_documents import REJECTED

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ycbb.core.arrays import Bools, Ints, Objects, objects, present
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import listed, quoted
 from ycbb.core.geometry import CORNERS
-from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
+from ycbb.core.grouping import factorize, group_max, group_rows, link_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.names import is_position, natural_order, object_name
+from ycbb.core.origin import Origin
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import fold
 from ycbb.formats.building.lookalikes import lookalike_warnings
@@ -277,8 +278,7 @@ def _tracks(
         answer, frame, identity, label = answer[rows], frame[rows], identity[rows], label[rows]
     named = present(ids)[identity]
     if not named.any():
-        rank = rank_in_group(group_rows(answer, label, frame)[0])
-        track, first = _in_file_order(answer, label, rank)
+        track, first = _in_file_order(link_rows(answer, label, frame=frame)[0])
         return track, rows[first]
 
     def place(row: int) -> str:

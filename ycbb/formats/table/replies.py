@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ycbb.core.arrays import objects
-from ycbb.core.dataset import Origin
 from ycbb.core.errors import counted, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
+from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.vocabulary import fold
 from ycbb.formats.parsing.sheet import Sheet

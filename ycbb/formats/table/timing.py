@@ -1,12 +1,14 @@
-"""From a row's time to its segment and frame. Frame k shows the time `start + k + 0.5` seconds."""
+"""From a row's time to its segment and frame."""
 
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints, take_or
-from ycbb.core.dataset import Dataset, Origin
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import best_rows, factorize, group_rows, join
 from ycbb.core.limits import MAX_SEGMENT
+from ycbb.core.origin import Origin
+from ycbb.core.time import frame_at
 from ycbb.formats.parsing.sheet import Sheet
 
 
@@ -23,12 +25,10 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         start = np.where(
             np.isnan(start), take_or(reference.segments.start_s, segment, np.nan), start
         )
-        fps = take_or(
-            np.nan_to_num(reference.videos.fps, nan=1)[reference.segments.video], segment, 1
-        )
+        fps = take_or(reference.segment_fps, segment, 1)
         length = take_or(reference.segments.frames.astype(float), segment, np.inf)
-    place = (time_s[rows] - np.nan_to_num(start)) * fps
-    frame = np.floor(place + 1e-9)
+    since_s = time_s[rows] - np.nan_to_num(start)
+    frame, place = frame_at(since_s, fps), since_s * fps
     notes = []
     if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
         remedy = " Its start is unknown, so if they count into the video, give `captions=`."
@@ -69,7 +69,7 @@ def _segments(sheet: Sheet, reference: Dataset | None, time_s: Floats) -> tuple[
     video = factorize([*reference.videos.id, *ids])[0][len(reference.videos) :]
     rows, segment = join(video, segments.video)
     start = segments.start_s[segment]
-    fps = np.nan_to_num(reference.videos.fps, nan=1)[segments.video[segment]]
+    fps = reference.segment_fps[segment]
     inside = (time_s[rows] >= start) & (time_s[rows] < start + segments.frames[segment] / fps)
     return rows[inside], segments.number[segment[inside]], segment[inside]
 

@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Ints, Objects, objects, plain_numbers, present, take_or
+from ycbb.core.arrays import Column, Ints, Objects, objects, plain_numbers, present, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, group_max, rank_in_group
 from ycbb.core.tables import SHOWN_BY_DEFAULT
+from ycbb.core.time import times_in_video_s
 from ycbb.formats.format import Destination
 from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Column = tuple[Objects, Ints]
-"""The values of some table, and the row of it that each output row shows; -1 is blank."""
 
 
 def write(dataset: Dataset, destination: Destination) -> bytes:
@@ -111,22 +109,19 @@ def query_columns(dataset: Dataset, to_fill: tuple[str, ...] = CORNERS) -> dict[
     """A row for every slot, visible or not, with blank coordinates to fill in."""
     track, frame = dataset.slots()
     segment, every = dataset.track_segment[track], np.arange(len(track))
-    fps = np.nan_to_num(dataset.videos.fps, nan=1)[dataset.segments.video[segment]]
-    time_s = plain_numbers(dataset.segments.start_s[segment] + (frame + 0.5) / fps)
+    time_s = plain_numbers(times_in_video_s(dataset, segment, frame))
     context = _in_use(_context(dataset, segment) | {"time_s": (time_s, every)})
     blank = (objects([]), np.full(len(track), -1))
     return _address(dataset, segment, track, frame) | context | dict.fromkeys(to_fill, blank)
 
 
 def _address(dataset: Dataset, segment: Ints, track: Ints, frame: Ints) -> dict[str, Column]:
-    return {
-        "video": (dataset.videos.id, dataset.segments.video[segment]),
-        "segment": (dataset.segments.number.astype(object), segment),
-        "object": (dataset.track_position.astype(object), track),
-        **({"object_name": (dataset.track_names, track)} if dataset.has_own_names else {}),
-        "label": (dataset.tracks.label, track),
-        "frame": (np.arange(frame.max(initial=0) + 1).astype(object), frame),
-    }
+    columns = dataset.track_columns(track, segment)
+    label = columns.pop("label")
+    if dataset.has_own_names:
+        columns["object_name"] = dataset.track_names, track
+    columns |= {"label": label, "frame": (np.arange(frame.max(initial=0) + 1), frame)}
+    return {name: (values.astype(object), rows) for name, (values, rows) in columns.items()}
 
 
 def _context(dataset: Dataset, segment: Ints) -> dict[str, Column]:

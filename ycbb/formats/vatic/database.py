@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import factorize
 from ycbb.core.names import parse_clip_name
+from ycbb.core.origin import Origin
 from ycbb.core.tables import APPROVED, GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.building.keyframes import filled
 from ycbb.formats.parsing.source import Source

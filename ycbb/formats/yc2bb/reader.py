@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from ycbb.core.arrays import Bools, Ints, objects, present
-from ycbb.core.dataset import Dataset, Origin, assemble
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import ContentError, named
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_version
+from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.tables import UNLISTED, Answers, Segments, Tracks, Videos, extra_columns
 from ycbb.formats.parsing.json_documents import REJECTED, nested_keys, parse_json

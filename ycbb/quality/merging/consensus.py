@@ -11,7 +11,7 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import expand, factorize, group_mean, join
-from ycbb.core.tables import REJECTED, Answers, Tracks
+from ycbb.core.tables import CANCELLED, REJECTED, Answers, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.agreement import answer_agreement
 from ycbb.quality.evidence import Bar
@@ -21,7 +21,7 @@ from ycbb.quality.merging import verification
 from ycbb.quality.merging.fusion import Fusion, fuse
 from ycbb.quality.merging.linking import linked_across_frames
 from ycbb.quality.merging.selection import Selection, select
-from ycbb.quality.roster import is_work, worker_names
+from ycbb.quality.roster import worker_names
 from ycbb.quality.verdicts import campaign_warnings
 
 Credit = Mapping[str, str | int]
@@ -72,7 +72,11 @@ def merge(
     warnings = campaign_warnings(work, check)
     answered = np.bincount(work.answers.segment, minlength=len(work.segments)) > 0
     work = work.select(segments=answered)
-    names = [name for name, counts in zip(worker_names(work), is_work(work), strict=True) if counts]
+    names = [
+        name
+        for name, counts in zip(worker_names(work), work.answers.is_work, strict=True)
+        if counts
+    ]
     checks = None
     if verified is not None:
         warnings += verified.origin.warnings
@@ -139,7 +143,7 @@ def _in_segments_of(work: Dataset, verified: Dataset) -> Dataset:
     answers = verified.answers
     marked = answers.but({**answers.extra, "is_bare": verification.is_bare(verified).tolist()})
     theirs = verified.but(answers=marked).select(
-        answers=is_work(verified) & (answers.status != REJECTED)
+        answers=verified.answers.is_work & (answers.status != REJECTED)
     )
     both = combine([work.select(answers=np.zeros(len(work.answers), bool)), theirs])
     return both.but(origin=verified.origin)
@@ -173,7 +177,7 @@ def _why_left_out(
     used, drew = set(segment[chosen.used]), set(segment[chosen.used][chosen.matching.answer])
     unused = {
         name: set(segment[chosen.left_out[name]])
-        for name in ("rejected", "unqualified", "cancelled")
+        for name in (REJECTED, "unqualified", CANCELLED)
         if name in chosen.left_out
     }
 
@@ -266,7 +270,7 @@ def shared_out(queue: Sequence[Task], verifiers: Sequence[str], work: Dataset) -
     own = {
         (*work.segment_keys[s], name)
         for s, name, counts in zip(
-            work.answers.segment, worker_names(work), is_work(work), strict=True
+            work.answers.segment, worker_names(work), work.answers.is_work, strict=True
         )
         if counts
     }

@@ -11,13 +11,13 @@ from ycbb.core.arrays import Bools, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import factorize
-from ycbb.core.tables import GOLD, REJECTED
+from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.copying import find_copies
 from ycbb.quality.evidence import ACCEPT, REJECT, Bar, standings
 from ycbb.quality.gold import GoldCheck
 from ycbb.quality.matching import Matching
-from ycbb.quality.roster import CANCELLED, PREDICTION, worker_names
+from ycbb.quality.roster import worker_names
 from ycbb.quality.times import Clock
 
 _LEAST_PRECISION_SHARE = 0.9
@@ -48,9 +48,9 @@ def select(
         for wanted in (ACCEPT, REJECT)
     )
     left_out = {name: status == name for name in (GOLD, PREDICTION, CANCELLED)}
-    left_out["rejected"] = ((status == REJECTED) & ~accepted) | rejected
+    left_out[REJECTED] = ((status == REJECTED) & ~accepted) | rejected
     used = ~np.any(list(left_out.values()), axis=0)
-    left_out["rejected"] &= ~(left_out[GOLD] | left_out[PREDICTION] | left_out[CANCELLED])
+    left_out[REJECTED] &= ~(left_out[GOLD] | left_out[PREDICTION] | left_out[CANCELLED])
     if check:
         left_out["unqualified"] = used & ~accepted & _unqualified(work, names, check, bar)
         used = used & ~left_out["unqualified"]

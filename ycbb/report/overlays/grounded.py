@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 from ycbb.core.arrays import Bools, Floats
 from ycbb.core.geometry import iou
 from ycbb.core.progress import steps
+from ycbb.core.time import frame_time_s
 from ycbb.report.overlays import sheets
 from ycbb.report.overlays.panels import Mark, Note, Panel, object_colour
 from ycbb.video.clips import Clip
@@ -60,9 +61,9 @@ class Grounded:
 
         clip = self.clip
         fps = min(max(round(rate_and_length(clip.path)[0]), 1), _MOST_FILM_FPS)
-        pictures = clip.pictures_at(clip.start_s + (k + 0.5) / fps for k in count())
+        pictures = clip.pictures_at(frame_time_s(k, fps, clip.start_s) for k in count())
         moments = (
-            sheets.Strip(heading, [[self._panel(picture, (k + 0.5) / fps * clip.fps - 0.5)]])
+            sheets.Strip(heading, [[self._panel(picture, frame_time_s(k, fps) * clip.fps - 0.5)]])
             for k, picture in enumerate(pictures)
         )
         total = round(self.boxes.shape[1] / clip.fps * fps)

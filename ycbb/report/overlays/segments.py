@@ -18,7 +18,7 @@ from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import group_mean
 from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
-from ycbb.core.resample import WIDTH_PX
+from ycbb.core.scaling import WIDTH_PX
 from ycbb.report.colours import SKY, VERMILION, YELLOW
 from ycbb.report.overlays import sheets
 from ycbb.report.overlays.panels import Mark, Note, Panel, object_colour

@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, present
+from ycbb.core.arrays import Bools, Ints, present
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, quoted
-from ycbb.core.grouping import expand, factorize, group_max, group_rows, rank_in_group
+from ycbb.core.grouping import (
+    expand,
+    factorize,
+    group_max,
+    group_rows,
+    link_rows,
+    rank_by,
+    rank_in_group,
+)
 from ycbb.core.tables import DETECTION, UNLISTED, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.pairing import Pairing
@@ -58,19 +66,12 @@ def with_top_scores(pairing: Pairing) -> Dataset:
         is_loose[boxes.track] * 1,
     )
     merit = np.where(predictions.visible, np.nan_to_num(boxes.score, nan=-1e300), -np.inf)
-    is_kept = _ranks(cell, -merit) < wanted
+    is_kept = rank_by(cell, -merit) < wanted
     # A class with no box to spare keeps its tracks as they are.
     kind, _ = group_rows(predictions.tracks.answer, pairing.class_)
     is_loose &= np.bincount(kind, is_loose)[kind] > pairing.unnamed_of_kind
     kept = predictions.but(boxes=boxes.take(is_kept | ~is_loose[boxes.track]))
     return _relinked(kept, pairing.class_, is_loose)
-
-
-def _ranks(group: Ints, values: Floats) -> Ints:
-    """From the lowest value of each group, with ties in the order of the rows."""
-    order, rank = np.argsort(values, kind="stable"), np.empty(len(group), np.int64)
-    rank[order] = rank_in_group(group[order])
-    return rank
 
 
 def _relinked(
@@ -86,8 +87,8 @@ def _relinked(
         return predictions
     tracks, boxes = predictions.tracks, predictions.boxes
     group, first = group_rows(tracks.answer, kind, np.arange(1, len(tracks) + 1) * ~is_loose)
-    cell, _ = group_rows(group[boxes.track], boxes.frame)
-    rank = rank_in_group(cell) if is_later is None else _ranks(cell, is_later)
+    linked, start = link_rows(group[boxes.track], frame=boxes.frame, turn=is_later)
+    rank = rank_in_group(group[boxes.track[start]])[linked]
     counts = group_max(group[boxes.track], rank + 1, len(first), 1)
     owner, _ = expand(counts)
     source, order = first[owner], np.argsort(first[owner], kind="stable")

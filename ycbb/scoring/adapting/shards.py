@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, present
+from ycbb.core.arrays import Bools
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
+from ycbb.core.names import is_position
 from ycbb.core.vocabulary import Vocabulary
 
 _SAME_PX = 0.5
@@ -46,8 +47,8 @@ def united(predictions: Dataset, vocabulary: Vocabulary) -> Dataset:
 
 def _positions(predictions: Dataset) -> np.ndarray:
     """A shard may lack some objects, so their numbers say more than their places in it."""
-    names = np.where(present(predictions.track_names), predictions.track_names, "")
-    numbers = np.array([int(name) if name.isdecimal() and len(name) < 9 else -1 for name in names])
+    names = predictions.track_names
+    numbers = np.array([int(name) if is_position(name) else -1 for name in names])
     return np.where(numbers >= 0, numbers, predictions.track_position)
 
 

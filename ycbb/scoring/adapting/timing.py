@@ -7,8 +7,8 @@ from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import expand, group_max, offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
-from ycbb.core.resample import middle_frames
 from ycbb.core.tables import UNLISTED
+from ycbb.core.time import middle_frames
 
 _USUAL_RATES = np.array([2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 24, 25, 30, 48, 50, 60])
 

@@ -8,6 +8,7 @@ from ycbb.core.arrays import Bools, Ints, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.grouping import best_rows, factorize, group_rows, join
+from ycbb.core.time import times_in_video_s
 from ycbb.scoring.pairing import Pairing, nameless
 from ycbb.scoring.rules.pairings import ByClass, Candidates
 
@@ -78,7 +79,5 @@ class ByMoment(ByClass):
 
 def _seconds(dataset: Dataset) -> Ints:
     """The second of its video that each box shows, or -1."""
-    segment = dataset.box_segment
-    fps = np.nan_to_num(dataset.videos.fps, nan=1)[dataset.segments.video[segment]]
-    time_s = dataset.segments.start_s[segment] + (dataset.boxes.frame + 0.5) / fps
+    time_s = times_in_video_s(dataset, dataset.box_segment, dataset.boxes.frame)
     return np.asarray(np.nan_to_num(time_s, nan=-1).astype(np.int64))

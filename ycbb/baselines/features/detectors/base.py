@@ -13,7 +13,7 @@ from torch import Tensor
 from ycbb.baselines.features.detectors import eight_bit
 from ycbb.baselines.hardware import PRECISIONS, Hardware
 from ycbb.core.errors import InputError, quoted
-from ycbb.scoring.targets import hash_of
+from ycbb.core.names import hash_of
 
 DEFAULT = "google/owlvit-base-patch32"
 FAMILIES = {"owlvit": "owl.OwlVit", "owlv2": "owl.OwlV2"}

@@ -1,20 +1,46 @@
-"""Bring annotations to YC2-BB's conventions: one frame a second, 720 pixels wide."""
+"""When a frame is shown, and how frames at another rate become the benchmark's one a second.
+
+Frame k of a segment shows the middle of its stretch: the time `start + (k + 0.5) / fps`.
+"""
+
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.geometry import scaled
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import UNLISTED, WHOLE_SEGMENT
 
-WIDTH_PX = 720
+Number = TypeVar("Number", float, Floats)
 
 
-def middle_frames(seconds: Ints, fps: float) -> Ints:
+def frame_time_s(frame: Number, fps: Any = 1, start_s: Any = 0) -> Number:
+    time_s: Number = start_s + (frame + 0.5) / fps
+    return time_s
+
+
+def times_in_video_s(dataset: Dataset, segment: Ints, frame: Ints) -> Floats:
+    """NaN where a segment's start is unknown."""
+    return frame_time_s(frame, dataset.segment_fps[segment], dataset.segments.start_s[segment])
+
+
+def frame_at(time_s: Floats, fps: Floats | float) -> Floats:
+    """The frame whose stretch holds this time since the segment's start."""
     # The nudge keeps 12.5 * 29.52 from landing just under its whole number.
-    return np.floor((seconds + 0.5) * fps + 1e-9).astype(np.int64)
+    return np.asarray(np.floor(time_s * fps + 1e-9))
+
+
+def middle_frames(seconds: Ints, fps: Floats | float) -> Ints:
+    """For each of the benchmark's frames, the one at this rate that shows the same moment."""
+    return frame_at(frame_time_s(seconds), fps).astype(np.int64)
+
+
+def timed_frames(dataset: Dataset) -> Floats:
+    """How many frames each segment's start and end stand for; NaN where they are unknown."""
+    segments = dataset.segments
+    return np.asarray(np.rint((segments.end_s - segments.start_s) * dataset.segment_fps))
 
 
 def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
@@ -59,19 +85,4 @@ def _by_seconds(dataset: Dataset, step: int) -> Dataset:
         answers=answers.but(start_frame=answers.start_frame // step, stop_frame=stop, frame_step=1),
         tracks=dataset.tracks.but(length=UNLISTED, first_incomplete=-1),
         boxes=dataset.boxes.but(frame=dataset.boxes.frame // step),
-    )
-
-
-def benchmark_size(size: Floats) -> Floats:
-    """The 720-wide size with the same aspect ratio."""
-    return np.asarray(np.maximum(np.floor(size * WIDTH_PX / size[..., :1] + 0.5), 1))
-
-
-def rescaled(dataset: Dataset) -> Dataset:
-    dataset.require_sizes("`rescale=True`", "Give it with `size=` or in a manifest.")
-    size = benchmark_size(dataset.videos.size)
-    factor = (size / dataset.videos.size)[dataset.segments.video[dataset.box_segment]]
-    return dataset.but(
-        videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]),
-        boxes=dataset.boxes.but(xyxy=scaled(dataset.boxes.xyxy, factor)),
     )

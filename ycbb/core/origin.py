@@ -1,0 +1,49 @@
+"""What a reader has to say about the file that a Dataset came from."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Origin:
+    """It is not stored with the Dataset."""
+
+    file: str | None = None
+    format: str | None = None
+    named_by_file: bool = False
+    """Whether it is one clip, whose name `formats/identity.py` decides."""
+    stated_name: str | None = None
+    """What such a clip calls itself."""
+    is_segment: bool = False
+    """Whether that name tells a segment, and not just a video."""
+    is_cut: bool = False
+    """Whether its frames are numbered as in a longer video, of which it is a part."""
+    is_official_layout: bool = False
+    """In which a reference states its frame sizes, and a submission does not."""
+    numbers_objects: bool = False
+    """Whether it has no order of objects but their numbers, as `ycbb queries` writes them."""
+    warnings: tuple[str, ...] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    set_aside: Mapping[str, int] = field(default_factory=dict)
+    replies: Mapping[str, int] | None = None
+    """How many of a model's replies were `read`, and how many were `without_box`."""
+    suggested: tuple[str, str] | None = None
+    """A key that its boxes stand under, and the coordinates that usually go with that key."""
+    numbering: object = None
+    """A COCO file's ids, which its results refer to."""
+
+    def but(self, **changed: Any) -> Self:
+        return replace(self, **changed)
+
+    def noting(self, *warnings: str) -> Self:
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def adding(
+        self, *, counts: Mapping[str, int] | None = None, set_aside: Mapping[str, int] | None = None
+    ) -> Self:
+        totals = Counter(self.counts), Counter(self.set_aside)
+        totals[0].update(counts)
+        totals[1].update(set_aside)
+        return replace(self, counts=dict(totals[0]), set_aside=dict(totals[1]))

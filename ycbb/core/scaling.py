@@ -1,0 +1,43 @@
+"""Bring boxes from one frame size to another."""
+
+import numpy as np
+
+from ycbb.core.arrays import Floats, take_or
+from ycbb.core.dataset import Dataset
+from ycbb.core.geometry import scaled
+
+WIDTH_PX = 720
+
+
+def benchmark_size(size: Floats) -> Floats:
+    """The 720-wide size with the same aspect ratio."""
+    return np.asarray(np.maximum(np.floor(size * WIDTH_PX / size[..., :1] + 0.5), 1))
+
+
+def scale_between(size: Floats, new_size: Floats) -> Floats:
+    """The factors for x and y. They are 1 where either size is unknown."""
+    return np.asarray(np.nan_to_num(new_size / size, nan=1))
+
+
+def sizes_in(dataset: Dataset, other: Dataset) -> Floats:
+    """For each segment, the frame size that `other` states for it, or NaN."""
+    return take_or(other.segment_size, dataset.segments_in(other), np.nan)
+
+
+def scales_to(dataset: Dataset, other: Dataset) -> Floats:
+    """For each segment, the factors that bring its boxes into the pixels of `other`."""
+    return scale_between(dataset.segment_size, sizes_in(dataset, other))
+
+
+def boxes_scaled(dataset: Dataset, by_segment: Floats) -> Floats:
+    return scaled(dataset.boxes.xyxy, by_segment[dataset.box_segment])
+
+
+def rescaled(dataset: Dataset) -> Dataset:
+    dataset.require_sizes("`rescale=True`", "Give it with `size=` or in a manifest.")
+    size = benchmark_size(dataset.videos.size)
+    factor = scale_between(dataset.videos.size, size)[dataset.segments.video]
+    return dataset.but(
+        videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]),
+        boxes=dataset.boxes.but(xyxy=boxes_scaled(dataset, factor)),
+    )
