@@ -9,8 +9,8 @@ import ycbb
 from benchmarks.measuring import Context, Row
 from ycbb.core.geometry import iou, scaled
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.scoring.analysis.published import FIXED_BOX
-from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.outcomes import FIXED_BOX
+from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
 NEEDS_DATA = True

@@ -12,7 +12,7 @@ from benchmarks.measuring import Context, Row
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, paired_p_value
-from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
 NEEDS_DATA = False

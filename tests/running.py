@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -13,6 +14,7 @@ from ycbb.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
+_OTHER_PROGRAM = re.compile("`turkic [^`]*`")
 YCBB = [sys.executable, "-m", "ycbb"]
 
 
@@ -26,7 +28,20 @@ class Result:
 def run(*arguments):
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         code = app.run(list(map(str, arguments)))
-    return Result(code, out.getvalue(), err.getvalue())
+    result = Result(code, out.getvalue(), err.getvalue())
+    assert not foreign_options(arguments, result), result
+    return result
+
+
+def foreign_options(arguments, result):
+    """The options that a command's messages name and that it lacks. Every test checks this."""
+    words = list(map(str, arguments))
+    if "Usage:" in result.out + result.err:
+        return set()
+    named = set(
+        re.findall(r"(?<![\w-])--[a-z][a-z-]+", _OTHER_PROGRAM.sub("", result.out + result.err))
+    )
+    return named and named - app.flags_of(words)
 
 
 def succeeds(*arguments):

@@ -47,4 +47,4 @@ def test_what_is_unread_beside_what_is_read_is_named():
 
 def test_a_file_of_only_sizes_says_so():
     sizes = {"database": {"a": {"rwidth": 720, "rheight": 405, "segments": {}}}}
-    assert read(sizes).origin.warnings == ("clip.txt holds no objects, sentences or times.",)
+    assert read(sizes).warnings == ("clip.txt: it holds no objects, sentences or times.",)

@@ -170,9 +170,10 @@ def test_the_cars_batch(shared):
     assert (len(sound), len(passed), sum(each["inconclusive"] for each in passed)) == (66, 65, 17)
 
     published = *work, folder / "cars_gold.csv"
-    warnings = as_json("validate-worker", *published, code=1)["warnings"]
-    named = {text.split("video ")[1][:16] for text in warnings if text.startswith("The gold box")}
+    result = as_json("validate-worker", *published, code=1)
+    named = {text.split("video ")[1][:16] for text in result["contested"]}
     assert named == {"1002f337f91b7932", "104b3a47edc67285", "1271622877a21c47"}
+    assert all(video in " ".join(result["warnings"]) for video in named)
     skipping = as_json("validate-worker", *published, "--skip-contested", code=1)["attempts"]
     assert skipping == sound
     failed = {each["worker"] for each in sound if not each["passed"]}

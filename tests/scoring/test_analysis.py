@@ -38,7 +38,7 @@ def test_a_frame_out_of_step_is_named(sample, offset):
     exact = ycbb.load(sample / "reference.json")
     ycbb.save(mistakes(exact)[f"--frame-offset {offset}"], "shifted.csv")
     command = "score", "shifted.csv", "--reference", sample / "reference.json"
-    assert f"With --frame-offset {offset}," in as_json(*command)["warnings"][-1]
+    assert f"With --frame-offset {offset}," in as_json(*command)["warnings"][0]
     mended = as_json(*command, "--frame-offset", offset)
     assert mended["micro_box_accuracy"] == mended["coverage"] > 0.85
 

@@ -82,11 +82,12 @@ def test_the_official_protocol_only_warns_of_a_stated_size():
     assert "With --coordinates 1280x720, box accuracy would be 100.00%" in str(result["warnings"])
 
 
-def test_a_leaderboard_only_warns_of_a_stated_size():
+def test_a_leaderboard_uses_a_stated_size_unless_it_follows_the_official_script():
     write("in/ref/reference_yc2_bb.json", layout({"a": {0: [("pan", [HERE])]}}))
     doubled = HERE | {"xtl": 20, "ytl": 40, "xbr": 220, "ybr": 240}
     write("in/res/submission_yc2_bb.json", layout({"a": {0: [("pan", [doubled])]}}, (1440, 810)))
-    result = as_json("leaderboard", "run", "in", "out")
+    assert as_json("leaderboard", "run", "in", "out")["box_accuracy"] == 1
+    result = as_json("leaderboard", "run", "in", "out", "--protocol", "official")
     assert result["box_accuracy"] == 0
     assert "another frame size" in result["warnings"][0]
 
@@ -167,7 +168,7 @@ def test_one_mistake_does_not_hide_the_next():
     ]
     result = against([("pan", [HERE] * 4)], rows, f"{COLUMNS},score")
     expected = '`coordinates="normalised"` `fps=25` `top_score=True`, box accuracy would be 100.00%'
-    assert expected in result.warnings[-1]
+    assert any(expected in warning for warning in result.warnings)
 
 
 def test_times_count_into_the_video_where_captions_tell_the_start():

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import DatasetResult, FolderResult, TableResult
+from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
 from ycbb.baselines.predicting import prediction
+from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
-from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.yc2bb.writer import encode
 
@@ -69,7 +69,7 @@ def train(
         f"Kept epoch {result.kept_epoch} in {out}: {describe_epoch(kept)}.",
     ]
     facts = {"box_accuracy": kept["box_accuracy"], **vars(result)}
-    return FolderResult(facts, lines, table=result.metrics, folder=Path(out))
+    return FolderResult(facts, lines, table=result.metrics).at(Path(out))
 
 
 @protecting_inputs()
@@ -85,7 +85,7 @@ def predict(
     device: str = "auto",
     vocabulary: StrPath | None = None,
     weights: StrPath | None = None,
-) -> DatasetResult:
+) -> Result:
     """A complete submission from a run, the released checkpoint or a named baseline.
 
     A blind baseline also takes annotations in place of a store, by default the benchmark's own.
@@ -103,14 +103,14 @@ def predict(
     else:
         name = chosen if isinstance(chosen, str) else type(chosen).__name__
         _, asked = inputs.reference_and_split(store, split)
-        dataset = prediction.blind(asked, name, load_vocabulary(vocabulary))
+        dataset = prediction.blind(asked, name, vocabulary_of(asked, vocabulary))
         warnings = list(asked.warnings)
     counts = dataset.counts()
     line = f"{counted(counts['boxes'], 'box')} for {counted(counts['tracks'], 'object')}"
     if out:
         write_file(out, encode(dataset, versioned=False))
         line = f"Wrote {line} to {out}"
-    return DatasetResult(counts | {"warnings": warnings}, [f"{line}."], dataset=dataset)
+    return Result(counts | {"warnings": warnings}, [f"{line}."], dataset=dataset)
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def _experiment(
 
 
 @protecting_inputs()
-def reproduce(store: StrPath, out: StrPath, *, seeds: int = 3, **options: Any) -> TableResult:
+def reproduce(store: StrPath, out: StrPath, *, seeds: int = 3, **options: Any) -> Result:
     """Train and score every row of the paper's Table 1. The options are those of `train`."""
     from ycbb.report.training_figures import results_table
 
@@ -145,13 +145,13 @@ def reproduce(store: StrPath, out: StrPath, *, seeds: int = 3, **options: Any) -
             "This store holds generated or other data, not YC2-BB's released features, so the "
             "published figures are left out."
         )
-    return TableResult(result, [results_table(result), *lines], table=result["rows"])
+    return Result(result, [results_table(result), *lines], table=result["rows"])
 
 
 @protecting_inputs()
 def curve(
     store: StrPath, out: StrPath, *, fraction: Sequence[float] = (), seeds: int = 1, **options: Any
-) -> TableResult:
+) -> Result:
     """Train GroundeR on each `fraction` of the boxes. The options are those of `train`."""
     from ycbb.report.training_figures import curve_figure, curve_table
 
@@ -165,4 +165,4 @@ def curve(
         f"Random: {result['random']:.2%}. Upper bound: {result['oracle']:.2%}.",
         f"Wrote curve.png, curve.pdf and curve.csv to {out}.",
     ]
-    return TableResult(result, [curve_table(result), *lines], table=result["rows"])
+    return Result(result, [curve_table(result), *lines], table=result["rows"])

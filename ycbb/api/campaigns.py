@@ -1,6 +1,7 @@
 """Checking a campaign's workers, and merging their answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,18 +10,20 @@ import numpy as np
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.results import DatasetResult, TableResult
+from ycbb.api.results import Result
 from ycbb.bundle.starting import of_bundles_around
 from ycbb.core.arrays import present
+from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine, renamed_like, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import protecting_inputs, write_file, write_files, write_folder
 from ycbb.core.names import as_text
+from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import PREDICTION
-from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.warnings import Notice, kind_of, without_effect
 from ycbb.formats.identity import SHARED_SEGMENT
-from ycbb.formats.review_queue import encode_queue
+from ycbb.formats.review_queue import queue_files
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality import roster
 from ycbb.quality.evidence import REJECT, Bar, standings
@@ -59,7 +62,9 @@ class Campaign:
         self._rule, self._inputs = Rule(iou, allowed_misses, miss_unit, tolerance), set[Path]()
         self._bar = Bar(bar, confidence)
         with protecting_inputs(self._inputs):
-            self._classes, self._work = load_vocabulary(vocabulary), _with_workers(answers)
+            self._work = _with_workers(answers)
+            self._classes, own = vocabulary_of(self._work, vocabulary), Benchmark.of(self._work)
+            self._benchmark = replace(own, vocabulary=self._classes) if vocabulary else own
             self._gold = None if gold is None else opened(gold)
             starts = [] if start_from is None else [opened(start_from)]
             if start_from is None:
@@ -72,6 +77,7 @@ class Campaign:
                 raise InputError(
                     cause, file=given.origin.file, remedy="Check that the video ids agree."
                 )
+        self._work = self._work.noting(*self._unused_rules())
         is_prediction = self._work.answers.status == PREDICTION
         for given in starts:  # An export may carry the very boxes that were given.
             drawn_on = given.segments_in(self._work)[given.box_segment]
@@ -79,6 +85,19 @@ class Campaign:
         if is_prediction.any():
             starts.append(self._work.select(answers=is_prediction))
         self._start = combine(starts) if starts else None
+
+    def _unused_rules(self) -> list[Notice]:
+        rule, bar = self._rule, self._bar
+        if self._gold is not None:
+            return []
+        return without_effect(
+            "without `gold=`",
+            allowed_misses=rule.allowed_misses != Rule.allowed_misses,
+            miss_unit=rule.unit != Rule.unit,
+            tolerance=rule.tolerance,
+            bar=bar.score != Bar.score,
+            confidence=bar.confidence != Bar.confidence,
+        )
 
     def _check(self, skip_contested: bool) -> GoldCheck | None:
         if self._gold is None:
@@ -132,7 +151,7 @@ class Campaign:
         frames: StrPath | None = None,
         videos: StrPath | None = None,
         captions: Data | None = None,
-    ) -> TableResult:
+    ) -> Result:
         """Judge each attempt by the rule. `out` is a page that draws the misses, on `frames`."""
         if (check := self._check(skip_contested)) is None:
             raise InputError("there is no gold to check against", remedy="Give `gold=`.")
@@ -142,10 +161,14 @@ class Campaign:
                 "Gold images are pooled, and judged here by the rule for one clip. `workers` "
                 "judges them by each worker's score, so its verdicts can differ."
             )
-        if out:
+        if not out:
+            pictured = {"frames": frames, "videos": videos, "captions": captions is not None}
+            warnings += without_effect("without `out=`", **pictured)
+        else:
             from ycbb.report.campaign.gold_page import gold_page
 
-            usual = self._check(True) if check.is_contested and not skip_contested else None
+            suffix_of(out, [".html"], "the page of misses")
+            usual = self._check(True) if check.contested and not skip_contested else None
             with protecting_inputs(self._inputs):
                 pictures = self._pictures(frames, videos, captions)
                 page = gold_page(
@@ -153,8 +176,9 @@ class Campaign:
                 )
                 write_file(Path(out), page)
             warnings += pictures.warnings
-        facts = {"passed": check.passed, "attempts": check.attempts, "warnings": warnings}
-        return TableResult(facts, tables.gold_blocks(check), check.passed, table=check.attempts)
+        facts = {"passed": check.passed, "attempts": check.attempts, "contested": check.contested}
+        facts |= {"warnings": warnings}
+        return Result(facts, tables.gold_blocks(check), check.passed, table=check.attempts)
 
     def workers(
         self,
@@ -167,7 +191,7 @@ class Campaign:
         frames: StrPath | None = None,
         videos: StrPath | None = None,
         captions: Data | None = None,
-    ) -> TableResult:
+    ) -> Result:
         """Each worker's record, a decision on each answer, and the `top` verifiers.
 
         A person's decisions stand: those in `out`'s decisions.csv, and then those in `decisions`.
@@ -220,9 +244,8 @@ class Campaign:
         facts = {name: getattr(result, name) for name in ("workers", "decisions", "cancelled")}
         facts |= {"warnings": warnings, "verifiers": verifiers, "decision_counts": counts}
         facts |= {"bar": self._bar.score, "confidence": self._bar.confidence}
-        return TableResult(
-            facts, [tables.workers_table(result.workers), *lines], table=result.workers
-        )
+        facts |= {"contested": check.contested if check else []}
+        return Result(facts, [tables.workers_table(result.workers), *lines], table=result.workers)
 
     def merge(
         self,
@@ -236,13 +259,16 @@ class Campaign:
         verifier: Sequence[str] = (),
         worker_ids: bool = False,
         skip_contested: bool = True,
-    ) -> DatasetResult:
+    ) -> Result:
         """Fuse the answers into one reference, with a `queue` of segments to review.
 
         `out`, `public` and `queue` name the files to write. The queue goes beside `out` by default.
         """
         inputs.check_range(0, top=top)
         out = inputs.json_path(out) if out else None
+        public = inputs.json_path(public) if public else None
+        if queue:
+            suffix_of(queue, (".csv", ".txt"), "a review queue")
         queue = queue or (out and out.parent / f"{out.stem}.review.csv")
         work, check = self._work, self._check(skip_contested)
         with protecting_inputs(self._inputs):
@@ -267,19 +293,20 @@ class Campaign:
             warnings.append(
                 f"No verifier is free for {counted(nobody, 'segment')}: each of them answered it."
             )
-        files = [(out, encode(result.dataset))] if out else []
-        if queue:
-            rows = encode_queue(list(map(vars, tasks)), consensus.QUEUE_COLUMNS, Path(queue))
-            files.append((Path(queue), rows))
+        merged = self._benchmark.stated_in(result.dataset)
+        files = [(out, encode(merged))] if out else []
         if public:
-            files.append((Path(public), encode(result.dataset.in_official_layout())))
+            files.append((public, encode(self._benchmark.stated_in(merged.in_official_layout()))))
         with protecting_inputs(self._inputs):
+            if queue:
+                rows, answered = list(map(vars, tasks)), consensus.answered_by(work)
+                files += queue_files(rows, consensus.QUEUE_COLUMNS, Path(queue), answered)
             write_files(files)
         names = "answers_used", "left_out", "segments_left_out", "miss_rate", "invention_rate"
         facts = result.dataset.counts() | {name: getattr(result, name) for name in names}
         lines = tables.merge_lines(result, work.is_campaign, out, queue, public)
         facts |= {"queue": tasks, "warnings": warnings}
-        return DatasetResult(facts, lines, dataset=result.dataset)
+        return Result(facts, lines, dataset=merged)
 
 
 def _too_few(verifiers: list[str], top: int) -> str:
@@ -313,7 +340,7 @@ def _with_workers(answers: Data) -> Dataset:
     if nameless.sum() == 1:
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
-    others = tuple(text for text in work.warnings if not text.startswith(SHARED_SEGMENT))
+    others = tuple(text for text in work.warnings if kind_of(text) != SHARED_SEGMENT)
     return work.but(origin=work.origin.but(warnings=others)).noting(
         f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
         f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "

@@ -1,22 +1,27 @@
 """Fetching, reading, converting, checking and describing datasets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.results import DatasetResult, Result, TableResult
+from ycbb.api.results import Result
+from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, counted
 from ycbb.core.files import protecting_inputs, write_folder
-from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.scaling import rescaled
+from ycbb.core.warnings import without_effect
 from ycbb.formats import saving
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
 from ycbb.official import finding
 from ycbb.quality import lint
 from ycbb.report import dataset_tables
+from ycbb.scoring.adapting.conversion import in_plain_pixels
+from ycbb.scoring.adapting.reading import Reading, ReadingOptions
 
 
 def download(sources: StrPath | Sequence[StrPath] = ()) -> Result:
@@ -32,24 +37,37 @@ def download(sources: StrPath | Sequence[StrPath] = ()) -> Result:
 
 def write_sample(folder: StrPath) -> Result:
     """Write a small generated dataset, predictions and campaign."""
-    from ycbb.sample import files
+    from ycbb.sample import files as sample
 
-    contents = files.write_sample(Path(folder))
+    contents = sample.write_sample(Path(folder))
     lines = [f"  {name:18} {what}" for name, what in contents.items()]
     return Result({"files": contents}, [f"Wrote generated files to {folder}:", *lines])
 
 
-def load(path: Data, **options: Any) -> Dataset:
+class ImportOptions(ReadingOptions, total=False):
+    captions: Data | None
+    manifest: StrPath | None
+    worker_folders: bool
+    size: str | tuple[int, int] | None
+    rescale: bool
+    merge: bool
+    reference: Data | None
+    vocabulary: StrPath | None
+    answer_column: str | None
+    input_column: str | None
+
+
+def load(path: Data, **options: Unpack[ImportOptions]) -> Dataset:
     """Read files or folders in any format that ycbb knows, as one Dataset.
 
-    The options are `captions`, `manifest`, `worker_folders`, `size`, `fps`, `rescale`, `fill`,
-    `merge`, `reference`, `vocabulary`, `answer_column` and `input_column`. docs/formats.md has
-    their meanings. Nothing is interpolated unless `fill` is given.
+    The options are those of `ycbb convert`, and docs/formats.md has their meanings. Nothing is
+    interpolated unless `fill` is given.
     """
-    return opened(path, _import(None, **options))
+    return _imported(path, None, **options)[0]
 
 
-def _import(
+def _imported(
+    files: Data,
     out: StrPath | None,
     /,
     *,
@@ -57,17 +75,19 @@ def _import(
     manifest: StrPath | None = None,
     worker_folders: bool = False,
     size: str | tuple[int, int] | None = None,
-    fps: float | None = None,
     rescale: bool = False,
-    fill: bool | None = False,
     merge: bool = False,
     reference: Data | None = None,
     vocabulary: StrPath | None = None,
     answer_column: str | None = None,
     input_column: str | None = None,
-) -> Import:
-    asked = None if reference is None else opened(reference)
-    return Import(
+    fps: float | None = None,
+    fill: bool | None = False,
+    **reading: Any,
+) -> tuple[Dataset, dict[str, int], Hints]:
+    """With the counts as read. `fps` and `fill` serve annotations as well as predictions."""
+    asked = None if reference is None else inputs.captioned(reference, captions)
+    how = Import(
         manifest=Path(manifest) if manifest else None,
         captions=None if captions is None else opened(captions),
         size=None if size is None else inputs.frame_size(size),
@@ -76,29 +96,59 @@ def _import(
         fill=fill,
         merge=merge,
         worker_folders=worker_folders,
-        hints=Hints(asked, load_vocabulary(vocabulary), answer_column, input_column),
+        hints=Hints(asked, vocabulary_of(asked, vocabulary), answer_column, input_column),
         leave_out=inputs.paths_in(out, manifest, captions),
     )
+    if Reading.parse(**reading) == Reading():
+        dataset, counts = inputs.opened_and_counted(files, how)
+        has_workers = len(set(zip(dataset.answers.worker, dataset.answers.batch, strict=True))) > 1
+        is_unfilled = fill and not dataset.origin.is_filled
+        if (dataset.is_campaign and has_workers) or (asked is None and not is_unfilled):
+            notes = without_effect("on several workers' answers in this format", fill=is_unfilled)
+            return dataset.noting(*notes), counts, how.hints
+    return _as_predictions(files, how, Reading.parse(fps=fps, fill=bool(fill), **reading))
 
 
+def _as_predictions(
+    files: Data, how: Import, reading: Reading
+) -> tuple[Dataset, dict[str, int], Hints]:
+    """Read as `score` would, against the given reference or the default one, if either fits."""
+    reference, classes = how.hints.reference, how.hints.vocabulary
+    as_written = replace(how, fps=None, rescale=False, fill=None if how.fill is None else False)
+    given, counts = inputs.predictions_for(reference, files, classes, reading, as_written)
+    if reference is None and (path := inputs.default_reference()):
+        default = opened(path)
+        if (given.segments_in(default) >= 0).any():
+            reference = default
+            given, counts = inputs.predictions_for(reference, files, classes, reading, as_written)
+    if reference is None and reading.coordinates.extent:
+        given.require_sizes("`coordinates=`", "Give `reference=`, or the frame's `size=`.")
+    dataset = in_plain_pixels(given, reference, classes, reading)
+    return rescaled(dataset) if how.rescale else dataset, counts, how.hints
+
+
+@protecting_inputs()
 def save(dataset: Data, path: StrPath, *, to: str | None = None) -> list[str]:
     """Write in the format `to`, or the one that the suffix implies. Returns what it cannot hold."""
-    return saving.save(opened(dataset), Path(path), to)
+    data = opened(dataset)
+    return saving.save(data, Path(path), to, Hints(vocabulary=vocabulary_of(data, None)))
 
 
 @protecting_inputs()
 def convert(
     files: Data, out: StrPath, *, to: str | None = None, fill: bool | None = None, **options: Any
-) -> DatasetResult:
-    """`load` and `save`, with an account of what was read, set aside and lost."""
-    how = _import(out, fill=fill, **options)
-    dataset, read = inputs.opened_and_counted(files, how)
-    lost = saving.save(dataset, Path(out), to, how.hints)
+) -> Result:
+    """`load` and `save`, with an account of what was read, set aside and lost.
+
+    With a `reference` or an option for reading predictions, they come out in plain pixels.
+    """
+    dataset, read, hints = _imported(files, out, fill=fill, **options)
+    lost = saving.save(dataset, Path(out), to, hints)
     origin, kept = dataset.origin, dataset.counts()
     read |= {"videos": kept["videos"], "segments": kept["segments"]}
     set_aside = {name: count for name, count in origin.set_aside.items() if count}
     facts = {"format": origin.format, **origin.counts, **read, "kept": kept, "set_aside": set_aside}
-    return DatasetResult(
+    return Result(
         facts | {"lost": lost, "warnings": [*origin.warnings, *lost]},
         dataset_tables.conversion_lines(dataset, read, set_aside, Path(out)),
         dataset=dataset,
@@ -107,10 +157,10 @@ def convert(
 
 def check(
     data: Data, *, captions: Data | None = None, vocabulary: StrPath | None = None, limit: int = 10
-) -> TableResult:
+) -> Result:
     """List a dataset's faults by kind, each with its first `limit` places."""
     inputs.check_range(1, limit=limit)
-    classes, findings, notes = load_vocabulary(vocabulary), [], []
+    findings, notes = [], []
     paths, dataset = inputs.paths_in(data), None
     try:
         dataset = opened(data)
@@ -126,14 +176,14 @@ def check(
     warnings = ["The other checks can run once these errors are mended."]
     if dataset is not None:
         dataset = inputs.captioned(dataset, captions)
-        findings += lint.lint(dataset, classes, limit)
+        findings += lint.lint(dataset, vocabulary_of(dataset, vocabulary), limit)
         notes, warnings = list(lint.notes(dataset)), list(dataset.warnings)
     errors = sum(finding.count for finding in findings if finding.severity == lint.ERROR)
     others = sum(finding.count for finding in findings) - errors + len(warnings)
     name = ", ".join(map(str, paths)) or "The dataset"
     lines = [*dataset_tables.finding_lines(findings), *(f"note: {note}" for note in notes)]
     facts = {"passed": not errors, "errors": errors, "findings": findings, "notes": notes}
-    return TableResult(
+    return Result(
         facts | {"warnings": warnings},
         [*lines, f"{name}: {counted(errors, 'error')}, {counted(others, 'warning')}."],
         ok=not errors,
@@ -144,14 +194,14 @@ def check(
 @protecting_inputs()
 def describe(
     data: Data | None = None, *, out: StrPath | None = None, vocabulary: StrPath | None = None
-) -> TableResult:
+) -> Result:
     """Count a dataset by subset, or else the whole benchmark. `out` is a folder for figures."""
     from ycbb.stats.distributions import TOPICS
     from ycbb.stats.summary import flat_summary, measure
 
     how = Import(leave_out=inputs.paths_in(out))
     dataset = finding.whole_benchmark() if data is None else opened(data, how)
-    statistics = measure(dataset, load_vocabulary(vocabulary))
+    statistics = measure(dataset, vocabulary_of(dataset, vocabulary))
     whole, warnings = statistics.whole.summary(), statistics.warnings
     subsets = {name: each.summary() for name, each in statistics.subsets.items()}
     built = [(topic, topic.build(statistics)) for topic in TOPICS]
@@ -166,7 +216,7 @@ def describe(
         name = dataset.origin.file if data is None else inputs.name_of(data, "a dataset")
         write_folder(Path(out), stats_files(drawn, summary, f"From {name}", warnings + notes))
         notes.append(f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
-    return TableResult(
+    return Result(
         whole | {"subsets": subsets, "absent_figures": absent, "warnings": warnings},
         [summary, *notes],
         table=[{"subset": k} | flat_summary(own) for k, own in (subsets | {"all": whole}).items()],

@@ -2,25 +2,38 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
+from ycbb.api.methods import of_method, readings_of, takes_reading
 from ycbb.api.results import Result
 from ycbb.api.scoring import Scorer
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Boxes
-from ycbb.official import finding
+from ycbb.core.vocabulary import Vocabulary, load_vocabulary
+from ycbb.core.warnings import without_effect
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import segments
+from ycbb.scoring.adapting.conversion import in_plain_pixels
+from ycbb.scoring.adapting.reading import Reading
 from ycbb.scoring.coordinates import Coordinates
+from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 from ycbb.video.finding import MediaFolder
 from ycbb.video.sampling import FrameSource
 
 _MOST_METHODS = 12
+_NO_REFERENCE = (
+    "No reference was found for these videos, so the boxes are not judged. Give `reference=`, or "
+    "`no_reference=True` to leave out this warning."
+)
 
 
+@takes_reading("_for")
+@protecting_inputs()
 def render(
     predictions: Data | Mapping[str, Data],
     videos: StrPath,
@@ -30,12 +43,12 @@ def render(
     captions: Data | None = None,
     worst: int = 12,
     video: Sequence[str] = (),
-    coordinates: str | None = None,
-    frame_offset: int = 0,
-    iou: float = 0.5,
+    protocol: str = OWN_PROTOCOL,
+    iou: float = OWN_IOU,
     split: str | None = None,
     vocabulary: StrPath | None = None,
     no_reference: bool = False,
+    **reading: Any,
 ) -> Result:
     """Draw the `worst` segments on their frames, as a gallery, a sheet, a figure or a film.
 
@@ -48,44 +61,50 @@ def render(
         raise InputError(f"give from 1 to {_MOST_METHODS} methods, not {len(methods)}")
     if no_reference and reference is not None:
         raise InputError("`reference=` and `no_reference=True` contradict each other")
-    media, warnings, read = MediaFolder(Path(videos)), list[str](), set[Path]()
-    scorer = None
-    if reference is not None or (not no_reference and _has_default_reference(split)):
-        scorer = Scorer(reference, iou=iou, vocabulary=vocabulary, split=split)
+    protocol_for(None, protocol, iou)
+    readings, media, scorer = readings_of(methods, reading), MediaFolder(Path(videos)), None
+    if reference is not None or (not no_reference and inputs.default_reference(split)):
+        scorer = Scorer(
+            reference,
+            protocol=protocol,
+            iou=iou,
+            vocabulary=vocabulary,
+            split=split,
+            captions=captions,
+        )
         if reference is None and not media.has_any(scorer._targets.reference.segment_keys):
             scorer = None
-    if scorer is None and not no_reference:
-        warnings.append(
-            "No reference was found for these videos, so the boxes are not judged. Give "
-            "`reference=`, or `no_reference=True` to leave out this warning."
-        )
-    with protecting_inputs(scorer._inputs if scorer else read):
-        boxes: segments.Judged | segments.Unjudged
-        if scorer:
-            found = {k: scorer._evaluate(v, coordinates, frame_offset) for k, v in methods.items()}
-            notes = {name: each.score.warnings for name, each in found.items()}
-            boxes = segments.Judged({name: each.outcomes for name, each in found.items()})
-            layout = inputs.captioned(scorer._targets.reference, captions)
-        else:
-            loaded = {name: inputs.opened(data) for name, data in methods.items()}
-            notes = {name: each.warnings for name, each in loaded.items()}
-            convention = Coordinates.parse(coordinates, frame_offset)
-            layout = only_split(inputs.captioned(next(iter(loaded.values())), captions), split)
-            layout = layout.but(boxes=Boxes.of(track=[], xyxy=[]))
-            boxes = segments.Unjudged(loaded, layout, convention)
-            warnings += boxes.warnings()
-        source = FrameSource(layout, media)
-        chosen = [video] if isinstance(video, str) else video
-        count = segments.render(boxes, source, Path(out), worst, chosen)
-    warnings += [f"{k}: {text}" if k else text for k, own in notes.items() for text in own]
+    boxes: segments.Judged | segments.Unjudged
+    if scorer:
+        found = {name: scorer._evaluate(data, readings[name]) for name, data in methods.items()}
+        notes = {name: each.score.warnings for name, each in found.items()}
+        boxes = segments.Judged({name: each.outcomes for name, each in found.items()})
+        layout, warnings = scorer._targets.reference, []
+    else:
+        classes = load_vocabulary(vocabulary)
+        loaded = {name: _unjudged(data, classes, readings[name]) for name, data in methods.items()}
+        notes = {name: each.warnings for name, each in loaded.items()}
+        layout = only_split(inputs.captioned(next(iter(loaded.values())), captions), split)
+        layout = layout.but(boxes=Boxes.of(track=[], xyxy=[]))
+        coordinates = {name: each.coordinates for name, each in readings.items()}
+        boxes = segments.Unjudged(loaded, layout, coordinates)
+        warnings = [*[_NO_REFERENCE] * (not no_reference), *boxes.warnings()]
+        rules, threshold = stated(protocol, iou)
+        warnings += without_effect("without a reference", protocol=rules, iou=threshold is not None)
+    source = FrameSource(layout, media)
+    chosen = [video] if isinstance(video, str) else video
+    count = segments.render(boxes, source, Path(out), worst, chosen)
+    for name, own in notes.items():
+        warnings += [of_method(text, name) if len(methods) > 1 else text for text in own]
     warnings += source.coverage.passed_over()
     warnings += font_warnings(filter(None, layout.tracks.label))
     line = f"Drew {counted(count, 'segment')} in {out}."
     return Result({"segments": count, "warnings": warnings}, [line])
 
 
-def _has_default_reference(split: str | None) -> bool:
-    try:
-        return bool(finding.file_of_split(split))
-    except InputError:
-        return False
+def _unjudged(data: Data, vocabulary: Vocabulary, reading: Reading) -> Dataset:
+    """Only each picture can tell the frame's size, so the corners stay as they are written."""
+    given, _ = inputs.predictions_for(None, data, vocabulary, reading)
+    frames_only = Coordinates(frame_offset=reading.coordinates.frame_offset)
+    reading = reading.but(coordinates=frames_only, is_told=False)
+    return given if reading == Reading() else in_plain_pixels(given, None, vocabulary, reading)

@@ -64,12 +64,12 @@ def extract(
     options = extraction.Options(
         Choice(detector, proposals, precision, resolution), batch_size, split, workers
     )
-    media, classes = MediaFolder(Path(videos)), store.vocabulary(vocabulary)
+    media, classes = MediaFolder(Path(videos)), store.vocabulary(vocabulary, dataset)
     with shared_hardware(device, "Run it again with a lower `batch_size=`; it resumes.") as machine:
         coverage = extraction.extract(dataset, media, store, classes, machine, options)
     coverage.warnings += dataset.warnings
     facts, found = coverage.summary(), coverage.frames > 0
-    return FolderResult(facts, coverage.lines(), found, table=[facts], folder=store.folder)
+    return FolderResult(facts, coverage.lines(), found, table=[facts]).at(store.folder)
 
 
 @protecting_inputs()
@@ -81,4 +81,4 @@ def import_features(pack: StrPath, out: StrPath, *, proposals: int = 20) -> Fold
     facts = released.import_features(Path(pack), Store(Path(out)), proposals)
     rows = [{"split": name, **own} for name, own in facts["splits"].items()]
     lines = [f"{r['split']}: {r['segments']:,} segments, {r['frames']:,} frames" for r in rows]
-    return FolderResult(facts, [*lines, f"Wrote {out}."], table=rows, folder=Path(out))
+    return FolderResult(facts, [*lines, f"Wrote {out}."], table=rows).at(Path(out))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ycbb.api.inputs import StrPath
-from ycbb.api.results import DatasetResult
+from ycbb.api.results import Result
 from ycbb.baselines.features.phrases import phrases_of
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed, quoted
@@ -47,7 +47,7 @@ def ground(
     precision: str = "auto",
     device: str = "auto",
     vocabulary: StrPath | None = None,
-) -> DatasetResult:
+) -> Result:
     """Box the sentence's vocabulary words, or else `objects`, from `start` to `end` seconds.
 
     `out` is a film, a contact sheet or a file of boxes, which are in the picture's own pixels.
@@ -94,7 +94,7 @@ def ground(
             warnings += font_warnings([sentence, *labels])
         lines = [f"Wrote {out}."]
     facts = {"objects": rows, "frames": frames, "width": size[0], "height": size[1]}
-    return DatasetResult(facts | {"warnings": warnings}, [table, *lines], dataset=dataset)
+    return Result(facts | {"warnings": warnings}, [table, *lines], dataset=dataset)
 
 
 def _labels(sentence: str, objects: str | Sequence[str], vocabulary: Vocabulary) -> list[str]:

@@ -6,17 +6,20 @@ from typing import Any
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import Result, TableResult
+from ycbb.api.results import Result
 from ycbb.core.arrays import present
+from ycbb.core.benchmark import name_of_benchmark, vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
-from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.suffixes import suffix_of
 from ycbb.leaderboard import server
 from ycbb.leaderboard.board import create, open_board
 from ycbb.leaderboard.held_out import held_out
+from ycbb.leaderboard.rescoring import rescore
+from ycbb.leaderboard.standings import stale_warning, standings, standings_table
 from ycbb.publishing.layout import has_captions
 from ycbb.report.tables import Block, Table, percent, points
-from ycbb.scoring.protocols import protocol_named
+from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for
 from ycbb.scoring.targets import Targets
 from ycbb.version import __version__
 
@@ -32,9 +35,9 @@ class Leaderboard:
         self,
         reference: Data,
         *,
-        title: str = "YouCook2-BoundingBox",
-        protocol: str = "standard",
-        iou: float = 0.5,
+        title: str | None = None,
+        protocol: str = OWN_PROTOCOL,
+        iou: float = OWN_IOU,
         vocabulary: StrPath | None = None,
         split: str | None = None,
         captions: Data | None = None,
@@ -42,12 +45,16 @@ class Leaderboard:
         data_link: str = "",
         submit_to: str = "",
     ) -> Result:
-        """Start it, with a private copy of the reference. The last three are for the site."""
-        rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
+        """Start it, with a private copy of the reference. The last three are for the site.
+
+        The title, protocol, threshold and vocabulary are by default the reference's own.
+        """
         part, split, guessed = held_out(inputs.captioned(reference, captions), split)
+        rules, classes = protocol_for(part, protocol, iou), vocabulary_of(part, vocabulary)
         targets, warnings = Targets.of(part, rules, classes), [*part.warnings, *guessed]
+        named = title or name_of_benchmark(part, classes)
         texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
-        create(self.folder, targets, split, title=title[:500], **texts)
+        create(self.folder, targets, split, title=(named or "Leaderboard")[:500], **texts)
         if not has_captions(part):
             warnings.append(
                 "public.json has no sentences or times, since the reference has none. "
@@ -57,17 +64,18 @@ class Leaderboard:
             f"Started {self.folder}. Back up {self.folder / 'private'} yourself, and never "
             "publish it: git ignores it."
         )
-        facts = {"signature": targets.signature, "split": split, "videos": len(part.videos)}
-        return Result(facts | {"warnings": warnings}, [line])
+        hint = 'The reference states no name for the site. Set "title" in leaderboard.json.'
+        facts = {"signature": targets.signature(), "split": split, "videos": len(part.videos)}
+        return Result(facts | {"warnings": warnings}, [line, *[hint] * (not named)])
 
     @protecting_inputs()
     def add(self, submission: StrPath, **method: str | None) -> Result:
         """Score a zip and record it. The keywords of `ycbb.submit` amend its description."""
         with open_board(self.folder) as board:
-            entry = board.add(Path(submission), **method)
-            warnings = board.round_old_entries()
+            entry, warnings = board.add(Path(submission), **method)
+            figure = board.targets.protocol.hit.figure
         line = (
-            f"Added {entry.method.name} as {entry.id}: box accuracy "
+            f"Added {entry.method.name} as {entry.id}: {figure} "
             f"{entry.scores['box_accuracy']:.2%} ({entry.interval[0]:.2%} to "
             f"{entry.interval[1]:.2%})."
         )
@@ -82,16 +90,15 @@ class Leaderboard:
         split: str | None = None,
         captions: Data | None = None,
         note: str = "",
-    ) -> TableResult:
+    ) -> Result:
         """Score every kept zip on a corrected reference. `note` tells visitors what changed."""
-        from ycbb.leaderboard.rescoring import rescore
-
         with open_board(self.folder) as board:
             whole = inputs.captioned(reference, captions)
             if split is None and present(whole.videos.subset).any():
                 split = board.settings.split
             part, split, guessed = held_out(whole, split)
             done = rescore(board, part, split or board.settings.split, note)
+            upgraded = [] if done.is_new else board.upgrade()
         rows: list[dict[str, Any]] = [
             {
                 "id": new.id,
@@ -131,21 +138,23 @@ class Leaderboard:
             "signature": done.version.signature,
             "boxes": boxes,
             "entries": rows,
-            "warnings": list(dict.fromkeys([*part.warnings, *guessed, *done.warnings])),
+            "warnings": [*part.warnings, *guessed, *done.warnings, *upgraded],
         }
-        return TableResult(facts, blocks, table=rows)
+        return Result(facts, blocks, table=rows)
 
     @protecting_inputs()
-    def build(self, *, out: StrPath | None = None, published: bool = False) -> TableResult:
+    def build(self, *, out: StrPath | None = None, published: bool = False) -> Result:
         """Write the standings as a site. `published` adds results from the literature."""
         from ycbb.leaderboard.site import site_files
-        from ycbb.leaderboard.standings import standings, standings_table
 
         out = Path(out or self.folder / "site")
         with open_board(self.folder) as board:
+            board.entries()  # A faulty entry is refused before any file changes.
+            warnings = board.upgrade()
             ranked = standings(board.entries())
             write_folder(out, site_files(board, ranked, published))
-            warnings = board.round_old_entries()
+        warnings += stale_warning(ranked)
+        figure = protocol_for(None, board.settings.protocol).hit.figure
         if not board.settings.submit_to:
             warnings.append(
                 'The site cannot say where to send a zip. Set "submit_to" in leaderboard.json.'
@@ -156,7 +165,7 @@ class Leaderboard:
             f"Wrote index.html, standings.md, standings.json and the public data to {out}.",
         ]
         facts = {"reference_version": board.version, "entries": entries, "warnings": warnings}
-        return TableResult(facts, [standings_table(ranked), *lines], table=entries)
+        return Result(facts, [standings_table(ranked, figure), *lines], table=entries)
 
     @protecting_inputs()
     def bundle(self, out: StrPath, *, image: str | None = None, per_day: int = 2) -> Result:
@@ -164,6 +173,7 @@ class Leaderboard:
         from ycbb.leaderboard.bundle import bundle
 
         inputs.check_range(1, per_day=per_day)
+        suffix_of(out, [".zip"], "a competition")
         image = image or f"ycbb-scorer:{__version__}"
         with open_board(self.folder) as board:
             write_file(Path(out), bundle(board, image, date.today(), per_day))
@@ -176,7 +186,7 @@ class Leaderboard:
 
 @protecting_inputs()
 def score_folders(
-    inputs: StrPath, outputs: StrPath, *, protocol: str = "standard", iou: float = 0.5
+    inputs: StrPath, outputs: StrPath, *, protocol: str = OWN_PROTOCOL, iou: float = OWN_IOU
 ) -> Result:
     """Score one submission in the folders that the official script uses."""
     scores, warnings = server.run(Path(inputs), Path(outputs), protocol, iou)

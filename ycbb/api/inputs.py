@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -9,23 +10,24 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 
-from ycbb.api.results import DatasetResult
+from ycbb.api.results import Result
 from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.splits import only_split
+from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats import loading
 from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.format import Import
-from ycbb.formats.parsing.source import Hints
 from ycbb.official import finding
+from ycbb.scoring.adapting.reading import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
 
 StrPath: TypeAlias = str | PathLike[str]
-OneData: TypeAlias = Union[Dataset, DatasetResult, StrPath, "pd.DataFrame"]
+OneData: TypeAlias = Union[Dataset, Result, StrPath, "pd.DataFrame"]
 Data: TypeAlias = OneData | Sequence[OneData]
 
 
@@ -59,8 +61,8 @@ def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]
 def _in_memory(item: Any, how: Import) -> Dataset:
     if isinstance(item, str | PathLike):
         return loading.load(Path(item), how.hints)
-    if isinstance(item, Dataset | DatasetResult):
-        return item if isinstance(item, Dataset) else item.dataset
+    if isinstance(dataset := item.dataset if isinstance(item, Result) else item, Dataset):
+        return dataset
     if hasattr(item, "iloc") and hasattr(item, "columns"):
         from ycbb.formats.table.reader import read_pandas
 
@@ -97,8 +99,12 @@ def reference_and_split(
 
 
 def predictions_for(
-    reference: Dataset, data: Data, vocabulary: Vocabulary, top_score: bool
-) -> Dataset:
+    reference: Dataset | None,
+    data: Data,
+    vocabulary: Vocabulary,
+    reading: Reading,
+    how: Import | None = None,
+) -> tuple[Dataset, dict[str, int]]:
     """The benchmark's own files have no times, so its captions are read if a row needs them."""
 
     @cache
@@ -107,8 +113,18 @@ def predictions_for(
         path = None if is_timed else finding.captions_for(Path(dataset.origin.file or ""))
         return with_captions(dataset, loading.load(path)) if path else dataset
 
-    hints = Hints(reference, vocabulary, top_score=top_score, with_times=with_times)
-    return opened(data, Import(hints=hints, are_shards=True))
+    how = how or Import()
+    hints = replace(how.hints, reference=reference, vocabulary=vocabulary, with_times=with_times)
+    hints = replace(hints, top_score=reading.top_score)
+    return opened_and_counted(data, replace(how, hints=hints, are_shards=True))
+
+
+def default_reference(split: str | None = None) -> Path | None:
+    """For a job that can do without one."""
+    try:
+        return finding.file_of_split(split)[0]
+    except InputError:
+        return None
 
 
 def name_of(data: Data, otherwise: str) -> str:
@@ -116,9 +132,7 @@ def name_of(data: Data, otherwise: str) -> str:
 
 
 def json_path(out: StrPath) -> Path:
-    if Path(out).suffix.lower() in (".csv", ".jsonl", ".xml", ".txt", ".zip"):
-        remedy = "Name it .json; `ycbb convert` then writes other formats."
-        raise InputError("this is written as JSON", file=out, remedy=remedy)
+    suffix_of(out, [".json"], "this", "`ycbb convert` then writes other formats.")
     return Path(out)
 
 

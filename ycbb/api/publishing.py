@@ -1,27 +1,33 @@
 """Releasing a benchmark, and saying what changed between two versions of one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from ycbb.api import inputs
+from ycbb.api.datasets import check
 from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.results import TableResult
-from ycbb.core.combine import renamed_like
+from ycbb.api.methods import takes_reading
+from ycbb.api.results import Result
+from ycbb.api.scoring import Score, score
+from ycbb.core.benchmark import Benchmark, vocabulary_of
+from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import note_input, protecting_inputs, write_file
-from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.suffixes import suffix_of
+from ycbb.core.warnings import reworded, without_effect
 from ycbb.publishing import flat_tables
 from ycbb.publishing.change_lines import caveats, change_blocks
 from ycbb.publishing.changes import TOLERANCE_PX, Changes
-from ycbb.report.tables import Block, Table, percent, points
+from ycbb.report.score_tables import score_movement
+from ycbb.report.tables import Block, Table
+from ycbb.scoring.adapting.reading import Reading, ReadingOptions
+from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_MOST_CLASSES_SHOWN = 5
 
 
 @protecting_inputs()
@@ -36,13 +42,15 @@ def release(
     previous: StrPath | None = None,
     private: StrPath | None = None,
     details: StrPath | None = None,
-) -> TableResult:
+    protocol: str = OWN_PROTOCOL,
+    iou: float = OWN_IOU,
+) -> Result:
     """Check a dataset, and write it as a folder to upload. Test boxes go to `private`, beside it.
 
     `splits` deals the videos in these shares of training, validation and testing, even where they
-    have subsets. Videos of the release in `previous` keep their split.
+    have subsets. Videos of the release in `previous` keep their split. Its files state the
+    benchmark's name, vocabulary and protocol, so that users need not.
     """
-    from ycbb.api.datasets import check
     from ycbb.publishing import release as making, splitting
     from ycbb.publishing.details import DETAILS, QUESTIONS, read_details
     from ycbb.publishing.layout import in_order_of_id
@@ -53,7 +61,11 @@ def release(
     private = _private_folder(out, private)
     form = Path(details or private / DETAILS)
     answers = read_details(form) if details or form.exists() else {}
-    dataset, classes = inputs.captioned(data, captions), load_vocabulary(vocabulary)
+    dataset = inputs.captioned(data, captions)
+    rules, classes = protocol_for(dataset, protocol, iou), vocabulary_of(dataset, vocabulary)
+    own = Benchmark.of(dataset)
+    listed = classes if vocabulary or own.vocabulary else None
+    benchmark = Benchmark(own.name, rules.name, rules.hit.threshold, listed)
     dataset.require_one_answer("a release")
     if not len(dataset.boxes):
         raise InputError("there are no boxes to release", file=dataset.origin.file)
@@ -61,15 +73,13 @@ def release(
     facts = {"written": checked.ok, "errors": checked.errors, "findings": checked.findings}
     if not checked.ok:
         lines = [*checked.blocks, "Nothing was written: mend the errors first."]
-        return TableResult(
-            facts | {"warnings": checked.warnings}, lines, False, table=checked.table
-        )
+        return Result(facts | {"warnings": checked.warnings}, lines, False, table=checked.rows)
 
     dataset = in_order_of_id(dataset)
     earlier = making.splits_in(Path(previous)) if previous else {}
     chosen = splitting.choose_splits(dataset, classes, shares, seed, earlier)
     making.refuse_moved_videos(out, dict(zip(dataset.videos.id, chosen.names, strict=True)))
-    made = making.make_release(dataset, chosen, classes, answers)
+    made = making.make_release(dataset, chosen, benchmark, answers)
     made.write(out, private)
 
     warnings = [*checked.warnings, *made.warnings]
@@ -81,7 +91,7 @@ def release(
             f"Answer them in {form}, and release again."
         )
     columns = {"videos": "Videos", "segments": "Segments", "tracks": "Objects", "boxes": "Boxes"}
-    rows = [[name, *(f"{own[k]:,}" for k in columns)] for name, own in made.counts.items()]
+    rows = [[name, *(f"{size[k]:,}" for k in columns)] for name, size in made.counts.items()]
     blocks: list[Block] = [
         Table("Splits", ["Split", *columns.values()], rows),
         chosen.method,
@@ -92,10 +102,10 @@ def release(
         blocks.append(f"The test boxes are in {reference}. Back that folder up; never publish it.")
     places = {"folder": out, "private": private, "test_reference": reference}
     contents = {"files": sorted(made.public), "splits": made.counts, "gaps": gaps}
-    return TableResult(
+    return Result(
         facts | places | contents | {"warnings": warnings},
         blocks,
-        table=[{"split": name} | own for name, own in made.counts.items()],
+        table=[{"split": name} | size for name, size in made.counts.items()],
     )
 
 
@@ -109,21 +119,22 @@ def _private_folder(out: Path, given: StrPath | None) -> Path:
     return private
 
 
+@takes_reading()
 @protecting_inputs()
 def diff(
     old: Data,
     new: Data,
     *,
     predictions: Data | None = None,
-    protocol: str = "standard",
-    iou: float = 0.5,
-    coordinates: str | None = None,
-    frame_offset: int = 0,
+    protocol: str = OWN_PROTOCOL,
+    iou: float = OWN_IOU,
     vocabulary: StrPath | None = None,
+    captions: Data | None = None,
     tolerance: float = TOLERANCE_PX,
     limit: int = 20,
     out: StrPath | None = None,
-) -> TableResult:
+    **reading: Unpack[ReadingOptions],
+) -> Result:
     """What was added, removed and changed, and how the score of `predictions` moves.
 
     A corner may move by `tolerance` pixels. `out` is a CSV of the boxes that differ.
@@ -131,15 +142,15 @@ def diff(
     inputs.check_range(0, limit=limit)
     if not tolerance >= 0:
         raise InputError(f"`tolerance=` must be 0 or more, not {tolerance:g}")
-    if out and Path(out).suffix.lower() != ".csv":
-        raise InputError("this is written as CSV", file=out, remedy="Name it .csv.")
+    if out:
+        suffix_of(out, [".csv"], "the table of changed boxes")
+    protocol_for(None, protocol, iou)
+    settings = Reading.parse(**reading).settings
     before, after = _version(old), _version(new)
     for side in (before, after):
         side.require_one_answer("a version to compare")
-    is_clip = before.origin.named_by_file or after.origin.named_by_file
-    if is_clip and len(before.segments) == len(after.segments) == 1:
-        after = renamed_like(after, before)
-    changes = Changes(before, after, load_vocabulary(vocabulary), tolerance)
+    after = as_same_clip(after, before)
+    changes = Changes(before, after, vocabulary_of(after, vocabulary), tolerance)
     blocks, counts = change_blocks(changes, limit), changes.counts
     warnings = [*before.warnings, *after.warnings, *caveats(changes)]
     facts: dict[str, Any] = {
@@ -149,14 +160,28 @@ def diff(
         "reordered_segments": len(changes.reordered_segments),
         "changes": changes.listed,
     }
-    if predictions is not None:
-        rules = {"protocol": protocol, "iou": iou, "vocabulary": vocabulary}
-        reading = {"coordinates": coordinates, "frame_offset": frame_offset}
-        facts["score"], shown, noted = _movement(before, after, predictions, rules, reading)
-        blocks, warnings = blocks + shown, warnings + noted
+    moves = None
+    if predictions is None:
+        rules, threshold = stated(protocol, iou)
+        given = {"protocol": rules, "iou": threshold is not None, "captions": captions is not None}
+        warnings += without_effect("without `predictions=`", **given, **settings)
+    else:
+        was, now = (
+            score(
+                side,
+                predictions,
+                protocol=protocol,
+                iou=iou,
+                vocabulary=vocabulary,
+                captions=captions,
+                **reading,
+            )
+            for side in (before, after)
+        )
+        facts["score"], moves, shown = score_movement(was, now)
+        blocks.append(shown)
+        warnings += [*_of_version("old", was, now), *_of_version("new", now, was)]
     if out:
-        for path in inputs.paths_in(predictions):
-            note_input(path)  # A Scorer keeps its own list.
         write_file(Path(out), flat_tables.as_csv(flat_tables.changed_boxes(changes)))
         blocks.append(f"Wrote {counted(sum(changes.box_counts.values()), 'box')} to {out}.")
 
@@ -165,8 +190,8 @@ def diff(
 
         return pd.DataFrame(flat_tables.changed_boxes(changes)).convert_dtypes()
 
-    facts["warnings"] = list(dict.fromkeys(warnings))
-    return TableResult(facts, blocks, not changes.listed, table=table)
+    facts["warnings"] = warnings
+    return Result(facts, blocks, not changes.listed, table=table, csv=moves)
 
 
 def _version(data: Data) -> Dataset:
@@ -177,46 +202,7 @@ def _version(data: Data) -> Dataset:
     return opened(data)
 
 
-def _movement(
-    old: Dataset, new: Dataset, predictions: Data, rules: dict[str, Any], reading: dict[str, Any]
-) -> tuple[dict[str, Any], list[Block], list[str]]:
-    from ycbb.api.scoring import Scorer
-
-    was, now = (Scorer(side, **rules).score(predictions, **reading) for side in (old, new))
-    figures = {
-        "box_accuracy": "Box accuracy",
-        "micro_box_accuracy": "Micro box accuracy",
-        "coverage": "Coverage",
-    }
-    moves = {key: _move(getattr(was, key), getattr(now, key)) for key in figures}
-    by_class = {
-        name: _move(was.per_class.get(name), now.per_class.get(name))
-        for name in was.per_class | now.per_class
-        if was.per_class.get(name) != now.per_class.get(name)
-    }
-    # A class that came or went moves the mean most.
-    order = sorted(by_class, key=lambda name: -abs(by_class[name]["difference"] or 1))
-    rows = [(figures[key], move) for key, move in moves.items()]
-    rows += [(f"Class {name}", by_class[name]) for name in order[:_MOST_CLASSES_SHOWN]]
-    cells = [
-        [
-            title,
-            percent(m["old"]),
-            percent(m["new"]),
-            "–" if (d := m["difference"]) is None else points(d),
-        ]
-        for title, m in rows
-    ]
-    facts = moves | {
-        "per_class": {name: by_class[name] for name in order},
-        "signature": {"old": was.signature, "new": now.signature},
-    }
-    warnings = [
-        *(f"On the old version: {text}" for text in was.warnings if text not in now.warnings),
-        *(text if text in was.warnings else f"On the new version: {text}" for text in now.warnings),
-    ]
-    return facts, [Table("Score", ["", "Old", "New", "Points"], cells)], warnings
-
-
-def _move(old: float | None, new: float | None) -> dict[str, float | None]:
-    return {"old": old, "new": new, "difference": None if old is None or new is None else new - old}
+def _of_version(name: str, own: Score, other: Score) -> Iterator[str]:
+    for text in own.warnings:
+        is_shared = text in other.warnings
+        yield text if is_shared else reworded(text, f"On the {name} version: {text}", name)

@@ -2,59 +2,117 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import msgspec
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, as_flags, quoted
+from ycbb.core.files import write_file
+from ycbb.core.suffixes import suffix_of
+from ycbb.core.warnings import joined
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.report.tables import Block, rendered
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Rows: TypeAlias = "Sequence[Any] | Callable[[], pd.DataFrame]"
+_STYLES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
+SUFFIXES = (*_STYLES, ".json")
+"""Those that a result with a table can write itself as."""
+
 
 def _plain(value: Any) -> Any:
     builtins = msgspec.to_builtins(
-        value, enc_hook=lambda other: str(other) if isinstance(other, Path) else other.tolist()
+        value,
+        enc_hook=lambda other: str(other) if isinstance(other, Path | str) else other.tolist(),
     )
     return json.loads(json.dumps(builtins), parse_constant=lambda _: None)  # NaN is null.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What a job found or did. Each key of `to_dict()` is also an attribute."""
+    """What a job found or did. Each key of `to_dict()` is also an attribute.
+
+    One that has a `dataset` can be given wherever a Dataset is taken.
+    """
 
     facts: Mapping[str, Any]
     blocks: Sequence[Block]
     """The lines and tables that a person is shown."""
     ok: bool = True
     """False where a check ran and failed, so that the command exits 1."""
+    dataset: Dataset | None = None
+    rows: "Rows | None" = None
+    """Its table, where that is not the dataset's."""
+    csv_rows: "Rows | None" = None
+    """What was asked for, where that is not the table."""
+
+    def __init__(
+        self,
+        facts: Mapping[str, Any],
+        blocks: Sequence[Block],
+        ok: bool = True,
+        *,
+        table: "Rows | None" = None,
+        csv: "Rows | None" = None,
+        dataset: Dataset | None = None,
+    ) -> None:
+        self.facts = {k: joined(value) if k == "warnings" else value for k, value in facts.items()}
+        self.blocks, self.ok, self.dataset = blocks, ok, dataset
+        self.rows, self.csv_rows = table, csv
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> Sequence[str]:
         return list(self.facts.get("warnings", ()))
 
+    def noting(self, warnings: Sequence[str]) -> Self:
+        if warnings:
+            self.facts = {**self.facts, "warnings": joined([*self.warnings, *warnings])}
+        return self
+
     def __getattr__(self, name: str) -> Any:
-        if name in vars(self).get("facts", ()):
+        if name != "facts" and name[:1] != "_" and name in self.facts:
             return self.facts[name]
         raise AttributeError(f"this result has no {name!r}")
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.facts]
+        return sorted({*super().__dir__(), *self.facts})
 
     def to_dict(self) -> dict[str, Any]:
         """What the command's `--json` prints. Its warnings therefore name flags."""
         spelled = {"warnings": list(map(as_flags, self.warnings))} if self.warnings else {}
         return dict(_plain({**self.facts, **spelled}))
 
+    def to_pandas(self) -> "pd.DataFrame":
+        return self._frame(self.rows)
+
+    def _frame(self, rows: "Rows | None") -> "pd.DataFrame":
+        import pandas as pd
+
+        if rows is not None:
+            return rows() if callable(rows) else pd.DataFrame(_plain(rows))
+        if self.dataset is None:
+            raise InputError("this result has no table")
+        return self.dataset.to_pandas()
+
     def to_text(self, style: str = "text") -> str:
         """What the command prints, as text, markdown or latex; a table's rows also as csv."""
-        if style not in ("text", "markdown", "latex"):
+        if style not in _STYLES.values():
             raise InputError(f"this result cannot be written as {quoted(style)}")
-        return rendered([as_flags(b) if isinstance(b, str) else b for b in self.blocks], style)
+        if style != "csv":
+            return rendered([as_flags(b) if isinstance(b, str) else b for b in self.blocks], style)
+        frame = self._frame(self.csv_rows or self.rows).astype(object)
+        return rows_to_csv(frame.where(frame.notna(), None).to_dict("records"), list(frame))
+
+    def write(self, path: str | PathLike[str]) -> None:
+        """As its suffix says."""
+        if (suffix := suffix_of(path, SUFFIXES, "this result")) == ".json":
+            write_file(Path(path), json.dumps(self.to_dict(), indent=2) + "\n")
+        else:
+            write_file(Path(path), self.to_text(_STYLES[suffix]))
 
     def __repr__(self) -> str:
         lines = (each if isinstance(each, str) else each.text() for each in self.blocks)
@@ -66,40 +124,12 @@ class Result:
         return fragment(self.blocks, self.warnings)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class TableResult(Result):
-    table: "Sequence[Any] | Callable[[], pd.DataFrame]"
+class FolderResult(Result):
+    """That of a feature store or a run. It can be given wherever a path is taken."""
 
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return self.table() if callable(self.table) else pd.DataFrame(_plain(self.table))
-
-    def to_text(self, style: str = "text") -> str:
-        if style != "csv":
-            return super().to_text(style)
-        from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
-
-        frame = self.to_pandas().astype(object)
-        cells = frame.where(frame.notna(), None).to_dict("list")
-        return columns_to_csv({k: [guarded_cell(k, v) for v in own] for k, own in cells.items()})
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DatasetResult(Result):
-    """It can be given wherever a Dataset is taken."""
-
-    dataset: Dataset
-
-    def to_pandas(self) -> "pd.DataFrame":
-        return self.dataset.to_pandas()
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class FolderResult(TableResult):
-    """A feature store or a run. It can be given wherever a path is taken."""
-
-    folder: Path
+    def at(self, folder: Path) -> "FolderResult":
+        self.folder = folder
+        return self
 
     def __fspath__(self) -> str:
         return str(self.folder)

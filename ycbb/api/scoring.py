@@ -1,132 +1,146 @@
-"""Scoring predictions against a reference, comparing them and drawing them."""
+"""Scoring predictions against a reference, and comparing them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
-from ycbb.api import inputs
+from ycbb.api import inputs, methods as several
 from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import TableResult
+from ycbb.api.methods import takes_reading
+from ycbb.api.results import SUFFIXES, Result, Rows
 from ycbb.core.arrays import as_array
+from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.splits import training_phrases
-from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.suffixes import suffix_of
+from ycbb.core.warnings import joined, without_effect
 from ycbb.report import score_tables
-from ycbb.scoring.accuracy import Accuracy, summarise
-from ycbb.scoring.adapting.convention import Convention
+from ycbb.report.tables import Block
+from ycbb.scoring.accuracy import Accuracy
+from ycbb.scoring.adapting.reading import Reading, ReadingOptions
 from ycbb.scoring.analysis.parts import Request, analyse
-from ycbb.scoring.evaluation import Evaluation, evaluate
-from ycbb.scoring.outcomes import judge_candidates, without_blanks
-from ycbb.scoring.protocols import UNSTATED, own_protocol, protocol_named
-from ycbb.scoring.rules.pairings import Candidates
+from ycbb.scoring.diagnosis.warnings import diagnosed, refuse_swapped
+from ycbb.scoring.evaluation import Evaluation, evaluate, evaluate_slots
+from ycbb.scoring.protocols import (
+    OWN_IOU as OWN_IOU,
+    OWN_PROTOCOL,
+    PROTOCOLS as PROTOCOLS,
+    protocol_for,
+)
+from ycbb.scoring.protocols.pointing import peaks
 from ycbb.scoring.targets import Targets
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
-_STYLES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".csv": "csv"}
+_RESAMPLES = 10_000
+_FIGURES = (".pdf", ".png", ".svg")
 
 
 @dataclass(frozen=True)
-class Score(Accuracy):
-    """Accuracies and coverage are fractions from 0 to 1."""
+class Score(Accuracy, Result):
+    """Accuracies and coverage are fractions from 0 to 1. Its table has a row for each class."""
 
-    def as_result(self) -> TableResult:
-        facts: dict[str, Any] = asdict(self) | {"trials": self.trials}
-        rows = [
-            {"class": name, "boxes": self.boxes_per_class[name], "box_accuracy": accuracy}
-            for name, accuracy in self.per_class.items()
-        ]
-        analysis = facts.pop("analysis")
-        return TableResult(facts | analysis, score_tables.score_blocks(self), table=rows)
+    @cached_property
+    def facts(self) -> Mapping[str, Any]:  # type: ignore[override]
+        own: dict[str, Any] = asdict(self) | {"trials": self.trials}
+        analysis: dict[str, Any] = own.pop("analysis")
+        return own | analysis
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `ycbb score --json` prints."""
-        return self.as_result().to_dict()
+    @cached_property
+    def blocks(self) -> Sequence[Block]:  # type: ignore[override]
+        return score_tables.score_blocks(self)
 
-    def to_pandas(self) -> "pd.DataFrame":
-        """A row for each class."""
-        return self.as_result().to_pandas()
+    @cached_property
+    def rows(self) -> "Rows | None":  # type: ignore[override]
+        return score_tables.class_rows(self)
 
-    def _repr_html_(self) -> str:
-        return self.as_result()._repr_html_()
+    @cached_property
+    def csv_rows(self) -> "Rows | None":  # type: ignore[override]
+        return score_tables.analysis_rows(self)
 
 
 class Scorer:
     """A reference, loaded once, that scores any number of predictions.
 
-    With no reference it takes the benchmark's own, from `ycbb.download`. With no protocol,
-    another benchmark's reference picks its own.
+    With no reference it takes the benchmark's own, from `ycbb.download`. The protocol, its
+    threshold and the vocabulary are by default those that the reference states.
     """
 
     def __init__(
         self,
         reference: Data | None = None,
         *,
-        protocol: str = UNSTATED,
-        iou: float = 0.5,
+        protocol: str = OWN_PROTOCOL,
+        iou: float = OWN_IOU,
         vocabulary: StrPath | None = None,
         split: str | None = None,
         captions: Data | None = None,
     ) -> None:
         self._inputs: set[Path] = set()
+        protocol_for(None, protocol, iou)  # A wrong name is refused before a long read.
         with protecting_inputs(self._inputs):
-            rules, classes = protocol_named(protocol, iou), load_vocabulary(vocabulary)
             whole, part = inputs.reference_and_split(reference, split, captions)
-        if protocol is UNSTATED:
-            rules = protocol_named(own_protocol(whole).name, iou)
-        self._targets = Targets.of(part, rules, classes)
+            classes = vocabulary_of(whole, vocabulary)
+        self._targets = Targets.of(part, protocol_for(whole, protocol, iou), classes)
         self._seen = training_phrases(whole) if split else set()
 
-    def _evaluate(self, predictions: Data, *settings: Any, **named: Any) -> Evaluation:
-        """The settings are those of `Convention.parse`."""
-        targets, given = self._targets, Convention.parse(*settings, **named)
+    def _evaluate(self, predictions: Data, reading: Reading) -> Evaluation:
+        reference, vocabulary = self._targets.reference, self._targets.vocabulary
         with protecting_inputs(self._inputs):
-            reference, vocabulary = targets.reference, targets.vocabulary
-            loaded = inputs.predictions_for(reference, predictions, vocabulary, given.top_score)
-        return evaluate(targets, loaded, given)
+            loaded, _ = inputs.predictions_for(reference, predictions, vocabulary, reading)
+        refuse_swapped(reference, loaded)
+        return diagnosed(evaluate(self._targets, loaded, reading))
 
-    def _write(self, out: StrPath, content: bytes | str) -> None:
+    def _write(self, out: StrPath, content: Result | bytes | str) -> None:
         with protecting_inputs(self._inputs):
-            write_file(Path(out), content)
+            if isinstance(content, Result):
+                content.write(out)
+            else:
+                write_file(Path(out), content)
 
+    @takes_reading()
     def score(
         self,
         predictions: Data,
         *,
-        coordinates: str | None = None,
-        frame_offset: int = 0,
-        fps: float | None = None,
-        fill: bool = False,
-        top_score: bool = False,
         ci: bool = False,
-        resamples: int = 10_000,
+        resamples: int = _RESAMPLES,
         seed: int = 0,
         by: str | Sequence[str] = (),
         misses: bool = False,
         ap: bool = False,
         out: StrPath | None = None,
+        **reading: Unpack[ReadingOptions],
     ) -> Score:
-        """What `ci`, `by`, `misses` and `ap` add is in `analysis`. `out` is an HTML report."""
-        inputs.check_range(100, 1_000_000, resamples=resamples)
-        inputs.check_range(0, seed=seed)
-        evaluation = self._evaluate(predictions, coordinates, frame_offset, fps, fill, top_score)
+        """What `ci`, `by`, `misses` and `ap` add is in `analysis`.
+
+        `out` is a full report as .html, or the score as .json, .txt, .md, .tex or .csv.
+        """
+        _check_draws(resamples, seed)
+        is_page = bool(out and suffix_of(out, (".html", *SUFFIXES), "a score") == ".html")
+        evaluation = self._evaluate(predictions, Reading.parse(**reading))
         request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen)
         result = analyse(evaluation, request)
-        if out:
+        warnings = list(result.warnings)
+        if out and is_page:
             from ycbb.report.fonts import font_warnings
             from ycbb.report.score_pages import score_page
 
             full = analyse(evaluation, request.in_full(evaluation, resamples), result.analysis)
             self._write(out, score_page(full, inputs.name_of(predictions, "the predictions")))
-            result = replace(result, warnings=(*result.warnings, *font_warnings(result.per_class)))
-        return Score(**vars(result))
+            warnings += font_warnings(result.per_class)
+        elif not ci:
+            changed = {"resamples": resamples != _RESAMPLES, "seed": seed}
+            warnings += without_effect("without `ci=True`", **changed)
+        score = Score(**vars(replace(result, warnings=tuple(joined(warnings)))))
+        if out and not is_page:
+            self._write(out, score)
+        return score
 
     def queries(self) -> "pd.DataFrame":
         """A row for each box to predict, visible or not, in the order that `score_boxes` takes."""
@@ -138,8 +152,6 @@ class Scorer:
 
     def peaks(self, heat_maps: Iterable["ArrayLike"]) -> "pd.DataFrame":
         """`queries()` with the `x` and `y` of each row's (height, width) heat map, to be scored."""
-        from ycbb.scoring.points import peaks
-
         x, y = peaks(self._targets.reference, heat_maps).T
         return self.queries().assign(x=x, y=y)
 
@@ -148,71 +160,56 @@ class Scorer:
 
         Under `pointing`, each may also be a point or a heat map.
         """
-        targets, xyxy, found = self._targets, as_array(boxes), self._candidates
-        slots = int(targets.reference.track_length.sum())
-        if targets.protocol.hit.takes_points:
-            from ycbb.scoring.points import peaks
+        return Score(**vars(evaluate_slots(self._targets, as_array(boxes))))
 
-            xyxy = peaks(targets.reference, xyxy) if xyxy.ndim == 3 else xyxy
-            xyxy = np.tile(xyxy, 2) if xyxy.shape == (slots, 2) else xyxy
-        if xyxy.shape != (slots, 4) or xyxy.dtype.kind not in "fiu":
-            raise InputError(
-                f"expected numbers of shape ({slots}, 4), but got {xyxy.dtype} of shape "
-                f"{xyxy.shape}",
-                remedy="Give one box for each row of queries().",
-            )
-        outcomes = judge_candidates(targets, found, without_blanks(xyxy.take(found.box, axis=0)))
-        return Score(**vars(summarise(outcomes)))
-
-    @cached_property
-    def _candidates(self) -> Candidates:
-        return self._targets.protocol.pairing.among_slots(self._targets)
-
+    @takes_reading("_for", "_b")
     def compare(
         self,
         a: Data,
         b: Data,
         *,
-        coordinates: str | None = None,
-        coordinates_b: str | None = None,
-        frame_offset: int = 0,
-        frame_offset_b: int | None = None,
-        fps: float | None = None,
-        fps_b: float | None = None,
-        fill: bool = False,
-        fill_b: bool | None = None,
-        top_score: bool = False,
-        top_score_b: bool | None = None,
-        resamples: int = 10_000,
+        resamples: int = _RESAMPLES,
         seed: int = 0,
         out: StrPath | None = None,
-    ) -> TableResult:
-        """B less A, with its interval and p-value. `out` is a page, or a .pdf or .png figure."""
+        **reading: Any,
+    ) -> Result:
+        """B minus A, with its interval and p-value.
+
+        Each may be given as "NAME=FILE". A setting for reading is for both, or is given by name as
+        for `table`, where they are also called A and B. `out` is a page (.html), a figure (.pdf,
+        .png or .svg) or the result itself.
+        """
         from ycbb.scoring.analysis.comparison import compare
 
-        inputs.check_range(100, 1_000_000, resamples=resamples)
-        inputs.check_range(0, seed=seed)
-        of_a = coordinates, frame_offset, fps, fill, top_score
-        of_b = coordinates_b, frame_offset_b, fps_b, fill_b, top_score_b
-        first = self._evaluate(a, *of_a)
-        second = self._evaluate(
-            b, *(x if y is None else y for x, y in zip(of_a, of_b, strict=True))
-        )
-        result = compare(first, second, resamples, seed)
-        names = inputs.name_of(a, "first"), inputs.name_of(b, "second")
-        names = names if names[0] != names[1] else (str(a), str(b))
-        if out:
+        _check_draws(resamples, seed)
+        suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
+        (a, b), names, readings = several.pair_of(a, b, reading)
+        first, second = self._evaluate(a, readings["A"]), self._evaluate(b, readings["B"])
+        found = compare(first, second, resamples, seed)
+        found.warnings[:0] = [
+            *(several.of_method(text, "A") for text in first.score.warnings),
+            *(several.of_method(text, "B", is_b=True) for text in second.score.warnings),
+        ]
+        drawing: bytes | str | None = None
+        if suffix and suffix not in SUFFIXES:
             from ycbb.report.fonts import font_warnings
-            from ycbb.report.score_pages import comparison_file
+            from ycbb.report.score_pages import changes_figure, comparison_page
 
-            result.warnings.extend(font_warnings(result.per_class))
-            self._write(out, comparison_file(result, names, Path(out).suffix.lower()[1:]))
-        return TableResult(
-            vars(result),
-            [*score_tables.comparison_tables(result, names), f"Signature: {result.signature}"],
-            table=[{"class": name, "difference": each} for name, each in result.per_class.items()],
+            found.warnings.extend(font_warnings(found.per_class))
+            if suffix in _FIGURES:
+                drawing = changes_figure(found, names, str(suffix)[1:])
+            else:
+                drawing = comparison_page(found, names)
+        result = Result(
+            vars(found),
+            [*score_tables.comparison_tables(found, names), f"Signature: {found.signature}"],
+            table=[{"class": name, "difference": each} for name, each in found.per_class.items()],
         )
+        if out:
+            self._write(out, drawing or result)
+        return result
 
+    @takes_reading("_for")
     def table(
         self,
         methods: Mapping[str, Data] | Sequence[str],
@@ -221,47 +218,40 @@ class Scorer:
         by: str | Sequence[str] = (),
         published: bool = False,
         floor: bool = False,
-        resamples: int = 10_000,
+        resamples: int = _RESAMPLES,
         seed: int = 0,
         out: StrPath | None = None,
-        coordinates: str | Mapping[str, str] | Sequence[str] | None = None,
-        frame_offset: int | Mapping[str, int] | Sequence[str] = 0,
-        fps: float | Mapping[str, float] | Sequence[str] | None = None,
-        fill: bool | Mapping[str, bool] = False,
-        fill_for: str | Sequence[str] = (),
-        top_score: bool | Mapping[str, bool] = False,
-        top_score_for: str | Sequence[str] = (),
-    ) -> TableResult:
+        **reading: Any,
+    ) -> Result:
         """Each method is a list of runs, or a pattern that matches them.
 
-        `ious` are further thresholds. `out` is a .txt, .md, .tex or .csv file. Each later setting
-        is for all methods, or a mapping by name.
+        `ious` are further thresholds. `out` is a .txt, .md, .tex, .csv or .json file. A setting for
+        reading is one value for all methods, or a mapping by name.
         """
-        from ycbb.api import tabulating
+        from ycbb.api.tabulating import tabulated
         from ycbb.scoring.analysis.ranking import Ranking
 
-        inputs.check_range(100, 1_000_000, resamples=resamples)
-        inputs.check_range(0, seed=seed)
-        style = _STYLES.get(Path(out).suffix.lower()) if out else "text"
-        if style is None:
-            raise InputError(f"a table is written as {', '.join(_STYLES)}", file=out)
-        protocol, runs = self._targets.protocol, tabulating.runs_of(methods)
-        others = (protocol_named(protocol.name, each).hit.threshold for each in ious)
-        thresholds = list(dict.fromkeys((protocol.hit.threshold, *others)))
-        given = {"coordinates": coordinates, "frame_offset": frame_offset, "fps": fps}
-        given |= {"fill": fill, "fill_for": fill_for}
-        given |= {"top_score": top_score, "top_score_for": top_score_for}
-        settings = tabulating.settings_of(list(runs), given)
-        result = tabulating.tabulated(
+        _check_draws(resamples, seed)
+        if out and Path(out).suffix.lower() not in SUFFIXES:
+            raise InputError(f"a table is written as {', '.join(SUFFIXES)}", file=out)
+        hit, runs = self._targets.protocol.hit, several.runs_of(methods)
+        thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
+        readings = several.readings_of(runs, reading)
+        result = tabulated(
             Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed),
             runs,
-            lambda name, run: self._evaluate(run, **settings[name]),
+            lambda name, run: self._evaluate(run, readings[name]),
             published,
             floor,
         )
         if out:
-            self._write(out, result.to_text(style))
+            self._write(out, result)
         return result
+
+
+def _check_draws(resamples: int, seed: int) -> None:
+    inputs.check_range(100, 1_000_000, resamples=resamples)
+    inputs.check_range(0, seed=seed)
 
 
 def _words(given: str | Sequence[str]) -> list[str]:
@@ -273,8 +263,8 @@ def score(
     reference: Data | None,
     predictions: Data,
     *,
-    protocol: str = UNSTATED,
-    iou: float = 0.5,
+    protocol: str = OWN_PROTOCOL,
+    iou: float = OWN_IOU,
     vocabulary: StrPath | None = None,
     coordinates: str | None = None,
     split: str | None = None,

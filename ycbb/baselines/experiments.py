@@ -16,11 +16,10 @@ from ycbb.core.errors import InputError
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.scoring.accuracy import Accuracy, summarise
+from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.published import REPORTED
-from ycbb.scoring.outcomes import judge_predictions
-from ycbb.scoring.pairing import Pairing
-from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.evaluation import evaluate
+from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
 _FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
@@ -57,8 +56,7 @@ class Experiment:
             model, boxes_used = str(folder), trained.boxes_used
         options = Options(VALIDATION, job.seed, device=self.device)
         predictions, _ = predict(self.store, model, self.vocabulary, options)
-        pairing = Pairing(targets.reference, predictions, self.vocabulary)
-        return summarise(judge_predictions(targets, pairing)), boxes_used
+        return evaluate(targets, predictions).score, boxes_used
 
     def _results(
         self, groups: Sequence[Sequence[_Job]], targets: Targets
@@ -93,7 +91,7 @@ class Experiment:
         return {
             "is_official_data": is_official,
             "rows": rows,
-            "signature": targets.signature,
+            "signature": targets.signature(),
             "warnings": warnings,
         }
 
@@ -132,7 +130,7 @@ class Experiment:
             for (fraction, kind), runs in zip(plan, results, strict=True)
         ]
         bounds = {"random": random.micro_box_accuracy, "oracle": oracle.micro_box_accuracy}
-        return {"rows": rows, **bounds, "signature": targets.signature, "warnings": warnings}
+        return {"rows": rows, **bounds, "signature": targets.signature(), "warnings": warnings}
 
 
 def _spread(scores: list[float]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Deal, cut and write a bundle."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from ycbb.bundle.tools import TOOLS, Handout, Tool
 from ycbb.core.arrays import present
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
-from ycbb.core.editable import check_unedited
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import write_file, write_files
+from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
 from ycbb.core.tables import GOLD, Answers
@@ -179,20 +180,31 @@ def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills:
         "instructions.html": instructions.as_page(handout.told),
         **dict(tool.editable(handout)),
     }
-    files = [(order.home / name, text.encode()) for name, text in texts.items()]
-    for path, content in files:
-        check_unedited(path, content, bytes.strip)
-    files.append((order.home / manifest.NAME, rows_to_csv(listing).encode()))
-    manifest.check_replaceable(*files[-1])
+    files = {name: text.encode() for name, text in texts.items()}
+    files[manifest.NAME] = rows_to_csv(listing).encode()
+    evidence = Guard(order.home, order.home / FOLDER_RECORD, _recogniser(files)).evidence(files)
     tool.write(handout)
     if order.start is not None:
         write_file(order.home / starting.NAME, encode(start))
-    write_files(files)
+    write_files([*evidence.items(), *((order.home / name, data) for name, data in files.items())])
     ours = {safe_name(batch) for batch in dealt}
     found = (*order.home.glob("*/tasks.json"), *order.home.glob("*/copy1.zip"))
     if stale := sorted({path.parent.name for path in found} - ours):
         warnings.append(f"{order.home} also holds batches of an earlier run: {listed(stale)}.")
     return warnings
+
+
+def _recogniser(files: dict[str, bytes]) -> Recogniser:
+    """An earlier release's files may differ from these in its version and the number of copies."""
+    settings = re.compile(rb'ycbb [0-9][0-9.]*|"maximum_annotations": [0-9]+')
+
+    def recognise(name: str, old: bytes) -> Authorship:
+        if name == manifest.NAME:
+            return manifest.recogniser(files[name])(name, old)
+        is_alike = settings.sub(b"", old) == settings.sub(b"", files[name])
+        return Authorship.PROBABLY_OURS if is_alike else Authorship.EDITED
+
+    return recognise
 
 
 def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:

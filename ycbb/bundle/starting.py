@@ -13,6 +13,7 @@ from ycbb.core.progress import announce
 from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
 from ycbb.core.tables import PREDICTION, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.stamps import PREFILLED
 from ycbb.formats.format import Import
 from ycbb.formats.loading import load_all
@@ -45,8 +46,13 @@ def fitted(
     for reason, bad in faults.items():
         if len(rows := np.flatnonzero(offered & bad)):
             notes.append(
-                f"{given.origin.file}: left out {counted(len(rows), 'starting box')} {reason}, "
-                f"such as {given.box_place(rows[0])}."
+                on_file(
+                    given.origin.file,
+                    reason,
+                    f"left out {counted(len(rows), 'starting box')} {reason}, "
+                    f"such as {given.box_place(rows[0])}.",
+                    changes_result=True,
+                )
             )
         offered = offered & ~bad
     if not offered.any():

@@ -4,6 +4,9 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Sequence
+from contextvars import copy_context
+from functools import cache, partial
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -13,7 +16,8 @@ from typer.core import TyperGroup
 from ycbb import __version__
 from ycbb.api.progress import declaring_outputs
 from ycbb.cli import output
-from ycbb.core.errors import InputError, quoted
+from ycbb.cli.groups import with_groups_spread
+from ycbb.core.errors import InputError, other_command_with, quoted
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
 # only its own module, so neither pays for the options of all the others.
@@ -117,11 +121,32 @@ def build(words: list[str]) -> typer.Typer:
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name)
             else:
-                app.command(name)(command)
+                app.command(name)(with_groups_spread(command))
     return app
 
 
+def flags_of(words: Sequence[str]) -> set[str]:
+    """Those of the command that these words name."""
+    command: Any = typer.main.get_command(build(list(words)))
+    for word in words:
+        command = getattr(command, "commands", {}).get(word, command)
+    return {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+
+
+def _other_command_with(arguments: list[str], flag: str) -> str | None:
+    if flag in flags_of(arguments):
+        return None
+    # Most advice is about reading a file, which `convert` does ahead of any command.
+    return next((name for name in ("convert", *COMMANDS) if flag in flags_of([name])), None)
+
+
 def run(arguments: list[str]) -> int:
+    context = copy_context()
+    context.run(other_command_with.set, cache(partial(_other_command_with, arguments)))
+    return context.run(_run, arguments)
+
+
+def _run(arguments: list[str]) -> int:
     # During shell completion, the line being typed arrives in the environment.
     typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
     try:

@@ -1,21 +1,16 @@
 """`ycbb train`, `predict`, `reproduce` and `curve`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 import ycbb
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish_on_one_rank
 
 Store = Annotated[Path, typer.Argument(help="A feature store.")]
-Recipe = Annotated[str, about("fast, or paper for the released code's settings.")]
-Init = Annotated[
-    str | None, about("nothing, or text to start from zero-shot and learn only a correction.")
-]
-Epochs = Annotated[int | None, about("Passes over the training split.")]
 Spatial = Annotated[
     bool | None, about("GroundeR: add each box's position to its features.", "--spatial")
 ]
@@ -25,76 +20,73 @@ Out = Annotated[
 Seeds = Annotated[int, about("Train this many times, with seeds from 0.")]
 
 
+class RunOptions(TypedDict, total=False):
+    recipe: Annotated[str, about("fast (the default), or paper for the released code's settings.")]
+    init: Annotated[
+        str, about("nothing, or text to start from zero-shot and learn only a correction.")
+    ]
+    epochs: Annotated[int, about("Passes over the training split.")]
+    device: opt.Device
+    vocabulary: opt.Vocabulary
+
+
+class Settings(TypedDict, total=False):
+    batch_size: Annotated[int | None, about("Segments in a step, for each process.")]
+    optimiser: Annotated[str | None, about("sgd or adam.")]
+    learning_rate: Annotated[float | None, about("The first epoch's rate.")]
+    momentum: Annotated[float | None, about("Nesterov momentum, or Adam's first beta.")]
+    weight_decay: Annotated[float | None, about("L2 penalty.")]
+    clip_norm: Annotated[float | None, about("The largest gradient norm; 0 for no limit.")]
+    patience: Annotated[int | None, about("Epochs that the validation loss may stall.")]
+    rate_factor: Annotated[float | None, about("What the rate is then multiplied by.")]
+    precision: Annotated[str | None, about("auto, float32 or bfloat16.")]
+    frames: Annotated[int | None, about("Frames sampled from each segment (T).")]
+    proposals: Annotated[int | None, about("Use only this many of each frame's proposals (N).")]
+    embedding_size: Annotated[int | None, about("The size of word and region codes (d).")]
+    negatives: Annotated[
+        str | None, about("Ranking: sampled (one each) or batch (all in the batch).")
+    ]
+    encoder_layers: Annotated[int | None, about("Ranking: layers of the region encoder.")]
+    dropout: Annotated[float | None, about("Ranking: dropout in the region encoder.")]
+    margin: Annotated[float | None, about("Ranking: the hinge's margin.")]
+    hinges: Annotated[str | None, about("Ranking: mean or sum of the two hinge terms.")]
+    loss_factor: Annotated[float | None, about("Ranking: lambda, the ranking loss's share.")]
+    snippets: Annotated[int | None, about("Ranking: snippets with a language confidence (T').")]
+    attention_layers: Annotated[int | None, about("Ranking: self-attention layers.")]
+    attention_heads: Annotated[int | None, about("Ranking: self-attention heads.")]
+    attention_size: Annotated[int | None, about("Ranking: self-attention's feed-forward size.")]
+    attention_dropout: Annotated[float | None, about("Ranking: self-attention's dropout.")]
+    confidence_size: Annotated[
+        int | None, about("Ranking: the confidence head's hidden size; 0 for none.")
+    ]
+    supervision: Annotated[str | None, about("GroundeR: none, semi or full.")]
+    annotated: Annotated[
+        float | None, about("GroundeR: the share of training boxes to use, as 0.125.")
+    ]
+    attention_weight: Annotated[float | None, about("GroundeR: lambda. Default: 6.25 / annotated.")]
+    batch_norm: Annotated[bool | None, about("GroundeR: batch-normalise phrases and regions.")]
+    spatial: Spatial
+    hidden_size: Annotated[int | None, about("GroundeR: the size of its LSTMs and attention.")]
+    min_word_count: Annotated[
+        int | None, about("GroundeR: rarer words are the unknown word. Default: 2.")
+    ]
+
+
 def train(
     store: Store,
     model: Annotated[str, about("grounder, dvsa, loss-weighting, object-interaction or full.")],
     out: Annotated[Path, out_option("The run folder. An unfinished run in it goes on.")],
-    recipe: Recipe = "fast",
-    init: Init = None,
-    epochs: Epochs = None,
+    run: RunOptions,
     seed: opt.Seed = 0,
-    device: opt.Device = "auto",
     compiled: Annotated[
         bool, about("Use torch.compile, with CUDA graphs on a GPU.", "--compile")
     ] = False,
     stream: Annotated[
         bool, about("Keep the features out of the GPU's memory.", "--stream")
     ] = False,
-    vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
-    batch_size: Annotated[int | None, about("Segments in a step, for each process.")] = None,
-    optimiser: Annotated[str | None, about("sgd or adam.")] = None,
-    learning_rate: Annotated[float | None, about("The first epoch's rate.")] = None,
-    momentum: Annotated[float | None, about("Nesterov momentum, or Adam's first beta.")] = None,
-    weight_decay: Annotated[float | None, about("L2 penalty.")] = None,
-    clip_norm: Annotated[float | None, about("The largest gradient norm; 0 for no limit.")] = None,
-    patience: Annotated[int | None, about("Epochs that the validation loss may stall.")] = None,
-    rate_factor: Annotated[float | None, about("What the rate is then multiplied by.")] = None,
-    precision: Annotated[str | None, about("auto, float32 or bfloat16.")] = None,
-    frames: Annotated[int | None, about("Frames sampled from each segment (T).")] = None,
-    proposals: Annotated[
-        int | None, about("Use only this many of each frame's proposals (N).")
-    ] = None,
-    embedding_size: Annotated[int | None, about("The size of word and region codes (d).")] = None,
-    negatives: Annotated[
-        str | None, about("Ranking: sampled (one each) or batch (all in the batch).")
-    ] = None,
-    encoder_layers: Annotated[int | None, about("Ranking: layers of the region encoder.")] = None,
-    dropout: Annotated[float | None, about("Ranking: dropout in the region encoder.")] = None,
-    margin: Annotated[float | None, about("Ranking: the hinge's margin.")] = None,
-    hinges: Annotated[str | None, about("Ranking: mean or sum of the two hinge terms.")] = None,
-    loss_factor: Annotated[
-        float | None, about("Ranking: lambda, the ranking loss's share.")
-    ] = None,
-    snippets: Annotated[
-        int | None, about("Ranking: snippets with a language confidence (T').")
-    ] = None,
-    attention_layers: Annotated[int | None, about("Ranking: self-attention layers.")] = None,
-    attention_heads: Annotated[int | None, about("Ranking: self-attention heads.")] = None,
-    attention_size: Annotated[
-        int | None, about("Ranking: self-attention's feed-forward size.")
-    ] = None,
-    attention_dropout: Annotated[float | None, about("Ranking: self-attention's dropout.")] = None,
-    confidence_size: Annotated[
-        int | None, about("Ranking: the confidence head's hidden size; 0 for none.")
-    ] = None,
-    supervision: Annotated[str | None, about("GroundeR: none, semi or full.")] = None,
-    annotated: Annotated[
-        float | None, about("GroundeR: the share of training boxes to use, as 0.125.")
-    ] = None,
-    attention_weight: Annotated[
-        float | None, about("GroundeR: lambda. Default: 6.25 / annotated.")
-    ] = None,
-    batch_norm: Annotated[
-        bool | None, about("GroundeR: batch-normalise phrases and regions.")
-    ] = None,
-    spatial: Spatial = None,
-    hidden_size: Annotated[
-        int | None, about("GroundeR: the size of its LSTMs and attention.")
-    ] = None,
-    min_word_count: Annotated[
-        int | None, about("GroundeR: rarer words are the unknown word. Default: 2.")
-    ] = None,
+    *,
+    settings: Settings,
 ) -> None:
     """Train a baseline, on CUDA where there is one. The recipe sets every option that is not given.
 
@@ -102,7 +94,10 @@ def train(
 
     Example: ycbb train store --model full -o runs/full
     """
-    finish_on_one_rank(ycbb.train(**keywords(locals())), json)
+    result = ycbb.train(
+        store, model=model, out=out, seed=seed, compiled=compiled, stream=stream, **run, **settings
+    )
+    finish_on_one_rank(result, json)
 
 
 def predict(
@@ -137,18 +132,25 @@ def predict(
 
     Example: ycbb predict store --model runs/full --split validation -o predictions.json
     """
-    finish_on_one_rank(ycbb.predict(**keywords(locals())), json)
+    result = ycbb.predict(
+        store,
+        model=model,
+        out=out,
+        split=split,
+        smooth=smooth,
+        sentence_constraint=sentence_constraint,
+        seed=seed,
+        device=device,
+        vocabulary=vocabulary,
+    )
+    finish_on_one_rank(result, json)
 
 
 def reproduce(
     store: Store,
+    run: RunOptions,
     out: Out = Path("reproduce"),
     seeds: Seeds = 3,
-    recipe: Recipe = "fast",
-    init: Init = None,
-    epochs: Epochs = None,
-    device: opt.Device = "auto",
-    vocabulary: opt.Vocabulary = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
@@ -156,23 +158,19 @@ def reproduce(
 
     Example: ycbb reproduce store --seeds 3 --table latex
     """
-    finish_on_one_rank(ycbb.reproduce(**keywords(locals())), json, table)
+    finish_on_one_rank(ycbb.reproduce(store, out, seeds=seeds, **run), json, table)
 
 
 def curve(
     store: Store,
+    run: RunOptions,
     out: Out = Path("curve"),
     fraction: Annotated[
         list[float] | None,
         about("A share of the boxes to try. Repeatable. Default: the paper's seven."),
     ] = None,
     seeds: Seeds = 1,
-    recipe: Recipe = "fast",
-    init: Init = None,
-    epochs: Epochs = None,
     spatial: Spatial = None,
-    device: opt.Device = "auto",
-    vocabulary: opt.Vocabulary = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
@@ -180,4 +178,5 @@ def curve(
 
     Example: ycbb curve store --spatial --seeds 3 -o curve
     """
-    finish_on_one_rank(ycbb.curve(**keywords(locals())), json, table)
+    result = ycbb.curve(store, out, fraction=fraction or (), seeds=seeds, spatial=spatial, **run)
+    finish_on_one_rank(result, json, table)

@@ -1,25 +1,18 @@
 """`ycbb validate-worker`, `workers` and `merge`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 import typer
 
 import ycbb
 from ycbb.api.progress import declare_output
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 
 Answers = Annotated[
     list[Path], typer.Argument(help="Workers' answers: files or folders in any format.")
-]
-AllowedMisses = Annotated[int, about("The most misses that still pass.")]
-MissUnit = Annotated[
-    str, about("Count each missed box, each frame with any, or each track with any.")
-]
-Tolerance = Annotated[
-    float, about("With --miss-unit track, the share of its frames that is forgiven.")
 ]
 SkipContested = Annotated[
     bool, about("Do not judge gold boxes that have no area or that nearly all miss.")
@@ -27,60 +20,62 @@ SkipContested = Annotated[
 Top = Annotated[
     int, about("Pick this many verifiers: the accurate workers with the most accepted segments.")
 ]
-Bar = Annotated[float, about("The gold score (F1) that a worker must be over.")]
-Confidence = Annotated[float, about("How sure it must be that a score is over or under the bar.")]
-StartFrom = Annotated[
-    Path | None, about("The boxes that workers were given to correct.", metavar="PREDICTIONS")
-]
 Decisions = Annotated[Path | None, about("A decisions.csv from `ycbb workers`, with your edits.")]
-Frames = Annotated[Path | None, about("A folder of frames to draw on.")]
-Videos = Annotated[Path | None, about("A folder of videos to draw on.")]
-_CAMPAIGN = (
-    "answers", "gold", "iou", "allowed_misses", "miss_unit", "tolerance", "vocabulary", "bar",
-    "confidence", "start_from",
-)  # fmt: skip
 
 
-def _campaign(given: dict[str, Any]) -> "ycbb.Campaign":
-    return ycbb.Campaign(**{name: given[name] for name in _CAMPAIGN if name in given})
+class PassRule(TypedDict, total=False):
+    iou: Annotated[float, about("The least IoU of a box that matches. Default: 0.5.", "--iou")]
+    allowed_misses: Annotated[int, about("The most misses that still pass. Default: 1.")]
+    miss_unit: Annotated[
+        str, about("Count each missed box (the default), each frame with any, or each track.")
+    ]
+    tolerance: Annotated[
+        float, about("With --miss-unit track, the share of its frames that is forgiven.")
+    ]
+    vocabulary: opt.Vocabulary
+
+
+class CampaignOptions(PassRule, total=False):
+    gold: opt.Gold
+    bar: Annotated[float, about("The gold score (F1) that a worker must be over. Default: 0.5.")]
+    confidence: Annotated[
+        float, about("How sure it must be that a score is over or under the bar. Default: 0.9.")
+    ]
+    start_from: Annotated[
+        Path, about("The boxes that workers were given to correct.", metavar="PREDICTIONS")
+    ]
+
+
+class Pictures(TypedDict, total=False):
+    frames: Annotated[Path, about("A folder of frames to draw on.")]
+    videos: Annotated[Path, about("A folder of videos to draw on.")]
+    captions: opt.Captions
 
 
 def validate_worker(
     answers: Answers,
     gold: Annotated[Path, about("The gold clips: a file or folder in any format.")],
-    iou: opt.Iou = 0.5,
-    allowed_misses: AllowedMisses = 1,
-    miss_unit: MissUnit = "box",
-    tolerance: Tolerance = 0.0,
+    rule: PassRule,
+    pictures: Pictures,
     skip_contested: SkipContested = False,
-    vocabulary: opt.Vocabulary = None,
     out: Annotated[Path | None, out_option("Write an HTML page that draws each miss.")] = None,
-    frames: Frames = None,
-    videos: Videos = None,
-    captions: opt.Captions = None,
     json: opt.Json = False,
 ) -> None:
     """Check one attempt or a whole campaign against gold clips. Exits 1 unless everyone qualified.
 
     Example: ycbb validate-worker attempt.txt --gold gold.txt --out feedback.html
     """
-    finish(_campaign(locals()).check_gold(**keywords(locals(), *_CAMPAIGN)), json)
+    campaign = ycbb.Campaign(answers, gold=gold, **rule)
+    finish(campaign.check_gold(skip_contested=skip_contested, out=out, **pictures), json)
 
 
 def workers(
     answers: Answers,
-    gold: opt.Gold = None,
+    campaign: CampaignOptions,
+    pictures: Pictures,
     top: Top = 0,
-    bar: Bar = 0.5,
-    confidence: Confidence = 0.9,
-    start_from: StartFrom = None,
     decisions: Decisions = None,
-    iou: opt.Iou = 0.5,
-    allowed_misses: AllowedMisses = 1,
-    miss_unit: MissUnit = "box",
-    tolerance: Tolerance = 0.0,
     skip_contested: SkipContested = True,
-    vocabulary: opt.Vocabulary = None,
     out: Annotated[
         Path | None,
         out_option("A folder for workers.csv, decisions.csv and the pages. Your edits stay."),
@@ -88,9 +83,6 @@ def workers(
     worker_pages: Annotated[
         bool, about("Also write a page for each worker. These show the gold.", "--worker-pages")
     ] = False,
-    frames: Frames = None,
-    videos: Videos = None,
-    captions: opt.Captions = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
@@ -98,13 +90,21 @@ def workers(
 
     Example: ycbb workers answers.json --gold gold.json --top 30 --out workers
     """
-    finish(_campaign(locals()).workers(**keywords(locals(), *_CAMPAIGN)), json, table)
+    result = ycbb.Campaign(answers, **campaign).workers(
+        top=top,
+        skip_contested=skip_contested,
+        out=out,
+        decisions=decisions,
+        worker_pages=worker_pages,
+        **pictures,
+    )
+    finish(result, json, table)
 
 
 def merge(
     answers: Answers,
     out: Annotated[Path, out_option("The reference to write, as JSON.")],
-    gold: opt.Gold = None,
+    campaign: CampaignOptions,
     decisions: Decisions = None,
     verified: Annotated[Path | None, about("Verifiers' answers, which override the rest.")] = None,
     public: Annotated[
@@ -124,15 +124,7 @@ def merge(
     worker_ids: Annotated[
         bool, about("Name workers in the output, not just number them.", "--worker-ids")
     ] = False,
-    bar: Bar = 0.5,
-    confidence: Confidence = 0.9,
-    start_from: StartFrom = None,
-    iou: opt.Iou = 0.5,
-    allowed_misses: AllowedMisses = 1,
-    miss_unit: MissUnit = "box",
-    tolerance: Tolerance = 0.0,
     skip_contested: SkipContested = True,
-    vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
     """Fuse several workers' answers into one reference, and write a review queue.
@@ -141,4 +133,15 @@ def merge(
 
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """
-    finish(_campaign(locals()).merge(**keywords(locals(), *_CAMPAIGN)), json)
+    result = ycbb.Campaign(answers, **campaign).merge(
+        out=out,
+        decisions=decisions,
+        verified=verified,
+        public=public,
+        queue=queue,
+        top=top,
+        verifier=verifier or (),
+        worker_ids=worker_ids,
+        skip_contested=skip_contested,
+    )
+    finish(result, json)

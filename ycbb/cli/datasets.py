@@ -1,39 +1,52 @@
 """`ycbb download`, `sample`, `import-vatic`, `import-mturk`, `convert`, `check` and `stats`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypedDict
 
 import typer
 
 import ycbb
 from ycbb.api.inputs import json_path
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.groups import Group
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
+from ycbb.cli.scoring_options import for_one_method
 
 Files = Annotated[
     list[Path], typer.Argument(help="Files or folders; the format is told by content.")
 ]
 Out = Annotated[Path, out_option("The dataset to write, as JSON.")]
-Manifest = Annotated[
-    Path | None, about("A CSV of file, video, segment, worker, batch, width and height.")
-]
-Size = Annotated[
-    str | None, about("The frame size, where a file does not state it.", metavar="WxH")
-]
 Fps = Annotated[float | None, about("The frames' rate: keep each second's middle frame.")]
-Rescale = Annotated[bool, about("Map to YC2-BB's 720-wide frame.", "--rescale")]
-Merge = Annotated[bool, about("Join tracks across VATIC's overlapping jobs.", "--merge")]
-WorkerFolders = Annotated[
-    bool, about("Each subfolder is named after its worker.", "--worker-folders")
-]
 Fill = Annotated[
     bool | None,
     about(
-        "Interpolate gaps in VATIC and CVAT tracks. Default: only in a text dump of nothing "
-        "but keyframes."
+        "Interpolate the gaps in tracks. Default: only in a VATIC text dump of nothing but "
+        "keyframes."
     ),
 ]
+Reading = Annotated[dict[str, Any], Group(for_one_method() | {"fps": Fps, "fill": Fill})]
+
+
+class ImportOptions(TypedDict, total=False):
+    manifest: Annotated[
+        Path, about("A CSV of file, video, segment, worker, batch, width and height.")
+    ]
+    captions: opt.Captions
+    size: Annotated[str, about("The frame size, where a file does not state it.", metavar="WxH")]
+    rescale: Annotated[bool, about("Map to YC2-BB's 720-wide frame.", "--rescale")]
+
+
+class ColumnOptions(TypedDict, total=False):
+    answer_column: Annotated[str, about("MTurk's column with the boxes, if it is not found.")]
+    input_column: Annotated[str, about("MTurk's column that names the image, if it is not found.")]
+
+
+class DumpOptions(ImportOptions, total=False):
+    worker_folders: Annotated[
+        bool, about("Each subfolder is named after its worker.", "--worker-folders")
+    ]
+    merge: Annotated[bool, about("Join tracks across VATIC's overlapping jobs.", "--merge")]
 
 
 def download(
@@ -68,13 +81,8 @@ def sample(
 def import_vatic(
     files: Files,
     out: Out,
-    manifest: Manifest = None,
-    worker_folders: WorkerFolders = False,
-    captions: opt.Captions = None,
-    size: Size = None,
+    options: DumpOptions,
     fps: Fps = None,
-    rescale: Rescale = False,
-    merge: Merge = False,
     fill: Fill = None,
     json: opt.Json = False,
 ) -> None:
@@ -84,23 +92,14 @@ def import_vatic(
 
     Example: ycbb import-vatic dumps/ --size 640x360 --fps 30 --rescale -o dataset.json
     """
-    json_path(out)
-    finish(ycbb.convert(to="yc2bb", **keywords(locals())), json)
+    finish(ycbb.convert(files, json_path(out), to="yc2bb", fps=fps, fill=fill, **options), json)
 
 
 def import_mturk(
     files: Files,
     out: Out,
-    answer_column: Annotated[
-        str | None, about("The column with the boxes, if it is not found.")
-    ] = None,
-    input_column: Annotated[
-        str | None, about("The column that names the image, if it is not found.")
-    ] = None,
-    manifest: Manifest = None,
-    captions: opt.Captions = None,
-    size: Size = None,
-    rescale: Rescale = False,
+    options: ImportOptions,
+    columns: ColumnOptions,
     json: opt.Json = False,
 ) -> None:
     """Import Mechanical Turk batch CSVs or saved API responses.
@@ -109,8 +108,7 @@ def import_mturk(
 
     Example: ycbb import-mturk Batch_123_batch_results.csv -o answers.json
     """
-    json_path(out)
-    finish(ycbb.convert(to="yc2bb", **keywords(locals())), json)
+    finish(ycbb.convert(files, json_path(out), to="yc2bb", **options, **columns), json)
 
 
 def convert(
@@ -118,33 +116,40 @@ def convert(
     out: Annotated[
         Path, out_option("The file to write, or a folder for several CVAT, MOT or VATIC files.")
     ],
+    options: DumpOptions,
+    reading: Reading,
+    columns: ColumnOptions,
     to: Annotated[
         str | None,
         about(
             "yc2bb, table, coco, coco-results, cvat, label-studio, mot or vatic. Default: by "
-            "suffix (.json, "
-            ".csv, .jsonl, .xml)."
+            "suffix (.json, .csv, .jsonl, .xml)."
         ),
     ] = None,
     reference: Annotated[
-        Path | None, about("The annotations whose ids COCO results refer to.")
+        Path | None,
+        about("Read the files as predictions for this reference, as `ycbb score` does."),
     ] = None,
-    manifest: Manifest = None,
-    worker_folders: WorkerFolders = False,
-    captions: opt.Captions = None,
-    size: Size = None,
-    fps: Fps = None,
-    rescale: Rescale = False,
-    merge: Merge = False,
-    fill: Fill = None,
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
     """Convert any format that ycbb reads to another, and say what that cannot hold.
 
+    It also turns a model's output into plain pixels, with the options that `ycbb score` has.
+
     Example: ycbb convert annotations.xml --to coco -o coco.json
     """
-    finish(ycbb.convert(**keywords(locals())), json)
+    result = ycbb.convert(
+        files,
+        out,
+        to=to,
+        reference=reference,
+        vocabulary=vocabulary,
+        **options,
+        **reading,
+        **columns,
+    )
+    finish(result, json)
 
 
 def check(
@@ -158,7 +163,7 @@ def check(
 
     Example: ycbb check dataset.json --captions youcookii_annotations_trainval.json
     """
-    finish(ycbb.check(file, **keywords(locals(), "file")), json)
+    finish(ycbb.check(file, captions=captions, vocabulary=vocabulary, limit=limit), json)
 
 
 def stats(

@@ -6,24 +6,16 @@ from typing import Annotated
 import typer
 
 import ycbb
+from ycbb.api.methods import named_files
 from ycbb.cli import options as opt
-from ycbb.cli.features import Detector, Precision, Resolution
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.features import DetectorOptions
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
-from ycbb.core.errors import InputError, quoted
-
-
-def _methods(arguments: list[str]) -> Path | dict[str, Path]:
-    """A file goes by its stem, or by its whole path where stems repeat."""
-    stems, methods = [Path(each).stem for each in arguments], dict[str, Path]()
-    for text, stem in zip(arguments, stems, strict=True):
-        name, _, file = text.partition("=")
-        if not file or Path(text).exists():
-            name, file = stem if stems.count(stem) == 1 else text, text
-        if name in methods:
-            raise InputError(f"two methods are named {quoted(name)}", remedy="Write NAME=FILE.")
-        methods[name] = Path(file)
-    return methods if len(methods) > 1 else methods.popitem()[1]
+from ycbb.cli.scoring_options import (
+    Readings,
+    ReferenceOptions,
+    RuleOptions,
+)
 
 
 def render(
@@ -42,26 +34,32 @@ def render(
             "A gallery (.html), a contact sheet (.png, .jpg), a figure (.pdf) or a film (.mp4)."
         ),
     ],
-    reference: opt.Reference = None,
+    reference: ReferenceOptions,
+    rules: RuleOptions,
+    readings: Readings,
     no_reference: Annotated[bool, about("Draw the predictions alone.", "--no-reference")] = False,
-    captions: opt.Captions = None,
     worst: Annotated[int, about("How many segments to draw, worst first.")] = 12,
     video: Annotated[
         list[str] | None, about("Draw only this video, or this segment as VIDEO_SS. Repeatable.")
     ] = None,
-    coordinates: opt.Coordinates = None,
-    frame_offset: opt.FrameOffset = 0,
-    iou: opt.Iou = 0.5,
-    split: opt.Split = None,
-    vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
     """Draw predictions on the real frames, and against a reference each one's IoU and verdict.
 
     Example: ycbb render Ours=a.json DVSA=b.json --captions captions.json --videos videos -o f.pdf
     """
-    options = keywords(locals(), "predictions")
-    finish(ycbb.render(_methods(predictions), **options), json)
+    result = ycbb.render(
+        named_files(predictions),
+        videos,
+        out,
+        worst=worst,
+        video=video or (),
+        no_reference=no_reference,
+        **reference,
+        **rules,
+        **readings,
+    )
+    finish(result, json)
 
 
 def ground(
@@ -83,10 +81,8 @@ def ground(
         float | None,
         about("Under this score an object is probably not in view. 0 keeps every box."),
     ] = None,
-    detector: Detector = None,
-    resolution: Resolution = None,
-    precision: Precision = "auto",
-    device: opt.Device = "auto",
+    *,
+    detector: DetectorOptions,
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
@@ -94,4 +90,16 @@ def ground(
 
     Example: ycbb ground clip.mp4 "pour the oil into the pan" -o boxed.mp4
     """
-    finish(ycbb.ground(**keywords(locals())), json)
+    result = ycbb.ground(
+        video,
+        sentence,
+        out,
+        objects=objects or (),
+        start=start,
+        end=end,
+        fps=fps,
+        threshold=threshold,
+        vocabulary=vocabulary,
+        **detector,
+    )
+    finish(result, json)

@@ -1,13 +1,13 @@
 """`ycbb frames`, `extract` and `import-features`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 import ycbb
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish, finish_on_one_rank
 
 Out = Annotated[Path, out_option("The store to make or go on with.")]
@@ -15,20 +15,27 @@ Videos = Annotated[
     Path, typer.Argument(help="A folder of videos, flat or in YouCook2's layout, or of images.")
 ]
 Annotations = Annotated[Path, about("The annotation file, which says what frames are wanted.")]
-Detector = Annotated[
-    str | None,
-    about(
-        "An OWL-ViT or OWLv2 model on the hub or in a folder. Default: google/owlvit-base-patch32."
-    ),
-]
-Precision = Annotated[str, about("auto, float32, bfloat16, or int8, the quickest on a CPU.")]
-Resolution = Annotated[
-    int | None,
-    about(
-        "Keep each frame's shape, with this many pixels on its longer side. 768 is quicker than "
-        "the default, a square."
-    ),
-]
+
+
+class DetectorOptions(TypedDict, total=False):
+    detector: Annotated[
+        str,
+        about(
+            "An OWL-ViT or OWLv2 model on the hub or in a folder. Default: "
+            "google/owlvit-base-patch32."
+        ),
+    ]
+    precision: Annotated[
+        str, about("auto (the default), float32, bfloat16, or int8, the quickest on a CPU.")
+    ]
+    resolution: Annotated[
+        int,
+        about(
+            "Keep each frame's shape, with this many pixels on its longer side. 768 is quicker "
+            "than the default, a square."
+        ),
+    ]
+    device: opt.Device
 
 
 def frames(
@@ -45,15 +52,15 @@ def frames(
 
     Example: ycbb frames raw_videos --annotations val.json --captions captions.json -o frames
     """
-    finish(ycbb.write_frames(**keywords(locals())), json)
+    finish(ycbb.write_frames(videos, annotations, out, captions=captions, split=split), json)
 
 
 def extract(
     videos: Videos,
     annotations: Annotations,
     out: Out,
+    detector: DetectorOptions,
     captions: opt.Captions = None,
-    detector: Detector = None,
     proposals: Annotated[
         int | None, about("How many proposals to keep in each frame. Default: 20.")
     ] = None,
@@ -64,12 +71,9 @@ def extract(
     batch_size: Annotated[
         int | None, about("Frames at a time. Default: 4, or 32 on a GPU.")
     ] = None,
-    precision: Precision = "auto",
-    resolution: Resolution = None,
     workers: Annotated[
         int | None, about("Videos to decode at a time. Default: 1, or with a GPU up to 16.")
     ] = None,
-    device: opt.Device = "auto",
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
@@ -79,7 +83,19 @@ def extract(
 
     Example: ycbb extract raw_videos --annotations val.json --captions captions.json -o store
     """
-    finish_on_one_rank(ycbb.extract(**keywords(locals())), json)
+    result = ycbb.extract(
+        videos,
+        annotations,
+        out,
+        captions=captions,
+        proposals=proposals,
+        split=split,
+        batch_size=batch_size,
+        workers=workers,
+        vocabulary=vocabulary,
+        **detector,
+    )
+    finish_on_one_rank(result, json)
 
 
 def import_features(
@@ -94,4 +110,4 @@ def import_features(
 
     Example: ycbb import-features data/yc2 -o store
     """
-    finish(ycbb.import_features(**keywords(locals())), json)
+    finish(ycbb.import_features(pack, out, proposals=proposals), json)

@@ -7,8 +7,12 @@ import typer
 
 import ycbb
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.groups import with_groups_spread
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
+from ycbb.cli.scoring_options import (
+    RuleOptions,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,13 +25,13 @@ Split = Annotated[
 ]
 
 
-@app.command()
 def init(
     folder: Folder,
     reference: Annotated[Path, about("The private boxes; a copy is kept out of git.")],
-    title: Annotated[str, about("The heading of the site.")] = "YouCook2-BoundingBox",
-    protocol: opt.Protocol = "standard",
-    iou: opt.Iou = 0.5,
+    rules: RuleOptions,
+    title: Annotated[
+        str | None, about("The site's heading. Default: the benchmark's name.")
+    ] = None,
     vocabulary: opt.Vocabulary = None,
     split: Split = None,
     captions: opt.Captions = None,
@@ -40,28 +44,33 @@ def init(
 
     Example: ycbb leaderboard init board --reference test.json --title "YC2-BB test"
     """
-    finish(ycbb.Leaderboard(folder).init(**keywords(locals(), "folder")), json)
+    result = ycbb.Leaderboard(folder).init(
+        reference,
+        title=title,
+        vocabulary=vocabulary,
+        split=split,
+        captions=captions,
+        about=about,
+        data_link=data_link,
+        submit_to=submit_to,
+        **rules,
+    )
+    finish(result, json)
 
 
-@app.command()
 def add(
     folder: Folder,
     submission: Annotated[Path, typer.Argument(help="A zip from `ycbb submit`.")],
-    name: opt.Name = None,
-    authors: opt.Authors = None,
-    link: opt.Link = None,
-    supervision: opt.Supervision = None,
-    proposals: opt.Proposals = None,
+    method: opt.MethodOptions,
     json: opt.Json = False,
 ) -> None:
     """Score a submission and record it. The options replace parts of its own description.
 
     Example: ycbb leaderboard add board ours.zip
     """
-    finish(ycbb.Leaderboard(folder).add(**keywords(locals(), "folder")), json)
+    finish(ycbb.Leaderboard(folder).add(submission, **method), json)
 
 
-@app.command()
 def rescore(
     folder: Folder,
     reference: Annotated[Path, about("The corrected boxes.")],
@@ -75,10 +84,10 @@ def rescore(
 
     Example: ycbb leaderboard rescore board --reference fixed.json --note "Mended 12 boxes."
     """
-    finish(ycbb.Leaderboard(folder).rescore(**keywords(locals(), "folder")), json, table)
+    result = ycbb.Leaderboard(folder).rescore(reference, split=split, captions=captions, note=note)
+    finish(result, json, table)
 
 
-@app.command()
 def build(
     folder: Folder,
     out: Annotated[Path | None, out_option("Where the site goes. Default: FOLDER/site.")] = None,
@@ -92,10 +101,9 @@ def build(
 
     Example: ycbb leaderboard build board --published
     """
-    finish(ycbb.Leaderboard(folder).build(**keywords(locals(), "folder")), json, table)
+    finish(ycbb.Leaderboard(folder).build(out=out, published=published), json, table)
 
 
-@app.command()
 def run(
     inputs: Annotated[
         Path,
@@ -106,18 +114,16 @@ def run(
     outputs: Annotated[
         Path, typer.Argument(metavar="OUTPUT", help="Gets scores.txt and scores.json.")
     ],
-    protocol: opt.Protocol = "standard",
-    iou: opt.Iou = 0.5,
+    rules: RuleOptions,
     json: opt.Json = False,
 ) -> None:
     """Score one submission in the folders that the official script uses.
 
     Example: ycbb leaderboard run /app/input /app/output
     """
-    finish(ycbb.score_folders(**keywords(locals())), json)
+    finish(ycbb.score_folders(inputs, outputs, **rules), json)
 
 
-@app.command()
 def bundle(
     folder: Folder,
     out: Annotated[Path, out_option("The zip to upload to Codabench.")],
@@ -131,4 +137,8 @@ def bundle(
 
     Example: ycbb leaderboard bundle board --image yourname/ycbb-scorer:1 -o competition.zip
     """
-    finish(ycbb.Leaderboard(folder).bundle(**keywords(locals(), "folder")), json)
+    finish(ycbb.Leaderboard(folder).bundle(out, image=image, per_day=per_day), json)
+
+
+for command in (init, add, rescore, build, run, bundle):
+    app.command(command.__name__)(with_groups_spread(command))

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 from ycbb.api.progress import following
 from ycbb.core.errors import as_flags
+from ycbb.core.warnings import without_effect
 
 if TYPE_CHECKING:
     from ycbb.api.results import Result
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_MOST_WARNINGS = 20
 _QUIET_S, _LOG_EVERY_S = 1.5, 30
 
 
@@ -34,11 +34,9 @@ def report(kind: str, message: str) -> None:
 def finish(result: "Result", as_json: bool, style: str = "text") -> None:
     """Print a result's warnings, and then itself as JSON or for a person. Exit 1 if not ok."""
     _clear_progress()
-    warnings = result.warnings
-    for warning in warnings[:_MOST_WARNINGS]:
+    unused = without_effect("with `json=True`", table=as_json and style != "text")
+    for warning in (*result.warnings, *unused):
         report("warning", warning)
-    if len(warnings) > _MOST_WARNINGS:
-        report("warning", f"and {len(warnings) - _MOST_WARNINGS:,} more, which --json lists.")
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:

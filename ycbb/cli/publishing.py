@@ -7,8 +7,12 @@ import typer
 
 import ycbb
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
+from ycbb.cli.scoring_options import (
+    Reading,
+    RuleOptions,
+)
 
 
 def release(
@@ -17,6 +21,7 @@ def release(
         typer.Argument(metavar="DATASET...", help="The annotations, with one answer a segment."),
     ],
     out: Annotated[Path, out_option("The folder to upload.")],
+    rules: RuleOptions,
     captions: opt.Captions = None,
     vocabulary: opt.Vocabulary = None,
     splits: Annotated[
@@ -40,19 +45,32 @@ def release(
 ) -> None:
     """Check a dataset, and write its splits, card, Croissant file and checksums.
 
+    Its files state the protocol, the vocabulary and the name in details.yaml, so users need not.
+
     Example: ycbb release merged.json --captions captions.json -o release
     """
-    finish(ycbb.release(**keywords(locals())), json, table)
+    result = ycbb.release(
+        data,
+        out,
+        captions=captions,
+        vocabulary=vocabulary,
+        splits=splits,
+        seed=seed,
+        previous=previous,
+        private=private,
+        details=details,
+        **rules,
+    )
+    finish(result, json, table)
 
 
 def diff(
     old: Annotated[Path, typer.Argument(help="The earlier version, in any format.")],
     new: Annotated[Path, typer.Argument(help="The later version, in any format.")],
+    rules: RuleOptions,
+    reading: Reading,
     predictions: Annotated[Path | None, about("Also score these on both versions.")] = None,
-    protocol: opt.Protocol = "standard",
-    iou: opt.Iou = 0.5,
-    coordinates: opt.Coordinates = None,
-    frame_offset: opt.FrameOffset = 0,
+    captions: opt.Captions = None,
     vocabulary: opt.Vocabulary = None,
     tolerance: Annotated[float, about("Pixels by which an unchanged corner may move.")] = 0.001,
     limit: Annotated[int, about("How many changes to print. --json lists them all.")] = 20,
@@ -64,4 +82,16 @@ def diff(
 
     Example: ycbb diff first.json corrected.json --predictions predictions.json
     """
-    finish(ycbb.diff(**keywords(locals())), json, table)
+    result = ycbb.diff(
+        old,
+        new,
+        predictions=predictions,
+        vocabulary=vocabulary,
+        captions=captions,
+        tolerance=tolerance,
+        limit=limit,
+        out=out,
+        **rules,
+        **reading,
+    )
+    finish(result, json, table)

@@ -1,31 +1,30 @@
 """`ycbb score`, `compare`, `table`, `queries` and `submit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import ycbb
+from ycbb.api.scoring import OWN_IOU
 from ycbb.cli import options as opt
-from ycbb.cli.options import about, keywords, out_option
+from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
-
-_SCORER = "reference", "protocol", "iou", "vocabulary", "split", "captions"
+from ycbb.cli.scoring_options import (
+    ProtocolOption,
+    Reading,
+    Readings,
+    ReadingsOfPair,
+    ReferenceOptions,
+    RuleOptions,
+)
 
 
 def score(
     predictions: opt.Predictions,
-    reference: opt.Reference = None,
-    protocol: opt.ProtocolOrOwn = None,
-    iou: opt.Iou = 0.5,
-    coordinates: opt.Coordinates = None,
-    frame_offset: opt.FrameOffset = 0,
-    fps: opt.Fps = None,
-    fill: opt.Fill = False,
-    top_score: opt.TopScore = False,
-    captions: opt.Captions = None,
-    split: opt.Split = None,
-    vocabulary: opt.Vocabulary = None,
+    reference: ReferenceOptions,
+    rules: RuleOptions,
+    reading: Reading,
     ci: Annotated[bool, about("Add a 95% bootstrap interval over videos.", "--ci")] = False,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
@@ -36,7 +35,8 @@ def score(
     ] = False,
     ap: Annotated[bool, about("Add COCO AP; the predictions need scores.", "--ap")] = False,
     out: Annotated[
-        Path | None, out_option("Write an HTML report with all of the analysis.")
+        Path | None,
+        out_option("Write a full report (.html), or the score (.json, .txt, .md, .tex, .csv)."),
     ] = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
@@ -46,54 +46,45 @@ def score(
     Example: ycbb score predictions.json --reference yc2_bb_val_annotations.json --ci
     """
     by = [*(by or ()), *["class"] * per_class]
-    result = ycbb.score(reference, **keywords(locals(), "reference", "per_class"))
-    finish(result.as_result(), json, table)
+    result = ycbb.Scorer(**reference, **rules).score(
+        predictions,
+        ci=ci,
+        resamples=resamples,
+        seed=seed,
+        by=by,
+        misses=misses,
+        ap=ap,
+        out=out,
+        **reading,
+    )
+    finish(result, json, table)
 
 
 def compare(
-    a: Annotated[Path, typer.Argument(help="The predictions to compare against.")],
-    b: Annotated[Path, typer.Argument(help="The other predictions. The difference is B less A.")],
-    reference: opt.Reference = None,
-    protocol: opt.ProtocolOrOwn = None,
-    iou: opt.Iou = 0.5,
-    coordinates: opt.Coordinates = None,
-    coordinates_b: Annotated[
-        str | None, about("B's coordinates, where they differ from A's.")
-    ] = None,
-    frame_offset: opt.FrameOffset = 0,
-    frame_offset_b: Annotated[
-        int | None, about("B's frame offset, where it differs from A's.")
-    ] = None,
-    fps: opt.Fps = None,
-    fps_b: Annotated[float | None, about("B's frame rate, where it differs from A's.")] = None,
-    fill: opt.Fill = False,
-    fill_b: Annotated[bool | None, about("Whether to fill B, where it differs from A.")] = None,
-    top_score: opt.TopScore = False,
-    top_score_b: Annotated[
-        bool | None, about("Whether to keep B's best-scored boxes, where it differs from A.")
-    ] = None,
-    captions: opt.Captions = None,
-    split: opt.Split = None,
-    vocabulary: opt.Vocabulary = None,
+    a: Annotated[
+        str, typer.Argument(help="The predictions to compare against: FILE or NAME=FILE.")
+    ],
+    b: Annotated[str, typer.Argument(help="The other predictions. The difference is B minus A.")],
+    reference: ReferenceOptions,
+    rules: RuleOptions,
+    readings: ReadingsOfPair,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
     out: Annotated[
-        Path | None, out_option("Write an HTML page, or the figure as .pdf or .png.")
+        Path | None,
+        out_option("Write a page (.html), the figure (.pdf, .png, .svg) or the result (.json)."),
     ] = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
     """Give the paired difference between two sets of predictions, with its interval and p-value.
 
+    In NAME=VALUE, a method goes by A or B, by its file's name, or by the name that you gave it.
+
     Example: ycbb compare baseline.json ours.json --reference val.json -o gains.pdf
     """
-    options = keywords(locals())
-    scorer = ycbb.Scorer(**{key: options.pop(key) for key in _SCORER if key in options})
-    finish(scorer.compare(**options), json, table)
-
-
-def _each(meaning: str) -> Any:
-    return about(f"{meaning} Repeatable: VALUE is for all methods, and NAME=VALUE for one.")
+    scorer = ycbb.Scorer(**reference, **rules)
+    finish(scorer.compare(a, b, resamples=resamples, seed=seed, out=out, **readings), json, table)
 
 
 def table(
@@ -104,8 +95,9 @@ def table(
             help="Each file or folder of shards that a pattern matches is one run. Quote it.",
         ),
     ],
-    reference: opt.Reference = None,
-    protocol: opt.ProtocolOrOwn = None,
+    reference: ReferenceOptions,
+    protocol: ProtocolOption,
+    readings: Readings,
     iou: Annotated[
         list[str] | None,
         about("IoU thresholds, as 0.5,0.3,0.7. The first ranks the methods. Default: 0.5."),
@@ -113,21 +105,9 @@ def table(
     by: opt.By = None,
     published: Annotated[bool, about("Add the published results.", "--published")] = False,
     floor: Annotated[bool, about("Add a blind fixed box.", "--floor")] = False,
-    coordinates: Annotated[list[str] | None, _each("As for `ycbb score`.")] = None,
-    frame_offset: Annotated[list[str] | None, _each("As for `ycbb score`.")] = None,
-    fps: Annotated[list[str] | None, _each("As for `ycbb score`.")] = None,
-    fill: opt.Fill = False,
-    fill_for: Annotated[list[str] | None, about("--fill for the method of this name.")] = None,
-    top_score: opt.TopScore = False,
-    top_score_for: Annotated[
-        list[str] | None, about("--top-score for the method of this name.")
-    ] = None,
-    captions: opt.Captions = None,
-    split: opt.Split = None,
-    vocabulary: opt.Vocabulary = None,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
-    out: Annotated[Path | None, out_option("Also write it, as .txt, .md, .tex or .csv.")] = None,
+    out: Annotated[Path | None, out_option("Write it as .txt, .md, .tex, .csv or .json.")] = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
@@ -135,13 +115,22 @@ def table(
 
     Example: ycbb table 'ours=runs/seed*.json' chat=replies.jsonl --coordinates chat=0-1000 -o t.tex
     """
-    options = keywords(locals())
     try:
-        options["iou"], *options["ious"] = map(float, ",".join(iou or ["0.5"]).split(","))
+        ious = [float(each) for text in iou or () for each in text.split(",")]
     except ValueError:
         raise typer.BadParameter("write numbers, as 0.5,0.3", param_hint="--iou") from None
-    scorer = ycbb.Scorer(**{key: options.pop(key) for key in _SCORER if key in options})
-    finish(scorer.table(**options), json, table)
+    result = ycbb.Scorer(**reference, **protocol, iou=ious[0] if ious else OWN_IOU).table(
+        methods,
+        ious=ious[1:],
+        by=by or (),
+        published=published,
+        floor=floor,
+        resamples=resamples,
+        seed=seed,
+        out=out,
+        **readings,
+    )
+    finish(result, json, table)
 
 
 def queries(
@@ -154,7 +143,7 @@ def queries(
         ),
     ] = None,
     reference: Annotated[Path | None, about("The same as the argument.")] = None,
-    out: Annotated[Path, out_option("The table to write, as .csv or .jsonl.")] = Path(
+    out: Annotated[Path, out_option("The table to write, as .csv, .jsonl or .json.")] = Path(
         "queries.csv"
     ),
     captions: opt.Captions = None,
@@ -165,12 +154,17 @@ def queries(
 
     Example: ycbb queries yc2_bb_public_test_annotations.json -o queries.csv
     """
+    if file and reference:
+        raise typer.BadParameter("give the file once", param_hint="--reference")
     finish(ycbb.queries(file or reference, out=out, captions=captions, split=split), json)
 
 
 def submit(
     predictions: opt.Predictions,
     out: Annotated[Path, out_option("The zip to write.")],
+    reading: Reading,
+    method: opt.MethodOptions,
+    protocol: ProtocolOption,
     reference: Annotated[
         Path | None,
         about(
@@ -178,20 +172,10 @@ def submit(
             "test file from `ycbb download`."
         ),
     ] = None,
-    coordinates: opt.Coordinates = None,
-    frame_offset: opt.FrameOffset = 0,
-    fps: opt.Fps = None,
-    fill: opt.Fill = False,
-    top_score: opt.TopScore = False,
     captions: opt.Captions = None,
     allow_missing: Annotated[
         bool, about("Fill what is missing with misses.", "--allow-missing")
     ] = False,
-    name: opt.Name = None,
-    authors: opt.Authors = None,
-    link: opt.Link = None,
-    supervision: opt.Supervision = None,
-    proposals: opt.Proposals = None,
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
@@ -199,4 +183,15 @@ def submit(
 
     Example: ycbb submit test.csv --reference public_test.json --name Ours -o ours.zip
     """
-    finish(ycbb.submit(**keywords(locals())), json)
+    result = ycbb.submit(
+        predictions,
+        out,
+        reference=reference,
+        captions=captions,
+        allow_missing=allow_missing,
+        vocabulary=vocabulary,
+        **protocol,
+        **method,
+        **reading,
+    )
+    finish(result, json)

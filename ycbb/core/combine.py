@@ -10,6 +10,7 @@ from ycbb.core.errors import InputError, counted, listed, named
 from ycbb.core.grouping import best_rows, factorize, group_max
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Videos
+from ycbb.core.warnings import on_file
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:
@@ -36,6 +37,8 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         format=", ".join(dict.fromkeys(each.format for each in origins if each.format)),
         suggested=next((each.suggested for each in origins if each.suggested), None),
         replies=_summed([each.replies for each in origins if each.replies]),
+        marks_outside=all(each.marks_outside for each in origins),
+        is_filled=any(each.is_filled for each in origins),
         numbers_objects=all(each.numbers_objects for each in origins),
         warnings=tuple(warning for each in origins for warning in each.warnings),
     )
@@ -62,9 +65,20 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     if not len(missing):
         return joined
     return joined.noting(
-        f"{captions.origin.file} has no caption for {counted(len(missing), 'segment')}; "
-        f"the first is {dataset.segment_place(missing[0])}."
+        on_file(
+            captions.origin.file,
+            "no caption",
+            f"it has no caption for {counted(len(missing), 'segment')}; "
+            f"the first is {dataset.segment_place(missing[0])}.",
+        )
     )
+
+
+def as_same_clip(dataset: Dataset, model: Dataset) -> Dataset:
+    """Two files of one clip each are taken for the same clip, if only a file's name names one."""
+    is_clip = dataset.origin.named_by_file or model.origin.named_by_file
+    is_pair = is_clip and len(dataset.segments) == len(model.segments) == 1
+    return renamed_like(dataset, model) if is_pair else dataset
 
 
 def renamed_like(dataset: Dataset, model: Dataset) -> Dataset:

@@ -26,14 +26,13 @@ from ycbb.core.limits import MAX_FRAME, check_slots
 from ycbb.core.names import object_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
+from ycbb.core.warnings import joined
 
 if TYPE_CHECKING:
     import pandas as pd
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 Child = TypeVar("Child", bound=Table)
-OWN_PROTOCOL = "ycbb_protocol"
-"""A key of `Dataset.extra`: the protocol of the benchmark that it belongs to."""
 WORD = "word "
 """How the name of an object starts that is a word of its sentence: "word 0" is the first."""
 
@@ -70,7 +69,7 @@ class Dataset:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What the reader had to say about its files."""
-        return self.origin.warnings
+        return tuple(joined(self.origin.warnings))
 
     def __repr__(self) -> str:
         return f"Dataset({', '.join(f'{k}={v}' for k, v in self.counts().items())})"
@@ -156,6 +155,18 @@ class Dataset:
         """Whether the objects' names say more than their positions."""
         known = present(self.tracks.id)
         return bool((self.track_names[known] != self.track_position[known].astype(str)).any())
+
+    @cached_property
+    def is_word(self) -> Bools:
+        """The objects that are named after a word of their sentence."""
+        return np.array([str(name).startswith(WORD) for name in self.track_names], bool)
+
+    def without_own_names(self) -> Self:
+        """As it is published, since a name may tell who drew it. A protocol counts by words."""
+        if not present(self.tracks.id).any():
+            return self
+        names = np.where(self.is_word, self.tracks.id, objects([None]))
+        return self.but(tracks=self.tracks.but(id=names))
 
     @cached_property
     def given_slots(self) -> int:

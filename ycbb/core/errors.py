@@ -4,11 +4,17 @@ A message names a setting as its keyword, in backticks: `split=`, `fill=True`, `
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from itertools import groupby
 from os import PathLike
 from typing import Self
 
-_FLAGS = {"sources": "from"}
+_FLAGS = {"sources": "from", "compiled": "compile"}
+other_command_with: ContextVar[Callable[[str], str | None] | None] = ContextVar(
+    "other_command_with", default=None
+)
+"""Set by the command line: for a flag that the running command lacks, one that has it."""
 
 
 class InputError(ValueError):
@@ -43,17 +49,24 @@ class ContentError(InputError):
 
 
 def as_flags(message: str) -> str:
-    """With each setting as the command line spells it."""
+    """With each setting as the command line spells it.
+
+    A reader does not know which command is running, so it may advise a setting that this command
+    lacks. That one is described, with a command that has it.
+    """
 
     def flag(setting: re.Match[str]) -> str:
-        name, value = (
-            _FLAGS.get(setting[1], setting[1]).replace("_", "-"),
-            setting[2].replace('"', ""),
-        )
+        name = _FLAGS.get(setting[1], setting[1]).replace("_", "-")
+        value = setting[2].replace('"', "")
         switches = {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}
-        return switches.get(value, f"--{name} {value}")
+        spelt, find = switches.get(value, f"--{name} {value}"), other_command_with.get()
+        if find is None or (command := find(spelt.split()[0])) is None:
+            return spelt
+        opens_sentence = re.search(r"(\A|[.?] )\Z", message[: setting.start()])
+        words = f"{'The' if opens_sentence else 'the'} {spelt.split()[0][2:]} option"
+        return f"{words} of `ycbb {command}`" + f" (set to {value})" * (value not in switches)
 
-    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)
+    return str(re.sub(r"`([a-z_]+)=([^`]*)`", flag, message))
 
 
 def counted(number: float, noun: str) -> str:
@@ -67,14 +80,21 @@ def named(noun: str, name: object) -> str:
     return str(name) if str(name).lower().startswith(noun) else f"{noun} {name}"
 
 
-def listed(items: Iterable[object], most: int = 3) -> str:
+def listed(items: Iterable[object], most: int = 3, between: str = ", ") -> str:
     """'a, b, c and 4 more'."""
     names = [str(item) for item in items]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return between.join(names[:most]) + rest
 
 
 def quoted(value: object, most: int = 60) -> str:
     """A user's value, short enough to stand in a message."""
     text = repr(value)
     return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def runs(numbers: Iterable[int], most: int = 6) -> str:
+    """'0-4, 7, 9-12', from whole numbers in rising order."""
+    groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    found = ([number for _, number in group] for _, group in groups)
+    return listed((f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in found), most)

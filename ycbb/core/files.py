@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -10,8 +9,9 @@ from pathlib import Path
 
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FILE_BYTES
+from ycbb.core.scratch import clear_scratch_of, listing_once, scratch_beside
 
-_inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+_inputs: ContextVar[tuple[set[Path], ...]] = ContextVar("inputs", default=())
 _outputs: ContextVar[set[Path] | None] = ContextVar("outputs", default=None)
 _LONGEST_NAME_BYTES = 255
 
@@ -19,9 +19,10 @@ _LONGEST_NAME_BYTES = 255
 @contextmanager
 def protecting_inputs(inputs: set[Path] | None = None) -> Iterator[None]:
     """Within this block no file that has been read can be written. `inputs` keeps their paths."""
-    token = _inputs.set(set() if inputs is None else inputs)
+    token = _inputs.set((*_inputs.get(), set() if inputs is None else inputs))
     try:
-        yield
+        with listing_once():
+            yield
     finally:
         _inputs.reset(token)
 
@@ -46,8 +47,16 @@ def declared_outputs() -> set[Path]:
     return _outputs.get() or set()
 
 
+def cache_folder() -> Path:
+    if home := os.environ.get("YCBB_HOME"):
+        return Path(home).expanduser()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("ycbb")
+
+
 def note_input(path: Path) -> None:
-    if (inputs := _inputs.get()) is not None:
+    for inputs in _inputs.get():
         inputs.add(path.resolve())
 
 
@@ -86,7 +95,7 @@ def check_target(path: Path) -> Path:
     target = path.resolve()
     if len(os.fsencode(target.name)) > _LONGEST_NAME_BYTES:
         raise InputError("the name is too long for a file", file=path, remedy="Name another.")
-    if target in (_inputs.get() or ()):
+    if any(target in inputs for inputs in _inputs.get()):
         raise InputError("the output would replace an input", file=path, remedy="Name another.")
     if target.exists() and not target.is_file():
         raise InputError("the output must be a regular file", file=path, remedy="Name another.")
@@ -94,26 +103,10 @@ def check_target(path: Path) -> Path:
 
 
 @contextmanager
-def _scratch_beside(target: Path, shown: Path) -> Iterator[Path]:
-    scratch = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.partial")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-    except OSError as error:
-        cause = f"cannot be written: {(error.strerror or str(error)).lower()}"
-        raise InputError(cause, file=shown, remedy="Earlier files are unchanged.") from error
-    finally:
-        if os.path.isdir(scratch):  # noqa: PTH112 - unlike Path.is_dir, this never raises
-            shutil.rmtree(scratch, ignore_errors=True)
-        elif os.path.lexists(scratch):
-            scratch.unlink()
-
-
-@contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` if the block succeeds."""
     target = check_target(path)
-    with _scratch_beside(target, path) as scratch:
+    with scratch_beside(target, path) as scratch:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
@@ -126,14 +119,17 @@ def new_folder(path: Path) -> Iterator[Path]:
     target = path.resolve()
     if target.exists() and not target.is_dir():
         raise InputError("the output must be a folder", file=path, remedy="Name another.")
-    existed = target.exists()
-    with _scratch_beside(target / "new" if existed else target, path) as scratch:
+    if existed := target.exists():
+        clear_scratch_of(target)
+    with scratch_beside(target / "new" if existed else target, path) as scratch:
         scratch.mkdir()
         yield scratch
         if not existed:
             scratch.rename(target)
             return
+        # Hidden files go first, since one may be the record that vouches for the rest.
         made = [file for file in scratch.rglob("*") if file.is_file()]
+        made.sort(key=lambda file: not file.name.startswith("."))
         moves = {file: check_target(path / file.relative_to(scratch)) for file in made}
         for file, final in moves.items():
             final.parent.mkdir(parents=True, exist_ok=True)
@@ -153,11 +149,11 @@ def write_folder(path: Path, files: Mapping[str, bytes | str]) -> None:
 
 
 def write_files(files: Sequence[tuple[Path, bytes]]) -> None:
-    """None of them appears until all are written."""
+    """None of them appears until all are written, and then they appear in this order."""
     if len({check_target(path) for path, _ in files}) < len(files):
         raise InputError("two outputs have one name", file=files[0][0], remedy="Name them apart.")
     with ExitStack() as stack:
-        for path, content in files:
+        for path, content in reversed(files):
             with stack.enter_context(new_file(path)).open("wb") as file:
                 file.write(content)
                 file.flush()

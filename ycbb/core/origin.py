@@ -22,6 +22,10 @@ class Origin:
     """Whether its frames are numbered as in a longer video, of which it is a part."""
     is_official_layout: bool = False
     """In which a reference states its frame sizes, and a submission does not."""
+    marks_outside: bool = False
+    """Whether it could flag a box as outside. Others say so only by having no box."""
+    is_filled: bool = False
+    """Whether the frames between its keyframes were filled in, by its format's own rule."""
     numbers_objects: bool = False
     """Whether it has no order of objects but their numbers, as `ycbb queries` writes them."""
     warnings: tuple[str, ...] = ()

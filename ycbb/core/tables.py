@@ -170,6 +170,8 @@ class Answers(Table):
     work_time_s: Floats = _column(float, np.nan)
     source: Objects = _column(object)
     """The name of the dump that it came from."""
+    partial: Bools = _column(bool, False)
+    """Whether it only lists some boxes, and says nothing of those that it omits."""
 
     @property
     def is_work(self) -> Bools:

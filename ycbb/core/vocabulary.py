@@ -40,6 +40,15 @@ class Vocabulary:
     classes: tuple[tuple[str, ...], ...]
     """The folded forms of each class, its name first."""
 
+    @classmethod
+    def of_lines(cls, lines: Iterable[str]) -> "Vocabulary":
+        return cls(tuple(tuple(map(fold, line.split(","))) for line in lines))
+
+    @property
+    def lines(self) -> list[str]:
+        """As a JSON file stores it: each class's forms, with commas between."""
+        return [",".join(forms) for forms in self.classes]
+
     @cached_property
     def names(self) -> list[str]:
         return [forms[0] for forms in self.classes]

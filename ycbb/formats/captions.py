@@ -14,6 +14,7 @@ from ycbb.core.grouping import expand, factorize, group_rows, rank_by
 from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.warnings import on_file
 from ycbb.formats.format import Format
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import parse_json_as
@@ -83,8 +84,12 @@ def read_csv(source: Source) -> Dataset:
         order = np.lexsort((sentences.astype(str), spans[:, 1], spans[:, 0]))
         number = rank_by(video, np.argsort(order))
         notes.append(
-            f"{source.file} has no segment column, so each video's segments are numbered from 0 "
-            "by start time. If it leaves any out, those are not YouCook2's numbers."
+            on_file(
+                source.file,
+                "no segment column",
+                "it has no segment column, so each video's segments are numbered from 0 "
+                "by start time. If it leaves any out, those are not YouCook2's numbers.",
+            )
         )
     source.refuse_repeats(video, number, sheet.place, "Keep one.", "a segment must be listed once")
     first = group_rows(video)[1]

@@ -15,6 +15,7 @@ from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_proporti
 from ycbb.core.names import frame_name, natural_order, parse_clip_name
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import Address, Image, addresses, from_images, named_apart
 from ycbb.formats.building.lookalikes import lookalike_keys
 from ycbb.formats.format import Destination, Format, Writer
@@ -150,13 +151,23 @@ def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], li
         ]
         if min(stated) < 0:
             stated = list(range(len(own)))
-            notes.append(f"{source.file}: frames have no numbers, so their file names order them.")
+            notes.append(
+                on_file(
+                    source.file,
+                    "unnumbered frames",
+                    "frames have no numbers, so their file names order them.",
+                )
+            )
         found |= {
             i.id: ((*parse_clip_name(name), k), video) for i, k in zip(own, stated, strict=True)
         }
     if found and min(address[2] for address, _ in found.values()) == 1:
         notes.append(
-            f"{source.file}: no video has a frame 0. ycbb counts from 0, and kept these numbers."
+            on_file(
+                source.file,
+                "no frame 0",
+                "no video has a frame 0. ycbb counts from 0, and kept these numbers.",
+            )
         )
     return found, list(dict.fromkeys(notes))
 
@@ -171,8 +182,12 @@ def read_results(source: Source) -> Dataset:
     images = {each.image_id: Image(str(each.image_id), {}) for each in results}
     categories = {each.category_id: str(each.category_id) for each in results}
     return _dataset(source, images, categories, results).noting(
-        f"{source.file}: COCO results hold only ids, so videos and labels are named by number. "
-        "`reference=` gives them their names."
+        on_file(
+            source.file,
+            "only ids",
+            "COCO results hold only ids, so videos and labels are named by number. "
+            "`reference=` gives them their names.",
+        )
     )
 
 

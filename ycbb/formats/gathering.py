@@ -10,6 +10,7 @@ from typing import Any
 
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import declared_outputs, read_bytes
+from ycbb.core.warnings import on_file
 from ycbb.formats.detection import matching_format
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Source
@@ -102,8 +103,12 @@ def _in_folder(root: Path, how: Import, notes: list[str]) -> list[Path]:
     if not ours or len(ours) == len(wanted):
         return wanted
     notes.append(
-        f"{root}: passed over {listed(path.name for path in ours)}, which ycbb wrote, since the "
-        "other files are exports. Name such a file to read it too."
+        on_file(
+            root,
+            "own files",
+            f"passed over {listed(path.name for path in ours)}, which ycbb wrote, since the "
+            "other files are exports. Name such a file to read it too.",
+        )
     )
     return [path for path in wanted if path not in ours]
 
@@ -125,5 +130,11 @@ def _wanted(root: Path, files: list[Path], notes: list[str]) -> list[Path]:
         holds = f"it holds {listed(path.name for path in found)}, and" if found else "it holds"
         raise InputError(f"{holds} no annotation files", file=root, remedy="Check the path.")
     if others := [path.name for path in found if not _is_annotation(path)]:
-        notes.append(f"{root}: passed over {counted(len(others), 'other file')}: {listed(others)}.")
+        notes.append(
+            on_file(
+                root,
+                "other files",
+                f"passed over {counted(len(others), 'other file')}: {listed(others)}.",
+            )
+        )
     return wanted

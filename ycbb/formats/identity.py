@@ -15,6 +15,7 @@ from ycbb.core.arrays import objects, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.names import as_text, is_clip_name, parse_clip_name
+from ycbb.core.warnings import on_file, on_result
 
 if TYPE_CHECKING:
     from ycbb.formats.manifest import Manifest
@@ -24,7 +25,8 @@ _GENERIC = frozenset(
     {"annotation", "annotations", "boxes", "dump", "export", "output", "result", "results"}
     | {"tracks", "gt", "det"}
 )
-SHARED_SEGMENT = "Files that name no worker share a segment"
+SHARED_SEGMENT = "shared segment"
+"""A kind of warning."""
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "submitted_at", "work_time_s")
 
 
@@ -54,12 +56,13 @@ def _clip_named(
     dataset: Dataset, path: Path, row: dict[str, Any], worker_folder: Path | None
 ) -> Dataset:
     """A title that is not VIDEO_SS, such as a task's, yields to what does name the segment."""
-    stated, stem, notes = dataset.origin.stated_name, as_text(path.stem), []
+    stated, stem, notes = dataset.origin.stated_name, as_text(path.stem), {}
     is_generic = stem.lower() in _GENERIC
     name = stated or stem
     if stated and not is_generic and stated != stem:
         name = stem if is_clip_name(stem) and not is_clip_name(stated) else stated
-        notes = [f"it calls itself {quoted(stated)}, unlike its file; {quoted(name)} is used."]
+        note = f"it calls itself {quoted(stated)}, unlike its file; {quoted(name)} is used."
+        notes = {"own name": note}
     elif not stated and is_generic:
         folders = (
             path.parents[: path.parents.index(worker_folder)] if worker_folder else path.parents
@@ -67,20 +70,22 @@ def _clip_named(
         names = (as_text(each.name.removesuffix(".zip")) for each in folders)
         name = next((each for each in names if each and each.lower() not in _GENERIC), stem)
         if path.parent.name != stem and name != stem:  # gt/gt.txt is how MOT names a sequence.
-            notes = [f"its name tells no video, so it is named after its folder, {quoted(name)}."]
+            note = f"its name tells no video, so it is named after its folder, {quoted(name)}."
+            notes = {"folder name": note}
     video, number = parse_clip_name(name)
     listed_as = row.get("video", video), row.get("segment", number)
     if stated and is_clip_name(stated) and listed_as != (video, number):
-        notes = [f"it calls itself {quoted(stated)}, which is used, and the manifest differs."]
+        note = f"it calls itself {quoted(stated)}, which is used, and the manifest differs."
+        notes = {"manifest name": note}
     else:
-        (video, number), notes = listed_as, notes * ("video" not in row)
+        (video, number), notes = listed_as, {} if "video" in row else notes
     return dataset.but(
         videos=dataset.videos.but(id=[video]),
         segments=dataset.segments.but(number=number),
         origin=dataset.origin.but(
             named_by_file="video" not in row, is_segment=is_clip_name(name) or "segment" in row
         ),
-    ).noting(*(f"{dataset.origin.file}: {note}" for note in notes))
+    ).noting(*(on_file(dataset.origin.file, *note) for note in notes.items()))
 
 
 def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] | None) -> Dataset:
@@ -88,15 +93,24 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
     rows = [row or manifest.by_segment.get(key, {}) for key in dataset.segment_keys]
     if missing := [segment for segment, found in enumerate(rows) if not found]:
         dataset = dataset.noting(
-            f"{dataset.origin.file}: {manifest.file} has no row for "
-            f"{counted(len(missing), 'segment')}; the first is {dataset.segment_place(missing[0])}."
+            on_file(
+                dataset.origin.file,
+                "not in the manifest",
+                f"{manifest.file} has no row for "
+                f"{counted(len(missing), 'segment')}; the first is "
+                f"{dataset.segment_place(missing[0])}.",
+            )
         )
     size, listed_size = dataset.videos.size, dataset.videos.size
     for video, each in zip(dataset.segments.video, rows, strict=True):
         listed_size[video] = (each["width"], each["height"]) if "width" in each else size[video]
     if (np.abs(size - listed_size) > 0).any():
         dataset = dataset.noting(
-            f"{dataset.origin.file}: it keeps its stated frame size, and the manifest differs."
+            on_file(
+                dataset.origin.file,
+                ("manifest differs", "size"),
+                "it keeps its stated frame size, and the manifest differs.",
+            )
         )
     width, height = np.where(np.isnan(size), listed_size, size).T
     frames = np.maximum(dataset.segments.frames, (row or {}).get("frames", 0))
@@ -115,8 +129,12 @@ def _filled_in(dataset: Dataset, name: str, values: list[Any], giver: str) -> Da
     new = np.array(values, old.dtype)
     if len(differs := np.flatnonzero(present(old) & present(new) & (old != new))):
         dataset = dataset.noting(
-            f"{dataset.origin.file}: it keeps its stated {name}, {quoted(old[differs[0]])}, "
-            f"though {giver} gives {quoted(new[differs[0]])}."
+            on_file(
+                dataset.origin.file,
+                ("manifest differs", name),
+                f"it keeps its stated {name}, {quoted(old[differs[0]])}, "
+                f"though {giver} gives {quoted(new[differs[0]])}.",
+            )
         )
     return dataset.but(answers=dataset.answers.but(**{name: np.where(present(old), old, new)}))
 
@@ -141,8 +159,9 @@ def shared_segments_warning(parts: Sequence[Dataset]) -> list[str]:
                 clashes.append(f"{other} and {part.origin.file} for {part.segment_place(segment)}")
     if not clashes:
         return []
-    return [
-        f"{SHARED_SEGMENT}, and are read as answers to one clip: "
+    text = (
+        "Files that name no worker share a segment, and are read as answers to one clip: "
         f"{listed(clashes, 1)}. If they are workers' answers, give `worker_folders=True` or "
         "`manifest=`. If they are different videos, name them apart."
-    ]
+    )
+    return [on_result(SHARED_SEGMENT, text)]

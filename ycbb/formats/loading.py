@@ -18,6 +18,7 @@ from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.progress import steps
 from ycbb.core.scaling import rescaled
 from ycbb.core.time import one_frame_a_second
+from ycbb.core.warnings import on_file
 from ycbb.formats import gathering, identity
 from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.detection import detect
@@ -79,7 +80,13 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
             )
             key = identity.fingerprint(dataset, source.data) if len(files) > 1 else source.file
             if key in parts:
-                notes.append(f"{source.file} is a copy of {parts[key].origin.file}; one is read.")
+                notes.append(
+                    on_file(
+                        source.file,
+                        "copy",
+                        f"it is a copy of {parts[key].origin.file}; one is read.",
+                    )
+                )
                 continue
             notes += manifest.warnings if manifest else ()
             as_read.update(counts, files=1)
@@ -127,8 +134,12 @@ def _sized(dataset: Dataset, size: tuple[int, int]) -> Dataset:
     if len(other := np.flatnonzero(known & (videos.size != size).any(axis=1))):
         width, height = videos.size[other[0]]
         dataset = dataset.noting(
-            f"{dataset.origin.file}: {named('video', videos.id[other[0]])} keeps its stated size "
-            f"of {width:g}x{height:g}; `size=` only fills in unknown sizes."
+            on_file(
+                dataset.origin.file,
+                "stated size",
+                f"{named('video', videos.id[other[0]])} keeps its stated size "
+                f"of {width:g}x{height:g}; `size=` only fills in unknown sizes.",
+            )
         )
     width, height = np.where(known[:, None], videos.size, size).T
     return dataset.but(videos=videos.but(width=width, height=height))

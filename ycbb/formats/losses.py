@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ycbb.core.arrays import present
+from ycbb.core.benchmark import KEYS
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.names import is_position
@@ -16,7 +17,9 @@ def contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
     videos, segments, answers = dataset.videos, dataset.segments, dataset.answers
     tracks, boxes = dataset.tracks, dataset.boxes
     extras = sorted({*tracks.extra, *boxes.extra} - {"attributes", "polygon"})
-    other_keys = sorted({*dataset.extra, *videos.extra, *segments.extra, *answers.extra})
+    other_keys = sorted(
+        {*dataset.extra, *videos.extra, *segments.extra, *answers.extra} - set(KEYS)
+    )
     if present(videos.duration_s).any():
         other_keys.append("duration")
     if present(videos.fps).any():
@@ -68,6 +71,7 @@ def contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
             "sentences, times, recipes and subsets",
         ),
         ("empty", (np.diff(dataset.track_boxes) == 0).any(), "objects that have no box"),
+        ("benchmark", set(KEYS) & set(dataset.extra), "the benchmark's name, classes and protocol"),
         ("other_keys", other_keys, f"the keys {', '.join(other_keys)}"),
         ("unanswered", unanswered, f"{counted(unanswered, 'segment')} with no objects"),
     )

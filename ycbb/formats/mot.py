@@ -14,6 +14,7 @@ from ycbb.core.geometry import to_xywh
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import DETECTION, Boxes, Tracks
+from ycbb.core.warnings import on_file
 from ycbb.formats.format import Format, Writer
 from ycbb.formats.parsing.headers import Header
 from ycbb.formats.parsing.source import Source
@@ -78,18 +79,32 @@ def read(source: Source) -> Dataset:
         label=labels,
         id=[None if k < 0 else k for k in identity[rows].tolist()],
     )
-    dataset = source.clip(tracks, boxes, video=_sequence_size(source))
-    notes = []
+    dataset = source.clip(tracks, boxes, video=_sequence_size(source), marks_outside=False)
+    notes = list[str]()
     if source.data[: header.end].strip():
-        notes.append(f"{source.file}: the text before line {header.line + 1} is taken for a title.")
+        notes.append(
+            on_file(
+                source.file,
+                "title",
+                f"the text before line {header.line + 1} is taken for a title.",
+            )
+        )
     if untracked.any():
         notes.append(
-            f"{source.file}: {counted(untracked.sum(), 'row')} with the id -1 are detections, "
-            "so each is an object of its own."
+            on_file(
+                source.file,
+                "detections",
+                f"{counted(untracked.sum(), 'row')} with the id -1 are detections, "
+                "so each is an object of its own.",
+            )
         )
     if ignored:
         notes.append(
-            f"{source.file}: {counted(ignored, 'row')} flagged 0 (ignore) count as occluded."
+            on_file(
+                source.file,
+                "ignored rows",
+                f"{counted(ignored, 'row')} flagged 0 (ignore) count as occluded.",
+            )
         )
     return dataset.noting(*notes)
 

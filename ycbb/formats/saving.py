@@ -6,22 +6,26 @@ from typing import Any
 
 from ycbb.core.arrays import plain_number
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.files import new_folder, write_file
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.files import write_file
+from ycbb.core.guard import Authorship, write_editable_folder
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
+from ycbb.core.suffixes import suffix_of
 from ycbb.formats import losses, manifest
 from ycbb.formats.format import Destination, Writer
 from ycbb.formats.parsing.source import Hints
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.registry import formats
 
+_SUFFIXES = {"json": (".json",), "xml": (".xml",), "text": (".txt", ".csv")}
+
 
 def save(
     dataset: Dataset, path: Path, name: str | None = None, hints: Hints | None = None
 ) -> list[str]:
     """Write the file, or a folder of them, and return a sentence for each thing that was lost."""
-    writer, destination = _writer(path, name), Destination(path, hints or Hints())
+    (writer, suffixes), destination = _writer(path, name), Destination(path, hints or Hints())
     holds = (writer.holds or "").split()
     if writer.clip_suffix and (path.is_dir() or not path.suffix):
         _save_clips(dataset, writer, destination)
@@ -30,6 +34,7 @@ def save(
         cause = f"{writer.title} takes one answer to a file, and there are {count:,}"
         raise InputError(cause, file=path, remedy="Name a folder, without a suffix.")
     else:
+        suffix_of(path, suffixes, writer.title)
         content = dataset.one_answer(0) if writer.clip_suffix else dataset
         write_file(path, writer.encode(content, destination))
     found = () if writer.holds is None else losses.contents(dataset)
@@ -37,50 +42,61 @@ def save(
     return destination.notes + lost
 
 
-def _writer(path: Path, name: str | None) -> Writer:
-    writers = {each.name: each.writer for each in formats() if each.writer}
-    for key, writer in writers.items():
+def _writer(path: Path, name: str | None) -> tuple[Writer, list[str]]:
+    """With the suffixes that a file of its syntax may have."""
+    writers = {each.name: (each.writer, each.syntax) for each in formats() if each.writer}
+    for key, (writer, syntax) in writers.items():
         if key == name.lower() if name else path.suffix.lower() in writer.suffixes:
-            return writer
+            return writer, list(dict.fromkeys((*writer.suffixes, *_SUFFIXES[syntax])))
     cause = f"there is no format {quoted(name)}" if name else "its name does not tell the format"
     raise InputError(cause, file=path, remedy=f"Choose one with `to=`: {', '.join(writers)}.")
 
 
 def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> None:
+    files = _clip_files(dataset, writer, destination)
+    of_manifest = manifest.recogniser(files[manifest.NAME])
+
+    def recognise(name: str, old: bytes) -> Authorship:
+        return of_manifest(name, old) if name == manifest.NAME else Authorship.OURS
+
+    if left := write_editable_folder(destination.path, files, recognise):
+        destination.notes.append(
+            f"{destination.path} still holds {counted(len(left), 'file')} of an earlier run: "
+            f"{listed(left)}. Delete them, or they will be read with the rest."
+        )
+
+
+def clip_files(dataset: Dataset, name: str) -> dict[str, bytes]:
+    """The folder that `save` would write in this format."""
+    return _clip_files(dataset, _writer(Path(), name)[0], Destination(Path()))
+
+
+def _clip_files(dataset: Dataset, writer: Writer, destination: Destination) -> dict[str, bytes]:
     """A file for each answer, and a manifest."""
     answers = dataset.answers
     rows: list[dict[str, Any]] = []
-    taken = Counter[str]()
-    with new_folder(destination.path) as folder:
-        for answer in steps(range(len(answers)), "Writing files"):
-            clip = dataset.one_answer(answer)
-            if not (data := writer.encode(clip, destination)):
-                continue
-            video, number = clip.segment_keys[0]
-            name = f"{clip_name(video, number)}{writer.clip_suffix}"
-            if dataset.is_campaign:
-                name = f"{safe_name(answers.worker[answer] or 'unknown')}/{name}"
-            taken[name.casefold()] += 1
-            if (copy := taken[name.casefold()]) > 1:
-                name = str(Path(name).parent / str(copy) / Path(name).name)
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
-            width, height = map(plain_number, clip.videos.size[0])
-            rows.append(
-                {
-                    "file": name,
-                    "video": video,
-                    "segment": number,
-                    "frames": int(clip.segments.frames[0]),
-                }
-                | {"width": width, "height": height}
-                | {fact: answers.columns[fact][answer] for fact in manifest.ANSWER_TEXT}
-                | {"work_time_s": plain_number(answers.work_time_s[answer])}
-            )
-        manifest.check_replaceable(
-            destination.path / manifest.NAME, listing := rows_to_csv(rows).encode()
+    taken, files = Counter[str](), dict[str, bytes]()
+    for answer in steps(range(len(answers)), "Writing files"):
+        clip = dataset.one_answer(answer)
+        if not (data := writer.encode(clip, destination)):
+            continue
+        video, number = clip.segment_keys[0]
+        name = f"{clip_name(video, number)}{writer.clip_suffix}"
+        if dataset.is_campaign:
+            name = f"{safe_name(answers.worker[answer] or 'unknown')}/{name}"
+        taken[name.casefold()] += 1
+        if (copy := taken[name.casefold()]) > 1:
+            name = str(Path(name).parent / str(copy) / Path(name).name)
+        files[name] = data
+        width, height = map(plain_number, clip.videos.size[0])
+        rows.append(
+            {"file": name, "video": video, "segment": number}
+            | {"frames": int(clip.segments.frames[0]), "width": width, "height": height}
+            | {fact: answers.columns[fact][answer] for fact in manifest.ANSWER_TEXT}
+            | {"work_time_s": plain_number(answers.work_time_s[answer])}
         )
-        (folder / manifest.NAME).write_bytes(listing)
+    files[manifest.NAME] = rows_to_csv(rows).encode()
     if skipped := len(answers) - len(rows):
         note = f"{writer.title} cannot hold {counted(skipped, 'answer')} with no boxes."
         destination.notes.append(note)
+    return files

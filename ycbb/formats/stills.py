@@ -15,6 +15,7 @@ from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.geometry import from_xywh
 from ycbb.core.names import stem_of
 from ycbb.core.tables import Boxes
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import Image, from_images
 from ycbb.formats.building.outlines import enclosing_boxes
 from ycbb.formats.format import Format
@@ -43,7 +44,11 @@ def _one_image(
     dataset = from_images(source, [Image(name, size)], boxes, labels)
     if stem_of(name) != source.stem:
         dataset = dataset.noting(
-            f"{source.file}: it is for the image {quoted(name)}, whose name is used."
+            on_file(
+                source.file,
+                "other image",
+                f"it is for the image {quoted(name)}, whose name is used.",
+            )
         )
     return source.accounted_for(
         dataset, [counted(n, f"{kind} shape") for kind, n in unread.items()]
@@ -77,7 +82,11 @@ def read_xml(source: Source) -> Dataset:
     size = source.size(width, height, "size")
     dataset = _one_image(source, root.findtext("filename"), size, shapes, unread)
     hard = [e for e in root.iterfind("object/difficult") if (e.text or "").strip() == "1"]
-    note = f"{source.file}: the mark difficult, on {counted(len(hard), 'object')}, has no effect."
+    note = on_file(
+        source.file,
+        "difficult",
+        f"the mark difficult, on {counted(len(hard), 'object')}, has no effect.",
+    )
     return dataset.noting(note) if hard else dataset
 
 
@@ -157,10 +166,13 @@ def read_sagemaker(source: Source) -> Dataset:
     xyxy = from_xywh(np.array([row[2] for row in rows], float).reshape(-1, 4))
     boxes = Boxes.of(track=[row[0] for row in rows], xyxy=xyxy)
     dataset = from_images(source, images, boxes, objects(row[1] for row in rows))
-    notes = [f"passed over {counted(unlabelled, 'image')} that no job labelled."] * bool(unlabelled)
+    if unlabelled:
+        note = f"passed over {counted(unlabelled, 'image')} that no job labelled."
+        dataset = dataset.noting(on_file(source.file, "unlabelled images", note))
     if len(jobs) > 1:
-        notes.append(f"of the jobs {listed(sorted(jobs))}, the last on each line is read.")
-    return dataset.noting(*(f"{source.file}: {note}" for note in notes))
+        note = f"of the jobs {listed(sorted(jobs))}, the last on each line is read."
+        dataset = dataset.noting(on_file(source.file, "several jobs", note))
+    return dataset
 
 
 def _has(*keys: bytes) -> Any:

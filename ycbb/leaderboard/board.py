@@ -1,7 +1,7 @@
 """A leaderboard in a plain folder. Each submission is a file of its own, which suits git."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +9,13 @@ from pathlib import Path
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import read_bytes, write_file, write_folder
-from ycbb.core.names import as_text
+from ycbb.core.names import as_text, hash_of
+from ycbb.core.progress import steps
+from ycbb.core.warnings import Notice
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.validation import validated
 from ycbb.formats.yc2bb import writer as yc2bb_writer
-from ycbb.leaderboard.judging import judged, now, private_targets
+from ycbb.leaderboard.judging import Scored, now, private_targets, scored_again
 from ycbb.leaderboard.records import FIGURES, RESAMPLES, Entry, ExactScores, Settings, Version
 from ycbb.leaderboard.transaction import PRIVATE, commit, locked
 from ycbb.publishing.layout import publishable
@@ -23,7 +25,8 @@ SETTINGS, PUBLIC = "leaderboard.json", "public.json"
 REFERENCE, ZIPS = f"{PRIVATE}/reference.json", f"{PRIVATE}/submissions"
 
 
-def reference_files(reference: Dataset) -> dict[str, bytes]:
+def reference_files(reference: Dataset, settings: Settings) -> dict[str, bytes]:
+    reference = settings.benchmark(reference).stated_in(reference)
     return {
         REFERENCE: yc2bb_writer.encode(reference),
         PUBLIC: yc2bb_writer.encode(publishable(reference, withhold=True)),
@@ -53,15 +56,16 @@ def create(folder: Path, targets: Targets, split: str | None, **texts: str) -> N
         "protocol": targets.protocol.name,
         "iou": targets.protocol.hit.threshold,
         "split": split,
-        "classes": [",".join(forms) for forms in targets.vocabulary.classes],
-        "signature": targets.signature,
-        "versions": [Version(number=1, signature=targets.signature, date=now())],
+        "classes": targets.vocabulary.lines,
+        "signature": targets.signature(),
+        "versions": [Version(number=1, signature=targets.signature(), date=now())],
         **{name: as_text(text) for name, text in texts.items()},
     }
+    settings = validated(Settings, fields, Source("the leaderboard's settings", b""))
     files = {
         f"{PRIVATE}/.gitignore": b"# The reference must never be published.\n*\n",
-        **reference_files(targets.reference),
-        SETTINGS: validated(Settings, fields, Source("the leaderboard's settings", b"")).encode(),
+        **reference_files(targets.reference, settings),
+        SETTINGS: settings.encode(),
     }
     write_folder(folder, files)
 
@@ -91,7 +95,7 @@ class Board:
     def targets(self) -> Targets:
         settings, path = self.settings, self.folder / REFERENCE
         targets = private_targets(path, settings.protocol, settings.iou, settings.vocabulary)
-        if not same_settings(targets.signature, settings.signature):
+        if not same_settings(targets.signature(), settings.signature):
             cause = "the reference or the settings have changed since the entries were scored"
             remedy = "Restore them, or take up the change with `ycbb leaderboard rescore`."
             raise InputError(cause, file=path, remedy=remedy)
@@ -116,36 +120,72 @@ class Board:
             entries.append(entry)
         return entries
 
-    def round_old_entries(self) -> list[str]:
-        """Format 1 published exact scores for each class. Returns what the host should know."""
-        old = {path: entry for path, entry in self.records().items() if entry.format_version == 1}
-        if not old:
-            return []
-        files = f"{counted(len(old), 'file')} in submissions/"
-        if not self.is_hosts:
+    def kept_zip(self, entry: Entry) -> Source:
+        for path in sorted((self.folder / ZIPS).glob(f"{entry.id}*")):
+            if hash_of(data := read_bytes(path)) == entry.sha256:
+                return Source(str(path), data)
+        raise InputError(f"its zip, {self.folder / ZIPS / entry.id}.zip, is missing or was altered")
+
+    @cached_property
+    def _rescored(self) -> dict[Path, Entry]:
+        """The entries of an earlier release that can be scored by today's rules."""
+        old = {path: entry for path, entry in self.records().items() if not entry.is_current}
+        done = {}
+        for path, entry in steps(old.items() if self.is_hosts else (), "Scoring old entries"):
+            if same_settings(entry.signature, self.settings.signature):
+                with suppress(InputError):  # The standings name it, and leave it unranked.
+                    source = self.kept_zip(entry)
+                    done[path] = scored_again(entry, source, self.targets, self.version)
+        return done
+
+    def upgrade(self) -> list[str]:
+        """Bring the entries of earlier releases up to date. Returns what the host should know."""
+        records, rescored, warnings = self.records(), self._rescored, []
+        # Format 1 published exact scores for each class.
+        exact = {path: entry for path, entry in records.items() if entry.format_version == 1}
+        where = f"{counted(len(exact), 'file')} in submissions/"
+        if exact and not self.is_hosts:
             return [
-                f"Exact scores in {files} give away how many boxes each class has. Building where "
+                f"Exact scores in {where} give away how many boxes each class has. Building where "
                 "the private folder is rounds them."
             ]
-        rewritten = (entry_files(path, entry) for path, entry in old.items())
-        commit(self.folder, {name: data for each in rewritten for name, data in each.items()})
-        return [
-            f"Rounded the scores by class in {files}, and kept the exact ones in {PRIVATE}/. "
-            "Copies that were published before, as in git's history, still have them."
-        ]
+        if exact:
+            warnings.append(
+                f"Rounded the scores by class in {where}, and kept the exact ones in {PRIVATE}/. "
+                "Copies that were published before, as in git's history, still have them."
+            )
+        rewritten = (entry_files(path, entry) for path, entry in (exact | rescored).items())
+        if files := {name: data for each in rewritten for name, data in each.items()}:
+            commit(self.folder, files)
+        for path, entry in rescored.items():
+            was, is_now = (each.scores["box_accuracy"] for each in (records[path], entry))
+            if was != is_now:
+                text = (
+                    f"An earlier ycbb scored {entry.method.name!r} differently from `ycbb score`, "
+                    f"so it was scored again: it moves from {was:.2%} to {is_now:.2%}."
+                )
+                subject = "submission", entry.method.name
+                warnings.append(Notice(text, "rescored", subject, changes_result=True))
+        return warnings
 
-    def add(self, path: Path, **described: str | None) -> Entry:
-        source = Source(str(path), read_bytes(path))
-        entry = judged(source, self.targets, self.version, **described)
-        for first in self.records().values():
-            if entry.id in (first.id, first.id_now):
+    def add(self, path: Path, **described: str | None) -> tuple[Entry, list[str]]:
+        """The new entry, and warnings."""
+        scored = Scored.of(Source(str(path), read_bytes(path)), self.targets)
+        entry, others = scored.entry(self.version, **described), self.records() | self._rescored
+        for first in others.values():
+            if entry.id == (first.id_now or first.id):
                 cause = (
                     f"duplicate: these predictions were added on {first.date[:10]} as "
                     f"{first.method.name!r}"
                 )
                 raise InputError(cause, file=path)
-        write_file(self.folder / ZIPS / f"{entry.id}{path.suffix}", source.data)
+        # Before a correction, other predictions may have had this very hash.
+        while entry.id in {each.id for each in others.values()}:
+            ids = {"id": hash_of(entry.id.encode())[:16], "id_now": entry.id_now or entry.id}
+            entry = entry.model_copy(update=ids)
+        warnings = [*scored.warnings, *self.upgrade()]
+        write_file(self.folder / ZIPS / f"{entry.id}{path.suffix}", scored.source.data)
         ExactScores.of(entry).write(self.folder / _exact_file(entry))
         # Last, since this file alone puts the entry on the board.
         entry.rounded().write(self.folder / "submissions" / f"{entry.id}.json")
-        return entry
+        return entry, warnings

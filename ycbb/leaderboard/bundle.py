@@ -43,7 +43,8 @@ Upload a zip with `{submission}` at its root. This checks your predictions and w
 
     ycbb submit predictions.json --reference public_annotations.json -o submission.zip
 
-Entries are ranked by macro box accuracy, on version {version} of the reference.
+Entries are ranked by {figure}, {mean}.
+They are scored on version {version} of the reference.
 Signature: `{signature}`
 """
 _TERMS = "# Terms\n\nSubmit only predictions that a method made without the test boxes.\n"
@@ -51,7 +52,8 @@ _PLACES = 4
 
 
 def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
-    settings, reference = board.settings, board.targets.reference
+    settings, targets = board.settings, board.targets
+    reference = settings.benchmark(targets.reference).stated_in(targets.reference)
     command = (
         f"python3 score.py /app/input /app/output --protocol {settings.protocol} --iou "
         f"{settings.iou!r}"
@@ -76,6 +78,8 @@ def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
         submission=SUBMISSION,
         signature=settings.signature,
         version=board.version,
+        figure=targets.protocol.hit.figure,
+        mean=targets.protocol.mean.words,
     )
     texts = {
         "competition.yaml": yaml.safe_dump(

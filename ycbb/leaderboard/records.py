@@ -1,11 +1,13 @@
-"""The files that a leaderboard stores. What format 2 added has defaults, so 1 still reads."""
+"""The files that a leaderboard stores. What a later format added has defaults, so all read."""
 
 from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field, StringConstraints
 
-from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.dataset import Dataset
+from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats.parsing.stored import Stored
 from ycbb.leaderboard.method import Line, Link, Method
 
@@ -42,7 +44,12 @@ class Settings(Stored):
 
     @property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(tuple(tuple(forms.split(",")) for forms in self.classes))
+        return Vocabulary.of_lines(self.classes)
+
+    def benchmark(self, reference: Dataset) -> Benchmark:
+        """YC2-BB's classes go without saying, unless the reference itself has listed them."""
+        is_usual = self.vocabulary == load_vocabulary() and not Benchmark.of(reference).vocabulary
+        return Benchmark(self.title, self.protocol, self.iou, None if is_usual else self.vocabulary)
 
     @property
     def history(self) -> list[Version]:
@@ -51,22 +58,25 @@ class Settings(Stored):
 
 
 class Earlier(BaseModel):
-    """An entry's figures on a reference that has since been corrected."""
+    """An entry's figures before the reference, or the way of scoring, was corrected."""
 
     reference_version: int
     scores: dict[str, float]
     interval: tuple[float, float]
+    by_earlier_rules: bool = False
 
 
 class Entry(Stored):
+    """Version 2 rounds the scores by class. Version 3 was scored just as `ycbb score` does."""
+
     KIND = "leaderboard entry"
-    VERSION = 2
-    format_version: int = 2
+    VERSION = 3
+    format_version: int = 3
 
     id: Hash
     """A hash of the predicted boxes, so that reformatting or renaming makes no new entry."""
     id_now: Hash | None = None
-    """That hash over the slots of a corrected reference. `id` stays, since pages link to it."""
+    """That hash as it is since a correction. `id` stays, since pages link to it."""
     sha256: str
     date: str
     signature: str
@@ -83,10 +93,15 @@ class Entry(Stored):
     def samples(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
         return np.array(self.resampled.split(), np.int64)
 
+    @property
+    def is_current(self) -> bool:
+        return self.format_version == self.VERSION
+
     def rounded(self) -> "Entry":
         """As it is published. An exact share of hits gives away the count that it is a share of."""
         per_class = {name: round(share, 2) for name, share in self.per_class.items()}
-        return self.model_copy(update={"per_class": per_class, "format_version": self.VERSION})
+        version = max(self.format_version, 2)
+        return self.model_copy(update={"per_class": per_class, "format_version": version})
 
 
 class ExactScores(Stored):

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ycbb.core.arrays import take_or
+from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import read_bytes
-from ycbb.core.names import as_text, hash_of
+from ycbb.core.names import as_text
 from ycbb.core.progress import steps
-from ycbb.formats.parsing.source import Source
-from ycbb.leaderboard.board import REFERENCE, SETTINGS, ZIPS, Board, entry_files, reference_files
-from ycbb.leaderboard.judging import judged, now
-from ycbb.leaderboard.records import Earlier, Entry, Settings, Version
+from ycbb.leaderboard.board import REFERENCE, SETTINGS, Board, entry_files, reference_files
+from ycbb.leaderboard.judging import now, scored_again
+from ycbb.leaderboard.records import Entry, Settings, Version
 from ycbb.leaderboard.transaction import PRIVATE, commit
 from ycbb.publishing.changes import Changes
 from ycbb.publishing.layout import has_captions
-from ycbb.scoring.protocols import protocol_named
+from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.targets import Targets, same_settings
 
 
@@ -53,7 +53,8 @@ class Rescored:
             found.append(
                 f"The objects of {counted(segments, 'segment')} are in another order. Entries "
                 "follow the old one, which changes how they pair: by position under `official`, "
-                "and otherwise within a class."
+                "and otherwise within a class. Their authors can pack them again for the new "
+                "public.json."
             )
         return found
 
@@ -69,24 +70,27 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
         old = None  # The host may have corrected it in place.
     if old is not None:
         reference = _completed(reference, old)
-    rules = protocol_named(settings.protocol, settings.iou)
+    rules = protocol_for(None, settings.protocol, settings.iou)
     targets = Targets.of(reference, rules, settings.vocabulary)
-    files, before = reference_files(reference), list(records.values())
+    files, before = reference_files(reference, settings), list(records.values())
     changes = None if old is None else Changes(old, reference, settings.vocabulary)
     if changes is not None:
-        if same_settings(targets.signature, settings.signature) and _asks_the_same(changes):
+        if same_settings(targets.signature(), settings.signature) and _asks_the_same(changes):
             commit(board.folder, files)
             return Rescored(settings.history[-1], False, before, before, changes)
         replaced = read_bytes(board.folder / REFERENCE)
         files[f"{PRIVATE}/earlier/reference-{board.version}.json"] = replaced
 
     version = Version(
-        number=board.version + 1, signature=targets.signature, date=now(), note=as_text(note)[:500]
+        number=board.version + 1,
+        signature=targets.signature(),
+        date=now(),
+        note=as_text(note)[:500],
     )
     after = []
     for path, entry in steps(records.items(), "Scoring entries"):
         try:
-            after.append(_again(entry, _kept_zip(board, entry), targets, version.number))
+            after.append(scored_again(entry, board.kept_zip(entry), targets, version.number))
         except InputError as error:
             raise InputError(
                 f"{entry.method.name!r} cannot be scored again: {error.cause}",
@@ -98,7 +102,7 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
     update = {
         "format_version": Settings.VERSION,
         "split": split,
-        "signature": targets.signature,
+        "signature": targets.signature(),
         "versions": [*settings.history, version],
     }
     commit(board.folder, files | {SETTINGS: settings.model_copy(update=update).encode()})
@@ -117,6 +121,7 @@ def _completed(reference: Dataset, old: Dataset) -> Dataset:
     known = take_or(old.videos.size, np.array([row_of.get(v, -1) for v in videos.id]), np.nan)
     width, height = np.where(np.isnan(videos.size), known, videos.size).T
     reference = reference.but(videos=videos.but(width=width, height=height))
+    reference = Benchmark.of(old).stated_in(reference)
     return with_captions(reference, old) if has_captions(old) else reference
 
 
@@ -127,20 +132,3 @@ def _asks_the_same(changes: Changes) -> bool:
         and np.array_equal(changes.new_of, np.arange(len(new.tracks)))
         and np.array_equal(old.track_length, new.track_length)
     )
-
-
-def _kept_zip(board: Board, entry: Entry) -> Source:
-    for path in sorted((board.folder / ZIPS).glob(f"{entry.id}*")):
-        if hash_of(data := read_bytes(path)) == entry.sha256:
-            return Source(str(path), data)
-    raise InputError(f"its zip, {board.folder / ZIPS / entry.id}.zip, is missing or was altered")
-
-
-def _again(entry: Entry, source: Source, targets: Targets, version: int) -> Entry:
-    """The description and the date stay as the board has them."""
-    fresh = judged(source, targets, version)
-    was = Earlier(
-        reference_version=entry.reference_version, scores=entry.scores, interval=entry.interval
-    )
-    kept = {"id": entry.id, "date": entry.date, "method": entry.method}
-    return fresh.model_copy(update=kept | {"id_now": fresh.id, "earlier": [*entry.earlier, was]})

@@ -8,30 +8,23 @@ from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION
-from ycbb.leaderboard.judging import ignored_signs, open_submission, private_targets
-from ycbb.leaderboard.records import FIGURES
+from ycbb.leaderboard.judging import Scored, private_targets
 from ycbb.publishing.class_file import CLASS_FILE
-from ycbb.scoring.accuracy import summarise
-from ycbb.scoring.outcomes import judge_predictions
-from ycbb.scoring.pairing import Pairing
 
 REFERENCE = "reference_yc2_bb.json"
 
 
 def run(
-    inputs: Path, outputs: Path, protocol: str, iou: float
+    inputs: Path, outputs: Path, protocol: str | None, iou: float | None
 ) -> tuple[dict[str, float], list[str]]:
     classes = inputs / "ref" / CLASS_FILE
-    vocabulary = load_vocabulary(classes if classes.exists() else None)
+    vocabulary = load_vocabulary(classes) if classes.exists() else None
     targets = private_targets(inputs / "ref" / REFERENCE, protocol, iou, vocabulary)
     path = _find_submission(inputs / "res")
-    predictions, _ = open_submission(Source(str(path), read_bytes(path)))
-    pairing = Pairing(targets.reference, predictions, vocabulary)
-    score = summarise(judge_predictions(targets, pairing))
-    scores = {name: getattr(score, name) for name in FIGURES}
-    text = f"box_accuracy: {score.box_accuracy:.4f}"
-    write_folder(outputs, {"scores.txt": text, "scores.json": json.dumps(scores)})
-    return scores, ignored_signs(pairing)
+    scored = Scored.of(Source(str(path), read_bytes(path)), targets)
+    text = f"box_accuracy: {scored.figures['box_accuracy']:.4f}"
+    write_folder(outputs, {"scores.txt": text, "scores.json": json.dumps(scored.figures)})
+    return scored.figures, scored.warnings
 
 
 def _find_submission(folder: Path) -> Path:

@@ -2,30 +2,36 @@
 
 import json
 import re
-import shlex
 from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote
 
 from ycbb.core.files import read_bytes
-from ycbb.core.vocabulary import load_vocabulary
+from ycbb.formats.loading import read_source
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.leaderboard.board import PUBLIC, Board
 from ycbb.leaderboard.method import OTHER, SUPERVISION
-from ycbb.leaderboard.records import RESAMPLES, Settings
+from ycbb.leaderboard.records import RESAMPLES
 from ycbb.leaderboard.standings import Standing, standings_table
-from ycbb.publishing.class_file import CLASS_FILE, encode_classes
+from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.report.pages import page
 from ycbb.report.tables import Table, markdown_text, percent
 from ycbb.scoring.analysis.published import REPORTED
+from ycbb.scoring.protocols import protocol_for
+from ycbb.scoring.protocols.standard import Protocol
 
 _TASK = (
     "Video object grounding: given a clip and its sentence, box each named object in every frame."
 )
 _METHOD = (
-    "Ranked by macro box accuracy, with a 95% bootstrap interval over videos. "
+    "Ranked by {figure}, {mean}, with a 95% bootstrap interval over videos. "
     "≈ lists the ranks that an entry is statistically tied with: the 95% interval of their paired "
     "difference includes zero."
+)
+_SUBMIT_COMMAND = (
+    f"ycbb submit boxes.csv --reference {PUBLIC} --name 'My method' --supervision weak -o entry.zip"
 )
 _REPORTED = (
     "These figures are copied from papers and repositories. They were not scored here, and are "
@@ -48,9 +54,16 @@ def site_files(
         "entries": [standing.to_dict() for standing in ranked],
         "reported": [asdict(row) for row in REPORTED] if with_published else [],
     }
-    downloads: dict[str, str | bytes] = {CLASS_FILE: encode_classes(settings.vocabulary)}
+    protocol, classes = protocol_for(None, settings.protocol, settings.iou), settings.vocabulary
+    downloads: dict[str, str | bytes] = {}
     if (board.folder / PUBLIC).exists():
-        downloads[PUBLIC] = read_bytes(board.folder / PUBLIC, protect=False)
+        content = read_bytes(board.folder / PUBLIC, protect=False)
+        public = read_source(Source(str(board.folder / PUBLIC), content))
+        # The title may have been edited since, and an earlier release stated none of this.
+        benchmark = settings.benchmark(public)
+        downloads[PUBLIC] = yc2bb_writer.encode(benchmark.stated_in(public))
+        classes = benchmark.vocabulary or classes_of(public, classes, is_chosen=False)[0]
+    downloads[CLASS_FILE] = encode_classes(classes)
     used = {standing.entry.method.supervision_kind for standing in ranked}
     context: dict[str, Any] = {
         "settings": settings,
@@ -61,22 +74,16 @@ def site_files(
         "reported_note": _REPORTED,
         "resamples": RESAMPLES,
         "has_public": PUBLIC in downloads,
-        "submit_command": _submit_command(settings),
+        "protocol": protocol,
+        "submit_command": _SUBMIT_COMMAND,
         "submit_link": _link_to(settings.submit_to),
         "percent": percent,
     }
     return downloads | {
         "index.html": page(settings.title, _TASK, template="leaderboard.html", **context),
-        "standings.md": _markdown(board, ranked, reported),
+        "standings.md": _markdown(board, protocol, ranked, reported),
         "standings.json": json.dumps(data, indent=2) + "\n",
     }
-
-
-def _submit_command(settings: Settings) -> str:
-    words = ["ycbb", "submit", "boxes.csv", "--reference", PUBLIC]
-    if settings.vocabulary.signature != load_vocabulary().signature:
-        words += ["--vocabulary", CLASS_FILE]
-    return shlex.join([*words, "--name", "My method", "--supervision", "weak", "-o", "entry.zip"])
 
 
 def _link_to(address: str) -> str | None:
@@ -97,13 +104,15 @@ def _reported_tables() -> list[Table]:
     ]
 
 
-def _markdown(board: Board, ranked: list[Standing], reported: list[Table]) -> str:
+def _markdown(
+    board: Board, protocol: Protocol, ranked: list[Standing], reported: list[Table]
+) -> str:
     settings, methods = board.settings, [standing.entry.method for standing in ranked]
     parts = [
         f"# {markdown_text(settings.title)}\n",
         f"{_TASK}\n",
-        f"{_METHOD}\n",
-        standings_table(ranked).markdown(),
+        _METHOD.format(figure=protocol.hit.figure, mean=protocol.mean.words) + "\n",
+        standings_table(ranked, protocol.hit.figure).markdown(),
         "".join(
             f"- [{markdown_text(method.name)}]({quote(method.link, safe=':/?#&=%@+~,;')})\n"
             for method in methods

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ycbb.core.errors import counted, listed
 from ycbb.leaderboard.records import Entry
 from ycbb.report.tables import Table, percent
 from ycbb.scoring.analysis.intervals import central_95
@@ -10,7 +11,8 @@ from ycbb.scoring.analysis.intervals import central_95
 
 @dataclass(frozen=True)
 class Standing:
-    rank: int
+    rank: int | None
+    """None for an entry that was scored by other rules than the rest."""
     entry: Entry
     tied_with: list[int]
     """Ranks."""
@@ -35,6 +37,9 @@ class Standing:
 
 def standings(entries: list[Entry]) -> list[Standing]:
     entries = sorted(entries, key=lambda entry: (-entry.scores["box_accuracy"], entry.date))
+    is_mixed = any(entry.is_current for entry in entries)
+    apart = [Standing(None, entry, []) for entry in entries if is_mixed and not entry.is_current]
+    entries = [entry for entry in entries if entry.is_current or not is_mixed]
     scores, samples = [e.scores["box_accuracy"] for e in entries], [e.samples for e in entries]
     ranks = [scores.index(score) + 1 for score in scores]
 
@@ -46,13 +51,24 @@ def standings(entries: list[Entry]) -> list[Standing]:
     return [
         Standing(ranks[a], entries[a], sorted({ranks[b] for b in rows if are_tied(a, b)}))
         for a in rows
+    ] + apart
+
+
+def stale_warning(ranked: list[Standing]) -> list[str]:
+    if not (stale := [each for each in ranked if not each.entry.is_current]):
+        return []
+    names = listed(repr(each.entry.method.name) for each in stale)
+    effect = "so no rank is given" if stale[0].rank is None else "so the figures may change"
+    return [
+        f"An earlier ycbb scored {counted(len(stale), 'submission')} by other rules, {effect}: "
+        f"{names}. ycbb scores them again once their zips are in private/submissions."
     ]
 
 
-def standings_table(ranked: list[Standing]) -> Table:
+def standings_table(ranked: list[Standing], figure: str) -> Table:
     rows = [
         [
-            str(s.rank),
+            str(s.rank or "–"),
             s.ties,
             m.name,
             m.authors,
@@ -72,7 +88,7 @@ def standings_table(ranked: list[Standing]) -> Table:
             "Tied",
             "Method",
             "Authors",
-            "Box accuracy",
+            figure.capitalize(),
             "95% interval",
             "Supervision",
             "Proposals",

@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ycbb.core.files import new_folder
+from ycbb.core.scratch import clear_scratch_within
 
 PRIVATE = "private"
 _PENDING = f"{PRIVATE}/pending"
@@ -25,14 +26,13 @@ def locked(folder: Path) -> Iterator[bool]:
         yield False
         return
     with FileLock(folder / PRIVATE / "lock"):
+        clear_scratch_within(folder)
         _finish(folder)
         yield True
 
 
 def commit(folder: Path, files: Mapping[str, bytes]) -> None:
     """The caller holds the lock."""
-    for abandoned in (folder / PRIVATE).glob(".pending.*.partial"):
-        shutil.rmtree(abandoned)
     with new_folder(folder / _PENDING) as scratch:
         for name, content in files.items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)

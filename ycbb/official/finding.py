@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
-from ycbb.core.editable import cache_folder as cache_folder
 from ycbb.core.errors import InputError
+from ycbb.core.files import cache_folder as cache_folder
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.formats.loading import load

@@ -134,7 +134,7 @@ class Card:
             commands.append(
                 f"ycbb submit test_predictions.json -o entry.zip --reference {reference}"
             )
-        block = "".join(f"{command} --vocabulary {CLASS_FILE}\n" for command in commands)
+        block = "".join(f"{command}\n" for command in commands)
         return ["With the ycbb toolkit:", f"```sh\n{block}```"] if commands else []
 
     def _class_table(self) -> Table:

@@ -1,8 +1,6 @@
 """Changes as a person reads them."""
 
-from itertools import groupby
-
-from ycbb.core.errors import counted, listed, quoted
+from ycbb.core.errors import counted, quoted, runs
 from ycbb.publishing.changes import CHANGED, KINDS, Change, Changes
 from ycbb.report.tables import Block, Table
 
@@ -62,15 +60,10 @@ def _line(change: Change) -> str:
         for name, (old, new) in change.values.items()
     ]
     for kind, frames in change.frames.items():
-        where = f" {kind} in frame{'s' * (len(frames) > 1)} {_ranges(frames)}"
+        where = f" {kind} in frame{'s' * (len(frames) > 1)} {runs(frames)}"
         parts.append(counted(len(frames), "box") + where * (change.change == CHANGED))
     return f"{change.change:8}{place}" + (f": {'; '.join(parts)}" if parts else "")
 
 
 def _value(value: object) -> str:
     return "unknown" if value is None else quoted(value)
-
-
-def _ranges(frames: list[int]) -> str:
-    runs = ([f for _, f in run] for _, run in groupby(enumerate(frames), lambda p: p[1] - p[0]))
-    return listed((f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs), 6)

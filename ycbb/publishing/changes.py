@@ -95,13 +95,8 @@ class Changes:
             if present(_fact(self.old, table, name)).any()
             != present(_fact(self.new, table, name)).any()
         ]
-        lacks_outside = self._drops_outside(self.old), self._drops_outside(self.new)
-        return names + ["outside"] * (lacks_outside[0] != lacks_outside[1])
-
-    def _drops_outside(self, side: Dataset) -> bool:
-        """Some formats say that an object is out of view by having no box for it."""
-        families = {_family(self.old), _family(self.new)}
-        return len(families) > 1 and not side.boxes.outside.any()
+        is_dropped = _drops_outside(self.old, self.new) or _drops_outside(self.new, self.old)
+        return names + ["outside"] * is_dropped
 
     @cached_property
     def boxes(self) -> dict[str, tuple[Ints, Ints]]:
@@ -220,8 +215,10 @@ def _plain(value: Any) -> Any:
     return plain_number(value) if isinstance(value, float) else value
 
 
-def _family(dataset: Dataset) -> str | None:
-    return "yc2bb" if dataset.origin.format == "ycbb" else dataset.origin.format
+def _drops_outside(side: Dataset, other: Dataset) -> bool:
+    """Some files can say that an object is out of view only by having no box for it."""
+    has_none = not (side.origin.marks_outside or side.boxes.outside.any())
+    return has_none and bool(other.boxes.outside.any())
 
 
 def _inverse(partner: Ints, count: int) -> Ints:

@@ -18,12 +18,19 @@ def encode_classes(vocabulary: Vocabulary) -> str:
     return "".join(",".join(row) + "\n" for row in rows)
 
 
-def classes_of(dataset: Dataset, vocabulary: Vocabulary) -> tuple[Vocabulary, list[str]]:
-    """The vocabulary, unless no label is in it, and then a class for each other label."""
+def classes_of(
+    dataset: Dataset, vocabulary: Vocabulary, *, is_chosen: bool
+) -> tuple[Vocabulary, list[str]]:
+    """The vocabulary, and then a class for each other label.
+
+    Where nobody chose it and it has under half of the labels, only its classes that occur are kept.
+    """
     labels = {fold(label) for label in set(dataset.tracks.label) if label}
     others = sorted(label for label in labels if label not in vocabulary)
     own = tuple((label,) for label in others if _PLAIN.fullmatch(label))
-    known = () if own and len(others) == len(labels) else vocabulary.classes
+    known = vocabulary.classes
+    if own and not is_chosen and 2 * len(others) > len(labels):
+        known = tuple(forms for forms in known if not labels.isdisjoint(forms))
     unfit = [quoted(label) for label in others if not _PLAIN.fullmatch(label)]
     warning = f"{CLASS_FILE} cannot hold {listed(unfit)}. ycbb still scores each as a class."
     return Vocabulary(known + own), [warning] if unfit else []

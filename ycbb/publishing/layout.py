@@ -3,6 +3,7 @@
 import numpy as np
 
 from ycbb.core.arrays import Bools, present
+from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import AnyTable, Dataset, assemble
 from ycbb.core.tables import Answers, Tracks
 
@@ -19,10 +20,12 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
         Tracks.of(
             answer=tracks.answer,
             label=tracks.label,
+            id=dataset.without_own_names().tracks.id,
             length=dataset.track_length,
             withheld=tracks.withheld | is_secret,
         ),
         _only(boxes, "track frame xyxy outside occluded").take(~is_secret[boxes.track]),
+        Benchmark.of(dataset).keys,
     )
 
 
@@ -46,5 +49,6 @@ def in_order_of_id(dataset: Dataset) -> Dataset:
         dataset.answers.but(segment=np.argsort(segments)[dataset.answers.segment]),
         dataset.tracks,
         dataset.boxes,
-        origin=dataset.origin,
+        dataset.extra,
+        dataset.origin,
     )

@@ -3,22 +3,25 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ycbb.core.arrays import present
+from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import decode, read_bytes, write_folder
+from ycbb.core.guard import Authorship, Guard
+from ycbb.core.names import hash_of
+from ycbb.core.scratch import clear_scratch_within
 from ycbb.core.splits import TESTING, TRAINING
 from ycbb.core.tables import GOLD, REJECTED
-from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.spreadsheet_text import unguarded
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.publishing import folders
 from ycbb.publishing.card import Card, annotation_path
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
@@ -43,23 +46,57 @@ class Release:
     def write(self, out: Path, private: Path) -> None:
         """Both folders are found fit before either is touched."""
         once = {".gitignore": b"# Never publish this folder.\n*\n", DETAILS: blank_form().encode()}
-        both = (
-            folders.Folder(private, self.private, private / ".private.sha256", once),
-            folders.Folder(out, self.public, private / ".public.sha256"),
+        folders = (
+            (Guard(private, private / ".private.sha256"), self.private, once),
+            (Guard(out, private / ".public.sha256"), self.public, dict[str, bytes]()),
         )
-        stale = [each.stale_files() for each in both]
-        write_folder(private, {n: data for n, data in once.items() if not (private / n).exists()})
-        for each, own in zip(both, stale, strict=True):
-            each.replace(own)
+        stale = [path for each in folders for path in _stale_files(*each)]
+        first = {name: data for name, data in once.items() if not (private / name).exists()}
+        for guard, files, _ in folders:
+            first |= {path.name: data for path, data in guard.evidence(files).items()}
+        for guard, _, _ in folders:
+            clear_scratch_within(guard.folder)
+        write_folder(private, first | self.private)
+        # They go first, since an old file may hold boxes that are now withheld.
+        for path in stale:
+            path.unlink()
+        write_folder(out, self.public)
+
+
+def _stale_files(guard: Guard, files: Mapping[str, bytes], kept: Collection[str]) -> list[Path]:
+    """Those of an earlier release that this one lacks. A folder with any other file is refused."""
+    folder = guard.folder
+    if folder.exists() and not folder.is_dir():
+        raise InputError("the output must be a folder", file=folder, remedy="Name another.")
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if not path.is_dir())
+    shown = (path.as_posix() for path in paths if not any(p.startswith(".") for p in path.parts))
+    names = [name for name in shown if name not in kept]
+    if foreign := [n for n in names if guard.authorship(n, files.get(n)) is not Authorship.OURS]:
+        raise InputError(
+            "the folder holds files that were edited, or that its private folder has no record "
+            f"of: {listed(foreign)}",
+            file=folder,
+            remedy="Move them away, or name a new folder.",
+        )
+    return [folder / name for name in names if name not in files]
+
+
+def _with_sums(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    sums = "".join(f"{hash_of(files[name])}  {name}\n" for name in sorted(files))
+    return {**files, "SHA256SUMS": sums.encode()}
 
 
 def make_release(
-    source: Dataset, splits: Splits, vocabulary: Vocabulary, details: Details
+    source: Dataset, splits: Splits, benchmark: Benchmark, details: Details
 ) -> Release:
-    whole = publishable(source.but(videos=source.videos.but(subset=splits.names)), withhold=False)
+    """Each of its annotation files states the `benchmark`, named as `details` says."""
+    given = benchmark.vocabulary
+    classes, unfit = classes_of(source, given or load_vocabulary(), is_chosen=given is not None)
+    name = " ".join(details.get("name", "").split()) or benchmark.name
+    whole = replace(benchmark, name=name, vocabulary=classes).stated_in(source)
+    whole = publishable(whole.but(videos=whole.videos.but(subset=splits.names)), withhold=False)
     public = publishable(whole, withhold=whole.videos.subset == TESTING)
     names = [name for name in SPLITS if name in splits.names]
-    classes, unfit = classes_of(public, vocabulary)
     tables = {n: columns for n, columns in release_tables(public).items() if len(columns["video"])}
     data = {
         **{annotation_path(name): encode(_part(public, name)) for name in names},
@@ -72,8 +109,8 @@ def make_release(
     secret = _part(whole, TESTING)
     private = {TEST_REFERENCE: encode(secret), CLASS_FILE: data[CLASS_FILE]}
     return Release(
-        folders.with_sums(files),
-        folders.with_sums(private) if len(secret.boxes) else {},
+        _with_sums(files),
+        _with_sums(private) if len(secret.boxes) else {},
         {name: _part(whole, name).counts() for name in names},
         [*splits.warnings, *_caveats(source, card), *_named_workers(source), *unfit, *undrawn],
     )

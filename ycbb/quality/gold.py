@@ -17,6 +17,7 @@ from ycbb.core.progress import steps
 from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
 from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import Notice, on_result
 from ycbb.quality.feedback import Miss, feedback
 from ycbb.quality.roster import worker_names
 from ycbb.quality.times import Clock
@@ -68,7 +69,8 @@ class GoldCheck:
     rule: Rule
     track_iou: Floats
     """For each track of the work, its mean IoU with its gold track; NaN where none was judged."""
-    is_contested: bool
+    contested: list[str]
+    """A sentence for each place where most workers disagree with the gold."""
 
     @cached_property
     def by_batch(self) -> dict[tuple[str, str | None], list[Attempt]]:
@@ -98,7 +100,7 @@ def check_against_gold(
     doubtful, excused = checker.contested(comparisons)
     warnings = list(checker.warnings)
     practice = [answer for answer, is_still in checker.still.items() if not is_still]
-    if is_contested := bool(doubtful or excused):
+    if contested := [*doubtful.values(), *excused.values()]:
         outcome = (
             "were not judged. `validate-worker` judges them by default, and so does "
             "`skip_contested=False`"
@@ -106,12 +108,13 @@ def check_against_gold(
             else "count as misses here. `workers` and `merge` leave them out by default, and so "
             "does `skip_contested=True`"
         )
-        places = counted(len(doubtful) + len(excused), "place")
-        warnings.append(f"The gold is contested in {places}, which {outcome}.")
+        places = counted(len(contested), "place")
+        note = f"The gold is contested in {places}, which {outcome}."
+        warnings.append(on_result("contested", note))
         if skip_contested:
             warnings += checker.set_aside_unsound_clips(doubtful)
             comparisons = checker.compare_all(frozenset(doubtful), frozenset(excused))
-    warnings += [*doubtful.values(), *excused.values()]
+    warnings += contested
     attempts, answer_attempt = list[Attempt](), np.full(len(work.answers), -1)
     for answers in checker.pools():
         answer_attempt[answers] = len(attempts)
@@ -137,7 +140,7 @@ def check_against_gold(
         checker.gold,
         rule,
         checker.track_iou(comparisons),
-        is_contested,
+        list(map(str, contested)),
     )
 
 
@@ -262,15 +265,21 @@ class _Checker:
                         votes[row].add(self.names[answer])
                 for frame in each.frames[pair.missed & ~expected].tolist():
                     added[self.gold_answer[answer], pair.class_, frame].append(answer)
+
+        def in_doubt(row: int, kind: str, fault: str) -> str:
+            place = gold.box_place(row)
+            return Notice(f"The gold box at {place} {fault}.", kind, ("gold box", place))
+
         doubtful = {
-            row: f"The gold box at {gold.box_place(row)} is missed by {len(workers - hit[row])} of "
-            f"{len(workers)} workers."
+            row: in_doubt(
+                row, "missed", f"is missed by {len(workers - hit[row])} of {len(workers)} workers"
+            )
             for row, workers in sorted(saw.items())
             if _is_contested(len(workers - hit[row]), len(workers))
         }
         for row in np.flatnonzero(gold.in_view & ~has_area(gold.boxes.xyxy)).tolist():
-            doubtful[row] = f"The gold box at {gold.box_place(row)} has no area."
-        excused = {}
+            doubtful[row] = in_doubt(row, "no area", "has no area")
+        excused: dict[tuple[int, int, int], str] = {}
         for (twin, class_, frame), answers in added.items():
             if len(adders := {self.names[answer] for answer in answers}) >= _LEAST_DISSENTERS:
                 peers = np.flatnonzero((self.gold_answer == twin) & is_peer)
@@ -278,11 +287,12 @@ class _Checker:
                     self.names[a] for a in peers[self.work.answers.shows(peers, np.array(frame))]
                 }
                 if _is_contested(len(adders), len(shown)):
-                    excused[twin, class_, frame] = (
-                        f"The gold may lack a box for {self.class_names[class_]} at "
-                        f"{gold.segment_place(gold.answers.segment[twin])}, "
-                        f"frame {frame}: {len(adders)} of {len(shown)} workers add one."
+                    place = f"{gold.segment_place(gold.answers.segment[twin])}, frame {frame}"
+                    text = (
+                        f"The gold may lack a box for {self.class_names[class_]} at {place}: "
+                        f"{len(adders)} of {len(shown)} workers add one."
                     )
+                    excused[twin, class_, frame] = Notice(text, "lacking", ("frame", place))
         return doubtful, excused
 
     def set_aside_unsound_clips(self, doubtful: Collection[int]) -> list[str]:

@@ -14,6 +14,7 @@ from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_sum
 from ycbb.core.tables import CANCELLED, REJECTED
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import Notice
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
 from ycbb.quality.copying import find_copies
@@ -248,11 +249,12 @@ def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[str]:
     if check:
         tested = {batch for _, batch in check.by_batch}
         batches = work.answers.batch[work.answers.is_work]
-        warnings += [
-            f"No attempt at a gold clip was judged in batch {batch or '(none)'}, so the gold says "
-            f"nothing of its {counted(count, 'answer')}."
-            for batch, count in Counter(b for b in batches if b not in tested).items()
-        ]
+        for batch, count in Counter(b or "(none)" for b in batches if b not in tested).items():
+            text = (
+                f"No attempt at a gold clip was judged in batch {batch}, so the gold says nothing "
+                f"of its {counted(count, 'answer')}."
+            )
+            warnings.append(Notice(text, "batch without gold", ("batch", batch)))
     return warnings
 
 

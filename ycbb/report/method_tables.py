@@ -1,6 +1,7 @@
 """A paper's table of methods. Figures are in percent."""
 
 from collections.abc import Callable, Mapping, Sequence
+from string import ascii_lowercase
 from typing import Any
 
 from ycbb.report.tables import Block, Bold, Table, points
@@ -12,6 +13,10 @@ _MOST_PARTS_ACROSS = 6
 def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]]) -> list[Block]:
     """`known` are rows from elsewhere, each with a name and a box accuracy."""
     first = methods[0]
+    # A source's name would make the table wider than a page.
+    sources = dict.fromkeys(row["source"] for row in known if "source" in row)
+    marks = dict(zip(sources, ascii_lowercase, strict=False))
+    cited = "; ".join(f"({mark}) {source}" for source, mark in marks.items())
     thresholds = list(first.by_iou)
     columns = {
         "Method": [each.name for each in methods],
@@ -27,7 +32,12 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         columns[f"IoU {threshold}"] = _column([each.by_iou[threshold] for each in methods])
     rows: list[Sequence[str]] = list(zip(*columns.values(), strict=True))
     rows += [
-        [row["name"], "–", f"{100 * row['box_accuracy']:.2f}", *["–"] * (len(columns) - 3)]
+        [
+            _known_name(row, marks),
+            "–",
+            f"{100 * row['box_accuracy']:.2f}",
+            *["–"] * (len(columns) - 3),
+        ]
         for row in known
     ]
     measure = f"Macro {first.figure}, at IoU {thresholds[0]}." if thresholds else None
@@ -41,7 +51,14 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     if len({each.signature for each in methods}) == 1:
         signatures = [f"Signature: {first.signature}"]
     tables = [_sliced(methods, by) for by in first.slices]
-    return [Table("Methods", list(columns), rows), *tables, " ".join(notes), *signatures]
+    lines = [" ".join(notes), *signatures]
+    lines += [f"As published, not scored here: {cited}."] * bool(cited)
+    return [Table("Methods", list(columns), rows), *tables, *lines]
+
+
+def _known_name(row: Mapping[str, Any], marks: Mapping[str, str]) -> str:
+    source = row.get("source")
+    return f"{row['name']} ({marks.get(source, source)})" if source else str(row["name"])
 
 
 def _column(spreads: Sequence[Spread]) -> list[str]:
@@ -94,4 +111,7 @@ def method_rows(
 
     rows = list(map(row, methods))
     blank = dict.fromkeys(rows[0])
-    return rows + [blank | {"method": k["name"], "box_accuracy": k["box_accuracy"]} for k in known]
+    return rows + [
+        blank | {"method": _known_name(row, {}), "box_accuracy": row["box_accuracy"]}
+        for row in known
+    ]

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ycbb.core.errors import as_flags
 from ycbb.core.names import as_text
+from ycbb.core.warnings import joined
 from ycbb.report import colours
 from ycbb.report.tables import Block, Table
 from ycbb.version import __version__
@@ -74,7 +75,7 @@ def page(
     template: str = "page.html",
     **context: Any,
 ) -> str:
-    notes = list(map(as_flags, warnings))
+    notes = list(map(as_flags, joined(warnings)))
     chosen = _environment().get_template(template)
     html = chosen.render(title=title, lead=lead, sections=sections, warnings=notes, **context)
     return as_text(html)

@@ -103,10 +103,7 @@ def changes_figure(comparison: Comparison, names: tuple[str, str], kind: str) ->
         return encoded(figure, kind)
 
 
-def comparison_file(comparison: Comparison, names: tuple[str, str], kind: str) -> bytes | str:
-    """The figure alone as pdf or png, and otherwise the page."""
-    if kind in ("pdf", "png"):
-        return changes_figure(comparison, names, kind)
+def comparison_page(comparison: Comparison, names: tuple[str, str]) -> str:
     difference, *changes = comparison_tables(comparison, names)
     note = "The interval resamples videos; the p-value exchanges A and B on random videos."
     sections = [

@@ -1,6 +1,6 @@
 """A score, its analysis and a comparison as tables."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.accuracy import Accuracy
@@ -9,6 +9,7 @@ from ycbb.scoring.analysis.published import FIXED_BOX_CAVEAT
 if TYPE_CHECKING:
     from ycbb.scoring.analysis.comparison import Comparison
 
+_MOST_CLASSES_SHOWN = 5
 _SLICE_TITLES = {
     "size": "box size",
     "length": "segment length",
@@ -138,3 +139,69 @@ def comparison_tables(comparison: "Comparison", names: tuple[str, str]) -> list[
                 )
             )
     return tables
+
+
+def class_rows(score: Accuracy) -> list[dict[str, Any]]:
+    return [
+        {"class": name, "boxes": score.boxes_per_class[name], "box_accuracy": accuracy}
+        for name, accuracy in score.per_class.items()
+    ]
+
+
+def analysis_rows(score: Accuracy) -> list[dict[str, Any]] | None:
+    """The score and each part of its analysis as one flat table. None if only classes are asked."""
+    analysis = score.analysis
+    others = {"interval", "misses", "average_precision"} & set(analysis)
+    if not others and set(analysis.get("slices", ())) <= {"class"}:
+        return None
+    overall = {"by": "all", "name": "all", "boxes": score.trials}
+    overall |= {key: getattr(score, key) for key in ("box_accuracy", "micro_box_accuracy")}
+    ends, curve = analysis.get("interval", {}), analysis.get("by_iou", {})
+    overall |= {f"interval_{key}": ends[key] for key in ends if key.endswith(("low", "high"))}
+    return [
+        overall | analysis.get("average_precision", {}),
+        *({"by": by} | part for by, parts in analysis.get("slices", {}).items() for part in parts),
+        *({"by": "miss"} | kind for kind in analysis.get("misses", ())),
+        *({"by": "iou", "name": iou, "box_accuracy": value} for iou, value in curve.items()),
+    ]
+
+
+def score_movement(
+    was: Accuracy, now: Accuracy
+) -> tuple[dict[str, Any], list[dict[str, Any]], Table]:
+    """How a score moves between two versions of a reference: as JSON, as rows, and to be read."""
+    figures = {
+        "box_accuracy": "Box accuracy",
+        "micro_box_accuracy": "Micro box accuracy",
+        "coverage": "Coverage",
+    }
+    moves = {key: _move(getattr(was, key), getattr(now, key)) for key in figures}
+    by_class = {
+        name: _move(was.per_class.get(name), now.per_class.get(name))
+        for name in was.per_class | now.per_class
+        if was.per_class.get(name) != now.per_class.get(name)
+    }
+    # A class that came or went moves the mean most.
+    order = sorted(by_class, key=lambda name: -abs(by_class[name]["difference"] or 1))
+    rows = [(figures[key], move) for key, move in moves.items()]
+    rows += [(f"Class {name}", by_class[name]) for name in order[:_MOST_CLASSES_SHOWN]]
+    cells = [
+        [
+            title,
+            percent(m["old"]),
+            percent(m["new"]),
+            "–" if (d := m["difference"]) is None else points(d),
+        ]
+        for title, m in rows
+    ]
+    facts = moves | {
+        "per_class": {name: by_class[name] for name in order},
+        "signature": {"old": was.signature, "new": now.signature},
+    }
+    flat = [{"figure": key} | move for key, move in moves.items()]
+    flat += [{"figure": f"class: {name}"} | by_class[name] for name in order]
+    return facts, flat, Table("Score", ["", "Old", "New", "Points"], cells)
+
+
+def _move(old: float | None, new: float | None) -> dict[str, float | None]:
+    return {"old": old, "new": new, "difference": None if old is None or new is None else new - old}

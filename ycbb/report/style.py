@@ -44,6 +44,9 @@ def new_figure(width_in: float = COLUMN_IN, height_in: float = 2.3) -> Figure:
     return Figure((width_in, height_in), layout="constrained")
 
 
+_NO_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
 def short(label: str) -> str:
     label = " ".join(label.split())
     return label if len(label) <= 24 else label[:23] + "…"
@@ -54,7 +57,5 @@ def encoded(figure: Figure, kind: str, dpi: int = 300) -> bytes:
         if families := fallbacks(text.get_text()):
             text.set_fontfamily(["sans-serif", *families])
     buffer = io.BytesIO()
-    figure.savefig(
-        buffer, format=kind, dpi=dpi, metadata={"CreationDate": None} if kind == "pdf" else None
-    )
+    figure.savefig(buffer, format=kind, dpi=dpi, metadata=_NO_DATE.get(kind))
     return buffer.getvalue()

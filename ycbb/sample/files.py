@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, listed
-from ycbb.core.files import new_folder
+from ycbb.core.guard import Authorship, write_editable_folder
 from ycbb.core.names import clip_name
-from ycbb.formats.saving import save
+from ycbb.formats.saving import clip_files
 from ycbb.formats.vatic import text as vatic_text
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.sample.campaign import simulate
@@ -30,11 +29,6 @@ CONTENTS = {
 
 
 def write_sample(path: Path) -> dict[str, str]:
-    readme = path / "README.txt"
-    taken = [name for name in (*CONTENTS, readme.name) if (path / name).exists()]
-    if taken and not (readme.is_file() and readme.read_bytes() == _README):
-        cause = f"the sample would replace {listed(taken)}"
-        raise InputError(cause, file=path, remedy="Name a new folder.")
     reference = generated_reference(videos=36, seed=1)
     work, gold = simulate(
         reference.select(segments=reference.segments.video < 6),
@@ -46,7 +40,7 @@ def write_sample(path: Path) -> dict[str, str]:
     drawn = jittered(clip.boxes.xyxy, 0.02, np.random.default_rng(0))
     drawn[2] += np.tile(drawn[2, 2:] - drawn[2, :2], 2) * 0.3
     files = {
-        readme.name: _README,
+        "README.txt": _README,
         "reference.json": encode(reference),
         "public.json": encode(reference.in_official_layout()),
         "captions.json": _captions(reference),
@@ -58,11 +52,13 @@ def write_sample(path: Path) -> dict[str, str]:
     }
     for answer, key in enumerate(reference.segment_keys):
         files[f"dumps/{clip_name(*key)}.txt"] = vatic_text.encode(reference.one_answer(answer))
-    with new_folder(path) as folder:
-        save(work, folder / "campaign" / "dumps", "vatic")
-        (folder / "dumps").mkdir()
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
+    dumps = clip_files(work, "vatic")
+    files |= {f"campaign/dumps/{name}": content for name, content in dumps.items()}
+    readme = path / "README.txt"
+    # An earlier release kept no record, and marked its sample only by this file.
+    is_sample = readme.is_file() and readme.read_bytes() == _README
+    unrecorded = Authorship.PROBABLY_OURS if is_sample else Authorship.EDITED
+    write_editable_folder(path, files, lambda *_: unrecorded)
     return CONTENTS
 
 

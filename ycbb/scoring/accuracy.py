@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ycbb.core.arrays import Bools, Floats, Ints
-from ycbb.scoring.outcomes import Outcomes
+from ycbb.scoring.outcomes import Outcomes, judge_fixed_box
 from ycbb.scoring.targets import Targets
 
 
@@ -54,7 +54,13 @@ def box_accuracy(outcomes: Outcomes, hit: Bools | None = None) -> float:
     return float(targets.protocol.mean(hits, per_class_count(targets, outcomes.judged)))
 
 
-def summarise(outcomes: Outcomes) -> Accuracy:
+def blind_accuracy(targets: Targets) -> float | None:
+    """That of one fixed box. None where a frame's size is unknown."""
+    return None if np.isnan(targets.size).any() else box_accuracy(judge_fixed_box(targets))
+
+
+def summarise(outcomes: Outcomes, *reading: str) -> Accuracy:
+    """`reading` has the parts of the signature that say how the predictions were read."""
     targets = outcomes.targets
     boxes, hits, pointed = (
         per_class_count(targets, marked)
@@ -73,8 +79,7 @@ def summarise(outcomes: Outcomes) -> Accuracy:
     analysis: dict[str, Any] = {}
     if targets.best_possible < 1:
         analysis["best_possible"] = targets.best_possible
-    if targets.protocol.hit.takes_points:
-        analysis |= {"figure": targets.protocol.hit.figure, "hits": int(hits.sum())}
+    analysis |= targets.protocol.hit.facts(int(hits.sum()), lambda: blind_accuracy(targets))
     return Accuracy(
         box_accuracy=float(targets.protocol.mean(hits, boxes)),
         micro_box_accuracy=float(hits.sum() / boxes.sum()),
@@ -85,6 +90,6 @@ def summarise(outcomes: Outcomes) -> Accuracy:
         coverage=int(np.count_nonzero(outcomes.covered)) / len(targets),
         per_class={name: float(hits[k] / boxes[k]) for name, k in used.items()},
         boxes_per_class={name: int(boxes[k]) for name, k in used.items()},
-        signature=targets.signature,
+        signature=targets.signature(*reading),
         analysis=analysis,
     )

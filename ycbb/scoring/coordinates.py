@@ -62,11 +62,6 @@ class Coordinates:
         words = "" if range_ == "pixels" and not self.is_literal else range_, self.order
         return ",".join(word for word in words if word not in ("", "xyxy"))
 
-    @property
-    def signature(self) -> str:
-        parts = {"coordinates": str(self), "frame-offset": self.frame_offset}
-        return "".join(f"|{name}:{value}" for name, value in parts.items() if value)
-
     def to_pixels(self, values: Floats, size: Floats, stated_scale: Floats | None = None) -> Floats:
         with np.errstate(all="ignore"):
             if self.order == "yxyx":

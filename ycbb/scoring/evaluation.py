@@ -1,24 +1,26 @@
-"""Score predictions, and say what about them a careful reader should know."""
+"""The one path from predictions to a number.
 
-from collections.abc import Iterator
+Every command, leaderboard and experiment comes through here, so that one signature means one
+number. What a careful reader should know besides is added afterwards, by `diagnosis`.
+"""
+
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ycbb.core.arrays import take_or
-from ycbb.core.combine import renamed_like
+from ycbb.core.arrays import Floats
+from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.limits import MAX_FRAME
-from ycbb.core.tables import REJECTED, UNLISTED
-from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
-from ycbb.scoring.adapting.convention import Convention
-from ycbb.scoring.outcomes import Outcomes, judge_predictions
-from ycbb.scoring.pairing import Pairing, nameless
-from ycbb.scoring.protocols import STANDARD, own_protocol
-from ycbb.scoring.rules.pairings import ByPosition
+from ycbb.core.errors import InputError
+from ycbb.scoring.accuracy import Accuracy, summarise
+from ycbb.scoring.adapting.reading import Reading
+from ycbb.scoring.coordinates import stated_scales
+from ycbb.scoring.outcomes import Outcomes, judge_candidates, judge_predictions, without_blanks
+from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.targets import Targets
-from ycbb.scoring.trials import Trials
+
+EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"
+"""Parts of the signature, for what counted here and would not on a leaderboard."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,184 +28,65 @@ class Evaluation:
     score: Accuracy
     outcomes: Outcomes
     pairing: Pairing
+    written: Dataset
+    """The predictions before `reading` was applied."""
+    reading: Reading
 
 
-def evaluate(targets: Targets, predictions: Dataset, given: Convention) -> Evaluation:
-    reference = targets.reference
-    _refuse_swapped(reference, predictions)
-    files = reference.origin.named_by_file or predictions.origin.named_by_file
-    if files and len(reference.segments) == len(predictions.segments) == 1:
-        predictions = renamed_like(predictions, reference)
-    are_points = _are_points(predictions)
-    trial = _trials(targets, predictions, are_points)
-    given = trial.in_effect(given)
-    pairing = trial.pairing(given)
-    warnings = [*reference.warnings, *pairing.predictions.warnings]
+def evaluate(
+    targets: Targets,
+    predictions: Dataset,
+    reading: Reading | None = None,
+    *,
+    extra_boxes: bool = True,
+) -> Evaluation:
+    """Without `extra_boxes`, no protocol counts more than one box for each object."""
+    reference, rule = targets.reference, targets.protocol.pairing
+    predictions = as_same_clip(predictions, reference)
+    reading = in_effect(reading or Reading(), targets, predictions)
+    pairing = reading.paired(reference, predictions, targets.vocabulary)
+    has_extra = False
+    if len(extra := rule.extra_objects(pairing)):
+        read = pairing.predictions
+        is_extra = np.isin(read.boxes.track, extra)
+        has_extra = extra_boxes and bool(read.visible[is_extra].any())
+        if not extra_boxes:
+            pairing = pairing.with_predictions(read.but(boxes=read.boxes.take(~is_extra)))
     outcomes = judge_predictions(targets, pairing)
-    score = summarise(outcomes)
-    warnings += _misfits(targets, predictions, are_points)
-    warnings += _gaps(outcomes, pairing)
-    warnings += targets.protocol.pairing.warnings(pairing)
-    official = None
-    if targets.protocol == STANDARD:
-        official, difference = _official_view(outcomes, trial, given, score)
-        warnings += difference
-    if outcomes.query_credit is not None:
-        by_own_class = summarise(replace(outcomes, query_credit=None)).query_accuracy
-        if by_own_class != score.query_accuracy:
-            warnings.append(
-                "Macro query accuracy follows NAFAE's code, which credits some hits of a repeated "
-                f"word to another class. Credited to their own, it would be {by_own_class:.4%}."
-            )
-    if targets.best_possible < 1:
-        warnings.append(
-            f"This protocol divides by {len(targets.class_names)} classes, and only "
-            f"{len(score.per_class)} occur here, so a perfect score is {targets.best_possible:.1%}."
-        )
-    warnings += trial.warnings(given, score.box_accuracy)
-    replies = predictions.origin.replies
-    score = replace(
-        score,
-        signature=score.signature.replace("|ycbb:", f"{given.signature}|ycbb:"),
-        official_box_accuracy=official,
-        warnings=tuple(warnings),
-        analysis=score.analysis | ({"replies": dict(replies)} if replies else {}),
-    )
-    return Evaluation(score, outcomes, pairing)
+    marks = [EXTRA_BOXES] * has_extra + [OWN_NAMES] * _rests_on_names(targets, pairing)
+    score = summarise(outcomes, *reading.signature, *marks)
+    if replies := predictions.origin.replies:
+        score = replace(score, analysis=score.analysis | {"replies": dict(replies)})
+    return Evaluation(score, outcomes, pairing, predictions, reading)
 
 
-def _are_points(predictions: Dataset) -> bool:
-    """The first row settles it for boxes."""
-    xyxy = predictions.boxes.xyxy
-    is_flat = all((rows[:, :2] == rows[:, 2:]).all() for rows in (xyxy[:1], xyxy))
-    return is_flat and bool((xyxy > 0).any())
+def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:
+    """Whether the published reference, which lacks its objects' names, would pair otherwise."""
+    if not targets.reference.has_own_names:
+        return False
+    rule, published = targets.protocol.pairing, targets.reference.without_own_names()
+    plain = Pairing(published, pairing.predictions, targets.vocabulary)
+    return not np.array_equal(rule.partners(pairing), rule.partners(plain))
 
 
-def _trials(targets: Targets, predictions: Dataset, are_points: bool) -> Trials:
-    if not (are_points or targets.protocol.hit.takes_points):
-        return Trials(targets, predictions)
-    from ycbb.scoring.points import PointTrials
-
-    return PointTrials(targets, predictions)
-
-
-def _misfits(targets: Targets, predictions: Dataset, are_points: bool) -> Iterator[str]:
-    """Signs that another protocol was meant."""
-    if (own := own_protocol(targets.reference)).name not in (STANDARD.name, targets.protocol.name):
-        yield f'Published scores on this benchmark use `protocol="{own.name}"`.'
-    subsets = set(targets.reference.videos.subset) if own is not STANDARD else set()
-    if len(subsets) > 1:
-        yield f"The reference mixes {listed(sorted(map(str, subsets)))}. Choose one with `split=`."
-    if targets.protocol.hit.takes_points:
-        return
-    if are_points:
-        yield 'The predictions are points, which overlap no box. Use `protocol="pointing"`.'
-    elif predictions.origin.numbers_objects and nameless(predictions).any():
-        yield (
-            "Rows with no label or object answer a segment's objects in order. With "
-            '`protocol="pointing"`, one answers all that is boxed in its frame.'
-        )
+def in_effect(reading: Reading, targets: Targets, predictions: Dataset) -> Reading:
+    """With what the protocol implies, and without what makes no difference to these predictions."""
+    reading = reading.but(is_literal=reading.is_literal or targets.protocol.pairing.is_literal)
+    if reading.coordinates.is_literal and (
+        reading.is_literal or stated_scales(predictions, targets.reference) is None
+    ):
+        return reading.but(coordinates=replace(reading.coordinates, is_literal=False))
+    return reading
 
 
-def _refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
-    if predictions.tracks.withheld.any() and not len(predictions.boxes):
-        remedy = "Fill in its coordinates, or check the order of the arguments."
+def evaluate_slots(targets: Targets, values: Floats) -> Accuracy:
+    """For one box in the reference's pixels for each of its slots, which need no pairing."""
+    slots = int(targets.reference.track_length.sum())
+    xyxy = targets.protocol.hit.as_boxes(values, targets.reference)
+    if xyxy.shape != (slots, 4) or xyxy.dtype.kind not in "fiu":
         raise InputError(
-            "these predictions have slots but no boxes", file=predictions.origin.file, remedy=remedy
+            f"expected numbers of shape ({slots}, 4), but got {xyxy.dtype} of shape {xyxy.shape}",
+            remedy="Give one box for each row of queries().",
         )
-    only_predictions_sized = (
-        np.isnan(reference.videos.width).all() and (predictions.videos.width > 0).any()
-    )
-    only_predictions_hide = reference.visible.all() and not predictions.visible.all()
-    only_reference_scored = (
-        np.isnan(predictions.boxes.score).all() and not np.isnan(reference.boxes.score).any()
-    )
-    is_submission = reference.origin.is_official_layout
-    is_model = only_predictions_hide and only_reference_scored
-    lists_every_frame = (reference.tracks.length != UNLISTED).all()
-    if (only_predictions_sized and (is_submission or is_model)) or (is_model and lists_every_frame):
-        raise InputError(
-            "the arguments look swapped: this reference has the layout of a submission, and "
-            f"{predictions.origin.file or 'the other file'} has that of a reference",
-            file=reference.origin.file,
-            remedy="Exchange them, or add rwidth and rheight to the reference.",
-        )
-
-
-def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
-    targets, predictions = outcomes.targets, pairing.predictions
-    reference = targets.reference
-    if len(missed := np.flatnonzero(~outcomes.covered & outcomes.judged)):
-        yield (
-            f"No prediction for {len(missed):,} of {counted(len(targets), 'counted box')}, which "
-            f"count as misses. The first is {reference.box_place(targets.rows[missed[0]])}."
-        )
-    if skipped := int((~outcomes.judged).sum()):
-        yield (
-            f"This protocol skips {counted(skipped, 'counted box')} in segments that the "
-            "predictions "
-            'lack, so the score is not the whole split\'s. `protocol="standard"` counts them '
-            "as misses."
-        )
-    if len(missed) or skipped:
-        unknown = np.flatnonzero(pairing.segment < 0)
-        if len(unknown):
-            first = predictions.segment_place(predictions.track_segment[unknown[0]])
-            yield f"Some predictions are for segments that the reference lacks, such as {first}."
-        if labels := set(
-            predictions.tracks.label[~pairing.is_known_class & (pairing.segment >= 0)]
-        ) - {None}:
-            yield (
-                "Predicted labels of no class in the reference: "
-                f"{listed(sorted(map(repr, labels)))}."
-            )
-    last = take_or(reference.segments.frames, predictions.segments_in(reference), MAX_FRAME)
-    if len(missed) and (predictions.segments.frames > last).any():
-        past = np.flatnonzero(predictions.boxes.frame >= last[predictions.box_segment])
-        yield from (
-            f"{counted(len(past), 'predicted box')} lie past the end of their segment, such as "
-            f"{predictions.box_place(row)}. Frames count from 0, at the segment's start."
-            for row in past[:1]
-        )
-    if withheld := int(reference.tracks.withheld.sum()):
-        yield (
-            f"The reference has empty slots in {counted(withheld, 'object')}; they are not counted."
-        )
-    if rejected := int((reference.answers.status == REJECTED).sum()):
-        yield (
-            f"The reference includes {counted(rejected, 'rejected answer')}; `ycbb merge` "
-            "drops them."
-        )
-    if broken := int(np.isnan(targets.xyxy).any(axis=1).sum()):
-        yield f"The reference has NaN in {counted(broken, 'counted box')}, which nothing can hit."
-
-
-def _official_view(
-    outcomes: Outcomes, trial: Trials, given: Convention, score: Accuracy
-) -> tuple[float | None, list[str]]:
-    targets, is_scaled = outcomes.targets, trial.uses_stated_size(given)
-    pairing = trial.pairing(given.literal if is_scaled else given)
-    read = pairing.read_by_script()[targets.segment]
-    differs = read & (pairing.by_class != pairing.by_position)[targets.track]
-    reordered = set(targets.track[differs].tolist())
-    if read.all() and not len(reordered) and not is_scaled and not pairing.script_crash():
-        return score.box_accuracy, []
-    try:
-        official = box_accuracy(judge_predictions(targets, pairing, ByPosition()))
-    except InputError as crash:
-        where = f"{crash.place}: " if crash.place else ""
-        return None, [f"There is no official score: {where}{crash.cause}."]
-    if official == score.box_accuracy:
-        return official, []
-    reasons = ["it ignores the frame size that the predictions state"] * is_scaled
-    if not read.all():
-        segments = counted(len(np.unique(targets.segment[~read])), "segment")
-        reasons.append(f"it skips {segments} whose video or key the predictions lack")
-    if len(reordered):
-        reasons.append(
-            f"it pairs by position, which differs for {counted(len(reordered), 'object')}"
-        )
-    return official, [
-        f"The official script would print {official:.4f} ({official:.2%}), not "
-        f"{score.box_accuracy:.4f}: {', and '.join(reasons)}."
-    ]
+    found = targets.slot_candidates
+    return summarise(judge_candidates(targets, found, without_blanks(xyxy.take(found.box, axis=0))))

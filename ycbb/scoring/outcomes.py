@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ycbb.core.arrays import Bools, Floats, Ints
-from ycbb.core.geometry import centre_inside, is_finite
+from ycbb.core.geometry import centre_inside, is_finite, scaled
 from ycbb.core.grouping import best_rows
 from ycbb.scoring.pairing import Pairing
-from ycbb.scoring.rules.pairings import ByClass, Candidates
+from ycbb.scoring.protocols.standard import ByClass, Candidates
 from ycbb.scoring.targets import Targets
+
+FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
+"""In fractions of the frame. Its centre is the frame's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,3 +88,12 @@ def judge_predictions(targets: Targets, pairing: Pairing, rule: ByClass | None =
     """By the protocol's rule of pairing, unless another is given."""
     found = (rule or targets.protocol.pairing).among_boxes(targets, pairing)
     return judge_candidates(targets, found, predicted_boxes(pairing, found.box))
+
+
+def judge_fixed_box(targets: Targets) -> Outcomes:
+    """The blind guess: `FIXED_BOX` in every frame."""
+    xyxy = scaled(np.array(FIXED_BOX), targets.size)
+    if pairs := targets.protocol.pairing.alternatives(targets):
+        found = Candidates(pairs[0], pairs[0], against=pairs[1])
+        return judge_candidates(targets, found, xyxy[found.box])
+    return judge(targets, xyxy)

@@ -1,22 +1,65 @@
 """Which predicted object answers which reference object."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, Objects, present, take_or
+from ycbb.core.arrays import Bools, Floats, Ints, Objects, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
-from ycbb.core.errors import InputError, counted, quoted
+from ycbb.core.errors import counted, quoted
 from ycbb.core.grouping import factorize, find, group_rows, rank_in_group
 from ycbb.core.names import is_position
 from ycbb.core.tables import UNLISTED
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 
 
 def nameless(predictions: Dataset) -> Bools:
     """Tracks with no label, no name and no place in a list of objects."""
     tracks = predictions.tracks
     return np.asarray(~present(tracks.label) & ~present(tracks.id) & (tracks.length == UNLISTED))
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """Frames of the reference's objects, for each of which a box is asked."""
+
+    reference: Dataset
+    class_names: list[str]
+    track_class: Ints
+    track: Ints
+    frame: Ints
+
+    @staticmethod
+    def every(reference: Dataset, vocabulary: Vocabulary) -> "Slots":
+        track_class, names = vocabulary.encode(reference.tracks.label, vocabulary.names)
+        return Slots(reference, names, track_class, *reference.slots())
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    @cached_property
+    def segment(self) -> Ints:
+        return np.asarray(self.reference.track_segment[self.track])
+
+    @cached_property
+    def video(self) -> Ints:
+        return np.asarray(self.reference.segments.video[self.segment])
+
+    @cached_property
+    def class_(self) -> Ints:
+        return np.asarray(self.track_class[self.track])
+
+    @cached_property
+    def size(self) -> Floats:
+        return self.reference.videos.size.take(self.video, axis=0)
+
+    @cached_property
+    def queries(self) -> tuple[Ints, Ints]:
+        """The (frame, class) trial of each box, and the class of each trial."""
+        query, first = group_rows(self.segment, self.class_, self.frame)
+        return query, self.class_[first]
 
 
 class Pairing:
@@ -115,32 +158,22 @@ class Pairing:
         twins = [k for k in rows if not is_position(reference.track_names[k] or "0")]
         if not twins:
             return []
-        return [
+        text = (
             f"The predictions lack the reference's names for {counted(len(twins), 'object')} of "
             f"a repeated class, such as {quoted(reference.track_names[twins[0]])}, so those are "
             "paired in order. Give the names in an object column."
-        ]
+        )
+        return [on_result("no names", text)]
 
     def surplus_warning(self) -> list[str]:
         if not len(surplus := self.surplus):
             return []
-        return [
+        text = (
             f"Ignored {counted(len(surplus), 'predicted object')} beyond those that the reference "
             f"has of their class, such as {self.predictions.track_place(surplus[0])}. Objects pair "
             "in order, and not by score."
-        ]
-
-    def order_warning(self) -> list[str]:
-        """About objects whose prediction, taken by position, names another of their segment."""
-        paired = np.flatnonzero((self.by_position >= 0) & (self.by_class >= 0))
-        crossed = paired[self.class_[self.by_position[paired]] != self.reference_class[paired]]
-        if not len(crossed):
-            return []
-        return [
-            f"The predictions list {counted(len(crossed), 'object')} in another order than the "
-            f"reference, such as {self.reference.track_place(crossed[0])}, and this protocol "
-            'pairs by position. `protocol="standard"` pairs by class.'
-        ]
+        )
+        return [on_result("surplus", text)]
 
     @staticmethod
     def _match(left: tuple[Ints, ...], right: tuple[Ints, ...]) -> Ints:
@@ -153,35 +186,3 @@ class Pairing:
         """The visible predicted box of each (predicted track, frame), or -1."""
         row = find(self.predictions.box_keys, frame_keys(partner, frame))
         return np.where(take_or(self.predictions.visible, row, False), row, -1)
-
-    def read_by_script(self) -> Bools:
-        """The reference segments that the official script finds in the predictions."""
-        row = self.reference.segments_in(self.predictions)
-        digits = take_or(self.predictions.segments.key_digits, row, -1)
-        return np.asarray(digits == self.reference.segments.key_digits)
-
-    def script_crash(self) -> InputError | None:
-        """Why the official script would stop, if it would."""
-        reference, tracks = self.reference, self.predictions.tracks
-        read = self.read_by_script()[reference.track_segment]
-        length = take_or(tracks.length, self.by_position, UNLISTED)
-        incomplete = take_or(tracks.first_incomplete, self.by_position, -1)
-        short = (length != UNLISTED) & (length < reference.track_length)
-        faulty = np.flatnonzero(read & ((self.by_position < 0) | short | (incomplete >= 0)))
-        if not len(faulty):
-            return None
-        track = faulty[0]
-        place = reference.track_place(track)
-        if self.by_position[track] < 0:
-            cause = "the object is missing"
-        elif short[track]:
-            cause = f"it has {counted(length[track], 'frame')} of {reference.track_length[track]}"
-        else:
-            place += f", frame {incomplete[track]}"
-            cause = "the box lacks its coordinates or its outside and occluded flags"
-        return InputError(
-            f"{cause}, and the official script crashes on that",
-            file=self.predictions.origin.file,
-            place=place,
-            remedy='Use `protocol="standard"`, or submit the file with `allow_missing=True`.',
-        )

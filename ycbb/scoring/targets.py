@@ -6,24 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints
-from ycbb.core.dataset import OWN_PROTOCOL, Dataset
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.grouping import group_rows
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.scoring.protocols import Protocol
+from ycbb.scoring.pairing import Slots
+from ycbb.scoring.protocols.standard import STANDARD, Candidates, Protocol
 from ycbb.version import __version__
 
 
 @dataclass(frozen=True, eq=False)
-class Targets:
-    """The columns have a row for each counted box."""
+class Targets(Slots):
+    """The slots whose boxes count."""
 
-    reference: Dataset
     protocol: Protocol
     vocabulary: Vocabulary
-    class_names: list[str]
-    track_class: Ints
     rows: Ints
     """Into `reference.boxes`."""
 
@@ -35,7 +33,7 @@ class Targets:
                 "this reference has no boxes, so nothing can be scored against it",
                 file=reference.origin.file,
                 remedy="Give the benchmark's file that has them."
-                if OWN_PROTOCOL in reference.extra
+                if Benchmark.of(reference).protocol not in (None, STANDARD.name)
                 else "The test split's boxes are private: make a submission for its leaderboard "
                 "with `ycbb submit`, or score on the validation boxes from `ycbb download`.",
             )
@@ -48,34 +46,9 @@ class Targets:
                 "every box in this reference is outside or occluded", file=reference.origin.file
             )
         track_class, names = vocabulary.encode(reference.tracks.label, vocabulary.names)
-        return cls(reference, protocol, vocabulary, names, track_class, np.flatnonzero(counted))
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @cached_property
-    def track(self) -> Ints:
-        return np.asarray(self.reference.boxes.track[self.rows])
-
-    @cached_property
-    def frame(self) -> Ints:
-        return np.asarray(self.reference.boxes.frame[self.rows])
-
-    @cached_property
-    def segment(self) -> Ints:
-        return np.asarray(self.reference.track_segment[self.track])
-
-    @cached_property
-    def video(self) -> Ints:
-        return np.asarray(self.reference.segments.video[self.segment])
-
-    @cached_property
-    def class_(self) -> Ints:
-        return np.asarray(self.track_class[self.track])
-
-    @cached_property
-    def size(self) -> Floats:
-        return self.reference.videos.size.take(self.video, axis=0)
+        rows = np.flatnonzero(counted)
+        slots = reference.boxes.track[rows], reference.boxes.frame[rows]
+        return cls(reference, names, track_class, *slots, protocol, vocabulary, rows)
 
     @cached_property
     def xyxy(self) -> Floats:
@@ -87,10 +60,8 @@ class Targets:
         return self.protocol.hit.reference(self.xyxy, self.size)
 
     @cached_property
-    def queries(self) -> tuple[Ints, Ints]:
-        """The (frame, class) trial of each box, and the class of each trial."""
-        query, first = group_rows(self.segment, self.class_, self.frame)
-        return query, self.class_[first]
+    def slot_candidates(self) -> Candidates:
+        return self.protocol.pairing.among_slots(self)
 
     @cached_property
     def best_possible(self) -> float:
@@ -121,13 +92,11 @@ class Targets:
             *others,
         )[:8]
 
-    @cached_property
-    def signature(self) -> str:
-        """Every setting that affects a score."""
-        return (
-            f"{self.protocol.signature(len(self.class_names))}"
-            f"|vocabulary:{self.vocabulary.signature}|reference:{self.digest}|ycbb:{__version__}"
-        )
+    def signature(self, *reading: str) -> str:
+        """Every setting that affects a score, with those that say how the predictions were read."""
+        own = f"vocabulary:{self.vocabulary.signature}", f"reference:{self.digest}"
+        protocol = self.protocol.signature(len(self.class_names))
+        return "|".join((protocol, *own, *reading, f"ycbb:{__version__}"))
 
 
 def same_settings(first: str, second: str) -> bool:

@@ -17,6 +17,7 @@ from ycbb.core.grouping import offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
 from ycbb.core.scaling import benchmark_size
 from ycbb.core.time import frame_time_s, timed_frames
+from ycbb.core.warnings import Notice
 from ycbb.video.finding import MediaFolder
 from ycbb.video.images import open_image
 
@@ -191,26 +192,27 @@ class FrameSource:
     def _check_size(self, video: int, picture: Image.Image) -> None:
         width, height = self.size(video, picture)
         videos = self.dataset.videos
+        name, size, notes = videos.id[video], f"{width:g}x{height:g}", {}
         if np.isnan(videos.width[video]) and len(self.dataset.boxes) and not self.is_still[video]:
-            self.coverage.warnings.append(
-                f"Video {videos.id[video]} has no stated frame size, so its boxes are taken to be "
-                f"in its own {width:g}x{height:g} pixels. Converting with `size=` states another."
+            notes["no size"] = (
+                f"Video {name} has no stated frame size, so its boxes are taken to be in its own "
+                f"{size} pixels. To state another, convert the boxes with `size=`."
             )
         shown, stored = (
             abs(own[0] / own[1] * height / width - 1) <= _ASPECT_TOLERANCE
             for own in (picture.size, stored_size(picture))
         )
         if stored and not shown:
-            self.coverage.warnings.append(
-                f"The pixels of video {videos.id[video]} are not square. Players show it as "
-                f"{picture.width}x{picture.height}, and its boxes refer to {width:g}x{height:g}."
+            notes["wide pixels"] = (
+                f"The pixels of video {name} are not square. Players show it as "
+                f"{picture.width}x{picture.height}, and its boxes refer to {size}."
             )
         elif not shown:
-            self.coverage.warnings.append(
-                f"Video {videos.id[video]} is {picture.width}x{picture.height}, another shape than "
-                f"the annotations' {width:g}x{height:g}. It is stretched to fit; check that it is "
-                "the same cut."
+            notes["another shape"] = (
+                f"Video {name} is {picture.width}x{picture.height}, another shape than the "
+                f"annotations' {size}. It is stretched to fit; check that it is the same cut."
             )
+        self.coverage.warnings += [Notice(text, k, ("video", name)) for k, text in notes.items()]
 
     def resized(self, video: int, picture: Image.Image) -> Image.Image:
         width, height = self.size(video, picture)

@@ -24,12 +24,13 @@ from filelock import FileLock
 from pydantic import Field
 
 from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.files import new_folder, note_input, read_bytes, write_file
 from ycbb.core.names import hash_of, plain_name, safe_name
 from ycbb.core.splits import split_name
-from ycbb.core.vocabulary import Vocabulary, load_vocabulary
+from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load, read_source
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.stored import Stored
@@ -184,10 +185,12 @@ class Store:
             raise InputError("this is not a feature store", file=self.folder, remedy=remedy)
         return Manifest.read(self.folder / _MANIFEST)
 
-    def vocabulary(self, given: str | os.PathLike[str] | None) -> Vocabulary:
+    def vocabulary(
+        self, given: str | os.PathLike[str] | None, annotations: Dataset | None = None
+    ) -> Vocabulary:
         if given is None and self.exists and self.manifest.classes:
             return Vocabulary(self.manifest.classes)
-        return load_vocabulary(given)
+        return vocabulary_of(annotations, given)
 
     @property
     def split_names(self) -> list[str]:

@@ -15,7 +15,7 @@ from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.geometry import scaled
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.scoring.analysis.published import FIXED_BOX
+from ycbb.scoring.outcomes import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
 
 if TYPE_CHECKING:

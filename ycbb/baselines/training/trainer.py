@@ -29,7 +29,7 @@ from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import judge
-from ycbb.scoring.protocols import STANDARD
+from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
 _VALIDATION_BATCH = 64

@@ -12,6 +12,7 @@ from ycbb.core.grouping import factorize, group_max, link_rows
 from ycbb.core.names import distinct_stems, parse_frame_name, stem_of
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.source import Source
 
 Address = tuple[str, int, int]
@@ -29,7 +30,11 @@ def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[st
     """A name for each image, and a warning where its stem alone would not do."""
     stems = distinct_stems(locations)
     longer = dict.fromkeys(s for s, at in zip(stems, locations, strict=True) if s != stem_of(at))
-    note = f"{file}: different images share a file stem, so they are named {listed(longer, 2)}."
+    note = on_file(
+        file,
+        "shared stem",
+        f"different images share a file stem, so they are named {listed(longer, 2)}.",
+    )
     return stems, [note] * bool(longer)
 
 

@@ -7,6 +7,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_slots
+from ycbb.core.warnings import on_file
 
 
 def _gaps(dataset: Dataset) -> Ints:
@@ -36,7 +37,7 @@ def filled(dataset: Dataset, *, from_database: bool = False, whole_pixels: bool 
         outside=keys.outside[left] | (keys.outside[right] & from_database),
         generated=keys.generated[left] | (offset > 0),
     )
-    return dataset.but(boxes=boxes)
+    return dataset.but(boxes=boxes, origin=dataset.origin.but(is_filled=True))
 
 
 def holds_only_keyframes(dataset: Dataset) -> bool:
@@ -49,7 +50,12 @@ def noting_gaps(dataset: Dataset) -> Dataset:
     if not skipped.any():
         return dataset
     return dataset.noting(
-        f"{dataset.origin.file}: tracks skip {counted(skipped.sum(), 'frame')} while in view, "
-        f"first after {dataset.box_place(int(np.argmax(skipped > 0)))}. Those frames have no box; "
-        "importing with `fill=True` interpolates them."
+        on_file(
+            dataset.origin.file,
+            "gaps",
+            f"tracks skip {counted(skipped.sum(), 'frame')} while in view, "
+            f"first after {dataset.box_place(int(np.argmax(skipped > 0)))}. Those frames have no "
+            "box; importing with `fill=True` interpolates them.",
+            changes_result=True,
+        )
     )

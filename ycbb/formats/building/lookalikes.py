@@ -1,11 +1,12 @@
 """Name the columns and keys that ycbb does not use, but that look like ones that it does."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
+from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.source import Source
 
@@ -32,17 +33,29 @@ _SOUNDS_LIKE = {
 
 
 def lookalike_warnings(
-    file: str, noun: str, unused: Iterable[str], absent: Collection[str]
+    file: str,
+    noun: str,
+    unused: Iterable[str],
+    absent: Collection[str],
+    spelt: Mapping[str, str] | None = None,
 ) -> list[str]:
-    """`absent` are the names, keys of `_SOUNDS_LIKE`, that the file could have had and has not."""
-    warnings = []
+    """`absent` are the names, keys of `_SOUNDS_LIKE`, that the file could have had and has not.
+
+    `spelt` has those that this format calls otherwise.
+    """
+    warnings = list[str]()
     for name in dict.fromkeys(unused):
         key = column_key(name)
         alike = [each for each in absent if re.search(_SOUNDS_LIKE[each], key)]
         if alike := alike or get_close_matches(key, absent, 1, 0.8):
+            meant = (spelt or {}).get(alike[0], alike[0])
             warnings.append(
-                f"{file}: the {noun} {quoted(name)} has no effect. If it means {alike[0]}, "
-                "rename it."
+                on_file(
+                    file,
+                    ("unused", noun, name),
+                    f"the {noun} {quoted(name)} has no effect. If it means {meant}, rename it.",
+                    changes_result=True,
+                )
             )
     return warnings
 

@@ -8,6 +8,7 @@ from ycbb.core.arrays import objects, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.tables import STATUS_OF
+from ycbb.core.warnings import on_file
 
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]+Z?)?")
 
@@ -29,8 +30,12 @@ def _with_known_statuses(dataset: Dataset) -> Dataset:
     if not (unknown := sorted(word for word in words if not meaning[word])):
         return dataset
     return dataset.noting(
-        f"{dataset.origin.file}: the status {listed(map(quoted, unknown))} has no effect. Those "
-        "that have are approved, rejected, cancelled and gold."
+        on_file(
+            dataset.origin.file,
+            "unknown status",
+            f"the status {listed(map(quoted, unknown))} has no effect. Those "
+            "that have are approved, rejected, cancelled and gold.",
+        )
     )
 
 
@@ -51,7 +56,11 @@ def _with_iso_times(dataset: Dataset, name: str) -> Dataset:
         first = written[lost[0]]
         doubt = "could be day first or month first" if both_readings(first) else "is not a time"
         dataset = dataset.noting(
-            f"{dataset.origin.file}: {name} {quoted(first)} {doubt}, so it is unknown for "
-            f"{counted(len(lost), 'answer')}. Write times as 2019-11-23 09:34:36."
+            on_file(
+                dataset.origin.file,
+                (name, doubt),
+                f"{name} {quoted(first)} {doubt}, so it is unknown for "
+                f"{counted(len(lost), 'answer')}. Write times as 2019-11-23 09:34:36.",
+            )
         )
     return dataset.but(answers=answers.but(extra, **{name: times}))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted
+from ycbb.core.warnings import on_file
 
 
 def with_shapes_linked(clip: Dataset) -> Dataset:
@@ -45,6 +46,10 @@ def with_shapes_linked(clip: Dataset) -> Dataset:
     linked = boxes.but(track=track[boxes.track]).take(kept)
     tables = clip.videos, clip.segments, clip.answers, clip.tracks.take(roots), linked
     return assemble(*tables, origin=clip.origin).noting(
-        f"{clip.origin.file}: {counted(is_joined[track].sum(), 'box')} drawn in shape mode have no "
-        f"track, so they were joined by nearness into {counted(is_joined.sum(), 'object')}."
+        on_file(
+            clip.origin.file,
+            "shape mode",
+            f"{counted(is_joined[track].sum(), 'box')} drawn in shape mode have no "
+            f"track, so they were joined by nearness into {counted(is_joined.sum(), 'object')}.",
+        )
     )

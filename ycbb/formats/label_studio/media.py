@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from ycbb.core.names import parse_clip_name, parse_frame_name
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.label_studio.layouts import Task
 from ycbb.formats.parsing.source import Source
@@ -50,7 +51,11 @@ def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[s
             shown.append(Shown(*parse_clip_name(stem_of[row])))
     if nameless and len(tasks) > 1:
         notes.append(
-            f"{source.file}: tasks that name no video or image are named as {nameless[0]}."
+            on_file(
+                source.file,
+                "nameless tasks",
+                f"tasks that name no video or image are named as {nameless[0]}.",
+            )
         )
     return shown, notes
 

@@ -12,6 +12,7 @@ from ycbb.core.errors import counted, listed, named
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.origin import Origin
 from ycbb.core.tables import PREDICTION, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.warnings import on_file
 from ycbb.formats.label_studio import keyframes, layouts, media, occlusion, pixels
 from ycbb.formats.label_studio.layouts import OCCLUDED, START_KEY, Answer, Region, Task
 from ycbb.formats.parsing.source import Source
@@ -27,10 +28,20 @@ def read(source: Source) -> Dataset:
     dataset = rows.dataset(Origin(source.file, named_by_file=is_one_clip))
     dataset = pixels.in_pixels(occlusion.with_marks_joined(dataset))
     if export.drafts:
-        notes.append(f"{source.file}: passed over {counted(export.drafts, 'unsubmitted draft')}.")
+        notes.append(
+            on_file(
+                source.file, "drafts", f"passed over {counted(export.drafts, 'unsubmitted draft')}."
+            )
+        )
     if export.predictions_by_id:
         named_only = counted(export.predictions_by_id, "prediction")
-        notes.append(f"{source.file}: it has only the ids of {named_only}, and not their boxes.")
+        notes.append(
+            on_file(
+                source.file,
+                "predictions by id",
+                f"it has only the ids of {named_only}, and not their boxes.",
+            )
+        )
     dataset = source.accounted_for(dataset, export.unread).noting(*notes, *rows.notes)
     return dataset.but(origin=dataset.origin.adding(set_aside={"drafts": export.drafts}))
 
@@ -129,8 +140,11 @@ class _Rows:
         occluded = np.array([each.is_occluded for each in drawn], bool)
         if several := [each.place for each in drawn if len(each.region.names) > 1]:
             self.notes.append(
-                f"{self.source.file}: the first label is used where a region has several: "
-                f"{listed(several, 1)}."
+                on_file(
+                    self.source.file,
+                    "several labels",
+                    f"the first label is used where a region has several: {listed(several, 1)}.",
+                )
             )
         return assemble(
             Videos.from_rows(videos),
@@ -163,17 +177,28 @@ class _Rows:
                 pace[each.answer] = ratio
         if pace:
             self.notes.append(
-                f"{self.source.file}: {counted(len(pace), 'answer')} counted frames at another "
-                "rate than the clip's, so the middle of each frame is taken. Check the config's "
-                "frameRate."
+                on_file(
+                    self.source.file,
+                    "another rate",
+                    f"{counted(len(pace), 'answer')} counted frames at another "
+                    "rate than the clip's, so the middle of each frame is taken. Check the "
+                    "config's frameRate.",
+                    changes_result=True,
+                )
             )
         for video, found in rates.items():
             if max(found) <= 1.01 * min(found):
                 videos[video].setdefault("fps", min(found))
             else:
                 self.notes.append(
-                    f"{self.source.file}: {named('video', videos[video]['id'])} has frames counted "
-                    f"at {min(found):g} and at {max(found):g} a second, so their numbers differ."
+                    on_file(
+                        self.source.file,
+                        "two rates",
+                        f"{named('video', videos[video]['id'])} has frames counted "
+                        f"at {min(found):g} and at {max(found):g} a second, so their numbers "
+                        "differ.",
+                        changes_result=True,
+                    )
                 )
         return pace
 

@@ -8,6 +8,7 @@ import numpy as np
 from ycbb.core.arrays import Objects, objects
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.tables import APPROVED, REJECTED
+from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.times import iso_times
@@ -97,8 +98,12 @@ def progress_columns(sheet: Sheet, notes: list[str]) -> dict[str, Objects]:
     ):
         names = dict(zip(names, [*headings[headings.index(moved) :], "", ""], strict=False))
         notes.append(
-            f"the columns are shifted: the status stands under {moved}, so it and the two times "
-            "after it were read from there."
+            on_file(
+                sheet.source.file,
+                "shifted columns",
+                f"the columns are shifted: the status stands under {moved}, so it and the two "
+                "times after it were read from there.",
+            )
         )
     codes, texts = sheet.codes(names["status"])
     status = objects(text and text.lower() for text in texts)
@@ -119,8 +124,12 @@ def progress_columns(sheet: Sheet, notes: list[str]) -> dict[str, Objects]:
         columns[name] = iso_times(cells)
         if len(lost := np.flatnonzero(cells.astype(bool) & ~columns[name].astype(bool))):
             notes.append(
-                f"{sheet.place(lost[0])}: {names[name]} {quoted(cells[lost[0]])} is not an "
-                f"unambiguous time, so it is unknown in {counted(len(lost), 'row')}. "
-                "Write times as 2019-11-23 09:34:36."
+                on_file(
+                    sheet.source.file,
+                    ("unclear time", name),
+                    f"{sheet.place(lost[0])}: {names[name]} {quoted(cells[lost[0]])} is not an "
+                    f"unambiguous time, so it is unknown in {counted(len(lost), 'row')}. "
+                    "Write times as 2019-11-23 09:34:36.",
+                )
             )
     return columns

@@ -15,6 +15,7 @@ from ycbb.core.limits import MAX_SIDE_PX
 from ycbb.core.names import parse_frame_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.mturk import columns, is_header
 from ycbb.formats.mturk.shapes import read_shapes
@@ -148,7 +149,13 @@ def _dataset(sheet: Sheet) -> Dataset:
         counts[name] = int(marked.sum())
         if marked.any():
             first = sheet.place(shapes.row[np.argmax(marked)])
-            notes.append(f"kept {counted(counts[name], 'box')} {words}, the first on {first}.")
+            notes.append(
+                on_file(
+                    sheet.source.file,
+                    name,
+                    f"kept {counted(counts[name], 'box')} {words}, the first on {first}.",
+                )
+            )
     return assemble(
         Videos.of(id=video_ids, width=sizes[:, 0], height=sizes[:, 1]),
         Segments.of(video=video, number=[number for _, number in keys], frames=1),
@@ -157,9 +164,7 @@ def _dataset(sheet: Sheet) -> Dataset:
         Boxes.of(
             box_extra, track=np.arange(len(xyxy)), frame=answers.start_frame[shapes.row], xyxy=xyxy
         ),
-        origin=Origin(
-            source.file, counts=counts, warnings=tuple(f"{source.file}: {n}" for n in notes)
-        ),
+        origin=Origin(source.file, counts=counts, warnings=tuple(notes)),
     )
 
 
@@ -173,12 +178,16 @@ def _addresses(
     stems = list(cells[:-1])
     if column is None:
         notes.append(
-            "no column such as Input.image_url tells the images apart, so each HIT's id is taken "
-            "for a video's name. Add that column, or name another with `input_column=`."
+            on_file(
+                sheet.source.file,
+                "no input column",
+                "no column such as Input.image_url tells the images apart, so each HIT's id is "
+                "taken for a video's name. Add that column, or name another with `input_column=`.",
+            )
         )
     else:
         stems, apart = named_apart(sheet.source.file, stems)
-        notes += [note.removeprefix(f"{sheet.source.file}: ") for note in apart]
+        notes += apart
     addresses = [parse_frame_name(stem) or (stem, 0, -1) for stem in stems]
     segment, keys = factorize(address[:2] for address in addresses)
     return segment[codes], keys, np.array([address[2] for address in addresses])[codes]
@@ -193,8 +202,13 @@ def _video_sizes(sheet: Sheet, stated: Floats, video: Ints, count: int, notes: l
     sizes[video[usual]] = stated[usual]
     if len(odd := rows[(stated[rows] != sizes[video[rows]]).any(axis=1)]):
         notes.append(
-            f"the image size differs from that of other answers to the same image in "
-            f"{counted(len(odd), 'row')}, first on {sheet.place(odd[0])}. Boxes are kept as drawn."
+            on_file(
+                sheet.source.file,
+                "two sizes",
+                f"the image size differs from that of other answers to the same image in "
+                f"{counted(len(odd), 'row')}, first on {sheet.place(odd[0])}. Boxes are kept as "
+                "drawn.",
+            )
         )
     return sizes
 

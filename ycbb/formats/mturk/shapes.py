@@ -14,6 +14,7 @@ from ycbb.core.errors import listed, quoted
 from ycbb.core.geometry import from_xywh, is_finite
 from ycbb.core.grouping import expand, factorize
 from ycbb.core.progress import steps
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.outlines import enclosing_boxes
 from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
@@ -69,10 +70,17 @@ def read_shapes(sheet: Sheet, heading: str, notes: list[str]) -> Shapes:
     bare = (cells[row] for row in np.unique(shapes.row[shapes.labels == "object"]))
     keys = sorted({key for cell in bare for key in _KEY.findall(cell)} - _KNOWN_KEYS)
     if not (named := [key for word in _LABEL_WORDS for key in keys if re.search(word, key, re.I)]):
-        notes += [f"shapes have no label, and {listed(keys)} was not taken for one."] * bool(keys)
+        note = f"shapes have no label, and {listed(keys)} was not taken for one."
+        notes += [on_file(sheet.source.file, "no label", note)] * bool(keys)
         return shapes
     others = listed(key for key in keys if key != named[0])
-    notes.append(f"labels are read from {named[0]}" + (f", and not {others}." if others else "."))
+    notes.append(
+        on_file(
+            sheet.source.file,
+            "label key",
+            f"labels are read from {named[0]}" + (f", and not {others}." if others else "."),
+        )
+    )
     key = re.compile(rf'"{re.escape(named[0])}"(?=\s*:)')
     renamed = [key.sub('"label"', cell) if isinstance(cell, str) else cell for cell in cells]
     return _read_shapes(sheet, heading, renamed)

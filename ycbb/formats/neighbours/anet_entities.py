@@ -11,7 +11,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 import numpy as np
 
-from ycbb.core.dataset import OWN_PROTOCOL, WORD, Dataset, assemble
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.dataset import WORD, Dataset, assemble
 from ycbb.core.errors import named
 from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.origin import Origin
@@ -108,7 +109,7 @@ def read_reference(source: Source) -> Dataset:
             times = dict(zip(_TIMES, sentence.timestamps or (), strict=False))
             rows.add_segment(number, sentence=" ".join(sentence.tokens) or None, extra=times)
             _add_words(source, rows, sentence, place)
-    return rows.dataset(source, {OWN_PROTOCOL: "anet"})
+    return rows.dataset(source, Benchmark("ActivityNet-Entities", "anet").keys)
 
 
 def _add_words(source: Source, rows: _Rows, sentence: _Sentence, place: str) -> None:

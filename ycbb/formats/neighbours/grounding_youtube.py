@@ -43,4 +43,4 @@ def read(source: Source) -> Dataset:
     if side := optional_companion(source, YOUTUBE_SIZES):
         stated = parse_json_as(side, dict[str, tuple[float, float]])
         sizes = {video: side.size(*size, named("video", video)) for video, size in stated.items()}
-    return from_spans(source, spans, sizes)
+    return from_spans(source, "GroundingYouTube", spans, sizes)

@@ -36,7 +36,7 @@ def read(source: Source) -> Dataset:
         spans.append(Span(video, first, last, _LABEL, {s: boxes[video][s] for s in inside}))
     used = {(span.video, second) for span in spans for second in span.boxes}
     unused = {"boxes_in_no_segment": sum(map(len, boxes.values())) - len(used)}
-    dataset = from_spans(source, spans, {})
+    dataset = from_spans(source, "YouCook2-Interactions", spans, {})
     return dataset.but(origin=dataset.origin.adding(set_aside=unused))
 
 

@@ -17,6 +17,7 @@ from ycbb.core.geometry import from_xywh
 from ycbb.core.origin import Origin
 from ycbb.core.splits import split_name
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.neighbours import REFER_INSTANCES, refs_in
 from ycbb.formats.neighbours.companions import companion
@@ -106,8 +107,12 @@ def read(source: Source) -> Dataset:
         raise source.error("it has no expressions")
     if shared := sum(count > 1 for count in splits.values()):
         notes.append(
-            f"{source.file} has {counted(shared, 'image')} in more than one split, each named "
-            "IMAGE@SPLIT. Extracting features needs a picture of that name."
+            on_file(
+                source.file,
+                "shared images",
+                f"it has {counted(shared, 'image')} in more than one split, each named "
+                "IMAGE@SPLIT. Extracting features needs a picture of that name.",
+            )
         )
     return assemble(
         Videos.from_rows(videos),

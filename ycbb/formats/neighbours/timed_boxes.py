@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ycbb.core.dataset import OWN_PROTOCOL, Dataset, assemble
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import named
 from ycbb.core.grouping import factorize, rank_in_group
 from ycbb.core.limits import MAX_FRAME, check_slots
@@ -26,7 +27,7 @@ class Span(NamedTuple):
 
 
 def from_spans(
-    source: Source, spans: Sequence[Span], sizes: Mapping[str, Mapping[str, Any]]
+    source: Source, name: str, spans: Sequence[Span], sizes: Mapping[str, Mapping[str, Any]]
 ) -> Dataset:
     """Each span is a segment with one object. A video's are numbered in the order of time."""
     if not spans:
@@ -44,7 +45,7 @@ def from_spans(
     second = np.array([row[1] for row in rows], np.int64)
     every = np.arange(len(spans))
     return assemble(
-        Videos.from_rows([{"id": name, **sizes.get(name, {})} for name in ids]),
+        Videos.from_rows([{"id": each, **sizes.get(each, {})} for each in ids]),
         Segments.of(
             video=video,
             number=rank_in_group(video),
@@ -56,6 +57,6 @@ def from_spans(
         Answers.of(segment=every),
         Tracks.of(answer=every, label=[span.label for span in spans]),
         Boxes.of(track=track, frame=second - first[track], xyxy=[row[2] for row in rows]),
-        {OWN_PROTOCOL: "pointing"},
+        Benchmark(name, "pointing").keys,
         Origin(source.file),
     )

@@ -16,6 +16,7 @@ from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import Header, column_key
 from ycbb.formats.parsing.source import Source, number_or_nan
 from ycbb.formats.parsing.spreadsheet_text import unguarded
@@ -79,8 +80,13 @@ class Sheet:
         if not is_total and (rest or " " not in first):
             return []
         return [
-            f"{self.source.file}: {self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
-            "If it is a total or a note, delete it."
+            on_file(
+                self.source.file,
+                "footer",
+                f"{self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
+                "If it is a total or a note, delete it.",
+                changes_result=True,
+            )
         ]
 
     def changed(self, rows: Ints | None = None, **columns: Any) -> "Sheet":

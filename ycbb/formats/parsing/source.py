@@ -19,6 +19,7 @@ from ycbb.core.names import as_text, parse_clip_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
+from ycbb.core.warnings import on_file
 
 Place = Callable[[int], str]
 """Describes where the value at an index came from."""
@@ -181,9 +182,18 @@ class Source:
             cause = f"nothing was read, since ycbb does not understand {listed(unread)}"
             raise self.error(cause, remedy="docs/formats.md has the layouts that it reads.")
         if unread:
-            return dataset.noting(f"{self.file}: no objects were read from {listed(unread)}.")
+            return dataset.noting(
+                on_file(
+                    self.file,
+                    "unread",
+                    f"no objects were read from {listed(unread)}.",
+                    changes_result=True,
+                )
+            )
         if is_empty and len(dataset.answers) != 1:
-            return dataset.noting(f"{self.file} holds no objects, sentences or times.")
+            return dataset.noting(
+                on_file(self.file, "empty", "it holds no objects, sentences or times.")
+            )
         return dataset
 
     def clip(
@@ -195,6 +205,7 @@ class Source:
         frames: int = 0,
         video: dict[str, Any] | None = None,
         answer: dict[str, Any] | None = None,
+        marks_outside: bool = True,
     ) -> Dataset:
         """One answer to one segment. `name` is what the file calls it, if anything."""
         video_id, number = parse_clip_name(name or self.stem)
@@ -204,7 +215,9 @@ class Source:
             Answers.from_rows([{"segment": 0, **(answer or {})}]),
             tracks,
             boxes,
-            origin=Origin(self.file, named_by_file=True, stated_name=name),
+            origin=Origin(
+                self.file, named_by_file=True, stated_name=name, marks_outside=marks_outside
+            ),
         )
 
 

@@ -40,3 +40,9 @@ def columns_to_csv(columns: Mapping[str, Iterable[Any]]) -> str:
 def rows_to_csv(rows: Sequence[Mapping[str, Any]], headings: Sequence[str] = ()) -> str:
     headings = headings or list(dict.fromkeys(name for row in rows for name in row))
     return columns_to_csv({h: [guarded_cell(h, row.get(h)) for row in rows] for h in headings})
+
+
+def cells_of(text: str) -> list[list[str]]:
+    """The rows of a CSV that was written here, with each cell as it stands."""
+    csv.field_size_limit(2**31 - 1)
+    return [row for row in csv.reader(io.StringIO(text, newline="")) if row]

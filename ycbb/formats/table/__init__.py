@@ -47,7 +47,7 @@ FORMATS = (
         recognises=_is_csv,
         resembles=lambda source: find_header(source, is_header),
         writer=Writer(
-            "The box table", deferred(__name__, "writer.write"), _HOLDS, (".csv", ".jsonl")
+            "The box table", deferred(__name__, "writer.write"), _HOLDS, (".csv", ".jsonl", ".json")
         ),
     ),
     Format("table-json", "json", deferred(__name__, "reader.read_json"), _is_json, _has_rows),

@@ -12,6 +12,7 @@ from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.names import parse_clip_name, parse_frame_name
 from ycbb.core.origin import Origin
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.json_documents import REJECTED
@@ -61,7 +62,9 @@ def _without_box_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         gap = np.fmax(np.abs(right - left - width), np.abs(bottom - top - height))
     if (gap > 1).any() or not ((gap <= 1) & (left + top > 2)).any():
         return sheet, origin
-    note = f"{origin.file}: width and height are each box's own, so they are no frame size."
+    note = on_file(
+        origin.file, "box sides", "width and height are each box's own, so they are no frame size."
+    )
     return sheet.changed(width=None, height=None), origin.noting(note)
 
 
@@ -74,7 +77,11 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         numbers = {} if "segment" in sheet else {"segment": number}
         sheet = sheet.changed(None, video=video, **numbers)
         is_one_clip = len(np.unique(sheet.numbers("segment"))) == 1 and bool(numbers)
-        note = f"{origin.file} has no video column, so it is taken for the video {quoted(video)}."
+        note = on_file(
+            origin.file,
+            "no video column",
+            f"it has no video column, so it is taken for the video {quoted(video)}.",
+        )
         origin = origin.but(named_by_file=is_one_clip)
         return sheet, origin if sheet.source.hints.reference else origin.noting(note)
     codes, cells = sheet.codes("image")
@@ -92,7 +99,9 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
 def _from_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     left, top, width, height = map(sheet.numbers, ("xtl", "ytl", *SIDES))
     if sheet.headings["xtl"].lower() == "x":
-        origin = origin.noting(f"{origin.file}: x and y are taken for the top left corner.")
+        origin = origin.noting(
+            on_file(origin.file, "top left", "x and y are taken for the top left corner.")
+        )
     return sheet.changed(xbr=left + width, ybr=top + height), origin
 
 

@@ -17,6 +17,7 @@ from ycbb.core.names import is_position, natural_order, object_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import fold
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.lookalikes import lookalike_warnings
 from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.parsing.headers import column_key, find_header
@@ -135,7 +136,9 @@ def _dataset(sheet: Sheet) -> Dataset:
     if not len(sheet):
         raise source.error("the table has a header and no rows")
     is_of_moments = "time_s" in sheet or ("x" in sheet and "y" in sheet and "xtl" not in sheet)
-    sheet, origin = in_plain_columns(sheet, Origin(source.file, numbers_objects=True))
+    sheet, origin = in_plain_columns(
+        sheet, Origin(source.file, marks_outside="outside" in sheet, numbers_objects=True)
+    )
     # Predictions may number their objects as the reference does, in place of naming them,
     # and in the pointing game a row needs neither.
     is_numbered = "object" in sheet and all(map(is_position, sheet.codes("object")[1][:-1]))
@@ -179,6 +182,9 @@ def _dataset(sheet: Sheet) -> Dataset:
         segment=segment[answer_rows], work_time_s=np.abs(of_answer("work_time_s")), **facts
     )
     answers = answers.but(frame_step=np.maximum(answers.frame_step, 1))
+    # A table is a whole answer only where it states which frames were shown.
+    as_usual = [answers.columns[name] == usual for name, usual in SHOWN_BY_DEFAULT.items()]
+    answers = answers.but(partial=np.all(as_usual, axis=0))
     name = "object_name" if "object_name" in sheet else "object"
     tracks = Tracks.of(
         answer=answer[track_rows],
@@ -219,8 +225,12 @@ def _partly_marked(sheet: Sheet, answer: Ints, answers: Answers) -> list[str]:
         return []
     rows = np.flatnonzero(~present(sheet.text("status")) & present(answers.status)[answer])
     return [
-        f"{sheet.source.file}: {sheet.place(row)} has no status, and takes that of its answer's "
-        f"other rows, {quoted(answers.status[answer[row]])}."
+        on_file(
+            sheet.source.file,
+            "partly marked",
+            f"{sheet.place(row)} has no status, and takes that of its answer's "
+            f"other rows, {quoted(answers.status[answer[row]])}.",
+        )
         for row in rows[:1]
     ]
 
@@ -234,8 +244,12 @@ def _relabelled(dataset: Dataset) -> list[str]:
     cell, first = group_rows(name[boxes.track], boxes.frame)
     meet = name[boxes.track[first[np.bincount(cell) > 1]]]
     return [
-        f"{dataset.origin.file}: {dataset.track_place(track)} shares its name, "
-        f"{quoted(tracks.id[track])}, with an object of another label. They are kept apart."
+        on_file(
+            dataset.origin.file,
+            "relabelled",
+            f"{dataset.track_place(track)} shares its name, "
+            f"{quoted(tracks.id[track])}, with an object of another label. They are kept apart.",
+        )
         for track in shared[~np.isin(name[shared], meet)][:1]
     ]
 

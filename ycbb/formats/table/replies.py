@@ -15,6 +15,7 @@ from ycbb.core.limits import MAX_REPLY_CHARACTERS
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.vocabulary import fold
+from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.spreadsheet_text import guarded
 
@@ -136,22 +137,20 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if not is_query:
         labels = (each.label or ("" if np.isnan(each.corners[0]) else "object") for each in chosen)
         columns["label"] = objects(map(guarded, labels))
-    notes = []
     if without:
         first = "; ".join(
             f"{sheet.place(row)}: {quoted(replies[row], 80)}" for row in without[:_MOST_SHOWN]
         )
-        notes.append(
+        note = (
             f"no box was found in {len(without):,} of {len(replies):,} replies, "
             f"which score as misses. {first}."
         )
+        origin = origin.noting(on_file(origin.file, "no box", note, changes_result=True))
     if several:
-        notes.append(
-            f"the first box was taken where a reply gives several ({counted(several, 'time')})."
-        )
+        note = f"the first box was taken where a reply gives several ({counted(several, 'time')})."
+        origin = origin.noting(on_file(origin.file, "several boxes", note))
     origin = origin.but(replies={"read": len(replies), "without_box": len(without)})
     if len(marks) == 1:
         mark_text = marks.pop()
         origin = origin.but(suggested=(mark_text, SUGGESTIONS[mark_text.replace("_2d", "2d")]))
-    changed = sheet.changed(np.array(rows), reply=None, **columns)
-    return changed, origin.noting(*(f"{origin.file}: {note}" for note in notes))
+    return sheet.changed(np.array(rows), reply=None, **columns), origin

@@ -9,6 +9,7 @@ from ycbb.core.grouping import best_rows, factorize, group_rows, join
 from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.origin import Origin
 from ycbb.core.time import frame_at
+from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
 
 
@@ -29,18 +30,21 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         length = take_or(reference.segments.frames.astype(float), segment, np.inf)
     since_s = time_s[rows] - np.nan_to_num(start)
     frame, place = frame_at(since_s, fps), since_s * fps
-    notes = []
+    notes = list[str]()
     if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
         remedy = " Its start is unknown, so if they count into the video, give `captions=`."
-        notes.append(
-            f"{origin.file}: the times of {counted(lost, 'row')} lie outside their segment."
-            + remedy * bool(np.isnan(start[frame >= length]).any())
-        )
+        note = f"the times of {counted(lost, 'row')} lie outside their segment."
+        note += remedy * bool(np.isnan(start[frame >= length]).any())
+        notes.append(on_file(origin.file, "times outside", note, changes_result=True))
     kept = (frame >= 0) & _is_nearest(sheet, rows, number, frame, place)
     if between := int(((frame >= 0) & ~kept).sum()):
         notes.append(
-            f"{origin.file}: set aside {counted(between, 'row')}, since another time is nearer "
-            "the middle of the same frame's second."
+            on_file(
+                origin.file,
+                "nearer time",
+                f"set aside {counted(between, 'row')}, since another time is nearer "
+                "the middle of the same frame's second.",
+            )
         )
     if not kept.any():
         raise sheet.source.error(

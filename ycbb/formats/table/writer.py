@@ -1,5 +1,6 @@
 """Write the box table. A column appears only where it has something to say."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from ycbb.core.arrays import Column, Ints, Objects, objects, plain_numbers, pres
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, group_max, rank_in_group
+from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import SHOWN_BY_DEFAULT
 from ycbb.core.time import times_in_video_s
 from ycbb.formats.format import Destination
@@ -18,13 +20,20 @@ from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
 if TYPE_CHECKING:
     import pandas as pd
 
+SUFFIXES = (".csv", ".jsonl", ".json", ".txt")
+
 
 def write(dataset: Dataset, destination: Destination) -> bytes:
     return encode(box_columns(dataset), destination.path)
 
 
 def encode(columns: dict[str, Column], path: Path) -> bytes:
-    return (_json_lines if path.suffix.lower() == ".jsonl" else _csv)(columns)
+    suffix = suffix_of(path, SUFFIXES, "a box table")
+    if suffix == ".json":
+        return msgspec.json.encode(list(_records(columns))) + b"\n"
+    if suffix == ".jsonl":
+        return msgspec.json.Encoder().encode_lines(_records(columns))
+    return _csv(columns)
 
 
 def to_pandas(columns: dict[str, Column]) -> "pd.DataFrame":
@@ -48,10 +57,9 @@ def _csv(columns: dict[str, Column]) -> bytes:
     return columns_to_csv(cells).encode()
 
 
-def _json_lines(columns: dict[str, Column]) -> bytes:
+def _records(columns: dict[str, Column]) -> Iterator[dict[str, Any]]:
     cells = [take_or(values, rows, None).tolist() for values, rows in columns.values()]
-    records = (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
-    return msgspec.json.Encoder().encode_lines(records)
+    return (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
 
 
 def box_columns(dataset: Dataset) -> dict[str, Column]:

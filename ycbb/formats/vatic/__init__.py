@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.warnings import on_file
 from ycbb.formats.building import keyframes
 from ycbb.formats.format import Format, Import, Writer, deferred
 from ycbb.formats.parsing.source import Source
@@ -18,6 +19,7 @@ _HOLDS = "labels outside occluded generated attributes empty"
 
 
 def _joined(dataset: Dataset, how: Import) -> Dataset:
+    dataset = dataset.but(origin=dataset.origin.but(is_filled=bool(how.fill)))
     return jobs.merged_jobs(dataset) if how.merge else jobs.noting_duplicates(dataset)
 
 
@@ -28,8 +30,12 @@ def _filled(dataset: Dataset, how: Import) -> Dataset:
 def _filled_if_bare(dataset: Dataset, how: Import) -> Dataset:
     if how.fill is None and keyframes.holds_only_keyframes(dataset):
         dataset = keyframes.filled(dataset).noting(
-            f"{dataset.origin.file} holds only keyframes, so the frames between them were "
-            "filled as VATIC does. `fill=False` leaves them empty."
+            on_file(
+                dataset.origin.file,
+                "only keyframes",
+                "it holds only keyframes, so the frames between them were "
+                "filled as VATIC does. `fill=False` leaves them empty.",
+            )
         )
     return _filled(dataset, how)
 

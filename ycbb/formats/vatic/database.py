@@ -13,6 +13,7 @@ from ycbb.core.grouping import factorize
 from ycbb.core.names import parse_clip_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import APPROVED, GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.keyframes import filled
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.sql_dump import Row, read_tables
@@ -116,7 +117,11 @@ def read(source: Source) -> Dataset:
     )
     if gold := int((answers.status == GOLD).sum()):
         dataset = dataset.noting(
-            f"{source.file} holds {counted(gold, 'gold clip')}; give the same file as `gold=`."
+            on_file(
+                source.file,
+                "own gold",
+                f"it holds {counted(gold, 'gold clip')}; give the same file as `gold=`.",
+            )
         )
     return source.accounted_for(_with_attributes(db, dataset), ())
 

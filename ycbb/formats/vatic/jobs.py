@@ -10,6 +10,7 @@ from ycbb.core.errors import counted
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import group_max, group_rows
 from ycbb.core.tables import GOLD, REJECTED, WHOLE_SEGMENT
+from ycbb.core.warnings import on_file
 
 _MOST_MEAN_COST = 0.5
 
@@ -20,8 +21,14 @@ def noting_duplicates(dataset: Dataset) -> Dataset:
         return dataset
     first = dataset.box_place(dataset.track_boxes[next(iter(pairs))])
     return dataset.noting(
-        f"{dataset.origin.file}: likely duplicates where two jobs overlap: "
-        f"{counted(len(pairs), 'track')}, the first starting at {first}. `merge=True` joins them."
+        on_file(
+            dataset.origin.file,
+            "overlapping jobs",
+            f"likely duplicates where two jobs overlap: "
+            f"{counted(len(pairs), 'track')}, the first starting at {first}. `merge=True` joins "
+            "them.",
+            changes_result=True,
+        )
     )
 
 

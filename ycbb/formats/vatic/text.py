@@ -14,6 +14,7 @@ from ycbb.core.grouping import expand, factorize, find, group_rows
 from ycbb.core.limits import check_proportion
 from ycbb.core.progress import steps
 from ycbb.core.tables import Boxes, Tracks
+from ycbb.core.warnings import on_file
 from ycbb.formats.building.attributes import attribute_names
 from ycbb.formats.parsing.source import Place, Source
 
@@ -38,7 +39,9 @@ def read(source: Source) -> Dataset:
     numbers, tail, tails, lines, titles = _parse_by_line(source)
     whole, xyxy = [numbers[k] for k in _WHOLE], np.stack(numbers[1:5], axis=1)
     dataset = _dataset(source, whole, xyxy, tail, tails, lambda row: f"line {lines[row]}")
-    return dataset.noting(*(f"{source.file}: line {n} is taken for a title." for n in titles))
+    return dataset.noting(
+        *(on_file(source.file, "title", f"line {n} is taken for a title.") for n in titles)
+    )
 
 
 def _parse_in_bulk(source: Source, gap: str) -> tuple[list[Ints], Floats, Ints, list[str]] | None:

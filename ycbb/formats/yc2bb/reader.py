@@ -1,6 +1,5 @@
 """Read the YC2-BB layout, ycbb's additions to it, the older layout and YouCook2's captions."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -22,6 +21,7 @@ from ycbb.formats.yc2bb import structs
 from ycbb.formats.yc2bb.slots import Slots
 
 FORMAT_VERSION = 1
+_SPELT = {"width": "rwidth", "height": "rheight", "object": "id"}
 _DECODERS: list[msgspec.json.Decoder[Any]] = [
     msgspec.json.Decoder(kind)
     for kind in (structs.Video[structs.OfficialBox], structs.Video[structs.Box])
@@ -39,7 +39,10 @@ def read(source: Source) -> Dataset:
     for video_id, video in _videos(source, database):
         builder.add_video(video_id, video)
     origin = Origin(
-        source.file, "yc2bb" if version is None else "ycbb", is_official_layout=version is None
+        source.file,
+        "yc2bb" if version is None else "ycbb",
+        is_official_layout=version is None,
+        marks_outside=True,
     )
     dataset = builder.finish(structs.keeping_nulls(top), origin)
     dataset = dataset.noting(*_lookalikes(dataset) if version is None else ())
@@ -61,10 +64,7 @@ def _lookalikes(dataset: Dataset) -> Iterator[str]:
     )
     for table, used in levels:
         absent = [name for name, marked in used.items() if not marked.any()]
-        for text in lookalike_warnings(dataset.origin.file or "", "key", table.extra, absent):
-            yield re.sub("means (?=width|height)", "means r", text).replace(
-                "means object", "means id"
-            )
+        yield from lookalike_warnings(dataset.origin.file or "", "key", table.extra, absent, _SPELT)
 
 
 def _unread_keys(dataset: Dataset) -> list[str]:

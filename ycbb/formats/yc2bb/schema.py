@@ -71,6 +71,7 @@ class Answer(Model):
     submitted_at: str | None = None
     work_time_s: Seconds | None = None
     source: str | None = None
+    partial: bool | None = Field(None, description="It says nothing of the boxes that it omits.")
     tracks: list[Track] | None = None
 
 

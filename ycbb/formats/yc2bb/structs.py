@@ -67,6 +67,7 @@ class Answer(Node, Generic[AnyBox], gc=False):
     submitted_at: str | None = None
     work_time_s: Seconds | None = None
     source: str | None = None
+    partial: bool | None = None
     tracks: list[Track[AnyBox]] | None = None
 
 

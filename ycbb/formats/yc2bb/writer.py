@@ -90,6 +90,7 @@ def _answer(dataset: Dataset, row: int) -> dict[str, Any]:
     known = {name: column[row] for name, column in answers.columns.items() if name != "segment"}
     for name, default in SHOWN_BY_DEFAULT.items():
         known[name] = None if known[name] == default else int(known[name])
+    known["partial"] = bool(known["partial"]) or None
     return _entry(answers, row, known | {"work_time_s": plain_number(known["work_time_s"])})
 
 

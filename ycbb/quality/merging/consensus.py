@@ -139,12 +139,9 @@ def merge(
 
 
 def _in_segments_of(work: Dataset, verified: Dataset) -> Dataset:
-    """The verifiers' answers among the segments of both, each marked if it is bare rows."""
+    """The verifiers' answers among the segments of both."""
     answers = verified.answers
-    marked = answers.but({**answers.extra, "is_bare": verification.is_bare(verified).tolist()})
-    theirs = verified.but(answers=marked).select(
-        answers=verified.answers.is_work & (answers.status != REJECTED)
-    )
+    theirs = verified.select(answers=answers.is_work & (answers.status != REJECTED))
     both = combine([work.select(answers=np.zeros(len(work.answers), bool)), theirs])
     return both.but(origin=verified.origin)
 
@@ -156,8 +153,8 @@ def _verified(
     tracks = merged.tracks.but(answer=twin[merged.tracks.answer])
     every = Answers.of(segment=np.arange(len(checks.segments)))
     merged = assemble(checks.videos, checks.segments, every, tracks, merged.boxes)
-    is_bare = checks.answers.cells("is_bare").astype(bool)
-    whole, rows = checks.select(answers=~is_bare), checks.select(answers=is_bare)
+    is_partial = checks.answers.partial
+    whole, rows = checks.select(answers=~is_partial), checks.select(answers=is_partial)
     theirs, _ = _fused(Matching(whole, vocabulary), credit, None)
     first = verification.replaced(merged, theirs, whole.answers, vocabulary)
     names = worker_names(rows)
@@ -265,15 +262,16 @@ def _queue(
     ]
 
 
+def answered_by(work: Dataset) -> set[tuple[str, int, str]]:
+    """The video, segment and worker of each answer."""
+    rows = zip(work.answers.segment, worker_names(work), work.answers.is_work, strict=True)
+    keys = work.segment_keys
+    return {(keys[s][0], keys[s][1], name) for s, name, counts in rows if counts}
+
+
 def shared_out(queue: Sequence[Task], verifiers: Sequence[str], work: Dataset) -> list[Task]:
     """Give each task to the least busy verifier who did not answer its segment."""
-    own = {
-        (*work.segment_keys[s], name)
-        for s, name, counts in zip(
-            work.answers.segment, worker_names(work), work.answers.is_work, strict=True
-        )
-        if counts
-    }
+    own = answered_by(work)
     load, tasks = dict.fromkeys(verifiers, 0), []
     for task in queue:
         free = [name for name in load if (task.video, task.segment, name) not in own]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, present, take_or
+from ycbb.core.arrays import Bools, Ints, take_or
 from ycbb.core.dataset import Dataset, assemble, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.geometry import has_area, iou
 from ycbb.core.grouping import find, group_rows, join
 from ycbb.core.names import is_position
-from ycbb.core.tables import WHOLE_SEGMENT, Answers, Boxes, Tracks
+from ycbb.core.tables import Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 
 _RENAMED_IOU = 0.5
@@ -21,15 +21,6 @@ _RENAMED_IOU = 0.5
 class Verified:
     dataset: Dataset
     warnings: list[str]
-
-
-def is_bare(verified: Dataset) -> Bools:
-    """Answers that are only rows of a table, which say nothing of the boxes that they omit."""
-    answers = verified.answers
-    tables = [name.startswith("table") for name in (verified.origin.format or "").split(", ")]
-    in_table = all(tables) | (any(tables) & ~present(answers.source))
-    unbounded = (answers.start_frame == 0) & (answers.stop_frame == WHOLE_SEGMENT)
-    return np.asarray(in_table & unbounded & (answers.frame_step == 1))
 
 
 def replaced(merged: Dataset, theirs: Dataset, seen: Answers, vocabulary: Vocabulary) -> Verified:

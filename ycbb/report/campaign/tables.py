@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from ycbb.core.errors import counted
+from ycbb.core.errors import counted, runs
 from ycbb.quality.evidence import Bar
+from ycbb.quality.feedback import Miss
 from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
 
-_FULL_FEEDBACK_ATTEMPTS = 3
+_FULL_FEEDBACK_ATTEMPTS, _MOST_RUNS = 3, 8
 TERMS = {
     "Accepted segments": "Segments with an accepted answer, not counting gold clips.",
     "Verdict on the gold": "By batch. Accept after a pass on a gold clip, or a pooled score that "
@@ -57,21 +58,27 @@ def attempts_table(attempts: Sequence[Attempt]) -> Table:
 
 
 def feedback_table(attempt: Attempt) -> Table:
+    """A row for each object and reason, with the frames as runs."""
+    alike: dict[tuple[str, str, str], list[Miss]] = {}
+    for miss in attempt.feedback:
+        name = f"{'added' if miss.object is None else miss.object} ({miss.label})"
+        place = f"{miss.video}, segment {miss.segment}"
+        alike.setdefault((place, name, miss.reason), []).append(miss)
     rows = [
-        [
-            f"{m.video}, segment {m.segment}",
-            f"{'added' if m.object is None else m.object} ({m.label})",
-            str(m.frame),
-            number(m.iou, 3),
-            m.reason,
-        ]
-        for m in attempt.feedback
+        [place, name, runs(sorted({m.frame for m in own}), _MOST_RUNS), _overlaps(own), reason]
+        for (place, name, reason), own in alike.items()
     ]
     return Table(
         f"Misses of {attempt.worker} on {attempt.clip}",
-        ["Video", "Object", "Frame", "IoU", "Reason"],
+        ["Video", "Object", "Frames", "IoU", "Reason"],
         rows,
     )
+
+
+def _overlaps(misses: Sequence[Miss]) -> str:
+    known = [miss.iou for miss in misses if miss.iou is not None]
+    ends = (number(end(known, default=None), 3) for end in (min, max))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def gold_blocks(check: GoldCheck) -> list[Block]:

@@ -57,7 +57,10 @@ class Judged:
 
     def verdict(self, segment: int) -> str:
         rows = next(iter(self.methods.values())).targets.segment == segment
-        hits = (f"{name} {each.hit[rows].sum()}".strip() for name, each in self.methods.items())
+        hits = (
+            f"{name} " * (len(self.methods) > 1) + str(each.hit[rows].sum())
+            for name, each in self.methods.items()
+        )
         return f": {', '.join(hits)} of {counted(rows.sum(), 'box')} hit"
 
     def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
@@ -85,7 +88,7 @@ class Unjudged:
     methods: Mapping[str, Dataset]
     layout: Dataset
     """With no boxes."""
-    coordinates: Coordinates
+    coordinates: Mapping[str, Coordinates]
     title = "Predicted boxes"
     key = ""
 
@@ -101,8 +104,8 @@ class Unjudged:
             f"a frame {WIDTH_PX} pixels wide, as in the benchmark (or a still image's own pixels)"
             if each.origin.is_official_layout
             else "each picture's own pixels"
-            for each in self.methods.values()
-            if np.isnan(each.videos.width).any() and self.coordinates.extent is None
+            for name, each in self.methods.items()
+            if np.isnan(each.videos.width).any() and self.coordinates[name].extent is None
         }
         return [
             f"The predictions state no frame size, so their boxes are taken to be in {guess}. "
@@ -117,8 +120,7 @@ class Unjudged:
 
     def frames(self, segment: int) -> Ints:
         own = (each.boxes.frame[self._rows(each, segment)] for each in self.methods.values())
-        frames = np.unique(np.concatenate(list(own))) + self.coordinates.frame_offset
-        return np.asarray(frames[frames >= 0])
+        return np.unique(np.concatenate(list(own)))
 
     def verdict(self, segment: int) -> str:
         return ""
@@ -131,11 +133,12 @@ class Unjudged:
         colours = {name: object_colour(k) for k, name in enumerate(dict.fromkeys(chain(*every)))}
         dataset = self.methods[method]
         rows = self._rows(dataset, segment)
-        rows = rows[dataset.boxes.frame[rows] + self.coordinates.frame_offset == frame]
+        rows = rows[dataset.boxes.frame[rows] == frame]
         stated = dataset.segment_size[dataset.box_segment[rows]]
         usual = size.annotated if dataset.origin.is_official_layout else size.stored
         extent = np.where(np.isnan(stated), usual, stated)
-        xyxy = self.coordinates.to_pixels(dataset.boxes.xyxy[rows], extent) / np.tile(extent, 2)
+        pixels = self.coordinates[method].to_pixels(dataset.boxes.xyxy[rows], extent)
+        xyxy = pixels / np.tile(extent, 2)
         names = labels(dataset, rows)
         marks = [Mark(box, colours[name], name) for box, name in zip(xyxy, names, strict=True)]
         return marks, [Note(name, colours[name]) for name in dict.fromkeys(names)]

@@ -16,6 +16,7 @@ from ycbb.core.grouping import (
 )
 from ycbb.core.tables import DETECTION, UNLISTED, Tracks
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import Notice
 from ycbb.scoring.pairing import Pairing
 
 
@@ -42,10 +43,12 @@ def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
     label[unknown] = [meant[k] or phrases[k] for k in code]
     is_read[unknown] = [bool(meant[k]) for k in code]
     readings = [f"{quoted(a)} as {b}" for a, b in zip(phrases, meant, strict=True) if b]
-    predictions = predictions.but(tracks=predictions.tracks.but(label=label)).noting(
+    note = (
         f"Read {counted(len(readings), 'label')} as the one class that each names: "
         f"{listed(readings)}."
     )
+    predictions = predictions.but(tracks=predictions.tracks.but(label=label))
+    predictions = predictions.noting(Notice(note, "phrases"))
     # "a pan" in one frame and "the pan" in the next are one object, and "pan" comes before both.
     class_, _ = vocabulary.encode(label)
     name, _ = factorize(predictions.track_names)

@@ -8,6 +8,7 @@ from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
 from ycbb.core.names import is_position
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import Notice
 
 _SAME_PX = 0.5
 _MOST_REDONE = 0.01
@@ -57,7 +58,8 @@ def _disagreement(predictions: Dataset, differs: Bools) -> list[str]:
         return []
     place, boxes = predictions.box_place(int(np.argmax(differs))), counted(differs.sum(), "box")
     if differs.mean() <= _MOST_REDONE:
-        return [f"The files disagree on {boxes}, such as {place}. The earlier file's is scored."]
+        text = f"The files disagree on {boxes}, such as {place}. The earlier file's is scored."
+        return [Notice(text, "shards differ")]
     raise InputError(
         f"the files disagree on {boxes}, so they are not the shares of one run",
         file=predictions.origin.file,

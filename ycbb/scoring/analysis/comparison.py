@@ -1,6 +1,5 @@
 """The paired difference between two sets of predictions: B less A."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +14,6 @@ from ycbb.scoring.analysis.intervals import (
     paired_p_value,
 )
 from ycbb.scoring.evaluation import Evaluation
-
-_OPTIONS = re.compile("(`coordinates|`frame_offset|`fps|`fill|`top_score)=")
 
 
 @dataclass(frozen=True)
@@ -56,10 +53,6 @@ def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparis
         p_value=paired_p_value(*counts, targets, resamples, seed),
         per_class=dict(sorted(changes.items(), key=lambda item: -item[1])),
         signature=" against ".join(dict.fromkeys((a.score.signature, b.score.signature))),
-        warnings=[
-            *(f"A: {text}" for text in a.score.warnings),
-            *("B: " + _OPTIONS.sub(r"\1_b=", text) for text in b.score.warnings),
-            *few_videos_warning(gains),
-        ],
+        warnings=few_videos_warning(gains),
         figure=targets.protocol.hit.figure,
     )

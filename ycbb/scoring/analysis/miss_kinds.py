@@ -1,6 +1,7 @@
 """Why boxes miss, what each kind of miss costs, and how accuracy depends on the threshold."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from ycbb.core.grouping import join
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import Outcomes
 
-_LEAST_LOOSE_IOU = 0.1
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
 
 
@@ -33,17 +33,20 @@ def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
     other = np.zeros(len(targets), bool)
     other[drawn[row[rule.passes(overlap)]]] = True
     rest = missed & outcomes.covered & ~other
+    loose = rest & (outcomes.iou >= (rule.loose_overlap or np.inf))
     kinds = {
-        "loose box": rest & (outcomes.iou >= _LEAST_LOOSE_IOU),
+        **({"loose box": loose} if rule.loose_overlap else {}),
         "another named object": other,
-        "background": rest & (outcomes.iou < _LEAST_LOOSE_IOU),
+        "background": rest & ~loose,
         "no prediction": missed & ~outcomes.covered,
     }
-    if rule.takes_points:
-        del kinds["loose box"]
     return [MissKind(name, int(m.sum()), box_accuracy(outcomes, m)) for name, m in kinds.items()]
 
 
-def accuracy_by_threshold(outcomes: Outcomes) -> dict[float, float]:
-    rules = (replace(outcomes.targets.protocol.hit, threshold=value) for value in THRESHOLDS)
-    return {rule.threshold: box_accuracy(outcomes, rule.passes(outcomes.iou)) for rule in rules}
+def accuracy_by_threshold(
+    outcomes: Outcomes, thresholds: Sequence[float] = THRESHOLDS
+) -> dict[str, float]:
+    """Empty under a rule that has no threshold."""
+    rules = outcomes.targets.protocol.hit.at_each(thresholds)
+    hits = {rule.threshold: rule.passes(outcomes.iou) for rule in rules}
+    return {f"{k:g}": box_accuracy(outcomes, hit & outcomes.covered) for k, hit in hits.items()}

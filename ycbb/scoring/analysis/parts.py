@@ -6,7 +6,10 @@ from typing import Any
 
 from ycbb.core.errors import InputError
 from ycbb.scoring.accuracy import Accuracy
-from ycbb.scoring.analysis import published
+from ycbb.scoring.analysis import intervals, published
+from ycbb.scoring.analysis.average_precision import average_precision, has_scores
+from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold, miss_kinds
+from ycbb.scoring.analysis.slices import slices
 from ycbb.scoring.evaluation import Evaluation
 
 _REPORT_SLICES = ("size", "length", "word", "class", "recipe")
@@ -23,26 +26,20 @@ class Request:
 
     def in_full(self, evaluation: Evaluation, resamples: int) -> "Request":
         """All that a report shows."""
-        from ycbb.scoring.analysis.average_precision import has_scores
-
         by, ap = [*self.by, *_REPORT_SLICES], has_scores(evaluation.pairing.predictions)
-        ap &= not evaluation.outcomes.targets.protocol.hit.takes_points
+        ap &= evaluation.outcomes.targets.protocol.hit.has_overlap
         return replace(self, resamples=resamples, by=by, misses=True, ap=ap)
 
 
 def analyse(
     evaluation: Evaluation, request: Request, known: Mapping[str, Any] | None = None
 ) -> Accuracy:
-    """Each part is imported only when asked for, and the slow ones are taken from `known`."""
+    """The slow parts are taken from `known`, where that has them."""
     score, outcomes = evaluation.score, evaluation.outcomes
     parts, warnings = {**score.analysis, **(known or {})}, score.warnings
     if yardsticks := published.yardsticks(outcomes):
         parts["yardsticks"] = yardsticks
-    if (centre := published.centre_accuracy(outcomes.targets)) is not None:
-        parts["centre_accuracy"] = centre
     if request.resamples:
-        from ycbb.scoring.analysis import intervals
-
         counts = intervals.VideoCounts.of(outcomes)
         warnings += tuple(intervals.few_videos_warning(counts))
         if "interval" not in parts:
@@ -51,25 +48,17 @@ def analyse(
             macro, micro = (asdict(intervals.central_95(each)) for each in samples)
             parts["interval"] = macro | {f"micro_{end}": micro[end] for end in micro} | draws
     if request.by:
-        from ycbb.scoring.analysis.slices import slices
-
         parts["slices"] = {
             by: list(map(asdict, slices(outcomes, by, request.training_phrases)))
             for by in request.by
         }
     if request.misses:
-        from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold, miss_kinds
-
         parts["misses"] = list(map(asdict, miss_kinds(outcomes)))
-        if not outcomes.targets.protocol.hit.takes_points:
-            curve = accuracy_by_threshold(outcomes)
-            parts["by_iou"] = {f"{threshold:g}": value for threshold, value in curve.items()}
+        if curve := accuracy_by_threshold(outcomes):
+            parts["by_iou"] = curve
     if request.ap and "average_precision" not in parts:
-        from ycbb.scoring.analysis.average_precision import average_precision
-
-        if outcomes.targets.protocol.hit.takes_points:
-            raise InputError(
-                "AP needs overlaps, and pointing has none", remedy="Leave out `ap=True`."
-            )
+        if not outcomes.targets.protocol.hit.has_overlap:
+            cause = "AP needs overlaps, and this protocol has none"
+            raise InputError(cause, remedy="Leave out `ap=True`.")
         parts["average_precision"] = average_precision(evaluation.pairing)
     return replace(score, analysis=parts, warnings=warnings)

@@ -3,17 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from ycbb.core.geometry import scaled
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.scoring.accuracy import box_accuracy
-from ycbb.scoring.outcomes import Outcomes, judge, judge_candidates
-from ycbb.scoring.rules.pairings import Candidates
+from ycbb.scoring.accuracy import blind_accuracy
+from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
-FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
-"""In fractions of the frame."""
 FIXED_BOX_CAVEAT = "its size was chosen on these boxes, 24.8% under cross-validation"
 _VALIDATION_DIGESTS = {"official": ("45df7c63", "b26ace09"), "nafae": ("a892857b", "45ece190")}
 """Of the 2019 and 2018 files, as each protocol compares them. `standard` is as `official`."""
@@ -67,23 +61,8 @@ def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
     targets = outcomes.targets
     if not (rows := comparable_rows(targets)):
         return None
-    if not outcomes.judged.all() or np.isnan(targets.size).any():
-        return None
-    return {"fixed_box": fixed_box_accuracy(targets), "published": rows}
-
-
-def fixed_box_accuracy(targets: Targets) -> float:
-    xyxy = scaled(np.array(FIXED_BOX), targets.size)
-    if pairs := targets.protocol.pairing.alternatives(targets):
-        found = Candidates(pairs[0], pairs[0], against=pairs[1])
-        return box_accuracy(judge_candidates(targets, found, xyxy[found.box]))
-    return box_accuracy(judge(targets, xyxy))
-
-
-def centre_accuracy(targets: Targets) -> float | None:
-    """The pointing game's floor. The fixed box's centre is the frame's."""
-    is_known = targets.protocol.hit.takes_points and not np.isnan(targets.size).any()
-    return fixed_box_accuracy(targets) if is_known else None
+    floor = blind_accuracy(targets) if outcomes.judged.all() else None
+    return None if floor is None else {"fixed_box": floor, "published": rows}
 
 
 def comparable_rows(targets: Targets) -> list[dict[str, Any]]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ycbb.core.arrays import Bools
 from ycbb.core.errors import InputError, quoted
-from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import Interval, VideoCounts
+from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold
 from ycbb.scoring.analysis.slices import slices
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.targets import Targets
@@ -71,12 +71,13 @@ class Ranking:
 
     def add(self, name: str, runs: Iterable[Evaluation]) -> None:
         figures: dict[tuple[str, ...], list[float]] = {}
-        hits, files, signature, counts = np.zeros((), np.float32), [], "", None
+        hits, files, signatures, counts = np.zeros((), np.float32), [], [], None
         for run in runs:
             self._check_pairable(name, run.outcomes.judged)
             for key, value in self._figures(run).items():
                 figures.setdefault(key, []).append(value)
-            counts, signature = VideoCounts.of(run.outcomes), run.score.signature
+            counts = VideoCounts.of(run.outcomes)
+            signatures.append(run.score.signature)
             hits = hits + counts.hits
             files.append(run.pairing.predictions.origin.file or "")
             del run
@@ -96,7 +97,7 @@ class Ranking:
                     by: {key[2]: each for key, each in spread.items() if key[:2] == ("by", by)}
                     for by in self.by
                 },
-                signature=signature,
+                signature=max(signatures, key=len),  # What one run was given bears on the mean.
                 files=files,
                 scores=figures[("box_accuracy",)],
                 figure=self.targets.protocol.hit.figure,
@@ -113,9 +114,8 @@ class Ranking:
     def _figures(self, run: Evaluation) -> dict[tuple[str, ...], float]:
         outcomes = run.outcomes
         figures: dict[tuple[str, ...], float] = {(key,): getattr(run.score, key) for key in _PLAIN}
-        for threshold in () if self.targets.protocol.hit.takes_points else self.thresholds:
-            passes = replace(self.targets.protocol.hit, threshold=threshold).passes(outcomes.iou)
-            figures["iou", f"{threshold:g}"] = box_accuracy(outcomes, passes & outcomes.covered)
+        for threshold, accuracy in accuracy_by_threshold(outcomes, self.thresholds).items():
+            figures["iou", threshold] = accuracy
         for by in self.by:
             for part in slices(outcomes, by, self.training_phrases):
                 figures["by", by, part.name] = part.box_accuracy

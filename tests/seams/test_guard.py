@@ -1,0 +1,123 @@
+"""ycbb knows its own files on another machine, after a kill and from an earlier release."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.builders import HERE, layout, write
+from tests.running import DATA, as_json, process, refusal, run, snapshot, succeeds
+from tests.video.clocks import write_clock
+
+STALE = DATA / "cases/more/stale"
+AGAIN = {
+    "dumps/manifest.csv": ("convert", STALE / "v2.csv", "--to", "vatic", "-o", "dumps"),
+    "manifest.csv": ("tasks", "captions.json", "--seed", 1, "--batch-size", 1),
+    "vocabulary.txt": ("tasks", "captions.json", "--top", 1),
+    "merged.review.csv": ("merge", "answers.csv", "-o", "merged.json"),
+}
+EDITS = {
+    "dumps/manifest.csv": (b"a,0,1,720,405,", b"a,0,1,720,405,ann"),
+    "manifest.csv": (b"batch1,0", b"mine,0"),
+    "vocabulary.txt": (b"pan", b"pan, pans"),
+    "merged.review.csv": (b"ann", b"bob"),
+}
+# The process dies, with no chance to tidy up, at its n-th rename.
+KILL = """
+import itertools, os, ycbb.publishing.card
+ycbb.publishing.card.TOPICS = ()
+count = itertools.count()
+def dying(rename):
+    return lambda *paths: os._exit(9) if next(count) == {} else rename(*paths)
+os.replace, os.rename = dying(os.replace), dying(os.rename)
+"""
+
+
+def on_another_machine(monkeypatch, tmp_path_factory, line_end=None):
+    copy = tmp_path_factory.mktemp("copy")
+    for name, content in snapshot(".").items():
+        write(copy / name, content.replace(b"\r\n", line_end) if line_end else content)
+    monkeypatch.chdir(copy)
+    monkeypatch.setenv("YCBB_HOME", str(tmp_path_factory.mktemp("empty")))
+
+
+@pytest.mark.parametrize("line_end", [None, b"\n"])
+def test_a_copied_project_does_not_count_as_edited(line_end, monkeypatch, tmp_path_factory):
+    succeeds("convert", STALE / "v1.csv", "--to", "vatic", "-o", "dumps")
+    on_another_machine(monkeypatch, tmp_path_factory, line_end)
+    warnings = as_json(*AGAIN["dumps/manifest.csv"])["warnings"]
+    assert "c_00.txt" not in Path("dumps/manifest.csv").read_text()
+    assert "still holds 1 file of an earlier run: c_00.txt" in warnings[0]
+    write("dumps/a_00.txt", '0 5 5 50 50 0 0 0 0 "pan"\n')
+    assert "a_00.txt: this file has been edited" in refusal(*AGAIN["dumps/manifest.csv"])
+
+
+@pytest.mark.parametrize("file", AGAIN)
+@pytest.mark.parametrize("release", [1, 2])
+def test_an_earlier_releases_file_is_replaced_unless_it_was_edited(release, file):
+    shutil.copytree(DATA / f"released/{release}/written", ".", dirs_exist_ok=True)
+    untouched = Path(file).read_bytes()
+    write(file, untouched.replace(*EDITS[file], 1))
+    assert "has been edited" in refusal(*AGAIN[file])
+    write(file, untouched)
+    command = AGAIN[file][:-2] if file == "manifest.csv" else AGAIN[file]
+    result = run(*command)
+    assert result.code == 0 and Path(file).read_bytes() != untouched
+    if "keeps a copy" in result.err:
+        assert Path(file).with_name(f".{Path(file).name}.earlier").read_bytes() == untouched
+
+
+@pytest.mark.parametrize("tool", ["label-studio", "cvat"])
+def test_an_earlier_releases_bundle_is_written_again(tool):
+    shutil.copytree(DATA / f"released/2/bundle-{tool}", "bundle")
+    write_clock("videos/a.mp4", range(0, 5000, 500))
+    captions = DATA / "released/2/written/captions.json"
+    command = "tasks", captions, "--videos", "videos", "--to", tool
+    succeeds(*command, "--copies", 2)
+    with Path("bundle/instructions.html").open("a") as page:
+        page.write("<p>Mine.</p>")
+    assert "instructions.html: this file has been edited" in refusal(*command)
+
+
+def test_an_earlier_releases_release_is_replaced():
+    for name in ("release", "release-private"):
+        shutil.copytree(DATA / "released/2" / name, name)
+    write("release-private/details.yaml", "name: Soups\n")
+    succeeds("release", STALE / "v1.csv", "-o", "release")
+    assert Path("release/README.md").read_text("utf-8").startswith("# Soups")
+
+
+@pytest.mark.parametrize(("is_first", "renames"), [(True, 0), (True, 1), (False, 2), (False, 9)])
+def test_a_killed_release_is_finished_by_the_next_and_leaves_nothing(
+    is_first, renames, monkeypatch
+):
+    monkeypatch.setattr("ycbb.publishing.card.TOPICS", ())
+    write("a.json", layout({name: {0: [("pan", [HERE])]} for name in "abcd"}))
+    if not is_first:
+        succeeds("release", "a.json", "-o", "out")
+        write("out-private/details.yaml", "name: Second\n")
+    assert process("release", "a.json", "-o", "out", prelude=KILL.format(renames)).returncode == 9
+    assert any(".partial" in name for name in snapshot("."))
+    write("out-private/details.yaml", "name: Third\n")
+    succeeds("release", "a.json", "-o", "out")
+    succeeds("release", "a.json", "--details", "out-private/details.yaml", "-o", "fresh")
+    assert snapshot("out") == snapshot("fresh")
+    assert not any(".partial" in name for name in snapshot("."))
+
+
+def test_scratch_is_cleared_only_where_it_is_this_outputs_and_its_process_is_gone():
+    gone = write(".a.csv.ffffff000000.partial", "")
+    others = write(".b.csv.ffffff000000.partial", ""), write(".a.csv.mine.partial", "")
+    running = write(f".a.csv.{os.getppid():06x}000000.partial", "")
+    succeeds("convert", STALE / "v1.csv", "-o", "a.csv")
+    assert not gone.exists() and all(path.exists() for path in (*others, running))
+
+
+def test_a_record_of_a_newer_version_is_refused_by_name():
+    succeeds(*AGAIN["dumps/manifest.csv"])
+    record = Path("dumps/.ycbb-written")
+    write(record, record.read_text().replace("Version 1", "Version 99"))
+    assert "format version 99" in refusal(
+        "convert", STALE / "v1.csv", "--to", "vatic", "-o", "dumps"
+    )

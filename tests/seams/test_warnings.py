@@ -1,0 +1,78 @@
+"""Warnings of one kind are one line, and those that change the number come first."""
+
+import pickle
+
+import pytest
+
+import ycbb
+from tests.builders import HERE, box, layout, table, write
+from tests.running import as_json, run
+from ycbb.core.warnings import joined, on_file, on_result
+
+VOC = (
+    "<annotation><filename>img{k}.jpg</filename><object><name>pan</name><difficult>1</difficult>"
+    "<bndbox><xmin>{x}</xmin><ymin>50</ymin><xmax>{right}</xmax><ymax>150</ymax></bndbox>"
+    "</object></annotation>"
+)
+
+
+@pytest.fixture
+def voc():
+    for k in range(100):
+        write(f"voc/{k}.xml", VOC.format(k=k, x=100 + k, right=200 + k))
+    return "voc"
+
+
+def test_a_folder_gives_one_line_for_each_kind(voc):
+    warnings = ycbb.load(voc).warnings
+    assert len(warnings) == 2 and all("for 100 files" in text for text in warnings)
+    assert warnings[0].startswith("voc/0.xml: it is for the image 'img0.jpg'")
+    assert run("check", voc).err.count("\n") == 2
+
+
+def test_what_changes_the_number_comes_first(voc):
+    rows = [(f"img{k}", "pan", 100 + k, 50, 100, 100) for k in range(100)]
+    write("ours.csv", table(rows, "video,label,xtl,ytl,xbr,ybr"))
+    warnings = as_json("score", "ours.csv", "--reference", voc)["warnings"]
+    assert len(warnings) == 3 and "--coordinates xywh" in warnings[0]
+
+
+def test_the_runs_of_a_method_share_one_warning():
+    write("truth.json", layout({"a": {0: [("pan", [HERE] * 9)]}}))
+    for k in range(1, 4):
+        write(f"run{k}.json", layout({"a": {0: [("pan", [HERE] * k)]}}))
+    warnings = ycbb.Scorer("truth.json").table({"ours": "run*.json"}).warnings
+    (missing,) = (text for text in warnings if "No prediction" in text)
+    assert missing.startswith("ours (run1.json): ") and "for 3 runs" in missing
+
+
+def test_joining_twice_changes_nothing_and_a_warning_stays_a_string():
+    singly = [on_file(f"{k}.txt", "title", "it has a title.") for k in range(9)]
+    once = joined(["Plain.", *singly[:5], on_result("late", "Grave."), "Plain."])
+    assert once[:2] == ["Grave.", "Plain."] and joined(once) == once
+    assert joined([*once, *singly[3:]])[2] == joined(singly)[0]
+    assert joined(pickle.loads(pickle.dumps(singly))) == joined(singly)
+
+
+def test_submit_sums_up_what_is_missing():
+    write("public.json", layout({f"v{k}": {0: [("pan", [{}] * 3)]} for k in range(300)}))
+    write("ours.json", layout({"v0": {0: [("pan", [HERE])]}}))
+    command = "submit", "ours.json", "--reference", "public.json", "-o", "a.zip"
+    lines = run(*command).out.splitlines()
+    assert lines[0] == "video v1: missing (3 slots), and 298 other whole videos" and len(lines) == 4
+    assert len(as_json(*command, code=1)["missing"]) == 300
+
+
+def test_a_workers_misses_are_runs_of_frames():
+    far = box(400, 200, 500, 300)
+    write("gold.json", layout({"a": {0: [("pan", [HERE] * 900)]}}))
+    write("work.json", layout({"a": {0: [("pan", [far] * 800 + [HERE] * 98 + [far] * 2)]}}))
+    shown = run("validate-worker", "work.json", "--gold", "gold.json").out
+    assert "0-799, 898-899" in shown and shown.count("\n") < 12
+
+
+@pytest.mark.parametrize("options", [(), ("--top", 2)])
+def test_tasks_shows_what_the_reader_of_its_captions_says(options):
+    rows = [("a", 0, 2, "heat the pan"), ("a", 2, 4, "oil the pan")]
+    write("captions.csv", table(rows, "video,start,end,sentence"))
+    assert "no segment column" in as_json("tasks", "captions.csv", *options)["warnings"][0]

@@ -1,0 +1,62 @@
+"""The options of every command that takes predictions, as the library declares them."""
+
+from typing import Annotated, Any, TypedDict
+
+from ycbb.api.methods import READING_OPTIONS, ReadingOptions
+from ycbb.api.scoring import PROTOCOLS
+from ycbb.cli import options as opt
+from ycbb.cli.groups import Group
+from ycbb.cli.options import about
+
+
+class ProtocolOption(TypedDict, total=False):
+    protocol: Annotated[
+        str, about(f"One of {', '.join(PROTOCOLS)}. Default: the reference's own, or standard.")
+    ]
+
+
+class RuleOptions(ProtocolOption, total=False):
+    iou: Annotated[float, about("IoU threshold. Default: the reference's own, or 0.5.", "--iou")]
+
+
+class ReferenceOptions(TypedDict, total=False):
+    reference: opt.Reference
+    captions: opt.Captions
+    split: opt.Split
+    vocabulary: opt.Vocabulary
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def for_one_method() -> dict[str, Any]:
+    return {
+        name: Annotated[kind, about(meaning, _flag(name))]
+        for name, (kind, meaning) in READING_OPTIONS.items()
+    }
+
+
+def _for_several() -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for name, (kind, meaning) in READING_OPTIONS.items():
+        if kind is bool:
+            alone = about(f"{_flag(name)} for one method only. Repeatable.", metavar="NAME")
+            options[name] = for_one_method()[name]
+            options[f"{name}_for"] = Annotated[list[str], alone]
+        else:
+            each = about(f"{meaning} With NAME= it is for one method.", metavar="[NAME=]VALUE")
+            options[name] = Annotated[list[str], each]
+    return options
+
+
+def _for_b() -> dict[str, Any]:
+    return {
+        f"{name}_b": Annotated[kind | None, about(f"{_flag(name)} for B only.")]
+        for name, (kind, _) in READING_OPTIONS.items()
+    }
+
+
+Reading = Annotated[ReadingOptions, Group(for_one_method())]
+Readings = Annotated[dict[str, Any], Group(_for_several())]
+ReadingsOfPair = Annotated[dict[str, Any], Group(_for_several() | _for_b())]

@@ -1,0 +1,118 @@
+"""Signs that predictions are not read as meant, as far as they show without the true boxes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ycbb.core.arrays import Floats
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted, listed
+from ycbb.core.geometry import is_finite
+from ycbb.core.scaling import sizes_in
+from ycbb.core.warnings import on_result
+from ycbb.scoring.adapting.reading import Reading
+from ycbb.scoring.adapting.timing import likely_rate
+from ycbb.scoring.outcomes import without_blanks
+from ycbb.scoring.pairing import Pairing, nameless
+from ycbb.scoring.protocols.standard import STANDARD, Protocol
+
+Advice = tuple[str, Reading] | None
+"""What was seen, and the convention that allows for it."""
+
+
+def on_rate(pairing: Pairing, given: Reading) -> Advice:
+    if given.fps != 1 or not (rate := likely_rate(pairing.predictions, pairing.reference)):
+        return None
+    return f"The predictions have about {rate} frames for each of the reference's", given.but(
+        fps=rate
+    )
+
+
+def on_scores(pairing: Pairing, given: Reading) -> Advice:
+    if given.top_score or not len(pairing.surplus):
+        return None
+    if np.isnan(pairing.predictions.boxes.score).all():
+        return None
+    return "The predictions have scores, and more boxes than there are objects", given.but(
+        top_score=True
+    )
+
+
+def on_gaps(pairing: Pairing, given: Reading) -> Advice:
+    """A layout that lists every frame says where there is no box, and has no gaps."""
+    predictions, paired = pairing.predictions, np.flatnonzero(pairing.by_class >= 0)
+    track, wanted = pairing.by_class[paired], pairing.reference.track_length[paired]
+    boxes = np.diff(predictions.track_boxes)[track]
+    wanted = wanted - abs(given.coordinates.frame_offset)
+    sparse = (boxes > 0) & (np.maximum(boxes, predictions.tracks.length[track]) < wanted)
+    if given.fill or not sparse.any():
+        return None
+    seen = f"The predictions skip frames of {counted(sparse.sum(), 'object')}"
+    return seen, given.but(fill=True)
+
+
+def are_points(predictions: Dataset) -> bool:
+    """The first row settles it for boxes."""
+    xyxy = predictions.boxes.xyxy
+    is_flat = all((rows[:, :2] == rows[:, 2:]).all() for rows in (xyxy[:1], xyxy))
+    return is_flat and bool((xyxy > 0).any())
+
+
+def protocol_warnings(protocol: Protocol, reference: Dataset, written: Dataset) -> Iterator[str]:
+    """Signs that another protocol was meant."""
+    own = Benchmark.of(reference).protocol or STANDARD.name
+    if own not in (STANDARD.name, protocol.name):
+        text = f'Published scores on this benchmark use `protocol="{own}"`.'
+        yield on_result("own protocol", text)
+    if own != STANDARD.name and len(subsets := set(reference.videos.subset)) > 1:
+        names = listed(sorted(map(str, subsets)))
+        yield on_result("subsets", f"The reference mixes {names}. Choose one with `split=`.")
+    if not protocol.hit.has_overlap:
+        return
+    if are_points(written):
+        text = 'The predictions are points, which overlap no box. Use `protocol="pointing"`.'
+        yield on_result("points", text)
+    elif written.origin.numbers_objects and nameless(written).any():
+        yield on_result(
+            "nameless rows",
+            "Rows with no label or object answer a segment's objects in order. With "
+            '`protocol="pointing"`, one answers all that is boxed in its frame.',
+        )
+
+
+def questions(pairing: Pairing, given: Reading, has_gaps: bool) -> Iterator[str]:
+    """The settings that the predictions may need, where no score can tell."""
+    for adviser in (on_rate, on_scores, *[on_gaps] * has_gaps):
+        if advised := adviser(pairing, given):
+            text = f"{advised[0]}. Do they need {advised[1].in_place_of(given)}?"
+            yield on_result(adviser.__name__, text)
+    if (suggested := pairing.predictions.origin.suggested) and not given.is_told:
+        key, usual = suggested
+        text = f'The boxes stand under {key!r}. Do they need `coordinates="{usual}"`?'
+        yield on_result("key", text)
+    predictions = pairing.predictions
+    size = sizes_in(predictions, pairing.reference)[predictions.box_segment]
+    shown = predictions.visible
+    yield from _implausible(without_blanks(predictions.boxes.xyxy)[shown], size[shown])
+
+
+def _implausible(xyxy: Floats, size: Floats) -> list[str]:
+    """What can be told about the coordinates with no reference box to hand."""
+    xyxy, size = xyxy[is_finite(xyxy)], size[is_finite(xyxy)]
+    signs = (
+        ((np.abs(xyxy) <= 2).all(axis=1), "lie within 2 pixels of the corner", '"normalised"'),
+        ((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "are inverted", '"xywh"'),
+        (
+            (xyxy[:, :2] + xyxy[:, 2:] > 2 * size).any(axis=1),
+            "are centred outside the frame",
+            '"yxyx", "0-1000" or "WIDTHxHEIGHT"',
+        ),
+    )
+    return [
+        on_result(
+            words, f"{marked.mean():.0%} of the boxes {words}. Do they need `coordinates={option}`?"
+        )
+        for marked, words, option in signs
+        if len(xyxy) and marked.mean() > 0.1
+    ]

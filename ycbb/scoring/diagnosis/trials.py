@@ -1,0 +1,122 @@
+"""Try predictions under other settings, to say what those would give."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ycbb.core.arrays import take_or
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.warnings import on_result
+from ycbb.scoring.accuracy import box_accuracy
+from ycbb.scoring.adapting.reading import Reading
+from ycbb.scoring.coordinates import Coordinates, stated_scales
+from ycbb.scoring.diagnosis import conventions, signs
+from ycbb.scoring.evaluation import Evaluation, in_effect
+from ycbb.scoring.outcomes import judge_predictions
+from ycbb.scoring.pairing import Pairing
+
+_MOST_OUTSIDE = 0.1
+
+
+class Trials:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.targets, self.written = evaluation.outcomes.targets, evaluation.written
+        self.given, self.accuracy = evaluation.reading, evaluation.score.box_accuracy
+        self.states_other_size = stated_scales(self.written, self.targets.reference) is not None
+        self._pairings = {self.given: evaluation.pairing}
+
+    @property
+    def uses_stated_size(self) -> bool:
+        geometry = self.given.geometry
+        return self.states_other_size and not (geometry.extent or geometry.is_literal)
+
+    def _plain(self, reading: Reading) -> Reading:
+        return in_effect(reading, self.targets, self.written)
+
+    def pairing(self, reading: Reading) -> Pairing:
+        if (reading := self._plain(reading)) not in self._pairings:
+            reference, vocabulary = self.targets.reference, self.targets.vocabulary
+            self._pairings[reading] = reading.paired(reference, self.written, vocabulary)
+        return self._pairings[reading]
+
+    def _accuracy(self, reading: Reading) -> float | None:
+        try:
+            return box_accuracy(judge_predictions(self.targets, self.pairing(reading)))
+        except InputError:
+            return None
+
+    def warnings(self) -> Iterator[str]:
+        """Each setting is tried on top of those before it, since one mistake can hide another."""
+        best, so_far = self.given, self.accuracy
+        by_fit = self._on_overlap if self.targets.protocol.hit.has_overlap else self._on_range
+        for adviser in (signs.on_rate, signs.on_scores, by_fit, signs.on_gaps):
+            if not (advised := adviser(self.pairing(best), best)):
+                continue
+            seen, tried = advised
+            if (found := self._accuracy(tried)) == so_far and adviser is signs.on_gaps:
+                continue
+            yield on_result(adviser.__name__, f"{seen}. {self._outcome(tried, found)}")
+            if found is not None:
+                best, so_far = tried, found
+        yield from self._on_key(best)
+        if self.given.is_literal and self.states_other_size and not self.given.coordinates.extent:
+            yield on_result(
+                "size ignored",
+                "The predictions state another frame size than the reference, and this protocol "
+                'ignores it. `protocol="standard"` scales the boxes.',
+            )
+
+    def _outcome(self, tried: Reading, found: float | None) -> str:
+        unknown = (
+            "known once the reference has frame sizes" if tried.coordinates.extent else "unknown"
+        )
+        return (
+            f"With {tried.in_place_of(self.given)}, {self.targets.protocol.hit.figure} would be "
+            f"{unknown if found is None else f'{found:.2%}'}; as given it is {self.accuracy:.2%}."
+        )
+
+    def _advice(self, found: Coordinates, given: Reading) -> signs.Advice:
+        if found == given.geometry:
+            return None
+        seen = f"The predictions look {conventions.describe(found, given.geometry)}"
+        return seen, self._plain(given.but(coordinates=found))
+
+    def _on_overlap(self, _: Pairing, given: Reading) -> signs.Advice:
+        as_written = Coordinates(frame_offset=given.coordinates.frame_offset, is_literal=True)
+        written = self.pairing(given.but(coordinates=as_written))
+        found = conventions.likely_convention(self.targets, written, given.geometry)
+        if given.fps != 1:  # A second is many of their frames.
+            found = replace(found, frame_offset=given.coordinates.frame_offset)
+        return self._advice(found, given)
+
+    def _on_range(self, pairing: Pairing, given: Reading) -> signs.Advice:
+        """A point has no overlap to tell its convention by."""
+        predictions, reference = pairing.predictions, self.targets.reference
+        drawn = predictions.visible & (predictions.boxes.xyxy != -1).any(axis=1)
+        xyxy = predictions.boxes.xyxy[drawn]
+        if given.is_told or not len(xyxy) or not xyxy.any():
+            return None
+        size = take_or(reference.segment_size, pairing.segment[predictions.boxes.track], np.nan)
+        is_outside = ((xyxy[:, :2] + xyxy[:, 2:]) / 2 > size[drawn]).any(axis=1)
+        if xyxy.max() <= 1.5 < np.nanmax(self.targets.xyxy):
+            extent = (1, 1)
+        elif xyxy.max() <= 1000 and is_outside.mean() > _MOST_OUTSIDE:
+            extent = (1000, 1000)
+        else:
+            return None
+        return self._advice(replace(given.geometry, extent=extent), given)
+
+    def _on_key(self, best: Reading) -> Iterator[str]:
+        if not (suggested := self.written.origin.suggested) or self.given.is_told:
+            return
+        key, usual = suggested
+        tried = best.but(coordinates=Coordinates.parse(usual, best.coordinates.frame_offset))
+        seen = f"The boxes stand under {quoted(key)}, which often means other coordinates"
+        if tried == best:
+            yield on_result("key", f'The key {quoted(key)} also suggests `coordinates="{usual}"`.')
+        elif best.coordinates == self.given.coordinates:
+            outcome = self._outcome(tried, self._accuracy(tried))
+            yield on_result(
+                "key", f'{seen}. {outcome} `coordinates="pixels"` confirms them as they are.'
+            )
