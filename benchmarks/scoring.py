@@ -45,7 +45,7 @@ def _on_real_boxes(context: Context) -> Iterator[Row]:
             repeats=15,
         )
         yield time_ratio(f"real, {name}: score / json.load", ours.seconds, bare.seconds, 0.8)
-        yield Row(f"real, {name}: peak memory, MiB", ours.mib, f"json.load: {bare.mib:.0f}", 150)
+        yield Row(f"real, {name}: peak memory, MiB", ours.mib, f"json.load: {bare.mib:.0f}", 100)
 
 
 def run(context: Context) -> Iterator[Row]:

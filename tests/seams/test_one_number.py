@@ -241,7 +241,7 @@ def test_objects_of_one_name_pair_in_order_and_a_warning_gives_the_best_pairing(
     assert "best pairing, box accuracy would be 100.00%" in score.warnings[0]
 
 
-@pytest.mark.parametrize("objects", [2, 3, 7])
+@pytest.mark.parametrize("objects", [2, 3, 7, 16])
 def test_the_best_pairing_is_the_score_of_the_right_order(objects):
     """Each prediction can hit only its own object, so no order beats the one it was made in."""
     rng = np.random.default_rng(objects)
@@ -272,4 +272,4 @@ def test_the_real_boxes_in_reversed_order(validation):
     last = boxes.groupby(["video", "segment"]).object.transform("max")
     score = ycbb.score(validation, boxes.assign(object=last - boxes.object))
     assert round(score.box_accuracy, 3) == 0.879
-    assert "would be 100.00%; by the rule it is 87.9" in score.warnings[0]
+    assert "would be 100.00%; by the rule it is 87.88%" in score.warnings[0]

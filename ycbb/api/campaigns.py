@@ -1,12 +1,12 @@
 """Checking a campaign's workers, and merging their answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened

@@ -1,9 +1,10 @@
 """Fetching, reading, converting, checking and describing datasets."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
+
+from msgspec.structs import replace
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened

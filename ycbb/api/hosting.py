@@ -15,6 +15,7 @@ from ycbb.core.suffixes import suffix_of
 from ycbb.leaderboard import server
 from ycbb.leaderboard.board import create, open_board
 from ycbb.leaderboard.held_out import held_out
+from ycbb.leaderboard.records import UNTITLED
 from ycbb.leaderboard.rescoring import rescore
 from ycbb.leaderboard.standings import stale_warning, standings, standings_table
 from ycbb.publishing.layout import has_captions
@@ -54,7 +55,7 @@ class Leaderboard:
         targets, warnings = Targets.of(part, rules, classes), [*part.warnings, *guessed]
         named = title or name_of_benchmark(part, classes)
         texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
-        create(self.folder, targets, split, title=(named or "Leaderboard")[:500], **texts)
+        create(self.folder, targets, split, title=(named or UNTITLED)[:500], **texts)
         if not has_captions(part):
             warnings.append(
                 "public.json has no sentences or times, since the reference has none. "

@@ -178,8 +178,6 @@ def _run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    # Imports and readers make many objects and few cycles, so collecting often only costs time.
-    gc.set_threshold(500_000)
     # numpy's idle threads would otherwise spin for the first tenth of a second, and slow this one.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Unwinding lets each command remove its scratch files.

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin, is_typeddict
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Group:
+
+class Group(Struct, frozen=True):
     """As in `Annotated[SomeTypedDict, Group(...)]`, where the options are worked out by code."""
 
     options: Mapping[str, Any]

@@ -3,11 +3,11 @@
 These are top-level keys of the reference's JSON, so they go wherever the file goes.
 """
 
-from dataclasses import dataclass
 from os import PathLike
 from typing import Annotated, Any
 
 import msgspec
+from msgspec import Struct
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
@@ -17,8 +17,7 @@ KEYS = ("ycbb_name", "ycbb_protocol", "ycbb_iou", "ycbb_classes")
 _TYPES = str, str, Annotated[float, msgspec.Meta(ge=0, le=1)], list[str]
 
 
-@dataclass(frozen=True)
-class Benchmark:
+class Benchmark(Struct, frozen=True):
     """None is what the file does not state."""
 
     name: str | None = None

@@ -213,6 +213,8 @@ class Dataset:
 
     def segments_in(self, other: "Dataset") -> Ints:
         """For each segment, the row of the same segment in `other`, or -1."""
+        if other.segment_keys == self.segment_keys:
+            return np.arange(len(self.segments))
         rows = map(other.segment_rows.get, self.segment_keys, repeat(-1))
         return np.fromiter(rows, np.int64, len(self.segments))
 

@@ -67,7 +67,9 @@ def link_rows(*kind: Ints, frame: Ints, turn: Floats | None = None) -> tuple[Int
 def expand(counts: Ints) -> tuple[Ints, Ints]:
     """For counts (2, 3): owners (0, 0, 1, 1, 1) and positions (0, 1, 0, 1, 2)."""
     owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+    position = np.arange(len(owner))
+    position -= np.repeat(np.cumsum(counts) - counts, counts)
+    return owner, position
 
 
 def find(sorted_keys: Ints, wanted: Ints) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -63,15 +64,18 @@ class Table:
         return cls({name: np.broadcast_to(c, rows) for name, c in cells.items()}, **columns)
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
+    def from_rows(cls, rows: Sequence[dict[str, Any]]) -> Self:
         """Build from a mapping for each row, in which None is unknown and `extra` a mapping."""
         used, columns = set[str]().union(*rows), {}
         for index, spec in enumerate(fields(cls)[1:]):
             if index == 0 or spec.name in used:
-                name, default = spec.name, spec.metadata["default"]
-                values = [default if (v := row.get(name)) is None else v for row in rows]
-                columns[name] = np.fromiter(values, spec.metadata["dtype"], len(rows))
-        return cls.of(extra_columns([row.get("extra") for row in rows]), **columns)
+                kind, default = spec.metadata["dtype"], spec.metadata["default"]
+                values = list(map(dict.get, rows, repeat(spec.name)))
+                # None is already what unknown text is, and numpy takes it for NaN.
+                if kind not in (object, float) and None in values:
+                    values = [default if value is None else value for value in values]
+                columns[spec.name] = np.fromiter(values, kind, len(rows))
+        return cls.of(extra_columns(list(map(dict.get, rows, repeat("extra")))), **columns)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from ycbb.core.arrays import Ints
 from ycbb.core.errors import InputError, quoted
@@ -26,8 +27,7 @@ def fold(label: str) -> str:
     return " ".join(unicodedata.normalize("NFC", label).casefold().split())
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(Struct, frozen=True):
     """A vocabulary word in a sentence, by character position."""
 
     start: int

@@ -1,17 +1,17 @@
 """All that ycbb knows of a file format, as one value."""
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from ycbb.core.dataset import Dataset
 from ycbb.formats.parsing.source import Hints, Source
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(Struct, frozen=True):
     """How to bring raw exports in. `ycbb.load` explains each."""
 
     manifest: Path | None = None
@@ -30,16 +30,14 @@ class Import:
     """Files that are no annotations, though they may lie in the folder."""
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(Struct, frozen=True):
     path: Path
     hints: Hints = field(default_factory=Hints)
     notes: list[str] = field(default_factory=list)
     """A writer adds a sentence for anything that it leaves out beyond what `holds` implies."""
 
 
-@dataclass(frozen=True)
-class Writer:
+class Writer(Struct, frozen=True):
     title: str
     """As it opens a sentence."""
     encode: Callable[[Dataset, Destination], bytes]
@@ -51,8 +49,7 @@ class Writer:
     """Set where a file takes one answer, so that several make a folder of such files."""
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(Struct, frozen=True):
     name: str
     syntax: str
     """Only files of this `Source.syntax` are offered to it."""

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
+
+from msgspec import Struct
 
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import declared_outputs, read_bytes
@@ -21,8 +22,7 @@ _SUFFIXES = ".txt .xml .json .jsonl .manifest .mat .sql .csv .tsv .pkl .zip"
 _OUR_PAGE = b"Made with ycbb"
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(Struct, frozen=True):
     path: Path
     """A zip's member has a path as if the zip were a folder."""
     root: Path | None

@@ -13,6 +13,7 @@ from ycbb.leaderboard.method import Line, Link, Method
 
 FIGURES = ("box_accuracy", "micro_box_accuracy", "query_accuracy", "pointing_accuracy")
 RESAMPLES = 2000
+UNTITLED = "Leaderboard"
 Hash = Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")]
 
 
@@ -49,7 +50,8 @@ class Settings(Stored):
     def benchmark(self, reference: Dataset) -> Benchmark:
         """YC2-BB's classes go without saying, unless the reference itself has listed them."""
         is_usual = self.vocabulary == load_vocabulary() and not Benchmark.of(reference).vocabulary
-        return Benchmark(self.title, self.protocol, self.iou, None if is_usual else self.vocabulary)
+        name = None if self.title == UNTITLED else self.title
+        return Benchmark(name, self.protocol, self.iou, None if is_usual else self.vocabulary)
 
     @property
     def history(self) -> list[Version]:

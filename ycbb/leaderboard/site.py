@@ -2,10 +2,12 @@
 
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 from urllib.parse import quote
+
+from msgspec.structs import asdict
 
 from ycbb.core.files import read_bytes
 from ycbb.formats.loading import read_source

@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
@@ -93,7 +94,7 @@ def make_release(
     given = benchmark.vocabulary
     classes, unfit = classes_of(source, given or load_vocabulary(), is_chosen=given is not None)
     name = " ".join(details.get("name", "").split()) or benchmark.name
-    whole = replace(benchmark, name=name, vocabulary=classes).stated_in(source)
+    whole = structs.replace(benchmark, name=name, vocabulary=classes).stated_in(source)
     whole = publishable(whole.but(videos=whole.videos.but(subset=splits.names)), withhold=False)
     public = publishable(whole, withhold=whole.videos.subset == TESTING)
     names = [name for name in SPLITS if name in splits.names]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _NUMERIC = re.compile(r"[-+0-9.,%± ()–*]*(to [-+0-9.%)]+)?|best")
 _SIGNED = re.compile(r"-[0-9.]+\*?")
@@ -25,8 +26,7 @@ class Bold(str):
     """A cell that stands out, in the styles that can show it."""
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]

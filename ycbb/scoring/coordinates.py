@@ -1,9 +1,10 @@
 """Other conventions that predictions come in, and their conversion to the reference's."""
 
 import re
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ycbb.core.arrays import Floats, take_or
 from ycbb.core.dataset import Dataset
@@ -23,8 +24,7 @@ _RANGES = {
 }
 
 
-@dataclass(frozen=True)
-class Coordinates:
+class Coordinates(Struct, frozen=True):
     order: str = "xyxy"
     extent: tuple[int, int] | None = None
     """The width and height that the whole frame has in the predictions' units."""

@@ -4,9 +4,10 @@ Every command, leaderboard and experiment comes through here, so that one signat
 number. What a careful reader should know besides is added afterwards, by `diagnosis`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from msgspec import Struct, structs
 
 from ycbb.core.arrays import Floats
 from ycbb.core.combine import as_same_clip
@@ -23,8 +24,7 @@ EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"
 """Parts of the signature, for what counted here and would not on a leaderboard."""
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Struct, frozen=True, eq=False):
     score: Accuracy
     outcomes: Outcomes
     pairing: Pairing
@@ -75,7 +75,7 @@ def in_effect(reading: Reading, targets: Targets, predictions: Dataset) -> Readi
     if reading.coordinates.is_literal and (
         reading.is_literal or stated_scales(predictions, targets.reference) is None
     ):
-        return reading.but(coordinates=replace(reading.coordinates, is_literal=False))
+        return reading.but(coordinates=structs.replace(reading.coordinates, is_literal=False))
     return reading
 
 

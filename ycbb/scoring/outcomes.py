@@ -1,8 +1,8 @@
 """The verdict on each counted reference box. Every figure is a reduction of these."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.geometry import centre_inside, is_finite, scaled
@@ -15,8 +15,7 @@ FIXED_BOX = (1 / 8, 1 / 8, 7 / 8, 7 / 8)
 """In fractions of the frame. Its centre is the frame's."""
 
 
-@dataclass(frozen=True, eq=False)
-class Outcomes:
+class Outcomes(Struct, frozen=True, eq=False):
     targets: Targets
     predicted: Floats
     """The box that was judged, in the reference's pixels; NaN where there is none."""

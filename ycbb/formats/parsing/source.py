@@ -7,7 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec import Struct
 
 from ycbb.core.arrays import Bools, Floats, Ints, present
 from ycbb.core.dataset import Dataset, assemble
@@ -39,12 +41,11 @@ _SYNTAXES = {
 }
 
 
-@dataclass(frozen=True)
-class Hints:
+class Hints(Struct, frozen=True):
     """What the user said that a file may not."""
 
     reference: Dataset | None = None
-    vocabulary: Vocabulary = field(default_factory=load_vocabulary)
+    vocabulary: Vocabulary = msgspec.field(default_factory=load_vocabulary)
     answer_column: str | None = None
     input_column: str | None = None
     top_score: bool = False

@@ -4,10 +4,11 @@ Every call and command that takes predictions gets its options from `ReadingOpti
 declare it there, and then give it a field, a setting and a step in `Reading`.
 """
 
-from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypedDict
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
@@ -34,9 +35,8 @@ class ReadingOptions(TypedDict, total=False):
     top_score: Annotated[bool, "Keep only each object's best-scored box."]
 
 
-@dataclass(frozen=True)
-class Reading:
-    coordinates: Coordinates = Coordinates()  # noqa: RUF009
+class Reading(Struct, frozen=True):
+    coordinates: Coordinates = Coordinates()
     fps: float = 1
     fill: bool = False
     top_score: bool = False

@@ -5,9 +5,9 @@ reduced to counts by video and class, and a resample is then one matrix product.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
@@ -19,14 +19,12 @@ _CELLS_AT_ONCE = 500_000
 _MOST_CELLS = 200_000_000
 
 
-@dataclass(frozen=True)
-class Interval:
+class Interval(Struct, frozen=True):
     low: float
     high: float
 
 
-@dataclass(frozen=True, eq=False)
-class VideoCounts:
+class VideoCounts(Struct, frozen=True, eq=False):
     """(videos, classes), for the videos that have a judged box."""
 
     hits: Floats

@@ -1,9 +1,9 @@
 """Why boxes miss, what each kind of miss costs, and how accuracy depends on the threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from ycbb.core.dataset import frame_keys
 from ycbb.core.grouping import join
@@ -13,8 +13,7 @@ from ycbb.scoring.outcomes import Outcomes
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
 
 
-@dataclass(frozen=True)
-class MissKind:
+class MissKind(Struct, frozen=True):
     name: str
     boxes: int
     cost: float

@@ -1,8 +1,11 @@
 """Add to a score the parts of its analysis that are asked for."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+from msgspec import Struct, structs
+from msgspec.structs import asdict
 
 from ycbb.core.errors import InputError
 from ycbb.scoring.accuracy import Accuracy
@@ -15,8 +18,7 @@ from ycbb.scoring.evaluation import Evaluation
 _REPORT_SLICES = ("size", "length", "word", "class", "recipe")
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     resamples: int
     seed: int
     by: Sequence[str]
@@ -28,7 +30,7 @@ class Request:
         """All that a report shows."""
         by, ap = [*self.by, *_REPORT_SLICES], has_scores(evaluation.pairing.predictions)
         ap &= evaluation.outcomes.targets.protocol.hit.has_overlap
-        return replace(self, resamples=resamples, by=by, misses=True, ap=ap)
+        return structs.replace(self, resamples=resamples, by=by, misses=True, ap=ap)
 
 
 def analyse(

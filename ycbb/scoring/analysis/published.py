@@ -1,7 +1,8 @@
 """What a score on YC2-BB is worth: the figures in the literature, and a blind box's."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.accuracy import blind_accuracy
@@ -13,8 +14,7 @@ _VALIDATION_DIGESTS = {"official": ("45df7c63", "b26ace09"), "nafae": ("a892857b
 """Of the 2019 and 2018 files, as each protocol compares them. `standard` is as `official`."""
 
 
-@dataclass(frozen=True)
-class Reported:
+class Reported(Struct, frozen=True):
     """Macro box accuracy in percent, as its source reports it."""
 
     name: str

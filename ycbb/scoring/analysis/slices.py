@@ -1,9 +1,9 @@
 """Accuracy on parts of the reference."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError, quoted
@@ -17,8 +17,7 @@ Parts = tuple[Ints, Ints, list[str]]
 """Pairs of (target, part), and the parts' names. A phrase may be of several types."""
 
 
-@dataclass(frozen=True)
-class Slice:
+class Slice(Struct, frozen=True):
     name: str
     boxes: int
     box_accuracy: float

@@ -5,9 +5,9 @@ that enlarges a box scores better. What counts is *skill*: how much better the b
 objects than they fit objects of the same class in other videos. A blind box has none, however read.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.geometry import has_area, iou, is_finite, scaled
@@ -36,8 +36,7 @@ _CENTRE_SIDES = 0.15
 """How far apart two centres may be, in sides of the box, and still mostly agree."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Sample:
+class _Sample(Struct, frozen=True, eq=False):
     written: Floats
     size: Floats
     stated_scale: Floats | None
@@ -57,8 +56,9 @@ class _Sample:
     def read_as(self, convention: Coordinates) -> Floats:
         return convention.to_pixels(self.written, self.size, self.stated_scale)
 
-    def overlap_skill(self, boxes: Floats) -> Floats:
-        return np.asarray(iou(boxes, self.own) ** 4 - iou(boxes, self.stranger) ** 4)
+    def overlap_skill(self, boxes: Floats, own_weight: float = 1) -> Floats:
+        own, stranger = np.square(np.square(iou(boxes, np.stack([self.own, self.stranger]))))
+        return np.asarray(own_weight * own - stranger)
 
     def centre_skill(self, boxes: Floats) -> Floats:
         return np.asarray(_closeness(boxes, self.own) - _closeness(boxes, self.stranger))
@@ -140,7 +140,7 @@ def _best_geometry(
 
     def fit(convention: Coordinates) -> float:
         boxes = few.read_as(convention)
-        return float((iou(boxes, few.own) ** 4 + few.overlap_skill(boxes)).mean())
+        return float(few.overlap_skill(boxes, own_weight=2).mean())
 
     options = [replace(given, order=o, extent=extent) for extent in extents for o in ORDERS]
     if many.stated_scale is not None:

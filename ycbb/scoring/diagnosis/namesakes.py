@@ -1,7 +1,5 @@
 """What it costs that objects of one name are paired with their predictions in order."""
 
-from itertools import permutations
-
 import numpy as np
 
 from ycbb.core.arrays import Floats
@@ -14,7 +12,7 @@ from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import predicted_boxes
 
 _LEAST_GAIN = 0.005
-_MOST_TO_PERMUTE, _MOST_PAIRS = 5, 20_000_000
+_MOST_STEPS, _MOST_PAIRS = 20_000_000, 20_000_000
 
 
 def order_warning(evaluation: Evaluation) -> list[str]:
@@ -44,10 +42,12 @@ def order_warning(evaluation: Evaluation) -> list[str]:
     hits = np.bincount(cell, is_hit, cells.sum())
 
     gain = np.zeros(len(sizes))
-    for size in np.unique(sizes[is_open]).tolist():
+    for size in set(sizes[is_open].tolist()):
         chosen = np.flatnonzero(is_open & (sizes == size))
         tables = hits[start[chosen, None] + np.arange(size**2)].reshape(-1, size, size)
-        gain[chosen] = _most_hits(tables)
+        may_gain = tables.max(axis=2).sum(axis=1) > tables.trace(axis1=1, axis2=2)
+        if may_gain.any():
+            gain[chosen[may_gain]] = _most_hits(tables[may_gain])
     gain = (gain - np.bincount(target_group, outcomes.hit, len(sizes))).clip(0)
     by_class = np.bincount(targets.track_class[first], gain, len(targets.class_names))
     by_class += per_class_count(targets, outcomes.hit)
@@ -66,10 +66,18 @@ def order_warning(evaluation: Evaluation) -> list[str]:
 
 def _most_hits(tables: Floats) -> Floats:
     """For each (objects, predictions) table of hits, the total of its best pairing."""
-    size = tables.shape[1]
-    if size <= _MOST_TO_PERMUTE:  # Importing scipy would take longer than the whole score.
-        orders = np.array(list(permutations(range(size))))
-        return np.asarray(tables[:, np.arange(size), orders].sum(axis=2).max(axis=1))
-    from scipy.optimize import linear_sum_assignment
+    count, size = tables.shape[:2]
+    if count * size**2 * 2**size > _MOST_STEPS:
+        from scipy.optimize import linear_sum_assignment
 
-    return np.array([table[linear_sum_assignment(table, maximize=True)].sum() for table in tables])
+        return np.array([each[linear_sum_assignment(each, maximize=True)].sum() for each in tables])
+    # Importing scipy takes longer than a whole score, so small groups are solved here: `best` is
+    # the most that the objects so far can hit with each set of the predictions.
+    best = np.zeros((count, *[2] * size))
+    for row in range(size):
+        before, best = best, best.copy()
+        for column in range(size):
+            free, taken = ((..., side, *[slice(None)] * column) for side in (0, 1))
+            gain = tables[:, row, column].reshape(-1, *[1] * (size - 1))
+            best[taken] = np.maximum(best[taken], before[free] + gain)
+    return np.asarray(best.reshape(count, -1)[:, -1])

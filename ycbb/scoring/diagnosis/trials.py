@@ -1,9 +1,9 @@
 """Try predictions under other settings, to say what those would give."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from ycbb.core.arrays import take_or
 from ycbb.core.errors import InputError, quoted

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from ycbb.core.arrays import take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.geometry import is_finite
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.progress import announce
 from ycbb.core.tables import REJECTED, UNLISTED
@@ -33,14 +35,14 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     warnings += [*reference.warnings, *pairing.predictions.warnings]
     if not (protocol.hit.has_overlap and signs.are_points(evaluation.written)):
         warnings += trial.warnings()
-    warnings += [*namesakes.order_warning(evaluation), *_gaps(outcomes, pairing)]
-    warnings += [*protocol.pairing.warnings(pairing), *_quirks(outcomes, score)]
+    warnings += [*protocol.pairing.warnings(pairing), *namesakes.order_warning(evaluation)]
+    warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
     if protocol == STANDARD:
         official, difference = _official_view(outcomes, trial, score)
         warnings += difference
     score = replace(score, official_box_accuracy=official, warnings=tuple(joined(warnings)))
-    return replace(evaluation, score=score)
+    return structs.replace(evaluation, score=score)
 
 
 def refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
@@ -111,14 +113,14 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
             f"The reference includes {counted(rejected, 'rejected answer')}; `ycbb merge` "
             "drops them."
         )
-    if broken := int(np.isnan(targets.xyxy).any(axis=1).sum()):
+    if broken := int((~is_finite(targets.xyxy)).sum()):
         yield f"The reference has NaN in {counted(broken, 'counted box')}, which nothing can hit."
 
 
 def _quirks(outcomes: Outcomes, score: Accuracy) -> Iterator[str]:
     """Where following a published protocol gives a figure that a reader would not expect."""
     if outcomes.query_credit is not None:
-        by_own_class = summarise(replace(outcomes, query_credit=None)).query_accuracy
+        by_own_class = summarise(structs.replace(outcomes, query_credit=None)).query_accuracy
         if by_own_class != score.query_accuracy:
             yield Notice(
                 "Macro query accuracy follows NAFAE's code, which credits some hits of a repeated "

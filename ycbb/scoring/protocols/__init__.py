@@ -1,6 +1,6 @@
 """The table of protocols, each of which is a module. docs/scoring.md sets them side by side."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset

@@ -1,8 +1,7 @@
 """The official script's protocol, which pairs by position and skips what is left out."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from ycbb.core.arrays import Bools, Ints, take_or
 from ycbb.core.errors import InputError, counted

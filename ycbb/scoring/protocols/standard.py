@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from msgspec import Struct
 
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset, frame_keys
@@ -22,8 +23,7 @@ def unflagged_and_drawn(reference: Dataset) -> Bools:
     return np.asarray(unflagged(reference) & (reference.boxes.xyxy[:, 0] != -1))
 
 
-@dataclass(frozen=True, eq=False)
-class Candidates:
+class Candidates(Struct, frozen=True, eq=False):
     box: Ints
     """Rows of the predicted boxes, or -1."""
     target: Ints | None = None
@@ -160,8 +160,7 @@ class Mean:
         return ""
 
 
-@dataclass(frozen=True)
-class Protocol:
+class Protocol(Struct, frozen=True):
     name: str
     counting: Callable[[Dataset], Bools]
     """Which of the reference's boxes count."""
