@@ -20,7 +20,7 @@ from ycbb.baselines.features.extraction import batches
 from ycbb.baselines.features.proposers import Proposer
 from ycbb.baselines.features.store import RELEASED, Manifest, Store, consecutive_index
 from ycbb.baselines.hardware import Hardware
-from ycbb.video.finding import MediaFolder
+from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
 NEEDS_DATA = False

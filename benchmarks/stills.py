@@ -12,9 +12,8 @@ import ycbb
 from benchmarks.measuring import Context, Row
 from ycbb.baselines.features.detectors.base import logits
 from ycbb.baselines.features.oracle import proposal_ious
-from ycbb.baselines.features.phrases import phrases_of
+from ycbb.baselines.features.phrases import phrases_of, resolved_names
 from ycbb.baselines.features.queries import Queries
-from ycbb.baselines.features.referring import resolved_names
 from ycbb.baselines.features.store import Store
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models import text_match

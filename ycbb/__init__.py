@@ -29,18 +29,18 @@ if TYPE_CHECKING:
         write_frames as write_frames,
     )
     from ycbb.api.grounding import ground as ground
-    from ycbb.api.hosting import Leaderboard as Leaderboard, score_folders as score_folders
+    from ycbb.api.leaderboard import Leaderboard as Leaderboard, score_folders as score_folders
     from ycbb.api.metric import Metric as Metric
-    from ycbb.api.planning import (
-        bundle_tasks as bundle_tasks,
-        draft_vocabulary as draft_vocabulary,
-        plan_tasks as plan_tasks,
-    )
     from ycbb.api.progress import following as following
     from ycbb.api.publishing import diff as diff, release as release
     from ycbb.api.results import Result as Result
     from ycbb.api.scoring import Score as Score, Scorer as Scorer, score as score
-    from ycbb.api.submitting import queries as queries, submit as submit
+    from ycbb.api.submissions import queries as queries, submit as submit
+    from ycbb.api.tasks import (
+        bundle_tasks as bundle_tasks,
+        draft_vocabulary as draft_vocabulary,
+        plan_tasks as plan_tasks,
+    )
     from ycbb.api.torch_dataset import TorchDataset as TorchDataset
     from ycbb.core.dataset import Dataset as Dataset
     from ycbb.core.errors import InputError as InputError
@@ -52,15 +52,15 @@ _NAMES = {
     "api.drawing": "render",
     "api.features": "write_frames extract import_features",
     "api.grounding": "ground",
-    "api.hosting": "Leaderboard score_folders",
+    "api.leaderboard": "Leaderboard score_folders",
     "api.inputs": "Dataset",
     "api.metric": "Metric",
-    "api.planning": "draft_vocabulary plan_tasks bundle_tasks",
+    "api.tasks": "draft_vocabulary plan_tasks bundle_tasks",
     "api.progress": "following",
     "api.publishing": "release diff",
     "api.results": "Result",
     "api.scoring": "Score Scorer score",
-    "api.submitting": "queries submit",
+    "api.submissions": "queries submit",
     "api.torch_dataset": "TorchDataset",
     "core.errors": "InputError",
 }

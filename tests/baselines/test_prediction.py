@@ -11,8 +11,8 @@ import ycbb
 from tests.baselines.packs import CHANNELS, WORDS
 from tests.builders import HERE, captions, layout, read, rows_of, write
 from tests.running import as_json, refusal, succeeds
+from ycbb.baselines.features.phrases import resolved_names
 from ycbb.baselines.features.queries import Queries, without_answers
-from ycbb.baselines.features.referring import resolved_names
 from ycbb.baselines.features.store import Store
 from ycbb.baselines.predicting.proposal_choice import distinct_boxes, smoothest_paths
 from ycbb.core.geometry import iou

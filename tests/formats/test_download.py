@@ -12,13 +12,13 @@ import pytest
 
 from tests.builders import HERE, as_bytes, captions, layout, read_csv, write
 from tests.running import as_json, process, refusal, run, snapshot, succeeds
-from ycbb.official import downloading, finding as official
+from ycbb.official import download, locations
 
 WHOLE = HERE | {"xtl": 90, "ytl": 50, "xbr": 630, "ybr": 355}
 MEMBERS = {
-    official.VALIDATION_BOXES: as_bytes(layout({"a": {0: [("pan", [WHOLE, HERE])]}})),
-    official.PUBLIC_TEST: as_bytes(layout({"t": {0: [("egg", [{}])]}})),
-    official.TRAINING_SENTENCES: b'{"database": {"b": {"segments": {"0": {"sentence": "oil"}}}}}',
+    locations.VALIDATION_BOXES: as_bytes(layout({"a": {0: [("pan", [WHOLE, HERE])]}})),
+    locations.PUBLIC_TEST: as_bytes(layout({"t": {0: [("egg", [{}])]}})),
+    locations.TRAINING_SENTENCES: b'{"database": {"b": {"segments": {"0": {"sentence": "oil"}}}}}',
 }
 CAPTIONS = as_bytes(captions({"a": [(5, 7, "heat the pan")]}))
 
@@ -39,7 +39,7 @@ SERVED = {
     "/captions.tar.gz": archive({"whatever.json": CAPTIONS}),
     "/cut/yc2_bb.tar.gz": PACK,
     "/other/yc2_bb.tar.gz": archive(MEMBERS | {"notes.txt": b"new"}),
-    "/renamed.tgz": archive(MEMBERS | {official.PUBLIC_TEST: b"{}"}),
+    "/renamed.tgz": archive(MEMBERS | {locations.PUBLIC_TEST: b"{}"}),
     "/short.tgz": PACK[:-20],
     "/login": b"<html>Sign in</html>",
 }
@@ -67,29 +67,29 @@ def server(monkeypatch):
         hashes = {**MEMBERS, "yc2_bb.tar.gz": PACK}
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in hashes.items()}
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(downloading, "SHA256", hashes)
-        monkeypatch.setattr(downloading, "PACK_URL", f"{http.url}/yc2_bb.tar.gz")
-        monkeypatch.setattr(downloading, "CAPTIONS_URL", f"{http.url}/captions.tar.gz")
+        monkeypatch.setattr(download, "SHA256", hashes)
+        monkeypatch.setattr(download, "PACK_URL", f"{http.url}/yc2_bb.tar.gz")
+        monkeypatch.setattr(download, "CAPTIONS_URL", f"{http.url}/captions.tar.gz")
         yield http
         http.shutdown()
 
 
 def test_a_download_serves_every_command_and_is_not_repeated(server):
     assert "`ycbb download`" in refusal("score", "p.json")
-    assert [Path(file).name for file in as_json("download")["files"]] == list(official.FILES[:4])
+    assert [Path(file).name for file in as_json("download")["files"]] == list(locations.FILES[:4])
     succeeds("download")
     succeeds("predict", "--model", "fixed-box", "-o", "p.json")
     succeeds("predict", "--model", "fixed-box", "--split", "test", "-o", "test.json")
     assert as_json("score", "p.json")["box_accuracy"] == 0.5
     for command, name in {
-        "score p.json": official.VALIDATION_BOXES,
-        "compare p.json p.json": official.VALIDATION_BOXES,
-        "queries": official.VALIDATION_BOXES,
-        "submit test.json -o s.zip": official.PUBLIC_TEST,
-        "stats": official.TRAINING_SENTENCES,
+        "score p.json": locations.VALIDATION_BOXES,
+        "compare p.json p.json": locations.VALIDATION_BOXES,
+        "queries": locations.VALIDATION_BOXES,
+        "submit test.json -o s.zip": locations.PUBLIC_TEST,
+        "stats": locations.TRAINING_SENTENCES,
     }.items():
         result = run(*command.split())
-        assert (result.code, str(official.cache_folder() / name) in result.err) == (0, True)
+        assert (result.code, str(locations.cache_folder() / name) in result.err) == (0, True)
     assert read_csv("queries.csv")[0]["sentence"] == "heat the pan"
     assert list(as_json("stats")["subsets"]) == ["training", "validation", "testing"]
     assert server.asked == ["/yc2_bb.tar.gz", "/captions.tar.gz"]
@@ -114,7 +114,7 @@ def test_given_sources_are_all_that_is_fetched(server):
 
 
 def test_the_boxes_are_usable_when_only_the_captions_fail(server, monkeypatch):
-    monkeypatch.setattr(downloading, "CAPTIONS_URL", f"{server.url}/gone.tar.gz")
+    monkeypatch.setattr(download, "CAPTIONS_URL", f"{server.url}/gone.tar.gz")
     result = as_json("download")
     assert (len(result["files"]), "404" in result["warnings"][0]) == (3, True)
     assert as_json("queries")["rows"] == 2
@@ -122,9 +122,9 @@ def test_the_boxes_are_usable_when_only_the_captions_fail(server, monkeypatch):
 
 def test_a_damaged_copy_is_fetched_again(server):
     succeeds("download")
-    (official.cache_folder() / official.PUBLIC_TEST).write_text("{")
+    (locations.cache_folder() / locations.PUBLIC_TEST).write_text("{")
     succeeds("download")
-    assert snapshot(official.cache_folder()) == MEMBERS | {official.CAPTIONS: CAPTIONS}
+    assert snapshot(locations.cache_folder()) == MEMBERS | {locations.CAPTIONS: CAPTIONS}
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_damaged_copy_is_fetched_again(server):
     [
         ("/cut/yc2_bb.tar.gz", "the transfer was cut short"),
         ("/other/yc2_bb.tar.gz", "wrong checksum"),
-        ("/renamed.tgz", f"{official.PUBLIC_TEST}: wrong checksum"),
+        ("/renamed.tgz", f"{locations.PUBLIC_TEST}: wrong checksum"),
         ("/short.tgz", "damaged or cut short"),
         ("/gone", "404"),
         ("/login", "this is a web page"),
@@ -140,7 +140,7 @@ def test_a_damaged_copy_is_fetched_again(server):
 )
 def test_a_failure_is_named_and_leaves_nothing(server, path, message):
     assert message in refusal("download", "--from", server.url + path)
-    assert not official.cache_folder().exists()
+    assert not locations.cache_folder().exists()
 
 
 def test_a_dead_server(server):

@@ -7,7 +7,7 @@ import ycbb
 from tests.builders import read, rows_of, table, write
 from tests.formats.examples import COCO, COCO_RESULTS, CVAT, EXAMPLES, MOT, TABLE
 from tests.running import as_json, refusal
-from ycbb.formats.registry import formats
+from ycbb.formats.format import formats
 
 EVERYTHING = "video segment label frame xtl ytl xbr ybr occluded"
 

@@ -16,7 +16,7 @@ import yaml
 import ycbb
 from tests.builders import HERE, box, captions, layout, read_json, write
 from tests.running import YCBB, as_json, process, refusal, run, snapshot, succeeds
-from ycbb.leaderboard import bundle
+from ycbb.leaderboard import codabench as bundle
 
 NAME = "submission_yc2_bb.json"
 ADD = "leaderboard", "add", "board"
@@ -52,7 +52,7 @@ def test_adds_at_once_lose_nothing(submission):
 
 def test_an_add_killed_between_its_two_files_can_be_repeated(submission):
     prelude = (
-        "import os, ycbb.formats.parsing.stored as s;"
+        "import os, ycbb.formats.parsing.models as s;"
         "s.Stored.write = lambda *_: os.kill(os.getpid(), 9)"
     )
     assert process(*ADD, submission("a.zip", 0.2), prelude=prelude).returncode == -9

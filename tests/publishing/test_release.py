@@ -14,8 +14,8 @@ from tests.builders import HERE, box, captions, layout, read_csv, read_json, wri
 from tests.publishing.secrets import corners_in, names_in, with_telltale_boxes
 from tests.running import DATA, as_json, process, refusal, run, snapshot, succeeds
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.publishing import card, splitting
-from ycbb.publishing.layout import in_order_of_id
+from ycbb.publishing import card, splits
+from ycbb.publishing.public_copy import in_order_of_id
 from ycbb.sample.scenes import generated_reference
 
 PRIVATE = "out-private/testing_reference.json"
@@ -139,9 +139,9 @@ def test_splits_follow_the_seed_and_not_the_order_of_the_file(data):
     seed=st.integers(0, 99),
 )
 def test_each_split_gets_its_share_of_videos(videos, shares, seed):
-    dataset, parts = generated_reference(videos, seed, steps=1), splitting.parse_shares(shares)
-    names = splitting.choose_splits(dataset, load_vocabulary(), parts, seed, {}).names
-    for name, share in zip(splitting.SPLITS, parts, strict=True):
+    dataset, parts = generated_reference(videos, seed, steps=1), splits.parse_shares(shares)
+    names = splits.choose_splits(dataset, load_vocabulary(), parts, seed, {}).names
+    for name, share in zip(splits.SPLITS, parts, strict=True):
         assert abs(names.count(name) - share * videos) < 2
         assert videos < 3 or (name in names) == (share > 0)
 
@@ -151,7 +151,7 @@ def test_classes_are_shared_out_evenly():
     videos = {f"v{k}": {0: [(labels[k % 5], [HERE])]} for k in range(50)}
     ycbb.release(write("data.json", layout(videos)), "out", splits=(60, 20, 20))
     counts = Counter((row["label"], row["split"]) for row in read_csv("out/tables/objects.csv"))
-    assert {tuple(counts[label, s] for s in splitting.SPLITS) for label in labels} == {(6, 2, 2)}
+    assert {tuple(counts[label, s] for s in splits.SPLITS) for label in labels} == {(6, 2, 2)}
 
 
 def test_the_datas_own_subsets_stand_and_videos_without_boxes_train(data):

@@ -13,7 +13,7 @@ from tests.cli.test_contract import options
 from tests.running import DATA, ROOT, as_json, refusal, run, succeeds
 from tests.video.clocks import write_clock
 from ycbb.core.errors import as_flags
-from ycbb.scoring.adapting.reading import ReadingOptions
+from ycbb.scoring.reading.options import ReadingOptions
 
 TRUTH = "--reference", "ref.json"
 NEEDED = {

@@ -10,6 +10,7 @@ from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
 from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
+from ycbb.baselines.models.settings import settings_for
 from ycbb.baselines.predicting import prediction
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
@@ -46,7 +47,6 @@ def train(
     """
     from ycbb.baselines.hardware import shared_hardware
     from ycbb.baselines.models.own import own_settings
-    from ycbb.baselines.models.settings import settings_for
     from ycbb.baselines.training.trainer import Trainer, describe_epoch
 
     if not isinstance(model, str):

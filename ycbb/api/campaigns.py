@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.results import Result
-from ycbb.bundle.starting import of_bundles_around
+from ycbb.campaign.pages import tables
+from ycbb.campaign.review_queue import queue_files
+from ycbb.campaign.starting_boxes import of_bundles_around
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine, renamed_like, with_captions
@@ -23,7 +25,6 @@ from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import PREDICTION
 from ycbb.core.warnings import Notice, kind_of, without_effect
 from ycbb.formats.identity import SHARED_SEGMENT
-from ycbb.formats.review_queue import queue_files
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality import roster
 from ycbb.quality.evidence import REJECT, Bar, standings
@@ -31,11 +32,10 @@ from ycbb.quality.gold import GoldCheck, check_against_gold
 from ycbb.quality.merging import consensus
 from ycbb.quality.track_comparison import Rule
 from ycbb.quality.verdicts import Review, review
-from ycbb.report.campaign import tables
 
 if TYPE_CHECKING:
-    from ycbb.formats.decisions import Decisions
-    from ycbb.report.campaign.pictures import Pictures
+    from ycbb.campaign.decisions import Decisions
+    from ycbb.campaign.pages.pictures import Pictures
 
 
 class Campaign:
@@ -114,7 +114,7 @@ class Campaign:
         return roster.answer_ids(self._work)
 
     def _decisions(self, path: Path, protect: bool = True) -> "Decisions":
-        from ycbb.formats.decisions import Identity, read_decisions
+        from ycbb.campaign.decisions import Identity, read_decisions
 
         work, answers = self._work, self._work.answers
         facts = (
@@ -134,7 +134,7 @@ class Campaign:
     def _pictures(
         self, frames: StrPath | None, videos: StrPath | None, captions: Data | None
     ) -> "Pictures":
-        from ycbb.report.campaign.pictures import Pictures
+        from ycbb.campaign.pages.pictures import Pictures
 
         named = [self._work]
         if self._gold is not None and len(self._work.segments) == len(self._gold.segments) == 1:
@@ -165,7 +165,7 @@ class Campaign:
             pictured = {"frames": frames, "videos": videos, "captions": captions is not None}
             warnings += without_effect("without `out=`", **pictured)
         else:
-            from ycbb.report.campaign.gold_page import gold_page
+            from ycbb.campaign.pages.gold_page import gold_page
 
             suffix_of(out, [".html"], "the page of misses")
             usual = self._check(True) if check.contested and not skip_contested else None
@@ -218,8 +218,8 @@ class Campaign:
             warnings.append(_too_few(verifiers, top))
         lines = tables.review_lines(result, self._bar if check else None, verifiers)
         if out:
-            from ycbb.formats.decisions import Decisions, decision_rows
-            from ycbb.report.campaign.workers_site import Site
+            from ycbb.campaign.decisions import Decisions, decision_rows
+            from ycbb.campaign.pages.workers_site import Site
 
             rows = decision_rows(
                 list(map(vars, result.decisions)), self._ids, earlier or Decisions()

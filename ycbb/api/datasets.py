@@ -18,27 +18,28 @@ from ycbb.core.warnings import without_effect
 from ycbb.formats import saving
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
-from ycbb.official import finding
+from ycbb.official import locations
+from ycbb.official.download import fetch_files
 from ycbb.quality import lint
 from ycbb.report import dataset_tables
-from ycbb.scoring.adapting.conversion import in_plain_pixels
-from ycbb.scoring.adapting.reading import Reading, ReadingOptions
+from ycbb.sample import files as sample
+from ycbb.scoring.reading.options import Reading, ReadingOptions
+from ycbb.scoring.reading.plain_pixels import in_plain_pixels
+from ycbb.stats.summary import flat_summary, measure
 
 
 def download(sources: StrPath | Sequence[StrPath] = ()) -> Result:
     """Fetch the benchmark's annotations and captions, or take them from these files and URLs."""
-    from ycbb.official import downloading
 
     given = sources if isinstance(sources, list | tuple) else [sources]
-    files, warnings = downloading.download(list(map(str, given)))
-    folder = finding.cache_folder()
+    files, warnings = fetch_files(list(map(str, given)))
+    folder = locations.cache_folder()
     lines = [f"{folder} holds:", *(f"  {path.name}" for path in files)]
     return Result({"folder": folder, "files": files, "warnings": warnings}, lines)
 
 
 def write_sample(folder: StrPath) -> Result:
     """Write a small generated dataset, predictions and campaign."""
-    from ycbb.sample import files as sample
 
     contents = sample.write_sample(Path(folder))
     lines = [f"  {name:18} {what}" for name, what in contents.items()]
@@ -198,10 +199,9 @@ def describe(
 ) -> Result:
     """Count a dataset by subset, or else the whole benchmark. `out` is a folder for figures."""
     from ycbb.stats.distributions import TOPICS
-    from ycbb.stats.summary import flat_summary, measure
 
     how = Import(leave_out=inputs.paths_in(out))
-    dataset = finding.whole_benchmark() if data is None else opened(data, how)
+    dataset = locations.whole_benchmark() if data is None else opened(data, how)
     statistics = measure(dataset, vocabulary_of(dataset, vocabulary))
     whole, warnings = statistics.whole.summary(), statistics.warnings
     subsets = {name: each.summary() for name, each in statistics.subsets.items()}

@@ -18,11 +18,11 @@ from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.core.warnings import without_effect
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import segments
-from ycbb.scoring.adapting.conversion import in_plain_pixels
-from ycbb.scoring.adapting.reading import Reading
-from ycbb.scoring.coordinates import Coordinates
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
-from ycbb.video.finding import MediaFolder
+from ycbb.scoring.reading.coordinates import Coordinates
+from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.reading.plain_pixels import in_plain_pixels
+from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
 _MOST_METHODS = 12

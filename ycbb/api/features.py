@@ -9,8 +9,8 @@ from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
 from ycbb.core.files import protecting_inputs
 from ycbb.core.splits import only_split
-from ycbb.video import frame_files
-from ycbb.video.finding import MediaFolder
+from ycbb.video import sampling
+from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def write_frames(
 ) -> Result:
     """Write each annotated frame as VIDEO_SS_FFFF.jpg, at the size that its boxes refer to."""
     dataset = only_split(inputs.captioned(annotations, captions), split)
-    coverage = frame_files.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
+    coverage = sampling.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
     coverage.warnings += dataset.warnings
     return Result(coverage.summary(), coverage.lines(), coverage.frames > 0)
 

@@ -18,10 +18,10 @@ from ycbb.core.splits import only_split
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats import loading
-from ycbb.formats.building.progress_of_work import tidied
+from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.format import Import
-from ycbb.official import finding
-from ycbb.scoring.adapting.reading import Reading
+from ycbb.official import locations
+from ycbb.scoring.reading.options import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,9 +91,9 @@ def reference_and_split(
 ) -> tuple[Dataset, Dataset]:
     """The whole reference and its split. With none given, they are the benchmark's own."""
     if data is None:
-        data, split = finding.file_of_split(split)
+        data, split = locations.file_of_split(split)
         if captioned_if_official and captions is None:
-            captions = finding.captions_for(data)
+            captions = locations.captions_for(data)
     whole = captioned(data, captions)
     return whole, only_split(whole, split)
 
@@ -110,7 +110,7 @@ def predictions_for(
     @cache
     def with_times(dataset: Dataset) -> Dataset:
         is_timed = not np.isnan(dataset.segments.start_s).all()
-        path = None if is_timed else finding.captions_for(Path(dataset.origin.file or ""))
+        path = None if is_timed else locations.captions_for(Path(dataset.origin.file or ""))
         return with_captions(dataset, loading.load(path)) if path else dataset
 
     how = how or Import()
@@ -122,7 +122,7 @@ def predictions_for(
 def default_reference(split: str | None = None) -> Path | None:
     """For a job that can do without one."""
     try:
-        return finding.file_of_split(split)[0]
+        return locations.file_of_split(split)[0]
     except InputError:
         return None
 

@@ -12,7 +12,7 @@ from ycbb.api.inputs import Data, name_of, paths_in
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.names import natural_order
 from ycbb.core.warnings import reworded
-from ycbb.scoring.adapting.reading import Reading, ReadingOptions as ReadingOptions
+from ycbb.scoring.reading.options import Reading, ReadingOptions as ReadingOptions
 
 Call = TypeVar("Call", bound=Callable[..., Any])
 READING_OPTIONS: dict[str, tuple[type, str]] = {

@@ -44,7 +44,7 @@ class Metric:
         """Under torchrun every process must call it, and each gets the score of all."""
         shares = [(np.flatnonzero(self._is_given), self._boxes[self._is_given])]
         if "torch" in sys.modules:
-            from ycbb.baselines.loop.ranks import from_all_ranks
+            from ycbb.baselines.hardware import from_all_ranks
 
             shares = from_all_ranks(shares[0])
         boxes = np.full((self._slots, 4), np.nan)

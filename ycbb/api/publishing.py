@@ -21,10 +21,12 @@ from ycbb.core.warnings import reworded, without_effect
 from ycbb.publishing import flat_tables
 from ycbb.publishing.change_lines import caveats, change_blocks
 from ycbb.publishing.changes import TOLERANCE_PX, Changes
+from ycbb.publishing.public_copy import in_order_of_id
+from ycbb.publishing.splits import choose_splits, parse_shares
 from ycbb.report.score_tables import score_movement
 from ycbb.report.tables import Block, Table
-from ycbb.scoring.adapting.reading import Reading, ReadingOptions
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
+from ycbb.scoring.reading.options import Reading, ReadingOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,12 +53,11 @@ def release(
     have subsets. Videos of the release in `previous` keep their split. Its files state the
     benchmark's name, vocabulary and protocol, so that users need not.
     """
-    from ycbb.publishing import release as making, splitting
     from ycbb.publishing.details import DETAILS, QUESTIONS, read_details
-    from ycbb.publishing.layout import in_order_of_id
+    from ycbb.publishing.release import TEST_REFERENCE, make_release, refuse_moved_videos, splits_in
 
     inputs.check_range(0, seed=seed)
-    shares = None if splits is None else splitting.parse_shares(splits)
+    shares = None if splits is None else parse_shares(splits)
     out = Path(out)
     private = _private_folder(out, private)
     form = Path(details or private / DETAILS)
@@ -76,10 +77,10 @@ def release(
         return Result(facts | {"warnings": checked.warnings}, lines, False, table=checked.rows)
 
     dataset = in_order_of_id(dataset)
-    earlier = making.splits_in(Path(previous)) if previous else {}
-    chosen = splitting.choose_splits(dataset, classes, shares, seed, earlier)
-    making.refuse_moved_videos(out, dict(zip(dataset.videos.id, chosen.names, strict=True)))
-    made = making.make_release(dataset, chosen, benchmark, answers)
+    earlier = splits_in(Path(previous)) if previous else {}
+    chosen = choose_splits(dataset, classes, shares, seed, earlier)
+    refuse_moved_videos(out, dict(zip(dataset.videos.id, chosen.names, strict=True)))
+    made = make_release(dataset, chosen, benchmark, answers)
     made.write(out, private)
 
     warnings = [*checked.warnings, *made.warnings]
@@ -97,7 +98,7 @@ def release(
         chosen.method,
         f"Wrote {counted(len(made.public), 'file')} to upload to {out}.",
     ]
-    reference = private / making.TEST_REFERENCE if made.private else None
+    reference = private / TEST_REFERENCE if made.private else None
     if reference:
         blocks.append(f"The test boxes are in {reference}. Back that folder up; never publish it.")
     places = {"folder": out, "private": private, "test_reference": reference}

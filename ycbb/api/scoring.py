@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ycbb.api import inputs, methods as several
+from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
-from ycbb.api.methods import takes_reading
+from ycbb.api.methods import of_method, pair_of, readings_of, runs_of, takes_reading
 from ycbb.api.results import SUFFIXES, Result, Rows
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
@@ -20,8 +20,7 @@ from ycbb.core.warnings import joined, without_effect
 from ycbb.report import score_tables
 from ycbb.report.tables import Block
 from ycbb.scoring.accuracy import Accuracy
-from ycbb.scoring.adapting.reading import Reading, ReadingOptions
-from ycbb.scoring.analysis.parts import Request, analyse
+from ycbb.scoring.analysis.request import Request, analyse
 from ycbb.scoring.diagnosis.warnings import diagnosed, refuse_swapped
 from ycbb.scoring.evaluation import Evaluation, evaluate, evaluate_slots
 from ycbb.scoring.protocols import (
@@ -31,6 +30,7 @@ from ycbb.scoring.protocols import (
     protocol_for,
 )
 from ycbb.scoring.protocols.pointing import peaks
+from ycbb.scoring.reading.options import Reading, ReadingOptions
 from ycbb.scoring.targets import Targets
 
 if TYPE_CHECKING:
@@ -183,12 +183,12 @@ class Scorer:
 
         _check_draws(resamples, seed)
         suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
-        (a, b), names, readings = several.pair_of(a, b, reading)
+        (a, b), names, readings = pair_of(a, b, reading)
         first, second = self._evaluate(a, readings["A"]), self._evaluate(b, readings["B"])
         found = compare(first, second, resamples, seed)
         found.warnings[:0] = [
-            *(several.of_method(text, "A") for text in first.score.warnings),
-            *(several.of_method(text, "B", is_b=True) for text in second.score.warnings),
+            *(of_method(text, "A") for text in first.score.warnings),
+            *(of_method(text, "B", is_b=True) for text in second.score.warnings),
         ]
         drawing: bytes | str | None = None
         if suffix and suffix not in SUFFIXES:
@@ -228,15 +228,15 @@ class Scorer:
         `ious` are further thresholds. `out` is a .txt, .md, .tex, .csv or .json file. A setting for
         reading is one value for all methods, or a mapping by name.
         """
-        from ycbb.api.tabulating import tabulated
+        from ycbb.api.table import tabulated
         from ycbb.scoring.analysis.ranking import Ranking
 
         _check_draws(resamples, seed)
         if out and Path(out).suffix.lower() not in SUFFIXES:
             raise InputError(f"a table is written as {', '.join(SUFFIXES)}", file=out)
-        hit, runs = self._targets.protocol.hit, several.runs_of(methods)
+        hit, runs = self._targets.protocol.hit, runs_of(methods)
         thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
-        readings = several.readings_of(runs, reading)
+        readings = readings_of(runs, reading)
         result = tabulated(
             Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed),
             runs,

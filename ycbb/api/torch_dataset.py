@@ -5,10 +5,10 @@ from pathlib import Path
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
 from ycbb.baselines.features.store import Store
-from ycbb.baselines.loop.segments import SegmentDataset
+from ycbb.baselines.segment_dataset import SegmentDataset
 from ycbb.core.errors import InputError, listed
 from ycbb.core.splits import only_split
-from ycbb.video.finding import MediaFolder
+from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch import distributed
 
 from ycbb.core.errors import InputError, quoted
 
@@ -148,3 +149,12 @@ def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardwar
             if joins:
                 gc.collect()  # A finished DistributedDataParallel would keep the group too.
                 dist.destroy_process_group()
+
+
+def from_all_ranks(value: Any) -> list[Any]:
+    """In the order of the ranks. Every process must call it."""
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return [value]
+    values = [None] * distributed.get_world_size()
+    distributed.all_gather_object(values, value)
+    return values

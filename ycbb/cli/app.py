@@ -29,7 +29,7 @@ COMMANDS = {
     "table": ("scoring.table", "Score many methods and runs into a paper's table."),
     "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
     "submit": ("scoring.submit", "Check predictions and pack them for a leaderboard."),
-    "tasks": ("planning.tasks", "Deal captioned segments into annotation batches."),
+    "tasks": ("tasks.tasks", "Deal captioned segments into annotation batches."),
     "import-vatic": ("datasets.import_vatic", "Import VATIC dumps or its database."),
     "import-mturk": ("datasets.import_mturk", "Import Mechanical Turk results."),
     "convert": ("datasets.convert", "Convert annotations between formats."),
@@ -49,7 +49,7 @@ COMMANDS = {
     "predict": ("baselines.predict", "Predict boxes with a run or a named baseline."),
     "reproduce": ("baselines.reproduce", "Train and score every row of the results table."),
     "curve": ("baselines.curve", "Plot GroundeR's accuracy against the boxes it is given."),
-    "leaderboard": ("hosting.app", "Host a leaderboard in a plain folder."),
+    "leaderboard": ("leaderboard.app", "Host a leaderboard in a plain folder."),
 }
 # Each heading of `ycbb --help`, by the first command under it.
 _HEADINGS = {

@@ -1,6 +1,6 @@
-"""All that ycbb knows of a file format, as one value."""
+"""All that ycbb knows of a file format, as one value, and the table of formats."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ class Writer(Struct, frozen=True):
     """As it opens a sentence."""
     encode: Callable[[Dataset, Destination], bytes]
     holds: str | None
-    """Keys of `losses.contents`, with spaces between; None where nothing is ever lost."""
+    """Keys of `saving._contents`, with spaces between; None where nothing is ever lost."""
     suffixes: tuple[str, ...] = ()
     """Those that choose this format when none is named."""
     clip_suffix: str | None = None
@@ -70,3 +70,25 @@ def deferred(package: str, name: str) -> Callable[..., Any]:
     """A package's `module.function`, imported when called: recognising must not load pandas."""
     module, function = name.split(".")
     return lambda *values: getattr(import_module(f"{package}.{module}"), function)(*values)
+
+
+# Each has a tuple FORMATS. They are asked in this order, and imported only once they are asked.
+MODULES = (
+    "yc2bb",
+    "label_studio",
+    "mturk",
+    "stills",
+    "table",
+    "captions",
+    "cvat",
+    "neighbours",
+    "vatic",
+    "coco",
+    "mot",
+    "flickr30k",
+)
+
+
+def formats() -> Iterator[Format]:
+    for module in MODULES:
+        yield from import_module(f"ycbb.formats.{module}").FORMATS

@@ -19,8 +19,8 @@ from ycbb.core.progress import steps
 from ycbb.core.scaling import rescaled
 from ycbb.core.time import one_frame_a_second
 from ycbb.core.warnings import on_file
-from ycbb.formats import gathering, identity
-from ycbb.formats.building.progress_of_work import tidied
+from ycbb.formats import folders, identity
+from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.detection import detect
 from ycbb.formats.format import Format, Import
 from ycbb.formats.parsing.source import Hints, Source
@@ -67,7 +67,7 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
     parts, as_read, notes, joiners = dict[object, Dataset](), Counter[str](), list[str](), []
     manifest_at = cache(_manifest)
     given = manifest_at(how.manifest, read_bytes(how.manifest)) if how.manifest else None
-    files = gathering.sources(paths, how, notes)
+    files = folders.sources(paths, how, notes)
     for open_file in steps(files, "Reading files") if len(files) > 1 else files:
         for found, source in open_file():
             format_, manifest = detect(source), given

@@ -12,13 +12,13 @@ from ycbb.core.files import read_bytes, write_file, write_folder
 from ycbb.core.names import as_text, hash_of
 from ycbb.core.progress import steps
 from ycbb.core.warnings import Notice
+from ycbb.formats.parsing.models import validated
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.validation import validated
 from ycbb.formats.yc2bb import writer as yc2bb_writer
-from ycbb.leaderboard.judging import Scored, now, private_targets, scored_again
+from ycbb.leaderboard.entries import Scored, now, private_targets, scored_again
 from ycbb.leaderboard.records import FIGURES, RESAMPLES, Entry, ExactScores, Settings, Version
 from ycbb.leaderboard.transaction import PRIVATE, commit, locked
-from ycbb.publishing.layout import publishable
+from ycbb.publishing.public_copy import publishable
 from ycbb.scoring.targets import Targets, same_settings
 
 SETTINGS, PUBLIC = "leaderboard.json", "public.json"

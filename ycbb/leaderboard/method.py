@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from ycbb.core.names import as_text
+from ycbb.formats.parsing.models import Stored, validated
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.stored import Stored
-from ycbb.formats.parsing.validation import validated
 
 
 def _one_line(text: Any) -> Any:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
-from ycbb.formats.parsing.stored import Stored
+from ycbb.formats.parsing.models import Stored
 from ycbb.leaderboard.method import Line, Link, Method
 
 FIGURES = ("box_accuracy", "micro_box_accuracy", "query_accuracy", "pointing_accuracy")

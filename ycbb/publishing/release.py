@@ -28,8 +28,8 @@ from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
 from ycbb.publishing.details import DETAILS, Details, blank_form
 from ycbb.publishing.flat_tables import as_csv, release_tables
-from ycbb.publishing.layout import publishable
-from ycbb.publishing.splitting import SPLITS, Splits
+from ycbb.publishing.public_copy import publishable
+from ycbb.publishing.splits import SPLITS, Splits
 from ycbb.stats.summary import measure
 
 TEST_REFERENCE = "testing_reference.json"

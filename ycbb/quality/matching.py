@@ -13,7 +13,7 @@ from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.clustering import SAME_OBJECT_IOU, Linker
-from ycbb.quality.starting import SAME_BOX_PX, StartingBoxes
+from ycbb.quality.starting_boxes import SAME_BOX_PX, StartingBoxes
 
 _SAME_BOX_IOU = 0.9
 

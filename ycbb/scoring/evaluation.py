@@ -14,10 +14,10 @@ from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.scoring.accuracy import Accuracy, summarise
-from ycbb.scoring.adapting.reading import Reading
-from ycbb.scoring.coordinates import stated_scales
 from ycbb.scoring.outcomes import Outcomes, judge_candidates, judge_predictions, without_blanks
 from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.reading.coordinates import stated_scales
+from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.targets import Targets
 
 EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"

@@ -14,11 +14,11 @@ from ycbb.core.grouping import find
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
-from ycbb.scoring.adapting.reading import Reading
 from ycbb.scoring.diagnosis import signs
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols.standard import Protocol
+from ycbb.scoring.reading.options import Reading
 
 
 @dataclass(frozen=True, eq=False)

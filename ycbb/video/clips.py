@@ -10,8 +10,8 @@ from PIL import Image
 
 from ycbb.core.errors import InputError
 from ycbb.core.time import frame_time_s
-from ycbb.video.finding import IMAGE_SUFFIXES
 from ycbb.video.images import open_image
+from ycbb.video.media_folder import IMAGE_SUFFIXES
 
 _MOST_FPS, _LEAST_FPS, _LATEST_S = 120, 0.001, 1e6
 

@@ -6,6 +6,7 @@ Frame k of a segment shows the time `start + k + 0.5` seconds.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -13,13 +14,16 @@ from PIL import Image
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import write_file
 from ycbb.core.grouping import offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.names import frame_name
+from ycbb.core.progress import steps
 from ycbb.core.scaling import benchmark_size
 from ycbb.core.time import frame_time_s, timed_frames
 from ycbb.core.warnings import Notice
-from ycbb.video.finding import MediaFolder
-from ycbb.video.images import open_image
+from ycbb.video.images import as_jpeg, open_image
+from ycbb.video.media_folder import MediaFolder
 
 _ASPECT_TOLERANCE = 0.05
 
@@ -217,3 +221,20 @@ class FrameSource:
     def resized(self, video: int, picture: Image.Image) -> Image.Image:
         width, height = self.size(video, picture)
         return picture.resize((round(width), round(height)), Image.Resampling.BICUBIC)
+
+
+_QUALITY = 95
+
+
+def write_frames(source: FrameSource, folder: Path) -> Coverage:
+    """Each frame appears whole, so a killed run is completed by running it again."""
+    source.check_times()
+    dataset, coverage = source.dataset, source.coverage
+    for video in steps(range(len(dataset.videos)), "Writing frames"):
+        wanted = source.wanted(video)
+        coverage.frames_wanted += len(wanted)
+        for segment, frame, picture in source.pictures(video, wanted):
+            name = frame_name(*dataset.segment_keys[segment], frame)
+            write_file(folder / name, as_jpeg(source.resized(video, picture), _QUALITY))
+            coverage.frames += 1
+    return coverage

@@ -22,7 +22,7 @@ from ycbb.core.errors import InputError, listed
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION, split_name
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
-from ycbb.video.finding import MediaFolder
+from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
 
 _MOST_RANKING_LABELS, _MOST_WORKERS = 1000, 16

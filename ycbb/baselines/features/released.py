@@ -19,9 +19,9 @@ from ycbb.core.names import clip_name, hash_of, parse_frame_name
 from ycbb.core.progress import steps
 from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.formats.loading import load
-from ycbb.official import finding
+from ycbb.official import locations
 
-_ANNOTATIONS = {subset: name for name, subset in finding.SUBSETS.items()}
+_ANNOTATIONS = {subset: name for name, subset in locations.SUBSETS.items()}
 # The official download has this hash of sorted validation frame names, and this many sentences.
 _OFFICIAL = "0c1f9b05a79630bd", 10_337
 _MOST_FAULTS = 20
@@ -53,7 +53,9 @@ def import_features(pack: Path, store: Store, proposals: int) -> dict[str, Any]:
     pack = pack / "data" / "yc2" if (pack / "data" / "yc2").is_dir() else pack
     present = [name for name in _ANNOTATIONS if (pack / "roi_pooled_feat" / name).is_dir()]
     if not present:
-        remedy = f"It holds annotations/, roi_box/ and roi_pooled_feat/SPLIT/, from {finding.SITE}."
+        remedy = (
+            f"It holds annotations/, roi_box/ and roi_pooled_feat/SPLIT/, from {locations.SITE}."
+        )
         raise InputError("this is not the official download", file=pack, remedy=remedy)
     parts = {name: _part(pack, name) for name in present}
     manifest = Manifest(

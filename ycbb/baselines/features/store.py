@@ -32,8 +32,8 @@ from ycbb.core.names import hash_of, plain_name, safe_name
 from ycbb.core.splits import split_name
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load, read_source
+from ycbb.formats.parsing.models import Stored
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.stored import Stored
 from ycbb.formats.yc2bb import writer as yc2bb_writer
 
 RELEASED = "released"

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from ycbb.baselines.features.feature_bank import FeatureBank
+from ycbb.baselines.features.phrases import resolved_names
 from ycbb.baselines.features.queries import Queries
-from ycbb.baselines.features.referring import resolved_names
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models.corpus import Scoring, slot_scores
 from ycbb.baselines.models.settings import Settings

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ycbb.core.errors import InputError, quoted
+from ycbb.formats.parsing.models import validated
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.validation import validated
 
 RANKING_MODELS = ("dvsa", "loss-weighting", "object-interaction", "full")
 TRAINED_MODELS = ("grounder", *RANKING_MODELS)

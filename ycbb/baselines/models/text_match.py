@@ -9,9 +9,8 @@ from torch import Tensor
 
 from ycbb.baselines.features.detectors.base import PLAIN_PROMPT, load_detector, logits
 from ycbb.baselines.features.feature_bank import FeatureBank
-from ycbb.baselines.features.phrases import phrases_of
+from ycbb.baselines.features.phrases import phrases_of, resolved_names
 from ycbb.baselines.features.queries import Queries
-from ycbb.baselines.features.referring import resolved_names
 from ycbb.baselines.features.store import Split
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models.corpus import box_fractions, slot_scores

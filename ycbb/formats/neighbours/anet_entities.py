@@ -18,7 +18,6 @@ from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.neighbours import ANET_SPLITS
-from ycbb.formats.neighbours.companions import optional_companion
 from ycbb.formats.parsing.json_documents import converted, parse_json_as
 from ycbb.formats.parsing.source import Source
 
@@ -99,7 +98,7 @@ def _each_segment(
 
 def read_reference(source: Source) -> Dataset:
     rows, subsets = _Rows(), dict[str, str]()
-    if side := optional_companion(source, ANET_SPLITS):
+    if side := source.neighbour(ANET_SPLITS):
         splits = parse_json_as(side, dict[str, list[str]])
         subsets = {video: name for name, videos in splits.items() for video in videos}
     for name, given in parse_json_as(source, _Reference).annotations.items():

@@ -7,7 +7,6 @@ import msgspec
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import named
 from ycbb.formats.neighbours import YOUTUBE_SIZES
-from ycbb.formats.neighbours.companions import optional_companion
 from ycbb.formats.neighbours.timed_boxes import Span, from_spans
 from ycbb.formats.parsing.json_documents import converted, parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source
@@ -40,7 +39,7 @@ def read(source: Source) -> Dataset:
             boxes = {second: box for _, (second, _, box) in run}
             spans.append(Span(video, min(boxes), max(boxes), step, boxes, step))
     sizes = {}
-    if side := optional_companion(source, YOUTUBE_SIZES):
+    if side := source.neighbour(YOUTUBE_SIZES):
         stated = parse_json_as(side, dict[str, tuple[float, float]])
         sizes = {video: side.size(*size, named("video", video)) for video, size in stated.items()}
     return from_spans(source, "GroundingYouTube", spans, sizes)

@@ -6,7 +6,6 @@ from typing import Any
 from ycbb.core.dataset import Dataset
 from ycbb.core.grouping import rank_in_group
 from ycbb.formats.neighbours import INTERACTION_BOXES, INTERACTION_SEGMENTS
-from ycbb.formats.neighbours.companions import companion
 from ycbb.formats.neighbours.timed_boxes import Span, from_spans
 from ycbb.formats.parsing.json_documents import converted
 from ycbb.formats.parsing.pickles import parse_pickle
@@ -26,7 +25,7 @@ def resembles(source: Source) -> bool:
 def read(source: Source) -> Dataset:
     """From either file. A second that two segments share is in both, and so counts twice."""
     is_segments = isinstance(parse_pickle(source), set)
-    other = companion(source, INTERACTION_BOXES if is_segments else INTERACTION_SEGMENTS)
+    other = source.needed_neighbour(INTERACTION_BOXES if is_segments else INTERACTION_SEGMENTS)
     of_boxes, of_segments = (other, source) if is_segments else (source, other)
     boxes = _parsed(of_boxes, dict[str, dict[int, tuple[float, float, float, float]]])
     seconds, spans = {video: sorted(own) for video, own in boxes.items()}, []

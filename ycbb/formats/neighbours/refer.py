@@ -20,7 +20,6 @@ from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.neighbours import REFER_INSTANCES, refs_in
-from ycbb.formats.neighbours.companions import companion
 from ycbb.formats.parsing.json_documents import converted, parse_json_as
 from ycbb.formats.parsing.pickles import parse_pickle
 from ycbb.formats.parsing.source import Source
@@ -73,7 +72,7 @@ def read_folder(source: Source) -> Dataset:
 
 def read(source: Source) -> Dataset:
     refs = converted(source, parse_pickle(source), list[_Ref])
-    side = companion(source, REFER_INSTANCES)
+    side = source.needed_neighbour(REFER_INSTANCES)
     instances = parse_json_as(side, _Instances)
     stems, notes = named_apart(side.file, [image.file_name for image in instances.images])
     images = {image.id: (s, image) for s, image in zip(stems, instances.images, strict=True)}

@@ -87,6 +87,16 @@ class Source:
             return "folder"
         return next((k for k, start in _SYNTAXES.items() if re.match(start, self.head)), "text")
 
+    def neighbour(self, name: str) -> "Source | None":
+        """A file that a benchmark keeps beside its annotations."""
+        data = self.beside(name)
+        return None if data is None else Source(str(Path(self.file).with_name(name)), data)
+
+    def needed_neighbour(self, name: str) -> "Source":
+        if found := self.neighbour(name):
+            return found
+        raise self.error(f"it cannot be read without {name}", remedy="Put that file beside it.")
+
     def error(
         self, cause: str, place: str | None = None, remedy: str | None = None
     ) -> ContentError:

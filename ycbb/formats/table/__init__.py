@@ -6,8 +6,7 @@ from ycbb.core.files import decode
 from ycbb.formats.format import Format, Writer, deferred
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.table.columns import is_header
-from ycbb.formats.table.records import PLURALS
+from ycbb.formats.table.columns import PLURALS, is_header
 
 _HOLDS = (
     "labels names fractions outside occluded generated scores attributes polygons extras workers "

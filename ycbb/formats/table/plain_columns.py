@@ -19,7 +19,7 @@ from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.table.columns import BOX_KEYS, SIDES
 from ycbb.formats.table.replies import SUGGESTIONS, with_reply_boxes
-from ycbb.formats.table.timing import with_frames
+from ycbb.formats.table.times import with_frames
 
 _Four = tuple[float, float, float, float]
 

@@ -18,8 +18,8 @@ from ycbb.core.origin import Origin
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import fold
 from ycbb.core.warnings import on_file
+from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.building.lookalikes import lookalike_warnings
-from ycbb.formats.building.progress_of_work import tidied
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.json_documents import (
     REJECTED,
@@ -30,9 +30,15 @@ from ycbb.formats.parsing.json_documents import (
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Hints, Place, Source
 from ycbb.formats.parsing.spreadsheet_text import guarded
-from ycbb.formats.table.columns import BOX_KEYS, SIDES, aliases_for, is_header
+from ycbb.formats.table.columns import (
+    BOX_KEYS,
+    NESTING_KEYS,
+    SIDES,
+    aliases_for,
+    flattened,
+    is_header,
+)
 from ycbb.formats.table.plain_columns import in_plain_columns
-from ycbb.formats.table.records import NESTING_KEYS, flattened
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")

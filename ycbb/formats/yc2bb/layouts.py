@@ -6,8 +6,8 @@ from pydantic import Field
 
 from ycbb.core.errors import named
 from ycbb.core.limits import MAX_SEGMENT, check_slots
+from ycbb.formats.parsing.models import validated
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.validation import validated
 from ycbb.formats.yc2bb import schema
 
 

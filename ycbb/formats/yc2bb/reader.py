@@ -120,10 +120,10 @@ def _video(source: Source, video_id: str, content: Any) -> structs.Video[Any]:
             content = parse_json(Source(source.file, bytes(content)))
         except ContentError:
             content = parse_json(source)["database"][video_id]  # Fails, with the true line.
-    from ycbb.formats.parsing.validation import validated
-    from ycbb.formats.yc2bb import layouts as yc2bb_layouts, schema
+    from ycbb.formats.parsing.models import validated
+    from ycbb.formats.yc2bb import layouts, schema
 
-    content = yc2bb_layouts.in_current_layout(content, video_id, source)
+    content = layouts.in_current_layout(content, video_id, source)
     with suppress(msgspec.ValidationError):
         return msgspec.convert(content, structs.Video[structs.OfficialBox])
     model = validated(schema.Video, content, source, ("database", video_id))

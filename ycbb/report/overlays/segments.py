@@ -22,8 +22,8 @@ from ycbb.core.scaling import WIDTH_PX
 from ycbb.report.colours import SKY, VERMILION, YELLOW
 from ycbb.report.overlays import sheets
 from ycbb.report.overlays.panels import Mark, Note, Panel, object_colour
-from ycbb.scoring.coordinates import Coordinates
 from ycbb.scoring.outcomes import Outcomes
+from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.video.sampling import FrameSource, stored_size
 
 _FRAMES_A_SEGMENT, _FILM_FPS, _LARGEST = 4, 2, (960, 960)

@@ -13,9 +13,9 @@ from ycbb.core.arrays import Floats, Ints
 from ycbb.core.geometry import has_area, iou, is_finite, scaled
 from ycbb.core.grouping import rank_in_group
 from ycbb.core.scaling import scale_between
-from ycbb.scoring.coordinates import ORDERS, Coordinates, stated_scales
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.reading.coordinates import ORDERS, Coordinates, stated_scales
 from ycbb.scoring.targets import Targets
 
 _TIMING_SAMPLE, _VERDICT_SAMPLE, _RANKING_SAMPLE = 8000, 3000, 500

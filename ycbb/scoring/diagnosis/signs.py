@@ -11,11 +11,11 @@ from ycbb.core.errors import counted, listed
 from ycbb.core.geometry import is_finite
 from ycbb.core.scaling import sizes_in
 from ycbb.core.warnings import on_result
-from ycbb.scoring.adapting.reading import Reading
-from ycbb.scoring.adapting.timing import likely_rate
 from ycbb.scoring.outcomes import without_blanks
 from ycbb.scoring.pairing import Pairing, nameless
 from ycbb.scoring.protocols.standard import STANDARD, Protocol
+from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.reading.rates import likely_rate
 
 Advice = tuple[str, Reading] | None
 """What was seen, and the convention that allows for it."""

@@ -9,12 +9,12 @@ from ycbb.core.arrays import take_or
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.warnings import on_result
 from ycbb.scoring.accuracy import box_accuracy
-from ycbb.scoring.adapting.reading import Reading
-from ycbb.scoring.coordinates import Coordinates, stated_scales
 from ycbb.scoring.diagnosis import conventions, signs
 from ycbb.scoring.evaluation import Evaluation, in_effect
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.reading.coordinates import Coordinates, stated_scales
+from ycbb.scoring.reading.options import Reading
 
 _MOST_OUTSIDE = 0.1
 

@@ -1,0 +1,134 @@
+"""Starting an annotation campaign from captions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ycbb.api import inputs
+from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.results import Result
+from ycbb.campaign import tasks
+from ycbb.core.benchmark import vocabulary_of
+from ycbb.core.errors import InputError, counted
+from ycbb.core.files import decode, protecting_inputs
+from ycbb.core.guard import Authorship, write_editable
+from ycbb.core.names import clip_name
+from ycbb.core.splits import only_split
+from ycbb.core.suffixes import suffix_of
+from ycbb.formats import manifest
+from ycbb.formats.format import Import
+from ycbb.formats.parsing.source import Hints
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+
+
+@protecting_inputs()
+def draft_vocabulary(
+    captions: Data, top: int, *, out: StrPath | None = None, split: str | None = None
+) -> Result:
+    """The `top` most frequent nouns of the sentences, as a vocabulary to edit."""
+    inputs.check_range(1, top=top)
+    dataset = only_split(opened(captions), split)
+    draft = tasks.draft_vocabulary(dataset, top)
+    lines = _lines_of(draft)
+
+    def recognise(_: str, old: bytes) -> Authorship:
+        """An earlier release's draft is what these captions give for as many classes."""
+        found = decode(old, str(out), has_blobs=True).splitlines()
+        is_draft = found == _lines_of(tasks.draft_vocabulary(dataset, len(found)))
+        return Authorship.PROBABLY_OURS if is_draft else Authorship.EDITED
+
+    if out:
+        suffix_of(out, (".txt", ".csv"), "a vocabulary")
+        content = "".join(f"{line}\n" for line in lines).encode()
+        write_editable(Path(out), content, recognise, "vocabulary")
+        wrote = f"Wrote {counted(len(draft), 'class')} to {out}."
+        lines = [f"{wrote} Edit it, then pass it as `vocabulary=`."]
+    rows = [{"forms": forms, "count": count} for forms, count in draft]
+    facts = {"classes": [forms for forms, _ in draft]}
+    return Result(facts, lines, table=rows).noting(dataset.warnings)
+
+
+def _lines_of(draft: Sequence[tuple[Sequence[str], int]]) -> list[str]:
+    return [f"{', '.join(forms)}  # {count}" for forms, count in draft]
+
+
+@protecting_inputs()
+def plan_tasks(
+    captions: Data,
+    *,
+    out: StrPath | None = None,
+    gold: Data | None = None,
+    batch_size: int = 100,
+    split: str | None = None,
+    vocabulary: StrPath | None = None,
+    seed: int = 0,
+) -> Result:
+    """Deal the segments that name a vocabulary word into batches. `out` is the manifest."""
+    inputs.check_range(1, batch_size=batch_size)
+    dataset, clips = only_split(opened(captions), split), None if gold is None else opened(gold)
+    plan = tasks.plan(dataset, vocabulary_of(dataset, vocabulary), batch_size, clips, seed)
+    rows = [{"file": clip_name(row["video"], row["segment"]) + ".txt", **row} for row in plan]
+    if out:
+        suffix_of(out, (".csv", ".txt"), "a manifest")
+        content = rows_to_csv(rows).encode()
+        write_editable(Path(out), content, manifest.recogniser(content), "manifest")
+    batches = sum(row["gold"] for row in rows)
+    dealt = f"{counted(len(rows) - batches, 'task')} in {counted(batches, 'batch')}"
+    lines = [f"Wrote {out}: " * bool(out) + f"{dealt}, each with a gold clip."]
+    if gold is None:
+        lines.append(
+            "Annotate the rows marked gold yourself; they are what workers are checked against."
+        )
+    facts = {"segments": len(rows), "tasks": len(rows) - batches, "batches": batches}
+    warnings = [*dataset.warnings, *(clips.warnings if clips else ())]
+    return Result(facts, lines, table=rows).noting(warnings)
+
+
+@protecting_inputs()
+def bundle_tasks(
+    captions: Data,
+    videos: StrPath,
+    out: StrPath,
+    *,
+    to: str,
+    gold: Data | None = None,
+    copies: int = 1,
+    start_from: Data | None = None,
+    queue: StrPath | None = None,
+    batch_size: int = 100,
+    split: str | None = None,
+    vocabulary: StrPath | None = None,
+    seed: int = 0,
+) -> Result:
+    """Plan the batches, and write all that the tool `to` needs: cvat or label-studio.
+
+    `start_from` has boxes for workers to correct. With `queue`, from a merge, the tasks are that
+    queue's, for its verifiers. Calling again cuts only the clips that are not there yet.
+    """
+    from ycbb.campaign import bundle, review_queue
+
+    inputs.check_range(1, batch_size=batch_size)
+    inputs.check_range(1, 100, copies=copies)
+    if queue and gold is not None:
+        raise InputError("verifiers get no gold clips", remedy="Leave out `gold=` or `queue=`.")
+    whole = opened(captions)
+    classes = vocabulary_of(whole, vocabulary)
+    dataset = only_split(whole, split)
+    if queue and start_from is None:
+        start_from = review_queue.release_beside(Path(queue))
+    how = Import(hints=Hints(dataset, classes))
+    made = bundle.make(
+        bundle.Order(
+            captions=dataset,
+            videos=Path(videos),
+            folder=Path(out),
+            tool=to,
+            vocabulary=classes,
+            gold=None if gold is None else opened(gold, Import(captions=whole)),
+            start=None if start_from is None else opened(start_from, how),
+            queue=Path(queue) if queue else None,
+            copies=copies,
+            batch_size=batch_size,
+            seed=seed,
+        )
+    )
+    return Result(made.facts, made.lines, bool(made.rows), table=made.rows)

@@ -1,1 +1,0 @@
-"""Pieces for a user's own training loop."""

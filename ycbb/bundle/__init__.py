@@ -1,1 +1,0 @@
-"""All that an annotation tool needs for a campaign, in one folder."""

@@ -1,0 +1,250 @@
+"""Deal, cut and write a bundle."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ycbb.campaign import instructions, review_queue, starting_boxes
+from ycbb.campaign.batches import Row, deal, earlier_rows, in_batches, key_of, only, usable_gold
+from ycbb.campaign.clips import Cutter
+from ycbb.campaign.tasks import with_words
+from ycbb.campaign.tools import TOOLS, Handout, Tool
+from ycbb.core.arrays import present
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.files import write_file, write_files
+from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
+from ycbb.core.names import clip_name, safe_name
+from ycbb.core.progress import steps
+from ycbb.core.tables import GOLD, Answers
+from ycbb.core.vocabulary import Vocabulary, fold
+from ycbb.formats import manifest
+from ycbb.formats.building.stamps import Card, Stamp
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.formats.yc2bb.writer import encode
+
+
+@dataclass(frozen=True)
+class Order:
+    """`ycbb.bundle_tasks` explains each."""
+
+    captions: Dataset
+    videos: Path
+    folder: Path
+    tool: str
+    vocabulary: Vocabulary
+    gold: Dataset | None
+    start: Dataset | None
+    queue: Path | None
+    copies: int
+    batch_size: int
+    seed: int
+
+    @property
+    def home(self) -> Path:
+        """Of all but the clips, which a review shares with its campaign."""
+        return self.folder / review_queue.FOLDER if self.queue else self.folder
+
+
+@dataclass(frozen=True)
+class Made:
+    rows: list[Row]
+    facts: dict[str, Any]
+    lines: list[str]
+
+
+def make(order: Order) -> Made:
+    if (tool := TOOLS.get(order.tool.lower().replace("_", "-"))) is None:
+        cause = f"there is no tool {quoted(order.tool)}"
+        raise InputError(cause, remedy=f"Choose one with `to=`: {', '.join(TOOLS)}.")
+    if order.folder.is_file():
+        raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
+    clips, gold = _bare_clips(order), order.gold
+    warnings = [*order.captions.warnings, *(gold.warnings if gold else ())]
+    if order.gold is not None:
+        gold, unfair = usable_gold(order.gold, clips, order.vocabulary)
+        warnings += unfair
+        unusable = set(order.gold.segment_keys) - set(gold.segment_keys)
+        clips = only(clips, set(clips.segment_keys) - unusable)
+    cutter = Cutter(clips, order.videos, order.folder)
+    as_stills = bool((cutter.source.frame_counts <= 1).all())
+    earlier = [] if order.queue else earlier_rows(order.home / manifest.NAME)
+    try:
+        rows = _dealt_and_cut(order, cutter, earlier, gold, as_stills or not tool.plays_video)
+    except InputError as error:
+        remedy = " ".join(filter(None, (error.remedy, *warnings, *cutter.coverage.passed_over())))
+        raise InputError(error.cause, file=error.file, place=error.place, remedy=remedy) from None
+    coverage = cutter.coverage
+    faults = {kind: getattr(coverage, kind) for kind in ("missing", "short", "broken")}
+    lines = [f"{kind}: {name}" for kind, names in faults.items() for name in names]
+    if rows:
+        warnings += _write(order, tool, cutter, rows, as_stills)
+    if cutter.failed:
+        warnings.append(
+            f"Left out {counted(len(cutter.failed), 'segment')} of videos that are missing, short "
+            "or broken. Mend those and run this again to add them."
+        )
+    golds, batches = sum(row["gold"] for row in rows), {row["batch"] for row in rows}
+    if not order.queue and (bare := batches - {row["batch"] for row in rows if row["gold"]}):
+        warnings.append(f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody.")
+    facts = {"segments": len(rows), "tasks": len(rows) - golds, "batches": len(batches)}
+    facts |= {"gold": golds, "copies": order.copies, "reused": cutter.reused}
+    lines += _account(order, tool, facts, bool(earlier)) if rows else ["No clip could be cut."]
+    warnings = list(dict.fromkeys([*warnings, *coverage.warnings]))
+    return Made(rows, {**facts, **faults, "warnings": warnings}, lines)
+
+
+def _bare_clips(order: Order) -> Dataset:
+    """The segments of the captions and of the gold, without their boxes."""
+    for each in (order.captions, order.gold, order.start):
+        if each is not None and len(other := each.videos.fps[np.abs(each.videos.fps - 1) > 0]):
+            cause = f"it has {other[0]:g} frames a second, and a bundle has one"
+            remedy = f"Convert it with `fps={other[0]:g}` first."
+            raise InputError(cause, file=each.origin.file, remedy=remedy)
+    parts = [order.captions]
+    if (gold := order.gold) is not None:
+        # Its clips are cut like any other, and the checks scale between sizes.
+        own = gold.segments_in(order.captions) < 0
+        videos = gold.videos.but(width=np.nan, height=np.nan)
+        parts.append(gold.but(videos=videos).select(segments=own))
+    clips = combine([each.select(answers=np.zeros(len(each.answers), bool)) for each in parts])
+    segments = clips.segments
+    # Boxes may stop before their segment does, so its times count first.
+    frames = np.where(segments.end_s - segments.start_s >= 0.5, 0, segments.frames)
+    return clips.but(segments=segments.but(frames=frames), origin=order.captions.origin)
+
+
+def _dealt_and_cut(
+    order: Order, cutter: Cutter, earlier: list[Row], gold: Dataset | None, as_frames: bool
+) -> list[Row]:
+    """Only cutting shows that a video is broken, so the rest are dealt again until none fails."""
+    clips, words = cutter.clips, order.vocabulary
+    queued = review_queue.queued_rows(order.queue, clips, words) if order.queue else None
+    while True:
+        if queued is None:
+            available = set(clips.segment_keys) - cutter.failed
+            rows = deal(clips, available, earlier, gold, words, order.batch_size, order.seed)
+        else:
+            rows = [row for row in queued if key_of(row) not in cutter.failed]
+        if not rows and not cutter.failed:
+            cause = "no sentence that names a vocabulary word is left to annotate"
+            raise InputError(cause, file=clips.origin.file, remedy="Check `vocabulary=`.")
+        if not (waiting := sorted(set(map(key_of, rows)) - cutter.done.keys())):
+            return rows
+        for key in steps(waiting, "Cutting clips"):
+            cutter.cut(key, as_frames)
+
+
+def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool) -> list[str]:
+    """Returns warnings."""
+    clips = _as_cut(cutter, rows)
+    words, start, warnings = _words(order, clips), clips, list[str]()
+    if order.start is not None:
+        start, warnings = starting_boxes.fitted(order.start, clips, words, order.vocabulary)
+        golds = {key_of(row) for row in rows if row["gold"]}
+        warnings += starting_boxes.telling_gold(start, [key in golds for key in clips.segment_keys])
+
+    def card(row: Row, batch: str) -> Card:
+        segment = clips.segment_rows[key_of(row)]
+        # The builder draws the gold from nothing, or it would lean towards the model.
+        given = start.one_answer(segment) if batch != GOLD else None
+        given = given if given is not None and len(given.boxes) else None
+        stamp = Stamp.of(clips, segment, batch=batch, prefilled=given is not None)
+        return Card(stamp, row["marked"], words[segment], given)
+
+    dealt = in_batches(rows, None if order.queue else order.seed)
+    known = set(() if order.gold is None else order.gold.segment_keys)
+    if undrawn := [row for row in rows if row["gold"] and key_of(row) not in known]:
+        dealt[GOLD] = undrawn
+    handout = Handout(
+        order.home,
+        {batch: [card(row, batch) for row in own] for batch, own in dealt.items()},
+        order.copies,
+        as_stills,
+        instructions.sections(tool.steps(as_stills), order.start is not None, bool(order.queue)),
+        start,
+        lambda card: cutter.files((card.stamp.video, card.stamp.segment), True),
+    )
+    listing = [
+        {"file": clip_name(*key_of(row)) + ".txt", **row}
+        | cutter.done[key_of(row)].model_dump(include={"frames", "width", "height"})
+        for row in rows
+    ]
+    texts = {
+        "instructions.html": instructions.as_page(handout.told),
+        **dict(tool.editable(handout)),
+    }
+    files = {name: text.encode() for name, text in texts.items()}
+    files[manifest.NAME] = rows_to_csv(listing).encode()
+    evidence = Guard(order.home, order.home / FOLDER_RECORD, _recogniser(files)).evidence(files)
+    tool.write(handout)
+    if order.start is not None:
+        write_file(order.home / starting_boxes.NAME, encode(start))
+    write_files([*evidence.items(), *((order.home / name, data) for name, data in files.items())])
+    ours = {safe_name(batch) for batch in dealt}
+    found = (*order.home.glob("*/tasks.json"), *order.home.glob("*/copy1.zip"))
+    if stale := sorted({path.parent.name for path in found} - ours):
+        warnings.append(f"{order.home} also holds batches of an earlier run: {listed(stale)}.")
+    return warnings
+
+
+def _recogniser(files: dict[str, bytes]) -> Recogniser:
+    """An earlier release's files may differ from these in its version and the number of copies."""
+    settings = re.compile(rb'ycbb [0-9][0-9.]*|"maximum_annotations": [0-9]+')
+
+    def recognise(name: str, old: bytes) -> Authorship:
+        if name == manifest.NAME:
+            return manifest.recogniser(files[name])(name, old)
+        is_alike = settings.sub(b"", old) == settings.sub(b"", files[name])
+        return Authorship.PROBABLY_OURS if is_alike else Authorship.EDITED
+
+    return recognise
+
+
+def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
+    """With each clip's size and length, and an empty answer. A subset could betray the gold."""
+    clips = only(cutter.clips, set(map(key_of, rows)))
+    cuts, size = [cutter.done[key] for key in clips.segment_keys], clips.videos.size
+    size[clips.segments.video] = [(cut.width, cut.height) for cut in cuts]
+    return assemble(
+        clips.videos.but(width=size[:, 0], height=size[:, 1], recipe=None, subset=None),
+        clips.segments.but(frames=[cut.frames for cut in cuts]),
+        Answers.of(segment=np.arange(len(cuts))),
+        clips.tracks,
+        clips.boxes,
+    )
+
+
+def _words(order: Order, clips: Dataset) -> list[list[str]]:
+    """For each clip, one word of each class. A verifier also gets those that workers used."""
+    found: list[dict[str, str]] = [{} for _ in range(len(clips.segments))]
+    for segment, mentions in with_words(clips, order.vocabulary).items():
+        for each in mentions:
+            word = clips.segments.sentence[segment][each.start : each.end]
+            found[segment].setdefault(each.name, fold(word))
+    if order.queue and (start := order.start) is not None:
+        segments, labels = start.segments_in(clips)[start.track_segment], start.tracks.label
+        for track in np.flatnonzero((segments >= 0) & present(labels)):
+            found[segments[track]].setdefault(
+                order.vocabulary.name_of(labels[track]), labels[track]
+            )
+    return [list(own.values()) for own in found]
+
+
+def _account(order: Order, tool: Tool, facts: dict[str, int], is_resumed: bool) -> list[str]:
+    dealt = f"{counted(facts['tasks'], 'task')} and {counted(facts['gold'], 'gold clip')}"
+    lines = [
+        f"Wrote {order.home} for {tool.title}: {dealt} in {counted(facts['batches'], 'batch')}, "
+        f"for {counted(order.copies, 'answer')} each."
+    ]
+    if facts["reused"]:
+        lines.append(f"{counted(facts['reused'], 'clip')} had been cut already.")
+    if is_resumed:
+        lines.append(f"Tasks keep their batches. To deal them anew, delete {manifest.NAME}.")
+    if facts["gold"] and order.gold is None:
+        lines.append(f"Annotate the batch named {GOLD} yourself; its export is the gold.")
+    return [*lines, tool.advice]

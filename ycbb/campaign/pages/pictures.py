@@ -1,0 +1,77 @@
+"""The frames that a campaign's pages draw on, from folders of frames or of videos."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted, listed
+from ycbb.core.progress import steps
+from ycbb.video.images import as_jpeg
+from ycbb.video.media_folder import MediaFolder
+from ycbb.video.sampling import FrameSource
+
+Place = tuple[str, int, int]
+"""Video, segment and frame."""
+_QUALITY = 75
+
+
+@dataclass(frozen=True)
+class Picture:
+    jpeg: bytes
+    size: tuple[float, float]
+    """What the boxes' coordinates refer to."""
+
+
+class Pictures:
+    """A frame is looked for in each folder, under each of the names that `datasets` give it."""
+
+    def __init__(self, datasets: Sequence[Dataset], folders: Sequence[Path]) -> None:
+        media = list(map(MediaFolder, folders))
+        self._sources = [FrameSource(dataset, each) for each in media for dataset in datasets]
+        self._notes: list[str] = []
+        for source in self._sources:
+            source.check_times()
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self._sources)
+
+    @property
+    def warnings(self) -> list[str]:
+        decoding = (text for source in self._sources for text in source.coverage.warnings)
+        broken = dict.fromkeys(name for source in self._sources for name in source.coverage.broken)
+        return list(
+            dict.fromkeys(
+                [*self._notes, *decoding, *[f"Could not read {listed(broken)}."] * bool(broken)]
+            )
+        )
+
+    def load(self, places: Iterable[Place], side_px: int) -> dict[Place, Picture]:
+        wanted, found = list(dict.fromkeys(places)), dict[Place, Picture]()
+        for source in self._sources:
+            dataset, by_video = source.dataset, defaultdict(list)
+            for video, number, frame in wanted:
+                # A lone segment goes by the gold's name too.
+                segment = dataset.segment_rows.get((video, number), 0)
+                if (video, number, frame) not in found:
+                    by_video[dataset.segments.video[segment]].append(
+                        ((segment, frame), (video, number, frame))
+                    )
+            for row, pairs in steps(by_video.items(), "Reading frames"):
+                place_of = dict(pairs)
+                for segment, frame, image in source.pictures(row, list(place_of)):
+                    width, height = source.size(row, image)
+                    image.thumbnail((side_px, side_px))
+                    found[place_of[segment, frame]] = Picture(
+                        as_jpeg(image, _QUALITY), (float(width), float(height))
+                    )
+        if self._sources and (absent := [place for place in wanted if place not in found]):
+            video, number, frame = absent[0]
+            self._notes.append(
+                f"No picture was found for {counted(len(absent), 'frame')}, such as video "
+                f"{video}, segment {number}, frame {frame}. Frames are named VIDEO_SS_FFFF.jpg or "
+                "VIDEO.jpg, and videos VIDEO.mp4."
+            )
+        return found

@@ -1,0 +1,139 @@
+"""From the paths that a user gives to the files to read: folders and zips are opened."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any
+
+from msgspec import Struct
+
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import declared_outputs, read_bytes
+from ycbb.core.warnings import on_file
+from ycbb.formats.detection import matching_format
+from ycbb.formats.format import Import, formats
+from ycbb.formats.parsing.source import Source
+
+MANIFEST = "manifest.csv"
+_SUFFIXES = ".txt .xml .json .jsonl .manifest .mat .sql .csv .tsv .pkl .zip"
+_OUR_PAGE = b"Made with ycbb"
+
+
+class Input(Struct, frozen=True):
+    path: Path
+    """A zip's member has a path as if the zip were a folder."""
+    root: Path | None
+    """The folder that the user gave, if it was found in one."""
+    read: Callable[[Path], bytes | None]
+    """Its own bytes or a neighbour's, or None where there is no such file."""
+    manifest: Path | None = None
+    manifest_data: bytes = b""
+
+
+def _from_disk(path: Path) -> bytes | None:
+    return read_bytes(path) if path.is_file() else None
+
+
+def _manifest_in(folder: Path, read: Callable[[Path], bytes | None]) -> tuple[Any, ...]:
+    data = read(folder / MANIFEST)
+    return () if data is None else (folder / MANIFEST, data)
+
+
+def sources(
+    paths: Sequence[Path], how: Import, notes: list[str]
+) -> list[Callable[[], Iterator[tuple[Input, Source]]]]:
+    """For each file, once, a call that reads it: as one source, or as a zip's several."""
+    inputs: dict[Path, Input] = {}
+    for path in paths:
+        if path.is_dir() and not matching_format(Source(str(path), b"")):
+            own = _manifest_in(path, _from_disk)
+            found = [Input(p, path, _from_disk, *own) for p in _in_folder(path, how, notes)]
+        else:
+            found = [Input(path, None, _from_disk)]
+        for each in found:
+            inputs.setdefault(each.path.resolve(), each)
+    return [partial(_opened, each, how, notes) for each in inputs.values()]
+
+
+def _opened(given: Input, how: Import, notes: list[str]) -> Iterator[tuple[Input, Source]]:
+    def source_of(each: Input, data: bytes) -> tuple[Input, Source]:
+        beside = lambda name: each.read(Path(os.path.normpath(each.path.parent / name)))  # noqa: E731
+        return each, Source(str(each.path), data, how.hints, beside)
+
+    whole = source_of(given, b"" if given.path.is_dir() else read_bytes(given.path))
+    if whole[1].syntax != "zip" or matching_format(whole[1]):
+        yield whole
+        return
+    from ycbb.formats.parsing.archives import read_zip
+
+    members = read_zip(whole[1], lambda path: _is_annotation(path) or path.suffix == ".ini")
+    files = {given.path / name: data for name, data in members}
+    if given.path / "[Content_Types].xml" in files:
+        cause = "this is an Office document, such as an Excel workbook, which ycbb does not read"
+        raise InputError(cause, file=given.path, remedy="Save the sheet as CSV.")
+    own = _manifest_in(given.path, files.get) or (given.manifest, given.manifest_data)
+    for path in _wanted(given.path, sorted(set(files) - {given.path / MANIFEST}), notes):
+        yield source_of(Input(path, given.root, files.get, *own), files[path] or b"")
+
+
+def _is_annotation(path: PurePath) -> bool:
+    return path.suffix.lower() in _SUFFIXES.split() and path.stem.lower() != "readme"
+
+
+def _in_folder(root: Path, how: Import, notes: list[str]) -> list[Path]:
+    """What ycbb writes or has written below the folder is no input."""
+    top, found = root.resolve(), sorted(path for path in root.rglob("*") if path.is_file())
+    outputs = {path.resolve() for path in (*how.leave_out, *declared_outputs())}
+    outputs = {path for path in outputs if top in path.parents} | {top / MANIFEST}
+    reports = [p.parent for p in found if p.name == "index.html" and _OUR_PAGE in p.read_bytes()]
+    outputs |= {folder.resolve() for folder in reports} - {top}
+
+    def is_output(path: Path) -> bool:
+        real = path.resolve()
+        return real in outputs or not outputs.isdisjoint(real.parents)
+
+    found = [
+        path for path in found if not is_output(path) and not path.name.endswith(".review.csv")
+    ]
+    wanted = _wanted(root, found, notes)
+    ours = [path for path in wanted if path.suffix == ".json" and _is_ours(path)]
+    if not ours or len(ours) == len(wanted):
+        return wanted
+    notes.append(
+        on_file(
+            root,
+            "own files",
+            f"passed over {listed(path.name for path in ours)}, which ycbb wrote, since the "
+            "other files are exports. Name such a file to read it too.",
+        )
+    )
+    return [path for path in wanted if path not in ours]
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb'\{\s*"ycbb_format"', file.read(32)))
+
+
+def _wanted(root: Path, files: list[Path], notes: list[str]) -> list[Path]:
+    every, side_tests = set(files), [each.is_side_file for each in formats()]
+    found = [
+        path
+        for path in files
+        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
+        if not any(is_side_file(path, every) for is_side_file in side_tests)
+    ]
+    if not (wanted := list(filter(_is_annotation, found))):
+        holds = f"it holds {listed(path.name for path in found)}, and" if found else "it holds"
+        raise InputError(f"{holds} no annotation files", file=root, remedy="Check the path.")
+    if others := [path.name for path in found if not _is_annotation(path)]:
+        notes.append(
+            on_file(
+                root,
+                "other files",
+                f"passed over {counted(len(others), 'other file')}: {listed(others)}.",
+            )
+        )
+    return wanted

@@ -1,0 +1,134 @@
+"""Move a board to a corrected reference: every entry is scored again, or none is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.core.arrays import take_or
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.combine import with_captions
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted
+from ycbb.core.files import read_bytes
+from ycbb.core.names import as_text
+from ycbb.core.progress import steps
+from ycbb.leaderboard.board import REFERENCE, SETTINGS, Board, entry_files, reference_files
+from ycbb.leaderboard.entries import now, scored_again
+from ycbb.leaderboard.records import Entry, Settings, Version
+from ycbb.leaderboard.transaction import PRIVATE, commit
+from ycbb.publishing.changes import Changes
+from ycbb.publishing.public_copy import has_captions
+from ycbb.scoring.protocols import protocol_for
+from ycbb.scoring.targets import Targets, same_settings
+
+
+@dataclass(frozen=True)
+class Rescored:
+    version: Version
+    is_new: bool
+    """False where no box or object changed, so that the figures and the version stand."""
+    before: list[Entry]
+    after: list[Entry]
+    changes: Changes | None
+    """None where the old reference is lost."""
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.changes is None:
+            return ["The earlier reference is missing or was edited, so it could not be kept."]
+        found = list(self.changes.new.warnings)
+        if lost := int((self.changes.old.segments_in(self.changes.new) < 0).sum()):
+            found.append(
+                f"This reference lacks {counted(lost, 'segment')} of the last, so no score counts "
+                "them now. A correction must hold the whole split."
+            )
+        if not self.after:
+            return found
+        if objects := int((self.changes.old_of < 0).sum() + self.changes.reclassed.sum()):
+            found.append(
+                f"The entries were made without {counted(objects, 'object')} that this reference "
+                "adds or renames, so they are likely to miss those."
+            )
+        if segments := len(self.changes.reordered_segments):
+            found.append(
+                f"The objects of {counted(segments, 'segment')} are in another order. Entries "
+                "follow the old one, which changes how they pair: by position under `official`, "
+                "and otherwise within a class. Their authors can pack them again for the new "
+                "public.json."
+            )
+        return found
+
+
+def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> Rescored:
+    settings, records = board.settings, board.records()
+    if not board.is_hosts:
+        cause = "the private folder, which keeps the zips, is missing or cannot be written"
+        raise InputError(cause, file=board.folder / PRIVATE, remedy="Restore it from your backup.")
+    try:
+        old = board.targets.reference
+    except InputError:
+        old = None  # The host may have corrected it in place.
+    if old is not None:
+        reference = _completed(reference, old)
+    rules = protocol_for(None, settings.protocol, settings.iou)
+    targets = Targets.of(reference, rules, settings.vocabulary)
+    files, before = reference_files(reference, settings), list(records.values())
+    changes = None if old is None else Changes(old, reference, settings.vocabulary)
+    if changes is not None:
+        if same_settings(targets.signature(), settings.signature) and _asks_the_same(changes):
+            commit(board.folder, files)
+            return Rescored(settings.history[-1], False, before, before, changes)
+        replaced = read_bytes(board.folder / REFERENCE)
+        files[f"{PRIVATE}/earlier/reference-{board.version}.json"] = replaced
+
+    version = Version(
+        number=board.version + 1,
+        signature=targets.signature(),
+        date=now(),
+        note=as_text(note)[:500],
+    )
+    after = []
+    for path, entry in steps(records.items(), "Scoring entries"):
+        try:
+            after.append(scored_again(entry, board.kept_zip(entry), targets, version.number))
+        except InputError as error:
+            raise InputError(
+                f"{entry.method.name!r} cannot be scored again: {error.cause}",
+                file=path,
+                place=error.place,
+                remedy="Nothing was changed. Mend that, or withdraw the entry by moving its file.",
+            ) from None
+        files |= entry_files(path, after[-1])
+    update = {
+        "format_version": Settings.VERSION,
+        "split": split,
+        "signature": targets.signature(),
+        "versions": [*settings.history, version],
+    }
+    commit(board.folder, files | {SETTINGS: settings.model_copy(update=update).encode()})
+    return Rescored(version, True, before, after, changes)
+
+
+def _completed(reference: Dataset, old: Dataset) -> Dataset:
+    """With the sizes, sentences and times that it lacks, since submitters still need them."""
+    if (old.segments_in(reference) < 0).all():
+        raise InputError(
+            "this reference shares no segment with the board's, so it is no correction of it",
+            file=reference.origin.file,
+            remedy="Check the file and `split=`, or start a new leaderboard.",
+        )
+    videos, row_of = reference.videos, {video: row for row, video in enumerate(old.videos.id)}
+    known = take_or(old.videos.size, np.array([row_of.get(v, -1) for v in videos.id]), np.nan)
+    width, height = np.where(np.isnan(videos.size), known, videos.size).T
+    reference = reference.but(videos=videos.but(width=width, height=height))
+    reference = Benchmark.of(old).stated_in(reference)
+    return with_captions(reference, old) if has_captions(old) else reference
+
+
+def _asks_the_same(changes: Changes) -> bool:
+    old, new = changes.old, changes.new
+    return (
+        not any(changes.box_counts.values())
+        and np.array_equal(changes.new_of, np.arange(len(new.tracks)))
+        and np.array_equal(old.track_length, new.track_length)
+    )

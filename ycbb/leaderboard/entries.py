@@ -1,0 +1,132 @@
+"""From a submission's bytes to an entry's figures, with no message that could quote a box."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.core.benchmark import vocabulary_of
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.names import hash_of
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_file
+from ycbb.formats.loading import load
+from ycbb.formats.parsing.source import Source
+from ycbb.formats.yc2bb import reader as yc2bb_reader, submission_zip
+from ycbb.leaderboard.method import Method, describe
+from ycbb.leaderboard.records import FIGURES, RESAMPLES, Earlier, Entry
+from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95
+from ycbb.scoring.diagnosis import signs
+from ycbb.scoring.evaluation import Evaluation, evaluate
+from ycbb.scoring.outcomes import predicted_boxes
+from ycbb.scoring.pairing import Slots
+from ycbb.scoring.protocols import protocol_for
+from ycbb.scoring.reading.coordinates import stated_scales
+from ycbb.scoring.targets import Targets
+
+
+def private_targets(
+    path: Path, protocol: str | None, iou: float | None, vocabulary: Vocabulary | None
+) -> Targets:
+    """A fault in the reference is not described, since the description could quote a box."""
+    protocol_for(None, protocol, iou)
+    try:
+        reference = load(path).without_own_names()  # Submitters cannot know those.
+        classes = vocabulary or vocabulary_of(reference, None)
+        return Targets.of(reference, protocol_for(reference, protocol, iou), classes)
+    except InputError:
+        remedy = "The host can see why with `ycbb check`."
+        raise InputError(
+            "the private reference is missing or unusable", file=path, remedy=remedy
+        ) from None
+
+
+def _opened(source: Source) -> tuple[Dataset, Method | None]:
+    """Only the official layout is read from a stranger."""
+    if not source.data.startswith(b"PK"):
+        return yc2bb_reader.read(source), None
+    members = submission_zip.members(source)
+    description = members.get(submission_zip.DESCRIPTION)
+    predictions = yc2bb_reader.read(members[submission_zip.SUBMISSION])
+    return predictions, Method.parse(description) if description else None
+
+
+@dataclass(frozen=True)
+class Scored:
+    source: Source
+    evaluation: Evaluation
+    method: Method | None
+
+    @classmethod
+    def of(cls, source: Source, targets: Targets) -> "Scored":
+        predictions, method = _opened(source)
+        return cls(source, evaluate(targets, predictions, extra_boxes=False), method)
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {name: getattr(self.evaluation.score, name) for name in FIGURES}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Only what the public copy of the reference would show too."""
+        found = self.evaluation
+        pairing, protocol = found.pairing, found.outcomes.targets.protocol
+        advised = (each(pairing, found.reading) for each in (signs.on_rate, signs.on_scores))
+        seen = [each[0] for each in advised if each]
+        if found.reading.is_literal and stated_scales(found.written, pairing.reference) is not None:
+            seen.append("The predictions state another frame size than the reference")
+        remedy = "This leaderboard ignores that; `ycbb submit` can convert them."
+        notes = [f"{sign}. {remedy}" for sign in seen]
+        if protocol.hit.has_overlap and signs.are_points(found.written):
+            notes.append(f"The predictions are points, which the {protocol.name} protocol misses.")
+        notes += protocol.pairing.for_packing().warnings(pairing)
+        return [on_file(self.source.file, text, text, changes_result=True) for text in notes]
+
+    def entry(self, version: int, **described: str | None) -> Entry:
+        score, outcomes = self.evaluation.score, self.evaluation.outcomes
+        targets = outcomes.targets
+        # A seed that only the host knows keeps the resamples from telling about single videos.
+        secret = hash_of(b"resamples", np.sort(targets.compared, axis=None).astype("<f4").tobytes())
+        samples, _ = bootstrap(VideoCounts.of(outcomes), targets, RESAMPLES, int(secret[:8], 16))
+        interval = central_95(samples)
+        return Entry(
+            id=_content_id(self.evaluation),
+            sha256=hash_of(self.source.data),
+            date=now(),
+            signature=score.signature,
+            reference_version=version,
+            method=describe(self.method, Path(self.source.file).stem, **described),
+            scores=self.figures,
+            interval=(interval.low, interval.high),
+            per_class=score.per_class,
+            resampled=" ".join(str(round(value * 1e6)) for value in samples),
+        )
+
+
+def scored_again(entry: Entry, source: Source, targets: Targets, version: int) -> Entry:
+    """The id, the description and the date stay as the board has them."""
+    fresh = Scored.of(source, targets).entry(version)
+    is_same_reference = version == entry.reference_version
+    was = Earlier(
+        reference_version=entry.reference_version,
+        scores=entry.scores,
+        interval=entry.interval,
+        by_earlier_rules=is_same_reference,
+    )
+    earlier = [*entry.earlier, *[was] * (not is_same_reference or fresh.scores != entry.scores)]
+    kept = {"id": entry.id, "date": entry.date, "method": entry.method}
+    return fresh.model_copy(update=kept | {"id_now": fresh.id, "earlier": earlier})
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _content_id(evaluation: Evaluation) -> str:
+    """Over every slot: a hash of only the visible ones would tell which those are."""
+    targets, pairing = evaluation.outcomes.targets, evaluation.pairing
+    slots = Slots.every(targets.reference, targets.vocabulary)
+    xyxy = predicted_boxes(pairing, targets.protocol.pairing.boxes_for(slots, pairing))
+    return hash_of(np.nan_to_num(xyxy, nan=-1).astype("<f8").tobytes())[:16]

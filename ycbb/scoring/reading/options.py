@@ -1,0 +1,117 @@
+"""How predictions are to be read: the options, their part of the signature, and the steps.
+
+Every call and command that takes predictions gets its options from `ReadingOptions`. To add one,
+declare it there, and then give it a field, a setting and a step in `Reading`.
+"""
+
+from typing import Annotated, Any, TypedDict
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+from ycbb.core.limits import MAX_FRAME
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
+from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.reading import objects, rates
+from ycbb.scoring.reading.coordinates import Coordinates
+from ycbb.scoring.reading.shards import united
+
+
+class ReadingOptions(TypedDict, total=False):
+    """Each with the help that the commands show for it."""
+
+    coordinates: Annotated[
+        str | None,
+        "How the predictions are written, if not as xyxy in the reference's pixels: xywh, yxyx or "
+        "cxcywh; normalised, 0-1000 or a size such as 224x224; or one of each, as normalised,xywh.",
+    ]
+    frame_offset: Annotated[int, "Add this to each predicted frame number."]
+    fps: Annotated[float | None, "The predictions' frame rate. Each second's middle frame is used."]
+    fill: Annotated[bool, "Interpolate between predicted frames, and hold the first and last."]
+    top_score: Annotated[bool, "Keep only each object's best-scored box."]
+
+
+class Reading(Struct, frozen=True):
+    coordinates: Coordinates = Coordinates()
+    fps: float = 1
+    fill: bool = False
+    top_score: bool = False
+    is_literal: bool = False
+    """As the official script reads a file: blind to its frame sizes and its phrases."""
+    is_told: bool = False
+    """Whether the user named the coordinates, even as the default."""
+
+    @classmethod
+    def parse(
+        cls,
+        *,
+        coordinates: str | None = None,
+        frame_offset: int = 0,
+        fps: float | None = None,
+        fill: bool = False,
+        top_score: bool = False,
+    ) -> "Reading":
+        if fps is not None and not 1 <= fps <= MAX_FRAME:
+            remedy = "For fewer frames, give each row's time_s, and `fill=True`."
+            raise InputError(f"`fps=` must be from 1 to {MAX_FRAME:,}, not {fps:g}", remedy=remedy)
+        parsed = Coordinates.parse(coordinates, frame_offset)
+        return cls(parsed, fps or 1, fill, top_score, is_told=bool(coordinates))
+
+    def but(self, **changed: Any) -> "Reading":
+        return replace(self, **changed)
+
+    @property
+    def settings(self) -> dict[str, str | bool]:
+        """Each option's value as text, or True for a switch. False where it is not in use."""
+        return {
+            "coordinates": str(self.coordinates) or False,
+            "frame_offset": bool(offset := self.coordinates.frame_offset) and str(offset),
+            "fps": self.fps != 1 and f"{self.fps:g}",
+            "fill": self.fill,
+            "top_score": self.top_score,
+        }
+
+    @property
+    def signature(self) -> list[str]:
+        switched_on = {"fill": "linear"}
+        return [
+            f"{name.replace('_', '-')}:{switched_on.get(name, 'yes') if value is True else value}"
+            for name, value in self.settings.items()
+            if value
+        ]
+
+    def in_place_of(self, given: "Reading") -> str:
+        """The settings that differ, as a message names them."""
+        ours, theirs = self.settings, given.settings
+        differing = {name: value or 0 for name, value in ours.items() if value != theirs[name]}
+        if "coordinates" in differing:
+            differing["coordinates"] = f'"{ours["coordinates"] or "pixels"}"'
+        return " ".join(f"`{name}={value}`" for name, value in differing.items())
+
+    @property
+    def geometry(self) -> Coordinates:
+        """The coordinates in effect."""
+        return replace(self.coordinates, is_literal=True) if self.is_literal else self.coordinates
+
+    def paired(self, reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> Pairing:
+        """The predictions in the reference's pixels and frames, paired with its objects."""
+
+        def again(changed: Dataset) -> Pairing:
+            return pairing if changed is pairing.predictions else pairing.with_predictions(changed)
+
+        predictions = objects.with_detections_linked(united(predictions, vocabulary), vocabulary)
+        pairing = Pairing(reference, self.geometry.convert(predictions, reference), vocabulary)
+        if not self.is_literal:
+            pairing = again(objects.with_phrases_read(pairing, vocabulary))
+        if self.top_score and np.isnan(predictions.boxes.score).all():
+            note = on_result("no scores", "No box has a score for `top_score=True`.")
+            pairing = again(pairing.predictions.noting(note))
+        elif self.top_score:
+            pairing = again(objects.with_top_scores(pairing))
+        if self.fill or self.fps != 1:
+            pairing = again(rates.retimed(pairing.predictions, reference, self.fps, self.fill))
+        return pairing
