@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.builders import rows_of
+import ycbb
+from tests.builders import box, layout, rows_of, write
 from tests.running import ROOT, run, succeeds
 from ycbb.formats.parsing.source import Source
+from ycbb.scoring.protocols import PROTOCOLS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -62,3 +64,15 @@ def test_links(page):
         assert target.exists()
         if anchor:
             assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+
+
+def test_the_example_protocol_scores(monkeypatch):
+    module = {}
+    exec(blocks(ROOT / "docs/architecture.md", "py")[1], module)
+    monkeypatch.setitem(PROTOCOLS, "covered", module["COVERED"])
+    truth = write("truth.json", layout({"a": {0: [("pan", [box(10, 10, 20, 20)])]}}))
+    whole = write("whole.json", layout({"a": {0: [("pan", [box(0, 0, 720, 405)])]}}))
+    assert [ycbb.score(truth, whole, protocol=p).box_accuracy for p in ("standard", "covered")] == [
+        0,
+        1,
+    ]

@@ -15,7 +15,6 @@ from tests.formats.test_flickr30k import CAPTION, annotation
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.manifest import read_manifest
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.quality.lint import lint
 
 TOKENS = [
     *rb"""0 -1 2 0.5 1e999 -1e308 NaN null NULL true "" "x" [] {} [[]]""".split(),
@@ -43,7 +42,7 @@ def test_what_is_read_can_be_checked_stored_and_read_again(name, data):
     except ycbb.InputError as error:
         assert str(error).startswith("fuzz: ")
     else:
-        lint(dataset, load_vocabulary(), 1)
+        ycbb.check(dataset, limit=1)
         assert read(encode(dataset)).visible.sum() == dataset.visible.sum()
 
 

@@ -3,6 +3,7 @@ from itertools import permutations
 import pytest
 from hypothesis import given, settings, strategies as st
 
+import ycbb
 from tests.builders import (
     ELSEWHERE,
     HERE,
@@ -17,9 +18,6 @@ from tests.builders import (
 )
 from tests.formats.examples import assignment
 from tests.running import DATA, as_json, refusal, run
-from ycbb.core.vocabulary import load_vocabulary
-from ycbb.quality.gold import check_against_gold
-from ycbb.quality.track_comparison import Rule
 
 CASES = read_json(DATA / "gold/expected.json")
 GOOD, BAD = (0, 0, 100, 100), (300, 300, 400, 400)
@@ -27,8 +25,8 @@ COLUMNS = "video,worker,batch,answer,label,frame,xtl,ytl,xbr,ybr"
 
 
 def attempt(work, gold, **rule):
-    sides = (read(layout({"a": {0: tracks}})) for tracks in (work, gold))
-    return check_against_gold(*sides, Rule(**rule), load_vocabulary()).attempts[0]
+    work, gold = (read(layout({"a": {0: tracks}})) for tracks in (work, gold))
+    return ycbb.Campaign(work, gold=gold, **rule).check_gold().attempts[0]
 
 
 @pytest.mark.parametrize("unit", ["box", "frame", "track"])
@@ -71,7 +69,7 @@ def fewest_misses(work, gold, unit):
 @settings(max_examples=150)
 @given(tracks, tracks)
 def test_the_pairing_gives_the_fewest_misses(unit, work, gold):
-    assert attempt(work, gold, unit=unit).misses == fewest_misses(work, gold, unit)
+    assert attempt(work, gold, miss_unit=unit).misses == fewest_misses(work, gold, unit)
 
 
 def test_counting_frames_can_need_another_pairing_than_counting_boxes():
@@ -80,14 +78,16 @@ def test_counting_frames_can_need_another_pairing_than_counting_boxes():
     work = [("egg", [a, a, c, c, c]), ("egg", [c, c, a, b, b])]
     work, gold = [*work, ("pan", [HIDDEN] * 5)], [*gold, ("pan", [a, a, HIDDEN, a, a])]
     work[0] = ("egg", [a, a, b, c, c])
-    assert attempt(work, gold, unit="box").misses == 10
-    assert attempt(work, gold, unit="frame").misses == 4
+    assert attempt(work, gold, miss_unit="box").misses == 10
+    assert attempt(work, gold, miss_unit="frame").misses == 4
 
 
 @pytest.mark.parametrize(("wrong", "share", "misses"), [(2, 0.2, 0), (3, 0.2, 1), (3, 0.25, 1)])
 def test_tolerance_forgives_a_share_of_a_track(wrong, share, misses):
     work = [("pan", [ELSEWHERE] * wrong + [HERE] * (10 - wrong))]
-    assert attempt(work, [("pan", [HERE] * 10)], unit="track", tolerance=share).misses == misses
+    assert (
+        attempt(work, [("pan", [HERE] * 10)], miss_unit="track", tolerance=share).misses == misses
+    )
 
 
 def test_feedback_gives_object_frame_iou_and_reason():

@@ -2,16 +2,16 @@ from pathlib import Path
 
 import pytest
 
+import ycbb
 from tests.builders import HERE, HIDDEN, box, captions, layout, read_csv, write
 from tests.running import as_json, succeeds
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.formats.loading import Import, load_all
 from ycbb.stats.distributions import TOPICS
 from ycbb.stats.summary import measure
 
 
 def measured(*files, **options):
-    dataset = load_all(list(map(Path, files)), Import(fill=False))[0]
+    dataset = ycbb.load(list(files))
     return measure(dataset, load_vocabulary(None), **options)
 
 

@@ -101,6 +101,10 @@ class DatasetFile(Model):
     """Any file in the YC2-BB layout, with the keys that ycbb adds."""
 
     ycbb_format: Literal[1] | None = None
+    ycbb_name: str | None = Field(None, description="The benchmark that this file belongs to.")
+    ycbb_protocol: str | None = None
+    ycbb_iou: float | None = Field(None, ge=0, le=1)
+    ycbb_classes: list[str] | None = Field(None, description="Each one's words, between commas.")
     database: dict[str, Video]
 
 
