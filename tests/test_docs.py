@@ -63,7 +63,9 @@ def test_links(page):
         target = page.parent / (name or page.name)
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower().replace(
+                "-", " "
+            )
 
 
 def test_the_example_protocol_scores(monkeypatch):

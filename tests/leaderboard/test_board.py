@@ -204,7 +204,7 @@ def test_the_bundle_scores_in_the_servers_layout(sample, submission):
         [sys.executable, *words], cwd=app / "program", env=env, capture_output=True
     )
     assert done.returncode == 0
-    assert str(app / "program/ycbb/leaderboard/server.py").encode() in done.stderr
+    assert str(app / "program/ycbb/leaderboard/scoring_program.py").encode() in done.stderr
 
     expected = ycbb.score(sample / "reference.json", "a.zip").box_accuracy
     scores = json.loads((app / "output/scores.json").read_text())
