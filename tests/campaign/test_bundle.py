@@ -233,3 +233,14 @@ def test_the_instructions_fit_a_phone(campaign, browser):
     page.goto(Path("out/instructions.html").absolute().as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert "mark it occluded" in page.inner_text("body")
+
+
+def test_starting_boxes_are_read_as_score_reads_predictions(campaign):
+    campaign()
+    write("model.csv", table([("a", 1, "pan", 1, 0.25, 0.5, 0.5, 1)], BOXES))
+    reading = "--coordinates", "normalised", "--frame-offset", -1, "--fill"
+    succeeds(*command("label-studio", "--start-from", "model.csv", *reading))
+    start = ycbb.load("out/starting-boxes.json")
+    width, height = start.videos.size[0]
+    box = width / 4, height / 2, width / 2, height
+    assert rows_of(start) == [("pan", frame, *box) for frame in range(3)]

@@ -43,7 +43,7 @@ def videos():
 
 
 @pytest.mark.parametrize(
-    "name", ["score", "compare", "table", "submit", "diff", "render", "convert"]
+    "name", ["score", "compare", "table", "submit", "diff", "render", "convert", "tasks"]
 )
 def test_every_command_that_takes_predictions_has_every_option_for_reading_them(name):
     flags = {f"--{key.replace('_', '-')}" for key in ReadingOptions.__annotations__}

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.methods import takes_reading
 from ycbb.api.results import Result
 from ycbb.campaign import tasks
 from ycbb.core.benchmark import vocabulary_of
@@ -14,10 +16,11 @@ from ycbb.core.guard import Authorship, write_editable
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
 from ycbb.core.suffixes import suffix_of
+from ycbb.core.warnings import without_effect
 from ycbb.formats import manifest
 from ycbb.formats.format import Import
-from ycbb.formats.parsing.source import Hints
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.scoring.reading.options import Reading, ReadingOptions
 
 
 @protecting_inputs()
@@ -83,6 +86,7 @@ def plan_tasks(
     return Result(facts, lines, table=rows).noting(warnings)
 
 
+@takes_reading()
 @protecting_inputs()
 def bundle_tasks(
     captions: Data,
@@ -98,11 +102,13 @@ def bundle_tasks(
     split: str | None = None,
     vocabulary: StrPath | None = None,
     seed: int = 0,
+    **reading: Unpack[ReadingOptions],
 ) -> Result:
     """Plan the batches, and write all that the tool `to` needs: cvat or label-studio.
 
-    `start_from` has boxes for workers to correct. With `queue`, from a merge, the tasks are that
-    queue's, for its verifiers. Calling again cuts only the clips that are not there yet.
+    `start_from` has boxes for workers to correct, which are read as `score` reads predictions. With
+    `queue`, from a merge, the tasks are that queue's, for its verifiers. Calling again cuts only
+    the clips that are not there yet.
     """
     from ycbb.campaign import bundle, review_queue
 
@@ -115,7 +121,9 @@ def bundle_tasks(
     dataset = only_split(whole, split)
     if queue and start_from is None:
         start_from = review_queue.release_beside(Path(queue))
-    how = Import(hints=Hints(dataset, classes))
+    how, start = Reading.parse(**reading), None
+    if start_from is not None:
+        start, _ = inputs.predictions_for(dataset, start_from, classes, how)
     made = bundle.make(
         bundle.Order(
             captions=dataset,
@@ -124,11 +132,13 @@ def bundle_tasks(
             tool=to,
             vocabulary=classes,
             gold=None if gold is None else opened(gold, Import(captions=whole)),
-            start=None if start_from is None else opened(start_from, how),
+            start=start,
+            reading=how,
             queue=Path(queue) if queue else None,
             copies=copies,
             batch_size=batch_size,
             seed=seed,
         )
     )
-    return Result(made.facts, made.lines, bool(made.rows), table=made.rows)
+    unused = without_effect("without `start_from=`", **how.settings if start is None else {})
+    return Result(made.facts, made.lines, bool(made.rows), table=made.rows).noting(unused)

@@ -26,6 +26,7 @@ from ycbb.formats import manifest
 from ycbb.formats.building.stamps import Card, Stamp
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.scoring.reading.options import Reading
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Order:
     vocabulary: Vocabulary
     gold: Dataset | None
     start: Dataset | None
+    reading: Reading
     queue: Path | None
     copies: int
     batch_size: int
@@ -100,7 +102,7 @@ def make(order: Order) -> Made:
 
 def _bare_clips(order: Order) -> Dataset:
     """The segments of the captions and of the gold, without their boxes."""
-    for each in (order.captions, order.gold, order.start):
+    for each in (order.captions, order.gold, order.start if order.reading.fps == 1 else None):
         if each is not None and len(other := each.videos.fps[np.abs(each.videos.fps - 1) > 0]):
             cause = f"it has {other[0]:g} frames a second, and a bundle has one"
             remedy = f"Convert it with `fps={other[0]:g}` first."
@@ -144,7 +146,8 @@ def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills:
     clips = _as_cut(cutter, rows)
     words, start, warnings = _words(order, clips), clips, list[str]()
     if order.start is not None:
-        start, warnings = starting_boxes.fitted(order.start, clips, words, order.vocabulary)
+        given = starting_boxes.as_read(order.start, clips, order.vocabulary, order.reading)
+        start, warnings = starting_boxes.fitted(given, clips, words, order.vocabulary)
         golds = {key_of(row) for row in rows if row["gold"]}
         warnings += starting_boxes.telling_gold(start, [key in golds for key in clips.segment_keys])
 

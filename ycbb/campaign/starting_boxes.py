@@ -17,8 +17,26 @@ from ycbb.core.warnings import on_file
 from ycbb.formats.building.stamps import PREFILLED
 from ycbb.formats.format import Import
 from ycbb.formats.loading import load_all
+from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.reading.plain_pixels import in_plain_pixels, own_layout
 
 NAME = "starting-boxes.json"
+
+
+def as_read(given: Dataset, clips: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
+    """Only the cut clips tell the frame's size and each segment's length."""
+    if reading == Reading():
+        return given
+    rows = given.segments_in(clips)
+    frames = take_or(clips.segments.frames, rows, 1)
+    size = given.videos.size
+    size[given.segments.video[rows >= 0]] = clips.segment_size[rows[rows >= 0]]
+    layout = own_layout(given, vocabulary, reading)
+    layout = layout.but(
+        videos=layout.videos.but(width=size[:, 0], height=size[:, 1]),
+        segments=layout.segments.but(frames=frames),
+    )
+    return in_plain_pixels(given.select(segments=rows >= 0), layout, vocabulary, reading)
 
 
 def fitted(
@@ -63,7 +81,11 @@ def fitted(
         )
     if (xyxy[offered] <= 2).all():
         cause = "every box lies in the first two pixels, so they seem to be shares of the frame"
-        raise InputError(cause, file=given.origin.file, remedy="Give them in pixels.")
+        raise InputError(
+            cause,
+            file=given.origin.file,
+            remedy='Give them in pixels, or add `coordinates="normalised"`.',
+        )
     used, track = np.unique(boxes.track[offered], return_inverse=True)
     kept = boxes.take(offered)
     start = assemble(

@@ -9,6 +9,7 @@ import ycbb
 from ycbb.cli import options as opt
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
+from ycbb.cli.scoring_options import Reading
 from ycbb.core.errors import InputError
 from ycbb.core.warnings import without_effect
 
@@ -39,6 +40,7 @@ def tasks(
     videos: Annotated[Path | None, about("The folder of videos to cut the bundle from.")] = None,
     *,
     bundle: BundleOptions,
+    reading: Reading,
     batches: BatchOptions,
     split: opt.Split = None,
     top: Annotated[
@@ -54,10 +56,12 @@ def tasks(
     Example: ycbb tasks captions.json --videos videos --to label-studio --copies 3 -o bundle
     """
     out = out or Path("vocabulary.txt" if top else "bundle" if to else "manifest.csv")
-    if to or videos or bundle:
+    if to or videos or bundle or reading:
         if not (to and videos) or top is not None:
             raise InputError("a bundle needs both `videos=` and `to=`, and takes no `top=`")
-        result = ycbb.bundle_tasks(captions, videos, out, to=to, split=split, **bundle, **batches)
+        result = ycbb.bundle_tasks(
+            captions, videos, out, to=to, split=split, **bundle, **batches, **reading
+        )
     elif top is None:
         result = ycbb.plan_tasks(captions, out=out, split=split, **batches)
     else:

@@ -22,7 +22,7 @@ def in_plain_pixels(
     Without a reference, the predictions' own frame sizes and lengths are used.
     """
     if reference is None:
-        reference = _own_layout(predictions, vocabulary, reading)
+        reference = own_layout(predictions, vocabulary, reading)
         if reading.top_score and not present(predictions.tracks.id).all():
             text = (
                 "`top_score=True` kept one box of each class in a frame. Give `reference=` if a "
@@ -43,7 +43,7 @@ def in_plain_pixels(
     )
 
 
-def _own_layout(predictions: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
+def own_layout(predictions: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
     """A reference that asks for what the predictions answer."""
     own = with_detections_linked(united(predictions, vocabulary), vocabulary)
     frames = own.segments.frames + reading.coordinates.frame_offset
