@@ -79,7 +79,9 @@ def test_every_command_gives_one_number(protocol, sample, monkeypatch):
     for public in ("release/annotations/testing.json", "board/public.json"):
         succeeds("submit", ours, "--reference", public, "--allow-missing", "-o", "entry.zip")
         assert scored("entry.zip", *rules) == (number, signature)
-    assert on_board("board", "entry.zip") == scored(ours, "--reference", released)
+    entry = as_json("leaderboard", "add", "board", "entry.zip")
+    assert (entry["box_accuracy"], entry["signature"]) == scored(ours, "--reference", released)
+    assert entry["warnings"] == []
     assert on_codabench("board", "entry.zip") == pytest.approx(number, abs=1e-12)
 
 
@@ -100,6 +102,13 @@ def test_a_board_of_boxes_says_that_it_was_sent_points():
     packed = as_json("submit", points, "--reference", "board/public.json", "-o", "entry.zip")
     assert "are points" in packed["warnings"][0]
     assert "are points" in as_json("leaderboard", "add", "board", "entry.zip")["warnings"][0]
+
+
+def test_a_correction_that_states_other_rules_is_named():
+    truth = "--reference", SEAMS / "pointing/box_anno.json"
+    succeeds("leaderboard", "init", "board", *truth, "--protocol", "standard")
+    warnings = as_json("leaderboard", "rescore", "board", *truth)["warnings"]
+    assert "states another protocol than this board" in warnings[0]
 
 
 def test_a_release_of_a_pointing_benchmark_is_still_one():
@@ -185,6 +194,10 @@ def test_an_earlier_releases_entries_are_scored_again_before_they_are_ranked(boa
     built = as_json("leaderboard", "build", "board")
     (old,) = (each for each in built["entries"] if each["earlier"])
     assert (old["box_accuracy"], old["earlier"][0]["scores"]["box_accuracy"]) == (now, was)
+    assert (
+        read_json("board/public.json")["ycbb_protocol"]
+        == read_json("board/leaderboard.json")["protocol"]
+    )
     assert all(each["rank"] for each in built["entries"]) and len(built["warnings"]) == 1
 
 

@@ -232,3 +232,42 @@ def test_a_subset_is_read_alike_by_every_command(spelt, monkeypatch):
     for split in ("validation", spelt):
         score = as_json("score", "a.json", "--reference", "a.json", "--split", split)
         assert list(score["per_class"]) == ["pan"]
+
+
+def test_converted_points_still_answer_every_object_of_their_frame():
+    truth = "--reference", DATA / "cases/seams/reordered/r1.csv"
+    succeeds("convert", write("a.csv", "video,time_s,x,y\nv,0,250,250\n"), *truth, "-o", "b.csv")
+    for file in ("a.csv", "b.csv"):
+        assert as_json("score", file, *truth, "--protocol", "pointing")["box_accuracy"] == 0.5
+
+
+def test_reading_phrases_or_scores_keeps_the_references_order():
+    boxes = [("pan", 0), ("oil", 200), ("pan", 400)]
+    columns = "video,label,xtl,ytl,xbr,ybr,score"
+    write("truth.csv", table([("v", name, x, 0, x + 99, 99, "") for name, x in boxes], columns))
+    rows = [("v", f"the {name}", x, 0, x + 99, 99, 1) for name, x in boxes]
+    succeeds(
+        "convert", write("a.csv", table(rows, columns)), "--reference", "truth.csv", "-o", "b.csv"
+    )
+    assert ycbb.score("truth.csv", "b.csv", protocol="official").box_accuracy == 1
+    rows = [("v", name, x, y, x + 99, y + 99, -y) for name, x in boxes for y in (0, 300)]
+    write("a.csv", table(rows, columns))
+    assert ycbb.score("truth.csv", "a.csv", protocol="official", top_score=True).box_accuracy == 1
+
+
+def test_filling_annotations_changes_nothing_else(monkeypatch):
+    monkeypatch.setenv("YCBB_REFERENCE", "ref.json")
+    rows = [
+        ("v1", "frying pan", frame, x, 0, x + 90, 90, 1440, 810) for frame, x in ((1, 0), (3, 20))
+    ]
+    write("a.csv", table(rows, "video,label,frame,xtl,ytl,xbr,ybr,width,height"))
+    succeeds("convert", "a.csv", "--fill", "-o", "b.csv")
+    filled = ycbb.load("b.csv")
+    assert rows_of(filled, "label frame xtl") == [("frying pan", k + 1, 10 * k) for k in range(3)]
+    assert filled.videos.size.tolist() == [[1440, 810]]
+
+
+def test_submit_says_where_the_official_protocol_would_read_the_file_otherwise():
+    pack = *TRUTH, "--protocol", "official", "-o", "a.zip"
+    assert "can score differently" in as_json("submit", "native_size.csv", *pack)["warnings"][0]
+    assert as_json("submit", "ref.json", *pack)["warnings"] == []

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from msgspec.structs import replace
-
 from ycbb.api import inputs
+from ycbb.api.imports import ImportOptions, imported
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.results import Result
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, counted
 from ycbb.core.files import protecting_inputs, write_folder
-from ycbb.core.scaling import rescaled
-from ycbb.core.warnings import without_effect
 from ycbb.formats import saving
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
@@ -23,8 +20,6 @@ from ycbb.official.download import fetch_files
 from ycbb.quality import lint
 from ycbb.report import dataset_tables
 from ycbb.sample import files as sample
-from ycbb.scoring.reading.options import Reading, ReadingOptions
-from ycbb.scoring.reading.plain_pixels import in_plain_pixels
 from ycbb.stats.summary import flat_summary, measure
 
 
@@ -46,87 +41,13 @@ def write_sample(folder: StrPath) -> Result:
     return Result({"files": contents}, [f"Wrote generated files to {folder}:", *lines])
 
 
-class ImportOptions(ReadingOptions, total=False):
-    captions: Data | None
-    manifest: StrPath | None
-    worker_folders: bool
-    size: str | tuple[int, int] | None
-    rescale: bool
-    merge: bool
-    reference: Data | None
-    vocabulary: StrPath | None
-    answer_column: str | None
-    input_column: str | None
-
-
 def load(path: Data, **options: Unpack[ImportOptions]) -> Dataset:
     """Read files or folders in any format that ycbb knows, as one Dataset.
 
     The options are those of `ycbb convert`, and docs/formats.md has their meanings. Nothing is
     interpolated unless `fill` is given.
     """
-    return _imported(path, None, **options)[0]
-
-
-def _imported(
-    files: Data,
-    out: StrPath | None,
-    /,
-    *,
-    captions: Data | None = None,
-    manifest: StrPath | None = None,
-    worker_folders: bool = False,
-    size: str | tuple[int, int] | None = None,
-    rescale: bool = False,
-    merge: bool = False,
-    reference: Data | None = None,
-    vocabulary: StrPath | None = None,
-    answer_column: str | None = None,
-    input_column: str | None = None,
-    fps: float | None = None,
-    fill: bool | None = False,
-    **reading: Any,
-) -> tuple[Dataset, dict[str, int], Hints]:
-    """With the counts as read. `fps` and `fill` serve annotations as well as predictions."""
-    asked = None if reference is None else inputs.captioned(reference, captions)
-    how = Import(
-        manifest=Path(manifest) if manifest else None,
-        captions=None if captions is None else opened(captions),
-        size=None if size is None else inputs.frame_size(size),
-        fps=fps,
-        rescale=rescale,
-        fill=fill,
-        merge=merge,
-        worker_folders=worker_folders,
-        hints=Hints(asked, vocabulary_of(asked, vocabulary), answer_column, input_column),
-        leave_out=inputs.paths_in(out, manifest, captions),
-    )
-    if Reading.parse(**reading) == Reading():
-        dataset, counts = inputs.opened_and_counted(files, how)
-        has_workers = len(set(zip(dataset.answers.worker, dataset.answers.batch, strict=True))) > 1
-        is_unfilled = fill and not dataset.origin.is_filled
-        if (dataset.is_campaign and has_workers) or (asked is None and not is_unfilled):
-            notes = without_effect("on several workers' answers in this format", fill=is_unfilled)
-            return dataset.noting(*notes), counts, how.hints
-    return _as_predictions(files, how, Reading.parse(fps=fps, fill=bool(fill), **reading))
-
-
-def _as_predictions(
-    files: Data, how: Import, reading: Reading
-) -> tuple[Dataset, dict[str, int], Hints]:
-    """Read as `score` would, against the given reference or the default one, if either fits."""
-    reference, classes = how.hints.reference, how.hints.vocabulary
-    as_written = replace(how, fps=None, rescale=False, fill=None if how.fill is None else False)
-    given, counts = inputs.predictions_for(reference, files, classes, reading, as_written)
-    if reference is None and (path := inputs.default_reference()):
-        default = opened(path)
-        if (given.segments_in(default) >= 0).any():
-            reference = default
-            given, counts = inputs.predictions_for(reference, files, classes, reading, as_written)
-    if reference is None and reading.coordinates.extent:
-        given.require_sizes("`coordinates=`", "Give `reference=`, or the frame's `size=`.")
-    dataset = in_plain_pixels(given, reference, classes, reading)
-    return rescaled(dataset) if how.rescale else dataset, counts, how.hints
+    return imported(path, None, **options)[0]
 
 
 @protecting_inputs()
@@ -144,7 +65,7 @@ def convert(
 
     With a `reference` or an option for reading predictions, they come out in plain pixels.
     """
-    dataset, read, hints = _imported(files, out, fill=fill, **options)
+    dataset, read, hints = imported(files, out, fill=fill, **options)
     lost = saving.save(dataset, Path(out), to, hints)
     origin, kept = dataset.origin, dataset.counts()
     read |= {"videos": kept["videos"], "segments": kept["segments"]}

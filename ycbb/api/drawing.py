@@ -18,10 +18,10 @@ from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.core.warnings import without_effect
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import segments
+from ycbb.scoring.conversion import in_own_pixels
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
-from ycbb.scoring.reading.plain_pixels import in_plain_pixels
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
@@ -107,4 +107,4 @@ def _unjudged(data: Data, vocabulary: Vocabulary, reading: Reading) -> Dataset:
     given, _ = inputs.predictions_for(None, data, vocabulary, reading)
     frames_only = Coordinates(frame_offset=reading.coordinates.frame_offset)
     reading = reading.but(coordinates=frames_only, is_told=False)
-    return given if reading == Reading() else in_plain_pixels(given, None, vocabulary, reading)
+    return given if reading == Reading() else in_own_pixels(given, vocabulary, reading)

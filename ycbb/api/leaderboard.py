@@ -13,7 +13,7 @@ from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.suffixes import suffix_of
 from ycbb.leaderboard import scoring_program
-from ycbb.leaderboard.board import create, open_board
+from ycbb.leaderboard.board import create, open_board, other_rules_warning
 from ycbb.leaderboard.corrections import rescore
 from ycbb.leaderboard.records import UNTITLED
 from ycbb.leaderboard.split import held_out
@@ -99,7 +99,8 @@ class Leaderboard:
                 split = board.settings.split
             part, split, guessed = held_out(whole, split)
             done = rescore(board, part, split or board.settings.split, note)
-            upgraded = [] if done.is_new else board.upgrade()
+            notes = other_rules_warning(part, board.settings)
+            notes += [] if done.is_new else board.upgrade()
         rows: list[dict[str, Any]] = [
             {
                 "id": new.id,
@@ -139,7 +140,7 @@ class Leaderboard:
             "signature": done.version.signature,
             "boxes": boxes,
             "entries": rows,
-            "warnings": [*part.warnings, *guessed, *done.warnings, *upgraded],
+            "warnings": [*part.warnings, *guessed, *done.warnings, *notes],
         }
         return Result(facts, blocks, table=rows)
 

@@ -65,6 +65,7 @@ def release(
     dataset = inputs.captioned(data, captions)
     rules, classes = protocol_for(dataset, protocol, iou), vocabulary_of(dataset, vocabulary)
     own = Benchmark.of(dataset)
+    answers = {"name": own.name, **answers} if own.name else answers
     listed = classes if vocabulary or own.vocabulary else None
     benchmark = Benchmark(own.name, rules.name, rules.hit.threshold, listed)
     dataset.require_one_answer("a release")

@@ -17,8 +17,8 @@ from ycbb.core.warnings import on_file
 from ycbb.formats.building.stamps import PREFILLED
 from ycbb.formats.format import Import
 from ycbb.formats.loading import load_all
+from ycbb.scoring.conversion import in_plain_pixels, own_layout
 from ycbb.scoring.reading.options import Reading
-from ycbb.scoring.reading.plain_pixels import in_plain_pixels, own_layout
 
 NAME = "starting-boxes.json"
 

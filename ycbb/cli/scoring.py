@@ -100,7 +100,10 @@ def table(
     readings: Readings,
     iou: Annotated[
         list[str] | None,
-        about("IoU thresholds, as 0.5,0.3,0.7. The first ranks the methods. Default: 0.5."),
+        about(
+            "IoU thresholds, as 0.5,0.3,0.7. The first ranks the methods, and is by default "
+            "the reference's own, or 0.5."
+        ),
     ] = None,
     by: opt.By = None,
     published: Annotated[bool, about("Add the published results.", "--published")] = False,

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted
+from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import read_bytes, write_file, write_folder
 from ycbb.core.names import as_text, hash_of
 from ycbb.core.progress import steps
-from ycbb.core.warnings import Notice
+from ycbb.core.warnings import on_result
+from ycbb.formats.loading import read_source
 from ycbb.formats.parsing.models import validated
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import writer as yc2bb_writer
@@ -23,6 +25,7 @@ from ycbb.scoring.targets import Targets, same_settings
 
 SETTINGS, PUBLIC = "leaderboard.json", "public.json"
 REFERENCE, ZIPS = f"{PRIVATE}/reference.json", f"{PRIVATE}/submissions"
+_MOST_MOVES = 20
 
 
 def reference_files(reference: Dataset, settings: Settings) -> dict[str, bytes]:
@@ -31,6 +34,22 @@ def reference_files(reference: Dataset, settings: Settings) -> dict[str, bytes]:
         REFERENCE: yc2bb_writer.encode(reference),
         PUBLIC: yc2bb_writer.encode(publishable(reference, withhold=True)),
     }
+
+
+def other_rules_warning(reference: Dataset, settings: Settings) -> list[str]:
+    own = Benchmark.of(reference)
+    pairs = {
+        "protocol": (own.protocol, settings.protocol),
+        "IoU threshold": (own.iou, settings.iou),
+        "vocabulary": (own.vocabulary, settings.vocabulary),
+    }
+    if not (names := [name for name, (its, ours) in pairs.items() if its not in (None, ours)]):
+        return []
+    text = (
+        f"The reference states another {' and '.join(names)} than this board, which keeps its own "
+        f"({settings.protocol}). To follow the reference, start a new board."
+    )
+    return [on_result("other rules", text)]
 
 
 def entry_files(path: Path, entry: Entry) -> dict[str, bytes]:
@@ -101,6 +120,16 @@ class Board:
             raise InputError(cause, file=path, remedy=remedy)
         return targets
 
+    @cached_property
+    def public(self) -> Dataset | None:
+        if not (path := self.folder / PUBLIC).exists():
+            return None
+        return read_source(Source(str(path), read_bytes(path, protect=False)))
+
+    def public_file(self, public: Dataset) -> bytes:
+        """The title may have been edited since it was written, or an earlier release wrote it."""
+        return yc2bb_writer.encode(self.settings.benchmark(public).stated_in(public))
+
     def records(self) -> dict[Path, Entry]:
         paths = sorted((self.folder / "submissions").glob("[!.]*.json"))
         return {path: Entry.read(path) for path in paths}
@@ -155,17 +184,24 @@ class Board:
                 "Copies that were published before, as in git's history, still have them."
             )
         rewritten = (entry_files(path, entry) for path, entry in (exact | rescored).items())
-        if files := {name: data for each in rewritten for name, data in each.items()}:
+        files = {name: data for each in rewritten for name, data in each.items()}
+        if self.is_hosts and self.public is not None and not Benchmark.of(self.public).protocol:
+            files[PUBLIC] = self.public_file(self.public)
+            with suppress(InputError):
+                warnings += other_rules_warning(self.targets.reference, self.settings)
+        if files:
             commit(self.folder, files)
-        for path, entry in rescored.items():
-            was, is_now = (each.scores["box_accuracy"] for each in (records[path], entry))
-            if was != is_now:
-                text = (
-                    f"An earlier ycbb scored {entry.method.name!r} differently from `ycbb score`, "
-                    f"so it was scored again: it moves from {was:.2%} to {is_now:.2%}."
-                )
-                subject = "submission", entry.method.name
-                warnings.append(Notice(text, "rescored", subject, changes_result=True))
+        moves = [
+            f"{entry.method.name!r} from {was:.2%} to {entry.scores['box_accuracy']:.2%}"
+            for path, entry in rescored.items()
+            if (was := records[path].scores["box_accuracy"]) != entry.scores["box_accuracy"]
+        ]
+        if moves:
+            text = (
+                "An earlier ycbb scored this board differently from `ycbb score`, so its entries "
+                f"were scored again. These moved: {listed(moves, _MOST_MOVES)}."
+            )
+            warnings.append(on_result("rescored", text))
         return warnings
 
     def add(self, path: Path, **described: str | None) -> tuple[Entry, list[str]]:

@@ -46,6 +46,9 @@ def private_targets(
 def _opened(source: Source) -> tuple[Dataset, Method | None]:
     """Only the official layout is read from a stranger."""
     if not source.data.startswith(b"PK"):
+        if source.syntax != "json" or b'"database"' not in source.data:
+            cause = "a leaderboard takes a zip from `ycbb submit`, or the JSON file in it"
+            raise InputError(cause, file=source.file, remedy="Pack it with `ycbb submit`.")
         return yc2bb_reader.read(source), None
     members = submission_zip.members(source)
     description = members.get(submission_zip.DESCRIPTION)

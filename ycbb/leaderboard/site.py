@@ -9,10 +9,6 @@ from urllib.parse import quote
 
 from msgspec.structs import asdict
 
-from ycbb.core.files import read_bytes
-from ycbb.formats.loading import read_source
-from ycbb.formats.parsing.source import Source
-from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.leaderboard.board import PUBLIC, Board
 from ycbb.leaderboard.method import OTHER, SUPERVISION
 from ycbb.leaderboard.records import RESAMPLES
@@ -58,13 +54,10 @@ def site_files(
     }
     protocol, classes = protocol_for(None, settings.protocol, settings.iou), settings.vocabulary
     downloads: dict[str, str | bytes] = {}
-    if (board.folder / PUBLIC).exists():
-        content = read_bytes(board.folder / PUBLIC, protect=False)
-        public = read_source(Source(str(board.folder / PUBLIC), content))
-        # The title may have been edited since, and an earlier release stated none of this.
-        benchmark = settings.benchmark(public)
-        downloads[PUBLIC] = yc2bb_writer.encode(benchmark.stated_in(public))
-        classes = benchmark.vocabulary or classes_of(public, classes, is_chosen=False)[0]
+    if (public := board.public) is not None:
+        downloads[PUBLIC] = board.public_file(public)
+        stated = settings.benchmark(public).vocabulary
+        classes = stated or classes_of(public, classes, is_chosen=False)[0]
     downloads[CLASS_FILE] = encode_classes(classes)
     used = {standing.entry.method.supervision_kind for standing in ranked}
     context: dict[str, Any] = {
@@ -110,11 +103,13 @@ def _markdown(
     board: Board, protocol: Protocol, ranked: list[Standing], reported: list[Table]
 ) -> str:
     settings, methods = board.settings, [standing.entry.method for standing in ranked]
+    stale = [markdown_text(s.entry.method.name) for s in ranked if not s.entry.is_current]
     parts = [
         f"# {markdown_text(settings.title)}\n",
         f"{_TASK}\n",
         _METHOD.format(figure=protocol.hit.figure, mean=protocol.mean.words) + "\n",
         standings_table(ranked, protocol.hit.figure).markdown(),
+        f"Scored by the rules of an earlier release: {', '.join(stale)}.\n" * bool(stale),
         "".join(
             f"- [{markdown_text(method.name)}]({quote(method.link, safe=':/?#&=%@+~,;')})\n"
             for method in methods

@@ -170,9 +170,10 @@ def score_movement(
     was: Accuracy, now: Accuracy
 ) -> tuple[dict[str, Any], list[dict[str, Any]], Table]:
     """How a score moves between two versions of a reference: as JSON, as rows, and to be read."""
+    measure = now.analysis.get("figure", "box accuracy")
     figures = {
-        "box_accuracy": "Box accuracy",
-        "micro_box_accuracy": "Micro box accuracy",
+        "box_accuracy": measure.capitalize(),
+        "micro_box_accuracy": f"Micro {measure}",
         "coverage": "Coverage",
     }
     moves = {key: _move(getattr(was, key), getattr(now, key)) for key in figures}

@@ -53,7 +53,8 @@ def prepare(
         raise InputError(
             "this reference lists no objects", file=reference.origin.file, remedy=remedy
         )
-    pairing = reading.paired(reference, as_same_clip(given, reference), vocabulary)
+    given = as_same_clip(given, reference)
+    pairing = reading.paired(reference, given, vocabulary)
     rule, predictions = protocol.pairing.for_packing(), pairing.predictions
     boxes, tracks, frame = predictions.boxes, predictions.tracks, slots.frame
     chosen, partners = rule.boxes_for(slots, pairing), rule.partners(pairing)
@@ -79,10 +80,19 @@ def prepare(
             "visible."
         )
     used = np.union1d(partners[partners >= 0], boxes.track[chosen[chosen >= 0]])
-    if unused := len(tracks) - len(used):
+    if unused := len(tracks) - len(np.union1d(used, pairing.surplus)):
         warnings.append(
             f"Left out {counted(unused, 'predicted object')} that the reference does not ask for."
         )
+    if protocol.pairing.is_literal:
+        literal = reading.but(is_literal=True).paired(reference, given, vocabulary)
+        as_written = predicted_boxes(literal, protocol.pairing.boxes_for(slots, literal))
+        if absent.any() or not np.array_equal(as_written, xyxy, equal_nan=True):
+            text = (
+                f"The {protocol.name} protocol reads a file as it stands. The zip has every object "
+                "in the reference's order and pixels, so it can score differently from this file."
+            )
+            warnings.append(on_result("repacked", text))
     laid_out = without_sizes(in_layout_of(reference, xyxy))
     return Submission(laid_out, len(slots), int(absent.sum()), _gaps(slots, absent), warnings)
 

@@ -51,6 +51,12 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
             "no row's time_s lies in a segment", remedy="Check the times and the video ids."
         )
     columns = {"segment": number[kept], "frame": frame[kept].astype(np.int64)}
+    if reference is None and "label" in sheet and not ("segment" in sheet or "start_s" in sheet):
+        note = (
+            "it has times and no segments, so each video is taken for one segment. If these are "
+            "predictions, give `reference=` to find their segments."
+        )
+        notes.append(on_file(origin.file, "no segments", note))
     if reference is None and not any(name in sheet for name in ("segment", "start_s", "label")):
         # The whole video is its one segment, which a reference's are later found in.
         columns |= {"start_s": np.zeros(kept.sum()), "end_s": np.full(kept.sum(), frame.max() + 1)}

@@ -28,8 +28,7 @@ class Trials:
 
     @property
     def uses_stated_size(self) -> bool:
-        geometry = self.given.geometry
-        return self.states_other_size and not (geometry.extent or geometry.is_literal)
+        return self.states_other_size and self.given.scales_stated_size
 
     def _plain(self, reading: Reading) -> Reading:
         return in_effect(reading, self.targets, self.written)

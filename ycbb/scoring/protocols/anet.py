@@ -76,7 +76,7 @@ class ByWord(ByClass):
         return Candidates(slot, target, against=rows)
 
     def warnings(self, pairing: Pairing) -> list[str]:
-        return [] if pairing.predictions.is_word.any() else super().warnings(pairing)
+        return [] if pairing.predictions.is_word.any() else pairing.surplus_warning()
 
 
 class AnetHit(Hit):

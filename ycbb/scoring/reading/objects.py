@@ -43,10 +43,7 @@ def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
     label[unknown] = [meant[k] or phrases[k] for k in code]
     is_read[unknown] = [bool(meant[k]) for k in code]
     readings = [f"{quoted(a)} as {b}" for a, b in zip(phrases, meant, strict=True) if b]
-    note = (
-        f"Read {counted(len(readings), 'label')} as the one class that each names: "
-        f"{listed(readings)}."
-    )
+    note = f"Read {counted(len(readings), 'label')} as the class named within: {listed(readings)}."
     predictions = predictions.but(tracks=predictions.tracks.but(label=label))
     predictions = predictions.noting(Notice(note, "phrases"))
     # "a pan" in one frame and "the pan" in the next are one object, and "pan" comes before both.
@@ -75,6 +72,19 @@ def with_top_scores(pairing: Pairing) -> Dataset:
     is_loose &= np.bincount(kind, is_loose)[kind] > pairing.unnamed_of_kind
     kept = predictions.but(boxes=boxes.take(is_kept | ~is_loose[boxes.track]))
     return _relinked(kept, pairing.class_, is_loose)
+
+
+def in_reference_order(pairing: Pairing) -> Dataset:
+    """With each segment's objects as the reference lists them, and any others after those."""
+    predictions, paired = pairing.predictions, np.flatnonzero(pairing.by_class >= 0)
+    place = np.full(len(predictions.tracks), len(pairing.by_class))
+    place[pairing.by_class[paired]] = paired
+    order = np.lexsort((place, predictions.tracks.answer))
+    parts = predictions.videos, predictions.segments, predictions.answers
+    boxes = predictions.boxes.but(track=np.argsort(order)[predictions.boxes.track])
+    return assemble(
+        *parts, predictions.tracks.take(order), boxes, predictions.extra, predictions.origin
+    )
 
 
 def _relinked(

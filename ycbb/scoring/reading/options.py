@@ -42,6 +42,8 @@ class Reading(Struct, frozen=True):
     top_score: bool = False
     is_literal: bool = False
     """As the official script reads a file: blind to its frame sizes and its phrases."""
+    holds_ends: bool = True
+    """Whether `fill` also holds the first and last box. That needs the segment's true length."""
     is_told: bool = False
     """Whether the user named the coordinates, even as the default."""
 
@@ -97,6 +99,10 @@ class Reading(Struct, frozen=True):
         """The coordinates in effect."""
         return replace(self.coordinates, is_literal=True) if self.is_literal else self.coordinates
 
+    @property
+    def scales_stated_size(self) -> bool:
+        return not (self.geometry.extent or self.geometry.is_literal)
+
     def paired(self, reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> Pairing:
         """The predictions in the reference's pixels and frames, paired with its objects."""
 
@@ -112,6 +118,8 @@ class Reading(Struct, frozen=True):
             pairing = again(pairing.predictions.noting(note))
         elif self.top_score:
             pairing = again(objects.with_top_scores(pairing))
+            pairing = again(objects.in_reference_order(pairing))
         if self.fill or self.fps != 1:
-            pairing = again(rates.retimed(pairing.predictions, reference, self.fps, self.fill))
+            timing = self.fps, self.fill, self.holds_ends
+            pairing = again(rates.retimed(pairing.predictions, reference, *timing))
         return pairing

@@ -13,7 +13,9 @@ from ycbb.core.time import middle_frames
 _USUAL_RATES = np.array([2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 24, 25, 30, 48, 50, 60])
 
 
-def retimed(predictions: Dataset, reference: Dataset, fps: float, fill: bool) -> Dataset:
+def retimed(
+    predictions: Dataset, reference: Dataset, fps: float, fill: bool, holds_ends: bool
+) -> Dataset:
     """Each second takes its middle frame's box. Filled, a box moves evenly between the nearest
     two, and stands still before the first and after the last. One flagged as absent stays so.
     """
@@ -29,13 +31,16 @@ def retimed(predictions: Dataset, reference: Dataset, fps: float, fill: bool) ->
     after = np.searchsorted(frame_keys(keys.track, keys.frame), frame_keys(track, frame), "right")
     left, right = np.maximum(after - 1, ends[track]), np.minimum(after, ends[track + 1] - 1)
     is_given = keys.frame[left] == frame
+    is_between = (keys.frame[left] < frame) & (frame < keys.frame[right])
     right = np.where(is_given | (keys.outside | keys.occluded)[right], left, right)
     share = (frame - keys.frame[left]) / np.maximum(keys.frame[right] - keys.frame[left], 1)
     start = keys.xyxy[left]
     xyxy = start + (keys.xyxy[right] - start) * share[:, None]
     return predictions.but(
         tracks=predictions.tracks.but(length=UNLISTED, first_incomplete=-1),
-        boxes=keys.take(left).but(frame=second, xyxy=xyxy).take(is_given | fill),
+        boxes=keys.take(left)
+        .but(frame=second, xyxy=xyxy)
+        .take(is_given | (fill & (is_between | holds_ends))),
     )
 
 
