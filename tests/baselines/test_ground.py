@@ -105,7 +105,7 @@ def test_a_still_image(ground):
         (("clip.mp4", "a cup", "--start", 2, "--end", 1), "before --end"),
         (("clip.mp4", "a cup", "--fps", "nan"), "--fps must be"),
         (("clip.mp4", "a cup", "-o", "clip.mp4"), "would replace an input"),
-        (("clip.mp4", "a cup", "-o", "out.gif"), ".mp4, .json, .csv"),
+        (("clip.mp4", "a cup", "-o", "out.gif"), ".mp4, .json or .csv"),
     ],
 )
 def test_bad_input_is_refused_before_the_detector_loads(ground, arguments, message):

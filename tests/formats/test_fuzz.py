@@ -13,7 +13,8 @@ from tests.builders import as_bytes, read, write
 from tests.formats.examples import EXAMPLES
 from tests.formats.test_flickr30k import CAPTION, annotation
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.formats.manifest import read_manifest
+from ycbb.formats.manifest import parse_manifest
+from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.writer import encode
 
 TOKENS = [
@@ -47,7 +48,10 @@ def test_what_is_read_can_be_checked_stored_and_read_again(name, data):
 
 
 SIDE_FILES = {
-    "manifest.csv": ("file,video,segment,size,work_time_s\na.txt,b,1,640x360,5\n", read_manifest),
+    "manifest.csv": (
+        "file,video,segment,size,work_time_s\na.txt,b,1,640x360,5\n",
+        lambda path: parse_manifest(Source(str(path), path.read_bytes())),
+    ),
     "classes.txt": ("0,pan,pans\n1,egg # 5\n", load_vocabulary),
     "Sentences/1.txt": (CAPTION, lambda path: ycbb.load(path.parents[1])),
     "Annotations/1.xml": (annotation((1, (1, 2, 3, 4))), lambda path: ycbb.load(path.parents[1])),

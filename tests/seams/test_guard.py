@@ -1,11 +1,13 @@
 """ycbb knows its own files on another machine, after a kill and from an earlier release."""
 
 import os
+import pickle
 import shutil
 from pathlib import Path
 
 import pytest
 
+import ycbb
 from tests.builders import HERE, layout, write
 from tests.running import DATA, as_json, process, refusal, run, snapshot, succeeds
 from tests.video.clocks import write_clock
@@ -121,3 +123,36 @@ def test_a_record_of_a_newer_version_is_refused_by_name():
     assert "format version 99" in refusal(
         "convert", STALE / "v1.csv", "--to", "vatic", "-o", "dumps"
     )
+
+
+def test_a_clip_file_that_ycbb_never_wrote_is_kept():
+    write("own/a_00.txt", '0 1 1 50 50 0 0 0 0 "mine"')
+    assert "own/a_00.txt" in refusal("convert", STALE / "v1.csv", "--to", "vatic", "-o", "own")
+
+
+@pytest.mark.parametrize("release", "12")
+def test_an_earlier_folder_of_clips_loses_nothing_and_its_stale_clip_is_named(release):
+    shutil.copytree(DATA / "released" / release / "written/dumps", "dumps")
+    write("dumps/a_00.txt", edited := '0 1 1 50 50 0 0 0 0 "mine"')
+    assert "of an earlier run: c_00.txt" in run(*AGAIN["dumps/manifest.csv"]).err
+    assert Path("dumps/.a_00.txt.earlier").read_text() == edited
+
+
+@pytest.mark.parametrize(
+    "command", [("score", "--reference", DATA / "cases/predictions/ref.json"), ("convert",)]
+)
+def test_an_output_in_the_input_folder_keeps_the_boxes_that_it_replaces(command):
+    theirs = (DATA / "cases/predictions/ref.json").read_bytes()
+    for name in "ab":
+        write(f"in/{name}.json", theirs + b" ")
+    arguments = *command, "in", "-o", "in/a.json"
+    assert "in/a.json is the output, so it was not read" in run(*arguments).err
+    assert "is the output" not in run(*arguments).err
+    assert Path("in/.a.json.earlier").read_bytes() == theirs + b" "
+
+
+def test_a_result_does_not_write_over_what_it_was_made_from():
+    shutil.copy(DATA / "cases/predictions/ref.json", "ref.json")
+    for result in (ycbb.score("ref.json", "ref.json"), ycbb.diff("ref.json", "ref.json")):
+        with pytest.raises(ycbb.InputError, match="would replace an input"):
+            pickle.loads(pickle.dumps(result)).write("ref.json")

@@ -271,3 +271,20 @@ def test_submit_says_where_the_official_protocol_would_read_the_file_otherwise()
     pack = *TRUTH, "--protocol", "official", "-o", "a.zip"
     assert "can score differently" in as_json("submit", "native_size.csv", *pack)["warnings"][0]
     assert as_json("submit", "ref.json", *pack)["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        (("convert", "-o", "out.json"), ("--merge",)),
+        (("convert", "-o", "out.json"), ("--answer-column", "boxes")),
+        (("merge", "-o", "out.json"), ("--no-skip-contested",)),
+        (("workers",), ("--captions", "nowhere.json")),
+    ],
+)
+def test_an_option_that_does_nothing_here_is_named(command, option):
+    write(
+        "ann.csv", table([("a", "ann", "pan", 1, 1, 50, 50)], "video,worker,label,xtl,ytl,xbr,ybr")
+    )
+    result = run(*command, "ann.csv", *option)
+    assert re.search(f"{option[0].removeprefix('--no')}.* has no effect", result.err)

@@ -6,7 +6,7 @@ import pytest
 
 import ycbb
 from tests.builders import HERE, box, layout, table, write
-from tests.running import as_json, run
+from tests.running import DATA, as_json, run
 from ycbb.core.warnings import joined, on_file, on_result
 
 VOC = (
@@ -76,3 +76,29 @@ def test_tasks_shows_what_the_reader_of_its_captions_says(options):
     rows = [("a", 0, 2, "heat the pan"), ("a", 2, 4, "oil the pan")]
     write("captions.csv", table(rows, "video,start,end,sentence"))
     assert "no segment column" in as_json("tasks", "captions.csv", *options)["warnings"][0]
+
+
+def test_callers_get_plain_strings(voc):
+    write("ours.csv", table([("img0", "pan", 100, 50, 100, 100)], "video,label,xtl,ytl,xbr,ybr"))
+    results = [
+        ycbb.load(voc),
+        ycbb.score(voc, "ours.csv"),
+        ycbb.check(voc),
+        ycbb.Metric(voc).compute(),
+    ]
+    for result in results:
+        assert {type(text) for text in result.warnings} == {str}
+
+
+def test_the_worst_file_is_the_example_and_the_cases_are_added_up():
+    mild, bad = (on_file(f"{n}.jsonl", "no box", f"{n} replies.", cases=n) for n in (1, 95))
+    assert joined([mild, bad]) == [
+        "95.jsonl: 95 replies. This warning is for 2 files, with 96 in all: also 1.jsonl."
+    ]
+
+
+def test_methods_share_a_warning():
+    cases = DATA / "cases/predictions"
+    methods = dict.fromkeys("abc", cases / "fps30.csv")
+    [warning] = [w for w in ycbb.Scorer(cases / "ref.json").table(methods).warnings if "fps=" in w]
+    assert '`fps="a=30"`' in warning and "for 3 runs: also b (" in warning

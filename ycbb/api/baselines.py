@@ -104,7 +104,7 @@ def predict(
         name = chosen if isinstance(chosen, str) else type(chosen).__name__
         _, asked = inputs.reference_and_split(store, split)
         dataset = prediction.blind(asked, name, vocabulary_of(asked, vocabulary))
-        warnings = list(asked.warnings)
+        warnings = list(asked.notices)
     counts = dataset.counts()
     line = f"{counted(counts['boxes'], 'box')} for {counted(counts['tracks'], 'object')}"
     if out:

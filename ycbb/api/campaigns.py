@@ -32,6 +32,7 @@ from ycbb.quality.gold import GoldCheck, check_against_gold
 from ycbb.quality.merging import consensus
 from ycbb.quality.track_comparison import Rule
 from ycbb.quality.verdicts import Review, review
+from ycbb.report.tables import Block
 
 if TYPE_CHECKING:
     from ycbb.campaign.decisions import Decisions
@@ -71,7 +72,7 @@ class Campaign:
                 found, notes = of_bundles_around(inputs.paths_in(answers), self._work)
                 starts, self._work = [] if found is None else [found], self._work.noting(*notes)
         for given in starts:
-            self._work = self._work.noting(*given.warnings)
+            self._work = self._work.noting(*given.notices)
             if (given.segments_in(self._work) < 0).all():
                 cause = "none of these starting boxes is for a segment that was answered"
                 raise InputError(
@@ -98,6 +99,10 @@ class Campaign:
             bar=bar.score != Bar.score,
             confidence=bar.confidence != Bar.confidence,
         )
+
+    def _unused(self, skip_contested: bool) -> list[Notice]:
+        is_vain = self._gold is None and not skip_contested
+        return without_effect("without `gold=`", skip_contested=is_vain)
 
     def _check(self, skip_contested: bool) -> GoldCheck | None:
         if self._gold is None:
@@ -178,7 +183,8 @@ class Campaign:
             warnings += pictures.warnings
         facts = {"passed": check.passed, "attempts": check.attempts, "contested": check.contested}
         facts |= {"warnings": warnings}
-        return Result(facts, tables.gold_blocks(check), check.passed, table=check.attempts)
+        with protecting_inputs(self._inputs):
+            return Result(facts, tables.gold_blocks(check), check.passed, table=check.attempts)
 
     def workers(
         self,
@@ -214,6 +220,8 @@ class Campaign:
         result = self._review(check, earlier.by_person if earlier else {})
         verifiers, counts = result.verifiers(top), result.decision_counts
         warnings = [*result.warnings, *(earlier.warnings if earlier else ())]
+        warnings += self._unused(skip_contested)
+        warnings += without_effect("without `out=`", captions=captions is not None and not out)
         if len(verifiers) < top:
             warnings.append(_too_few(verifiers, top))
         lines = tables.review_lines(result, self._bar if check else None, verifiers)
@@ -245,7 +253,9 @@ class Campaign:
         facts |= {"warnings": warnings, "verifiers": verifiers, "decision_counts": counts}
         facts |= {"bar": self._bar.score, "confidence": self._bar.confidence}
         facts |= {"contested": check.contested if check else []}
-        return Result(facts, [tables.workers_table(result.workers), *lines], table=result.workers)
+        blocks: list[Block] = [tables.workers_table(result.workers), *lines]
+        with protecting_inputs(self._inputs):
+            return Result(facts, blocks, table=result.workers)
 
     def merge(
         self,
@@ -285,6 +295,7 @@ class Campaign:
             worker_ids=worker_ids,
         )
         warnings = [*result.warnings, *(read.warnings if read else ())]
+        warnings += self._unused(skip_contested)
         chosen = self._review(check, read.by_person if read else {}).verifiers(top) if top else []
         if len(chosen) < top:
             warnings.append(_too_few(chosen, top))
@@ -306,7 +317,8 @@ class Campaign:
         facts = result.dataset.counts() | {name: getattr(result, name) for name in names}
         lines = tables.merge_lines(result, work.is_campaign, out, queue, public)
         facts |= {"queue": tasks, "warnings": warnings}
-        return Result(facts, lines, dataset=merged)
+        with protecting_inputs(self._inputs):
+            return Result(facts, lines, dataset=merged)
 
 
 def _too_few(verifiers: list[str], top: int) -> str:
@@ -340,7 +352,7 @@ def _with_workers(answers: Data) -> Dataset:
     if nameless.sum() == 1:
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
-    others = tuple(text for text in work.warnings if kind_of(text) != SHARED_SEGMENT)
+    others = tuple(text for text in work.notices if kind_of(text) != SHARED_SEGMENT)
     return work.but(origin=work.origin.but(warnings=others)).noting(
         f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
         f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "

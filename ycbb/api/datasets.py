@@ -11,7 +11,7 @@ from ycbb.api.results import Result
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, counted
-from ycbb.core.files import protecting_inputs, write_folder
+from ycbb.core.files import declaring_outputs, protecting_inputs, write_folder
 from ycbb.formats import saving
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
@@ -58,6 +58,7 @@ def save(dataset: Data, path: StrPath, *, to: str | None = None) -> list[str]:
 
 
 @protecting_inputs()
+@declaring_outputs()
 def convert(
     files: Data, out: StrPath, *, to: str | None = None, fill: bool | None = None, **options: Any
 ) -> Result:
@@ -100,7 +101,7 @@ def check(
     if dataset is not None:
         dataset = inputs.captioned(dataset, captions)
         findings += lint.lint(dataset, vocabulary_of(dataset, vocabulary), limit)
-        notes, warnings = list(lint.notes(dataset)), list(dataset.warnings)
+        notes, warnings = list(lint.notes(dataset)), list(dataset.notices)
     errors = sum(finding.count for finding in findings if finding.severity == lint.ERROR)
     others = sum(finding.count for finding in findings) - errors + len(warnings)
     name = ", ".join(map(str, paths)) or "The dataset"

@@ -83,7 +83,7 @@ def render(
     else:
         classes = load_vocabulary(vocabulary)
         loaded = {name: _unjudged(data, classes, readings[name]) for name, data in methods.items()}
-        notes = {name: each.warnings for name, each in loaded.items()}
+        notes = {name: tuple(each.notices) for name, each in loaded.items()}
         layout = only_split(inputs.captioned(next(iter(loaded.values())), captions), split)
         layout = layout.but(boxes=Boxes.of(track=[], xyxy=[]))
         coordinates = {name: each.coordinates for name, each in readings.items()}

@@ -29,7 +29,7 @@ def write_frames(
     """Write each annotated frame as VIDEO_SS_FFFF.jpg, at the size that its boxes refer to."""
     dataset = only_split(inputs.captioned(annotations, captions), split)
     coverage = sampling.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
-    coverage.warnings += dataset.warnings
+    coverage.warnings += dataset.notices
     return Result(coverage.summary(), coverage.lines(), coverage.frames > 0)
 
 
@@ -67,7 +67,7 @@ def extract(
     media, classes = MediaFolder(Path(videos)), store.vocabulary(vocabulary, dataset)
     with shared_hardware(device, "Run it again with a lower `batch_size=`; it resumes.") as machine:
         coverage = extraction.extract(dataset, media, store, classes, machine, options)
-    coverage.warnings += dataset.warnings
+    coverage.warnings += dataset.notices
     facts, found = coverage.summary(), coverage.frames > 0
     return FolderResult(facts, coverage.lines(), found, table=[facts]).at(store.folder)
 

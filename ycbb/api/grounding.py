@@ -16,6 +16,7 @@ from ycbb.core.files import check_target, protecting_inputs
 from ycbb.core.geometry import scaled
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.progress import steps
+from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.formats import saving
@@ -119,9 +120,7 @@ def _check_output(out: Path, clip: Clip) -> None:
     """Before the detector has run for minutes."""
     check_target(out)
     suffixes = [s for s in (*sheets.SUFFIXES, *_BOX_SUFFIXES) if s != ".mp4" or not clip.is_still]
-    if out.suffix.lower() not in suffixes:
-        remedy = f"Use {', '.join(suffixes)}."
-        raise InputError("its suffix does not tell what to write", file=out, remedy=remedy)
+    suffix_of(out, suffixes, "this result", has_default=False)
 
 
 def _asked(clip: Clip, size: tuple[int, int], sentence: str, labels: list[str]) -> Dataset:

@@ -10,7 +10,7 @@ from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.scaling import rescaled
-from ycbb.core.warnings import without_effect
+from ycbb.core.warnings import Notice, without_effect
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
 from ycbb.scoring.conversion import in_own_pixels, in_plain_pixels
@@ -69,9 +69,19 @@ def imported(
         is_unfilled = fill and not dataset.origin.is_filled
         if dataset.is_campaign or not is_unfilled:
             notes = without_effect("on several answers in this format", fill=is_unfilled)
+            notes += _for_other_formats(dataset, how)
             return dataset.noting(*notes), counts, how.hints
     whole = Reading.parse(fps=fps, fill=bool(fill), **reading)
     return *_as_predictions(files, how, whole, is_told), how.hints
+
+
+def _for_other_formats(dataset: Dataset, how: Import) -> list[Notice]:
+    read, hints = (dataset.origin.format or "").lower(), how.hints
+    columns = {"answer_column": hints.answer_column, "input_column": hints.input_column}
+    return [
+        *without_effect("except on VATIC dumps", merge=how.merge and "vatic" not in read),
+        *without_effect("except on MTurk results", **({} if "mturk" in read else columns)),
+    ]
 
 
 def _as_predictions(

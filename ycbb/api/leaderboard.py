@@ -52,7 +52,7 @@ class Leaderboard:
         """
         part, split, guessed = held_out(inputs.captioned(reference, captions), split)
         rules, classes = protocol_for(part, protocol, iou), vocabulary_of(part, vocabulary)
-        targets, warnings = Targets.of(part, rules, classes), [*part.warnings, *guessed]
+        targets, warnings = Targets.of(part, rules, classes), [*part.notices, *guessed]
         named = title or name_of_benchmark(part, classes)
         texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
         create(self.folder, targets, split, title=(named or UNTITLED)[:500], **texts)
@@ -140,7 +140,7 @@ class Leaderboard:
             "signature": done.version.signature,
             "boxes": boxes,
             "entries": rows,
-            "warnings": [*part.warnings, *guessed, *done.warnings, *notes],
+            "warnings": [*part.notices, *guessed, *done.warnings, *notes],
         }
         return Result(facts, blocks, table=rows)
 

@@ -168,4 +168,6 @@ def of_method(warning: str, name: str, run: str | None = None, *, is_b: bool = F
         return f'`{option}="{name}={value}"`' if value else setting[0]
 
     title = name if run is None else f"{name} ({run})"
-    return reworded(warning, f"{title}: {_SETTING.sub(spelt, warning)}", name, run)
+    return reworded(
+        warning, f"{title}: {_SETTING.sub(spelt, warning)}", ("run" if run else "method", title)
+    )

@@ -1,6 +1,7 @@
 """Releasing a benchmark, and saying what changed between two versions of one."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -29,7 +30,7 @@ from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 
 @protecting_inputs()
@@ -75,7 +76,7 @@ def release(
     facts = {"written": checked.ok, "errors": checked.errors, "findings": checked.findings}
     if not checked.ok:
         lines = [*checked.blocks, "Nothing was written: mend the errors first."]
-        return Result(facts | {"warnings": checked.warnings}, lines, False, table=checked.rows)
+        return Result(facts | {"warnings": checked.notices}, lines, False, table=checked.rows)
 
     dataset = in_order_of_id(dataset)
     earlier = splits_in(Path(previous)) if previous else {}
@@ -84,7 +85,7 @@ def release(
     made = make_release(dataset, chosen, benchmark, answers)
     made.write(out, private)
 
-    warnings = [*checked.warnings, *made.warnings]
+    warnings = [*checked.notices, *made.warnings]
     if kinds := [f"{finding.kind} ({finding.count:,})" for finding in checked.findings]:
         warnings.append(f"`ycbb check` warns of: {'; '.join(kinds)}.")
     if gaps := [question.key for question in QUESTIONS if question.key not in answers]:
@@ -154,7 +155,7 @@ def diff(
     after = as_same_clip(after, before)
     changes = Changes(before, after, vocabulary_of(after, vocabulary), tolerance)
     blocks, counts = change_blocks(changes, limit), changes.counts
-    warnings = [*before.warnings, *after.warnings, *caveats(changes)]
+    warnings = [*before.notices, *after.notices, *caveats(changes)]
     facts: dict[str, Any] = {
         "differ": bool(changes.listed),
         **counts.pop("boxes"),
@@ -187,11 +188,7 @@ def diff(
         write_file(Path(out), flat_tables.as_csv(flat_tables.changed_boxes(changes)))
         blocks.append(f"Wrote {counted(sum(changes.box_counts.values()), 'box')} to {out}.")
 
-    def table() -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(flat_tables.changed_boxes(changes)).convert_dtypes()
-
+    table = partial(flat_tables.changed_frame, changes)
     facts["warnings"] = warnings
     return Result(facts, blocks, not changes.listed, table=table, csv=moves)
 
@@ -205,6 +202,6 @@ def _version(data: Data) -> Dataset:
 
 
 def _of_version(name: str, own: Score, other: Score) -> Iterator[str]:
-    for text in own.warnings:
+    for text in own.notices:
         is_shared = text in other.warnings
-        yield text if is_shared else reworded(text, f"On the {name} version: {text}", name)
+        yield text if is_shared else reworded(text, f"On the {name} version: {text}", group=name)

@@ -1,7 +1,7 @@
 """What the public calls return."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -10,7 +10,7 @@ import msgspec
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, as_flags, quoted
-from ycbb.core.files import write_file
+from ycbb.core.files import inputs_so_far, protecting_inputs, write_file
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import joined
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
@@ -49,6 +49,10 @@ class Result:
     """Its table, where that is not the dataset's."""
     csv_rows: "Rows | None" = None
     """What was asked for, where that is not the table."""
+    notices: Sequence[str] = ()
+    """The warnings with their kinds, for passing on. Callers get plain strings."""
+    made_from: Set[Path] = frozenset()
+    """The files that were read, which `write` will not replace."""
 
     def __init__(
         self,
@@ -60,7 +64,8 @@ class Result:
         csv: "Rows | None" = None,
         dataset: Dataset | None = None,
     ) -> None:
-        self.facts = {k: joined(value) if k == "warnings" else value for k, value in facts.items()}
+        self.facts, self.made_from = dict(facts), inputs_so_far()
+        self.noting(facts.get("warnings", ()))
         self.blocks, self.ok, self.dataset = blocks, ok, dataset
         self.rows, self.csv_rows = table, csv
 
@@ -70,7 +75,8 @@ class Result:
 
     def noting(self, warnings: Sequence[str]) -> Self:
         if warnings:
-            self.facts = {**self.facts, "warnings": joined([*self.warnings, *warnings])}
+            self.notices = joined([*self.notices, *warnings])
+            self.facts = {**self.facts, "warnings": list(map(str, self.notices))}
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -109,10 +115,10 @@ class Result:
 
     def write(self, path: str | PathLike[str]) -> None:
         """As its suffix says."""
-        if (suffix := suffix_of(path, SUFFIXES, "this result")) == ".json":
-            write_file(Path(path), json.dumps(self.to_dict(), indent=2) + "\n")
-        else:
-            write_file(Path(path), self.to_text(_STYLES[suffix]))
+        style = _STYLES.get(suffix_of(path, SUFFIXES, "this result"))
+        text = self.to_text(style) if style else json.dumps(self.to_dict(), indent=2) + "\n"
+        with protecting_inputs(set(self.made_from)):
+            write_file(Path(path), text)
 
     def __repr__(self) -> str:
         lines = (each if isinstance(each, str) else each.text() for each in self.blocks)

@@ -12,7 +12,6 @@ from ycbb.api.methods import of_method, pair_of, readings_of, runs_of, takes_rea
 from ycbb.api.results import SUFFIXES, Result, Rows
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
-from ycbb.core.errors import InputError
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.splits import training_phrases
 from ycbb.core.suffixes import suffix_of
@@ -50,6 +49,10 @@ class Score(Accuracy, Result):
         own: dict[str, Any] = asdict(self) | {"trials": self.trials}
         analysis: dict[str, Any] = own.pop("analysis")
         return own | analysis
+
+    @cached_property
+    def notices(self) -> Sequence[str]:  # type: ignore[override]
+        return self.warnings
 
     @cached_property
     def blocks(self) -> Sequence[Block]:  # type: ignore[override]
@@ -137,7 +140,9 @@ class Scorer:
         elif not ci:
             changed = {"resamples": resamples != _RESAMPLES, "seed": seed}
             warnings += without_effect("without `ci=True`", **changed)
-        score = Score(**vars(replace(result, warnings=tuple(joined(warnings)))))
+        notices = joined(warnings)
+        score = Score(**vars(replace(result, warnings=tuple(map(str, notices)))))
+        vars(score).update(notices=notices, made_from=frozenset(self._inputs))
         if out and not is_page:
             self._write(out, score)
         return score
@@ -207,6 +212,7 @@ class Scorer:
         )
         if out:
             self._write(out, drawing or result)
+        result.made_from = frozenset(self._inputs)
         return result
 
     @takes_reading("_for")
@@ -232,8 +238,8 @@ class Scorer:
         from ycbb.scoring.analysis.ranking import Ranking
 
         _check_draws(resamples, seed)
-        if out and Path(out).suffix.lower() not in SUFFIXES:
-            raise InputError(f"a table is written as {', '.join(SUFFIXES)}", file=out)
+        if out:
+            suffix_of(out, SUFFIXES, "a table", has_default=False)
         hit, runs = self._targets.protocol.hit, runs_of(methods)
         thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
         readings = readings_of(runs, reading)
@@ -246,6 +252,7 @@ class Scorer:
         )
         if out:
             self._write(out, result)
+        result.made_from = frozenset(self._inputs)
         return result
 
 

@@ -42,7 +42,7 @@ def queries(
         write_file(Path(out), table_writer.encode(columns, Path(out)))
         line = f"Wrote {counted(rows, 'row')} to {out}. Fill in {', '.join(to_fill[:-1])} "
         line += f"and {to_fill[-1]}."
-    facts = {"rows": rows, "warnings": dataset.warnings}
+    facts = {"rows": rows, "warnings": dataset.notices}
     return Result(facts, [line], table=lambda: table_writer.to_pandas(columns))
 
 

@@ -47,7 +47,7 @@ def draft_vocabulary(
         lines = [f"{wrote} Edit it, then pass it as `vocabulary=`."]
     rows = [{"forms": forms, "count": count} for forms, count in draft]
     facts = {"classes": [forms for forms, _ in draft]}
-    return Result(facts, lines, table=rows).noting(dataset.warnings)
+    return Result(facts, lines, table=rows).noting(dataset.notices)
 
 
 def _lines_of(draft: Sequence[tuple[Sequence[str], int]]) -> list[str]:
@@ -82,7 +82,7 @@ def plan_tasks(
             "Annotate the rows marked gold yourself; they are what workers are checked against."
         )
     facts = {"segments": len(rows), "tasks": len(rows) - batches, "batches": batches}
-    warnings = [*dataset.warnings, *(clips.warnings if clips else ())]
+    warnings = [*dataset.notices, *(clips.notices if clips else ())]
     return Result(facts, lines, table=rows).noting(warnings)
 
 

@@ -66,7 +66,7 @@ def make(order: Order) -> Made:
     if order.folder.is_file():
         raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
     clips, gold = _bare_clips(order), order.gold
-    warnings = [*order.captions.warnings, *(gold.warnings if gold else ())]
+    warnings = [*order.captions.notices, *(gold.notices if gold else ())]
     if order.gold is not None:
         gold, unfair = usable_gold(order.gold, clips, order.vocabulary)
         warnings += unfair

@@ -60,7 +60,7 @@ def fitted(
         "past their clip's last frame": boxes.frame >= take_or(clips.segments.frames, target, 0),
         "with no area within the frame": ~has_area(xyxy),
     }
-    notes = list(given.warnings)
+    notes = list(given.notices)
     for reason, bad in faults.items():
         if len(rows := np.flatnonzero(offered & bad)):
             notes.append(

@@ -60,7 +60,7 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     videos = known.videos.but(width=np.nan, height=np.nan, fps=np.nan)
     known = known.but(videos=videos, segments=known.segments.but(frames=0))
     joined = combine([dataset, known]).but(origin=dataset.origin, extra=dataset.extra)
-    joined = joined.noting(*captions.warnings)
+    joined = joined.noting(*captions.notices)
     missing = np.flatnonzero(dataset.segments_in(captions) < 0)
     if not len(missing):
         return joined

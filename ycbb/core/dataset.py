@@ -69,7 +69,12 @@ class Dataset:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What the reader had to say about its files."""
-        return tuple(joined(self.origin.warnings))
+        return tuple(map(str, self.notices))
+
+    @property
+    def notices(self) -> list[str]:
+        """The warnings with their kinds, for passing on. Callers get plain strings."""
+        return joined(self.origin.warnings)
 
     def __repr__(self) -> str:
         return f"Dataset({', '.join(f'{k}={v}' for k, v in self.counts().items())})"

@@ -9,10 +9,13 @@ from pathlib import Path
 
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FILE_BYTES
+from ycbb.core.progress import announce
 from ycbb.core.scratch import clear_scratch_of, listing_once, scratch_beside
+from ycbb.core.suffixes import names_a_format
 
 _inputs: ContextVar[tuple[set[Path], ...]] = ContextVar("inputs", default=())
-_outputs: ContextVar[set[Path] | None] = ContextVar("outputs", default=None)
+_outputs: ContextVar[dict[Path, bool] | None] = ContextVar("outputs", default=None)
+"""For each, whether what it holds now must be kept."""
 _LONGEST_NAME_BYTES = 255
 
 
@@ -30,7 +33,7 @@ def protecting_inputs(inputs: set[Path] | None = None) -> Iterator[None]:
 @contextmanager
 def declaring_outputs() -> Iterator[None]:
     """Within this block, `declare_output` keeps a path from being read as part of a folder."""
-    token = _outputs.set(set())
+    token = _outputs.set({})
     try:
         yield
     finally:
@@ -39,12 +42,12 @@ def declaring_outputs() -> Iterator[None]:
 
 def declare_output(path: Path | None) -> Path | None:
     if path and (outputs := _outputs.get()) is not None:
-        outputs.add(path)
+        outputs.setdefault(path, False)
     return path
 
 
 def declared_outputs() -> set[Path]:
-    return _outputs.get() or set()
+    return set(_outputs.get() or ())
 
 
 def cache_folder() -> Path:
@@ -58,6 +61,20 @@ def cache_folder() -> Path:
 def note_input(path: Path) -> None:
     for inputs in _inputs.get():
         inputs.add(path.resolve())
+
+
+def inputs_so_far() -> frozenset[Path]:
+    return frozenset().union(*_inputs.get())
+
+
+def note_passed_over(path: Path) -> None:
+    """An output lies in an input folder and already holds boxes, which may be a person's."""
+    if (outputs := _outputs.get()) is not None:
+        outputs[path.resolve()] = True
+
+
+def earlier_copy(path: Path) -> Path:
+    return path.with_name(f".{path.name[:200]}.earlier")
 
 
 def read_bytes(path: Path, *, protect: bool = True) -> bytes:
@@ -110,6 +127,13 @@ def new_file(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if (_outputs.get() or {}).get(target) and target.read_bytes() != scratch.read_bytes():
+            write_file(copy := earlier_copy(path), target.read_bytes())
+            announce(
+                f"{path} is the output, so it was not read with the rest of its folder. "
+                f"What it held is kept as {copy}",
+                "warning",
+            )
         scratch.replace(target)
 
 
@@ -121,6 +145,8 @@ def new_folder(path: Path) -> Iterator[Path]:
         raise InputError("the output must be a folder", file=path, remedy="Name another.")
     if existed := target.exists():
         clear_scratch_of(target)
+    elif names_a_format(path):
+        announce(f"This output is a folder, although {path} is named like a file")
     with scratch_beside(target / "new" if existed else target, path) as scratch:
         scratch.mkdir()
         yield scratch

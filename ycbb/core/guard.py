@@ -13,8 +13,15 @@ from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
-from ycbb.core.errors import InputError
-from ycbb.core.files import cache_folder, check_target, decode, write_files, write_folder
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import (
+    cache_folder,
+    check_target,
+    decode,
+    earlier_copy,
+    write_files,
+    write_folder,
+)
 from ycbb.core.limits import check_version
 from ycbb.core.names import hash_of
 from ycbb.core.progress import announce
@@ -90,8 +97,12 @@ class Guard:
                 raise self._refusal(name)
             sums.add((name, hash_of(old := path.read_bytes())))
             if authorship is Authorship.PROBABLY_OURS:
-                copies[copy := path.with_name(f".{path.name[:200]}.earlier")] = old
-                announce(f"ycbb has no record of writing {path}, so it keeps a copy as {copy}")
+                copies[earlier_copy(path)] = old
+        if copies:
+            announce(
+                f"ycbb has no record of writing {counted(len(copies), 'file')} that it replaces, "
+                f"so it keeps what was there as {listed(map(str, copies))}"
+            )
         lines = [f"{_HEADING}{VERSION}", *(f"{digest}  {name}" for name, digest in sorted(sums))]
         record = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
         return copies | ({self.record: record} if self.record else {})

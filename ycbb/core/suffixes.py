@@ -14,14 +14,24 @@ _OF_A_FORMAT = (
 )
 
 
+def names_a_format(path: str | PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (*_OF_A_FORMAT.split(), *_SAME_AS)
+
+
 def suffix_of(
-    path: str | PathLike[str], offered: Sequence[str], what: str, advice: str = ""
+    path: str | PathLike[str],
+    offered: Sequence[str],
+    what: str,
+    advice: str = "",
+    *,
+    has_default: bool = True,
 ) -> str:
     """One of `offered`. The first is for a name whose suffix names no format, such as `out.tmp`."""
     suffix = Path(path).suffix.lower()
     suffix = _SAME_AS.get(suffix, suffix)
-    if suffix in offered or suffix not in _OF_A_FORMAT.split():
+    if suffix in offered or (has_default and not names_a_format(path)):
         return suffix if suffix in offered else offered[0]
     choices = " or ".join(filter(None, (", ".join(offered[:-1]), offered[-1])))
     remedy = f"Give it a name that ends in {choices}. {advice}".strip()
-    raise InputError(f"{what} cannot be written as {suffix}", file=path, remedy=remedy)
+    form = f"as {suffix}" if suffix else "without a suffix"
+    raise InputError(f"{what} cannot be written {form}", file=path, remedy=remedy)

@@ -17,6 +17,8 @@ class Notice(str):
     subject: tuple[str, str] | None
     """What it is about, as a noun and a name: ("file", "a.xml")."""
     changes_result: bool
+    cases: int
+    """How many boxes, rows or replies it is about, or 0. The worst of a kind is the example."""
     members: tuple["Notice", ...]
     """Those that it stands for, where it is a joined one."""
 
@@ -27,10 +29,11 @@ class Notice(str):
         subject: tuple[str, str] | None = None,
         *,
         changes_result: bool = False,
+        cases: int = 0,
     ) -> Self:
         notice = super().__new__(cls, text)
         notice.kind, notice.subject = kind or str(text), subject
-        notice.changes_result, notice.members = changes_result, ()
+        notice.changes_result, notice.cases, notice.members = changes_result, int(cases), ()
         return notice
 
 
@@ -39,8 +42,11 @@ def on_result(kind: Hashable, text: str) -> Notice:
     return Notice(text, kind, changes_result=True)
 
 
-def on_file(file: object, kind: Hashable, text: str, *, changes_result: bool = False) -> Notice:
-    return Notice(f"{file}: {text}", kind, ("file", str(file)), changes_result=changes_result)
+def on_file(
+    file: object, kind: Hashable, text: str, *, changes_result: bool = False, cases: int = 0
+) -> Notice:
+    subject = "file", str(file)
+    return Notice(f"{file}: {text}", kind, subject, changes_result=changes_result, cases=cases)
 
 
 def without_effect(reason: str, **is_given: object) -> list[Notice]:
@@ -56,10 +62,11 @@ def kind_of(warning: str) -> Hashable:
     return warning.kind if isinstance(warning, Notice) else warning
 
 
-def reworded(warning: str, text: str, group: Hashable, run: str | None = None) -> Notice:
-    """The same warning about one of several things, such as a method, and one `run` of it."""
+def reworded(
+    warning: str, text: str, subject: tuple[str, str] | None = None, *, group: Hashable = None
+) -> Notice:
+    """The same warning about one `subject` of several. Only those of one `group` are joined."""
     is_first = isinstance(warning, Notice) and warning.changes_result
-    subject = None if run is None else ("run", run)
     return Notice(text, (group, kind_of(warning)), subject, changes_result=is_first)
 
 
@@ -79,7 +86,8 @@ def _singly(warnings: Iterable[str]) -> Iterator[Notice]:
 
 
 def _one_line(members: tuple[Notice, ...]) -> Notice:
-    first = members[0]
+    members = tuple(sorted(members, key=lambda each: -each.cases))
+    first, cases = members[0], sum(each.cases for each in members)
     if len(members) == 1:
         return first
     subjects = list(dict.fromkeys(each.subject for each in members if each.subject))
@@ -87,7 +95,8 @@ def _one_line(members: tuple[Notice, ...]) -> Notice:
     if len(subjects) > 1:
         names = [name for _, name in subjects[1:]]
         others = listed(names, _MOST_EXAMPLES, "; " if "," in "".join(names) else ", ")
-        total = f"This warning is for {counted(len(subjects), subjects[0][0])}: also {others}."
+        extent = counted(len(subjects), subjects[0][0]) + f", with {cases:,} in all" * bool(cases)
+        total = f"This warning is for {extent}: also {others}."
     line = Notice(f"{first} {total}", first.kind, changes_result=first.changes_result)
     line.members = members
     return line

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import declared_outputs, read_bytes
+from ycbb.core.files import declared_outputs, note_passed_over, read_bytes
 from ycbb.core.warnings import on_file
 from ycbb.formats.detection import matching_format
 from ycbb.formats.format import Import, formats
@@ -94,6 +94,9 @@ def _in_folder(root: Path, how: Import, notes: list[str]) -> list[Path]:
         real = path.resolve()
         return real in outputs or not outputs.isdisjoint(real.parents)
 
+    for path in outputs.intersection(map(Path.resolve, found)) - {top / MANIFEST}:
+        if matching_format(Source(str(path), read_bytes(path, protect=False))):
+            note_passed_over(path)
     found = [
         path for path in found if not is_output(path) and not path.name.endswith(".review.csv")
     ]

@@ -99,6 +99,7 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
                 f"{manifest.file} has no row for "
                 f"{counted(len(missing), 'segment')}; the first is "
                 f"{dataset.segment_place(missing[0])}.",
+                cases=len(missing),
             )
         )
     size, listed_size = dataset.videos.size, dataset.videos.size

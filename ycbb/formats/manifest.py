@@ -16,7 +16,7 @@ from ycbb.core.names import parse_clip_name
 from ycbb.formats.building.lookalikes import lookalike_warnings
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.spreadsheet_text import cells_of
+from ycbb.formats.parsing.spreadsheet_text import cells_of, unguarded
 
 NAME = "manifest.csv"
 _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {
@@ -123,8 +123,12 @@ def recogniser(new: bytes) -> Recogniser:
     return recognise
 
 
-def read_manifest(path: Path) -> Manifest:
-    return parse_manifest(Source(str(path), read_bytes(path)))
+def files_listed_in(folder: Path) -> set[str]:
+    """By a manifest as `convert` writes it, which is all the record that earlier releases left."""
+    if not (path := folder / NAME).is_file():
+        return set()
+    rows = cells_of(decode(read_bytes(path, protect=False), path, has_blobs=True))
+    return {unguarded(row[0]) for row in rows[1:] if row}
 
 
 def parse_manifest(source: Source) -> Manifest:

@@ -96,6 +96,7 @@ def read(source: Source) -> Dataset:
                 "detections",
                 f"{counted(untracked.sum(), 'row')} with the id -1 are detections, "
                 "so each is an object of its own.",
+                cases=untracked.sum(),
             )
         )
     if ignored:
@@ -104,6 +105,7 @@ def read(source: Source) -> Dataset:
                 source.file,
                 "ignored rows",
                 f"{counted(ignored, 'row')} flagged 0 (ignore) count as occluded.",
+                cases=ignored,
             )
         )
     return dataset.noting(*notes)

@@ -61,9 +61,14 @@ def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> N
     of_manifest = manifest.recogniser(files[manifest.NAME])
 
     def recognise(name: str, old: bytes) -> Authorship:
-        return of_manifest(name, old) if name == manifest.NAME else Authorship.OURS
+        if name == manifest.NAME:
+            return of_manifest(name, old)
+        return Authorship.PROBABLY_OURS if name in earlier else Authorship.EDITED
 
-    if left := write_editable_folder(destination.path, files, recognise):
+    earlier = manifest.files_listed_in(destination.path)
+    recorded = write_editable_folder(destination.path, files, recognise)
+    there = (name for name in earlier - files.keys() if (destination.path / name).is_file())
+    if left := sorted({*recorded, *there}):
         destination.notes.append(
             f"{destination.path} still holds {counted(len(left), 'file')} of an earlier run: "
             f"{listed(left)}. Delete them, or they will be read with the rest."

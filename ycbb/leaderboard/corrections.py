@@ -36,7 +36,7 @@ class Rescored:
     def warnings(self) -> list[str]:
         if self.changes is None:
             return ["The earlier reference is missing or was edited, so it could not be kept."]
-        found = list(self.changes.new.warnings)
+        found = list(self.changes.new.notices)
         if lost := int((self.changes.old.segments_in(self.changes.new) < 0).sum()):
             found.append(
                 f"This reference lacks {counted(lost, 'segment')} of the last, so no score counts "

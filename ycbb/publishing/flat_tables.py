@@ -1,7 +1,7 @@
 """A dataset, or the changes to one, as columns that CSV and pandas can take."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
 from ycbb.publishing.changes import KINDS, Changes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Columns = dict[str, Objects]
 
@@ -62,3 +65,9 @@ def changed_boxes(changes: Changes) -> Columns:
     for name in ("video", "segment", "frame"):
         table[name] = np.where(old_rows >= 0, old.pop(name), new.pop(name))
     return table | {f"old_{n}": c for n, c in old.items()} | {f"new_{n}": c for n, c in new.items()}
+
+
+def changed_frame(changes: Changes) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(changed_boxes(changes)).convert_dtypes()

@@ -11,6 +11,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import without_effect
 
 SPLITS = TRAINING, VALIDATION, TESTING
 USUAL_SHARES = 70, 15, 15
@@ -73,6 +74,8 @@ def choose_splits(
     shares = parse_shares(USUAL_SHARES) if shares is None else shares
     if len(free):
         split[free] = _deal(_class_counts(dataset, vocabulary)[free], shares, seed)
+    else:
+        warnings += without_effect("where every video has its split already", seed=seed)
     if stated and (unstated := len(free) + int(is_bare.sum())):
         warnings.append(f"Chose a split for {counted(unstated, 'video')} with no subset.")
     ratio = " : ".join(f"{100 * share:.3g}" for share in shares)

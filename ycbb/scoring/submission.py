@@ -67,8 +67,8 @@ def prepare(
     warnings = [
         *signs.protocol_warnings(protocol, reference, given),
         *signs.questions(pairing, reading, has_gaps=bool(absent.any())),
-        *reference.warnings,
-        *predictions.warnings,
+        *reference.notices,
+        *predictions.notices,
         *rule.warnings(pairing),
     ]
     if absent[frame == 0].all() and not absent[frame > 0].all():

@@ -10,7 +10,7 @@ from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
 
-_FULL_FEEDBACK_ATTEMPTS, _MOST_RUNS = 3, 8
+_FULL_FEEDBACK_ATTEMPTS, _MOST_LISTED_ATTEMPTS, _MOST_RUNS = 3, 5, 8
 TERMS = {
     "Accepted segments": "Segments with an accepted answer, not counting gold clips.",
     "Verdict on the gold": "By batch. Accept after a pass on a gold clip, or a pooled score that "
@@ -87,8 +87,13 @@ def gold_blocks(check: GoldCheck) -> list[Block]:
     if len(check.attempts) > _FULL_FEEDBACK_ATTEMPTS:
         shown = [each for each in shown if not check.qualified(each.worker, each.batch)]
     blocks: list[Block] = [attempts_table(check.attempts)]
-    for feedback in map(feedback_table, shown):
+    for feedback in map(feedback_table, shown[:_MOST_LISTED_ATTEMPTS]):
         blocks += [f"{feedback.title}:", feedback]
+    if others := len(shown[_MOST_LISTED_ATTEMPTS:]):
+        blocks.append(
+            f"The misses of {counted(others, 'more attempt')} are not listed. The page that "
+            "`out=` writes shows them, and the JSON result has them all."
+        )
     return [*blocks, qualification(check)]
 
 

@@ -61,6 +61,7 @@ def _with_iso_times(dataset: Dataset, name: str) -> Dataset:
                 (name, doubt),
                 f"{name} {quoted(first)} {doubt}, so it is unknown for "
                 f"{counted(len(lost), 'answer')}. Write times as 2019-11-23 09:34:36.",
+                cases=len(lost),
             )
         )
     return dataset.but(answers=answers.but(extra, **{name: times}))

@@ -57,5 +57,6 @@ def noting_gaps(dataset: Dataset) -> Dataset:
             f"first after {dataset.box_place(int(np.argmax(skipped > 0)))}. Those frames have no "
             "box; importing with `fill=True` interpolates them.",
             changes_result=True,
+            cases=skipped.sum(),
         )
     )

@@ -30,7 +30,10 @@ def read(source: Source) -> Dataset:
     if export.drafts:
         notes.append(
             on_file(
-                source.file, "drafts", f"passed over {counted(export.drafts, 'unsubmitted draft')}."
+                source.file,
+                "drafts",
+                f"passed over {counted(export.drafts, 'unsubmitted draft')}.",
+                cases=export.drafts,
             )
         )
     if export.predictions_by_id:
@@ -184,6 +187,7 @@ class _Rows:
                     "rate than the clip's, so the middle of each frame is taken. Check the "
                     "config's frameRate.",
                     changes_result=True,
+                    cases=len(pace),
                 )
             )
         for video, found in rates.items():

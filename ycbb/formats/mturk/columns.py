@@ -130,6 +130,7 @@ def progress_columns(sheet: Sheet, notes: list[str]) -> dict[str, Objects]:
                     f"{sheet.place(lost[0])}: {names[name]} {quoted(cells[lost[0]])} is not an "
                     f"unambiguous time, so it is unknown in {counted(len(lost), 'row')}. "
                     "Write times as 2019-11-23 09:34:36.",
+                    cases=len(lost),
                 )
             )
     return columns

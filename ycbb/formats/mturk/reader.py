@@ -154,6 +154,7 @@ def _dataset(sheet: Sheet) -> Dataset:
                     sheet.source.file,
                     name,
                     f"kept {counted(counts[name], 'box')} {words}, the first on {first}.",
+                    cases=counts[name],
                 )
             )
     return assemble(
@@ -208,6 +209,7 @@ def _video_sizes(sheet: Sheet, stated: Floats, video: Ints, count: int, notes: l
                 f"the image size differs from that of other answers to the same image in "
                 f"{counted(len(odd), 'row')}, first on {sheet.place(odd[0])}. Boxes are kept as "
                 "drawn.",
+                cases=len(odd),
             )
         )
     return sizes

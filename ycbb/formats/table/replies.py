@@ -145,10 +145,12 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
             f"no box was found in {len(without):,} of {len(replies):,} replies, "
             f"which score as misses. {first}."
         )
-        origin = origin.noting(on_file(origin.file, "no box", note, changes_result=True))
+        origin = origin.noting(
+            on_file(origin.file, "no box", note, changes_result=True, cases=len(without))
+        )
     if several:
         note = f"the first box was taken where a reply gives several ({counted(several, 'time')})."
-        origin = origin.noting(on_file(origin.file, "several boxes", note))
+        origin = origin.noting(on_file(origin.file, "several boxes", note, cases=several))
     origin = origin.but(replies={"read": len(replies), "without_box": len(without)})
     if len(marks) == 1:
         mark_text = marks.pop()

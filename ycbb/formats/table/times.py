@@ -35,7 +35,7 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         remedy = " Its start is unknown, so if they count into the video, give `captions=`."
         note = f"the times of {counted(lost, 'row')} lie outside their segment."
         note += remedy * bool(np.isnan(start[frame >= length]).any())
-        notes.append(on_file(origin.file, "times outside", note, changes_result=True))
+        notes.append(on_file(origin.file, "times outside", note, changes_result=True, cases=lost))
     kept = (frame >= 0) & _is_nearest(sheet, rows, number, frame, place)
     if between := int(((frame >= 0) & ~kept).sum()):
         notes.append(
@@ -44,6 +44,7 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
                 "nearer time",
                 f"set aside {counted(between, 'row')}, since another time is nearer "
                 "the middle of the same frame's second.",
+                cases=between,
             )
         )
     if not kept.any():

@@ -28,6 +28,7 @@ def noting_duplicates(dataset: Dataset) -> Dataset:
             f"{counted(len(pairs), 'track')}, the first starting at {first}. `merge=True` joins "
             "them.",
             changes_result=True,
+            cases=len(pairs),
         )
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ycbb.core.errors import InputError
 from ycbb.core.files import new_file, write_file
+from ycbb.core.suffixes import suffix_of
 from ycbb.report.overlays.canvas import Canvas, Text, shortened, text_width, wrapped
 from ycbb.report.overlays.panels import LINE, MUTED, TYPE, Panel
 from ycbb.report.pages import Section, page
@@ -37,11 +38,7 @@ class Strip:
 
 
 def kind_of(out: Path) -> str:
-    if (suffix := out.suffix.lower()) not in SUFFIXES:
-        raise InputError(
-            "its suffix does not tell what to draw", file=out, remedy=f"Use {', '.join(SUFFIXES)}."
-        )
-    return suffix
+    return suffix_of(out, SUFFIXES, "a drawing", has_default=False)
 
 
 def in_even_rows(heading: str, panels: Sequence[Panel]) -> list[Strip]:

@@ -32,7 +32,7 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     if trial.uses_stated_size:
         announce("boxes are scaled from the frame size that they state to the reference's")
     warnings = list(signs.protocol_warnings(protocol, reference, evaluation.written))
-    warnings += [*reference.warnings, *pairing.predictions.warnings]
+    warnings += [*reference.notices, *pairing.predictions.notices]
     if not (protocol.hit.has_overlap and signs.are_points(evaluation.written)):
         warnings += trial.warnings()
     warnings += [*protocol.pairing.warnings(pairing), *namesakes.order_warning(evaluation)]
