@@ -39,8 +39,10 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q ycbb
 	touch $@
 
+# The tests import few of PyTorch's modules, so each is compiled on first use, and must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 .venv/.dev: pyproject.toml constraints-dev.txt | $(BIN)/python
-	$(BIN)/pip install -q -c constraints-dev.txt -e '.[baselines,video,dev]'
+	$(BIN)/pip install -q --no-compile -c constraints-dev.txt -e '.[baselines,video,dev]'
 	$(BIN)/python -m compileall -q ycbb
 	touch $@ .venv/.core
 
