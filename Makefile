@@ -39,7 +39,7 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q ycbb
 	touch $@
 
-# The tests import few of PyTorch's modules, so each is compiled on first use, and must be kept.
+# The tests import few of PyTorch's modules, so Python compiles each on first use and saves it.
 unexport PYTHONDONTWRITEBYTECODE
 .venv/.dev: pyproject.toml constraints-dev.txt | $(BIN)/python
 	$(BIN)/pip install -q --no-compile -c constraints-dev.txt -e '.[baselines,video,dev]'

@@ -11,20 +11,17 @@ from msgspec.structs import replace
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.results import Result
+from ycbb.api.worker_names import with_workers
 from ycbb.campaign.pages import tables
 from ycbb.campaign.review_queue import queue_files
 from ycbb.campaign.starting_boxes import of_bundles_around
-from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine, renamed_like, with_captions
-from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file, write_files, write_folder
-from ycbb.core.names import as_text
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import PREDICTION
-from ycbb.core.warnings import Notice, kind_of, without_effect
-from ycbb.formats.identity import SHARED_SEGMENT
+from ycbb.core.warnings import Notice, without_effect
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality import roster
 from ycbb.quality.evidence import REJECT, Bar, standings
@@ -63,7 +60,7 @@ class Campaign:
         self._rule, self._inputs = Rule(iou, allowed_misses, miss_unit, tolerance), set[Path]()
         self._bar = Bar(bar, confidence)
         with protecting_inputs(self._inputs):
-            self._work = _with_workers(answers)
+            self._work = with_workers(answers)
             self._classes, own = vocabulary_of(self._work, vocabulary), Benchmark.of(self._work)
             self._benchmark = replace(own, vocabulary=self._classes) if vocabulary else own
             self._gold = None if gold is None else opened(gold)
@@ -100,7 +97,7 @@ class Campaign:
             confidence=bar.confidence != Bar.confidence,
         )
 
-    def _unused(self, skip_contested: bool) -> list[Notice]:
+    def _unused_skipping(self, skip_contested: bool) -> list[Notice]:
         is_vain = self._gold is None and not skip_contested
         return without_effect("without `gold=`", skip_contested=is_vain)
 
@@ -220,7 +217,7 @@ class Campaign:
         result = self._review(check, earlier.by_person if earlier else {})
         verifiers, counts = result.verifiers(top), result.decision_counts
         warnings = [*result.warnings, *(earlier.warnings if earlier else ())]
-        warnings += self._unused(skip_contested)
+        warnings += self._unused_skipping(skip_contested)
         warnings += without_effect("without `out=`", captions=captions is not None and not out)
         if len(verifiers) < top:
             warnings.append(_too_few(verifiers, top))
@@ -295,7 +292,7 @@ class Campaign:
             worker_ids=worker_ids,
         )
         warnings = [*result.warnings, *(read.warnings if read else ())]
-        warnings += self._unused(skip_contested)
+        warnings += self._unused_skipping(skip_contested)
         chosen = self._review(check, read.by_person if read else {}).verifiers(top) if top else []
         if len(chosen) < top:
             warnings.append(_too_few(chosen, top))
@@ -323,38 +320,3 @@ class Campaign:
 
 def _too_few(verifiers: list[str], top: int) -> str:
     return f"Too few workers are accurate enough to verify: {len(verifiers):,} of {top:,}."
-
-
-def _with_workers(answers: Data) -> Dataset:
-    """Answers that name no worker take the name of their folder, or else of their file."""
-    work, paths = opened(answers), inputs.paths_in(answers)
-    if not (work.answers.is_work & ~present(work.answers.worker)).any():
-        return work
-    paths = list({path.resolve(): path for path in paths}.values())
-    if not paths or (
-        isinstance(answers, list | tuple) and len(inputs.paths_in(answers)) < len(answers)
-    ):
-        work = roster.with_guessed_workers(work, None, Path(work.origin.file or "unknown").name)
-    else:
-        are_scattered = len({path.resolve().parent for path in paths}) > 1
-        parts, owners = [], []
-        for path in paths:
-            folder = path if path.is_dir() else path.parent if are_scattered else None
-            part = work if len(paths) == 1 else opened(path)
-            parts.append(
-                roster.with_guessed_workers(
-                    part, as_text(folder.resolve().name) if folder else None, as_text(path.name)
-                )
-            )
-            owners.append(as_text((folder or path).as_posix()))
-        work = combine(roster.with_workers_apart(parts, owners)).but(origin=work.origin)
-    nameless = work.answers.is_work & ~present(work.answers.worker)
-    if nameless.sum() == 1:
-        return work
-    names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
-    others = tuple(text for text in work.notices if kind_of(text) != SHARED_SEGMENT)
-    return work.but(origin=work.origin.but(warnings=others)).noting(
-        f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
-        f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "
-        "`worker_folders=True` or `manifest=` says whose they are."
-    )

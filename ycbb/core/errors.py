@@ -4,7 +4,7 @@ A message names a setting as its keyword, in backticks: `split=`, `fill=True`, `
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from itertools import groupby
 from os import PathLike
@@ -78,6 +78,11 @@ def counted(number: float, noun: str) -> str:
 def named(noun: str, name: object) -> str:
     """'video soup', but 'video007' for a name that already says what it is."""
     return str(name) if str(name).lower().startswith(noun) else f"{noun} {name}"
+
+
+def in_words(items: Sequence[str], conjunction: str) -> str:
+    """All of them, as "a, b or c"."""
+    return f" {conjunction} ".join(filter(None, (", ".join(items[:-1]), items[-1])))
 
 
 def listed(items: Iterable[object], most: int = 3, between: str = ", ") -> str:

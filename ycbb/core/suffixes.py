@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from ycbb.core.errors import InputError
+from ycbb.core.errors import InputError, in_words
 
 _SAME_AS = {".htm": ".html", ".ndjson": ".jsonl", ".markdown": ".md"}
 _OF_A_FORMAT = (
@@ -31,7 +31,7 @@ def suffix_of(
     suffix = _SAME_AS.get(suffix, suffix)
     if suffix in offered or (has_default and not names_a_format(path)):
         return suffix if suffix in offered else offered[0]
-    choices = " or ".join(filter(None, (", ".join(offered[:-1]), offered[-1])))
+    choices = in_words(offered, "or")
     remedy = f"Give it a name that ends in {choices}. {advice}".strip()
     form = f"as {suffix}" if suffix else "without a suffix"
     raise InputError(f"{what} cannot be written {form}", file=path, remedy=remedy)

@@ -7,7 +7,7 @@ become one line, and whether it bears on the result, so that it can be shown fir
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Self
 
-from ycbb.core.errors import counted, listed
+from ycbb.core.errors import counted, in_words, listed
 
 _MOST_EXAMPLES = 4
 
@@ -54,7 +54,7 @@ def without_effect(reason: str, **is_given: object) -> list[Notice]:
     names = [f"`{name}=`" for name, given in is_given.items() if given]
     if not names:
         return []
-    words = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    words = in_words(names, "and")
     return [Notice(f"{words} {'has' if len(names) == 1 else 'have'} no effect {reason}.")]
 
 

@@ -94,7 +94,7 @@ def _in_folder(root: Path, how: Import, notes: list[str]) -> list[Path]:
         real = path.resolve()
         return real in outputs or not outputs.isdisjoint(real.parents)
 
-    for path in outputs.intersection(map(Path.resolve, found)) - {top / MANIFEST}:
+    for path in filter(Path.is_file, outputs - {top / MANIFEST}):
         if matching_format(Source(str(path), read_bytes(path, protect=False))):
             note_passed_over(path)
     found = [

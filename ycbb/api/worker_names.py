@@ -1,0 +1,51 @@
+"""Open a campaign's answers so that each has a worker."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ycbb.api import inputs
+from ycbb.api.inputs import Data, opened
+from ycbb.core.arrays import present
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted, listed
+from ycbb.core.names import as_text
+from ycbb.core.warnings import kind_of
+from ycbb.formats.identity import SHARED_SEGMENT
+from ycbb.quality import roster
+
+
+def with_workers(answers: Data) -> Dataset:
+    """Answers that name no worker take the name of their folder, or else of their file."""
+    work, paths = opened(answers), inputs.paths_in(answers)
+    if not (work.answers.is_work & ~present(work.answers.worker)).any():
+        return work
+    paths = list({path.resolve(): path for path in paths}.values())
+    if not paths or (
+        isinstance(answers, list | tuple) and len(inputs.paths_in(answers)) < len(answers)
+    ):
+        work = roster.with_guessed_workers(work, None, Path(work.origin.file or "unknown").name)
+    else:
+        are_scattered = len({path.resolve().parent for path in paths}) > 1
+        parts, owners = [], []
+        for path in paths:
+            folder = path if path.is_dir() else path.parent if are_scattered else None
+            part = work if len(paths) == 1 else opened(path)
+            parts.append(
+                roster.with_guessed_workers(
+                    part, as_text(folder.resolve().name) if folder else None, as_text(path.name)
+                )
+            )
+            owners.append(as_text((folder or path).as_posix()))
+        work = combine(roster.with_workers_apart(parts, owners)).but(origin=work.origin)
+    nameless = work.answers.is_work & ~present(work.answers.worker)
+    if nameless.sum() == 1:
+        return work
+    names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
+    others = tuple(text for text in work.notices if kind_of(text) != SHARED_SEGMENT)
+    return work.but(origin=work.origin.but(warnings=others)).noting(
+        f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
+        f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "
+        "`worker_folders=True` or `manifest=` says whose they are."
+    )
