@@ -94,6 +94,8 @@ def run(context: Context) -> Iterator[Row]:
             f"{len(flagged)} workers flagged",
         )
         yield Row(f"simulated: recall of {flag}", len(flagged & guilty) / len(guilty))
+    # A gold clip is published with the gold's own boxes, which would flatter the merge.
+    truth = truth.select(segments=truth.segments_in(ycbb.load(gold)) < 0)
     one_worker = _mean_iou(ycbb.load(answers), truth)
     for title, options in (("without gold", ()), ("with gold", ("--gold", gold))):
         merged = _mean_iou(_merged(context, answers, *options), truth)

@@ -59,6 +59,19 @@ def with_a_fifth_as_gold(
     return *scores, answers.video.nunique() - taught.segments
 
 
+def doubtful_share(answers: pd.DataFrame, gold: pd.DataFrame, most_answers: int) -> float:
+    """Of the other images, with each fifth as gold and only the first answers to the rest."""
+    turn = answers.groupby("video").worker.transform(lambda own: pd.factorize(own)[0])
+    marked = published = 0
+    for offset in range(5):
+        given = gold.video.unique()[offset::5]
+        kept = answers[answers.video.isin(given) | (turn < most_answers)]
+        merged = ycbb.Campaign(kept, gold=gold[gold.video.isin(given)]).merge()
+        marked += sum(each["video"] not in given for each in merged.to_dict()["doubtful"])
+        published += sum(video not in given for video in merged.dataset.videos.id)
+    return marked / published
+
+
 def verdict_shares(answers: pd.DataFrame, gold: pd.DataFrame) -> tuple[float, float, float]:
     """Of good workers' answers rejected, of poor workers' accepted, and of all sent to review."""
     decisions = pd.DataFrame(ycbb.Campaign(answers, gold=gold).workers().to_dict()["decisions"])
@@ -191,6 +204,9 @@ def run(context: Context) -> Iterator[Row]:
     yield Row("crowd, all the gold: poor workers' answers accepted", poor, at_most=0.25)
     yield Row("crowd, all the gold: answers to review", reviewed, at_most=0.4)
 
+    for title, most in (("all answers", len(answers)), ("one answer each", 1)):
+        yield Row(f"crowd, {title}: share marked doubtful", doubtful_share(answers, gold, most))
+
     answers, gold = (
         pd.read_csv(context.data / f"real/experts/{n}.csv") for n in ("answers", "gold")
     )
@@ -202,18 +218,21 @@ def run(context: Context) -> Iterator[Row]:
         at_least=0.63,
     )
     yield Row("experts: F1 without", mean_f1(merged, gold, labels=False), at_least=0.82)
+    yield Row("experts: share marked doubtful", doubtful_share(answers, gold, len(answers)))
 
     work, clips, truth, skill = video_campaign(context)
     is_task = truth.segments_in(clips) < 0
     tasks, truth = work.select(segments=is_task), truth.select(segments=is_task)
     campaign, one_worker = ycbb.Campaign(work, gold=clips), video_f1(tasks, truth)
-    for title, each in (("without gold", ycbb.Campaign(work)), ("with gold", campaign)):
-        yield Row(
-            f"video: consensus F1 {title}",
-            video_f1(each.merge().dataset, truth),
-            "the target is the mean worker",
-            at_least=one_worker,
-        )
+    plain = video_f1(ycbb.Campaign(work).merge().dataset, truth)
+    detail = "the target is the mean worker"
+    yield Row("video: consensus F1 without gold", plain, detail, at_least=one_worker)
+    yield Row(
+        "video: consensus F1 with gold",
+        video_f1(campaign.merge().dataset, truth),
+        "the target is within 0.001 of that without",
+        at_least=plain - 0.001,
+    )
     across, within = fused_objects(tasks, truth)
     yield Row("video: objects fused across labels", across, f"of {len(truth.tracks):,}", at_most=0)
     yield Row("video: objects fused within a label", within, "two objects of one name in one place")

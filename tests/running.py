@@ -14,7 +14,7 @@ from ycbb.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
-_OTHER_PROGRAM = re.compile("`turkic [^`]*`")
+_WHOLE_COMMAND = re.compile('`(turkic|ycbb) [^`]*`|"ycbb [^"]*"')
 YCBB = [sys.executable, "-m", "ycbb"]
 
 
@@ -39,7 +39,7 @@ def foreign_options(arguments, result):
     if "Usage:" in result.out + result.err:
         return set()
     named = set(
-        re.findall(r"(?<![\w-])--[a-z][a-z-]+", _OTHER_PROGRAM.sub("", result.out + result.err))
+        re.findall(r"(?<![\w-])--[a-z][a-z-]+", _WHOLE_COMMAND.sub("", result.out + result.err))
     )
     return named and named - app.flags_of(words)
 

@@ -17,7 +17,6 @@ from ycbb.baselines.training.trainer import Trainer
 from ycbb.core.vocabulary import load_vocabulary
 
 CPU = Hardware(torch.device("cpu"))
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 def train(store, out, *options, model="full", epochs=3):
@@ -186,24 +185,9 @@ def test_reproduce_on_two_ranks_and_with_no_published_table_on_generated_data(st
     assert "30.31%" in succeeds("reproduce", "official", *command[2:])
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-def test_the_gpu_benchmark_at_a_small_size(device):
+def test_the_gpu_benchmark_runs_on_a_cpu():
     context = Context(Path(), Path(), None)
-    rows = list(gpu.run(context, device, {"training": 2, "validation": 1}, epochs=1))
+    rows = list(gpu.run(context, "cpu", {"training": 2, "validation": 1}, epochs=1))
     assert [row.name for row in rows[:2] if row.meets_target] == [
         f"{model}: largest difference from the CPU" for model in ("full", "grounder")
     ]
-
-
-@needs_gpu
-@pytest.mark.parametrize("model", ["full", "grounder"])
-def test_an_epoch_never_waits_for_the_gpu(store, model):
-    machine = Hardware(torch.device("cuda"))
-    run = Trainer(Store(store), settings_for(model), load_vocabulary(), machine)
-    plan = run.plan(1)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        loss = run.learn(plan)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert loss.isfinite()

@@ -199,6 +199,7 @@ def test_each_verifier_gets_their_part_of_the_queue_in_its_order(campaign):
     campaign()
     succeeds(*command())
     before = snapshot("out")
+    del before["ycbb-campaign.json"]
     write("m.json", layout({"a": {0: [("wok", [HERE])], 1: [("pan", [HERE])]}}))
     write("m.review.csv", "video,segment,verifier\na,1,../w1\na,0,../w1\na,1,\n")
     assert as_json(*command("label-studio", "--queue", "m.review.csv"))["reused"] == 2

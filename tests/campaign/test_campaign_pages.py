@@ -1,5 +1,7 @@
 """The pages of a campaign, driven in a browser."""
 
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -128,8 +130,8 @@ def test_a_workers_page_is_written_on_request_and_names_nobody_else(site):
         for other in ("honest", "copier")
     )
     assert "those of another answer" in pages["copier"]
-    assert "You failed the gold" in pages["far"]
-    assert pages["far"].count('<rect class="gold"') == pages["far"].count("<use ") == 6
+    assert "Your score on the tests was 0%, and it must be over 50%." in pages["far"]
+    assert pages["far"].count('<rect class="gold ') == pages["far"].count("<use ") == 6
     campaign = ycbb.Campaign("w.csv", gold="gold.csv")
     assert said(campaign.workers(out="asked", worker_pages=True), "pages show the gold") == 1
     campaign.workers(out="plain")
@@ -155,3 +157,92 @@ def test_frames_come_from_videos():
     result = ycbb.Campaign(work).workers(out="site", videos="videos")
     assert Path("site/review.html").read_text().count("data:image/jpeg") == 3
     assert said(result, "No picture was found for 1 frame, such as video u") == 1
+
+
+def saved_by(tab, path="site/decisions.csv"):
+    with tab.expect_download() as download:
+        tab.click("#save")
+    download.value.save_as(path)
+
+
+def test_a_double_click_decides_one_answer_and_undo_outlasts_a_reload(site, visit):
+    tab = visit("site/review.html")
+    first = tab.inner_text("#title")
+    tab.dblclick("#accept")
+    assert tab.inner_text("#progress").startswith("1 decided")
+    tab.reload()
+    tab.click("#undo")
+    assert (tab.inner_text("#title"), tab.inner_text("#progress")[:9]) == (first, "0 decided")
+    assert tab.is_disabled("#undo")
+
+
+def test_a_reason_reaches_the_worker_and_what_is_taken_back_stays_so(site, visit):
+    tab = visit("site/review.html")
+    tab.select_option("#queue", index=1)
+    tab.fill("#why", "=These are a colleague's boxes")
+    tab.press("#why", "Enter")
+    assert "not saved" in tab.inner_text("#saved")
+    saved_by(tab)
+    assert tab.inner_text("#saved").startswith("Saved 1 decision.")
+    merged = ycbb.Campaign("w.csv", gold="gold.csv").merge()
+    assert said(merged, "Applied 1 decision that a person saved in site") == 1
+    succeeds(*site, "--worker-pages")
+    assert "“=These are a colleague's boxes”" in visit("site/workers/copier.html").inner_text(
+        "body"
+    )
+
+    file = Path("site/decisions.csv")
+    file.write_text("".join(r for r in file.read_text().splitlines(True) if ",person," not in r))
+    succeeds(*site)
+    tab.reload()
+    assert tab.inner_text("#progress").startswith("0 decided")
+    saved_by(tab)
+    assert by_person(file) == []
+
+
+def test_the_review_page_draws_the_gold_and_shows_the_sentence(visit):
+    gold = saved("gold.csv", track("g", None, 0, 6))
+    work = saved("w.csv", track("g", "far", 300, 6, sentence="heat the pan"))
+    succeeds("workers", work, "--gold", gold, "-o", "site")
+    tab = visit("site/review.html")
+    assert (tab.inner_text("#sentence"), tab.get_attribute("rect.gold", "x")) == (
+        "“heat the pan”",
+        "0",
+    )
+
+
+def test_the_overview_opens_on_its_table_at_1280_px(site, visit):
+    tab = visit("site/index.html", viewport={"width": 1280, "height": 720})
+    heading, cell = (tab.locator(name).first.bounding_box() for name in ("th", "td"))
+    assert heading["y"] < cell["y"] < 400 and cell["width"] < 400
+    assert tab.locator(".warnings").count() == 1 and not tab.is_visible(".warnings")
+
+
+def test_pages_that_no_longer_apply_are_removed(site):
+    Path("site/workers/far.html").write_text("Dear colleague")
+    succeeds(*site)
+    assert [path.name for path in Path("site/workers").glob("*.html")] == ["far.html"]
+
+
+_SEEN_AND_SAID = """() => [...document.querySelectorAll('section:has(figure), figure')].map(part => [
+    part.querySelector(part.tagName == 'FIGURE' ? 'figcaption' : 'p').textContent,
+    ...['.worker', '.worker.matched', '.worker.unmatched', '.gold', '.gold.matched',
+        '.gold.unmatched'].map(kind => part.querySelectorAll('rect' + kind).length)])"""
+_COUNTS = r"drew (\d+) box\w*: (\d+) right, (\d+) wrong.*?We drew (\d+): (\d+) that .*?, (\d+) that"
+
+
+def test_every_count_on_the_real_crowds_pages_is_in_their_pictures(shared, visit):
+    crowd = shared / "real/crowd"
+    succeeds(
+        "workers", crowd / "answers.csv", "--gold", crowd / "gold.csv", "--worker-pages", "-o", "o"
+    )
+    drawn = Counter(row["worker"] for row in read_csv(crowd / "answers.csv") if row["xtl"])
+    tab = visit("o/workers/w160.html")
+    assert "You drew 10 boxes: 8 right" in tab.inner_text("body")
+    for worker, boxes in drawn.items():
+        tab.goto(Path(f"o/workers/{worker}.html").absolute().as_uri())
+        parts = tab.evaluate(_SEEN_AND_SAID)
+        assert parts[0][1] == boxes, worker
+        for text, *seen in parts:
+            assert list(map(int, re.search(_COUNTS, text).groups())) == seen, worker
+        assert not re.search(r"\b(gold|IoU|F1|contested)\b", tab.inner_text("body"))

@@ -101,7 +101,7 @@ def test_running_again_keeps_every_edit():
     ("change", "message"),
     [
         ({"decision": "maybe"}, "line 2: decision must be"),
-        ({"version": 3}, "format version 3"),
+        ({"version": 4}, "format version 4"),
         ({"decided_by": "ycbb."}, "must be ycbb or person"),
     ],
 )
@@ -111,7 +111,7 @@ def test_a_file_that_cannot_be_read_is_not_replaced(change, message):
     assert message in refusal("workers", "w.csv", "-o", "out")
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_files_open(version):
     shutil.copytree(DATA / "released/1/decisions", ".", dirs_exist_ok=True)
     shutil.copytree(DATA / f"released/{version}/decisions", ".", dirs_exist_ok=True)

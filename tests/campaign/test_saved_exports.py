@@ -73,12 +73,13 @@ def test_the_manual_takes_a_real_video_to_a_dataset(shared):
     write("captions.csv", manual("csv")[0])
     succeeds(*shlex.split(manual("bash")[0])[1:])
     (saved,) = read_json(SAVED / "gold.json")[0]["annotations"]
-    for batch, file, users in (("gold", "gold.json", [1]), ("batch1", "exports/a.json", [2])):
-        answers = [saved | {"completed_by": user} for user in users]
-        write(file, [t | {"annotations": answers} for t in read_json(f"bundle/{batch}/tasks.json")])
-    for line in manual("bash")[1].splitlines():
+    for batch, user in (("gold", 1), ("batch1", 2)):
+        done = {"annotations": [saved | {"completed_by": user, "id": user}]}
+        tasks = read_json(f"campaign/{batch}/tasks.json")
+        write(f"campaign/exports/{batch}.json", [task | done for task in tasks])
+    for line in manual("bash")[2].splitlines():
         succeeds(*shlex.split(line)[1:])
-    rows = rows_of(ycbb.load("dataset.json"), "video segment label frame xtl")
+    rows = rows_of(ycbb.load("campaign/dataset.json"), "video segment label frame xtl")
     assert [row for row in rows if row[1:3] == (0, "cup")] == [
         ("coffee", 0, "cup", frame, pytest.approx(box[0])) for frame, box in TRUTH[1]["cup"].items()
     ]

@@ -92,7 +92,7 @@ def test_tolerance_forgives_a_share_of_a_track(wrong, share, misses):
 
 def test_feedback_gives_object_frame_iou_and_reason():
     result = attempt(
-        [("pan", [box(10, 20, 110, 60), HIDDEN, HERE]), ("oil", [HERE])],
+        [("pan", [box(10, 20, 110, 60), HIDDEN, HERE]), ("oil", [ELSEWHERE])],
         [("egg", [HERE, HIDDEN, HIDDEN]), ("pan", [HERE, HERE, HIDDEN])],
     )
     assert {(m.object, m.label, m.frame, m.iou, m.reason) for m in result.feedback} == {
@@ -103,6 +103,14 @@ def test_feedback_gives_object_frame_iou_and_reason():
         (None, "oil", 0, None, "no such object in the gold"),
     }
     assert (result.gold_boxes, result.hits, result.mean_iou) == (3, 0, pytest.approx(0.4 / 3))
+
+
+def test_a_swapped_label_is_called_one():
+    result = attempt([("oil", [HERE] * 2)], [("pan", [HERE] * 2)])
+    assert {each.reason for each in result.feedback} == {
+        "swapped label: it was drawn as oil",
+        "swapped label: this box is on the pan",
+    }
 
 
 @pytest.mark.parametrize(("boxes", "inconclusive"), [(1, True), (2, False)])

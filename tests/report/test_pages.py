@@ -56,7 +56,7 @@ def test_pages_are_self_contained_and_show_text_as_text(hostile_files, browser, 
 def test_each_miss_is_drawn_over_its_frame_where_there_is_one(hostile_files):
     run("validate-worker", "wrong.json", "--gold", "truth.json", "--frames", ".", "-o", "p.html")
     html = Path("p.html").read_text()
-    assert [html.count(f'<rect class="{side}"') for side in ("gold", "worker")] == [3, 3]
+    assert [html.count(f'<rect class="{side} unmatched"') for side in ("gold", "worker")] == [3, 3]
     assert html.count("<use ") == 1
 
 

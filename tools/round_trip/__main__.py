@@ -9,6 +9,8 @@ from contextlib import chdir
 from pathlib import Path
 
 from tools.round_trip import checks, datumaro, label_studio, scenes, server
+from tools.round_trip.studio import Studio
+from tools.round_trip.two_rounds import TwoRounds
 
 parser = argparse.ArgumentParser(prog="python -m tools.round_trip", description=__doc__)
 parser.add_argument("--label-studio", type=Path, help="the environment that has Label Studio")
@@ -31,13 +33,11 @@ with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         print("CVAT's bundle")
         datumaro.read_back(datumaro_home / "bin/python", scenes.GENERATED)
     if studio_home:
-        with server.running(
-            studio_home / "bin/label-studio", work / "data", work / "bundle"
-        ) as url:
-            studio = label_studio.Studio(url, studio_home / "bin/python")
+        with server.running(studio_home / "bin/label-studio", work / "data") as url:
+            studio = Studio(url)
             print("Label Studio: a generated video, with starting boxes and a review")
             label_studio.with_starting_boxes(studio, scenes.GENERATED, kept)
-            for name in ("exports/export.json", "export-min.json", "gold.json", "verified.json"):
+            for name in ("export.json", "export-min.json", "gold.json", "verified.json"):
                 shutil.copy(name, kept)
             print("Label Studio: converted tasks")
             label_studio.converted(studio)
@@ -45,6 +45,9 @@ with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
                 print("Label Studio: coffee.mp4")
                 scene = scenes.coffee(video, checks.manual("csv")[0])
                 label_studio.as_in_the_manual(studio, scene, kept)
+                print("Label Studio: two rounds, verification and two releases, on real clips")
+                TwoRounds(studio, data / "clips").run()
+                shutil.copytree("desk", kept / "desk", dirs_exist_ok=True)
             else:
-                print("Skipped coffee.mp4: the test data folder is absent")
+                print("Skipped the real videos: the test data folder is absent")
 sys.exit(1 if checks.failures else 0)

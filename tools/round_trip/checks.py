@@ -23,7 +23,7 @@ def check(claim: str, holds: object, detail: object = "") -> None:
 
 
 def manual(language: str) -> list[str]:
-    text = (ROOT / "docs/quality.md").read_text("utf-8")
+    text = (ROOT / "docs/campaigns.md").read_text("utf-8")
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 

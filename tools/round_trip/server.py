@@ -18,16 +18,15 @@ _PATIENCE_S = 600
 
 
 @contextmanager
-def running(program: Path, data: Path, files: Path) -> Iterator[str]:
-    """Its address. It may serve what is below `files`."""
+def running(program: Path, data: Path) -> Iterator[str]:
+    """Its address."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     data.mkdir(parents=True, exist_ok=True)
-    serving = {"LOCAL_FILES_SERVING_ENABLED": "true", "LOCAL_FILES_DOCUMENT_ROOT": str(files)}
     command = [program, "start", "--no-browser", "--internal-host", "127.0.0.1"]
     command += ["--port", str(port), "--data-dir", data]
-    environment = os.environ | _QUIET | serving | {"LABEL_STUDIO_BASE_DATA_DIR": str(data)}
+    environment = os.environ | _QUIET | {"LABEL_STUDIO_BASE_DATA_DIR": str(data)}
     with (data / "server.log").open("w") as log:
         server = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
     try:

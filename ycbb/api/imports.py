@@ -1,6 +1,5 @@
 """The options of `load` and `convert`, which read a file as annotations or as predictions."""
 
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -52,7 +51,7 @@ def imported(
     """With the counts as read. `fps` and `fill` serve annotations as well as predictions."""
     asked = None if reference is None else inputs.captioned(reference, captions)
     how = Import(
-        manifest=Path(manifest) if manifest else None,
+        manifest=inputs.paths_in(manifest or None),
         captions=None if captions is None else opened(captions),
         size=None if size is None else inputs.frame_size(size),
         fps=fps,

@@ -14,13 +14,14 @@ from ycbb.api.results import Result
 from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.splits import only_split
+from ycbb.core.splits import TESTING, only_split
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats import loading
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.format import Import
 from ycbb.official import locations
+from ycbb.publishing.places import TEST_REFERENCE, private_beside
 from ycbb.scoring.reading.options import Reading
 
 if TYPE_CHECKING:
@@ -76,6 +77,24 @@ def _from_pandas(frame: "pd.DataFrame") -> Dataset:
 
 
 Dataset.from_pandas = staticmethod(_from_pandas)
+
+
+def with_releases_opened(data: Data, with_test_boxes: bool = True) -> Data:
+    """A release's folder stands for its annotations, and for the private test boxes beside it."""
+    items = []
+    for item in _items(data):
+        folder = Path(item) if isinstance(item, str | PathLike) else None
+        if not (
+            folder and (folder / "croissant.json").is_file() and (folder / "annotations").is_dir()
+        ):
+            items.append(item)
+            continue
+        files = {path.stem: path for path in sorted(folder.glob("annotations/*.json"))}
+        secret = private_beside(folder) / TEST_REFERENCE
+        items += (
+            files | {TESTING: secret} if with_test_boxes and secret.is_file() else files
+        ).values()
+    return items
 
 
 def captioned(data: Data, captions: Data | None) -> Dataset:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from ycbb.api import inputs
 from ycbb.api.datasets import check
@@ -18,10 +17,12 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.warnings import reworded, without_effect
+from ycbb.core.tables import DOUBTFUL
+from ycbb.core.warnings import on_result, reworded, without_effect
 from ycbb.publishing import flat_tables
 from ycbb.publishing.change_lines import caveats, change_blocks
 from ycbb.publishing.changes import TOLERANCE_PX, Changes
+from ycbb.publishing.places import TEST_REFERENCE, private_beside
 from ycbb.publishing.public_copy import in_order_of_id
 from ycbb.publishing.splits import choose_splits, parse_shares
 from ycbb.report.score_tables import score_movement
@@ -29,14 +30,11 @@ from ycbb.report.tables import Block, Table
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
-if TYPE_CHECKING:
-    pass
-
 
 @protecting_inputs()
 def release(
     data: Data,
-    out: StrPath,
+    out: StrPath | None = None,
     *,
     captions: Data | None = None,
     vocabulary: StrPath | None = None,
@@ -53,17 +51,35 @@ def release(
     `splits` deals the videos in these shares of training, validation and testing, even where they
     have subsets. Videos of the release in `previous` keep their split. Its files state the
     benchmark's name, vocabulary and protocol, so that users need not.
+
+    A campaign's folder is merged afresh. Its `out` is its own `release` unless another is named,
+    and it remembers each video's split.
     """
-    from ycbb.publishing.details import DETAILS, QUESTIONS, read_details
-    from ycbb.publishing.release import TEST_REFERENCE, make_release, refuse_moved_videos, splits_in
+    from ycbb.api.campaign_release import campaign_in, merged_for_release
+    from ycbb.campaign.folder import RELEASE
+    from ycbb.campaign.status import checksum
+    from ycbb.publishing.details import QUESTIONS, form_for
+    from ycbb.publishing.release import make_release, refuse_moved_videos, splits_in
 
     inputs.check_range(0, seed=seed)
     shares = None if splits is None else parse_shares(splits)
-    out = Path(out)
-    private = _private_folder(out, private)
-    form = Path(details or private / DETAILS)
-    answers = read_details(form) if details or form.exists() else {}
-    dataset = inputs.captioned(data, captions)
+    campaign = campaign_in(data)
+    if not out and campaign:
+        out = campaign.path / RELEASE
+    if not out:
+        raise InputError("the release needs a folder", remedy="Name it with `out=`.")
+    private = _private_folder(out := Path(out), private)
+    form = form_for(
+        private,
+        Path(details) if details else None,
+        private_beside(Path(previous)) if previous else None,
+        campaign.path if campaign else None,
+    )
+    merged, notes = merged_for_release(campaign) if campaign else (None, [])
+    dataset, answers = (
+        inputs.captioned(merged or inputs.with_releases_opened(data), captions),
+        form.answers,
+    )
     rules, classes = protocol_for(dataset, protocol, iou), vocabulary_of(dataset, vocabulary)
     own = Benchmark.of(dataset)
     answers = {"name": own.name, **answers} if own.name else answers
@@ -79,25 +95,37 @@ def release(
         return Result(facts | {"warnings": checked.notices}, lines, False, table=checked.rows)
 
     dataset = in_order_of_id(dataset)
-    earlier = splits_in(Path(previous)) if previous else {}
+    earlier = dict[str, str](campaign.record.splits) if campaign else {}
+    earlier |= splits_in(Path(previous)) if previous else {}
     chosen = choose_splits(dataset, classes, shares, seed, earlier)
     refuse_moved_videos(out, dict(zip(dataset.videos.id, chosen.names, strict=True)))
     made = make_release(dataset, chosen, benchmark, answers)
-    made.write(out, private)
+    made.write(out, private, form.copies)
+    if campaign and merged:
+        dealt = dict(zip(dataset.videos.id, map(str, chosen.names), strict=True))
+        campaign.update(splits=earlier | dealt, released=checksum(merged))
 
-    warnings = [*checked.notices, *made.warnings]
+    warnings = [*notes, *checked.notices, *made.warnings, *form.warnings]
     if kinds := [f"{finding.kind} ({finding.count:,})" for finding in checked.findings]:
         warnings.append(f"`ycbb check` warns of: {'; '.join(kinds)}.")
     if gaps := [question.key for question in QUESTIONS if question.key not in answers]:
         warnings.append(
             f"README.md has {counted(len(gaps), 'gap')} marked TODO: {', '.join(gaps)}. "
-            f"Answer them in {form}, and release again."
+            f"Answer them in {form.path}, and release again."
         )
+    doubtful = int(dataset.segments.cells(DOUBTFUL).astype(bool).sum())
+    if doubtful:
+        text = (
+            f"The release marks {counted(doubtful, 'segment')} as doubtful, since no sound answer "
+            "vouches for their boxes. Have them annotated again or verified, and release again."
+        )
+        warnings.append(on_result("doubtful", text))
     columns = {"videos": "Videos", "segments": "Segments", "tracks": "Objects", "boxes": "Boxes"}
     rows = [[name, *(f"{size[k]:,}" for k in columns)] for name, size in made.counts.items()]
     blocks: list[Block] = [
         Table("Splits", ["Split", *columns.values()], rows),
         chosen.method,
+        f"Doubtful segments, which have no sound answer: {doubtful:,}.",
         f"Wrote {counted(len(made.public), 'file')} to upload to {out}.",
     ]
     reference = private / TEST_REFERENCE if made.private else None
@@ -106,15 +134,14 @@ def release(
     places = {"folder": out, "private": private, "test_reference": reference}
     contents = {"files": sorted(made.public), "splits": made.counts, "gaps": gaps}
     return Result(
-        facts | places | contents | {"warnings": warnings},
+        facts | places | contents | {"segments_doubtful": doubtful, "warnings": warnings},
         blocks,
         table=[{"split": name} | size for name, size in made.counts.items()],
     )
 
 
 def _private_folder(out: Path, given: StrPath | None) -> Path:
-    named = out if out.name not in ("", "..") else out.resolve()
-    private = Path(given or named.parent / f"{named.name}-private")
+    private = Path(given or private_beside(out))
     public, secret = out.resolve(), private.resolve()
     if secret.is_relative_to(public) or public.is_relative_to(secret):
         cause = "the private folder and the release must lie outside each other"
@@ -195,10 +222,7 @@ def diff(
 
 def _version(data: Data) -> Dataset:
     """A release's folder stands for its public annotations."""
-    if isinstance(data, str | PathLike) and Path(data, "croissant.json").is_file():
-        annotations = Path(data, "annotations")
-        return opened(annotations if annotations.is_dir() else data)
-    return opened(data)
+    return opened(inputs.with_releases_opened(data, with_test_boxes=False))
 
 
 def _of_version(name: str, own: Score, other: Score) -> Iterator[str]:

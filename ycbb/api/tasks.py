@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.methods import takes_reading
 from ycbb.api.results import Result
-from ycbb.campaign import tasks
+from ycbb.campaign import nouns, tasks
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import decode, protecting_inputs
@@ -16,9 +16,7 @@ from ycbb.core.guard import Authorship, write_editable
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.warnings import without_effect
 from ycbb.formats import manifest
-from ycbb.formats.format import Import
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
@@ -30,13 +28,14 @@ def draft_vocabulary(
     """The `top` most frequent nouns of the sentences, as a vocabulary to edit."""
     inputs.check_range(1, top=top)
     dataset = only_split(opened(captions), split)
-    draft = tasks.draft_vocabulary(dataset, top)
+    tasks.require_sentences(dataset)
+    draft = nouns.draft_vocabulary(dataset.segments.sentence, top)
     lines = _lines_of(draft)
 
     def recognise(_: str, old: bytes) -> Authorship:
         """An earlier release's draft is what these captions give for as many classes."""
         found = decode(old, str(out), has_blobs=True).splitlines()
-        is_draft = found == _lines_of(tasks.draft_vocabulary(dataset, len(found)))
+        is_draft = found == _lines_of(nouns.draft_vocabulary(dataset.segments.sentence, len(found)))
         return Authorship.PROBABLY_OURS if is_draft else Authorship.EDITED
 
     if out:
@@ -102,43 +101,38 @@ def bundle_tasks(
     split: str | None = None,
     vocabulary: StrPath | None = None,
     seed: int = 0,
+    name: str | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Result:
-    """Plan the batches, and write all that the tool `to` needs: cvat or label-studio.
+    """Start a campaign in the folder `out`, for the tool `to`: cvat or label-studio.
 
     `start_from` has boxes for workers to correct, which are read as `score` reads predictions. With
     `queue`, from a merge, the tasks are that queue's, for its verifiers. Calling again cuts only
-    the clips that are not there yet.
+    the clips that are not there yet. Once the campaign has gone on, it is `Campaign.tasks`.
     """
-    from ycbb.campaign import bundle, review_queue
+    from ycbb.api.campaigns import Campaign
+    from ycbb.api.rounds import Request, first_round
+    from ycbb.campaign.folder import Folder, is_campaign
+    from ycbb.campaign.tools import tool_named
 
-    inputs.check_range(1, batch_size=batch_size)
-    inputs.check_range(1, 100, copies=copies)
-    if queue and gold is not None:
-        raise InputError("verifiers get no gold clips", remedy="Leave out `gold=` or `queue=`.")
-    whole = opened(captions)
-    classes = vocabulary_of(whole, vocabulary)
-    dataset = only_split(whole, split)
-    if queue and start_from is None:
-        start_from = review_queue.release_beside(Path(queue))
-    how, start = Reading.parse(**reading), None
-    if start_from is not None:
-        start, _ = inputs.predictions_for(dataset, start_from, classes, how)
-    made = bundle.make(
-        bundle.Order(
-            captions=dataset,
-            videos=Path(videos),
-            folder=Path(out),
-            tool=to,
-            vocabulary=classes,
-            gold=None if gold is None else opened(gold, Import(captions=whole)),
-            start=start,
-            reading=how,
-            queue=Path(queue) if queue else None,
-            copies=copies,
-            batch_size=batch_size,
-            seed=seed,
-        )
+    tool, is_dealt = tool_named(to), is_campaign(Path(out)) and Path(out, manifest.NAME).is_file()
+    folder = Folder(Path(out)) if is_dealt else None
+    # A default cannot be told from a choice, and must not undo what the campaign remembers.
+    given: dict[str, Any] = {
+        "videos": videos,
+        "gold": gold,
+        "start_from": start_from,
+        "queue": queue,
+    }
+    given |= {"split": split, "vocabulary": vocabulary, "name": name, "seed": seed or None}
+    given |= {"copies": None if copies == 1 else copies}
+    given |= {"batch_size": None if batch_size == 100 else batch_size}
+    if folder and tool == folder.record.tool and (queue or "round2" in folder.record.rounds):
+        return Campaign(out).tasks(captions, **given, **reading)
+    if folder and not queue and len(folder.record.rounds) > 1 and tool != folder.record.tool:
+        cause = f"this campaign is for {folder.record.tool}"
+        raise InputError(cause, file=out, remedy="Leave `to=` as it was, or name a new folder.")
+    given |= {"copies": copies, "batch_size": batch_size, "seed": seed}
+    return first_round(
+        Path(out), tool, Request(captions, reading=Reading.parse(**reading), **given)
     )
-    unused = without_effect("without `start_from=`", **how.settings if start is None else {})
-    return Result(made.facts, made.lines, bool(made.rows), table=made.rows).noting(unused)

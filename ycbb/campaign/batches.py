@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ycbb.campaign import tasks
-from ycbb.core.dataset import Dataset
+from ycbb.core.arrays import plain_numbers
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed
 from ycbb.core.files import read_bytes
-from ycbb.core.tables import CANCELLED, GOLD, PREDICTION
+from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.manifest import parse_manifest
+from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
 
 Key = tuple[str, int]
@@ -33,6 +35,57 @@ def earlier_rows(manifest: Path) -> list[Row]:
         return []
     rows = parse_manifest(Source(str(manifest), read_bytes(manifest, protect=False))).rows
     return [row for row in rows if row.keys() >= {"video", "segment", "batch"}]
+
+
+def listed_rows(manifest: Path) -> list[Row]:
+    """A round's tasks, with all that its manifest says of each."""
+    from ycbb.formats.parsing.sheet import read_sheet
+
+    source = Source(str(manifest), read_bytes(manifest, protect=False))
+    needed = "video", "segment", "batch", "objects", "sentence", "marked", "frames", "width"
+    if (header := find_header(source, set(needed).issubset)) is None:
+        raise source.error(f"the header lacks one of {', '.join(needed)}", remedy="Restore it.")
+    rows, sheet = parse_manifest(source).rows, read_sheet(source, header)
+    more = {name: sheet.text(name) for name in ("objects", "sentence", "marked")}
+    more |= {name: plain_numbers(sheet.numbers(name)) for name in ("start_s", "end_s")}
+    for k, row in enumerate(rows):
+        row |= {name: cells[k] for name, cells in more.items()}
+        if lacking := [name for name in (*needed[:3], *needed[-2:]) if name not in row]:
+            raise source.error(f"{lacking[0]} is empty", sheet.place(k), "Restore it.")
+    return rows
+
+
+def asked_words(row: Row) -> list[str]:
+    return [word for word in (row["objects"] or "").split("; ") if word]
+
+
+def segments_of(rows: list[Row]) -> Dataset:
+    """A manifest's rows, as segments with no answer."""
+    videos = {
+        row["video"]: {"id": row["video"], "width": row["width"], "height": row["height"]}
+        for row in rows
+    }
+    place, facts = (
+        {name: k for k, name in enumerate(videos)},
+        ("start_s", "end_s", "frames", "sentence"),
+    )
+    segments = [
+        {"video": place[video], "number": number, **{name: row[name] for name in facts}}
+        for (video, number), row in {key_of(row): row for row in rows}.items()
+    ]
+    return assemble(
+        Videos.from_rows(list(videos.values())),
+        Segments.from_rows(segments),
+        Answers.of(segment=[]),
+        Tracks.of(answer=[]),
+        Boxes.of(track=[], xyxy=[]),
+    )
+
+
+def next_number(rows: list[Row]) -> int:
+    """That of the first batch after these."""
+    numbers = (re.search("[0-9]{1,9}$", row["batch"]) for row in rows)
+    return max((int(found[0]) for found in numbers if found), default=0) + 1
 
 
 def usable_gold(gold: Dataset, clips: Dataset, vocabulary: Vocabulary) -> tuple[Dataset, list[str]]:
@@ -78,10 +131,7 @@ def deal(
         if key_of(row) in named
     ]
     fresh = named - set(map(key_of, rows))
-    numbers = [
-        int(found[0]) for row in earlier if (found := re.search("[0-9]{1,9}$", row["batch"]))
-    ]
-    first = max(numbers, default=0) + 1
+    first = next_number(earlier)
     if gold is None and len(fresh) == 1:  # It cannot be both the gold and the work.
         return [*rows, row_of(fresh.pop(), f"batch{first}", False)]
     if not fresh - set(() if gold is None else gold.segment_keys):

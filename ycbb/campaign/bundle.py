@@ -1,21 +1,33 @@
 """Deal, cut and write a bundle."""
 
 import re
-from dataclasses import dataclass
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ycbb.campaign import instructions, review_queue, starting_boxes
-from ycbb.campaign.batches import Row, deal, earlier_rows, in_batches, key_of, only, usable_gold
+from ycbb.campaign.batches import (
+    Key,
+    Row,
+    asked_words,
+    deal,
+    earlier_rows,
+    in_batches,
+    key_of,
+    only,
+    usable_gold,
+)
 from ycbb.campaign.clips import Cutter
-from ycbb.campaign.tasks import with_words
+from ycbb.campaign.record import FIRST_ROUND
 from ycbb.campaign.tools import TOOLS, Handout, Tool
 from ycbb.core.arrays import present
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
-from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file, write_files
 from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
 from ycbb.core.names import clip_name, safe_name
@@ -28,13 +40,17 @@ from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.scoring.reading.options import Reading
 
+Dealer = Callable[[Dataset, set[Key], Dataset | None], list[Row]]
+"""From the clips, those that can be cut and the known gold, to a manifest's rows."""
+
 
 @dataclass(frozen=True)
 class Order:
     """`ycbb.bundle_tasks` explains each."""
 
     captions: Dataset
-    videos: Path
+    videos: Path | None
+    """Without them, only the clips that are cut already can go out."""
     folder: Path
     tool: str
     vocabulary: Vocabulary
@@ -45,11 +61,16 @@ class Order:
     copies: int
     batch_size: int
     seed: int
+    round: str = FIRST_ROUND
+    dealer: Dealer | None = None
+    """That of a later round. A row of its may say how many `copies` its batch needs."""
+    earlier_gold: frozenset[Key] = frozenset()
+    """The clips that the builder has been asked to annotate already."""
 
     @property
     def home(self) -> Path:
-        """Of all but the clips, which a review shares with its campaign."""
-        return self.folder / review_queue.FOLDER if self.queue else self.folder
+        """Of all but the clips, which the rounds share."""
+        return self.folder / self.round
 
 
 @dataclass(frozen=True)
@@ -57,12 +78,12 @@ class Made:
     rows: list[Row]
     facts: dict[str, Any]
     lines: list[str]
+    gold: Dataset | None
+    """What is usable of the order's."""
 
 
 def make(order: Order) -> Made:
-    if (tool := TOOLS.get(order.tool.lower().replace("_", "-"))) is None:
-        cause = f"there is no tool {quoted(order.tool)}"
-        raise InputError(cause, remedy=f"Choose one with `to=`: {', '.join(TOOLS)}.")
+    tool = TOOLS[order.tool]
     if order.folder.is_file():
         raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
     clips, gold = _bare_clips(order), order.gold
@@ -74,7 +95,7 @@ def make(order: Order) -> Made:
         clips = only(clips, set(clips.segment_keys) - unusable)
     cutter = Cutter(clips, order.videos, order.folder)
     as_stills = bool((cutter.source.frame_counts <= 1).all())
-    earlier = [] if order.queue else earlier_rows(order.home / manifest.NAME)
+    earlier = earlier_rows(order.home / manifest.NAME) if order.round == FIRST_ROUND else []
     try:
         rows = _dealt_and_cut(order, cutter, earlier, gold, as_stills or not tool.plays_video)
     except InputError as error:
@@ -95,9 +116,11 @@ def make(order: Order) -> Made:
         warnings.append(f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody.")
     facts = {"segments": len(rows), "tasks": len(rows) - golds, "batches": len(batches)}
     facts |= {"gold": golds, "copies": order.copies, "reused": cutter.reused}
-    lines += _account(order, tool, facts, bool(earlier)) if rows else ["No clip could be cut."]
+    lines += (
+        _account(order, tool, rows, facts, bool(earlier)) if rows else ["No clip could be cut."]
+    )
     warnings = list(dict.fromkeys([*warnings, *coverage.warnings]))
-    return Made(rows, {**facts, **faults, "warnings": warnings}, lines)
+    return Made(rows, {**facts, **faults, "warnings": warnings}, lines, gold)
 
 
 def _bare_clips(order: Order) -> Dataset:
@@ -125,10 +148,14 @@ def _dealt_and_cut(
 ) -> list[Row]:
     """Only cutting shows that a video is broken, so the rest are dealt again until none fails."""
     clips, words = cutter.clips, order.vocabulary
-    queued = review_queue.queued_rows(order.queue, clips, words) if order.queue else None
+    queued = (
+        review_queue.queued_rows(order.queue, clips, words, order.round) if order.queue else None
+    )
     while True:
-        if queued is None:
-            available = set(clips.segment_keys) - cutter.failed
+        available = set(clips.segment_keys) - cutter.failed
+        if order.dealer:
+            rows = order.dealer(clips, available, gold)
+        elif queued is None:
             rows = deal(clips, available, earlier, gold, words, order.batch_size, order.seed)
         else:
             rows = [row for row in queued if key_of(row) not in cutter.failed]
@@ -144,7 +171,11 @@ def _dealt_and_cut(
 def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool) -> list[str]:
     """Returns warnings."""
     clips = _as_cut(cutter, rows)
-    words, start, warnings = _words(order, clips), clips, list[str]()
+    words, start, warnings = _words(order, clips, rows), clips, list[str]()
+    # A later round inherits its starting boxes, of which none may be for its segments.
+    if order.start is not None and order.round != FIRST_ROUND:
+        is_wanted = order.start.segments_in(clips)[order.start.box_segment] >= 0
+        order = order if is_wanted.any() else replace(order, start=None)
     if order.start is not None:
         given = starting_boxes.as_read(order.start, clips, order.vocabulary, order.reading)
         start, warnings = starting_boxes.fitted(given, clips, words, order.vocabulary)
@@ -160,13 +191,12 @@ def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills:
         return Card(stamp, row["marked"], words[segment], given)
 
     dealt = in_batches(rows, None if order.queue else order.seed)
-    known = set(() if order.gold is None else order.gold.segment_keys)
-    if undrawn := [row for row in rows if row["gold"] and key_of(row) not in known]:
+    if undrawn := _undrawn(order, rows):
         dealt[GOLD] = undrawn
     handout = Handout(
         order.home,
         {batch: [card(row, batch) for row in own] for batch, own in dealt.items()},
-        order.copies,
+        {row["batch"]: row.get("copies", order.copies) for row in rows} | {GOLD: 1},
         as_stills,
         instructions.sections(tool.steps(as_stills), order.start is not None, bool(order.queue)),
         start,
@@ -222,13 +252,14 @@ def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
     )
 
 
-def _words(order: Order, clips: Dataset) -> list[list[str]]:
+def _words(order: Order, clips: Dataset, rows: list[Row]) -> list[list[str]]:
     """For each clip, one word of each class. A verifier also gets those that workers used."""
     found: list[dict[str, str]] = [{} for _ in range(len(clips.segments))]
-    for segment, mentions in with_words(clips, order.vocabulary).items():
-        for each in mentions:
-            word = clips.segments.sentence[segment][each.start : each.end]
-            found[segment].setdefault(each.name, fold(word))
+    for row in rows:
+        for word in asked_words(row):
+            found[clips.segment_rows[key_of(row)]].setdefault(
+                order.vocabulary.name_of(word), fold(word)
+            )
     if order.queue and (start := order.start) is not None:
         segments, labels = start.segments_in(clips)[start.track_segment], start.tracks.label
         for track in np.flatnonzero((segments >= 0) & present(labels)):
@@ -238,16 +269,25 @@ def _words(order: Order, clips: Dataset) -> list[list[str]]:
     return [list(own.values()) for own in found]
 
 
-def _account(order: Order, tool: Tool, facts: dict[str, int], is_resumed: bool) -> list[str]:
+def _account(
+    order: Order, tool: Tool, rows: list[Row], facts: dict[str, int], is_resumed: bool
+) -> list[str]:
     dealt = f"{counted(facts['tasks'], 'task')} and {counted(facts['gold'], 'gold clip')}"
+    copies = [row.get("copies", order.copies) for row in rows]
+    answers = f"{min(copies)} to " * (min(copies) < max(copies)) + counted(max(copies), "answer")
     lines = [
         f"Wrote {order.home} for {tool.title}: {dealt} in {counted(facts['batches'], 'batch')}, "
-        f"for {counted(order.copies, 'answer')} each."
+        f"for {answers} each."
     ]
-    if facts["reused"]:
+    if facts["reused"] and order.round == FIRST_ROUND:
         lines.append(f"{counted(facts['reused'], 'clip')} had been cut already.")
     if is_resumed:
         lines.append(f"Tasks keep their batches. To deal them anew, delete {manifest.NAME}.")
-    if facts["gold"] and order.gold is None:
-        lines.append(f"Annotate the batch named {GOLD} yourself; its export is the gold.")
-    return [*lines, tool.advice]
+    if _undrawn(order, rows):
+        lines.append(f"Annotate the batch named {GOLD} yourself. Workers are checked against it.")
+    return [*lines, *(line.format(folder=shlex.quote(str(order.folder))) for line in tool.advice)]
+
+
+def _undrawn(order: Order, rows: list[Row]) -> list[Row]:
+    known = order.earlier_gold.union(() if order.gold is None else order.gold.segment_keys)
+    return [row for row in rows if row["gold"] and key_of(row) not in known]

@@ -38,7 +38,7 @@ class _IncompleteError(Exception):
 
 
 class Cutter:
-    def __init__(self, clips: Dataset, videos: Path, folder: Path) -> None:
+    def __init__(self, clips: Dataset, videos: Path | None, folder: Path) -> None:
         """`clips` has no boxes, so a video of unstated size takes the benchmark's width."""
         self.source, self.folder = FrameSource(clips, MediaFolder(videos)), folder
         self.source.check_times()

@@ -1,7 +1,9 @@
 """decisions.csv, which `ycbb workers` writes and a person edits.
 
 Version 1 knew an answer by its row, and did not say who had decided. Version 2 adds `answer_id`,
-`suggested` and `decided_by`, and a `checksum` that shows whether the reason was rewritten.
+`suggested` and `decided_by`, and a `checksum` that shows whether the reason was rewritten. In
+version 3 the checksum also ends in what was suggested, which Replace All in an editor would
+otherwise change along with the decision, and a decision can be `withdrawn`.
 """
 
 import re
@@ -14,14 +16,20 @@ from typing import Any
 
 import numpy as np
 
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_SEGMENT, check_version
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.quality.roster import answer_ids, worker_names
 
-VERSION = 2
+VERSION = 3
+NAME = "decisions.csv"
+TOLD = "told_to_worker"
+"""A column for a person's reason, which the worker's page repeats."""
 COLUMNS = (
     "answer", "video", "segment", "worker", "batch", "assignment", "decision", "reason", "flags",
     "agreement", "suggested", "decided_by", "answer_id", "checksum", "version",
@@ -34,6 +42,12 @@ _VERSION_1_REASONS = {
     "review": re.compile(r"(its boxes |it took |it agrees |has no judged |failed .*too few to).*"),
     "reject": re.compile(r"(the requester has already|failed the gold in this batch).*"),
 }
+_VERSION_2_REASONS = {
+    "accept": re.compile("passed the gold in this batch|no gold was given.*|.*which is over the.*"),
+    "reject": re.compile("the requester has already.*|.*which is under the bar.*"),
+    "review": re.compile(".*"),
+}
+_CHOICES = "accept", "review", "reject"
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,7 @@ class Decisions:
 
     by_person: dict[int, str] = field(default_factory=dict)
     left_as_rejected: set[int] = field(default_factory=set)
+    withdrawn: set[int] = field(default_factory=set)
     notes: dict[int, dict[str, str]] = field(default_factory=dict)
     """The cells of columns that a person added."""
     strays: list[dict[str, Any]] = field(default_factory=list)
@@ -63,13 +78,22 @@ class Decisions:
 
     def updated(self, later: "Decisions") -> "Decisions":
         notes = {row: self.notes.get(row, {}) | own for row, own in later.notes.items()}
+        kept = {row: each for row, each in self.by_person.items() if row not in later.withdrawn}
         return Decisions(
-            self.by_person | later.by_person,
+            kept | later.by_person,
             self.left_as_rejected | later.left_as_rejected,
+            set(),
             self.notes | notes,
             [*self.strays, *(row for row in later.strays if row not in self.strays)],
             [*self.warnings, *later.warnings],
         )
+
+
+def identities(work: Dataset) -> list[Identity]:
+    answers = work.answers
+    facts = answer_ids(work), answers.segment, worker_names(work)
+    rows = zip(*facts, answers.batch, answers.assignment, answers.source, strict=True)
+    return [Identity(id_, *work.segment_keys[segment], *rest) for id_, segment, *rest in rows]
 
 
 def decision_rows(
@@ -81,7 +105,7 @@ def decision_rows(
             **each,
             "flags": "; ".join(each["flags"]),
             "answer_id": ids[each["answer"]],
-            "checksum": _checksum(each["reason"]),
+            "checksum": _checksum(each["reason"], each["suggested"]),
             "version": VERSION,
             **earlier.notes.get(each["answer"], {}),
         }
@@ -90,8 +114,15 @@ def decision_rows(
     return [*rows, *earlier.strays]
 
 
-def _checksum(reason: str | None) -> str:
-    return f"c{zlib.crc32(' '.join((reason or '').split()).encode()):08x}"
+def decisions_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    return rows_to_csv(
+        rows, list(dict.fromkeys([*COLUMNS, *(n for row in rows for n in row), TOLD]))
+    )
+
+
+def _checksum(reason: str | None, suggested: str = "") -> str:
+    ending = f"-{_CHOICES.index(suggested)}" if suggested else ""
+    return f"c{zlib.crc32(' '.join((reason or '').split()).encode()):08x}{ending}"
 
 
 def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = True) -> Decisions:
@@ -120,6 +151,8 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
             raise source.error(
                 "an earlier row decides otherwise on this answer", sheet.place(k), "Keep one."
             )
+        if row["decided_by"] == "withdrawn":
+            found.withdrawn.add(answer)
         if not is_persons and row["decision"] == "reject":
             found.left_as_rejected.add(answer)
     if lost:
@@ -131,16 +164,16 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
 
 
 def _rows(sheet: Sheet) -> list[dict[str, Any]]:
-    """Each row as version 2 has it."""
+    """Each row as the current version has it."""
     added = sheet.other_headings(COLUMNS)
     columns = {name: sheet.text(name).tolist() for name in (*COLUMNS, *added)}
     for name in ("decision", "suggested", "decided_by"):
         columns[name] = [(text or "").lower() for text in columns[name]]
     decision = np.array(columns["decision"], object)
-    known = np.isin(decision, list(_VERSION_1_REASONS))
+    known = np.isin(decision, _CHOICES)
     sheet.source.refuse(~known, decision, "decision must be accept, review or reject", sheet.place)
-    for name, allowed in (("suggested", _VERSION_1_REASONS), ("decided_by", ("ycbb", "person"))):
-        odd = np.array([text not in ("", *allowed) for text in columns[name]], bool)
+    for name, allowed in (("suggested", _CHOICES), ("decided_by", ("ycbb", "person"))):
+        odd = np.array([text not in ("", "withdrawn", *allowed) for text in columns[name]], bool)
         sheet.source.refuse(
             odd, columns[name], f"{name} must be {' or '.join(allowed)}", sheet.place
         )
@@ -151,19 +184,30 @@ def _rows(sheet: Sheet) -> list[dict[str, Any]]:
     for row in rows:
         reason = row["reason"] or ""
         if row["checksum"]:
-            is_ours = row["checksum"] == _checksum(reason)
+            checksum, _, choice = row["checksum"].partition("-")
+            is_ours = checksum == _checksum(reason)
+            if choice in ("0", "1", "2"):
+                row["suggested"] = _CHOICES[int(choice)]
+            elif is_ours and reason:
+                row["suggested"] = _meant_by(reason, _VERSION_2_REASONS)
         else:
-            meant = next(
-                (name for name, words in _VERSION_1_REASONS.items() if words.fullmatch(reason)), ""
-            )
+            meant = _meant_by(reason, _VERSION_1_REASONS)
             row["suggested"], is_ours = row["suggested"] or meant, bool(meant)
         if reason and not is_ours:
             row[note] = "; ".join(filter(None, (row.get(note), reason)))
         is_changed = row["decision"] != row["suggested"]
         is_confirmed = row["decided_by"] == "person" and row["decision"] != "review"
-        row["decided_by"] = "person" if is_changed or is_confirmed else "ycbb"
-        row["checksum"], row["version"] = _checksum(reason), VERSION
+        if is_changed or is_confirmed:
+            row["decided_by"] = "person"
+        elif row["decided_by"] != "withdrawn":
+            row["decided_by"] = "ycbb"
+        suggested = row["suggested"] if row["suggested"] in _CHOICES else ""
+        row["checksum"], row["version"] = _checksum(reason, suggested), VERSION
     return rows
+
+
+def _meant_by(reason: str, wordings: Mapping[str, re.Pattern[str]]) -> str:
+    return next((name for name, words in wordings.items() if words.fullmatch(reason)), "")
 
 
 def _answers_of(

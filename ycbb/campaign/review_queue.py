@@ -88,8 +88,11 @@ def _is_shared_by_rule(
 FOLDER = "review"
 
 
+def name_beside(dataset: str) -> str:
+    return f"{Path(dataset).stem}.review.csv"
+
+
 def release_beside(queue: Path) -> Path:
-    """`merge` writes the queue of NAME.json as NAME.review.csv."""
     read_bytes(queue)
     release = queue.with_name(queue.name.removesuffix(".review.csv") + ".json")
     if not release.is_file():
@@ -99,7 +102,8 @@ def release_beside(queue: Path) -> Path:
     return release
 
 
-def queued_rows(queue: Path, clips: Dataset, vocabulary: Vocabulary) -> list[Row]:
+def queued_rows(queue: Path, clips: Dataset, vocabulary: Vocabulary, name: str) -> list[Row]:
+    """`name` is the round's, with which each batch's starts."""
     from ycbb.formats.parsing.sheet import read_sheet
 
     source = Source(str(queue), read_bytes(queue))
@@ -114,7 +118,7 @@ def queued_rows(queue: Path, clips: Dataset, vocabulary: Vocabulary) -> list[Row
         if key not in clips.segment_rows:
             cause = f"the captions have no segment {key[1]} of {key[0]}"
             raise source.error(cause, sheet.place(index), "Give the captions of the campaign.")
-        batch = f"{FOLDER}-{verifier}" if verifier else FOLDER
+        batch = f"{name}-{verifier}" if verifier else name
         row = manifest_row(clips, clips.segment_rows[key], vocabulary)
         rows[key, batch] = row | {"batch": batch, "gold": 0}
     if not rows:

@@ -1,7 +1,5 @@
 """Start a campaign: choose the segments to annotate, and deal them into batches."""
 
-from collections import Counter
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,18 +7,12 @@ import numpy as np
 from ycbb.core.arrays import plain_number, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.vocabulary import REFERRING_WORDS, WORD, Mention, Vocabulary
+from ycbb.core.vocabulary import REFERRING_WORDS, Mention, Vocabulary
 
 _GOLD_OBJECTS = 3
-_ARTICLES = frozenset({"a", "an", "the", "some"})
-_LINKS = frozenset(
-    {"and", "or", "of", "with", "to", "in", "on", "into", "onto", "over", "until", "for", "from"}
-    | {"at", "by", "up", "out", "off", "all", "each", "is", "are", "together", "well", "then"}
-)
-_LEAST_NOUN_SHARE, _MOST_VERB_SHARE = 0.2, 0.1
 
 
-def _require_sentences(captions: Dataset) -> None:
+def require_sentences(captions: Dataset) -> None:
     if not present(captions.segments.sentence).any():
         remedy = "Give a caption file, such as youcookii_annotations_trainval.json."
         raise InputError("there are no sentences", file=captions.origin.file, remedy=remedy)
@@ -28,12 +20,16 @@ def _require_sentences(captions: Dataset) -> None:
 
 def with_words(captions: Dataset, vocabulary: Vocabulary) -> dict[int, list[Mention]]:
     """The segments whose sentence has something to box."""
-    _require_sentences(captions)
+    require_sentences(captions)
     return {
         row: mentions
         for row, sentence in enumerate(captions.segments.sentence)
         if (mentions := vocabulary.mentions(sentence or ""))
     }
+
+
+def misfit_as_gold(mentions: list[Mention]) -> int:
+    return abs(len({each.name for each in mentions} - REFERRING_WORDS) - _GOLD_OBJECTS)
 
 
 def plan(
@@ -56,12 +52,7 @@ def plan(
     ]
     if gold is None:
         batches = -(-len(rows) // (batch_size + 1))
-        by_fit = sorted(
-            rows,
-            key=lambda row: abs(
-                len({m.name for m in named[row]} - REFERRING_WORDS) - _GOLD_OBJECTS
-            ),
-        )
+        by_fit = sorted(rows, key=lambda row: misfit_as_gold(named[row]))
         clips, taken = [(captions, row) for row in by_fit[:batches]], set(by_fit[:batches])
     else:
         twin = gold.segments_in(captions).tolist()
@@ -119,38 +110,3 @@ def _marked(sentence: str, mentions: list[Mention]) -> str:
     for m in reversed(mentions):
         sentence = f"{sentence[: m.start]}[{sentence[m.start : m.end]}]{sentence[m.end :]}"
     return sentence
-
-
-def draft_vocabulary(captions: Dataset, size: int) -> list[tuple[list[str], int]]:
-    """The most frequent English words that behave like nouns, as (forms, count)."""
-    _require_sentences(captions)
-    uses, as_noun, as_verb = Counter[str](), Counter[str](), Counter[str]()
-    for sentence in filter(None, captions.segments.sentence):
-        words = WORD.findall(sentence.casefold())
-        uses.update(words)
-        # In instructions a verb opens the sentence or takes an article, and a noun ends a phrase.
-        for k, (word, following) in enumerate(pairwise([*words, "and"])):
-            as_verb[word] += k == 0 or following in _ARTICLES
-            as_noun[word] += following in _LINKS
-    forms: dict[str, list[str]] = {}
-    for word in sorted(set(uses) - _ARTICLES - _LINKS, key=lambda word: (len(word), word)):
-        singulars = (
-            word[:-1],
-            word[:-2] * word.endswith("es"),
-            (word[:-3] + "y") * word.endswith("ies"),
-        )
-        root = next(
-            (s for s in singulars if word.endswith("s") and len(s) > 2 and s in forms), word
-        )
-        forms.setdefault(root, []).append(word)
-    totals = {root: sum(uses[word] for word in words) for root, words in forms.items()}
-    nouns = [
-        root
-        for root, words in forms.items()
-        if sum(as_noun[word] for word in words) >= _LEAST_NOUN_SHARE * totals[root]
-        and sum(as_verb[word] for word in words) <= _MOST_VERB_SHARE * totals[root]
-    ]
-    return [
-        (forms[root], totals[root])
-        for root in sorted(nouns, key=lambda root: (-totals[root], root))[:size]
-    ]

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from ycbb.campaign import instructions
 from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, quoted
 from ycbb.core.files import new_file
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
-from ycbb.core.tables import GOLD
 from ycbb.formats.building.stamps import Card
 from ycbb.formats.cvat import backup, writer as cvat
 from ycbb.formats.label_studio import writer as label_studio
@@ -24,16 +24,14 @@ class Handout:
 
     folder: Path
     batches: dict[str, list[Card]]
-    copies: int
+    copies: dict[str, int]
+    """By batch."""
     as_stills: bool
     told: dict[str, Sequence[str]]
     """The sections of the instructions."""
     start: Dataset
     """An answer to each clip, which is empty where there is nothing to start from."""
     frames: Callable[[Card], list[Path]]
-
-    def copies_of(self, batch: str) -> int:
-        return 1 if batch == GOLD else self.copies
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,8 @@ class Tool:
     editable: Callable[[Handout], Iterator[tuple[str, str]]]
     """Small files by name, which a builder may go on to edit."""
     write: Callable[[Handout], None]
-    advice: str
+    advice: Sequence[str]
+    """What to do next, with `{folder}` for the campaign."""
 
 
 def _label_studio_steps(as_stills: bool) -> Sequence[str]:
@@ -77,7 +76,7 @@ def _label_studio_files(handout: Handout) -> Iterator[tuple[str, str]]:
             "title": batch[:50],
             "label_config": config,
             "expert_instruction": instructions.as_html(handout.told),
-            "maximum_annotations": handout.copies_of(batch),
+            "maximum_annotations": handout.copies[batch],
             "show_collab_predictions": True,
         }
         yield f"{safe_name(batch)}/project.json", json.dumps(project, indent=2) + "\n"
@@ -112,7 +111,7 @@ def _write_cvat(handout: Handout) -> None:
     """A project for each copy of a batch, and each clip's XML for a task that is made by hand."""
     for batch, cards in steps(handout.batches.items(), "Writing batches", len(handout.batches)):
         guide = instructions.as_markdown(handout.told, cards)
-        for copy in range(1, handout.copies_of(batch) + 1):
+        for copy in range(1, handout.copies[batch] + 1):
             own = (replace(card, stamp=structs.replace(card.stamp, copy=copy)) for card in cards)
             tasks = [(card, handout.frames(card)) for card in own]
             with new_file(handout.folder / safe_name(batch) / f"copy{copy}.zip") as scratch:
@@ -128,6 +127,10 @@ def _write_cvat(handout: Handout) -> None:
                 scratch.write_bytes(cvat.encode(clip, words=card.words))
 
 
+OPEN_TO_ALL = (
+    "Label Studio's free edition lets any worker read another's boxes, on a gold clip too, and "
+    "delete any project."
+)
 TOOLS = {
     "cvat": Tool(
         "CVAT",
@@ -135,8 +138,10 @@ TOOLS = {
         _cvat_steps,
         _cvat_files,
         _write_cvat,
-        "Restore each batch's copyN.zip under Projects, Create from backup, and assign it to one "
-        "worker.",
+        (
+            "Restore each batch's copyN.zip under Projects, Create from backup, and assign it to "
+            "one worker. Put their exports in {folder}/exports.",
+        ),
     ),
     "label-studio": Tool(
         "Label Studio",
@@ -144,7 +149,16 @@ TOOLS = {
         _label_studio_steps,
         _label_studio_files,
         _write_label_studio,
-        "Make a project from each batch's project.json, give it the clips folder as local storage, "
-        "and import its tasks.json.",
+        (
+            "Run `ycbb sync {folder}` to send the tasks, and again to fetch the answers.",
+            OPEN_TO_ALL,
+        ),
     ),
 }
+
+
+def tool_named(name: str) -> str:
+    if (key := name.lower().replace("_", "-")) not in TOOLS:
+        cause = f"there is no tool {quoted(name)}"
+        raise InputError(cause, remedy=f"Choose one with `to=`: {', '.join(TOOLS)}.")
+    return key

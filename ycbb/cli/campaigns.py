@@ -1,4 +1,4 @@
-"""`ycbb validate-worker`, `workers` and `merge`."""
+"""`ycbb sync`, `status`, `validate-worker`, `workers` and `merge`."""
 
 from pathlib import Path
 from typing import Annotated, TypedDict
@@ -6,21 +6,27 @@ from typing import Annotated, TypedDict
 import typer
 
 import ycbb
+from ycbb.api.campaigns import campaign_folder, is_campaign
 from ycbb.api.progress import declare_output
 from ycbb.cli import options as opt
+from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
+from ycbb.core.errors import InputError
 
 Answers = Annotated[
-    list[Path], typer.Argument(help="Workers' answers: files or folders in any format.")
+    list[Path], typer.Argument(help="A campaign's folder, or workers' answers in any format.")
 ]
+CampaignFolder = Annotated[Path, typer.Argument(help="The folder that `ycbb tasks` wrote.")]
 SkipContested = Annotated[
     bool, about("Do not judge gold boxes that have no area or that nearly all miss.")
 ]
 Top = Annotated[
     int, about("Pick this many verifiers: the accurate workers with the most accepted segments.")
 ]
-Decisions = Annotated[Path | None, about("A decisions.csv from `ycbb workers`, with your edits.")]
+Decisions = Annotated[
+    Path | None, about("A decisions.csv from `ycbb workers`, with your edits."), ADDS_UP
+]
 
 
 class PassRule(TypedDict, total=False):
@@ -42,7 +48,7 @@ class CampaignOptions(PassRule, total=False):
         float, about("How sure it must be that a score is over or under the bar. Default: 0.9.")
     ]
     start_from: Annotated[
-        Path, about("The boxes that workers were given to correct.", metavar="PREDICTIONS")
+        Path, about("The boxes that workers were given to correct.", metavar="PREDICTIONS"), ADDS_UP
     ]
 
 
@@ -52,11 +58,39 @@ class Pictures(TypedDict, total=False):
     captions: opt.Captions
 
 
+def sync(
+    campaign: CampaignFolder,
+    url: Annotated[str | None, about("Label Studio's address. Default: $LABEL_STUDIO_URL.")] = None,
+    json: opt.Json = False,
+) -> None:
+    """Send a campaign's new tasks to Label Studio, and fetch the workers' answers.
+
+    Put a personal access token in LABEL_STUDIO_API_KEY. Running it again doubles nothing.
+
+    Example: ycbb sync campaign --url http://localhost:8080
+    """
+    finish(_opened(campaign).sync(url=url), json)
+
+
+def status(
+    campaign: CampaignFolder, table: opt.Style = opt.TableStyle.TEXT, json: opt.Json = False
+) -> None:
+    """Say who has done what, which segments lack sound answers, and what to run next.
+
+    Example: ycbb status campaign
+    """
+    finish(_opened(campaign).status(), json, table)
+
+
+def _opened(folder: Path) -> ycbb.Campaign:
+    return ycbb.Campaign(campaign_folder(folder))
+
+
 def validate_worker(
     answers: Answers,
-    gold: Annotated[Path, about("The gold clips: a file or folder in any format.")],
     rule: PassRule,
     pictures: Pictures,
+    gold: opt.Gold = None,
     skip_contested: SkipContested = False,
     out: Annotated[Path | None, out_option("Write an HTML page that draws each miss.")] = None,
     json: opt.Json = False,
@@ -78,7 +112,10 @@ def workers(
     skip_contested: SkipContested = True,
     out: Annotated[
         Path | None,
-        out_option("A folder for workers.csv, decisions.csv and the pages. Your edits stay."),
+        out_option(
+            "A folder for workers.csv, decisions.csv and the pages. Your edits stay. "
+            "Default for a campaign: its folder workers."
+        ),
     ] = None,
     worker_pages: Annotated[
         bool, about("Also write a page for each worker. These show the gold.", "--worker-pages")
@@ -103,10 +140,15 @@ def workers(
 
 def merge(
     answers: Answers,
-    out: Annotated[Path, out_option("The reference to write, as JSON.")],
     campaign: CampaignOptions,
+    out: Annotated[
+        Path | None,
+        out_option("The reference to write, as JSON. Default for a campaign: its dataset.json."),
+    ] = None,
     decisions: Decisions = None,
-    verified: Annotated[Path | None, about("Verifiers' answers, which override the rest.")] = None,
+    verified: Annotated[
+        Path | None, about("Verifiers' answers, which override the rest."), ADDS_UP
+    ] = None,
     public: Annotated[
         Path | None, about("Also write the copy with boxes removed.", callback=declare_output)
     ] = None,
@@ -124,15 +166,22 @@ def merge(
     worker_ids: Annotated[
         bool, about("Name workers in the output, not just number them.", "--worker-ids")
     ] = False,
+    copies: Annotated[
+        int | None,
+        about("List the segments with fewer sound answers than this. Default: the campaign's."),
+    ] = None,
     skip_contested: SkipContested = True,
     json: opt.Json = False,
 ) -> None:
     """Fuse several workers' answers into one reference, and write a review queue.
 
-    Rejected work is left out. With --gold, each worker counts by how reliable it shows them to be.
+    Rejected work is left out. A segment that only workers who failed the gold have answered is
+    marked as doubtful.
 
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """
+    if out is None and not any(map(is_campaign, answers)):
+        raise InputError("the merged dataset needs a name", remedy="Give it with `out=`.")
     result = ycbb.Campaign(answers, **campaign).merge(
         out=out,
         decisions=decisions,
@@ -142,6 +191,7 @@ def merge(
         top=top,
         verifier=verifier or (),
         worker_ids=worker_ids,
+        copies=copies,
         skip_contested=skip_contested,
     )
     finish(result, json)

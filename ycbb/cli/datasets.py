@@ -8,7 +8,7 @@ import typer
 import ycbb
 from ycbb.api.inputs import json_path
 from ycbb.cli import options as opt
-from ycbb.cli.groups import Group
+from ycbb.cli.groups import ADDS_UP, Group
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import for_one_method
@@ -30,7 +30,7 @@ Reading = Annotated[dict[str, Any], Group(for_one_method() | {"fps": Fps, "fill"
 
 class ImportOptions(TypedDict, total=False):
     manifest: Annotated[
-        Path, about("A CSV of file, video, segment, worker, batch, width and height.")
+        Path, about("A CSV of file, video, segment, worker, batch, width and height."), ADDS_UP
     ]
     captions: opt.Captions
     size: Annotated[str, about("The frame size, where a file does not state it.", metavar="WxH")]

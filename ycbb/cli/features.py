@@ -7,6 +7,7 @@ import typer
 
 import ycbb
 from ycbb.cli import options as opt
+from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish, finish_on_one_rank
 
@@ -14,7 +15,9 @@ Out = Annotated[Path, out_option("The store to make or go on with.")]
 Videos = Annotated[
     Path, typer.Argument(help="A folder of videos, flat or in YouCook2's layout, or of images.")
 ]
-Annotations = Annotated[Path, about("The annotation file, which says what frames are wanted.")]
+Annotations = Annotated[
+    Path, about("The annotation file, which says what frames are wanted."), ADDS_UP
+]
 
 
 class DetectorOptions(TypedDict, total=False):

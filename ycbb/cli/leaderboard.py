@@ -7,7 +7,7 @@ import typer
 
 import ycbb
 from ycbb.cli import options as opt
-from ycbb.cli.groups import with_groups_spread
+from ycbb.cli.groups import ADDS_UP, with_groups_spread
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import (
@@ -27,7 +27,7 @@ Split = Annotated[
 
 def init(
     folder: Folder,
-    reference: Annotated[Path, about("The private boxes; a copy is kept out of git.")],
+    reference: Annotated[Path, about("The private boxes; a copy is kept out of git."), ADDS_UP],
     rules: RuleOptions,
     title: Annotated[
         str | None, about("The site's heading. Default: the benchmark's name.")
@@ -73,7 +73,7 @@ def add(
 
 def rescore(
     folder: Folder,
-    reference: Annotated[Path, about("The corrected boxes.")],
+    reference: Annotated[Path, about("The corrected boxes."), ADDS_UP],
     split: Annotated[str | None, about("The subset to score. Default: the board's.")] = None,
     captions: opt.Captions = None,
     note: Annotated[str, about("What was corrected, for the site.")] = "",

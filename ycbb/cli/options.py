@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict
 import typer
 
 from ycbb.api.progress import declare_output
+from ycbb.cli.groups import ADDS_UP
 
 
 class TableStyle(StrEnum):
@@ -29,10 +30,10 @@ Style = Annotated[TableStyle, about("How to print tables.", "--table")]
 Seed = Annotated[int, about("Seed for everything random.", min=0, max=2**31 - 1)]
 Resamples = Annotated[int, about("Resamples of the videos.")]
 Vocabulary = Annotated[
-    Path | None, about("Classes, one to a line. Default: the data's own, or YC2-BB's 67.")
+    Path | None, about("Classes, one to a line. Default: the data's own, or YC2-BB's 67."), ADDS_UP
 ]
-Captions = Annotated[Path | None, about("A caption file, for sentences and times.")]
-Gold = Annotated[Path | None, about("The gold clips: a file or folder in any format.")]
+Captions = Annotated[Path | None, about("A caption file, for sentences and times."), ADDS_UP]
+Gold = Annotated[Path | None, about("The gold clips: a file or folder in any format."), ADDS_UP]
 Split = Annotated[str | None, about("Use only this subset: training, validation or testing.")]
 Reference = Annotated[
     Path | None,
@@ -40,6 +41,7 @@ Reference = Annotated[
         "The true boxes. Default: $YCBB_REFERENCE, else the validation file in "
         "data/yc2/annotations/, here, or from `ycbb download`."
     ),
+    ADDS_UP,
 ]
 By = Annotated[
     list[str] | None,

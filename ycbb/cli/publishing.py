@@ -7,6 +7,7 @@ import typer
 
 import ycbb
 from ycbb.cli import options as opt
+from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import (
@@ -18,10 +19,15 @@ from ycbb.cli.scoring_options import (
 def release(
     data: Annotated[
         list[Path],
-        typer.Argument(metavar="DATASET...", help="The annotations, with one answer a segment."),
+        typer.Argument(
+            metavar="DATASET...",
+            help="A campaign's folder, or annotations with one answer a segment.",
+        ),
     ],
-    out: Annotated[Path, out_option("The folder to upload.")],
     rules: RuleOptions,
+    out: Annotated[
+        Path | None, out_option("The folder to upload. Default for a campaign: its folder release.")
+    ] = None,
     captions: opt.Captions = None,
     vocabulary: opt.Vocabulary = None,
     splits: Annotated[
@@ -32,7 +38,9 @@ def release(
         ),
     ] = None,
     seed: opt.Seed = 0,
-    previous: Annotated[Path | None, about("A release whose videos keep their splits.")] = None,
+    previous: Annotated[
+        Path | None, about("A release whose splits and details.yaml are kept.")
+    ] = None,
     private: Annotated[Path | None, about("Where the test boxes go. Default: OUT-private.")] = None,
     details: Annotated[
         Path | None,
@@ -69,7 +77,9 @@ def diff(
     new: Annotated[Path, typer.Argument(help="The later version, in any format.")],
     rules: RuleOptions,
     reading: Reading,
-    predictions: Annotated[Path | None, about("Also score these on both versions.")] = None,
+    predictions: Annotated[
+        Path | None, about("Also score these on both versions."), ADDS_UP
+    ] = None,
     captions: opt.Captions = None,
     vocabulary: opt.Vocabulary = None,
     tolerance: Annotated[float, about("Pixels by which an unchanged corner may move.")] = 0.001,

@@ -6,7 +6,9 @@ from typing import Annotated, TypedDict
 import typer
 
 import ycbb
+from ycbb.api.campaigns import is_campaign
 from ycbb.cli import options as opt
+from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import Reading
@@ -23,12 +25,20 @@ class BatchOptions(TypedDict, total=False):
 
 class BundleOptions(TypedDict, total=False):
     copies: Annotated[int, about("Answers wanted for each segment. Default: 1.")]
-    start_from: Annotated[Path, about("A model's boxes, for workers to correct.")]
+    start_from: Annotated[Path, about("A model's boxes, for workers to correct."), ADDS_UP]
     queue: Annotated[Path, about("Bundle this review queue, for its verifiers.")]
+    name: Annotated[str, about("The campaign's name, which its release takes too.")]
 
 
 def tasks(
-    captions: Annotated[list[Path], typer.Argument(help="Caption files.")],
+    captions: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[CAMPAIGN] CAPTIONS...",
+            help="Caption files. For a later round, the campaign's folder comes first, and "
+            "new captions are optional.",
+        ),
+    ],
     out: Annotated[
         Path | None,
         out_option(
@@ -48,13 +58,25 @@ def tasks(
     ] = None,
     json: opt.Json = False,
 ) -> None:
-    """Start a campaign: deal the segments that name a vocabulary word into batches.
+    """Start a campaign, or make its next round: split segments into batches for annotators.
 
     Each batch gets a different gold clip, from --gold or else chosen for you to annotate.
     With --videos and --to, it cuts the clips and writes all that the annotation tool needs.
+    Given that folder, it makes a round of the segments that still lack sound answers.
 
-    Example: ycbb tasks captions.json --videos videos --to label-studio --copies 3 -o bundle
+    Example: ycbb tasks captions.json --videos videos --to label-studio --copies 3 -o campaign
     """
+    if is_campaign(captions[0]):
+        if to or top is not None or (out and out.resolve() != captions[0].resolve()):
+            cause = "a campaign's next round takes no `to=`, `top=` or `out=`"
+            raise InputError(
+                cause, file=captions[0], remedy="It goes in the same folder, for the same tool."
+            )
+        campaign, new = ycbb.Campaign(captions[0]), captions[1:] or None
+        finish(
+            campaign.tasks(new, videos=videos, split=split, **bundle, **batches, **reading), json
+        )
+        return
     out = out or Path("vocabulary.txt" if top else "bundle" if to else "manifest.csv")
     if to or videos or bundle or reading:
         if not (to and videos) or top is not None:
@@ -67,7 +89,7 @@ def tasks(
     else:
         unused = without_effect("with `top=`", **dict.fromkeys(batches, True))
         for path in (batches.get("gold"), batches.get("vocabulary")):
-            if path and not path.exists():
+            if isinstance(path, Path) and not path.exists():
                 raise InputError("no such file or directory", file=path, remedy=unused[0])
         result = ycbb.draft_vocabulary(captions, top, out=out, split=split).noting(unused)
     finish(result, json)

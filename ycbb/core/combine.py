@@ -1,15 +1,16 @@
 """Join datasets by video and segment."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ycbb.core.arrays import Ints, present
+from ycbb.core.arrays import Ints, objects, present
 from ycbb.core.dataset import AnyTable, Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed, named
 from ycbb.core.grouping import best_rows, factorize, group_max
 from ycbb.core.origin import Origin
-from ycbb.core.tables import Videos
+from ycbb.core.tables import WORKER_ID, Videos
 from ycbb.core.warnings import on_file
 
 
@@ -71,6 +72,21 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
             f"it has no caption for {counted(len(missing), 'segment')}; "
             f"the first is {dataset.segment_place(missing[0])}.",
         )
+    )
+
+
+def with_one_name_each(dataset: Dataset, *others: Dataset) -> Dataset:
+    """A worker who goes by a number takes the name that one of `others` gives with that number."""
+    names = defaultdict(set)
+    for each in others:
+        for number, name in zip(each.answers.cells(WORKER_ID), each.answers.worker, strict=True):
+            if isinstance(number, str):
+                names[number].add(name)
+    known = {number: own.pop() for number, own in names.items() if len(own) == 1}
+    if known.keys().isdisjoint(workers := dataset.answers.worker):
+        return dataset
+    return dataset.but(
+        answers=dataset.answers.but(worker=objects(known.get(w, w) for w in workers))
     )
 
 

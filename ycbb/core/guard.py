@@ -116,10 +116,23 @@ class Guard:
         )
 
 
-def write_editable(path: Path, content: bytes, recognise: Recogniser, noun: str) -> None:
+def write_editable(
+    path: Path, content: bytes, recognise: Recogniser = _never, noun: str = "file"
+) -> None:
     """One file that a person may go on to edit."""
-    guard = Guard(path.parent, path.with_name(f".{path.name[:200]}.ycbb"), recognise, noun)
-    write_files([*guard.evidence({path.name: content}).items(), (path, content)])
+    write_files(editable_file(path, content, recognise, noun))
+
+
+def editable_file(
+    path: Path, content: bytes, recognise: Recogniser = _never, noun: str = "file"
+) -> list[tuple[Path, bytes]]:
+    """What to write for it, in order. Refuses if that would replace an edit."""
+    evidence = guard_of(path, recognise, noun).evidence({path.name: content})
+    return [*evidence.items(), (path, content)]
+
+
+def guard_of(path: Path, recognise: Recogniser = _never, noun: str = "file") -> Guard:
+    return Guard(path.parent, path.with_name(f".{path.name[:200]}.ycbb"), recognise, noun)
 
 
 def write_editable_folder(

@@ -35,7 +35,18 @@ def boxes_scaled(dataset: Dataset, by_segment: Floats) -> Floats:
 
 def rescaled(dataset: Dataset) -> Dataset:
     dataset.require_sizes("`rescale=True`", "Give it with `size=` or in a manifest.")
-    size = benchmark_size(dataset.videos.size)
+    return _resized(dataset, benchmark_size(dataset.videos.size))
+
+
+def resized_like(dataset: Dataset, model: Dataset) -> Dataset:
+    """In the frame sizes that `model` states for its segments."""
+    size, stated = dataset.videos.size, sizes_in(dataset, model)
+    known = ~np.isnan(stated).any(axis=1)
+    size[dataset.segments.video[known]] = stated[known]
+    return _resized(dataset, size)
+
+
+def _resized(dataset: Dataset, size: Floats) -> Dataset:
     factor = scale_between(dataset.videos.size, size)[dataset.segments.video]
     return dataset.but(
         videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]),

@@ -24,6 +24,10 @@ _STATUS_SPELLINGS = {
     **dict.fromkeys((GOLD, PREDICTION, "submitted", "pending", "completed", "done"), ""),
 }
 STATUS_OF = {word: key for key, own in _STATUS_SPELLINGS.items() for word in (key, *own.split())}
+WORKER_ID = "worker_id"
+"""An extra column of answers: the number by which other exports of a tool name the same worker."""
+DOUBTFUL = "doubtful"
+"""An extra column of segments and tracks, true where boxes rest on no sound answer."""
 DETECTION = "detection"
 """An extra column of tracks, true for a box that its file gave no identity."""
 

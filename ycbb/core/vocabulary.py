@@ -133,5 +133,17 @@ def _built_in() -> Vocabulary:
 
 
 def load_vocabulary(path: str | PathLike[str] | None = None) -> Vocabulary:
-    """The classes in a file, or else YC2-BB's 67."""
-    return _built_in() if path is None else parse_vocabulary(read_text(Path(path)), Path(path))
+    """The classes in a file or in several, or else YC2-BB's 67."""
+    if path is None:
+        return _built_in()
+    classes: list[tuple[str, ...]] = []
+    for file in map(Path, path if isinstance(path, list | tuple) else [path]):
+        own = parse_vocabulary(read_text(file), file).classes
+        for forms in own if classes else ():
+            if len(twins := [known for known in classes if set(known) & set(forms)]) > 1:
+                cause = f"{quoted(forms[0])} joins two classes of an earlier vocabulary"
+                raise InputError(cause, file=file, remedy="Make the files agree.")
+            place = classes.index(twins[0]) if twins else len(classes)
+            classes[place : place + 1] = [tuple(dict.fromkeys(sum(twins, ()) + forms))]
+        classes = classes or list(own)
+    return Vocabulary(tuple(classes))

@@ -102,7 +102,7 @@ def _in_folder(root: Path, how: Import, notes: list[str]) -> list[Path]:
     ]
     wanted = _wanted(root, found, notes)
     ours = [path for path in wanted if path.suffix == ".json" and _is_ours(path)]
-    if not ours or len(ours) == len(wanted):
+    if not ours or len(ours) == len(wanted) or how.hints.are_corrections:
         return wanted
     notes.append(
         on_file(

@@ -14,7 +14,7 @@ from ycbb.formats.parsing.source import Hints, Source
 class Import(Struct, frozen=True):
     """How to bring raw exports in. `ycbb.load` explains each."""
 
-    manifest: Path | None = None
+    manifest: Sequence[Path] = ()
     captions: Dataset | None = None
     size: tuple[int, int] | None = None
     fps: float | None = None

@@ -3,7 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,7 +66,10 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
     """The joined dataset, and the counts as read, before any option changed them."""
     parts, as_read, notes, joiners = dict[object, Dataset](), Counter[str](), list[str](), []
     manifest_at = cache(_manifest)
-    given = manifest_at(how.manifest, read_bytes(how.manifest)) if how.manifest else None
+    manifests = [manifest_at(path, read_bytes(path)) for path in how.manifest]
+    given = (
+        reduce(lambda first, second: first.with_rows_of(second), manifests) if manifests else None
+    )
     files = folders.sources(paths, how, notes)
     for open_file in steps(files, "Reading files") if len(files) > 1 else files:
         for found, source in open_file():
@@ -94,7 +97,7 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
             parts[key] = adjusted(format_.after_reading(dataset, how), how)
     if given and given.unused and any(present(p.answers.source).any() for p in parts.values()):
         unused = f"{counted(len(given.unused), 'file')} not given: {listed(given.unused)}"
-        notes.append(f"{how.manifest} lists {unused}.")
+        notes.append(f"{given.file} lists {unused}.")
     dataset = joined(list(parts.values()), how)
     for joiner in dict.fromkeys(joiners):
         dataset = joiner(dataset)
@@ -104,7 +107,7 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
 
 
 def joined(parts: Sequence[Dataset], how: Import) -> Dataset:
-    are_answers = len(parts) > 1 and not how.are_shards
+    are_answers = len(parts) > 1 and not (how.are_shards or how.hints.are_corrections)
     warnings = identity.shared_segments_warning(parts) if are_answers else ()
     return combine(parts).noting(*warnings)
 

@@ -43,6 +43,10 @@ class Manifest:
     warnings: list[str]
     _used: set[int] = field(default_factory=set)
 
+    def with_rows_of(self, other: "Manifest") -> "Manifest":
+        rows = [*self.rows, *(row for row in other.rows if row not in self.rows)]
+        return Manifest(f"{self.file} and {other.file}", rows, self.warnings + other.warnings)
+
     @property
     def unused(self) -> list[str]:
         """The files whose rows nothing has asked for."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ycbb.core.errors import counted
 from ycbb.core.splits import TESTING, VALIDATION
+from ycbb.core.tables import DOUBTFUL
 from ycbb.publishing.class_file import CLASS_FILE
 from ycbb.publishing.details import QUESTIONS, Details, Question
 from ycbb.report.dataset_tables import summary_table
@@ -78,6 +79,7 @@ class Card:
             "## Files",
             self._files_table().markdown(),
             _LAYOUT,
+            *self._doubts(),
             *self._use(),
             "## Splits",
             f"No video is in two splits. {self.how_split}",
@@ -104,6 +106,16 @@ class Card:
         if re.fullmatch(r"https?://[^\s<>]+", answer):
             return f"<{answer}>"
         return "\n".join(map(markdown_text, answer.splitlines()))
+
+    def _doubts(self) -> list[str]:
+        marks = self.statistics.whole.dataset.segments.cells(DOUBTFUL).astype(bool)
+        text = (
+            f"**Doubtful segments: {marks.sum():,} of {len(marks):,}.** Their boxes were drawn "
+            "only by annotators who failed a check on known answers, and nobody has verified "
+            'them. They have `"doubtful": true` in the JSON files, and a 1 in that column of '
+            "`tables/segments.csv`."
+        )
+        return [text] if marks.any() else []
 
     def _files_table(self) -> Table:
         rows = [

@@ -44,6 +44,7 @@ _FIELDS = {
     "start_s": ("Float", "Where the segment starts, in seconds into the video."),
     "end_s": ("Float", "Where the segment ends, in seconds into the video."),
     "sentence": ("Text", "What happens in the segment."),
+    "doubtful": ("Boolean", "Its boxes are by annotators who failed a check, and unverified."),
     "object": ("Integer", "The object's position within its segment, from 0."),
     "label": ("Text", "The word that names the object."),
     "frames": ("Integer", "How many frames the object is to be boxed in."),

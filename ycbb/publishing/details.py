@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from ycbb.core.errors import InputError, quoted
-from ycbb.core.files import read_text
+from ycbb.core.errors import InputError, in_words, quoted
+from ycbb.core.files import decode, read_bytes
 from ycbb.core.limits import check_version
 
 DETAILS = "details.yaml"
@@ -86,10 +86,56 @@ def blank_form() -> str:
     return head + "".join(f"\n# {each.text}\n{each.key}: |\n  \n" for each in QUESTIONS)
 
 
+@dataclass(frozen=True)
+class Form:
+    answers: Details
+    path: Path
+    """Where the gaps are to be answered."""
+    copies: dict[Path, bytes]
+    """Forms to write with the release. None replaces one that has answers."""
+    warnings: list[str]
+
+
+def form_for(
+    private: Path, given: Path | None, previous: Path | None, campaign: Path | None
+) -> Form:
+    """The first that has answers: the given one, this release's, the last one's, the campaign's."""
+    own, home = private / DETAILS, (campaign or private) / DETAILS
+    others = [folder / DETAILS for folder in (private, previous, campaign) if folder]
+    candidates = [given] if given else [path for path in others if path.exists()]
+    source, answers = next(((p, a) for p in candidates if (a := read_details(p))), (None, {}))
+    is_kept = source is not None and source.resolve() in (own.resolve(), home.resolve())
+    copies = {} if home.exists() or is_kept else {home: blank_form().encode()}
+    if source and not is_kept and not (home.exists() and _has_answers(home)):
+        copies = {home: _text_of(source).encode()}
+    warnings = []
+    if source and previous and not given and not is_kept:
+        repeated = in_words([key for key in ("version", "date") if key in answers] or [""], "and")
+        warnings.append(
+            f"The answers in {source} were carried over to {home}."
+            + f" Change the {repeated} there, and release again." * bool(repeated)
+        )
+    elif previous and not given and not answers and not (previous / DETAILS).exists():
+        warnings.append(
+            f"There is no {previous / DETAILS}, so the earlier release's answers were not carried "
+            "over. Name that file with `details=`."
+        )
+    return Form(answers, given or (source if source and is_kept else home), copies, warnings)
+
+
+def _text_of(path: Path) -> str:
+    """A blank form that was read may be replaced by a filled one."""
+    return decode(read_bytes(path, protect=False), path)
+
+
+def _has_answers(path: Path) -> bool:
+    return path.read_bytes().replace(b"\r\n", b"\n") != blank_form().encode()
+
+
 def read_details(path: Path) -> Details:
     try:
         # Nodes hold every value as it was typed, so that version 1.10 is not 1.1.
-        root = yaml.compose(read_text(path), yaml.SafeLoader)
+        root = yaml.compose(_text_of(path), yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 from ycbb.core.arrays import Ints, Objects, plain_numbers, spread
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
+from ycbb.core.tables import DOUBTFUL
 from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
 from ycbb.publishing.changes import KINDS, Changes
 
@@ -35,7 +36,7 @@ def _boxes(dataset: Dataset, rows: Ints) -> Columns:
 
 def release_tables(dataset: Dataset) -> dict[str, Columns]:
     videos, segments = dataset.videos, dataset.segments
-    split = videos.subset[segments.video]
+    split, is_doubtful = videos.subset[segments.video], segments.cells(DOUBTFUL).astype(bool)
     return {
         "videos": {
             "video": videos.id,
@@ -49,7 +50,8 @@ def release_tables(dataset: Dataset) -> dict[str, Columns]:
             "end_s": plain_numbers(segments.end_s),
             "sentence": segments.sentence,
             "split": split,
-        },
+        }
+        | ({DOUBTFUL: is_doubtful.astype(int)} if is_doubtful.any() else {}),
         "objects": spread(dataset.track_columns(np.arange(len(dataset.tracks))))
         | {"frames": dataset.track_length, "split": split[dataset.track_segment]},
         "boxes": _boxes(dataset, np.arange(len(dataset.boxes)))

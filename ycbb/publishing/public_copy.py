@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, present
+from ycbb.core.arrays import Bools, objects, present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import AnyTable, Dataset, assemble
-from ycbb.core.tables import Answers, Tracks
+from ycbb.core.tables import DOUBTFUL, Answers, Tracks
 
 
 def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
@@ -13,9 +13,11 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
     tracks, boxes = dataset.tracks, dataset.boxes
     is_secret = np.broadcast_to(withhold, len(dataset.videos))[dataset.segments.video]
     is_secret = is_secret[dataset.track_segment]
+    is_doubtful = dataset.segments.cells(DOUBTFUL).astype(bool)
+    marks = {DOUBTFUL: np.where(is_doubtful, True, objects([None]))} if is_doubtful.any() else {}
     return assemble(
         _only(dataset.videos, "id width height fps recipe subset duration_s"),
-        _only(dataset.segments, "video number start_s end_s frames sentence key_digits"),
+        _only(dataset.segments, "video number start_s end_s frames sentence key_digits").but(marks),
         Answers.of(segment=dataset.answers.segment),
         Tracks.of(
             answer=tracks.answer,

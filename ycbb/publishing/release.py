@@ -14,7 +14,7 @@ from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import decode, read_bytes, write_folder
+from ycbb.core.files import decode, read_bytes, write_files, write_folder
 from ycbb.core.guard import Authorship, Guard
 from ycbb.core.names import hash_of
 from ycbb.core.scratch import clear_scratch_within
@@ -26,13 +26,13 @@ from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.card import Card, annotation_path
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
-from ycbb.publishing.details import DETAILS, Details, blank_form
+from ycbb.publishing.details import DETAILS, Details
 from ycbb.publishing.flat_tables import as_csv, release_tables
+from ycbb.publishing.places import TEST_REFERENCE
 from ycbb.publishing.public_copy import publishable
 from ycbb.publishing.splits import SPLITS, Splits
 from ycbb.stats.summary import measure
 
-TEST_REFERENCE = "testing_reference.json"
 _LEAST_NAME = 3
 
 
@@ -44,12 +44,12 @@ class Release:
     """By split, private boxes included."""
     warnings: list[str]
 
-    def write(self, out: Path, private: Path) -> None:
+    def write(self, out: Path, private: Path, forms: Mapping[Path, bytes]) -> None:
         """Both folders are found fit before either is touched."""
-        once = {".gitignore": b"# Never publish this folder.\n*\n", DETAILS: blank_form().encode()}
+        once = {".gitignore": b"# Never publish this folder.\n*\n"}
         folders = (
-            (Guard(private, private / ".private.sha256"), self.private, once),
-            (Guard(out, private / ".public.sha256"), self.public, dict[str, bytes]()),
+            (Guard(private, private / ".private.sha256"), self.private, [*once, DETAILS]),
+            (Guard(out, private / ".public.sha256"), self.public, list[str]()),
         )
         stale = [path for each in folders for path in _stale_files(*each)]
         first = {name: data for name, data in once.items() if not (private / name).exists()}
@@ -58,6 +58,7 @@ class Release:
         for guard, _, _ in folders:
             clear_scratch_within(guard.folder)
         write_folder(private, first | self.private)
+        write_files(list(forms.items()))
         # They go first, since an old file may hold boxes that are now withheld.
         for path in stale:
             path.unlink()

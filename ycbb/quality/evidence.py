@@ -5,13 +5,14 @@ and covering the picture with guesses both lower it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ycbb.core.errors import InputError, counted
-from ycbb.quality.gold import Attempt, GoldCheck
+from ycbb.quality.attempts import Attempt, GoldCheck
 
 ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
 _LEAST_MISSES_TO_REJECT = 5
+WorkerBatch = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -39,24 +40,28 @@ class Bar:
 class Standing:
     verdict: str
     reason: str
-    draws_wrongly: bool = False
-    """Rejected, and most of what they drew is wrong. Others who are rejected only omit much."""
+    failed: bool = False
+    """They were rejected, or failed every clip. Too little gold is no failure."""
+    score: float | None = None
+    """Where the verdict rests on one."""
 
 
 UNTESTED = Standing(REVIEW, "has no judged attempt at the gold in this batch")
+PASSED = Standing(ACCEPT, "passed the gold in this batch")
+REFUSED = Standing(REJECT, "the requester has already rejected it")
+NO_GOLD = Standing(ACCEPT, "no gold was given, and nothing speaks against it")
 
 
 def score_of(attempts: Sequence[Attempt]) -> float | None:
-    right, trials = _tally(_best_at_each(attempts))
+    right, trials = _tally(best_at_each(attempts))
     return right / trials if trials else None
 
 
-def standings(check: GoldCheck, bar: Bar) -> dict[tuple[str, str | None], Standing]:
-    """By worker and batch."""
+def standings(check: GoldCheck, bar: Bar) -> dict[WorkerBatch, Standing]:
     return {key: _standing(attempts, bar) for key, attempts in check.by_batch.items()}
 
 
-def _best_at_each(attempts: Sequence[Attempt]) -> list[Attempt]:
+def best_at_each(attempts: Sequence[Attempt]) -> list[Attempt]:
     """A clip may be tried again and again, so only the best try is evidence."""
     ranked = sorted(attempts, key=lambda attempt: attempt.score)
     return list({(each.batch, each.clip): each for each in ranked}.values())
@@ -70,11 +75,14 @@ def _tally(attempts: Sequence[Attempt]) -> tuple[float, float]:
 
 def _standing(attempts: Sequence[Attempt], bar: Bar) -> Standing:
     if any(attempt.qualifies and not attempt.pooled for attempt in attempts):
-        return Standing(ACCEPT, "passed the gold in this batch")
-    best = _best_at_each(attempts)
+        return PASSED
+    score = score_of(attempts)
+    return UNTESTED if score is None else replace(_by_score(attempts, bar), score=score)
+
+
+def _by_score(attempts: Sequence[Attempt], bar: Bar) -> Standing:
+    best = best_at_each(attempts)
     right, trials = _tally(best)
-    if not trials:
-        return UNTESTED
     low, high = bar.bounds(right, trials)
     hits, gold_boxes = sum(a.hits for a in best), sum(a.gold_boxes for a in best)
     drawn = sum(a.drawn_boxes for a in best)
@@ -88,19 +96,18 @@ def _standing(attempts: Sequence[Attempt], bar: Bar) -> Standing:
     failed = "failed the gold in this batch, and at best " * (
         only_clips and not any(a.passed for a in best)
     )
+    clips = [attempt for attempt in attempts if not attempt.pooled]
+    has_failed = not any(a.passed for a in clips) and not all(a.inconclusive for a in clips)
     # A lone clip is a test with a pass mark of its own, which a score does not overrule.
     if low > bar.score and (len(best) > 1 or not only_clips):
         return Standing(ACCEPT, f"{scored}, which is over {line} {surely}")
     if high < bar.score:
-        return Standing(
-            REJECT, f"{failed}{scored}, which is under {line} {surely}", 2 * hits < drawn
-        )
+        return Standing(REJECT, f"{failed}{scored}, which is under {line} {surely}", True)
     if failed and all(attempt.score < bar.score for attempt in best):
         if max(gold_boxes, drawn) - hits >= _LEAST_MISSES_TO_REJECT:
-            return Standing(REJECT, f"{failed}{scored}, which is under {line}", 2 * hits < drawn)
-        return Standing(REVIEW, f"{failed}{scored}, on too few boxes to reject on")
+            return Standing(REJECT, f"{failed}{scored}, which is under {line}", True)
+        return Standing(REVIEW, f"{failed}{scored}, on too few boxes to reject on", has_failed)
     if failed and right >= bar.score * trials:
-        return Standing(REVIEW, f"{failed}{scored}, which is too good to reject on")
-    return Standing(
-        REVIEW, f"{failed}{scored}, on too little gold to be placed over or under {line} {surely}"
-    )
+        return Standing(REVIEW, f"{failed}{scored}, which is too good to reject on", has_failed)
+    unsettled = f"on too little gold to be placed over or under {line} {surely}"
+    return Standing(REVIEW, f"{failed}{scored}, {unsettled}", has_failed)

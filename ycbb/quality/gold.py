@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -18,73 +17,14 @@ from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
 from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import Notice, on_result
-from ycbb.quality.feedback import Miss, feedback
+from ycbb.quality.attempts import Attempt, Compared, GoldCheck
 from ycbb.quality.roster import worker_names
 from ycbb.quality.times import Clock
-from ycbb.quality.track_comparison import NOBODY, Comparison, Grid, Pair, Rule
+from ycbb.quality.track_comparison import NOBODY, Comparison, Grid, Rule
 
 # A gold box is contested when at least this many workers, and this share of them, disagree with it.
 _LEAST_DISSENTERS, _LEAST_DISSENT = 3, 0.8
 _MOST_CONTESTED_SHARE = 0.75
-
-
-@dataclass(frozen=True)
-class Attempt:
-    worker: str
-    batch: str | None
-    clip: str
-    passed: bool
-    misses: int
-    inconclusive: bool
-    """The gold is so small that an empty answer would have passed."""
-    gold_objects: int
-    gold_boxes: int
-    hits: int
-    mean_iou: float | None
-    feedback: list[Miss]
-    drawn_boxes: int
-    pooled: bool
-    """It is all of a worker's gold images in a batch, and not one clip."""
-
-    @property
-    def qualifies(self) -> bool:
-        return self.passed and not self.inconclusive
-
-    @property
-    def score(self) -> float:
-        return 2 * self.hits / max(self.gold_boxes + self.drawn_boxes, 1)
-
-
-@dataclass(frozen=True, eq=False)
-class GoldCheck:
-    attempts: list[Attempt]
-    """In the order they were made, where times are known."""
-    answer_attempt: Ints
-    """The attempt that each answer of the work is part of, or -1."""
-    is_practice: Bools
-    """Answers to a gold clip. Gold images are mixed in with real tasks, and count as work."""
-    sizes: dict[tuple[str, int], tuple[float, float]]
-    warnings: list[str]
-    gold: Dataset
-    rule: Rule
-    track_iou: Floats
-    """For each track of the work, its mean IoU with its gold track; NaN where none was judged."""
-    contested: list[str]
-    """A sentence for each place where most workers disagree with the gold."""
-
-    @cached_property
-    def by_batch(self) -> dict[tuple[str, str | None], list[Attempt]]:
-        found = defaultdict(list)
-        for attempt in self.attempts:
-            found[attempt.worker, attempt.batch].append(attempt)
-        return dict(found)
-
-    def qualified(self, worker: str, batch: str | None) -> bool:
-        return any(attempt.qualifies for attempt in self.by_batch.get((worker, batch), ()))
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.attempts) and all(self.qualified(*key) for key in self.by_batch)
 
 
 def check_against_gold(
@@ -94,8 +34,17 @@ def check_against_gold(
     vocabulary: Vocabulary,
     *,
     skip_contested: bool = False,
+    must_be_met: bool = True,
 ) -> GoldCheck:
+    """Loose files that share no segment are a mistake. A young campaign's are not."""
     checker = _Checker(work, gold, rule, vocabulary)
+    if must_be_met and not checker.still:
+        raise InputError(
+            f"nothing here answers a segment of {gold.origin.file}, which has "
+            f"{listed(map(checker.gold.segment_place, range(len(checker.gold.segments))), 2)}",
+            file=work.origin.file,
+            remedy="Check that the video ids agree.",
+        )
     comparisons = checker.compare_all()
     doubtful, excused = checker.contested(comparisons)
     warnings = list(checker.warnings)
@@ -116,9 +65,10 @@ def check_against_gold(
             comparisons = checker.compare_all(frozenset(doubtful), frozenset(excused))
     warnings += contested
     attempts, answer_attempt = list[Attempt](), np.full(len(work.answers), -1)
+    compared = Compared(checker.work, checker.gold, checker.gold_answer, comparisons)
     for answers in checker.pools():
         answer_attempt[answers] = len(attempts)
-        attempts.append(checker.attempt({answer: comparisons[answer] for answer in answers}))
+        attempts.append(checker.attempt(answers, compared))
     if small := sum(attempt.inconclusive for attempt in attempts):
         warnings.append(
             f"Inconclusive: {counted(small, 'attempt')}, where the gold has no more boxes than the "
@@ -141,6 +91,10 @@ def check_against_gold(
         rule,
         checker.track_iou(comparisons),
         list(map(str, contested)),
+        checker.contested_segments(doubtful, excused)
+        if skip_contested
+        else checker.contested_segments(checker.without_area, ()),
+        compared,
     )
 
 
@@ -184,13 +138,6 @@ class _Checker:
         for answer in np.flatnonzero(self.gold_answer >= 0).tolist():
             if (still := self._is_still(answer)) is not None:
                 self.still[answer] = still
-        if not self.still:
-            raise InputError(
-                f"nothing here answers a segment of {gold.origin.file}, which has "
-                f"{listed(map(gold.segment_place, range(len(gold.segments))), 2)}",
-                file=work.origin.file,
-                remedy="Check that the video ids agree.",
-            )
 
     def _in_gold_pixels(self, work: Dataset, gold_segment: Ints) -> Dataset:
         gold_size = sizes_in(work, self.gold)
@@ -277,7 +224,7 @@ class _Checker:
             for row, workers in sorted(saw.items())
             if _is_contested(len(workers - hit[row]), len(workers))
         }
-        for row in np.flatnonzero(gold.in_view & ~has_area(gold.boxes.xyxy)).tolist():
+        for row in self.without_area:
             doubtful[row] = in_doubt(row, "no area", "has no area")
         excused: dict[tuple[int, int, int], str] = {}
         for (twin, class_, frame), answers in added.items():
@@ -294,6 +241,20 @@ class _Checker:
                     )
                     excused[twin, class_, frame] = Notice(text, "lacking", ("frame", place))
         return doubtful, excused
+
+    @cached_property
+    def without_area(self) -> list[int]:
+        rows: list[int] = np.flatnonzero(
+            self.gold.in_view & ~has_area(self.gold.boxes.xyxy)
+        ).tolist()
+        return rows
+
+    def contested_segments(
+        self, doubtful: Collection[int], excused: Collection[tuple[int, int, int]]
+    ) -> Bools:
+        gold = self.gold
+        lacking = gold.answers.segment[[answer for answer, _, _ in excused]]
+        return np.isin(np.arange(len(gold.segments)), [*gold.box_segment[list(doubtful)], *lacking])
 
     def set_aside_unsound_clips(self, doubtful: Collection[int]) -> list[str]:
         """What is left of a clip that is mostly contested would let anyone pass."""
@@ -321,14 +282,12 @@ class _Checker:
             ].append(answer)
         return list(pools.values())
 
-    def attempt(self, parts: dict[int, Comparison]) -> Attempt:
-        first = next(iter(parts))
+    def attempt(self, answers: list[int], compared: Compared) -> Attempt:
+        first, parts = answers[0], {answer: compared.by_answer[answer] for answer in answers}
         misses = sum(each.misses for each in parts.values())
-        judged: list[tuple[Pair, Bools]] = [
-            (p, each.judged[p.gold]) for each in parts.values() for p in each.pairs
-        ]
-        gold_boxes = sum(int(marked.sum()) for _, marked in judged)
-        hits = sum(int((marked & ~pair.missed).sum()) for pair, marked in judged)
+        pairs = [pair for each in parts.values() for pair in each.pairs]
+        gold_boxes = sum(int(pair.judged.sum()) for pair in pairs)
+        hits = sum(int(pair.hit.sum()) for pair in pairs)
         wrongly_drawn = sum(
             int((pair.missed & each.work.in_view[pair.work]).sum())
             for each in parts.values()
@@ -343,14 +302,16 @@ class _Checker:
             misses=misses,
             inconclusive=sum(each.misses_of_no_answer for each in parts.values())
             <= self.rule.allowed_misses,
-            gold_objects=sum(bool(marked.any()) for _, marked in judged),
+            gold_objects=sum(bool(pair.judged.any()) for pair in pairs),
             gold_boxes=gold_boxes,
             hits=hits,
-            mean_iou=sum(float(pair.iou[marked].sum()) for pair, marked in judged) / gold_boxes
+            mean_iou=sum(float(pair.iou[pair.judged].sum()) for pair in pairs) / gold_boxes
             if gold_boxes
             else None,
             feedback=[
-                miss for answer, each in parts.items() for miss in self._feedback(answer, each)
+                each.as_miss(self.rule.iou)
+                for answer in answers
+                for each in compared.findings(answer, True)
             ],
             drawn_boxes=hits + wrongly_drawn,
             pooled=self.still[first],
@@ -360,16 +321,10 @@ class _Checker:
         found = np.full(len(self.work.tracks), np.nan)
         for answer, each in comparisons.items():
             for pair in each.pairs:
-                judged = each.work.in_view[pair.work] & (pair.missed | each.judged[pair.gold])
+                judged = each.work.in_view[pair.work] & (pair.missed | each.undisputed[pair.gold])
                 if pair.work != NOBODY and judged.any():
                     found[self.work.answer_tracks[answer] + pair.work] = pair.iou[judged].mean()
         return found
-
-    def _feedback(self, answer: int, each: Comparison) -> list[Miss]:
-        segment = self.work.segment_keys[self.work.answers.segment[answer]]
-        gold_labels = self.gold.tracks.label[self.gold.answer_tracks[self.gold_answer[answer]] :]
-        work_labels = self.work.tracks.label[self.work.answer_tracks[answer] :]
-        return feedback(each, segment, gold_labels, work_labels)
 
 
 def _frames(dataset: Dataset, answer: int) -> Ints:

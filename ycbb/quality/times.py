@@ -44,6 +44,11 @@ class Clock:
         )
         return np.where(in_doubt, 0, np.nan_to_num(sign[:, 0])).astype(int), in_doubt
 
+    def is_outdated(self, rows: Ints) -> Bools:
+        """Whether another of these answers is known to be later."""
+        later, _ = self.compare(np.tile(rows, len(rows)), np.repeat(rows, len(rows)))
+        return np.asarray((later.reshape(len(rows), -1) > 0).any(axis=1))
+
     def in_order(self, rows: Ints, reading: int = 0) -> Ints:
         """Earliest first, after any without a time."""
         seconds = np.nan_to_num(self._seconds[rows, reading], nan=-np.inf)

@@ -86,11 +86,14 @@ class Pair:
     work: int
     class_: int
     missed: Bools
+    hit: Bools
     iou: Floats
+    judged: Bools
+    """The gold boxes that count. A doubtful one counts only if it was hit."""
 
 
 class Comparison:
-    """`doubtful` gold boxes are not judged, nor boxes added in an `excused` (class, frame)."""
+    """Nobody misses a `doubtful` gold box, or by adding a box in an `excused` (class, frame)."""
 
     def __init__(
         self,
@@ -104,7 +107,7 @@ class Comparison:
         self.gold, self.work, self.frames, self.rule = gold, work, frames, rule
         self._skipped = np.isin(gold.row, list(doubtful))
         self._excused = excused
-        self.judged = gold.in_view & ~self._skipped
+        self.undisputed = gold.in_view & ~self._skipped
         self.is_exact = True
         partners = self._cheapest_partners()
         if rule.unit == "frame":
@@ -134,7 +137,10 @@ class Comparison:
     def _pair(self, gold: int, work: int) -> Pair:
         class_ = int(self.work.classes[work] if gold == NOBODY else self.gold.classes[gold])
         missed, overlap = self._missed(gold, np.array([work]), class_)
-        return Pair(gold, work, class_, missed[0], overlap[0])
+        expected = self.gold.in_view[gold]
+        hit = expected & self.work.in_view[work] & (overlap[0] >= self.rule.iou - _ROUNDING)
+        judged = self.undisputed[gold] | hit
+        return Pair(gold, work, class_, missed[0], hit, overlap[0], judged)
 
     def _fails(self, gold: int, work: Ints | int, missed: Bools) -> Bools:
         """A track's frames are those for which either side lists a box, in view or not."""

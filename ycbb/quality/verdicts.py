@@ -17,9 +17,12 @@ from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import Notice
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
+from ycbb.quality.attempts import Attempt, GoldCheck
 from ycbb.quality.copying import find_copies
 from ycbb.quality.evidence import (
     ACCEPT,
+    NO_GOLD,
+    REFUSED,
     REJECT,
     REVIEW,
     UNTESTED,
@@ -28,7 +31,6 @@ from ycbb.quality.evidence import (
     score_of,
     standings,
 )
-from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.quality.matching import Matching
 from ycbb.quality.roster import worker_names
 
@@ -37,7 +39,6 @@ UNTOUCHED, LOW_AGREEMENT = "untouched", "low-agreement"
 _LOW_AGREEMENT_SHARE = 0.5
 _ACCURATE_SHARE = 0.95
 """A verifier has at least this share of the median accuracy of the workers with accepted work."""
-_NO_GOLD = Standing(ACCEPT, "no gold was given, and nothing speaks against it")
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,8 @@ class Review:
     decisions: list[Decision]
     warnings: list[str]
     cancelled: int
-    discreet_reasons: dict[int, str]
-    """By answer, the reason in words that name no other worker."""
+    grounds: dict[int, tuple[Standing, tuple[str, ...]]]
+    """By answer, its worker's standing and the signs against it, which `reason` puts in words."""
 
     @property
     def decision_counts(self) -> dict[str, int]:
@@ -129,12 +130,11 @@ def review(
 
     by_batch = standings(check, bar) if check else {}
     by_gold = [
-        by_batch.get(key, UNTESTED if check else _NO_GOLD)
+        by_batch.get(key, UNTESTED if check else NO_GOLD)
         for key in zip(names, answers.batch, strict=True)
     ]
-    refused = Standing(REJECT, "the requester has already rejected it")
     grounds = [
-        refused if status == REJECTED else each
+        REFUSED if status == REJECTED else each
         for status, each in zip(answers.status, by_gold, strict=True)
     ]
     is_peer = np.array(
@@ -146,15 +146,13 @@ def review(
     is_practice = check.is_practice[rows] if check else np.zeros(len(rows), bool)
     signs = _Signs(Matching(work, vocabulary, start), worker, is_peer, check, rows)
 
-    decisions, discreet = [], {}
+    decisions, reasons = [], {}
     for k, row in enumerate(rows.tolist()):
         doubts = signs.doubts(k, names[signs.copies.source[k]])
         suggested = REVIEW if doubts and grounds[k].verdict == ACCEPT else grounds[k].verdict
         opening = [] if doubts and grounds[k].verdict == ACCEPT else [grounds[k].reason]
         reason = "; ".join([*opening, *doubts.values()])
-        # Flags never reject, so they are no part of what a rejected worker is told.
-        told = {} if suggested == REJECT else signs.doubts(k, "another answer")
-        discreet[row] = "; ".join([*opening, *told.values()])
+        reasons[row] = grounds[k], tuple(doubts)
         raised = [NO_PASS] * (by_gold[k].verdict != ACCEPT and not is_practice[k])
         raised += [flag for flag in doubts if flag != LOW_AGREEMENT]
         video, number = work.segment_keys[answers.segment[k]]
@@ -191,7 +189,7 @@ def review(
             f"{counted(len(idle), 'worker')} left wrong starting boxes untouched: {listed(idle)}."
         )
     return Review(
-        records, decisions, warnings, int((given.answers.status == CANCELLED).sum()), discreet
+        records, decisions, warnings, int((given.answers.status == CANCELLED).sum()), reasons
     )
 
 

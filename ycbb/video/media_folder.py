@@ -15,8 +15,9 @@ _VIDEO_SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".flv", ".mp
 class MediaFolder:
     """Flat, or nested as YouCook2's SUBSET/RECIPE/VIDEO, with or without extensions."""
 
-    def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
+    def __init__(self, folder: Path | None) -> None:
+        """None stands for one that holds nothing."""
+        if folder and not folder.is_dir():
             raise InputError("no such folder", file=folder, remedy="Check the path.")
         self.folder = folder
 
@@ -24,7 +25,7 @@ class MediaFolder:
     def _files(self) -> dict[str, list[Path]]:
         """By stem, and by whole name."""
         found = defaultdict(list)
-        for path in sorted(self.folder.rglob("*")):
+        for path in sorted(self.folder.rglob("*")) if self.folder else ():
             if path.is_file():
                 found[path.stem].append(path)
                 found[path.name].append(path)

@@ -1,4 +1,4 @@
-"""Misses as drawings: the gold's boxes and a worker's, a frame at a time."""
+"""The gold's boxes and a worker's, drawn a frame at a time."""
 
 import math
 from collections import defaultdict
@@ -6,9 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ycbb.campaign.pages.pictures import Picture, Place
-from ycbb.quality.feedback import Miss
+from ycbb.quality.feedback import HIT, NOT_COUNTED, Finding
 
 SIDE_PX = 480
+
+
+@dataclass(frozen=True)
+class Rectangle:
+    side: str
+    """gold or worker."""
+    outcome: str
+    """matched, unmatched or uncounted."""
+    label: str
+    x: float
+    y: float
+    width: float
+    height: float
 
 
 @dataclass(frozen=True)
@@ -16,20 +29,35 @@ class Drawing:
     width: float
     height: float
     image: int | None
-    boxes: list[tuple[str, float, float, float, float]]
+    boxes: list[Rectangle]
     captions: list[str]
     place: str
 
 
-def by_frame(misses: Sequence[Miss], most: int) -> dict[Place, list[Miss]]:
+def by_frame(findings: Sequence[Finding], most: int) -> dict[Place, list[Finding]]:
     """At most `most` frames, evenly spread."""
     frames = defaultdict(list)
-    for miss in misses:
-        frames[miss.video, miss.segment, miss.frame].append(miss)
+    for each in findings:
+        frames[each.video, each.segment, each.frame].append(each)
     places, count = list(frames), min(len(frames), most)
     return {
         place: frames[place] for place in (places[k * len(places) // count] for k in range(count))
     }
+
+
+def rectangles(findings: Sequence[Finding]) -> list[Rectangle]:
+    found = []
+    for each in findings:
+        outcome = {HIT: "matched", NOT_COUNTED: "uncounted"}.get(each.outcome, "unmatched")
+        for side, label, box in (
+            ("gold", each.gold_label, each.gold_box),
+            ("worker", each.worker_label, each.worker_box),
+        ):
+            if box:
+                x0, y0, x1, y1 = (value or 0 for value in box)
+                shape = min(x0, x1), min(y0, y1), max(abs(x1 - x0), 1), max(abs(y1 - y0), 1)
+                found.append(Rectangle(side, outcome, label or "", *shape))
+    return found
 
 
 class Painter:
@@ -47,33 +75,17 @@ class Painter:
     def images(self) -> list[bytes]:
         return [self._pictures[place].jpeg for place in self._used]
 
-    def draw(self, place: Place, misses: Sequence[Miss]) -> Drawing:
-        corners = [
-            (side, [value or 0 for value in box])
-            for miss in misses
-            for side, box in (("gold", miss.gold_box), ("worker", miss.worker_box))
-            if box
-        ]
-        picture, size = self._pictures.get(place), self._sizes[place[:2]]
+    def draw(
+        self, place: Place, findings: Sequence[Finding], captions: list[str], title: str
+    ) -> Drawing:
+        boxes, picture, size = (
+            rectangles(findings),
+            self._pictures.get(place),
+            self._sizes[place[:2]],
+        )
         if math.isnan(sum(size)):
             # With no size known, the canvas only has to hold the boxes.
-            reach = max(10, *(value for _, box in corners for value in box)) * 1.15
+            reach = max(10, *(max(b.x + b.width, b.y + b.height) for b in boxes)) * 1.15
             size = picture.size if picture else (reach, reach)
-        return Drawing(
-            *size,
-            self._used.setdefault(place, len(self._used)) if picture else None,
-            [
-                (side, min(x0, x1), min(y0, y1), max(abs(x1 - x0), 1), max(abs(y1 - y0), 1))
-                for side, (x0, y0, x1, y1) in corners
-            ],
-            [
-                f"{m.label}: {m.reason}" + ("" if m.iou is None else f" (IoU {m.iou:.3f})")
-                for m in misses
-            ],
-            "{}, segment {}, frame {}".format(*place),
-        )
-
-
-def omitted(misses: Sequence[Miss], drawn: Mapping[Place, Sequence[Miss]]) -> str:
-    count = sum(map(len, drawn.values()))
-    return f"{count:,} of these {len(misses):,} mistakes are drawn." if count < len(misses) else ""
+        image = self._used.setdefault(place, len(self._used)) if picture else None
+        return Drawing(*size, image, boxes, captions, title)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.core.errors import counted
+from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import UNTESTED, Bar, Standing
-from ycbb.quality.gold import GoldCheck
+from ycbb.quality.feedback import Miss
 from ycbb.report.pages import Section, page
 from ycbb.report.tables import Table
 
@@ -20,18 +21,29 @@ def gold_page(
     pictures: Pictures,
     warnings: Sequence[str],
 ) -> str:
-    attempts = sorted(
-        (each for each in check.attempts if each.feedback), key=lambda each: each.passed
+    faulty = sorted(
+        (k for k, each in enumerate(check.attempts) if each.feedback),
+        key=lambda k: check.attempts[k].passed,
     )
-    share = max(_MOST_DRAWINGS // max(len(attempts), 1), 1)
-    chosen = [drawings.by_frame(attempt.feedback, share) for attempt in attempts]
-    loaded = pictures.load((place for frames in chosen for place in frames), drawings.SIDE_PX)
+    share = max(_MOST_DRAWINGS // max(len(faulty), 1), 1)
+    chosen = {k: drawings.by_frame(check.findings(k, only_misses=True), share) for k in faulty}
+    loaded = pictures.load((at for frames in chosen.values() for at in frames), drawings.SIDE_PX)
     painter, groups = drawings.Painter(check.sizes, loaded), []
-    for attempt, frames in zip(attempts, chosen, strict=True):
+    for k, frames in chosen.items():
+        attempt = check.attempts[k]
         result = f"{tables.verdict(attempt)}, {counted(attempt.misses, 'miss')}"
-        heading = f"{attempt.worker} on {attempt.clip}: {result}"
-        note = drawings.omitted(attempt.feedback, frames)
-        groups.append((heading, note, [painter.draw(*each) for each in frames.items()]))
+        count, total = sum(map(len, frames.values())), len(attempt.feedback)
+        drawn = [
+            painter.draw(
+                place,
+                own,
+                [_caption(each.as_miss(check.rule.iou)) for each in own],
+                "{}, segment {}, frame {}".format(*place),
+            )
+            for place, own in frames.items()
+        ]
+        note = f"{count:,} of these {total:,} mistakes are drawn." * (count < total)
+        groups.append((f"{attempt.worker} on {attempt.clip}: {result}", note, drawn))
     plain = tables.attempts_table(check.attempts)
     verdicts = (standings.get((a.worker, a.batch), UNTESTED).verdict for a in check.attempts)
     rows = [[*row, verdict] for row, verdict in zip(plain.rows, verdicts, strict=True)]
@@ -48,5 +60,9 @@ def gold_page(
         "misses.html",
         groups=groups,
         images=painter.images,
-        drawer="Worker",
+        key={"gold": "Gold", "worker unmatched": "Worker"},
     )
+
+
+def _caption(miss: Miss) -> str:
+    return f"{miss.label}: {miss.reason}" + ("" if miss.iou is None else f" (IoU {miss.iou:.3f})")

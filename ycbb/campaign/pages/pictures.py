@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
+from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
 from ycbb.video.images import as_jpeg
 from ycbb.video.media_folder import MediaFolder
@@ -27,9 +30,17 @@ class Picture:
 class Pictures:
     """A frame is looked for in each folder, under each of the names that `datasets` give it."""
 
-    def __init__(self, datasets: Sequence[Dataset], folders: Sequence[Path]) -> None:
+    def __init__(
+        self, datasets: Sequence[Dataset], folders: Sequence[Path], clips: Path | None = None
+    ) -> None:
+        """`clips` is a campaign's own, which holds frames, or a video of each segment."""
         media = list(map(MediaFolder, folders))
         self._sources = [FrameSource(dataset, each) for each in media for dataset in datasets]
+        self._rows = [dataset.segment_rows for _ in media for dataset in datasets]
+        if clips and clips.is_dir():
+            as_cut = _a_video_each(datasets[0]) if any(clips.glob("*.mp4")) else datasets[0]
+            self._sources.append(FrameSource(as_cut, MediaFolder(clips)))
+            self._rows.append(datasets[0].segment_rows)
         self._notes: list[str] = []
         for source in self._sources:
             source.check_times()
@@ -50,11 +61,11 @@ class Pictures:
 
     def load(self, places: Iterable[Place], side_px: int) -> dict[Place, Picture]:
         wanted, found = list(dict.fromkeys(places)), dict[Place, Picture]()
-        for source in self._sources:
+        for source, rows in zip(self._sources, self._rows, strict=True):
             dataset, by_video = source.dataset, defaultdict(list)
             for video, number, frame in wanted:
                 # A lone segment goes by the gold's name too.
-                segment = dataset.segment_rows.get((video, number), 0)
+                segment = rows.get((video, number), 0)
                 if (video, number, frame) not in found:
                     by_video[dataset.segments.video[segment]].append(
                         ((segment, frame), (video, number, frame))
@@ -75,3 +86,13 @@ class Pictures:
                 "VIDEO.jpg, and videos VIDEO.mp4."
             )
         return found
+
+
+def _a_video_each(dataset: Dataset) -> Dataset:
+    segments, names = dataset.segments, [clip_name(*key) for key in dataset.segment_keys]
+    return dataset.but(
+        videos=dataset.videos.take(segments.video).but(id=names),
+        segments=segments.but(
+            video=np.arange(len(names)), number=0, start_s=0, end_s=segments.frames
+        ),
+    )

@@ -8,16 +8,21 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ycbb.campaign.decisions import TOLD
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.core.arrays import plain_number
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import offsets
+from ycbb.core.scaling import resized_like
+from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import ACCEPT, REVIEW
 from ycbb.quality.verdicts import Decision, Review
 from ycbb.report.pages import data_url, page
 
 _MOST_ANSWERS, _MOST_PICTURES, _SIDE_PX = 5000, 3000, 720
+_GOLD = -1
+"""Stands for the gold, which has no line in the decisions."""
 
 
 def review_queue(review: Review) -> list[Decision]:
@@ -35,9 +40,15 @@ def review_queue(review: Review) -> list[Decision]:
 
 
 def review_page(
-    work: Dataset, review: Review, decisions_csv: str, pictures: Pictures
+    work: Dataset,
+    review: Review,
+    check: GoldCheck | None,
+    decisions_csv: str,
+    pictures: Pictures,
+    run: str,
 ) -> tuple[str, list[str]]:
-    """The page, and what it had to leave out."""
+    """The page, and what it had to leave out. `run` tells it from the page of an earlier run."""
+    gold = check and resized_like(check.gold, work)
     whole, warnings = review_queue(review), []
     queue = whole[:_MOST_ANSWERS]
     if len(whole) > len(queue):
@@ -57,9 +68,13 @@ def review_page(
         frame = start if work.answers.stop_frame[each.answer] == start + 1 else -1
         if (segment, frame) not in scenes:
             answers = [a for a in range(*first_answers[segment : segment + 2]) if a in line]
-            scenes[segment, frame] = _scene(work, segment, frame, {a: line[a] for a in answers}) | {
-                "index": len(scenes)
-            }
+            drawn = {line[a]: (work, a) for a in answers}
+            sentence = work.segments.sentence[segment]
+            if gold and check and (twin := check.compared.gold_answer[each.answer]) >= 0:
+                drawn[_GOLD] = gold, twin
+                sentence = sentence or gold.segments.sentence[gold.answers.segment[twin]]
+            facts = {"index": len(scenes), "sentence": sentence}
+            scenes[segment, frame] = _scene(work, segment, frame, drawn) | facts
         items.append([line[each.answer], scenes[segment, frame]["index"]])
 
     wanted = (
@@ -80,9 +95,11 @@ def review_page(
 
     csv.field_size_limit(2**31 - 1)
     headings, *rows = csv.reader(io.StringIO(decisions_csv, newline=""))
-    shown = {k for scene in scenes.values() for k, _ in scene["answers"]}
+    shown = {k for scene in scenes.values() for k, _ in scene["answers"]} - {_GOLD}
     about = {k: [review.decisions[k].worker, review.decisions[k].reason] for k in sorted(shown)}
     data = {
+        "run": run,
+        "told": TOLD,
         "headings": headings,
         "rows": rows,
         "about": about,
@@ -101,20 +118,23 @@ def review_page(
     ), warnings
 
 
-def _scene(work: Dataset, segment: int, only_frame: int, lines: dict[int, int]) -> dict[str, Any]:
+def _scene(
+    work: Dataset, segment: int, only_frame: int, drawn: dict[int, tuple[Dataset, int]]
+) -> dict[str, Any]:
     """Each answer is its line in the decisions, its labels, and the columns of its boxes."""
-    boxes, answers, frames, reach = work.boxes, [], set[int](), np.full(2, 10.0)
-    for answer, line in lines.items():
-        if only_frame >= 0 and not work.answers.shows(answer, np.array(only_frame)):
+    answers, frames, reach = [], set[int](), np.full(2, 10.0)
+    for line, (source, answer) in drawn.items():
+        if only_frame >= 0 and not source.answers.shows(answer, np.array(only_frame)):
             continue
-        first, stop = work.track_boxes[work.answer_tracks[answer : answer + 2]]
-        shown = work.in_view[first:stop]
+        boxes = source.boxes
+        first, stop = source.track_boxes[source.answer_tracks[answer : answer + 2]]
+        shown = source.in_view[first:stop]
         if only_frame >= 0:
             shown = shown & (boxes.frame[first:stop] == only_frame)
         rows = first + np.flatnonzero(shown)
         xyxy, own = boxes.xyxy[rows], boxes.frame[rows].tolist()
-        labels = work.tracks.label[slice(*work.answer_tracks[answer : answer + 2])].tolist()
-        tracks = work.track_position[boxes.track[rows]].tolist()
+        labels = source.tracks.label[slice(*source.answer_tracks[answer : answer + 2])].tolist()
+        tracks = source.track_position[boxes.track[rows]].tolist()
         corners = xyxy.round(1).ravel().tolist()
         answers.append(
             (line, {"labels": labels, "tracks": tracks, "frames": own, "corners": corners})
@@ -128,7 +148,6 @@ def _scene(work: Dataset, segment: int, only_frame: int, lines: dict[int, int]) 
     )
     return {
         "place": work.segment_place(segment),
-        "sentence": work.segments.sentence[segment],
         "size": list(map(plain_number, reach if np.isnan(size).any() else size)),
         "frames": sorted(frames) or [0],
         "answers": answers,

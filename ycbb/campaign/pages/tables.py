@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from ycbb.core.errors import counted, runs
+from ycbb.core.errors import counted, listed, runs
+from ycbb.core.tables import GOLD
+from ycbb.quality.attempts import Attempt, GoldCheck
 from ycbb.quality.evidence import Bar
 from ycbb.quality.feedback import Miss
-from ycbb.quality.gold import Attempt, GoldCheck
 from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
@@ -98,17 +99,28 @@ def gold_blocks(check: GoldCheck) -> list[Block]:
 
 
 def merge_lines(
-    result: Consensus, is_campaign: bool, out: object, queue: object, public: object
+    result: Consensus, copies: int, out: object, public: object, queue: object
 ) -> list[str]:
-    counts = result.dataset.counts()
-    left_out = ", ".join(f"{count:,} {name}" for name, count in result.left_out.items() if count)
+    counts, short = result.dataset.counts(), result.short
+    left_out = ", ".join(
+        f"{n:,} {name}" for name, n in result.left_out.items() if n and name != GOLD
+    )
     nouns = {"segments": "segment", "tracks": "track", "boxes": "box"}
     size = ", ".join(counted(counts[key], noun) for key, noun in nouns.items())
     rates = f"{result.miss_rate:.0%} of objects, and {result.invention_rate:.0%}"
+    places = listed((f"video {video}, segment {number}" for video, number in short), between="; ")
     lines = (
         f"Merged {counted(result.answers_used, 'answer')}"
         + (f", leaving out {left_out}." if left_out else "."),
-        is_campaign and f"Workers miss about {rates} of what they draw is invented.",
+        result.selection.matching.dataset.is_campaign
+        and f"Workers miss about {rates} of what they draw is invented.",
+        result.segments_from_gold
+        and f"Took the gold's own boxes for {counted(result.segments_from_gold, 'segment')}.",
+        result.segments_verified
+        and f"Verifiers checked {counted(result.segments_verified, 'segment')}, and changed "
+        f"{result.segments_changed:,}.",
+        f"Doubtful segments, which have no sound answer: {len(result.doubtful):,}.",
+        short and f"Segments with fewer than {copies} sound answers: {len(short):,} ({places}).",
         f"Wrote {out}: {size}." if out else f"The reference has {size}.",
         queue and f"Wrote the review queue to {queue}.",
         public and f"Wrote the public copy to {public}.",

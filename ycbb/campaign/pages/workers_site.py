@@ -2,27 +2,30 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ycbb.campaign.decisions import COLUMNS
+from ycbb.campaign.decisions import NAME, TOLD, decisions_csv
 from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.campaign.pages.review_page import review_page
+from ycbb.campaign.pages.worker_page import WorkerPage
+from ycbb.campaign.saved_decisions import REVIEW_PAGE
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import counted
+from ycbb.core.errors import counted, listed
+from ycbb.core.files import write_folder
+from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard
 from ycbb.core.names import safe_name
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
-from ycbb.quality.evidence import ACCEPT, REJECT, REVIEW, Bar
-from ycbb.quality.feedback import Miss
-from ycbb.quality.gold import GoldCheck
+from ycbb.quality.attempts import GoldCheck
+from ycbb.quality.evidence import ACCEPT, REVIEW, Bar
 from ycbb.quality.verdicts import Decision, Review
 from ycbb.report.pages import Section, page
-from ycbb.report.tables import Table
 
-_MOST_FRAMES_A_WORKER, _MOST_LISTED_ANSWERS = 60, 2000
-_PAST = {ACCEPT: "accepted", REVIEW: "waiting for review", REJECT: "rejected"}
+_MOST_LISTED_ANSWERS = 2000
+_PAGES = "workers"
 
 
 class Site:
@@ -39,9 +42,14 @@ class Site:
         self._pictures = pictures
         self._pages = _page_names([r.worker for r in review.workers]) if worker_pages else {}
         self.warnings: list[str] = []
+        self.shown_gold: set[tuple[str, int]] = set()
 
-    def files(
-        self, decisions: Sequence[Mapping[str, Any]], verifiers: list[str], warnings: Sequence[str]
+    def _files(
+        self,
+        decisions: Sequence[Mapping[str, Any]],
+        verifiers: list[str],
+        warnings: Sequence[str],
+        run: str,
     ) -> dict[str, str]:
         workers = [
             vars(record)
@@ -53,20 +61,12 @@ class Site:
             }
             for record in self._review.workers
         ]
-        headings = dict.fromkeys([*COLUMNS, *(name for row in decisions for name in row)])
-        decisions_csv = rows_to_csv(decisions, list(headings))
-        files = {"workers.csv": rows_to_csv(workers), "decisions.csv": decisions_csv}
-        files["review.html"], self.warnings = review_page(
-            self._work, self._review, decisions_csv, self._pictures
+        text = decisions_csv(decisions)
+        files = {"workers.csv": rows_to_csv(workers), NAME: text}
+        files[REVIEW_PAGE], notes = review_page(
+            self._work, self._review, self._check, text, self._pictures, run
         )
-        if self._pages:
-            files |= self._worker_pages()
-        if self._pages and self._check:
-            self.warnings.append(
-                "The workers' pages show the gold. Send each worker only their own, once that "
-                "gold is no longer in use."
-            )
-        self.warnings += self._pictures.warnings
+        self.warnings += [*notes, *self._pictures.warnings]
         return files | {"index.html": self._overview(verifiers, [*warnings, *self.warnings])}
 
     def _overview(self, verifiers: list[str], warnings: Sequence[str]) -> str:
@@ -85,85 +85,80 @@ class Site:
         terms = {
             name: text for name, text in tables.TERMS.items() if name in (*table.headings, *flags)
         }
-        links = [quote(self._pages[r.worker]) for r in review.workers] if self._pages else []
+        links = (
+            [quote(f"{_PAGES}/{self._pages[r.worker]}") for r in review.workers]
+            if self._pages
+            else []
+        )
         return page(
             "Workers", lead, (), warnings, "workers.html", tables=sections, terms=terms, links=links
         )
 
-    def _worker_pages(self) -> dict[str, str]:
-        own, misses = defaultdict[str, list[Decision]](list), defaultdict[str, list[Miss]](list)
+    def _worker_pages(self, told: Mapping[int, str]) -> dict[str, bytes]:
+        own = defaultdict[str, list[Decision]](list)
         for decision in self._review.decisions:
             own[decision.worker].append(decision)
-        for attempt in self._check.attempts if self._check else ():
-            misses[attempt.worker] += attempt.feedback
-        chosen = {name: drawings.by_frame(misses[name], _MOST_FRAMES_A_WORKER) for name in own}
-        loaded = self._pictures.load(
-            (place for frames in chosen.values() for place in frames), drawings.SIDE_PX
-        )
-        files = {}
-        for name, frames in chosen.items():
-            painter = drawings.Painter(self._check.sizes if self._check else {}, loaded)
-            drawn = [painter.draw(*each) for each in frames.items()]
-            counts = Counter(each.decision for each in own[name])
-            summary = ", ".join(
-                f"{counts[key]:,} {words}" for key, words in _PAST.items() if counts[key]
-            )
-            files[self._pages[name]] = page(
-                f"Your work, {name}",
-                f"{counted(len(own[name]), 'answer')}: {summary}.",
-                self._explanation(own[name]),
-                template="misses.html",
-                groups=[
-                    ("Where you and the gold differ", drawings.omitted(misses[name], frames), drawn)
-                ]
-                * bool(drawn),
-                images=painter.images,
-                drawer="Yours",
-            )
-        return files
+        pages = [WorkerPage(decisions, self._check) for decisions in own.values()]
+        places = [place for each in pages for place in each.places]
+        self.shown_gold = {place[:2] for place in places}
+        loaded = self._pictures.load(places, drawings.SIDE_PX)
+        return {
+            self._pages[each.name]: each.html(self._review, self._bar, told, loaded).encode()
+            for each in pages
+        }
 
-    def _explanation(self, decisions: list[Decision]) -> list[Section]:
-        places = defaultdict(list)
-        for each in decisions:
-            is_overruled = each.decided_by == "person" and each.decision != each.suggested
-            reason = (
-                "a person looked at it and decided so"
-                if is_overruled
-                else self._review.discreet_reasons[each.answer]
+    def write(
+        self,
+        folder: Path,
+        decisions: Sequence[Mapping[str, Any]],
+        verifiers: list[str],
+        warnings: Sequence[str],
+        before_showing: Callable[[set[tuple[str, int]]], None] | None = None,
+    ) -> None:
+        """`before_showing` is told the gold segments that the workers' pages will show."""
+        told = {row["answer"]: row[TOLD] for row in decisions if row.get(TOLD)}
+        pages = self._worker_pages(told) if self._pages else {}
+        if self.shown_gold:
+            self.warnings.append(
+                "The workers' pages show the gold. Send each worker only their own, once that "
+                "gold is no longer in use."
             )
-            places[each.decision, reason].append(
-                f"{each.video} ({each.segment})" if each.segment else each.video
+        guard = Guard(folder / _PAGES, folder / _PAGES / FOLDER_RECORD, _recognise, "page")
+        stale = self._stale_pages(guard, pages)
+        evidence = guard.evidence(pages) if pages else {}
+        kept = folder / NAME
+        run = str(kept.stat().st_mtime_ns if kept.is_file() else 0)
+        files: dict[str, bytes | str] = {
+            **{str(path.relative_to(folder)): data for path, data in evidence.items()},
+            **{f"{_PAGES}/{name}": data for name, data in pages.items()},
+            **self._files(decisions, verifiers, warnings, run),
+        }
+        if before_showing and self.shown_gold:
+            before_showing(self.shown_gold)
+        write_folder(folder, files)
+        for path in stale:
+            path.unlink()
+
+    def _stale_pages(self, guard: Guard, pages: Mapping[str, bytes]) -> list[Path]:
+        """An earlier run's pages would tell of verdicts that may have changed."""
+        old = [path for path in sorted(guard.folder.glob("[!.]*.html")) if path.name not in pages]
+        stale = [path for path in old if guard.authorship(path.name) is not Authorship.EDITED]
+        if stale:
+            self.warnings.append(
+                f"Removed {counted(len(stale), 'page')} of an earlier run from {guard.folder}."
+                + " `worker_pages=True` writes new ones." * (not pages)
             )
-        rows = [
-            [
-                _PAST[decision].capitalize(),
-                f"{len(own):,}",
-                _addressed(reason),
-                ", ".join(dict.fromkeys(own)),
-            ]
-            for (decision, reason), own in places.items()
-        ]
-        sections = [
-            Section.of(Table("Verdict", ["Verdict", "Answers", "Why", "Tasks"], rows), wide=True)
-        ]
-        if self._check:
-            text = (
-                "Some tasks had known answers, called the gold. Your box matches a gold box if it "
-                f"has the same label, and the two share at least {self._check.rule.iou:.0%} "
-                "of what they cover together (their IoU). Your score falls with each gold box that "
-                "you leave out, and with each box of yours that matches none."
+        if edited := [path.name for path in old if path not in stale]:
+            self.warnings.append(
+                f"Kept {listed(edited)} in {guard.folder}, which someone edited. What they say "
+                "may be out of date."
             )
-            sections.append(Section("How it was checked", text, wide=True))
-        return sections
+        return stale
 
 
-def _addressed(reason: str) -> str:
-    """A reason about a worker, as it is said to them."""
-    if reason.startswith(("matched ", "failed ", "passed ")):
-        return f"You {reason}."
-    if reason.startswith("has "):
-        return f"You have {reason.removeprefix('has ')}."
-    return f"{reason[0].upper()}{reason[1:]}."
+def _recognise(name: str, old: bytes) -> Authorship:
+    """The second release kept no record of its pages."""
+    return Authorship.PROBABLY_OURS if b"Made with ycbb" in old else Authorship.EDITED
 
 
 def _page_names(workers: Sequence[str]) -> dict[str, str]:
@@ -171,8 +166,6 @@ def _page_names(workers: Sequence[str]) -> dict[str, str]:
     stems = {name: safe_name(name)[:50] for name in workers}
     uses = Counter(stem.casefold() for stem in stems.values())
     return {
-        name: f"workers/{stem}"
-        + f"-{zlib.crc32(name.encode()):08x}" * (uses[stem.casefold()] > 1)
-        + ".html"
+        name: stem + f"-{zlib.crc32(name.encode()):08x}" * (uses[stem.casefold()] > 1) + ".html"
         for name, stem in stems.items()
     }

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from ycbb.core.errors import counted
-from ycbb.core.tables import CANCELLED, PREDICTION
+from ycbb.core.tables import CANCELLED, PREDICTION, WORKER_ID
 from ycbb.formats.building.stamps import Stamp
 from ycbb.formats.parsing.json_documents import converted, parse_json
 from ycbb.formats.parsing.source import Source
@@ -205,6 +205,9 @@ def _row(answer: _Answer) -> dict[str, Any]:
     user, seconds = answer.completed_by, answer.lead_time
     return {
         "worker": _text(user.email or user.id if isinstance(user, _User) else user),
+        "extra": {WORKER_ID: str(user.id)}
+        if isinstance(user, _User) and user.email and user.id
+        else None,
         "assignment": _text(answer.id),
         "status": CANCELLED if answer.was_cancelled or answer.skipped else None,
         "submitted_at": _text(answer.updated_at or answer.created_at),

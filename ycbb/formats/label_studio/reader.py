@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ycbb.core.arrays import objects
+from ycbb.core.combine import with_one_name_each
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, named
 from ycbb.core.limits import MAX_FRAME
@@ -108,7 +109,9 @@ class _Rows:
             row = stamp.answer_row if stamp else {}
             if answer.row["status"] == PREDICTION:
                 row.pop("extra", None)
+            extra = row.get("extra", {}) | (answer.row.get("extra") or {})
             row |= {name: value for name, value in answer.row.items() if value is not None}
+            row["extra"] = extra
             if shown.frame is not None:
                 row |= {"start_frame": shown.frame, "stop_frame": shown.frame + 1}
             self._add_regions(answer, shown.frame or 0, video)
@@ -231,6 +234,7 @@ class _Rows:
 
 def without_repeats(dataset: Dataset) -> Dataset:
     """A project exported twice repeats its annotations; the one changed last counts."""
+    dataset = with_one_name_each(dataset, dataset)
     answers, latest = dataset.answers, dict[object, int]()
     is_model = answers.status == PREDICTION
     keys = list(zip(answers.assignment, answers.segment, answers.batch, is_model, strict=True))

@@ -19,7 +19,7 @@ from ycbb.formats.building.stamps import COLOURS, Card, Stamp
 from ycbb.formats.format import Destination
 from ycbb.formats.label_studio.layouts import OCCLUDED, STAMP_KEY, START_KEY
 
-CLIPS = "clips"
+CLIPS, LOCAL_FILES = "clips", "/data/local-files/?d="
 VIDEO_CONFIG = """<View>
   <Header value="$sentence"/>
   <Labels name="label" toName="video" value="$words"/>
@@ -79,7 +79,7 @@ def media_name(stamp: Stamp, as_still: bool) -> str:
 def task(card: Card, as_still: bool) -> Json:
     words = [{"value": w, "background": c} for w, c in zip(card.words, cycle(COLOURS))]
     occluded = [word | {"value": word["value"] + OCCLUDED} for word in words]
-    address = "/data/local-files/?d=" + quote(f"{CLIPS}/{media_name(card.stamp, as_still)}")
+    address = LOCAL_FILES + quote(f"{CLIPS}/{media_name(card.stamp, as_still)}")
     data: Json = {"image" if as_still else "video": address, "sentence": card.marked}
     data["words"] = words + occluded
     data[STAMP_KEY] = msgspec.to_builtins(card.stamp)

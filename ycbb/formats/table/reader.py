@@ -161,7 +161,9 @@ def _dataset(sheet: Sheet) -> Dataset:
 
     video, video_rows = _in_file_order(sheet.codes("video")[0])
     segment, segment_rows = group_rows(video, number)
-    answer, answer_rows = _in_file_order(segment, *(sheet.codes(k)[0] for k in _ANSWER_KEYS))
+    is_timed_by_row = source.hints.are_corrections and not any(n in sheet for n in SHOWN_BY_DEFAULT)
+    keys = (*_ANSWER_KEYS, *["submitted_at"] * is_timed_by_row)
+    answer, answer_rows = _in_file_order(segment, *(sheet.codes(k)[0] for k in keys))
     identity, ids = sheet.codes("object" if "object" in sheet else "object_name")
     # A row that names no object only says that this answer exists.
     rows = np.flatnonzero(~blank | present(labels)[label] | present(ids)[identity])

@@ -1,60 +1,54 @@
 """From a campaign's answers to a reference, and a queue of what a person should look at."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, plain_number
+from ycbb.core.arrays import Bools, Ints, plain_number, take_or
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
-from ycbb.core.errors import InputError, counted
-from ycbb.core.grouping import expand, factorize, group_mean, join
-from ycbb.core.tables import CANCELLED, REJECTED, Answers, Tracks
+from ycbb.core.errors import counted, listed
+from ycbb.core.grouping import factorize, group_mean
+from ycbb.core.tables import CANCELLED, REJECTED, Answers
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 from ycbb.quality.agreement import answer_agreement
+from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import Bar
-from ycbb.quality.gold import GoldCheck
-from ycbb.quality.matching import Matching
-from ycbb.quality.merging import verification
-from ycbb.quality.merging.fusion import Fusion, fuse
-from ycbb.quality.merging.linking import linked_across_frames
-from ycbb.quality.merging.selection import Selection, select
+from ycbb.quality.merging import queue, soundness
+from ycbb.quality.merging.known_boxes import settled_answers, with_gold, with_settled
+from ycbb.quality.merging.provenance import Credit, fused
+from ycbb.quality.merging.selection import UNQUALIFIED, Selection, select
+from ycbb.quality.merging.verification import Verified, verified
 from ycbb.quality.roster import worker_names
 from ycbb.quality.verdicts import campaign_warnings
 
-Credit = Mapping[str, str | int]
-"""How each worker is named in the release."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """A segment to review, or to have annotated again."""
-
-    video: str
-    segment: int
-    agreement: float | None
-    answers: int
-    objects: int
-    verifier: str | None = None
-    left_out: str | None = None
-    """Why it is not in the release, and so needs more work."""
-
-
-QUEUE_COLUMNS = [spec.name for spec in fields(Task)]
+Key = tuple[str, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Consensus:
     dataset: Dataset
-    queue: list[Task]
+    queue: list[queue.Task]
     answers_used: int
     left_out: dict[str, int]
     segments_left_out: dict[str, int]
     miss_rate: float
     invention_rate: float
     warnings: list[str]
+    doubtful: list[Key]
+    """In the dataset, and marked."""
+    short: list[Key]
+    """These have sound answers, but fewer than were asked for."""
+    sound_answers: dict[Key, int]
+    """For each segment that neither the gold nor a verifier has settled."""
+    settled: set[Key]
+    segments_verified: int
+    segments_changed: int
+    segments_from_gold: int
+    selection: Selection
 
 
 def merge(
@@ -65,217 +59,213 @@ def merge(
     bar: Bar,
     start: Dataset | None,
     decided: Mapping[int, str],
-    verified: Dataset | None,
+    checks: Dataset | None,
     worker_ids: bool,
+    copies: int = 1,
 ) -> Consensus:
-    """`decided` has the decision to obey on some answers, by row."""
+    """`decided` has the decision to obey on some answers, by row. `checks` are the verifiers'."""
     warnings = campaign_warnings(work, check)
-    answered = np.bincount(work.answers.segment, minlength=len(work.segments)) > 0
-    work = work.select(segments=answered)
-    names = [
-        name
-        for name, counts in zip(worker_names(work), work.answers.is_work, strict=True)
-        if counts
-    ]
-    checks = None
-    if verified is not None:
-        warnings += verified.origin.warnings
-        if len(strange := np.flatnonzero(verified.segments_in(work) < 0)):
-            warnings.append(
-                f"Verifiers answered {counted(len(strange), 'segment')} that no worker did, such "
-                f"as {verified.segment_place(strange[0])}. Check the names."
-            )
-        checks = _in_segments_of(work, verified)
-        names += worker_names(checks)
+    work = work.select(segments=np.bincount(work.answers.segment, None, len(work.segments)) > 0)
     chosen = select(work, vocabulary, check, bar, start, decided)
+    matching = chosen.matching
     warnings += chosen.warnings
-    left_out = {name: int(marked.sum()) for name, marked in chosen.left_out.items()}
-    matching, crowd = chosen.matching, chosen.matching.dataset
-    if not (used := len(crowd.answers) + (0 if checks is None else len(checks.answers))):
-        counts = ", ".join(f"{count:,} {name}" for name, count in left_out.items() if count)
-        cause = f"no answer is left to merge ({counts or 'it has none'})"
-        raise InputError(cause, file=work.origin.file, remedy=" ".join(warnings[:3]))
-
-    credit = {name: name if worker_ids else k for k, name in enumerate(dict.fromkeys(names), 1)}
-    gold_iou = check.track_iou[chosen.used[work.tracks.answer]] if check else None
-    merged, fusion = _fused(matching, credit, gold_iou)
-    seen = crowd.answers
     if checks is not None:
-        merged, notes = _verified(merged, checks, vocabulary, credit)
+        checks, notes = _usable(checks, work, chosen.barred)
         warnings += notes
-        seen = Answers.concat([seen, checks.answers])
-    objects = np.diff(merged.answer_tracks)
-    if not objects.any():
-        cause = "the answers agree on no object"
-        raise InputError(cause, file=work.origin.file, remedy=" ".join(warnings[:3]))
+        # From here on, all share one table of segments.
+        work = combine([work, _without_answers(checks)]).but(origin=work.origin)
+        checks = combine([_without_answers(work), checks]).but(origin=checks.origin)
+    is_settled = settled_answers(work, checks is not None) & chosen.used
+    credit = _credit(work, is_settled, checks, worker_ids)
 
-    row = crowd.segments_in(merged)[crowd.answers.segment]
-    worker, _ = factorize(worker_names(crowd))
+    gold_iou = check.track_iou[chosen.used[work.tracks.answer]] if check else None
+    merged, fusion = fused(matching, credit, gold_iou)
+    merged, count = _in_segments_of(work, merged), len(work.segments)
+    if is_settled.any():
+        merged = with_settled(merged, work.select(answers=is_settled))
+    gold_frames, contested = Answers.of(segment=[]), np.zeros(count, bool)
+    if check:
+        merged, gold_frames, contested = with_gold(merged, work, check, vocabulary)
+    crowd_objects = np.diff(merged.answer_tracks)
+    outcome = Verified.by_nobody(merged)
+    if checks is not None:
+        outcome = verified(merged, checks, vocabulary, credit)
+    merged, objects = outcome.dataset, np.diff(outcome.dataset.answer_tracks)
+    warnings += outcome.warnings
+
+    sound = soundness.sound_answers(work, chosen.sound)
+    has_gold = np.isin(np.arange(count), gold_frames.segment)
+    is_laid_over = np.bincount(merged.box_segment, soundness.is_workers_own(merged), count) == 0
+    is_known = is_laid_over & (has_gold | outcome.answered)
+    merged, doubtful = soundness.marked(merged, work.answers.take(chosen.sound), sound > 0)
+    is_done = is_known | (np.isin(np.arange(count), work.answers.segment[is_settled]) & ~doubtful)
+    sound = np.where(doubtful, 0, sound)
+    is_news = (crowd_objects > 0) | ((sound == 0) & ~has_gold)
+    doubts = {
+        queue.NO_SOUND_ANSWER: ~is_done & (sound == 0),
+        queue.DISPUTED: outcome.disputed,
+        queue.EMPTIED: outcome.answered & (objects == 0) & is_news & (outcome.empty_answers < 2),
+        queue.CONTESTED: contested & ~outcome.answered,
+        queue.TOO_FEW: ~is_done & (sound > 0) & (sound < copies),
+    }
+    in_doubt = np.any(list(doubts.values()), axis=0)
+
+    used_segment = work.answers.segment[chosen.used]
+    worker, _ = factorize(worker_names(matching.dataset))
     agreement = answer_agreement(matching, worker, np.ones(len(worker), bool))
-    is_verified = np.isin(np.arange(len(objects)), [] if checks is None else checks.answers.segment)
-    reasons = _why_left_out(work, chosen, merged, is_verified)
-    queue = _queue(
-        merged,
-        np.bincount(row, minlength=len(objects)),
-        group_mean(row, agreement, len(objects)),
-        reasons,
-        ~is_verified,
+    agreement, answers = (
+        group_mean(used_segment, agreement, count),
+        np.bincount(used_segment, None, count),
     )
-    dropped = dict(Counter(reasons.values()))
-    if dropped:
-        why = ", ".join(f"{count:,} where {reason}" for reason, count in dropped.items())
-        warnings.append(
-            f"Left out {counted(len(reasons), 'segment')}: {why}. "
-            "Those that no verifier has seen head the queue, for more work."
+    reasons, keys = (
+        _why_left_out(work, chosen, objects, outcome.answered, has_gold),
+        work.segment_keys,
+    )
+    tasks = [
+        queue.Task(
+            *keys[s],
+            plain_number(round(agreement[s], 4)),
+            int(answers[s]),
+            int(objects[s]),
+            left_out=reasons.get(s),
+            sound_answers=int(sound[s]),
+            doubt=next((doubt for doubt, marks in doubts.items() if marks[s]), None),
         )
-    release = merged.select(segments=objects > 0)
-    warnings += _shortfalls(
-        release, merged, seen.but(segment=np.concatenate([row, seen.segment[len(row) :]]))
-    )
-    model = fusion.model
+        for s in np.flatnonzero(in_doubt | ~(outcome.answered | is_known)).tolist()
+    ]
+    dropped = dict(Counter(reasons.values()))
+    seen = [work.answers.take(chosen.used), gold_frames, *([checks.answers] if checks else [])]
+    warnings += _shortfalls(merged, dropped, doubtful, Answers.concat(seen))
+
+    def keys_of(marks: Bools) -> list[Key]:
+        return [keys[s] for s in np.flatnonzero(marks).tolist()]
+
     return Consensus(
-        release, queue, used, left_out, dropped, model.miss_rate, model.invention_rate, warnings
+        merged.select(segments=objects > 0),
+        queue.in_order(tasks),
+        len(used_segment) + (0 if checks is None else len(checks.answers)),
+        {name: int(marks.sum()) for name, marks in chosen.left_out.items()},
+        dropped,
+        fusion.model.miss_rate,
+        fusion.model.invention_rate,
+        warnings,
+        keys_of(doubtful),
+        keys_of(doubts[queue.TOO_FEW]),
+        dict(zip(keys_of(~is_done), sound[~is_done].tolist(), strict=True)),
+        set(keys_of(is_done)),
+        int(outcome.answered.sum()),
+        int(outcome.changed.sum()),
+        int((has_gold & (objects > 0)).sum()),
+        chosen,
     )
 
 
-def _in_segments_of(work: Dataset, verified: Dataset) -> Dataset:
-    """The verifiers' answers among the segments of both."""
-    answers = verified.answers
-    theirs = verified.select(answers=answers.is_work & (answers.status != REJECTED))
-    both = combine([work.select(answers=np.zeros(len(work.answers), bool)), theirs])
-    return both.but(origin=verified.origin)
+def _without_answers(dataset: Dataset) -> Dataset:
+    return dataset.select(answers=np.zeros(len(dataset.answers), bool))
 
 
-def _verified(
-    merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: Credit
-) -> tuple[Dataset, list[str]]:
-    twin = merged.segments_in(checks)
-    tracks = merged.tracks.but(answer=twin[merged.tracks.answer])
-    every = Answers.of(segment=np.arange(len(checks.segments)))
-    merged = assemble(checks.videos, checks.segments, every, tracks, merged.boxes)
-    is_partial = checks.answers.partial
-    whole, rows = checks.select(answers=~is_partial), checks.select(answers=is_partial)
-    theirs, _ = _fused(Matching(whole, vocabulary), credit, None)
-    first = verification.replaced(merged, theirs, whole.answers, vocabulary)
-    names = worker_names(rows)
-    drawn_by = {"drawn_by": [[credit[names[answer]]] for answer in rows.tracks.answer]}
-    second = verification.corrected(
-        first.dataset, rows.but(tracks=rows.tracks.but(drawn_by)), vocabulary
+def _in_segments_of(work: Dataset, merged: Dataset) -> Dataset:
+    tracks = merged.tracks.but(answer=merged.segments_in(work)[merged.tracks.answer])
+    every = Answers.of(segment=np.arange(len(work.segments)))
+    return assemble(work.videos, work.segments, every, tracks, merged.boxes)
+
+
+def _usable(checks: Dataset, work: Dataset, barred: set[str]) -> tuple[Dataset, list[str]]:
+    """The verifiers' answers that count, and warnings."""
+    answers, names = checks.answers, worker_names(checks)
+    counts = answers.is_work & (answers.status != REJECTED)
+    is_barred = counts & np.array([name in barred for name in answers.worker], bool)
+    warnings = list(checks.origin.warnings)
+    if is_barred.any():
+        culprits = sorted({names[row] for row in np.flatnonzero(is_barred)})
+        text = (
+            f"Did not apply {counted(is_barred.sum(), 'answer')} given as verified, by "
+            f"{listed(culprits)}, whose own work failed the gold or was rejected. To trust such a "
+            "worker all the same, accept one of their answers in decisions.csv."
+        )
+        warnings.append(on_result("barred verifier", text))
+    checks = checks.select(answers=counts & ~is_barred)
+    checks = checks.select(
+        segments=np.isin(np.arange(len(checks.segments)), checks.answers.segment)
     )
-    return second.dataset, [*first.warnings, *second.warnings]
+    twin = checks.segments_in(work)
+    if len(strange := np.flatnonzero(twin < 0)):
+        warnings.append(
+            f"Verifiers answered {counted(len(strange), 'segment')} that no worker did, such "
+            f"as {checks.segment_place(strange[0])}. Check the names."
+        )
+    length = take_or(work.segments.frames, twin, 0)[checks.box_segment]
+    if len(late := np.flatnonzero((checks.boxes.frame >= length) & (length > 0) & checks.in_view)):
+        warnings.append(
+            f"Verifiers drew {counted(len(late), 'box')} after the last frame that the workers' "
+            f"files have, such as {checks.box_place(late[0])}. Check that frames count from 0."
+        )
+    return checks, warnings
+
+
+def _credit(work: Dataset, is_settled: Bools, checks: Dataset | None, worker_ids: bool) -> Credit:
+    """Numbers go on from those that an earlier merge gave."""
+    own, is_worker = np.array(worker_names(work), object), work.answers.is_work & ~is_settled
+    names = [*own[is_worker], *sorted(worker_names(checks) if checks else ()), *own[is_settled]]
+    earlier = work.tracks.cells("drawn_by")[is_settled[work.tracks.answer]]
+    numbers = [n for each in earlier if isinstance(each, list) for n in each if isinstance(n, int)]
+    numbered = enumerate(dict.fromkeys(names), max(numbers, default=0) + 1)
+    return {name: name if worker_ids else number for number, name in numbered}
 
 
 def _why_left_out(
-    work: Dataset, chosen: Selection, merged: Dataset, is_verified: Bools
+    work: Dataset, chosen: Selection, objects: Ints, is_verified: Bools, has_gold: Bools
 ) -> dict[int, str]:
-    """For each merged segment that has no object."""
-    empty = np.flatnonzero(np.diff(merged.answer_tracks) == 0).tolist()
-    segment = work.segments_in(merged)[work.answers.segment]
+    """For each segment that has no object."""
+    segment = work.answers.segment
     used, drew = set(segment[chosen.used]), set(segment[chosen.used][chosen.matching.answer])
     unused = {
         name: set(segment[chosen.left_out[name]])
-        for name in (REJECTED, "unqualified", CANCELLED)
+        for name in (REJECTED, UNQUALIFIED, CANCELLED)
         if name in chosen.left_out
     }
 
     def why(row: int) -> str:
         if is_verified[row]:
-            return "a verifier left no object"
+            return queue.EMPTIED
+        if has_gold[row]:
+            return "the gold has no object"
         if row in used:
             return "the workers agree on no object" if row in drew else "nobody drew an object"
         faults = " or ".join(name for name, segments in unused.items() if row in segments)
         return f"every answer is {faults}" if faults else "no worker answered"
 
-    return {row: why(row) for row in empty}
+    return {row: why(row) for row in np.flatnonzero(objects == 0).tolist()}
 
 
-def _shortfalls(release: Dataset, merged: Dataset, answers: Answers) -> Iterator[str]:
-    if unsized := int(np.isnan(release.videos.width).sum()):
+def _shortfalls(
+    merged: Dataset, dropped: Mapping[str, int], doubtful: Bools, answers: Answers
+) -> Iterator[str]:
+    if len(marked := np.flatnonzero(doubtful)):
+        yield on_result(
+            "doubtful",
+            f"Marked {counted(len(marked), 'segment')} as doubtful, such as "
+            f"{merged.segment_place(marked[0])}. No sound answer vouches for their boxes, since "
+            "those who drew them failed the gold. They head the queue.",
+        )
+    if dropped:
+        why = ", ".join(f"{count:,} where {reason}" for reason, count in dropped.items())
+        yield (
+            f"Left out {counted(sum(dropped.values()), 'segment')}: {why}. "
+            "Those that need more work are in the queue."
+        )
+    is_published = np.diff(merged.answer_tracks) > 0
+    if unsized := int(
+        np.isnan(merged.videos.width[np.unique(merged.segments.video[is_published])]).sum()
+    ):
         yield (
             f"The frame size of {counted(unsized, 'video')} is unknown, and the official layout "
             "has it. Give it when importing."
         )
-    segment, frame = expand(merged.segments.frames * (np.diff(merged.answer_tracks) > 0))
-    slot, answer = join(segment, answers.segment)
-    seen = np.bincount(slot, answers.shows(answer, frame[slot]), len(segment)) > 0
-    if len(unseen := np.flatnonzero(~seen)):
+    segment, frame, count = soundness.answers_in_each_frame(merged, answers)
+    if len(unseen := np.flatnonzero((count == 0) & is_published[segment])):
         yield (
             f"No usable answer covers {counted(len(unseen), 'frame')}, such as "
             f"{merged.segment_place(segment[unseen[0]])}, frame {frame[unseen[0]]}. They have no "
             "boxes, so they read as if every object were out of view."
         )
-
-
-def _fused(matching: Matching, credit: Credit, gold_iou: Floats | None) -> tuple[Dataset, Fusion]:
-    """One answer to each segment, whose tracks carry their provenance."""
-    dataset = matching.dataset
-    names = worker_names(dataset)
-    worker, roster = factorize(names)
-    unknown = np.full(len(dataset.tracks), np.nan)
-    fusion = fuse(matching, worker, len(roster), unknown if gold_iou is None else gold_iou)
-    final = linked_across_frames(matching, fusion)
-    members = defaultdict(list)
-    for track, row in enumerate(final[matching.cluster].tolist()):
-        if row >= 0:
-            members[row].append(track)
-    count, kept = len(members), final >= 0
-    answer, labels = dataset.tracks.answer.tolist(), dataset.tracks.label
-    rows = [members[row] for row in range(count)]
-    agreement = group_mean(final[kept], fusion.agreement[kept], count)
-    classes, voted = matching.track_class.tolist(), fusion.classes[matching.cluster].tolist()
-    votes = [Counter(matching.class_names[classes[t]] for t in own) for own in rows]
-    spellings = [Counter(labels[t] for t in own if classes[t] == voted[t]) for own in rows]
-    provenance = {
-        "drawn_by": [list(dict.fromkeys(credit[names[answer[t]]] for t in own)) for own in rows],
-        "support": group_mean(final[kept], (fusion.votes / fusion.voters)[kept], count)
-        .round(4)
-        .tolist(),
-        "agreement": list(map(plain_number, agreement.round(4).tolist())),
-        "label_votes": [dict(each.most_common()) for each in votes],
-    }
-    tracks = Tracks.of(
-        provenance,
-        answer=[dataset.track_segment[own[0]] for own in rows],
-        label=[each.most_common(1)[0][0] for each in spellings],
-    )
-    boxes = fusion.boxes.but(track=final[fusion.boxes.track])
-    every = Answers.of(segment=np.arange(len(dataset.segments)))
-    return assemble(dataset.videos, dataset.segments, every, tracks, boxes), fusion
-
-
-def _queue(
-    merged: Dataset, answers: Ints, agreement: Floats, left_out: Mapping[int, str], pending: Bools
-) -> list[Task]:
-    """Segments that were left out come first, and those that only one worker answered last."""
-    objects = np.diff(merged.answer_tracks)
-    order = np.argsort(np.where(objects == 0, -1, agreement), kind="stable")
-    return [
-        Task(
-            merged.segment_keys[s][0],
-            merged.segment_keys[s][1],
-            plain_number(round(agreement[s], 4)),
-            int(answers[s]),
-            int(objects[s]),
-            left_out=left_out.get(s),
-        )
-        for s in order[pending[order]].tolist()
-    ]
-
-
-def answered_by(work: Dataset) -> set[tuple[str, int, str]]:
-    """The video, segment and worker of each answer."""
-    rows = zip(work.answers.segment, worker_names(work), work.answers.is_work, strict=True)
-    keys = work.segment_keys
-    return {(keys[s][0], keys[s][1], name) for s, name, counts in rows if counts}
-
-
-def shared_out(queue: Sequence[Task], verifiers: Sequence[str], work: Dataset) -> list[Task]:
-    """Give each task to the least busy verifier who did not answer its segment."""
-    own = answered_by(work)
-    load, tasks = dict.fromkeys(verifiers, 0), []
-    for task in queue:
-        free = [name for name in load if (task.video, task.segment, name) not in own]
-        if (verifier := min(free, key=load.__getitem__, default=None)) is not None:
-            load[verifier] += 1
-        tasks.append(replace(task, verifier=verifier))
-    return tasks

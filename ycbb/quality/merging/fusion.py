@@ -7,7 +7,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import iou
-from ycbb.core.grouping import best_rows, find, group_rows, group_sum, join
+from ycbb.core.grouping import best_rows, find, group_mean, group_rows, group_sum, join
 from ycbb.core.tables import Boxes
 from ycbb.quality.agreement import precision_weights
 from ycbb.quality.clustering import SAME_OBJECT_IOU
@@ -49,9 +49,10 @@ def fuse(matching: Matching, worker: Ints, workers: int, gold_iou: Floats) -> Fu
     voters[candidates] = np.bincount(ballots.object)
     kept[candidates] = model.probability >= 0.5
     overlap, usual = _by_gold(author, gold_iou, workers)
-    weight = (precision_weights(matching, worker, workers, gold_iou) * (overlap / usual) ** 2)[
-        worker
-    ]
+    # The more else a worker drew, the better their agreement tells how precise they are.
+    gold_share = np.nan_to_num(group_mean(author, ~np.isnan(gold_iou) * 1.0, workers))
+    weight = precision_weights(matching, worker, workers, gold_iou)
+    weight = (weight * (overlap / usual) ** (2 * gold_share))[worker]
     boxes, agreement = _boxes(matching, weight, kept)
     is_gold_object = group_sum(cluster, gold_iou > 0, len(votes))[cluster] > 0
     named_rightly = np.where(is_gold_object, np.sign(gold_iou), np.nan)

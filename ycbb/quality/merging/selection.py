@@ -1,35 +1,39 @@
-"""Which answers take part in a merge."""
+"""Which answers take part in a merge, and which of those are sound."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import median
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, take_or
+from ycbb.core.arrays import Bools, Ints, Objects, objects, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
-from ycbb.core.grouping import factorize
+from ycbb.core.grouping import factorize, group_mean, group_rows
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.quality.attempts import GoldCheck
+from ycbb.quality.clustering import SAME_OBJECT_IOU
 from ycbb.quality.copying import find_copies
-from ycbb.quality.evidence import ACCEPT, REJECT, Bar, standings
-from ycbb.quality.gold import GoldCheck
+from ycbb.quality.evidence import ACCEPT, REJECT, UNTESTED, Bar, standings
 from ycbb.quality.matching import Matching
 from ycbb.quality.roster import worker_names
 from ycbb.quality.times import Clock
 
-_LEAST_PRECISION_SHARE = 0.9
+UNQUALIFIED = "unqualified"
+_LEAST_SHARE_ON_OBJECTS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
     used: Bools
+    sound: Bools
+    """Those used, unless their worker failed the gold and no person accepted them."""
     matching: Matching
     """Of the answers that are used."""
     left_out: dict[str, Bools]
     """By reason. Each answer is marked for one at most."""
+    barred: set[str]
+    """Workers whose word must not overrule others', so that they cannot verify."""
     warnings: list[str]
 
 
@@ -42,20 +46,25 @@ def select(
     decided: Mapping[int, str],
 ) -> Selection:
     """An answer that a person accepted is used, unless they accepted a later one of it too."""
-    status, names = work.answers.status, worker_names(work)
+    status, names = work.answers.status, objects(worker_names(work))
     accepted, rejected = (
         np.isin(np.arange(len(names)), [row for row in decided if decided[row] == wanted])
         for wanted in (ACCEPT, REJECT)
     )
     left_out = {name: status == name for name in (GOLD, PREDICTION, CANCELLED)}
-    left_out[REJECTED] = ((status == REJECTED) & ~accepted) | rejected
+    left_out[REJECTED] = (((status == REJECTED) & ~accepted) | rejected) & work.answers.is_work
     used = ~np.any(list(left_out.values()), axis=0)
-    left_out[REJECTED] &= ~(left_out[GOLD] | left_out[PREDICTION] | left_out[CANCELLED])
+    by_gold = _Standings(work, names, check, bar)
+    failed = by_gold.failed & ~accepted
     if check:
-        left_out["unqualified"] = used & ~accepted & _unqualified(work, names, check, bar)
-        used = used & ~left_out["unqualified"]
-    left_out["superseded"], warnings = _superseded(work, used, accepted)
+        left_out[UNQUALIFIED] = used & ~accepted & by_gold.worthless
+        used = used & ~left_out[UNQUALIFIED]
+    left_out["superseded"], warnings = _superseded(work, used, accepted * 1 - failed)
     used = used & ~left_out["superseded"]
+    if check:
+        trusted = used & ~failed & (accepted | ~by_gold.has_slipped)
+        outnumbered = _outnumbered(work, used & failed & by_gold.misleads, trusted)
+        left_out[UNQUALIFIED], used = left_out[UNQUALIFIED] | outnumbered, used & ~outnumbered
 
     matching, rows = Matching(work.select(answers=used), vocabulary, start), np.flatnonzero(used)
     copies = find_copies(matching, factorize(names)[0][rows], np.ones(len(rows), bool))
@@ -66,49 +75,61 @@ def select(
     if left_out["copied"].any():
         used = used & ~left_out["copied"]
         matching = Matching(work.select(answers=used), vocabulary)
-    if check:
-        tested = [key in check.by_batch for key in zip(names, work.answers.batch, strict=True)]
-        if untested := int((used & ~accepted & ~np.array(tested, bool)).sum()):
-            warnings.append(
-                f"Merged {counted(untested, 'answer')} by workers who met no gold in their batch. "
-                "They are weighed by their agreement with the others."
-            )
-    return Selection(used, matching, left_out, [*warnings, *copies.warnings])
-
-
-def _unqualified(work: Dataset, names: list[str], check: GoldCheck, bar: Bar) -> Bools:
-    """Work by those whose boxes the gold shows to be bad, and poor tries at a clip.
-
-    Boxes are bad if they are mostly wrong, or if their worker failed the clips and is also much
-    less often right than the others who tried. Someone who only omits objects still helps.
-    """
-    by_batch = standings(check, bar)
-    precision = {
-        key: sum(each.hits for each in tried) / max(sum(each.drawn_boxes for each in tried), 1)
-        for key, tried in check.by_batch.items()
-    }
-    in_batch = defaultdict(list)
-    for (_, batch), value in precision.items():
-        in_batch[batch].append(value)
-    usual = {batch: median(values) for batch, values in in_batch.items()}
-    bad = {
-        key
-        for key, tried in check.by_batch.items()
-        if by_batch[key].draws_wrongly
-        or (
-            by_batch[key].verdict != ACCEPT
-            and not any(each.pooled or each.passed for each in tried)
-            and precision[key] < _LEAST_PRECISION_SHARE * usual[key[1]]
+    if check and (untested := int((used & ~accepted & ~failed & ~by_gold.tested).sum())):
+        warnings.append(
+            f"Merged {counted(untested, 'answer')} by workers who met no gold in their batch. "
+            "They are weighed by their agreement with the others."
         )
-    }
-    is_poor = [not attempt.passed and attempt.score < bar.score for attempt in check.attempts]
-    poor_try = check.is_practice & take_or(np.array(is_poor, bool), check.answer_attempt, False)
-    is_bad = [key in bad for key in zip(names, work.answers.batch, strict=True)]
-    return np.asarray(np.array(is_bad, bool) | poor_try)
+    unfit = failed | left_out[REJECTED]
+    barred = set(names[unfit]) - set(names[work.answers.is_work & ~unfit])
+    barred = (barred | set(names[by_gold.rejected])) - set(names[accepted])
+    return Selection(used, used & ~failed, matching, left_out, barred, warnings + copies.warnings)
 
 
-def _superseded(work: Dataset, used: Bools, accepted: Bools) -> tuple[Bools, list[str]]:
-    """One vote each: a worker's latest answer to the same frames stands."""
+class _Standings:
+    """What the gold shows about each answer's worker, in the answer's batch."""
+
+    def __init__(self, work: Dataset, names: Objects, check: GoldCheck | None, bar: Bar) -> None:
+        by_batch = standings(check, bar) if check else {}
+        group, keys = factorize(zip(names, work.answers.batch, strict=True))
+        # Someone who met no gold in a batch is known by their other batches.
+        elsewhere = {worker for (worker, _), each in by_batch.items() if each.failed}
+        elsewhere -= {worker for (worker, _), each in by_batch.items() if each.verdict == ACCEPT}
+        failed = [by_batch[key].failed if key in by_batch else key[0] in elsewhere for key in keys]
+        rejected = [by_batch.get(key, UNTESTED).verdict == REJECT for key in keys]
+        attempts = check.attempts if check else []
+        slipped = {each.worker for each in attempts if not (each.passed or each.pooled)}
+        self.tested, self.failed, self.rejected, self.has_slipped = (
+            np.array(marks, bool)[group]
+            for marks in (
+                [key in by_batch for key in keys],
+                failed,
+                rejected,
+                [worker in slipped for worker, _ in keys],
+            )
+        )
+        if check is None:
+            return
+        overlap = check.track_iou
+        is_near = np.where(np.isnan(overlap), np.nan, overlap >= SAME_OBJECT_IOU)
+        on_objects = group_mean(group[work.tracks.answer], is_near, len(keys))[group]
+        is_poor = np.array([not each.passed and each.score < bar.score for each in attempts], bool)
+        poor_try = check.is_practice & take_or(is_poor, check.answer_attempt, False)
+        self.worthless = (self.rejected & (on_objects < _LEAST_SHARE_ON_OBJECTS)) | poor_try
+        """Someone who is only imprecise, or who omits objects, still helps."""
+        self.misleads = self.has_slipped | (on_objects < 0.5)
+        """An image that lacks some objects takes nothing from the rest. A clip may."""
+
+
+def _outnumbered(work: Dataset, doubtful: Bools, trusted: Bools) -> Bools:
+    """Beside as many trusted answers, doubtful ones add little, and could tip an even vote."""
+    answers = work.answers
+    task, _ = group_rows(answers.segment, answers.start_frame, answers.stop_frame)
+    return np.asarray(doubtful & (np.bincount(task, trusted) >= np.bincount(task, doubtful))[task])
+
+
+def _superseded(work: Dataset, used: Bools, trust: Ints) -> tuple[Bools, list[str]]:
+    """One vote each: of a worker's most trusted answers to the same frames, the latest stands."""
     answers = work.answers
     task, tasks = factorize(
         zip(answers.worker, answers.segment.tolist(), answers.start_frame.tolist(), strict=True)
@@ -119,7 +140,7 @@ def _superseded(work: Dataset, used: Bools, accepted: Bools) -> tuple[Bools, lis
     clock, latest = Clock(answers), np.full((2, len(tasks)), -1)
     for reading in (0, 1):
         rows = clock.in_order(np.flatnonzero(repeated), reading)
-        for row in rows[np.argsort(accepted[rows], kind="stable")].tolist():
+        for row in rows[np.argsort(trust[rows], kind="stable")].tolist():
             latest[reading, task[row]] = row
     warnings = []
     if len(unsure := latest[0, latest[0] != latest[1]]):

@@ -1,7 +1,8 @@
 const $ = id => document.getElementById(id);
-const {headings, rows, about, queue, scenes} = JSON.parse($("data").textContent);
+const {run, told, headings, rows, about, queue, scenes} = JSON.parse($("data").textContent);
 const column = name => headings.indexOf(name);
-const [DECISION, DECIDED_BY] = ["decision", "decided_by"].map(column);
+const [DECISION, DECIDED_BY, SUGGESTED, TOLD] = ["decision", "decided_by", "suggested", told].map(column);
+const GOLD = -1, RUN = `${run}|${document.lastModified}`;
 
 // A choice is kept under its answer's identity, so that it outlasts a new run with more answers.
 const uses = new Map();
@@ -11,7 +12,6 @@ const keys = rows.map(row => {
   return `${name}|${uses.get(name)}`;
 });
 const PREFIX = `ycbb-review|${location.pathname}|`, unstored = new Map();
-let isSaved = true;
 
 function recall(key) {
   if (unstored.has(key)) return unstored.get(key);
@@ -20,7 +20,8 @@ function recall(key) {
 
 function remember(key, value) {
   try {
-    localStorage.setItem(PREFIX + key, JSON.stringify(value));
+    if (value === null) localStorage.removeItem(PREFIX + key);
+    else localStorage.setItem(PREFIX + key, JSON.stringify(value));
   } catch {
     unstored.set(key, value);
   }
@@ -28,14 +29,27 @@ function remember(key, value) {
 
 const inFile = line => rows[line][DECIDED_BY] === "person" ? rows[line][DECISION] : null;
 
-// What a person has put into the file since a choice was made here is the newer word.
-function chosen(line) {
-  const kept = recall(keys[line]);
-  return kept && kept.over === inFile(line) ? kept.decision : inFile(line);
+// The file is the record, and the browser only holds what is not in it yet. So a choice is
+// forgotten once the file has changed under it. One that was saved from an earlier run's page, and
+// is not in the file now, was either taken back or never put there: it waits for the person to say.
+const isParked = choice => Boolean(choice?.savedIn) && choice.savedIn !== RUN;
+keys.forEach((key, line) => {
+  const choice = recall(key);
+  const isInFile = choice?.decision === inFile(line) && (choice.why ?? "") === rows[line][TOLD];
+  if (choice && (choice.over !== inFile(line) || isInFile)) remember(key, null);
+});
+
+function pending(line) {
+  const choice = recall(keys[line]);
+  return isParked(choice) ? null : choice;
 }
 
-const decisionOn = line => chosen(line) ?? rows[line][DECISION];
-const hidden = new Set(), done = [];
+const chosen = line => pending(line) ? pending(line).decision : inFile(line);
+const whyOf = line => pending(line) ? pending(line).why ?? "" : rows[line][TOLD];
+const decisionOn = line => chosen(line) ?? rows[line][SUGGESTED];
+const parked = () => keys.filter(key => isParked(recall(key)));
+const session = recall("session")?.run === RUN ? recall("session") : {run: RUN, done: [], saved: null};
+const hidden = new Set();
 let at = Math.max(queue.findIndex(([line]) => keys[line] === recall("at")), 0), step = 0;
 
 function element(name, attributes, text = "") {
@@ -48,7 +62,9 @@ function element(name, attributes, text = "") {
 function cast() {
   const [line, scene] = queue[at], {answers} = scenes[scene];
   return [...answers.filter(([own]) => own === line), ...answers.filter(([own]) => own !== line)]
-    .map(([own, boxes], k) => ({own, boxes, colour: COLOURS[k && 1 + (k - 1) % (COLOURS.length - 1)]}));
+    .map(([own, boxes], k) => ({
+      own, boxes, colour: own === GOLD ? "#fff" : COLOURS[k && 1 + (k - 1) % (COLOURS.length - 1)],
+    }));
 }
 
 function draw() {
@@ -64,11 +80,12 @@ function draw() {
       const label = boxes.labels[boxes.tracks[k]], isJudged = own === line;
       const [x0, y0, x1, y1] = boxes.corners.slice(4 * k, 4 * k + 4);
       const box = {x: Math.min(x0, x1), y: Math.min(y0, y1), width: Math.abs(x1 - x0), height: Math.abs(y1 - y0)};
-      if (isJudged) picture.append(element("rect", {...box, class: "halo"}));
-      picture.append(element("rect", {...box, stroke: colour, class: isJudged ? "judged" : "other"}));
-      if (labels.size > 1) {
-        const y = isJudged ? box.y + letter : box.y + box.height - letter / 3;
-        picture.append(element("text", {x: box.x + letter / 3, y, fill: colour, "font-size": letter}, label ?? ""));
+      if (isJudged || own === GOLD) picture.append(element("rect", {...box, class: "halo"}));
+      picture.append(element("rect", {...box, stroke: colour, class: isJudged ? "judged" : own === GOLD ? "gold" : "other"}));
+      if (labels.size > 1 || own === GOLD) {
+        const y = isJudged ? box.y + letter : own === GOLD ? Math.max(box.y - letter / 3, letter) : box.y + box.height - letter / 3;
+        const name = own === GOLD ? `gold: ${label ?? ""}` : label ?? "";
+        picture.append(element("text", {x: box.x + letter / 3, y, fill: colour, "font-size": letter}, name));
       }
     }
   }
@@ -83,8 +100,11 @@ const entryOf = k => `${k + 1}. ${decisionOn(queue[k][0])} · ${titleOf(queue[k]
 function show() {
   const [line, scene] = queue[at], {sentence} = scenes[scene];
   $("title").textContent = titleOf(queue[at]);
-  $("reason").textContent = (sentence ? `“${sentence}” ` : "")
-    + `Suggested: ${rows[line][column("suggested")]} (${about[line][1]}).`;
+  $("sentence").textContent = sentence ? `“${sentence}”` : "";
+  $("reason").textContent = `Suggested: ${rows[line][SUGGESTED]} (${about[line][1]}).`;
+  $("why").value = whyOf(line);
+  $("undo").disabled = !session.done.length;
+  $("withdraw").disabled = !chosen(line);
   for (const name of ["accept", "reject"]) $(name).ariaPressed = chosen(line) === name;
   $("queue").selectedIndex = at;
   $("people").replaceChildren(...cast().map(({own, colour}) => {
@@ -92,7 +112,9 @@ function show() {
     Object.assign(tick, {type: "checkbox", checked: !hidden.has(own)});
     tick.onchange = () => { hidden.delete(own) || hidden.add(own); draw(); };
     swatch.style.color = colour;
-    label.append(tick, swatch, `${about[own][0]} (${own === line ? "this answer" : decisionOn(own)})`);
+    item.className = own === GOLD ? "gold" : "";
+    label.append(tick, swatch, own === GOLD ? "The gold"
+      : `${about[own][0]} (${own === line ? "this answer" : decisionOn(own)})`);
     item.append(label);
     return item;
   }));
@@ -100,7 +122,23 @@ function show() {
   const decided = queue.filter(([own]) => chosen(own)).length;
   $("progress").textContent = `${decided} decided, ${left} left to review.`
     + (unstored.size ? " This browser keeps nothing, so save before you leave." : "");
+  showSaving();
   draw();
+}
+
+const isUnsaved = () => session.saved === null
+  && (session.done.length > 0 || session.wasSaved || queue.some(([line]) => pending(line)));
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function showSaving() {
+  $("saved").textContent = isUnsaved() ? "You have changes that are not saved."
+    : session.saved === null ? ""
+    : `Saved ${counted(session.saved, "decision")}. Your browser has downloaded decisions.csv: `
+      + "move it into this page's folder, in place of the one that is there.";
+  const count = parked().length;
+  $("parked").hidden = !count;
+  $("parked").firstChild.textContent = `This folder's decisions.csv lacks ${counted(count, "decision")} `
+    + "that you saved earlier. Either you took them back, or the saved file never got here.";
 }
 
 function go(to) {
@@ -114,20 +152,40 @@ function go(to) {
 function set(place, value) {
   remember(keys[queue[place][0]], value);
   $("queue").options[place].textContent = entryOf(place);
-  isSaved = false;
+  session.saved = null;
+  remember("session", session);
+}
+
+function choose(decision, why = "") {
+  const [line] = queue[at];
+  session.done.push([at, recall(keys[line])]);
+  set(at, {decision, why, over: inFile(line)});
 }
 
 function decide(decision) {
-  const [line] = queue[at];
-  done.push([at, recall(keys[line])]);
-  set(at, {decision, over: inFile(line)});
+  choose(decision, decision === "reject" ? $("why").value.trim() : "");
   go(at + 1);
 }
 
+function withdraw() {
+  if (!chosen(queue[at][0])) return;
+  choose(null);
+  show();
+}
+
 function undo() {
-  const [place, before] = done.pop() ?? [at, null];
+  if (!session.done.length) return;
+  const [place, before] = session.done.pop();
   set(place, before);
   go(place);
+}
+
+function restore() {
+  queue.forEach(([line], place) => {
+    const choice = recall(keys[line]);
+    if (isParked(choice)) set(place, {...choice, savedIn: null});
+  });
+  show();
 }
 
 function seek(to) {
@@ -136,19 +194,31 @@ function seek(to) {
 }
 
 function save() {
-  const decided = rows.map((row, line) =>
-    chosen(line) ? Object.assign([...row], {[DECISION]: chosen(line), [DECIDED_BY]: "person"}) : row);
+  const decided = rows.map((row, line) => {
+    const choice = pending(line);
+    if (!choice) return row;
+    remember(keys[line], {...choice, savedIn: RUN});
+    return Object.assign([...row], {
+      [DECISION]: decisionOn(line),
+      [DECIDED_BY]: choice.decision ? "person" : "withdrawn",
+      // A spreadsheet would run a reason that starts like a formula.
+      [TOLD]: whyOf(line).replace(/^(?=[=+\-@])/, "'"),
+    });
+  });
   const quoted = cell => /[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
   const text = [headings, ...decided].map(row => row.map(quoted).join(",") + "\r\n").join("");
   const href = URL.createObjectURL(new Blob([text], {type: "text/csv"}));
   Object.assign(document.createElement("a"), {href, download: "decisions.csv"}).click();
-  isSaved = true;
+  Object.assign(session, {saved: rows.filter((_, line) => chosen(line)).length, wasSaved: true});
+  remember("session", session);
+  showSaving();
 }
 
 const actions = {
   accept: ["a", () => decide("accept")],
   reject: ["r", () => decide("reject")],
   undo: ["u", undo],
+  withdraw: ["t", withdraw],
   next: ["j", () => go(at + 1)],
   previous: ["k", () => go(at - 1)],
   earlier: ["arrowleft", () => seek(step - 1)],
@@ -162,7 +232,20 @@ if (queue.length) {
   $("queue").onchange = () => go($("queue").selectedIndex);
   $("slider").oninput = () => seek(Number($("slider").value));
   for (const [id, [, act]] of Object.entries(actions)) $(id).onclick = act;
+  // The second click of a double click would fall on an answer that nobody has seen.
+  for (const id of ["accept", "reject", "undo", "save"]) {
+    $(id).onclick = event => { if (event.detail < 2) actions[id][1](); };
+  }
+  $("restore").onclick = restore;
+  $("why").onchange = () => {
+    const [line] = queue[at], why = $("why").value.trim();
+    if (chosen(line) === "reject" && why !== whyOf(line)) { choose("reject", why); showSaving(); }
+  };
   addEventListener("keydown", event => {
+    if (event.target === $("why")) {
+      if (event.key === "Enter" && !event.isComposing) { $("why").blur(); decide("reject"); }
+      return;
+    }
     const [, act] = Object.values(actions).find(([key]) => key === event.key.toLowerCase()) ?? [];
     if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -170,6 +253,6 @@ if (queue.length) {
     if (!event.repeat || event.key.startsWith("Arrow")) act();
   });
   addEventListener("resize", draw);
-  addEventListener("beforeunload", event => { if (unstored.size && !isSaved) event.preventDefault(); });
+  addEventListener("beforeunload", event => { if (unstored.size && isUnsaved()) event.preventDefault(); });
   show();
 }

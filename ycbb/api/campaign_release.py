@@ -1,0 +1,44 @@
+"""What `release` takes from a campaign's folder."""
+
+from ycbb.api.campaign_inputs import CampaignInputs, Given
+from ycbb.api.inputs import Data
+from ycbb.api.merging import Merge
+from ycbb.campaign.folder import CORRECTIONS, DATASET, Folder
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted
+from ycbb.core.guard import Authorship, guard_of
+from ycbb.core.warnings import kind_of
+from ycbb.quality.evidence import Bar
+from ycbb.quality.track_comparison import Rule
+
+
+def _given(data: Data) -> Given:
+    return Given(data, None, None, None, Rule(), Bar())
+
+
+def campaign_in(data: Data) -> Folder | None:
+    path = _given(data).folder
+    return Folder(path) if path else None
+
+
+def merged_for_release(folder: Folder) -> tuple[Dataset, list[str]]:
+    """Merged afresh, so that no answer or correction that came since the last merge is missed."""
+    saved = folder.path / DATASET
+    if saved.is_file() and guard_of(saved).authorship(DATASET) is Authorship.EDITED:
+        raise InputError(
+            "this file has been edited, and a release of the campaign would not have your edits",
+            file=saved,
+            remedy=f"Put corrections in {folder.path / CORRECTIONS} and delete this file, or "
+            "release this file by its name.",
+        )
+    campaign = CampaignInputs(_given(folder.path))
+    campaign.require_answers()
+    merge = Merge(campaign)
+    # The release counts the doubtful segments itself.
+    notes = [text for text in (*merge.warnings, *merge.unfinished()) if kind_of(text) != "doubtful"]
+    if short := merge.consensus.short:
+        notes.append(
+            f"Fewer than {merge.copies} sound answers have come for "
+            f"{counted(len(short), 'segment')}. `{folder.command('status')}` lists them."
+        )
+    return merge.dataset, notes

@@ -1,0 +1,233 @@
+"""The work of `bundle_tasks` and `Campaign.tasks`: a campaign's first round, and its later ones."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ycbb.api import inputs
+from ycbb.api.campaign_inputs import CampaignInputs
+from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.merging import Merge
+from ycbb.api.results import Result
+from ycbb.campaign import bundle, folder as layout, review_queue, tasks
+from ycbb.campaign.folder import Folder, Round
+from ycbb.campaign.label_studio.projects import places, projects_of
+from ycbb.campaign.later_rounds import LaterRound, words_added_since
+from ycbb.campaign.nouns import unknown_nouns
+from ycbb.campaign.record import FIRST_ROUND, Record
+from ycbb.core.benchmark import Benchmark, vocabulary_of
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.splits import only_split
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import without_effect
+from ycbb.formats.format import Import
+from ycbb.quality.merging import queue
+from ycbb.scoring.reading.options import Reading
+
+_MOST_NOUNS = 12
+
+
+@dataclass(frozen=True)
+class Request:
+    """None leaves a choice to the campaign."""
+
+    captions: Data | None
+    videos: StrPath | None
+    gold: Data | None
+    copies: int | None
+    start_from: Data | None
+    queue: StrPath | None
+    batch_size: int | None
+    split: str | None
+    vocabulary: StrPath | None
+    seed: int | None
+    name: str | None
+    reading: Reading
+
+    def __post_init__(self) -> None:
+        inputs.check_range(1, batch_size=self.batch_size)
+        inputs.check_range(1, 100, copies=self.copies)
+        inputs.check_range(0, seed=self.seed)
+        if self.queue and self.gold is not None:
+            raise InputError("verifiers get no gold clips", remedy="Leave out `gold=` or `queue=`.")
+
+    def changes(self, folder: Path) -> dict[str, Any]:
+        """What a campaign remembers of it. How a review is dealt holds for that round alone."""
+        given = {"name": " ".join((self.name or "").split()) or None}
+        given["videos"] = layout.relative_to(folder, Path(self.videos)) if self.videos else None
+        dealing = {"copies": self.copies, "batch_size": self.batch_size, "seed": self.seed}
+        every = given | ({} if self.queue else dealing)
+        return {key: value for key, value in every.items() if value is not None}
+
+
+def first_round(out: Path, tool: str, request: Request) -> Result:
+    """Run again, it renews that round. A queue for a folder that is no campaign is only bundled."""
+    assert request.captions is not None
+    folder = Folder(out) if layout.is_campaign(out) else None
+    record = (folder.record if folder else Record.model_validate({"tool": tool})).model_copy(
+        update=request.changes(out) | {"tool": tool}
+    )
+    whole = opened(request.captions)
+    stored = folder.vocabulary if folder and (out / layout.RECORD).is_file() else None
+    order = _order(out, record, request, whole, only_split(whole, request.split), stored)
+    if request.queue:
+        order = replace(order, round=review_queue.FOLDER)
+    elif folder and order.gold is None:
+        order = replace(order, gold=folder.known_gold)
+    made = bundle.make(order)
+    if made.rows and not request.queue:
+        layout.remember(out, order.captions, order.vocabulary, made.gold)
+        rounds = list(dict.fromkeys([FIRST_ROUND, *record.rounds]))
+        record.model_copy(update={"rounds": rounds}).write(out / layout.RECORD)
+    return _result(order, made, None if request.queue else order.captions)
+
+
+def next_round(campaign: CampaignInputs, request: Request) -> Result:
+    folder = campaign.folder
+    assert folder
+    changes = request.changes(folder.path)
+    folder.record = folder.record.model_copy(update=changes)
+    given = (
+        None if request.captions is None else only_split(opened(request.captions), request.split)
+    )
+    new, notes = _unseen(given, folder)
+    captions = folder.captions if new is None else combine([folder.captions, new])
+    order = _order(folder.path, folder.record, request, captions, captions, folder.vocabulary)
+    order = replace(order, videos=Path(request.videos) if request.videos else folder.videos)
+    status = Merge(campaign).status
+    later = None
+    if request.queue:
+        order = replace(order, round=_review_name(folder, status.waiting))
+    else:
+        gold = _with_known(order.gold, folder.known_gold)
+        sent = {*status.segments, *(gold.segment_keys if gold else ())}
+        named = (captions.segment_keys[row] for row in tasks.with_words(captions, order.vocabulary))
+        wanted = status.wanted | {key: order.copies for key in named if key not in sent}
+        contested = {(t.video, t.segment) for t in status.to_verify if t.doubt == queue.CONTESTED}
+        later = LaterRound(
+            folder, order.vocabulary, wanted, contested, order.batch_size, order.seed
+        )
+        number = sum(not each.is_review for each in folder.rounds) + 1
+        order = replace(order, round=f"round{number}", dealer=later.deal, gold=gold)
+        order = replace(
+            order, earlier_gold=frozenset(folder.gold_keys), start=order.start or folder.start
+        )
+        notes += words_added_since(folder, order.vocabulary)
+    if later and not later.wanted:
+        words, command = status.next_step
+        lines = [
+            "No round was made, since no segment needs to go out.",
+            f"Next: {words}: `{command}`" if command else f"{words}.",
+        ]
+        counts = dict.fromkeys(("segments", "tasks", "batches", "gold", "reused"), 0)
+        faults = {kind: list[str]() for kind in ("missing", "short", "broken")}
+        made = bundle.Made([], {**counts, **faults, "copies": order.copies}, lines, order.gold)
+    else:
+        made = bundle.make(order)
+    if made.facts.get("missing") and order.videos is None:
+        notes.append(
+            "The campaign's videos are not where they were. Give their folder as `videos=`."
+        )
+    layout.remember(folder.path, captions, order.vocabulary, None if request.queue else made.gold)
+    rounds = list(dict.fromkeys([*folder.record.rounds, *[order.round] * bool(made.rows)]))
+    folder.update(**changes, rounds=rounds)
+    if later:
+        lines = [made.lines[0], *later.lines(made.rows, status.sound_workers), *made.lines[1:]]
+        reused = [{"video": video, "segment": number} for video, number in later.reused]
+        made = replace(made, facts=made.facts | {"gold_reused": reused}, lines=lines)
+    result = _result(order, made, None if request.queue else given or captions)
+    result.ok = bool(made.rows) or bool(later and not later.wanted)
+    return result.noting([*notes, *campaign.work.notices])
+
+
+def _order(
+    out: Path,
+    record: Record,
+    request: Request,
+    whole: Dataset,
+    captions: Dataset,
+    own: Vocabulary | None,
+) -> bundle.Order:
+    """`own` is the campaign's vocabulary, which counts unless another is named."""
+    start_from = request.start_from
+    if request.queue and start_from is None:
+        start_from = review_queue.release_beside(Path(request.queue))
+    classes = own if own and not request.vocabulary else vocabulary_of(whole, request.vocabulary)
+    start = None
+    if start_from is not None:
+        start, _ = inputs.predictions_for(captions, start_from, classes, request.reading)
+        if request.queue and not (own or request.vocabulary):
+            classes = Benchmark.of(start).vocabulary or classes
+    return bundle.Order(
+        captions=captions,
+        videos=Path(request.videos) if request.videos else None,
+        folder=out,
+        tool=record.tool,
+        vocabulary=classes,
+        gold=None if request.gold is None else opened(request.gold, Import(captions=whole)),
+        start=start,
+        reading=request.reading,
+        queue=Path(request.queue) if request.queue else None,
+        copies=(request.copies or 1) if request.queue else record.copies,
+        batch_size=record.batch_size,
+        seed=record.seed,
+    )
+
+
+def _result(order: bundle.Order, made: bundle.Made, captions: Dataset | None) -> Result:
+    nouns = unknown_nouns(captions.segments.sentence, order.vocabulary) if captions else []
+    lines = list(made.lines)
+    if nouns and (order.folder / layout.RECORD).is_file():
+        lines.append(
+            f"The vocabulary lacks these nouns, so nobody is asked to box them: "
+            f"{listed(nouns, _MOST_NOUNS)}. To add any, edit {order.folder / layout.VOCABULARY}."
+        )
+    facts = made.facts | {"unknown_nouns": nouns}
+    settings = order.reading.settings if order.start is None else {}
+    unused = without_effect("without `start_from=`", **settings)
+    return Result(facts, lines, bool(made.rows), table=made.rows).noting(unused)
+
+
+def _unseen(given: Dataset | None, folder: Folder) -> tuple[Dataset | None, list[str]]:
+    """The captions that the campaign does not have. It keeps its own version of the rest."""
+    if given is None:
+        return None, []
+    tasks.require_sentences(given)
+    own, twin = folder.captions.segments, given.segments_in(folder.captions)
+    rows, theirs = np.flatnonzero(twin >= 0), given.segments
+    differs = theirs.sentence[rows] != own.sentence[twin[rows]]
+    for name in ("start_s", "end_s"):
+        differs |= np.abs(theirs.columns[name][rows] - own.columns[name][twin[rows]]) > 1e-6
+    notes = list(given.notices)
+    if differs.any():
+        notes.append(
+            f"The campaign already has {counted(differs.sum(), 'segment')} with another "
+            f"sentence or other times, such as {given.segment_place(rows[differs][0])}, and keeps "
+            "its own. Give a new segment a number that its video has not used."
+        )
+    new = given.select(segments=twin < 0, answers=np.zeros(len(given.answers), bool))
+    return new.but(origin=new.origin.but(warnings=())) if len(new.segments) else None, notes
+
+
+def _with_known(given: Dataset | None, known: Dataset | None) -> Dataset | None:
+    if given is None or known is None:
+        return given or known
+    return combine([given, known.select(segments=known.segments_in(given) < 0)])
+
+
+def _review_name(folder: Folder, waiting: list[Round]) -> str:
+    """A review that nobody has begun is made again in place, unless the server has it already."""
+    reviews = [each for each in folder.rounds if each.is_review]
+    if reviews and reviews[-1] in waiting:
+        if set(projects_of(folder).sent).isdisjoint(places(folder, reviews[-1]).values()):
+            return reviews[-1].name
+        raise InputError(
+            f"no verifier has answered {listed(reviews[-1].batches)} yet",
+            file=folder.path,
+            remedy=f"Let them, and run `{folder.command('sync')}`.",
+        )
+    return review_queue.FOLDER + (str(len(reviews) + 1) if reviews else "")

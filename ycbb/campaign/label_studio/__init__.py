@@ -1,0 +1,1 @@
+"""Sending a campaign to a running Label Studio, and fetching its answers."""

@@ -1,0 +1,264 @@
+"""Send the batches that Label Studio lacks, and fetch every answer.
+
+Each step first asks the server what it has, so a run that was killed can simply be repeated.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from ycbb.campaign.folder import EXPORTS, Folder, Round
+from ycbb.campaign.label_studio.projects import RECORD, places, projects_of
+from ycbb.campaign.label_studio.server import Project, Server, User
+from ycbb.campaign.tools import OPEN_TO_ALL
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import read_bytes
+from ycbb.core.guard import write_editable
+from ycbb.core.names import hash_of
+from ycbb.core.progress import steps
+from ycbb.core.tables import GOLD
+from ycbb.core.warnings import Notice
+from ycbb.formats.label_studio.layouts import STAMP_KEY
+from ycbb.formats.label_studio.writer import CLIPS, LOCAL_FILES, encode_tasks
+from ycbb.formats.parsing.json_documents import parse_json_as
+from ycbb.formats.parsing.source import Source
+
+Json = dict[str, Any]
+_TASKS_AT_ONCE, _LONGEST_TITLE = 200, 50
+_MARK = "ycbb campaign"
+_ANSWER_KEYS = "id", "result", "was_cancelled", "lead_time", "created_at", "updated_at"
+_DELETED = "deleted_in_label_studio"
+
+
+class _Task(msgspec.Struct):
+    data: Json
+    annotations: list[Json] = []
+    predictions: list[Any] = []
+
+    @property
+    def key(self) -> str | None:
+        """None for a task that ycbb did not make."""
+        stamp = self.data.get(STAMP_KEY)
+        return repr((stamp.get("video"), stamp.get("segment"))) if isinstance(stamp, dict) else None
+
+
+class _Upload(msgspec.Struct):
+    file: str
+
+
+class _Uploaded(msgspec.Struct):
+    file_upload_ids: list[int]
+
+
+@dataclass
+class Synced:
+    sent: int = 0
+    """Tasks."""
+    received: int = 0
+    """Answers that are new, or have changed."""
+    projects: list[Json] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def sync(folder: Folder, url: str | None) -> Synced:
+    if folder.record.tool != "label-studio":
+        raise InputError(
+            "this campaign is for CVAT, to which ycbb does not connect",
+            file=folder.path,
+            remedy=f"Export each finished project from CVAT into {folder.path / EXPORTS}.",
+        )
+    try:
+        with closing(Server(url)) as server, FileLock(folder.path / ".sync.lock", timeout=0):
+            return _Sync(folder, server).run()
+    except Timeout:
+        cause = "another sync of this campaign is running"
+        raise InputError(cause, file=folder.path, remedy="Wait for it to end.") from None
+
+
+class _Sync:
+    def __init__(self, folder: Folder, server: Server) -> None:
+        self.folder, self.server, self.done = folder, server, Synced()
+        self.projects = sorted(server.projects(), key=lambda each: each.id)
+        self.emails = {each.id: each.email for each in server.call("GET", "users", list[User])}
+        self.record = projects_of(folder)
+
+    def run(self) -> Synced:
+        self._remember()  # Its id must outlast a kill before any project bears it.
+        for round_ in self.folder.rounds:
+            for batch, place in steps(places(self.folder, round_).items(), "Syncing batches"):
+                self._batch(round_, batch, place)
+        if self.done.sent:
+            self.done.warnings.append(OPEN_TO_ALL)
+        return self.done
+
+    def _remember(self, **changes: Any) -> None:
+        self.record = self.record.model_copy(update=changes)
+        self.record.write(self.folder.path / RECORD)
+
+    def _batch(self, round_: Round, batch: str, place: str) -> None:
+        home, mark = round_.homes[batch], f"{_MARK} {self.record.id}, {place}."
+        settings, tasks = (
+            _read(home / "project.json", Json),
+            _read(home / "tasks.json", list[_Task]),
+        )
+        plain = str(settings.get("title") or batch)
+        own = plain + f" of {round_.name}" * (batch == GOLD and place != GOLD)
+        title = f"{self.folder.title[: max(_LONGEST_TITLE - len(own) - 1, 0)]} {own}".strip()
+        title, saved = (
+            title[:_LONGEST_TITLE],
+            self.folder.path / EXPORTS / f"label-studio/{place}.json",
+        )
+        project = self._find(mark, {plain, title}, tasks)
+        if project is None and place in self.record.sent:
+            if batch != GOLD or not saved.is_file():
+                self.done.warnings.append(_gone(place, self.folder))
+            return
+        if project is None:
+            for task in tasks:
+                self._clip(task)
+            # With our config in place, Label Studio refuses the clips.
+            body = {"title": title, "description": mark}
+            project = self.server.call("POST", "projects", Project, json=body)
+        there = self._export(project)
+        if place not in self.record.sent:
+            keys = {task.key for task in there}
+            self._send(project, settings, [task for task in tasks if task.key not in keys])
+            builder = project.created_by.email if project.created_by else None
+            builders = sorted({*self.record.builders, *filter(None, [builder])})
+            self._remember(sent=[*self.record.sent, place], builders=builders)
+        elif lacking := {task.key for task in tasks} - {task.key for task in there}:
+            self.done.warnings.append(
+                f"The project {project.title} lacks {counted(len(lacking), 'task')} of {place}. To "
+                f"send them again, remove {place} from {self.folder.path / RECORD}."
+            )
+        answers = self._receive(saved, place, there)
+        if batch == GOLD and answers:
+            self.done.warnings += self._about_gold(project, answers, len(tasks))
+        address = f"{self.server.url}/projects/{project.id}"
+        facts = {"batch": batch, "title": project.title, "url": address}
+        self.done.projects.append(facts | {"tasks": len(tasks), "answers": sum(map(len, answers))})
+
+    def _find(self, mark: str, titles: set[str], tasks: list[_Task]) -> Project | None:
+        """One that was made by hand, or has lost its mark, is known by its title and tasks."""
+        marked = (each for each in self.projects if mark in (each.description or ""))
+        alike = (
+            each
+            for each in self.projects
+            if each.title in titles and _MARK not in (each.description or "")
+            if _stamps(self._export(each)) == _stamps(tasks)
+        )
+        return next(marked, None) or next(alike, None)
+
+    def _export(self, project: Project) -> list[_Task]:
+        query = {"exportType": "JSON", "download_all_tasks": "true"}
+        return self.server.call("GET", f"projects/{project.id}/export", list[_Task], params=query)
+
+    def _clip(self, task: _Task) -> tuple[str, Path]:
+        """The key of the task's data that names its clip or picture, and that file."""
+        key = "video" if "video" in task.data else "image"
+        name = unquote(str(task.data.get(key)).removeprefix(LOCAL_FILES)).removeprefix(f"{CLIPS}/")
+        path = self.folder.path / CLIPS / Path(name).name
+        if not path.is_file():
+            remedy = "Restore it, or run the `ycbb tasks` command that made the campaign again."
+            raise InputError("this clip is missing", file=path, remedy=remedy)
+        return key, path
+
+    def _send(self, project: Project, settings: Json, tasks: list[_Task]) -> None:
+        if not tasks:
+            return
+        server, at = self.server, f"projects/{project.id}"
+        uploads = server.call("GET", f"{at}/file-uploads", list[_Upload], params={"all": "true"})
+        # The server puts a random word and a hyphen before each name.
+        uploaded = {each.file.rpartition("-")[2]: each.file for each in uploads}
+        bodies = []
+        for task in steps(tasks, "Uploading clips"):
+            key, path = self._clip(task)
+            content = path.read_bytes()
+            if (name := hash_of(content)[:20] + path.suffix) not in uploaded:
+                request: Json = {"params": {"commit_to_project": "false"}}
+                request["files"] = {"file": (name, content)}
+                (number,) = server.call(
+                    "POST", f"{at}/import", _Uploaded, **request
+                ).file_upload_ids
+                uploaded[name] = server.call("GET", f"import/file-upload/{number}", _Upload).file
+            data = task.data | {key: f"/data/{uploaded[name]}"}
+            bodies.append({"data": data, "predictions": task.predictions})
+        own = {key: value for key, value in settings.items() if key not in ("title", "description")}
+        server.call("PATCH", at, Project, json=own)
+        for start in range(0, len(bodies), _TASKS_AT_ONCE):
+            server.call("POST", f"{at}/import", Json, json=bodies[start : start + _TASKS_AT_ONCE])
+        self.done.sent += len(bodies)
+
+    def _receive(self, path: Path, place: str, there: list[_Task]) -> list[list[Json]]:
+        """Each answered task's answers. One that the server has lost since is kept."""
+        known = {task.key: task for task in (_read(path, list[_Task]) if path.is_file() else ())}
+        old = {repr(a.get("id")): a for task in known.values() for a in task.annotations}
+        new: dict[str | None, dict[str, Json]] = {key: {} for key in known}
+        for task in there:
+            for answer in map(self._named, task.annotations if task.key else ()):
+                known.setdefault(task.key, task)
+                new.setdefault(task.key, {})[repr(answer["id"])] = answer
+                self.done.received += answer != old.get(repr(answer["id"]))
+        deleted = 0
+        for key, task in known.items():
+            for answer in task.annotations:
+                if (id_ := repr(answer.get("id"))) in old and id_ not in new[key]:
+                    deleted += _DELETED not in answer
+                    new[key][id_] = answer | {_DELETED: True}
+        if deleted:
+            self.done.warnings.append(
+                f"{counted(deleted, 'answer')} in {place} have been deleted in Label Studio, which "
+                "any user can do. The campaign keeps them; reject one in decisions.csv to drop it."
+            )
+        answers = {
+            key: [own[id_] for id_ in sorted(own)] for key, own in sorted(new.items(), key=str)
+        }
+        if answers:
+            content = [
+                {"data": known[key].data, "annotations": own} for key, own in answers.items()
+            ]
+            write_editable(path, encode_tasks(content), noun="export")
+        return list(answers.values())
+
+    def _named(self, answer: Json) -> Json:
+        user = answer.get("completed_by")
+        if isinstance(user, int):
+            user = {"id": user, "email": self.emails.get(user)}
+        return {key: answer.get(key) for key in _ANSWER_KEYS} | {"completed_by": user}
+
+    def _about_gold(self, project: Project, answers: list[list[Json]], tasks: int) -> Iterator[str]:
+        users = (each["completed_by"] for own in answers for each in own)
+        authors = {str(user.get("email") or user.get("id")) for user in users if user}
+        if others := sorted(authors - set(self.record.builders)):
+            yield (
+                f"The gold in {project.title} has answers by {listed(others)}, who did not make "
+                "the project. They count as the gold wherever its maker has given no answer."
+            )
+        if len(answers) >= tasks:
+            yield (
+                f"The campaign now has the gold. Delete the project {project.title} in Label "
+                "Studio, since every worker can read it."
+            )
+
+
+def _read(path: Path, shape: Any) -> Any:
+    return parse_json_as(Source(str(path), read_bytes(path, protect=False)), shape)
+
+
+def _stamps(tasks: list[_Task]) -> list[bytes]:
+    return sorted(msgspec.json.encode(task.data.get(STAMP_KEY), order="sorted") for task in tasks)
+
+
+def _gone(place: str, folder: Folder) -> str:
+    return Notice(
+        f"The project of {place} is not on this server, so it was deleted or is on another. Its "
+        f"answers so far are kept. To send it again, remove it from {folder.path / RECORD}.",
+        "project gone",
+        ("batch", place),
+    )

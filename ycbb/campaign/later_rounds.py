@@ -1,0 +1,108 @@
+"""Deal what a campaign still lacks into new batches, each with a gold clip."""
+
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ycbb.campaign import tasks
+from ycbb.campaign.batches import Key, Row, asked_words, key_of, next_number
+from ycbb.campaign.folder import Folder
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import counted, listed
+from ycbb.core.vocabulary import Vocabulary
+
+_AS_FIRST_ASKED = "video", "segment", "start_s", "end_s", "objects", "sentence", "marked"
+
+
+@dataclass
+class LaterRound:
+    folder: Folder
+    vocabulary: Vocabulary
+    wanted: Mapping[Key, int]
+    """How many more answers each segment needs."""
+    contested: Set[Key]
+    batch_size: int
+    seed: int
+    reused: list[Key] = field(default_factory=list)
+
+    def deal(self, clips: Dataset, available: set[Key], gold: Dataset | None) -> list[Row]:
+        """A segment that went out before asks for the same words, so that its answers compare."""
+        earlier = {key_of(row): row for row in reversed(self.folder.tasks)}
+        reusable = [
+            key
+            for key in self.folder.gold_keys
+            if key in available and key not in {*self.folder.record.shown_gold, *self.contested}
+        ]
+        known = [] if gold is None else [gold.segment_keys[s] for s in np.unique(gold.box_segment)]
+        ready = [key for key in known if key in available and key not in earlier] + reusable
+        others = sorted(earlier.keys() & available - {*self.wanted, *self.folder.gold_keys})
+
+        def misfit(key: Key) -> tuple[bool, int]:
+            sentence = clips.segments.sentence[clips.segment_rows[key]] or ""
+            return key in earlier, tasks.misfit_as_gold(self.vocabulary.mentions(sentence))
+
+        def row_of(key: Key) -> Row:
+            row = tasks.manifest_row(clips, clips.segment_rows[key], self.vocabulary)
+            return row | {name: earlier[key][name] for name in _AS_FIRST_ASKED if key in earlier}
+
+        rows, first = list[Row](), next_number(self.folder.tasks)
+        for number, (copies, keys) in enumerate(self._batches(available), start=first):
+            # With no gold to hand, the builder annotates one of the tasks, or else a finished one.
+            pool = keys if len(keys) > 1 else others
+            chosen = ready.pop(0) if ready else min(pool, key=misfit, default=None)
+            others = [key for key in others if key != chosen]
+            facts = {"batch": f"batch{number}", "copies": copies}
+            rows += [row_of(chosen) | facts | {"gold": 1}] if chosen else []
+            rows += [row_of(key) | facts | {"gold": 0} for key in keys if key != chosen]
+        self.reused = [key_of(row) for row in rows if row["gold"] and key_of(row) in reusable]
+        return rows
+
+    def _batches(self, available: set[Key]) -> Iterator[tuple[int, list[Key]]]:
+        rng = np.random.default_rng([self.seed, len(self.folder.rounds)])
+        for copies in sorted(set(self.wanted.values()), reverse=True):
+            keys = sorted(key for key in available if self.wanted.get(key) == copies)
+            count = -(-len(keys) // self.batch_size)
+            for part in np.array_split(rng.permutation(len(keys)), count) if keys else ():
+                yield copies, [keys[k] for k in sorted(part)]
+
+    def lines(self, rows: list[Row], answered_by: Mapping[Key, Set[str]]) -> Iterator[str]:
+        if self.reused:
+            places = listed(f"video {video}, segment {number}" for video, number in self.reused[:1])
+            yield (
+                f"Reused {counted(len(self.reused), 'gold clip')} that no worker's page has shown, "
+                f"such as {places}. A worker who has done it before may know it again."
+            )
+        again = {key_of(row) for row in rows if not row["gold"]} & set(
+            map(key_of, self.folder.tasks)
+        )
+        if again:
+            yield (
+                f"{counted(len(again), 'segment')} went out again, for more sound answers. Have "
+                "workers stop on the earlier batches, or some will be done twice."
+            )
+        for batch in dict.fromkeys(row["batch"] for row in rows):
+            own = [key_of(row) for row in rows if row["batch"] == batch and not row["gold"]]
+            if names := sorted(set[str]().union(*(answered_by.get(key, ()) for key in own))):
+                yield (
+                    f"Give {batch} to someone other than {listed(names, 5)}. A second answer by "
+                    "the same worker only replaces their first."
+                )
+
+
+def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[str]:
+    """A warning, if the vocabulary now has words of sentences that went out without them."""
+    unasked = {
+        key_of(row): new
+        for row in folder.tasks
+        if (
+            new := {each.name for each in vocabulary.mentions(row["sentence"] or "")}
+            - set(map(vocabulary.name_of, asked_words(row)))
+        )
+    }
+    text = (
+        f"{counted(len(unasked), 'segment')} went out before the vocabulary had "
+        f"{listed(sorted(set[str]().union(*unasked.values())))}, so workers are not asked to box "
+        "that there. A verifier will be."
+    )
+    return [text] * bool(unasked)

@@ -1,0 +1,113 @@
+"""Bare rows of a table, each of which corrects, adds or removes one box."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ycbb.core.arrays import Bools, Ints, take_or
+from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.errors import counted
+from ycbb.core.geometry import has_area, iou
+from ycbb.core.grouping import find, group_rows, rank_by
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.quality.merging.overlay import Matcher, joined
+from ycbb.quality.roster import answer_ids
+from ycbb.quality.times import Clock
+
+SAME_BOX_PX = 0.5
+_TARGET = "target"
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    dataset: Dataset
+    disputed: Ints
+    """Rows that conflict, and of which none is known to be the latest. None of them is applied."""
+    warnings: list[str]
+
+
+def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Corrected:
+    """Both have the same segments."""
+    boxes, clock = rows.boxes, Clock(rows.answers)
+    draws = rows.in_view & has_area(boxes.xyxy)
+    target = _targets(merged, rows, draws, clock, vocabulary)
+    keys = frame_keys(target, boxes.frame)
+    wins, disputed = _latest(rows, keys, draws, clock)
+    stands = ~np.isin(merged.box_keys, keys[wins])
+    result = joined(merged, stands, rows, target, wins & draws)
+    has_box = np.isin(keys, merged.box_keys) | np.isin(keys, keys[draws])
+    warnings = list(_idle_rows(rows, np.where(boxes.outside, ~has_box, ~draws)))
+    old = find(merged.box_keys, keys)
+    apart = iou(take_or(merged.boxes.xyxy, old, np.nan), boxes.xyxy) == 0
+    if len(moved := np.flatnonzero(wins & draws & (old >= 0) & apart)):
+        warnings.append(
+            f"{counted(len(moved), 'row')} of the verifiers replaced a box far away, such as "
+            f"{rows.box_place(moved[0])}. To add an object instead, give it an unused number."
+        )
+    return Corrected(result, np.flatnonzero(disputed), warnings)
+
+
+def _targets(
+    merged: Dataset, rows: Dataset, draws: Bools, clock: Clock, vocabulary: Vocabulary
+) -> Ints:
+    """The track that each row is about, numbered as `joined` takes them.
+
+    The answers to a segment take turns, since one may correct an object that another added.
+    """
+    count, author = len(merged.tracks), rows.tracks.answer[rows.boxes.track]
+    by_content = np.argsort(answer_ids(rows))
+    turn = rank_by(rows.answers.segment, np.argsort(clock.in_order(by_content)))
+    rows = _numbered(rows, count)
+    known, target = _numbered(merged, 0), count + rows.boxes.track
+    for now in range(int(turn.max(initial=-1)) + 1):
+        chosen, found = np.flatnonzero(turn[author] == now), np.full(len(author), -1)
+        matcher, (group, _) = Matcher(known, rows, vocabulary), group_rows(author, rows.boxes.frame)
+        chosen = chosen[np.argsort(group[chosen], kind="stable")]
+        for own in np.split(chosen, np.flatnonzero(np.diff(group[chosen])) + 1):
+            if len(own):
+                found[own] = matcher.partners(rows.box_segment[own[0]], list(own[:, None]), False)
+        target[found >= 0] = known.tracks.cells(_TARGET)[found[found >= 0]]
+        place = np.where(found >= 0, found, len(known.tracks) + rows.boxes.track)
+        keys, drawn = frame_keys(place, rows.boxes.frame), chosen[draws[chosen]]
+        adds = np.isin(np.arange(len(keys)), drawn[np.unique(keys[drawn], return_index=True)[1]])
+        known = joined(known, ~np.isin(known.box_keys, keys[adds]), rows, place, adds)
+    return np.asarray(target)
+
+
+def _numbered(dataset: Dataset, first: int) -> Dataset:
+    numbers = first + np.arange(len(dataset.tracks))
+    return dataset.but(tracks=dataset.tracks.but({**dataset.tracks.extra, _TARGET: numbers}))
+
+
+def _latest(rows: Dataset, keys: Ints, draws: Bools, clock: Clock) -> tuple[Bools, Bools]:
+    """For each box that rows are about, the one row to apply, or else those that conflict."""
+    boxes, author = rows.boxes, rows.tracks.answer[rows.boxes.track]
+    wins, disputed = np.zeros((2, len(keys)), bool)
+    rivals = defaultdict(list)
+    for row in np.flatnonzero(draws | boxes.outside).tolist():
+        rivals[keys[row]].append(row)
+    for own in map(np.array, rivals.values()):
+        if len(own) > 1:
+            # Removing a box and drawing one in its place is one person's one correction.
+            own = own[draws[own] | ~np.isin(author[own], author[own[draws[own]]])]
+            own = own[~clock.is_outdated(author[own])]
+            own = own[np.lexsort(boxes.xyxy[own].T)]
+        is_near = np.ptp(boxes.xyxy[own], axis=0).max() <= SAME_BOX_PX
+        is_alike = draws[own].all() and is_near and len(set(boxes.occluded[own])) == 1
+        if is_alike or not draws[own].any():
+            wins[own[0]] = True
+        else:
+            disputed[own] = True
+    return wins, disputed
+
+
+def _idle_rows(rows: Dataset, idle: Bools) -> Iterator[str]:
+    places = [rows.box_place(row) for row in np.flatnonzero(idle).tolist()]
+    places += [rows.track_place(t) for t in np.flatnonzero(np.diff(rows.track_boxes) == 0).tolist()]
+    if places:
+        yield (
+            f"{counted(len(places), 'row')} of the verifiers changed nothing, such as {places[0]}. "
+            "To remove a box, give its label, frame and corners, and mark it outside."
+        )

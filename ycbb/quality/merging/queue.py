@@ -1,0 +1,66 @@
+"""The segments that a person should look at, the most doubtful first, and who should."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, fields, replace
+
+from ycbb.core.dataset import Dataset
+from ycbb.quality.roster import worker_names
+
+NO_SOUND_ANSWER = "it has no sound answer"
+DISPUTED = "verifiers disagree"
+EMPTIED = "a verifier left no object"
+CONTESTED = "its gold is contested"
+TOO_FEW = "it has too few sound answers"
+_BY_URGENCY = NO_SOUND_ANSWER, DISPUTED, EMPTIED, CONTESTED, TOO_FEW, None
+Answered = Set[tuple[str, int, str]]
+"""The video, segment and worker of each answer."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A segment to review, or to have annotated again."""
+
+    video: str
+    segment: int
+    agreement: float | None
+    answers: int
+    objects: int
+    verifier: str | None = None
+    left_out: str | None = None
+    """Why it is not in the release, and so needs more work."""
+    sound_answers: int = 0
+    doubt: str | None = None
+
+
+QUEUE_COLUMNS = [spec.name for spec in fields(Task)]
+
+
+def in_order(tasks: Sequence[Task]) -> list[Task]:
+    """Without a doubt, the worst agreement comes first, and what only one worker answered last."""
+
+    def urgency(task: Task) -> tuple[int, bool, bool, float]:
+        doubt = task.doubt or (EMPTIED if task.left_out else None)
+        unknown = task.agreement is None
+        return _BY_URGENCY.index(doubt), not task.left_out, unknown, task.agreement or 0
+
+    return sorted(tasks, key=urgency)
+
+
+def answered_by(work: Dataset) -> Answered:
+    rows = zip(work.answers.segment, worker_names(work), work.answers.is_work, strict=True)
+    keys = work.segment_keys
+    return {(keys[s][0], keys[s][1], name) for s, name, counts in rows if counts}
+
+
+def shared_out(
+    queue: Sequence[Task], verifiers: Sequence[str], drew: Answered, verified: Answered
+) -> list[Task]:
+    """Each task goes to the least busy verifier who did not draw it, and if possible a new one."""
+    load, tasks = dict.fromkeys(verifiers, 0), []
+    for task in queue:
+        key = task.video, task.segment
+        free = {n: ((*key, n) in verified, load[n]) for n in load if (*key, n) not in drew}
+        if (verifier := min(free, key=free.__getitem__, default=None)) is not None:
+            load[verifier] += 1
+        tasks.append(replace(task, verifier=verifier))
+    return tasks
