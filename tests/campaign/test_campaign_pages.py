@@ -224,11 +224,12 @@ def test_pages_that_no_longer_apply_are_removed(site):
     assert [path.name for path in Path("site/workers").glob("*.html")] == ["far.html"]
 
 
-_SEEN_AND_SAID = """() => [...document.querySelectorAll('section:has(figure), figure')].map(part => [
+_SEEN_AND_SAID = """() => [...document.querySelectorAll('section:has(figure), figure')]
+    .map(part => [
     part.querySelector(part.tagName == 'FIGURE' ? 'figcaption' : 'p').textContent,
     ...['.worker', '.worker.matched', '.worker.unmatched', '.gold', '.gold.matched',
         '.gold.unmatched'].map(kind => part.querySelectorAll('rect' + kind).length)])"""
-_COUNTS = r"drew (\d+) box\w*: (\d+) right, (\d+) wrong.*?We drew (\d+): (\d+) that .*?, (\d+) that"
+_COUNTS = r"drew (\d+) box\w*: (\d+) right, (\d+) wrong.*?drew (\d+): (\d+) that .*?, (\d+) that"
 
 
 def test_every_count_on_the_real_crowds_pages_is_in_their_pictures(shared, visit):
@@ -242,7 +243,8 @@ def test_every_count_on_the_real_crowds_pages_is_in_their_pictures(shared, visit
     for worker, boxes in drawn.items():
         tab.goto(Path(f"o/workers/{worker}.html").absolute().as_uri())
         parts = tab.evaluate(_SEEN_AND_SAID)
-        assert parts[0][1] == boxes, worker
+        says_why = re.search("We left out|a test that we could use", tab.inner_text("body"))
+        assert says_why or parts[0][1] == boxes, worker
         for text, *seen in parts:
             assert list(map(int, re.search(_COUNTS, text).groups())) == seen, worker
         assert not re.search(r"\b(gold|IoU|F1|contested)\b", tab.inner_text("body"))

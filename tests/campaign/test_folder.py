@@ -78,8 +78,8 @@ def test_following_status_leads_to_a_release_and_a_corrected_one(round_one, monk
 def test_gold_that_a_page_has_shown_is_not_used_again(round_one):
     succeeds("workers", "c", "--worker-pages")
     assert as_json("tasks", "c")["gold_reused"] == []
-    assert round_one[0] not in gold_of("round2")
-    assert Path("c/round2/gold/tasks.json").exists()
+    assert round_one[0] not in gold_of("round2") and len(gold_of("round2")) == 2
+    assert len(read_json("c/round2/gold/tasks.json")) == 1
 
 
 def test_new_captions_join_the_next_round_and_unknown_nouns_are_named(round_one):

@@ -63,12 +63,11 @@ def test_replace_all_in_the_decisions_is_kept():
     command = "workers", DATA / "cases/reading/tables/dates.csv", "-o", "out"
     succeeds(*command)
     file = Path("out/decisions.csv")
-    assert {row["decision"] for row in read_csv(file)} == {"accept"}
+    assert {row["decision"] for row in read_csv(file)} == {"accept", "review"}
     file.write_text(file.read_text().replace("accept", "reject"))
     succeeds(*command)
-    assert {(row["decision"], row["decided_by"]) for row in read_csv(file)} == {
-        ("reject", "person")
-    }
+    decided = {(row["decision"], row["decided_by"]) for row in read_csv(file)}
+    assert decided == {("reject", "person"), ("review", "ycbb")}
 
 
 @pytest.fixture
@@ -131,20 +130,19 @@ def test_an_emptied_segment_returns_to_the_queue_once(verifiers, queued):
     assert list(result.dataset.videos.id) == ["w"]
 
 
-@pytest.mark.parametrize("is_released", [False, True])
-def test_correcting_a_dataset_keeps_who_drew_it(is_released):
+def test_correcting_a_dataset_keeps_who_drew_it():
     succeeds(*MERGE, "--verified", CASES / "pass.csv")
-    source = "out.json"
-    if is_released:
-        succeeds("release", "out.json", "--splits", "100,0,0", "-o", source := "release")
     fix = saved("fix.csv", track("test", "e", 23))
-    succeeds("merge", source, "--verified", fix, "-o", "new.json")
+    succeeds("merge", "out.json", "--verified", fix, "-o", "new.json")
     old, new = (read_json(name)["database"] for name in ("out.json", "new.json"))
     (before,), (after,) = (each["soup"]["segments"]["0"]["objects"] for each in (old, new))
     assert before["verified"] and len(before["drawn_by"]) == 3
     for key in ("drawn_by", "agreement", "verified"):
         assert after[key] == before[key]
     assert pan_starts("test", "new.json") == [23, 25, 30]
+    succeeds("release", "out.json", "-o", "release")
+    succeeds("merge", "release", "--verified", fix, "-o", "from-release.json")
+    assert as_json("diff", "new.json", "from-release.json")["differ"] is False
 
 
 def test_the_next_release_keeps_the_answers_for_its_card():

@@ -115,12 +115,12 @@ class Merge:
 
     @property
     def status(self) -> Status:
-        campaign, by_batch = (
-            self.campaign,
-            standings(self.check, self.campaign.bar) if self.check else {},
+        campaign, folder = self.campaign, self.campaign.folder
+        assert folder
+        by_batch = standings(self.check, campaign.bar) if self.check else {}
+        return Status(
+            folder, campaign.work, self.checks, self.consensus, by_batch, campaign.benchmark
         )
-        assert campaign.folder
-        return Status(campaign.folder, campaign.work, self.checks, self.consensus, by_batch)
 
     def unfinished(self) -> Iterator[str]:
         """What a campaign's folder knows to be missing, and its answers alone cannot tell."""

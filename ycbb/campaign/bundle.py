@@ -290,4 +290,4 @@ def _account(
 
 def _undrawn(order: Order, rows: list[Row]) -> list[Row]:
     known = order.earlier_gold.union(() if order.gold is None else order.gold.segment_keys)
-    return [row for row in rows if row["gold"] and key_of(row) not in known]
+    return list({key_of(r): r for r in rows if r["gold"] and key_of(r) not in known}.values())

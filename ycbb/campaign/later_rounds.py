@@ -51,11 +51,14 @@ class LaterRound:
             # With no gold to hand, the builder annotates one of the tasks, or else a finished one.
             pool = keys if len(keys) > 1 else others
             chosen = ready.pop(0) if ready else min(pool, key=misfit, default=None)
+            # Gold that another batch has too checks more than none does.
+            chosen = chosen or next((key_of(row) for row in rows if row["gold"]), None)
             others = [key for key in others if key != chosen]
             facts = {"batch": f"batch{number}", "copies": copies}
             rows += [row_of(chosen) | facts | {"gold": 1}] if chosen else []
             rows += [row_of(key) | facts | {"gold": 0} for key in keys if key != chosen]
-        self.reused = [key_of(row) for row in rows if row["gold"] and key_of(row) in reusable]
+        golds = {key_of(row) for row in rows if row["gold"]}
+        self.reused = [key for key in reusable if key in golds]
         return rows
 
     def _batches(self, available: set[Key]) -> Iterator[tuple[int, list[Key]]]:

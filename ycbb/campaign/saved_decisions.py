@@ -12,9 +12,10 @@ REVIEW_PAGE = "review.html"
 
 def beside_review_pages(places: Iterable[Path]) -> list[Path]:
     """The files of decisions in these folders, or one level down, that have a review page."""
-    folders = {place.resolve(): place for place in places if place.is_dir()}.values()
-    pages = (page for at in folders for page in (at / REVIEW_PAGE, *at.glob(f"*/{REVIEW_PAGE}")))
-    found = {page.resolve(): page.with_name(NAME) for page in pages if page.is_file()}
+    found = dict[Path, Path]()
+    for place in dict.fromkeys(places):
+        for page in filter(Path.is_file, (place / REVIEW_PAGE, *place.glob(f"*/{REVIEW_PAGE}"))):
+            found.setdefault(page.resolve(), page.with_name(NAME))
     return sorted(path for path in found.values() if path.is_file())
 
 

@@ -11,6 +11,7 @@ from ycbb.campaign import folder as layout, review_queue
 from ycbb.campaign.batches import Key, key_of
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import unsent
+from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.names import hash_of
@@ -52,6 +53,12 @@ class Status:
     checks: Dataset | None
     consensus: Consensus
     standings: dict[WorkerBatch, Standing]
+    benchmark: Benchmark
+
+    @cached_property
+    def _checksum(self) -> str | None:
+        dataset = self.consensus.dataset
+        return checksum(self.benchmark.stated_in(dataset)) if len(dataset.boxes) else None
 
     @cached_property
     def segments(self) -> list[Key]:
@@ -135,7 +142,7 @@ class Status:
     @cached_property
     def next_step(self) -> tuple[str, str | None]:
         """In words, and as a command."""
-        folder, dataset = self.folder, self.consensus.dataset
+        folder = self.folder
         connects, exports = folder.record.tool == "label-studio", folder.path / layout.EXPORTS
         fetch = folder.command("sync" if connects else "status")
         then = "fetch the answers" if connects else f"put the exports in {exports} and look again"
@@ -156,19 +163,16 @@ class Status:
             file = folder.path / review_queue.name_beside(layout.DATASET)
             words = f"Have a verifier settle {counted(len(self.to_verify), 'segment')}"
             return words, folder.command("tasks", "--queue", file)
-        if len(dataset.boxes) and folder.record.released != checksum(dataset):
+        if self._checksum not in (None, folder.record.released):
             again = "Release the changes" if folder.record.released else "Write the release"
             return again, folder.command("release")
         return f"Nothing is left to do. Corrections go in {folder.path / layout.CORRECTIONS}", None
 
     @property
     def _is_merged(self) -> bool:
-        if not len(self.consensus.dataset.boxes):
-            return True
         try:
-            return checksum(loading.load(self.folder.path / layout.DATASET)) == checksum(
-                self.consensus.dataset
-            )
+            saved = self.folder.path / layout.DATASET
+            return not self._checksum or checksum(loading.load(saved)) == self._checksum
         except InputError:
             return False
 

@@ -55,6 +55,7 @@ class WorkerPage:
     def __init__(self, decisions: Sequence[Decision], check: GoldCheck | None) -> None:
         """`decisions` are those on one worker's answers."""
         self._decisions, self._check, self.name = decisions, check, decisions[0].worker
+        self._has_parts = any(each.segment for each in decisions)
         attempts = check.attempts if check else []
         own = [k for k, each in enumerate(attempts) if each.worker == self.name]
         # Gold that a page shows cannot be used again, so a faultless clip is not drawn.
@@ -91,16 +92,25 @@ class WorkerPage:
             key=_KEY,
         )
 
+    def _task(self, video: str, segment: int) -> str:
+        return f"{video}, part {segment}" if self._has_parts else video
+
     def _method(self) -> str:
-        assert self._check
+        check, rows = self._check, [each.answer for each in self._decisions]
+        assert check
+        unused = (check.compared.gold_answer[rows] >= 0) & (check.answer_attempt[rows] < 0)
+        aside = (
+            f" We left out {counted(unused.sum(), 'test')} of yours altogether, because our own "
+            "answer could not be used."
+        )
         return (
             "Some of your tasks were tests, for which we had drawn the boxes ourselves. A box of "
             "yours is right if it has the same label as ours, and the part that the two share is "
-            f"at least {self._check.rule.iou * 100:g}% of all that they cover together. Your score "
+            f"at least {check.rule.iou * 100:g}% of all that they cover together. Your score "
             "is twice your right boxes, divided by the number of our boxes and yours together. "
             "Where our own answer is in doubt, only a right box is counted, so that it cannot "
             "lower your score. If you tried a test more than once, your best try counts."
-        )
+        ) + aside * bool(unused.any())
 
     def _verdicts(self, review: Review, bar: Bar, told: Mapping[int, str]) -> Table:
         places = defaultdict(list)
@@ -113,7 +123,7 @@ class WorkerPage:
                     why = _why(*review.grounds[each.answer], bar)
             else:
                 why = _why(*review.grounds[each.answer], bar)
-            places[each.decision, why].append(_task(each.video, each.segment))
+            places[each.decision, why].append(self._task(each.video, each.segment))
         rows = [
             [_PAST[decision].capitalize(), f"{len(own):,}", why, "; ".join(dict.fromkeys(own))]
             for (decision, why), own in places.items()
@@ -133,7 +143,7 @@ class WorkerPage:
             seen[test := (attempt.batch, attempt.clip)] += 1
             heading = "The test pictures"
             if not attempt.pooled:
-                heading = f"The test clip {_task(first.video, first.segment)}"
+                heading = f"The test clip {self._task(first.video, first.segment)}"
             if tries[test] > 1:
                 is_best = any(attempt is each for each in best)
                 heading += f", try {seen[test]}" + " (your best)" * is_best
@@ -145,16 +155,12 @@ class WorkerPage:
                     place,
                     own,
                     [_counts(own), *dict.fromkeys(filter(None, map(_mistake, own)))],
-                    _task(*place[:2])
+                    self._task(*place[:2])
                     + f", picture {place[2] + 1}" * (place[2] > 0 or not attempt.pooled),
                 )
                 for place, own in frames.items()
             ]
             yield heading, note, drawn
-
-
-def _task(video: str, segment: int) -> str:
-    return f"{video}, part {segment}" if segment else video
 
 
 def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
@@ -170,7 +176,7 @@ def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
     if standing in fixed:
         return fixed[standing]
     if standing.score is None:
-        return " ".join(["There was no test among these tasks of yours.", *against])
+        return " ".join(["None of these tasks was a test that we could use.", *against])
     # Rounded down, so that a score under the mark never reads as the mark itself.
     score = f"Your score on the tests was {math.floor(standing.score * 100 + 1e-9)}%"
     if standing.verdict != REVIEW:
