@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ycbb
-from tests.builders import captions, read_csv, read_json, rows_of, write
+from tests.builders import ELSEWHERE, HERE, captions, layout, read_csv, read_json, rows_of, write
 from tests.campaign.folders import STEPS, answer, start
 from tests.running import DATA, as_json, refusal, succeeds
 
@@ -71,7 +71,9 @@ def test_following_status_leads_to_a_release_and_a_corrected_one(round_one, monk
     shutil.copytree("moved/release", "first")
     row = f"a,{done},wok,1,311,200,409,300"
     write("moved/corrections/x.csv", f"video,segment,label,frame,xtl,ytl,xbr,ybr\n{row}\n")
-    assert [follow_status("moved")[0] for _ in range(2)] == ["merge", "release"]
+    assert follow_status("moved")[0] == "merge"
+    succeeds("release", "moved")
+    assert follow_status("moved") is None
     assert as_json("diff", "first", "moved/release", code=1)["changed"] == 1
 
 
@@ -134,3 +136,10 @@ def test_a_released_bundle_opens_as_a_campaign(tool):
     shutil.copytree(DATA / f"released/2/bundle-{tool}", "c")
     facts = as_json("status", "c")
     assert (facts["segments"], facts["segments_done"]) == (len(read_csv("c/manifest.csv")), 0)
+
+
+def test_known_gold_that_no_batch_needs_is_published_too():
+    known = {k: [("sauce", [HERE] * 3), ("wok", [ELSEWHERE] * 3)] for k in (0, 1)}
+    start("--gold", write("known.json", layout({"a": known})))
+    answer("batch1", "ada", only=[2, 3])
+    assert ycbb.Campaign("c").merge().segments == 4

@@ -81,8 +81,11 @@ def test_what_is_deleted_on_the_server_is_kept_and_not_sent_again(studio):
 
 def test_a_worker_cannot_replace_the_builders_gold(studio):
     succeeds("sync", "c")
-    work(studio, "gold", 0), work(studio, "gold", 3, 70), work(studio, "batch1", 3, 70)
+    work(studio, "gold", 3, 70), work(studio, "batch1", 3, 70)
     assert "has answers by cy@example.org" in str(as_json("sync", "c")["warnings"])
+    assert "Annotate the batch named gold" in succeeds("status", "c")
+    work(studio, "gold", 0)
+    succeeds("sync", "c")
     assert as_json("status", "c")["workers"][0]["gold"] == {"batch1": "failed"}
 
 

@@ -103,6 +103,8 @@ def test_a_persons_acceptance_makes_an_answer_sound(one_failed):
 
 def test_the_mark_lasts_until_every_box_is_verified(one_failed):
     succeeds("merge", *one_failed[:3], "-o", "out.json")
+    succeeds("convert", "out.json", "-o", "out.csv")
+    assert as_json("release", "out.csv", "-o", "release")["segments_doubtful"] == 1
     for rows, marked in ((track("lone", "v", 55), 1), (whole("lone", "v", 55), 0)):
         again = "merge", "out.json", "--verified", saved("v.csv", rows), "-o", "again.json"
         assert as_json(*again)["segments_doubtful"] == marked
@@ -143,6 +145,42 @@ def test_correcting_a_dataset_keeps_who_drew_it():
     succeeds("release", "out.json", "-o", "release")
     succeeds("merge", "release", "--verified", fix, "-o", "from-release.json")
     assert as_json("diff", "new.json", "from-release.json")["differ"] is False
+    assert read_json("from-release.json")["database"]["soup"]["segments"] == new["soup"]["segments"]
+
+
+def test_a_release_whose_test_boxes_are_elsewhere_is_not_corrected():
+    succeeds(*MERGE)
+    succeeds("release", "out.json", "--splits", "50,0,50", "--private", "secret", "-o", "release")
+    assert "test boxes are not in" in refusal("merge", "release", "-o", "new.json")
+
+
+def test_failed_workers_do_not_outvote_a_sound_one():
+    tries = [
+        track("g", "a", 1, 6),
+        track("g", "b", 2, 6),
+        track("g", "d", 3, 6)[:4],
+        track("g", "f", 4, 6)[:4],
+    ]
+    work = frame_of(*tries, *(track("v", w, x, 3) for w, x in (("a", 20), ("d", 300), ("f", 305))))
+    merged = ycbb.Campaign(work, gold=frame_of(track("g", None, 0, 6))).merge().to_pandas()
+    assert merged[merged.video == "v"].xtl.tolist() == [20, 29, 38]
+
+
+def test_a_verified_box_outlasts_later_answers():
+    succeeds(*MERGE, "--verified", CASES / "pass.csv")
+    facts = as_json(
+        "merge", "out.json", saved("late.csv", track("soup", "z", 22, 3)), "-o", "n.json"
+    )
+    assert pan_starts(file="n.json") == [30, 35, 40]
+    assert "Verified segments stay as they are" in facts["warnings"][0]
+
+
+def test_a_decision_follows_a_worker_from_their_number_to_their_email():
+    succeeds("workers", CASES / "twice/button.json", "-o", "w")
+    Path("w/decisions.csv").write_text(
+        Path("w/decisions.csv").read_text().replace("accept", "reject")
+    )
+    assert "1 rejected" in refusal("merge", CASES / "twice", "-o", "out.json")
 
 
 def test_the_next_release_keeps_the_answers_for_its_card():

@@ -122,7 +122,7 @@ class TwoRounds:
 
     def _judge(self, stage: str, *places: str) -> None:
         files = [
-            f for at in map(Path, places) for f in ([at] if at.is_file() else at.glob("*.json"))
+            f for at in map(Path, places) for f in ([at] if at.is_file() else at.glob("[!.]*.json"))
         ]
         lowest, marked = dict[str, float](), set[str]()
         for dataset in map(ycbb.load, files):

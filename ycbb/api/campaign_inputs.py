@@ -181,7 +181,7 @@ class CampaignInputs:
     def decisions(
         self, given: Sequence[Path], kept: Path | None = None, near: Sequence[Path] = ()
     ) -> "Decisions":
-        """Where none is named or kept, they are looked for `near` the output and the answers."""
+        """Unless they are kept somewhere, saved ones are sought `near` these and the answers."""
         from ycbb.campaign.decisions import NAME, Decisions
         from ycbb.campaign.saved_decisions import beside_review_pages, gathered
 
@@ -192,7 +192,7 @@ class CampaignInputs:
             found = beside_review_pages([self.folder.path])
             found = [path for path in dict.fromkeys([own, *found]) if path.is_file()]
             found = [path for path in found if path.resolve() != kept.resolve()]
-        elif not given and kept is None and self.paths:
+        elif kept is None and self.paths:
             places = (place for path in self.paths for place in (path, path.absolute().parent))
             found = beside_review_pages([Path(), *near, *places])
         if not (given or found or (kept and kept.is_file())):

@@ -6,8 +6,9 @@ from ycbb.api.merging import Merge
 from ycbb.campaign.folder import CORRECTIONS, DATASET, Folder
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.guard import Authorship, guard_of
+from ycbb.core.guard import Authorship, guard_of, write_editable
 from ycbb.core.warnings import kind_of
+from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality.evidence import Bar
 from ycbb.quality.track_comparison import Rule
 
@@ -42,3 +43,8 @@ def merged_for_release(folder: Folder) -> tuple[Dataset, list[str]]:
             f"{counted(len(short), 'segment')}. `{folder.command('status')}` lists them."
         )
     return merge.dataset, notes
+
+
+def keep_merged(folder: Folder, merged: Dataset) -> None:
+    """So that the campaign's own dataset is never older than its release."""
+    write_editable(folder.path / DATASET, encode(merged), noun="dataset")

@@ -14,6 +14,7 @@ from ycbb.api.results import Result
 from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.files import read_bytes
 from ycbb.core.splits import TESTING, only_split
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import Vocabulary
@@ -21,7 +22,7 @@ from ycbb.formats import loading
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.format import Import
 from ycbb.official import locations
-from ycbb.publishing.places import TEST_REFERENCE, private_beside
+from ycbb.publishing.places import TEST_REFERENCE, private_beside, provenance_name
 from ycbb.scoring.reading.options import Reading
 
 if TYPE_CHECKING:
@@ -90,11 +91,22 @@ def with_releases_opened(data: Data, with_test_boxes: bool = True) -> Data:
             items.append(item)
             continue
         files = {path.stem: path for path in sorted(folder.glob("annotations/*.json"))}
-        secret = private_beside(folder) / TEST_REFERENCE
-        items += (
-            files | {TESTING: secret} if with_test_boxes and secret.is_file() else files
-        ).values()
+        items += _with_private_part(folder, files) if with_test_boxes else files.values()
     return items
+
+
+def _with_private_part(release: Path, files: dict[str, Path]) -> list[Path]:
+    private = private_beside(release)
+    if (private / TEST_REFERENCE).is_file():
+        files = files | {TESTING: private / TEST_REFERENCE}
+    elif TESTING in files and not (private / ".public.sha256").is_file():
+        raise InputError(
+            f"its test boxes are not in {private}, and would be lost",
+            file=release,
+            remedy=f"Name its other annotation files, and the private {TEST_REFERENCE}.",
+        )
+    credited = private / provenance_name(map(read_bytes, files.values()))
+    return [credited] if credited.is_file() else list(files.values())
 
 
 def captioned(data: Data, captions: Data | None) -> Dataset:

@@ -55,7 +55,7 @@ def release(
     A campaign's folder is merged afresh. Its `out` is its own `release` unless another is named,
     and it remembers each video's split.
     """
-    from ycbb.api.campaign_release import campaign_in, merged_for_release
+    from ycbb.api.campaign_release import campaign_in, keep_merged, merged_for_release
     from ycbb.campaign.folder import RELEASE
     from ycbb.campaign.status import checksum
     from ycbb.publishing.details import QUESTIONS, form_for
@@ -103,6 +103,7 @@ def release(
     made.write(out, private, form.copies)
     if campaign and merged:
         dealt = dict(zip(dataset.videos.id, map(str, chosen.names), strict=True))
+        keep_merged(campaign, merged)
         campaign.update(splits=earlier | dealt, released=checksum(merged))
 
     warnings = [*notes, *checked.notices, *made.warnings, *form.warnings]

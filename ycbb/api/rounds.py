@@ -12,6 +12,7 @@ from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.merging import Merge
 from ycbb.api.results import Result
 from ycbb.campaign import bundle, folder as layout, review_queue, tasks
+from ycbb.campaign.batches import key_of
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import places, projects_of
 from ycbb.campaign.later_rounds import LaterRound, words_added_since
@@ -101,7 +102,13 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
     status = Merge(campaign).status
     later = None
     if request.queue:
-        order = replace(order, round=_review_name(folder, status.waiting))
+        name = _review_name(folder, status.waiting)
+        earlier = (each for each in folder.rounds if each.is_review and each.name != name)
+        given_out = frozenset(key_of(row) for each in earlier for row in each.rows)
+        urgent = {(task.video, task.segment) for task in status.to_verify}
+        order = replace(
+            order, round=name, under_review=given_out - urgent if urgent else frozenset()
+        )
     else:
         gold = _with_known(order.gold, folder.known_gold)
         sent = {*status.segments, *(gold.segment_keys if gold else ())}

@@ -7,6 +7,7 @@ import numpy as np
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, opened
 from ycbb.core.arrays import present
+from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
@@ -39,8 +40,9 @@ def with_workers(answers: Data) -> Dataset:
             )
             owners.append(as_text((folder or path).as_posix()))
         work = combine(roster.with_workers_apart(parts, owners)).but(origin=work.origin)
+    is_corrected = "drawn_by" in work.tracks.extra or bool(Benchmark.of(work).keys)
     nameless = work.answers.is_work & ~present(work.answers.worker)
-    if nameless.sum() == 1:
+    if nameless.sum() == 1 or (is_corrected and not work.is_campaign):
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
     others = tuple(text for text in work.notices if kind_of(text) != SHARED_SEGMENT)

@@ -66,6 +66,8 @@ class Order:
     """That of a later round. A row of its may say how many `copies` its batch needs."""
     earlier_gold: frozenset[Key] = frozenset()
     """The clips that the builder has been asked to annotate already."""
+    under_review: frozenset[Key] = frozenset()
+    """Segments of the queue that a verifier has been given already."""
 
     @property
     def home(self) -> Path:
@@ -114,6 +116,11 @@ def make(order: Order) -> Made:
     golds, batches = sum(row["gold"] for row in rows), {row["batch"] for row in rows}
     if not order.queue and (bare := batches - {row["batch"] for row in rows if row["gold"]}):
         warnings.append(f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody.")
+    if as_stills and golds:
+        warnings.append(
+            "Each batch has one gold image, which is seldom enough to accept or reject a worker. "
+            "Review the answers with `ycbb workers`."
+        )
     facts = {"segments": len(rows), "tasks": len(rows) - golds, "batches": len(batches)}
     facts |= {"gold": golds, "copies": order.copies, "reused": cutter.reused}
     lines += (
@@ -158,7 +165,7 @@ def _dealt_and_cut(
         elif queued is None:
             rows = deal(clips, available, earlier, gold, words, order.batch_size, order.seed)
         else:
-            rows = [row for row in queued if key_of(row) not in cutter.failed]
+            rows = [row for row in queued if key_of(row) not in cutter.failed | order.under_review]
         if not rows and not cutter.failed:
             cause = "no sentence that names a vocabulary word is left to annotate"
             raise InputError(cause, file=clips.origin.file, remedy="Check `vocabulary=`.")

@@ -20,6 +20,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_SEGMENT, check_version
+from ycbb.core.tables import WORKER_ID
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
@@ -61,6 +62,8 @@ class Identity:
     batch: str | None
     assignment: str | None
     source: str | None
+    id_by_number: str
+    """Its id where an export has the worker's number in place of their name."""
 
 
 @dataclass
@@ -92,7 +95,10 @@ class Decisions:
 def identities(work: Dataset) -> list[Identity]:
     answers = work.answers
     facts = answer_ids(work), answers.segment, worker_names(work)
-    rows = zip(*facts, answers.batch, answers.assignment, answers.source, strict=True)
+    others = facts[0]
+    if WORKER_ID in answers.extra:
+        others = answer_ids(work.but(answers=answers.but(worker=answers.extra[WORKER_ID])))
+    rows = zip(*facts, answers.batch, answers.assignment, answers.source, others, strict=True)
     return [Identity(id_, *work.segment_keys[segment], *rest) for id_, segment, *rest in rows]
 
 
@@ -215,7 +221,8 @@ def _answers_of(
 ) -> list[int | None]:
     by_id, by_video = defaultdict(list), defaultdict(list)
     for k, answer in enumerate(answers):
-        by_id[answer.id].append(k)
+        for id_ in {answer.id, answer.id_by_number}:
+            by_id[id_].append(k)
         by_video[answer.video].append(k)
     workers = {answer.worker for answer in answers}
     claims: dict[tuple[int, ...], list[int]] = defaultdict(list)

@@ -102,15 +102,31 @@ def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
     exports = _of_campaign(folder, exports or folder.clips)
     reviews = [batch for each in folder.rounds if each.is_review for batch in each.batches]
     is_check, is_gold = _among(exports.answers.batch, reviews), exports.answers.status == GOLD
-    gold, notes = _gold(folder, exports.select(answers=is_gold))
+    is_own, doubts = _marks_own_work(folder, exports, is_gold, ~is_check & ~is_gold)
+    gold, notes = _gold(folder, exports.select(answers=is_gold & ~is_own))
     work = exports.select(answers=~is_check & ~is_gold)
     if gold is not None:
         work = combine([work, gold]).but(origin=exports.origin)
-    work = work.but(origin=work.origin.but(file=str(folder.path))).noting(*notes)
+    work = work.but(origin=work.origin.but(file=str(folder.path))).noting(*doubts, *notes)
     checks = exports.select(answers=is_check & exports.answers.is_work)
     return Inbox(
         work, gold, checks.but(origin=Origin(str(folder.path))) if len(checks.answers) else None
     )
+
+
+def _marks_own_work(
+    folder: Folder, exports: Dataset, is_gold: Bools, is_task: Bools
+) -> tuple[Bools, list[str]]:
+    """In Label Studio any worker can answer the gold project, and so be checked by themselves."""
+    builders, names = projects.projects_of(folder).builders, exports.answers.worker
+    workers = set(names[is_task & exports.answers.is_work]) - {*builders, None}
+    is_own = is_gold & _among(names, list(workers) if builders else [])
+    text = (
+        f"The gold was answered by {listed(sorted(set(names[is_own])))}, whose work it is to "
+        f"check, so those answers are not used. To use them, add the name to the builders in "
+        f"{folder.path / projects.RECORD}."
+    )
+    return is_own, [on_result("gold by a worker", text)] * bool(is_own.any())
 
 
 def _among(names: Objects, wanted: list[str]) -> Bools:
@@ -147,13 +163,12 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
 
 
 def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[str]]:
-    """One answer to each gold clip that has gone out: the one that was given, or the builder's."""
+    """One answer to each gold clip of the campaign: the one that was given, or the builder's."""
     answers, notes = drawn.answers, []
     has_boxes = np.bincount(drawn.tracks.answer[drawn.boxes.track], None, len(answers)) > 0
     if len(empty := np.setdiff1d(answers.segment, answers.segment[has_boxes])):
         places = listed(map(drawn.segment_place, empty), 1)
         notes.append(f"The gold of {places} has no box, so it checks nobody.")
-    # In Label Studio any worker can answer the gold project too.
     is_builders = _among(answers.worker, projects.projects_of(folder).builders)
     rows = Clock(answers).in_order(np.flatnonzero(has_boxes))
     chosen = {
@@ -166,7 +181,9 @@ def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[str]]:
         )
     parts = [drawn.select(answers=np.isin(np.arange(len(answers)), list(chosen.values())))]
     if (known := folder.known_gold) is not None:
-        known = resized_like(only(known, set(folder.gold_keys)), folder.clips)
+        known = resized_like(
+            only(known, {*folder.gold_keys, *folder.captions.segment_keys}), folder.clips
+        )
         parts = [known, parts[0].select(segments=parts[0].segments_in(known) < 0)]
     gold = combine(parts)
     gold = gold.select(segments=np.isin(np.arange(len(gold.segments)), gold.box_segment))

@@ -63,5 +63,6 @@ def unknown_nouns(sentences: Iterable[str | None], vocabulary: Vocabulary) -> li
         for before, word, after in zip([",", *words], words, words[1:], strict=False):
             # In a few sentences, the counts say little, and an article says more.
             is_object = before in _ARTICLES and (after in ",.;" or after.endswith("ly"))
+            is_object |= after == "and" and f"{word} and 0" in " ".join(words)
             found[word] += word.isalpha() and word not in _LINKS and (word in nouns or is_object)
     return [word for word, count in found.most_common() if count]

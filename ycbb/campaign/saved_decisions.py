@@ -35,10 +35,14 @@ def gathered(
         total = read_decisions(kept, answers, protect=False)
         total.left_as_rejected.clear()
     own = kept and kept.resolve()
-    for path in {each.resolve(): each for each in (*found, *given)}.values():
+    named = {path.resolve() for path in given}
+    for path in dict.fromkeys([*(each for each in found if each.resolve() not in named), *given]):
         read = read_decisions(path, answers, protect=path.resolve() != own)
         if path not in given:
             if not read.by_person:
+                # It may be another campaign's, or its answers may have changed.
+                videos = {each.video for each in answers}
+                total.warnings += read.warnings * any(r["video"] in videos for r in read.strays)
                 continue
             note = (
                 f"Applied {counted(len(read.by_person), 'decision')} that a person saved in {path}."
@@ -53,10 +57,9 @@ def gathered(
             )
             read.warnings.append(on_result(("overruled", path), text))
         total, others = total.updated(read), others.updated(read)
-    read_already = {path.resolve() for path in given}
     for path in filter(None, (kept, *found)):
         for copy in sorted(path.parent.glob("decisions?*.csv")):
-            if copy.resolve() not in read_already:
+            if copy.resolve() not in named:
                 total.warnings.append(
                     f"{copy} was not read. If the review page saved it, rename it to {NAME}, or "
                     "give it as `decisions=`."

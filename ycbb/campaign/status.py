@@ -190,6 +190,11 @@ class Status:
                 f"`{folder.command('workers')}` says why some answers are not sound, and lets you "
                 "overrule that."
             )
+        if any("unsettled" in each.gold.values() for each in self.workers):
+            yield (
+                "Where the gold is unsettled, it is too little to accept or reject the worker, and "
+                f"their answers count as sound. `{folder.command('workers')}` lets you review them."
+            )
         if self.lacking and self.workers:
             worst = sorted(self.lacking, key=lambda key: -self.lacking[key])[:_MOST_LISTED]
             rows = [[v, str(n), f"{copies - self.lacking[v, n]} of {copies}"] for v, n in worst]

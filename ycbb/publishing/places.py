@@ -1,10 +1,18 @@
 """Where a release keeps what must not be published."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-TEST_REFERENCE = "testing_reference.json"
+from ycbb.core.names import hash_of
+
+TEST_REFERENCE, PROVENANCE = "testing_reference.json", ".provenance-"
 
 
 def private_beside(release: Path) -> Path:
     named = release if release.name not in ("", "..") else release.resolve()
     return named.parent / f"{named.name}-private"
+
+
+def provenance_name(annotations: Iterable[bytes]) -> str:
+    """Of the private copy that says who drew what. It goes with these very files, and no others."""
+    return f"{PROVENANCE}{hash_of(*sorted(annotations))[:16]}.json"

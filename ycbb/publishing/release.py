@@ -28,7 +28,7 @@ from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
 from ycbb.publishing.details import DETAILS, Details
 from ycbb.publishing.flat_tables import as_csv, release_tables
-from ycbb.publishing.places import TEST_REFERENCE
+from ycbb.publishing.places import PROVENANCE, TEST_REFERENCE, provenance_name
 from ycbb.publishing.public_copy import publishable
 from ycbb.publishing.splits import SPLITS, Splits
 from ycbb.stats.summary import measure
@@ -43,6 +43,7 @@ class Release:
     counts: dict[str, dict[str, int]]
     """By split, private boxes included."""
     warnings: list[str]
+    provenance: dict[str, bytes]
 
     def write(self, out: Path, private: Path, forms: Mapping[Path, bytes]) -> None:
         """Both folders are found fit before either is touched."""
@@ -57,7 +58,10 @@ class Release:
             first |= {path.name: data for path, data in guard.evidence(files).items()}
         for guard, _, _ in folders:
             clear_scratch_within(guard.folder)
-        write_folder(private, first | self.private)
+        stale += [
+            path for path in private.glob(f"{PROVENANCE}*") if path.name not in self.provenance
+        ]
+        write_folder(private, first | self.private | self.provenance)
         write_files(list(forms.items()))
         # They go first, since an old file may hold boxes that are now withheld.
         for path in stale:
@@ -96,7 +100,8 @@ def make_release(
     classes, unfit = classes_of(source, given or load_vocabulary(), is_chosen=given is not None)
     name = " ".join(details.get("name", "").split()) or benchmark.name
     whole = structs.replace(benchmark, name=name, vocabulary=classes).stated_in(source)
-    whole = publishable(whole.but(videos=whole.videos.but(subset=splits.names)), withhold=False)
+    credited = whole.but(videos=whole.videos.but(subset=splits.names))
+    whole = publishable(credited, withhold=False)
     public = publishable(whole, withhold=whole.videos.subset == TESTING)
     names = [name for name in SPLITS if name in splits.names]
     tables = {n: columns for n, columns in release_tables(public).items() if len(columns["video"])}
@@ -110,11 +115,15 @@ def make_release(
     files = data | pages | {"croissant.json": croissant(data, tables, details, card.summary)}
     secret = _part(whole, TESTING)
     private = {TEST_REFERENCE: encode(secret), CLASS_FILE: data[CLASS_FILE]}
+    boxed = {name: data[annotation_path(name)] for name in names}
+    boxed |= {TESTING: private[TEST_REFERENCE]} if len(secret.boxes) else {}
+    is_credited = "drawn_by" in source.tracks.extra
     return Release(
         _with_sums(files),
         _with_sums(private) if len(secret.boxes) else {},
         {name: _part(whole, name).counts() for name in names},
         [*splits.warnings, *_caveats(source, card), *_named_workers(source), *unfit, *undrawn],
+        {provenance_name(boxed.values()): encode(credited)} if is_credited else {},
     )
 
 

@@ -89,6 +89,8 @@ class _Sync:
         self.record = projects_of(folder)
 
     def run(self) -> Synced:
+        for round_ in self.folder.rounds:
+            self._refuse_another_copy(round_)
         self._remember()  # Its id must outlast a kill before any project bears it.
         for round_ in self.folder.rounds:
             for batch, place in steps(places(self.folder, round_).items(), "Syncing batches"):
@@ -97,12 +99,28 @@ class _Sync:
             self.done.warnings.append(OPEN_TO_ALL)
         return self.done
 
+    def _mark(self, place: str) -> str:
+        return f"{_MARK} {self.record.id}, {place}."
+
+    def _refuse_another_copy(self, round_: Round) -> None:
+        """Two clones of a campaign may each have made a round of this name."""
+        for batch, place in places(self.folder, round_).items():
+            marked = [p for p in self.projects if self._mark(place) in (p.description or "")]
+            if marked and place not in self.record.sent:
+                ours = {task.key for task in _read(round_.homes[batch] / "tasks.json", list[_Task])}
+                if {task.key for task in self._export(marked[0])} - {*ours, None}:
+                    raise InputError(
+                        f"another copy of this campaign has sent other tasks as {place}",
+                        file=self.folder.path,
+                        remedy="Go on with that copy, or bring this one up to date from it.",
+                    )
+
     def _remember(self, **changes: Any) -> None:
         self.record = self.record.model_copy(update=changes)
         self.record.write(self.folder.path / RECORD)
 
     def _batch(self, round_: Round, batch: str, place: str) -> None:
-        home, mark = round_.homes[batch], f"{_MARK} {self.record.id}, {place}."
+        home, mark = round_.homes[batch], self._mark(place)
         settings, tasks = (
             _read(home / "project.json", Json),
             _read(home / "tasks.json", list[_Task]),
@@ -238,9 +256,10 @@ class _Sync:
         if others := sorted(authors - set(self.record.builders)):
             yield (
                 f"The gold in {project.title} has answers by {listed(others)}, who did not make "
-                "the project. They count as the gold wherever its maker has given no answer."
+                "the project. Where its maker has given no answer, theirs is the gold, unless they "
+                "also answer a batch."
             )
-        if len(answers) >= tasks:
+        elif len(answers) >= tasks:
             yield (
                 f"The campaign now has the gold. Delete the project {project.title} in Label "
                 "Studio, since every worker can read it."

@@ -116,7 +116,7 @@ class WorkerPage:
         places = defaultdict(list)
         for each in self._decisions:
             if each.decided_by == "person":
-                words = told.get(each.answer)
+                words = told.get(each.answer) if each.decision != ACCEPT else None
                 why = f"A person looked at it, and wrote: “{words}”" if words else ""
                 why = why or "A person looked at it and decided so."
                 if not words and each.decision == each.suggested != REVIEW:

@@ -15,7 +15,7 @@ from ycbb.core.grouping import factorize, group_max, group_rows, link_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.names import is_position, natural_order, object_name
 from ycbb.core.origin import Origin
-from ycbb.core.tables import SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.tables import DOUBTFUL, SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.answer_facts import tidied
@@ -49,7 +49,7 @@ _NUMERIC = {
 }
 _KNOWN = (
     *_NUMERIC, *_ANSWER_KEYS, *_ANSWER_FACTS, "video", "label", "object", "object_name",
-    "sentence", "subset", "recipe", "outside", "occluded", "generated",
+    "sentence", "subset", "recipe", "outside", "occluded", "generated", DOUBTFUL,
 )  # fmt: skip
 _LIMITS = dict.fromkeys(("frames", *SHOWN_BY_DEFAULT), MAX_FRAME + 1)
 _LIMITS |= dict.fromkeys(("width", "height"), MAX_SIDE_PX)
@@ -194,7 +194,13 @@ def _dataset(sheet: Sheet) -> Dataset:
     as_usual = [answers.columns[name] == usual for name, usual in SHOWN_BY_DEFAULT.items()]
     answers = answers.but(partial=np.all(as_usual, axis=0))
     name = "object_name" if "object_name" in sheet else "object"
+    marks = {}
+    if DOUBTFUL in sheet:
+        is_marked = sheet.flags(DOUBTFUL)
+        segments = segments.but({DOUBTFUL: _any_of(segment, is_marked)})
+        marks = {DOUBTFUL: _any_of(track, is_marked[rows])}
     tracks = Tracks.of(
+        marks,
         answer=answer[track_rows],
         label=labels[label[track_rows]],
         id=_text_at(sheet, name, track_rows),
@@ -216,6 +222,10 @@ def _dataset(sheet: Sheet) -> Dataset:
     notes += _partly_marked(sheet, answer, answers)
     dataset = assemble(videos, segments, answers, tracks, boxes, origin=origin)
     return dataset.noting(*notes, *_relabelled(dataset))
+
+
+def _any_of(group: Ints, is_marked: Bools) -> Objects:
+    return objects(True if count else None for count in np.bincount(group, is_marked).tolist())
 
 
 def _agreed(sheet: Sheet, group: Ints, first: Ints, noun: str, name: str) -> Any:

@@ -18,7 +18,7 @@ from ycbb.quality.agreement import answer_agreement
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import Bar
 from ycbb.quality.merging import queue, soundness
-from ycbb.quality.merging.known_boxes import settled_answers, with_gold, with_settled
+from ycbb.quality.merging.known_boxes import merged_twice, settled_answers, with_gold, with_settled
 from ycbb.quality.merging.provenance import Credit, fused
 from ycbb.quality.merging.selection import UNQUALIFIED, Selection, select
 from ycbb.quality.merging.verification import Verified, verified
@@ -64,7 +64,7 @@ def merge(
     copies: int = 1,
 ) -> Consensus:
     """`decided` has the decision to obey on some answers, by row. `checks` are the verifiers'."""
-    warnings = campaign_warnings(work, check)
+    warnings = [*campaign_warnings(work, check), *merged_twice(work)]
     work = work.select(segments=np.bincount(work.answers.segment, None, len(work.segments)) > 0)
     chosen = select(work, vocabulary, check, bar, start, decided)
     matching = chosen.matching

@@ -36,7 +36,7 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
     keys = frame_keys(target, boxes.frame)
     wins, disputed = _latest(rows, keys, draws, clock)
     stands = ~np.isin(merged.box_keys, keys[wins])
-    result = joined(merged, stands, rows, target, wins & draws)
+    result = joined(merged, stands, rows, target, wins & draws, applied=wins)
     has_box = np.isin(keys, merged.box_keys) | np.isin(keys, keys[draws])
     warnings = list(_idle_rows(rows, np.where(boxes.outside, ~has_box, ~draws)))
     old = find(merged.box_keys, keys)

@@ -4,21 +4,43 @@ import numpy as np
 
 from ycbb.core.arrays import Bools, present
 from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.errors import counted
 from ycbb.core.grouping import group_max
 from ycbb.core.scaling import boxes_scaled, scales_to
 from ycbb.core.tables import GOLD, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 from ycbb.quality.attempts import GoldCheck
-from ycbb.quality.merging.overlay import replaced, shown_by
+from ycbb.quality.merging.overlay import VERIFIED, replaced, shown_by
 
 
 def settled_answers(work: Dataset, is_corrected: bool) -> Bools:
-    """A segment's only answer, where an earlier merge made it or it is given to be corrected."""
+    """A segment's only answer, where an earlier merge made it or it is given to be corrected.
+
+    One that a verifier has checked also stands against later answers.
+    """
     answers = work.answers
     was_merged = group_max(work.tracks.answer, present(work.tracks.cells("drawn_by")), len(answers))
     is_nobodys = ~(present(answers.worker) | present(answers.source))
     is_alone = np.bincount(answers.segment)[answers.segment] == 1
+    was_verified = group_max(
+        work.tracks.answer, work.tracks.cells(VERIFIED).astype(bool), len(answers)
+    )
+    is_alone |= was_verified & (np.bincount(answers.segment, was_verified)[answers.segment] == 1)
     return np.asarray(is_alone & is_nobodys & answers.is_work & (was_merged | is_corrected))
+
+
+def merged_twice(work: Dataset) -> list[str]:
+    """A warning, where a merged dataset is given beside further answers."""
+    segments = np.unique(work.track_segment[present(work.tracks.cells("drawn_by"))])
+    if not len(again := segments[np.bincount(work.answers.segment)[segments] > 1]):
+        return []
+    text = (
+        f"There are further answers to {counted(len(again), 'segment')} of a merged dataset, such "
+        f"as {work.segment_place(again[0])}. Verified segments stay as they are. In the rest, the "
+        "merged boxes count as one worker's. To weigh all fairly, merge the original answers again."
+    )
+    return [on_result("merged twice", text)]
 
 
 def with_settled(merged: Dataset, settled: Dataset) -> Dataset:

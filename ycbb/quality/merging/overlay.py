@@ -95,7 +95,13 @@ class Matcher:
 
 
 def joined(
-    merged: Dataset, stands: Bools, theirs: Dataset, target: Ints, adds: Bools, mark: str = VERIFIED
+    merged: Dataset,
+    stands: Bools,
+    theirs: Dataset,
+    target: Ints,
+    adds: Bools,
+    mark: str = VERIFIED,
+    applied: Bools | None = None,
 ) -> Dataset:
     """`target` is the track of each of their boxes: a merged one, or after those one of theirs."""
     count = len(merged.tracks)
@@ -104,9 +110,8 @@ def joined(
     label, drawn_by, marks = (
         cells.copy() for cells in (tracks.label, tracks.cells("drawn_by"), tracks.cells(mark))
     )
-    for track, source in sorted(
-        set(zip(target.tolist(), theirs.boxes.track.tolist(), strict=True))
-    ):
+    pairs = np.stack([target, theirs.boxes.track], axis=1)
+    for track, source in np.unique(pairs if applied is None else pairs[applied], axis=0).tolist():
         label[track], marks[track] = new.label[source], True
         known = drawn_by[track] if isinstance(drawn_by[track], list) else []
         drawn_by[track] = list(dict.fromkeys([*known, *(drawn_by[count + source] or ())]))

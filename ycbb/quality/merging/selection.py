@@ -8,7 +8,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Ints, Objects, objects, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
-from ycbb.core.grouping import factorize, group_mean, group_rows
+from ycbb.core.grouping import factorize, group_mean, group_rows, join
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.attempts import GoldCheck
@@ -66,7 +66,17 @@ def select(
         outnumbered = _outnumbered(work, used & failed & by_gold.misleads, trusted)
         left_out[UNQUALIFIED], used = left_out[UNQUALIFIED] | outnumbered, used & ~outnumbered
 
-    matching, rows = Matching(work.select(answers=used), vocabulary, start), np.flatnonzero(used)
+    matching = Matching(work.select(answers=used), vocabulary, start)
+    if (
+        check
+        and (
+            against := _contradicting(matching, (failed & by_gold.misleads)[used], trusted[used])
+        ).any()
+    ):
+        left_out[UNQUALIFIED][np.flatnonzero(used)[against]] = True
+        used = used & ~left_out[UNQUALIFIED]
+        matching = Matching(work.select(answers=used), vocabulary, start)
+    rows = np.flatnonzero(used)
     copies = find_copies(matching, factorize(names)[0][rows], np.ones(len(rows), bool))
     # A copy is no second opinion. Of twins that nothing tells apart, one keeps its vote.
     source, vouched = copies.source, accepted[rows]
@@ -126,6 +136,19 @@ def _outnumbered(work: Dataset, doubtful: Bools, trusted: Bools) -> Bools:
     answers = work.answers
     task, _ = group_rows(answers.segment, answers.start_frame, answers.stop_frame)
     return np.asarray(doubtful & (np.bincount(task, trusted) >= np.bincount(task, doubtful))[task])
+
+
+def _contradicting(matching: Matching, doubtful: Bools, trusted: Bools) -> Bools:
+    """Doubtful answers that lack a trusted one's object, and have one of its class elsewhere."""
+    dataset, cluster = matching.dataset, matching.cluster
+    answer = dataset.tracks.answer
+    kind, _ = group_rows(dataset.track_segment, matching.track_class)
+    vouched = np.flatnonzero(trusted[answer])
+    lone = np.flatnonzero(doubtful[answer] & ~np.isin(cluster, cluster[vouched]))
+    own, other = join(kind[lone], kind[vouched])
+    author, width = answer[lone[own]], len(cluster) + 1
+    has_it_too = np.isin(author * width + cluster[vouched[other]], answer * width + cluster)
+    return np.isin(np.arange(len(doubtful)), author[~has_it_too])
 
 
 def _superseded(work: Dataset, used: Bools, trust: Ints) -> tuple[Bools, list[str]]:

@@ -132,8 +132,8 @@ def _fewer_boxes(merged: Dataset, result: Dataset) -> Iterator[str]:
         yield (
             f"Verifiers left fewer boxes than the workers agreed on in "
             f"{counted(len(fewer), 'segment')}, such as {merged.segment_place(fewer[0])} "
-            f"({left[fewer[0]]:,} of {agreed[fewer[0]]:,}). A dump, or a table with a frame "
-            "range, must be complete."
+            f"({left[fewer[0]]:,} of {agreed[fewer[0]]:,}). A verifier's whole answer replaces "
+            "every box, so check that they meant to remove the rest."
         )
 
 

@@ -134,7 +134,8 @@ function showSaving() {
   $("saved").textContent = isUnsaved() ? "You have changes that are not saved."
     : session.saved === null ? ""
     : `Saved ${counted(session.saved, "decision")}. Your browser has downloaded decisions.csv: `
-      + "move it into this page's folder, in place of the one that is there.";
+      + "move it into this page's folder, in place of the one that is there. If you have edited "
+      + "that one since this page was written, keep both, and give this one to --decisions.";
   const count = parked().length;
   $("parked").hidden = !count;
   $("parked").firstChild.textContent = `This folder's decisions.csv lacks ${counted(count, "decision")} `
