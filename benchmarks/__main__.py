@@ -13,6 +13,8 @@ NAMES = (
     "startup",
     "scoring",
     "papers",
+    "asking",
+    "samples",
     "floor",
     "diagnosis",
     "intervals",
@@ -44,6 +46,7 @@ parser.add_argument("--work", type=Path, help="keep generated inputs here, for t
 parser.add_argument(
     "--peer", help="a command that trains the released `full` model, with {pack} and {epochs}"
 )
+parser.add_argument("--served", nargs=2, metavar=("URL", "MODEL"), help="a running chat server")
 arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(NAMES):
     parser.error(f"there is no benchmark {', '.join(unknown)}")
@@ -51,7 +54,9 @@ if unknown := set(arguments.names) - set(NAMES):
 compileall.compile_dir(ROOT / "ycbb", quiet=1)  # As an install does.
 missed = 0
 with tempfile.TemporaryDirectory() as scratch:
-    context = Context(arguments.data, arguments.work or Path(scratch), arguments.peer)
+    context = Context(
+        arguments.data, arguments.work or Path(scratch), arguments.peer, arguments.served
+    )
     context.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.names or NAMES:
         module = import_module(f"benchmarks.{name}")

@@ -11,7 +11,13 @@ import numpy as np
 from benchmarks.measuring import Context, Row
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
-from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, paired_p_value
+from ycbb.scoring.analysis.intervals import (
+    Lead,
+    VideoCounts,
+    bootstrap,
+    central_95,
+    on_random_halves,
+)
 from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
@@ -52,7 +58,8 @@ def run(context: Context) -> Iterator[Row]:
             first, second = (VideoCounts(hits[split], boxes[split]) for hits in (a, b))
             interval = central_95(bootstrap(first, targets, _RESAMPLES, trial)[0])
             covered += interval.low <= truth <= interval.high
-            rejected += paired_p_value(first, second, targets, _RESAMPLES, trial) < 0.05
+            gains = VideoCounts(second.hits - first.hits, first.boxes)
+            rejected += Lead.of(on_random_halves(gains, targets.mean, _RESAMPLES, trial)).is_real
         yield Row(
             f"{videos} videos: coverage of the 95% interval", covered / _TRIALS, f"{_TRIALS} splits"
         )

@@ -45,6 +45,8 @@ class Context:
     data: Path
     work: Path
     peer: str | None
+    served: tuple[str, str] | None = None
+    """The address of a chat server, and a model that it has."""
 
     @property
     def validation_boxes(self) -> Path:

@@ -10,7 +10,6 @@ import ycbb
 from benchmarks.diagnosis import model, predicting
 from benchmarks.measuring import YCBB, Context, Row, call_times, process_costs, time_ratio
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
-from ycbb.formats.table.replies import boxes_in
 
 NEEDS_DATA = True
 _AWKWARD = ("[", " ", "1", "1, ", "(1,2)", '"box": [', "x1: 1 ", "```", "<think>", "[1,2,3,4]")
@@ -50,7 +49,10 @@ def _replies(context: Context, reference: ycbb.Dataset) -> Iterator[Row]:
     growth = []
     for piece in _AWKWARD:
         texts = (piece * (MAX_REPLY_CHARACTERS // share // len(piece)) for share in (1, 10))
-        long, short = call_times(*(partial(boxes_in, text) for text in texts), repeats=2)
+        long, short = call_times(
+            *(partial(answer_in, text, "pan", lambda _: None, with_moments=True) for text in texts),
+            repeats=2,
+        )
         growth.append((long / short, long, piece))
     ratio, _, piece = max(growth)
     detail = f"{piece!r}; the slowest takes {max(each[1] for each in growth):.2g} s"

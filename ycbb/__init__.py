@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ycbb.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from ycbb.api.asking import ask as ask
     from ycbb.api.baselines import (
         curve as curve,
         predict as predict,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from ycbb.core.errors import InputError as InputError
 
 _NAMES = {
+    "api.asking": "ask",
     "api.baselines": "train predict reproduce curve",
     "api.campaigns": "Campaign",
     "api.datasets": "download write_sample load save convert check describe",

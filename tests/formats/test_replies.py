@@ -4,17 +4,26 @@ import random
 import pytest
 
 import ycbb
-from tests.builders import HERE, as_csv, layout, read, rows_of, write
-from tests.running import as_json
+from tests.builders import ELSEWHERE, HERE, as_csv, layout, read, read_json, rows_of, write
+from tests.running import DATA, as_json
+from ycbb.chat.replies import answer_in
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
-from ycbb.formats.table.replies import boxes_in
+from ycbb.core.vocabulary import load_vocabulary
 
 BOX = (10, 20, 110, 120)
 REPLIES = [
     '```json\n[{"bbox_2d": [10, 20, 110, 120], "label": "pan"}]\n```',
     "Sure! In this 720x405 frame the pan is at [10, 20, 110, 120]. Anything else?",
     "<think>Perhaps [1, 2, 3, 4]? No.</think><answer>[10, 20, 110, 120]</answer>",
-    "<think>Perhaps [1, 2, 3, 4]. No, it is [10.0, 20, 110, 120], so",
+    "It is at [1, 2, 3, 4]. Wait, no. The pan is at [10.0, 20, 110, 120].",
+    "Perhaps [1, 2, 3, 4]◁/think▷The oil is at (5, 6, 7, 8), and the pan at (10, 20, 110, 120).",
+    '{"oil": [1, 2, 3, 4], "frying pans": [10, 20, 110, 120]}',
+    "There is no oil here, but the pan is at [10, 20, 110, 120].",
+    "oil[[1, 2, 3, 4]] pan[[10, 20, 110, 120]]",
+    "[1, 2, 3, 4] oil\n[10, 20, 110, 120] pan",
+    '[{"label": "oil", "box": {"x": 1, "y": 2, "w": 3, "h": 4}}, '
+    '{"label": "pan", "box": {"x": 10, "y": 20, "w": 100, "h": 100}}]',
+    "The pan is not fully visible: {10, 20, 110, 120}",
     '[{"label": "pan", "bbox_2d": [10, 20, 110, 120]}, {"label": "pan", "bbox_2d": [5, 6, 7',
     "<|box_start|>(10,20),(110,120)<|box_end|>",
     "{'y1': 20, 'x1': 10, 'y2': 120, 'x2': 110}",
@@ -24,24 +33,99 @@ REPLIES = [
 ]
 
 
+def answer(reply, **more):
+    return answer_in(reply, "pan", load_vocabulary().sole_class, **more)
+
+
 @pytest.mark.parametrize("reply", REPLIES)
 def test_the_box_is_found(reply):
-    assert boxes_in(reply)[0].corners == BOX
+    assert answer(reply).shapes[0].corners == BOX
+
+
+NO_BOX = {
+    "absent": [
+        "[]",
+        "None",
+        "I can't see a pan.",
+        '{"bbox_2d": null}',
+        "[0, 0, 0, 0]",
+        "No pan is visible. The bowl is at [1, 2, 3, 4].",
+        '[{"label": "oil", "box": [1, 2, 3, 4]}, {"label": "egg", "box": [5, 6, 7, 8]}]',
+        "<think>At [1, 2, 3, 4]? No, that is a lid, so there is no pan.</think>",
+    ],
+    "cut_off": [
+        '{"bbox_2d": [10, 20, 110, 12',
+        "<think>It is at [10, 20, 110, 120], so",
+        '[{"label": "oil", "box": [1, 2, 3, 4]}, {"label": "pan", "box": [10, 2',
+        "pan<loc_10><loc_20>",
+        "<|box_start|>(10,20),(11",
+    ],
+    "failed": ["", None, "RateLimitError: slow down", '{"error": {"code": [1, 2, 3, 4]}}'],
+    "unreadable": ["[1, 2, 3, 4, 5]", "[5+5, 2, 3, 4]", "It is on the left."],
+}
+
+
+@pytest.mark.parametrize(("reply", "kind"), [(r, k) for k, own in NO_BOX.items() for r in own])
+def test_no_box_is_made_up(reply, kind):
+    assert answer(reply) == (kind, [])
+
+
+def test_reasoning_that_hit_the_limit_is_cut_off_even_without_its_tag():
+    assert answer("So it may be at [1, 2, 3, 4], or", finish_reason="length").kind == "cut_off"
+
+
+def test_each_familys_replies():
+    folder = DATA / "cases/replies"
+    expected, found = read_json(folder / "expected.json"), ycbb.load(folder / "replies.jsonl")
+    boxes = {video: box for video, *box in rows_of(found, "video xtl ytl xbr ybr")}
+    for reply in found.origin.replies:
+        if isinstance(known := expected[reply.video], str):
+            assert reply.kind == known, reply
+        else:
+            assert boxes[reply.video] == pytest.approx(known * (4 // len(known)), abs=1), reply
+    for protocol, hits in (("standard", 16), ("pointing", 20)):
+        score = ycbb.score(folder / "ref.csv", folder / "replies.jsonl", protocol=protocol)
+        assert score.micro_box_accuracy == hits / 28
+    kinds = {"absent": 4, "cut_off": 2, "failed": 2, "unreadable": 0}
+    assert score.replies.items() >= kinds.items()
+
+
+@pytest.mark.parametrize("name", ["reply-tag-label", "reply-per-frame"])
+def test_labels_in_tags_and_a_box_for_each_frame(name):
+    folder = DATA / "cases/more" / name
+    assert ycbb.score(folder / "ref.csv", folder / "replies.jsonl").box_accuracy == 1
 
 
 @pytest.mark.parametrize(
-    "reply",
+    "moments",
     [
-        "",
-        "[]",
-        "I cannot see a pan.",
-        '{"bbox_2d": [10, 20, 110, 12',
-        "[1, 2, 3, 4, 5]",
-        "[5+5, 2, 3, 4]",
+        ['"time": 0.5', '"time": 1.5'],
+        ['"timestamp": "00:00"', '"timestamp": "00:01"'],
+        ['"frame": 0', '"frame": 1'],
     ],
 )
-def test_no_box_is_made_up(reply):
-    assert boxes_in(reply) == []
+def test_a_list_with_a_time_in_each_entry(moments):
+    boxes = [[10, 20, 110, 120], [400, 200, 500, 300]]
+    entries = (f'{{{at}, "bbox": {box}}}' for at, box in zip(moments, boxes, strict=True))
+    reference = write("r.json", layout({"a": {0: [("pan", [HERE, ELSEWHERE])]}}))
+    path = write("p.jsonl", {"video": "a", "label": "pan", "reply": f"[{', '.join(entries)}]"})
+    assert ycbb.score(reference, path).box_accuracy == 1
+
+
+def test_coordinates_that_contradict_the_key_get_a_warning_in_submit_too():
+    reference = write("r.json", layout({"a": {0: [("pan", [HERE])]}}))
+    path = write(
+        "p.jsonl", {"video": "a", "label": "pan", "reply": '{"box_2d": [49, 14, 296, 153]}'}
+    )
+    for command in (("score",), ("submit", "-o", "s.zip")):
+        said = [
+            str(
+                as_json(*command, path, "--reference", reference, "--coordinates", each)["warnings"]
+            )
+            for each in ("0-1000", "0-1000,yxyx", "Gemma")
+        ]
+        assert ["contradicts the key 'box_2d'" in text for text in said] == [True, False, False]
+    assert ycbb.score(reference, path, coordinates="gemini").box_accuracy == 1
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
@@ -53,8 +137,8 @@ def test_queries_with_replies_are_predictions(suffix):
     else:
         asked.to_json("p.jsonl", orient="records", lines=True)
     result = as_json("score", f"p.{suffix}", "--reference", reference)
-    assert result["box_accuracy"] == pytest.approx(10 / 11)
-    assert result["replies"] == {"read": 11, "without_box": 1}
+    assert result["box_accuracy"] == pytest.approx(1 - 1 / (len(REPLIES) + 1))
+    assert result["replies"].items() >= {"read": len(REPLIES) + 1, "without_box": 1}.items()
     assert "'There is no pan.'" in result["warnings"][0]
 
 
@@ -102,7 +186,7 @@ def test_fuzz():
             json.dumps({"video": f"v{len(lines)}", "label": "pan", "reply": "".join(text)})
         )
     dataset = read("\n".join(lines))
-    assert len(dataset.boxes) == 2000 - dataset.origin.replies["without_box"] > 500
+    assert dataset.visible.sum() == sum(each.text is None for each in dataset.origin.replies) > 500
 
 
 def test_real_replies(shared):

@@ -113,6 +113,12 @@ def captioned(data: Data, captions: Data | None) -> Dataset:
     return opened(data, Import(captions=None if captions is None else opened(captions)))
 
 
+def with_official_captions(data: Data, captions: Data | None) -> Data | None:
+    """The benchmark's own files have no sentences or times, so the downloaded captions serve."""
+    found = (locations.captions_for(path) for path in paths_in(data) if captions is None)
+    return list(dict.fromkeys(filter(None, found))) or captions
+
+
 def reference_and_split(
     data: Data | None,
     split: str | None,
@@ -123,8 +129,8 @@ def reference_and_split(
     """The whole reference and its split. With none given, they are the benchmark's own."""
     if data is None:
         data, split = locations.file_of_split(split)
-        if captioned_if_official and captions is None:
-            captions = locations.captions_for(data)
+    if captioned_if_official:
+        captions = with_official_captions(data, captions)
     whole = captioned(data, captions)
     return whole, only_split(whole, split)
 
@@ -146,7 +152,8 @@ def predictions_for(
 
     how = how or Import()
     hints = replace(how.hints, reference=reference, vocabulary=vocabulary, with_times=with_times)
-    hints = replace(hints, top_score=reading.top_score)
+    told_order = reading.coordinates.order if reading.is_told else None
+    hints = replace(hints, top_score=reading.top_score, told_order=told_order)
     return opened_and_counted(data, replace(how, hints=hints, are_shards=True))
 
 

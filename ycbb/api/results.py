@@ -131,7 +131,7 @@ class Result:
 
 
 class FolderResult(Result):
-    """That of a feature store or a run. It can be given wherever a path is taken."""
+    """That of a feature store, a run or replies. It can be given wherever a path is taken."""
 
     def at(self, folder: Path) -> "FolderResult":
         self.folder = folder

@@ -127,6 +127,7 @@ class Scorer:
         _check_draws(resamples, seed)
         is_page = bool(out and suffix_of(out, (".html", *SUFFIXES), "a score") == ".html")
         evaluation = self._evaluate(predictions, Reading.parse(**reading))
+        ci = ci or bool(evaluation.outcomes.targets.sample)
         request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen)
         result = analyse(evaluation, request)
         warnings = list(result.warnings)
@@ -220,6 +221,7 @@ class Scorer:
         self,
         methods: Mapping[str, Data] | Sequence[str],
         *,
+        metric: str | None = None,
         ious: Sequence[float] = (),
         by: str | Sequence[str] = (),
         published: bool = False,
@@ -231,10 +233,12 @@ class Scorer:
     ) -> Result:
         """Each method is a list of runs, or a pattern that matches them.
 
-        `ious` are further thresholds. `out` is a .txt, .md, .tex, .csv or .json file. A setting for
+        `metric` is the field of a score that ranks them, by default the benchmark's own. `ious`
+        are further thresholds. `out` is a .txt, .md, .tex, .csv or .json file. A setting for
         reading is one value for all methods, or a mapping by name.
         """
         from ycbb.api.table import tabulated
+        from ycbb.scoring.analysis.metrics import Metric
         from ycbb.scoring.analysis.ranking import Ranking
 
         _check_draws(resamples, seed)
@@ -242,9 +246,9 @@ class Scorer:
             suffix_of(out, SUFFIXES, "a table", has_default=False)
         hit, runs = self._targets.protocol.hit, runs_of(methods)
         thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
-        readings = readings_of(runs, reading)
+        readings, chosen = readings_of(runs, reading), Metric.named(metric or "box_accuracy")
         result = tabulated(
-            Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed),
+            Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed, chosen),
             runs,
             lambda name, run: self._evaluate(run, readings[name]),
             published,

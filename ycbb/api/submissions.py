@@ -3,19 +3,24 @@
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
 from ycbb.api.methods import takes_reading
 from ycbb.api.results import Result
+from ycbb.core.arrays import objects
 from ycbb.core.benchmark import vocabulary_of
-from ycbb.core.errors import InputError, counted
+from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.suffixes import suffix_of
+from ycbb.core.warnings import without_effect
 from ycbb.formats.table import writer as table_writer
 from ycbb.formats.yc2bb import submission_zip, writer
 from ycbb.official import locations
 from ycbb.scoring.protocols import OWN_PROTOCOL, protocol_for
 from ycbb.scoring.reading.options import Reading, ReadingOptions
+from ycbb.scoring.samples import SAMPLE, questions_of, slots_of
 from ycbb.scoring.submission import prepare
 
 
@@ -26,23 +31,38 @@ def queries(
     out: StrPath | None = None,
     captions: Data | None = None,
     split: str | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    vocabulary: StrPath | None = None,
 ) -> Result:
-    """A row for each box to predict. With its coordinates filled in, it is a prediction table."""
+    """A row for each box to predict. With its coordinates filled in, it is a prediction table.
+
+    With `sample`, the rows are those of so many questions, from which `score` estimates the rest.
+    """
+    inputs.check_range(1, sample=sample)
+    inputs.check_range(0, seed=seed)
     if out:
         suffix_of(out, table_writer.SUFFIXES, "a box table")
-    _, dataset = inputs.reference_and_split(reference, split, captions, captioned_if_official=True)
-    dataset.require_one_answer("a reference")
-    if not (rows := int(dataset.track_length.sum())):
-        remedy = "Give the validation or public test file."
-        raise InputError("there are no objects to predict", file=dataset.origin.file, remedy=remedy)
+    whole, dataset = inputs.reference_and_split(
+        reference, split, captions, captioned_if_official=True
+    )
     to_fill = protocol_for(dataset).hit.columns
-    columns = table_writer.query_columns(dataset, to_fill)
+    questions, drawn = questions_of(
+        dataset, vocabulary_of(whole, vocabulary), sample, seed, not sample
+    )
+    columns = table_writer.query_columns(
+        dataset, to_fill, slots_of(questions, drawn) if drawn else None
+    )
+    rows = len(columns["frame"][1])
+    if drawn:
+        columns[SAMPLE] = objects([str(drawn)]), np.zeros(rows, np.int64)
     line = f"{counted(rows, 'row')} to predict."
     if out:
         write_file(Path(out), table_writer.encode(columns, Path(out)))
         line = f"Wrote {counted(rows, 'row')} to {out}. Fill in {', '.join(to_fill[:-1])} "
         line += f"and {to_fill[-1]}."
-    facts = {"rows": rows, "warnings": dataset.notices}
+    unused = without_effect("without `sample=`", seed=seed, vocabulary=vocabulary) * (not sample)
+    facts = {"rows": rows, "warnings": [*dataset.notices, *unused]}
     return Result(facts, [line], table=lambda: table_writer.to_pandas(columns))
 
 

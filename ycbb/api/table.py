@@ -8,10 +8,11 @@ from ycbb.api.results import Result
 from ycbb.core.errors import InputError, counted
 from ycbb.core.progress import steps
 from ycbb.report.method_tables import method_blocks, method_rows
-from ycbb.scoring.accuracy import blind_accuracy
+from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.analysis import published
 from ycbb.scoring.analysis.ranking import Ranking
 from ycbb.scoring.evaluation import Evaluation
+from ycbb.scoring.outcomes import judge_fixed_box
 
 
 def tabulated(
@@ -51,14 +52,15 @@ def tabulated(
 def _floor(ranking: Ranking) -> float | None:
     targets = ranking.targets
     targets.reference.require_sizes("`floor=True`", "Add them to the reference.", targets.segment)
-    return blind_accuracy(targets)
+    return float(getattr(summarise(judge_fixed_box(targets)), ranking.metric.key))
 
 
 def _published(ranking: Ranking) -> list[dict[str, Any]]:
-    if not (rows := published.comparable_rows(ranking.targets)) or not ranking.is_whole:
+    rows = published.comparable_rows(ranking.targets)
+    if not rows or not ranking.is_whole or ranking.metric.key != "box_accuracy":
         raise InputError(
-            "published figures compare only with scores on the whole official validation split, "
-            "at IoU 0.5 and with the usual vocabulary",
+            "published figures compare only with macro box accuracy on the whole official "
+            "validation split, at IoU 0.5 and with the usual vocabulary",
             remedy="Leave out `published=True`.",
         )
     return rows

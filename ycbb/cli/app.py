@@ -27,6 +27,7 @@ COMMANDS = {
     "score": ("scoring.score", "Score predictions against a reference."),
     "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
     "table": ("scoring.table", "Score many methods and runs into a paper's table."),
+    "ask": ("asking.ask", "Ask a served vision-language model about each frame."),
     "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
     "submit": ("scoring.submit", "Check predictions and pack them for a leaderboard."),
     "tasks": ("tasks.tasks", "Split segments into batches for annotators."),

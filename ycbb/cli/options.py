@@ -28,6 +28,10 @@ def out_option(meaning: str) -> Any:
 Json = Annotated[bool, about("Print the result as JSON.", "--json")]
 Style = Annotated[TableStyle, about("How to print tables.", "--table")]
 Seed = Annotated[int, about("Seed for everything random.", min=0, max=2**31 - 1)]
+Sample = Annotated[
+    int | None,
+    about("Draw this many questions, from which `ycbb score` estimates the whole split."),
+]
 Resamples = Annotated[int, about("Resamples of the videos.")]
 Vocabulary = Annotated[
     Path | None, about("Classes, one to a line. Default: the data's own, or YC2-BB's 67."), ADDS_UP

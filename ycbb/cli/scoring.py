@@ -105,6 +105,10 @@ def table(
             "the reference's own, or 0.5."
         ),
     ] = None,
+    metric: Annotated[
+        str | None,
+        about("The figure to rank by, such as micro_box_accuracy. Default: the benchmark's own."),
+    ] = None,
     by: opt.By = None,
     published: Annotated[bool, about("Add the published results.", "--published")] = False,
     floor: Annotated[bool, about("Add a blind fixed box.", "--floor")] = False,
@@ -124,6 +128,7 @@ def table(
         raise typer.BadParameter("write numbers, as 0.5,0.3", param_hint="--iou") from None
     result = ycbb.Scorer(**reference, **protocol, iou=ious[0] if ious else OWN_IOU).table(
         methods,
+        metric=metric,
         ious=ious[1:],
         by=by or (),
         published=published,
@@ -151,6 +156,9 @@ def queries(
     ),
     captions: opt.Captions = None,
     split: opt.Split = None,
+    sample: opt.Sample = None,
+    seed: opt.Seed = 0,
+    vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
     """Write a row for each box to predict. With its coordinates filled in, it is a prediction file.
@@ -159,7 +167,18 @@ def queries(
     """
     if file and reference:
         raise typer.BadParameter("give the file once", param_hint="--reference")
-    finish(ycbb.queries(file or reference, out=out, captions=captions, split=split), json)
+    finish(
+        ycbb.queries(
+            file or reference,
+            out=out,
+            captions=captions,
+            split=split,
+            sample=sample,
+            seed=seed,
+            vocabulary=vocabulary,
+        ),
+        json,
+    )
 
 
 def submit(

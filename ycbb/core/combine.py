@@ -1,7 +1,7 @@
 """Join datasets by video and segment."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -37,7 +37,8 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         file=listed(dict.fromkeys(each.file for each in origins if each.file)),
         format=", ".join(dict.fromkeys(each.format for each in origins if each.format)),
         suggested=next((each.suggested for each in origins if each.suggested), None),
-        replies=_summed([each.replies for each in origins if each.replies]),
+        replies=tuple(reply for each in origins for reply in each.replies),
+        families=tuple(sorted({name for each in origins for name in each.families})),
         marks_outside=all(each.marks_outside for each in origins),
         is_filled=any(each.is_filled for each in origins),
         numbers_objects=all(each.numbers_objects for each in origins),
@@ -48,10 +49,6 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     extra = {key: value for part in reversed(parts) for key, value in part.extra.items()}
     answers = answers.but(segment=segment[answers.segment])
     return assemble(videos, segments, answers, tracks, boxes, extra, origin)
-
-
-def _summed(counts: Sequence[Mapping[str, int]]) -> dict[str, int] | None:
-    return {key: sum(each[key] for each in counts) for key in counts[0]} if counts else None
 
 
 def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:

@@ -7,6 +7,8 @@ from typing import Any, Self
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ycbb.core.reply_log import Reply
+
 
 class Origin(Struct, frozen=True):
     """It is not stored with the Dataset."""
@@ -32,8 +34,10 @@ class Origin(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     set_aside: Mapping[str, int] = field(default_factory=dict)
-    replies: Mapping[str, int] | None = None
-    """How many of a model's replies were `read`, and how many were `without_box`."""
+    replies: tuple[Reply, ...] = ()
+    """Where it holds a chat model's replies, how each ended."""
+    families: tuple[str, ...] = ()
+    """The model families that its replies name."""
     suggested: tuple[str, str] | None = None
     """A key that its boxes stand under, and the coordinates that usually go with that key."""
     numbering: object = None

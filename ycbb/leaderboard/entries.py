@@ -24,6 +24,7 @@ from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.reading.coordinates import stated_scales
+from ycbb.scoring.submission import refuse_sample
 from ycbb.scoring.targets import Targets
 
 
@@ -65,6 +66,7 @@ class Scored:
     @classmethod
     def of(cls, source: Source, targets: Targets) -> "Scored":
         predictions, method = _opened(source)
+        refuse_sample(predictions)
         return cls(source, evaluate(targets, predictions, extra_boxes=False), method)
 
     @property

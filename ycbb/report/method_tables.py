@@ -5,7 +5,8 @@ from string import ascii_lowercase
 from typing import Any
 
 from ycbb.report.tables import Block, Bold, Table, points
-from ycbb.scoring.analysis.ranking import LEVEL, Method, Spread
+from ycbb.scoring.analysis.intervals import LEVEL
+from ycbb.scoring.analysis.ranking import Method, Spread
 
 _MOST_PARTS_ACROSS = 6
 
@@ -17,11 +18,12 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     sources = dict.fromkeys(row["source"] for row in known if "source" in row)
     marks = dict(zip(sources, ascii_lowercase, strict=False))
     cited = "; ".join(f"({mark}) {source}" for source, mark in marks.items())
-    thresholds = list(first.by_iou)
+    thresholds, is_micro = list(first.by_iou), first.metric.startswith("micro_")
+    title = "micro " * is_micro + first.figure
     columns = {
         "Method": [each.name for each in methods],
         "Runs": [str(each.runs) for each in methods],
-        f"{first.figure.capitalize()} (%)": _column([each.box_accuracy for each in methods]),
+        f"{title.capitalize()} (%)": _column([each.score for each in methods]),
         "95% interval": [
             f"{100 * m.interval.low:.2f} to {100 * m.interval.high:.2f}" for m in methods
         ],
@@ -30,6 +32,8 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         columns["Gap to best"] = list(map(_gap, methods))
     for threshold in thresholds[1:]:
         columns[f"IoU {threshold}"] = _column([each.by_iou[threshold] for each in methods])
+    if any(each.notes for each in methods):
+        columns["Note"] = ["; ".join(each.notes) for each in methods]
     rows: list[Sequence[str]] = list(zip(*columns.values(), strict=True))
     rows += [
         [
@@ -40,13 +44,24 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         ]
         for row in known
     ]
-    measure = f"Macro {first.figure}, at IoU {thresholds[0]}." if thresholds else None
+    measure = (
+        f"{'Micro' if is_micro else 'Macro'} {first.figure}, at IoU {thresholds[0]}."
+        if thresholds
+        else None
+    )
     notes = [measure or f"Micro {first.figure}."]
     if any(each.runs > 1 for each in methods):
         notes.append("± is the standard deviation over runs.")
     notes.append("The interval is of the mean, from resampling videos.")
+    if any(each.sample for each in methods):
+        notes.append(
+            "For an estimate it also allows for the sample, and a gap is on the questions that "
+            "both methods drew."
+        )
     if len(methods) > 1:
         notes.append(f"* marks a gap with p < {LEVEL} over videos, after Holm's correction.")
+    if any("†" in _gap(each) for each in methods):
+        notes.append("† marks one that has this only before the correction, as in `compare`.")
     signatures = [f"Signature of {each.name}: {each.signature}" for each in methods]
     if len({each.signature for each in methods}) == 1:
         signatures = [f"Signature: {first.signature}"]
@@ -75,11 +90,13 @@ def _column(spreads: Sequence[Spread]) -> list[str]:
 
 
 def _gap(method: Method) -> str:
-    return "best" if method.is_best else points(method.gap) + "*" * method.is_significant
+    mark = "*" if method.is_significant else "†" * ((method.p_value_alone or 1) < LEVEL)
+    return "best" if method.is_best else points(method.gap) + mark
 
 
 def _sliced(methods: Sequence[Method], by: str) -> Table:
-    names, parts = [each.name for each in methods], list(methods[0].slices[by])
+    names = [each.name for each in methods]
+    parts = [p for p in methods[0].slices[by] if all(p in each.slices[by] for each in methods)]
     columns = [_column([each.slices[by][part] for each in methods]) for part in parts]
     if len(parts) > _MOST_PARTS_ACROSS:
         rows = [[part, *cells] for part, cells in zip(parts, columns, strict=True)]
@@ -94,6 +111,8 @@ def method_rows(
 
     def row(method: Method) -> dict[str, Any]:
         spreads = {"box_accuracy": method.box_accuracy, "micro": method.micro_box_accuracy}
+        if method.metric != "box_accuracy":
+            spreads[method.metric] = method.score
         spreads |= {f"iou_{key}": each for key, each in list(method.by_iou.items())[1:]}
         for by, parts in method.slices.items():
             spreads |= {f"{by}: {part}": each for part, each in parts.items()}
@@ -107,6 +126,7 @@ def method_rows(
             "p_value": method.p_value,
             "is_significant": method.is_significant,
             "signature": method.signature,
+            "note": "; ".join(method.notes),
         }
 
     rows = list(map(row, methods))

@@ -1,7 +1,10 @@
 """A score, its analysis and a comparison as tables."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ycbb.core.errors import counted
+from ycbb.core.reply_log import KINDS
 from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.published import FIXED_BOX_CAVEAT
@@ -19,12 +22,30 @@ _SLICE_TITLES = {
 
 
 def score_blocks(score: Accuracy) -> list[Block]:
-    lines = filter(None, [placement(score), f"Signature: {score.signature}"])
+    lines = filter(None, [*remarks(score), placement(score), f"Signature: {score.signature}"])
     return [headline_table(score), *detail_tables(score).values(), *lines]
 
 
+def remarks(score: Accuracy) -> Iterator[str]:
+    if sample := score.analysis.get("sample"):
+        yield (
+            f"These are estimates for the whole split, from a sample of "
+            f"{counted(sample['size'], 'question')} with {score.trials:,} of its "
+            f"{counted(sample['boxes_in_all'], 'box')}. The interval allows for the sample, and "
+            "for the choice of videos."
+        )
+    if replies := score.analysis.get("replies"):
+        words = {"boxes": "with boxes", "points": "with points", "cut_off": "cut off"}
+        parts = (f"{replies[k]:,} {words.get(k, k)}" for k in KINDS if replies[k])
+        yield f"Replies that were scored: {', '.join(parts)}."
+
+
+def _title(score: Accuracy, figure: str) -> str:
+    return figure + " (estimate)" * ("sample" in score.analysis)
+
+
 def _pointing_table(score: Accuracy) -> Table:
-    rows = [["Pointing accuracy", percent(score.micro_pointing_accuracy)]]
+    rows = [[_title(score, "Pointing accuracy"), percent(score.micro_pointing_accuracy)]]
     if interval := score.analysis.get("interval"):
         rows.append(["95% interval", f"{percent(interval['low'])} to {percent(interval['high'])}"])
     if "centre_accuracy" in score.analysis:
@@ -36,7 +57,13 @@ def _pointing_table(score: Accuracy) -> Table:
 def headline_table(score: Accuracy) -> Table:
     if "figure" in score.analysis:
         return _pointing_table(score)
-    rows = [["Box accuracy", percent(score.box_accuracy), percent(score.micro_box_accuracy)]]
+    rows = [
+        [
+            _title(score, "Box accuracy"),
+            percent(score.box_accuracy),
+            percent(score.micro_box_accuracy),
+        ]
+    ]
     if interval := score.analysis.get("interval"):
         ends = [
             f"{percent(interval[kind + 'low'])} to {percent(interval[kind + 'high'])}"

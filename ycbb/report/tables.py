@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-_NUMERIC = re.compile(r"[-+0-9.,%± ()–*]*(to [-+0-9.%)]+)?|best")
-_SIGNED = re.compile(r"-[0-9.]+\*?")
+_NUMERIC = re.compile(r"[-+0-9.,%± ()–*†]*(to [-+0-9.%)]+)?|best")
+_SIGNED = re.compile(r"-[0-9.]+[*†]?")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -16,6 +16,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
     "–": "--",
+    "†": r"$\dagger$",
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",

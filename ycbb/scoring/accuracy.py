@@ -51,11 +51,12 @@ def per_class_count(targets: Targets, marked: Bools, class_: Ints | None = None)
 def box_accuracy(outcomes: Outcomes, hit: Bools | None = None) -> float:
     targets = outcomes.targets
     hits = per_class_count(targets, outcomes.hit if hit is None else hit & outcomes.judged)
-    return float(targets.protocol.mean(hits, per_class_count(targets, outcomes.judged)))
+    return float(targets.mean(hits, per_class_count(targets, outcomes.judged)))
 
 
 def blind_accuracy(targets: Targets) -> float | None:
     """That of one fixed box. None where a frame's size is unknown."""
+    targets = targets.whole
     return None if np.isnan(targets.size).any() else box_accuracy(judge_fixed_box(targets))
 
 
@@ -81,12 +82,12 @@ def summarise(outcomes: Outcomes, *reading: str) -> Accuracy:
         analysis["best_possible"] = targets.best_possible
     analysis |= targets.protocol.hit.facts(int(hits.sum()), lambda: blind_accuracy(targets))
     return Accuracy(
-        box_accuracy=float(targets.protocol.mean(hits, boxes)),
-        micro_box_accuracy=float(hits.sum() / boxes.sum()),
-        query_accuracy=float(targets.protocol.mean(query_hits, queries)),
-        micro_query_accuracy=float(query_hits.sum() / queries.sum()),
-        pointing_accuracy=float(targets.protocol.mean(pointed, boxes)),
-        micro_pointing_accuracy=float(pointed.sum() / boxes.sum()),
+        box_accuracy=float(targets.mean(hits, boxes)),
+        micro_box_accuracy=float(targets.micro(hits, boxes)),
+        query_accuracy=float(targets.mean(query_hits, queries)),
+        micro_query_accuracy=float(targets.micro(query_hits, queries)),
+        pointing_accuracy=float(targets.mean(pointed, boxes)),
+        micro_pointing_accuracy=float(targets.micro(pointed, boxes)),
         coverage=int(np.count_nonzero(outcomes.covered)) / len(targets),
         per_class={name: float(hits[k] / boxes[k]) for name, k in used.items()},
         boxes_per_class={name: int(boxes[k]) for name, k in used.items()},

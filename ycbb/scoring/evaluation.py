@@ -5,6 +5,7 @@ number. What a careful reader should know besides is added afterwards, by `diagn
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
@@ -13,11 +14,13 @@ from ycbb.core.arrays import Floats
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.reply_log import Reply, counts_of, standing
 from ycbb.scoring.accuracy import Accuracy, summarise
 from ycbb.scoring.outcomes import Outcomes, judge_candidates, judge_predictions, without_blanks
-from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.pairing import Pairing, Slots
 from ycbb.scoring.reading.coordinates import stated_scales
 from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.samples import Sample, sampled
 from ycbb.scoring.targets import Targets
 
 EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"
@@ -39,8 +42,14 @@ def evaluate(
     reading: Reading | None = None,
     *,
     extra_boxes: bool = True,
+    within: Sample | None = None,
 ) -> Evaluation:
-    """Without `extra_boxes`, no protocol counts more than one box for each object."""
+    """Without `extra_boxes`, no protocol counts more than one box for each object.
+
+    Predictions for a sample are judged on its questions, or on those of a smaller one `within` it.
+    """
+    sample = within or Sample.of(predictions)
+    targets = sampled(targets, sample)
     reference, rule = targets.reference, targets.protocol.pairing
     predictions = as_same_clip(predictions, reference)
     reading = in_effect(reading or Reading(), targets, predictions)
@@ -55,9 +64,33 @@ def evaluate(
     outcomes = judge_predictions(targets, pairing)
     marks = [EXTRA_BOXES] * has_extra + [OWN_NAMES] * _rests_on_names(targets, pairing)
     score = summarise(outcomes, *reading.signature, *marks)
-    if replies := predictions.origin.replies:
-        score = replace(score, analysis=score.analysis | {"replies": dict(replies)})
+    facts: dict[str, Any] = {}
+    if sample:
+        facts["sample"] = {
+            "size": sample.size,
+            "seed": sample.seed,
+            "boxes_in_all": len(targets.whole),
+        }
+    if predictions.origin.replies:
+        facts["replies"] = counts_of(scored_replies(predictions, targets, reading))
+    score = replace(score, analysis=score.analysis | facts)
     return Evaluation(score, outcomes, pairing, predictions, reading)
+
+
+def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list[Reply]:
+    """Those to questions among the slots. One that does not say its frame or name fits any."""
+    replies = [predictions.origin.replies[row] for row in standing(predictions.origin.replies)]
+    keys, names = slots.reference.segment_keys, [*slots.class_names, None]
+    segment, frame, class_ = (each.tolist() for each in (slots.segment, slots.frame, slots.class_))
+    asked = {
+        (*keys[s], k, names[c])
+        for s, f, own in zip(segment, frame, class_, strict=True)
+        for k in (f - reading.coordinates.frame_offset, -1)
+        for c in (own, -1)
+    }
+    if reading.fps != 1 or reading.fill:
+        return [each for each in replies if (*each[:2], -1, each.name) in asked] or replies
+    return [each for each in replies if each[:4] in asked or each.segment < 0] or replies
 
 
 def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:

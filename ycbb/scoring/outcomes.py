@@ -4,10 +4,11 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints, take_or
+from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import centre_inside, is_finite, scaled
-from ycbb.core.grouping import best_rows
-from ycbb.scoring.pairing import Pairing
+from ycbb.core.grouping import best_rows, find
+from ycbb.scoring.pairing import Pairing, Slots
 from ycbb.scoring.protocols.standard import ByClass, Candidates
 from ycbb.scoring.targets import Targets
 
@@ -96,3 +97,19 @@ def judge_fixed_box(targets: Targets) -> Outcomes:
         found = Candidates(pairs[0], pairs[0], against=pairs[1])
         return judge_candidates(targets, found, xyxy[found.box])
     return judge(targets, xyxy)
+
+
+def declined(slots: Slots, pairing: Pairing, rule: ByClass) -> Bools:
+    """Where the predictions say that there is no box, which is an answer and not a gap."""
+    boxes, tracks = pairing.predictions.boxes, pairing.predictions.tracks
+    partner = rule.partners(pairing)[slots.track]
+    row = find(pairing.predictions.box_keys, frame_keys(partner, slots.frame))
+    is_listed = slots.frame < take_or(np.where(tracks.withheld, 0, tracks.length), partner, 0)
+    return np.asarray(take_or(boxes.outside | boxes.occluded, row, False) | (is_listed & (row < 0)))
+
+
+def unanswered(outcomes: Outcomes, pairing: Pairing) -> Bools:
+    if outcomes.covered.all():
+        return ~outcomes.covered
+    targets = outcomes.targets
+    return ~outcomes.covered & ~declined(targets, pairing, targets.protocol.pairing)

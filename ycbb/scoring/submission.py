@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints, take_or
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.combine import as_same_clip
-from ycbb.core.dataset import Dataset, frame_keys
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, named
 from ycbb.core.geometry import is_finite
-from ycbb.core.grouping import find
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.scoring.diagnosis import signs
-from ycbb.scoring.outcomes import predicted_boxes
+from ycbb.scoring.outcomes import declined, predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols.standard import Protocol
 from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.samples import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,15 @@ def without_sizes(dataset: Dataset) -> Dataset:
     return dataset.but(videos=dataset.videos.but(width=np.nan, height=np.nan))
 
 
+def refuse_sample(predictions: Dataset) -> None:
+    if sample := Sample.of(predictions):
+        raise InputError(
+            f"this is a sample of {counted(sample.size, 'question')}, and a submission needs all",
+            file=predictions.origin.file,
+            remedy="Run `ycbb ask` on the test split without a sample.",
+        )
+
+
 def prepare(
     reference: Dataset, given: Dataset, protocol: Protocol, vocabulary: Vocabulary, reading: Reading
 ) -> Submission:
@@ -53,30 +62,27 @@ def prepare(
         raise InputError(
             "this reference lists no objects", file=reference.origin.file, remedy=remedy
         )
+    refuse_sample(given)
     given = as_same_clip(given, reference)
     pairing = reading.paired(reference, given, vocabulary)
     rule, predictions = protocol.pairing.for_packing(), pairing.predictions
     boxes, tracks, frame = predictions.boxes, predictions.tracks, slots.frame
     chosen, partners = rule.boxes_for(slots, pairing), rule.partners(pairing)
-    xyxy, partner = predicted_boxes(pairing, chosen), partners[slots.track]
-    row = find(predictions.box_keys, frame_keys(partner, frame))
-    is_flagged = take_or(boxes.outside | boxes.occluded, row, False)
-    listed = frame < take_or(np.where(tracks.withheld, 0, tracks.length), partner, 0)
-    absent = (chosen < 0) & ~is_flagged & ~(listed & (row < 0))
+    xyxy, absent = predicted_boxes(pairing, chosen), (chosen < 0) & ~declined(slots, pairing, rule)
 
     warnings = [
         *signs.protocol_warnings(protocol, reference, given),
         *signs.questions(pairing, reading, has_gaps=bool(absent.any())),
         *reference.notices,
-        *predictions.notices,
+        *signs.of_reading(predictions, slots, reading),
         *rule.warnings(pairing),
     ]
     if absent[frame == 0].all() and not absent[frame > 0].all():
         text = "No object has a box in frame 0. Do the frames need `frame_offset=-1`?"
         warnings.append(on_result("no frame 0", text))
-    if declined := int((~absent & ~is_finite(xyxy)).sum()):
+    if empty := int((~absent & ~is_finite(xyxy)).sum()):
         warnings.append(
-            f"No box is predicted in {counted(declined, 'slot')}: a miss wherever the object is "
+            f"No box is predicted in {counted(empty, 'slot')}: a miss wherever the object is "
             "visible."
         )
     used = np.union1d(partners[partners >= 0], boxes.track[chosen[chosen >= 0]])

@@ -12,7 +12,7 @@ from ycbb.core.errors import InputError
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.pairing import Slots
-from ycbb.scoring.protocols.standard import STANDARD, Candidates, Protocol
+from ycbb.scoring.protocols.standard import STANDARD, Candidates, PooledMean, Protocol
 from ycbb.version import __version__
 
 
@@ -24,6 +24,21 @@ class Targets(Slots):
     vocabulary: Vocabulary
     rows: Ints
     """Into `reference.boxes`."""
+    class_weight: Floats | float = 1.0
+    """In a sample, how many boxes of its class each one stands for."""
+    sample: str | None = None
+    drawn_from: "Targets | None" = None
+
+    @property
+    def whole(self) -> "Targets":
+        return self if self.drawn_from is None else self.drawn_from
+
+    def mean(self, hits: Floats, trials: Floats) -> Floats:
+        """The protocol's. The last axis of each is the class."""
+        return self.protocol.mean(hits * self.class_weight, trials * self.class_weight)
+
+    def micro(self, hits: Floats, trials: Floats) -> Floats:
+        return PooledMean()(hits * self.class_weight, trials * self.class_weight)
 
     @classmethod
     def of(cls, reference: Dataset, protocol: Protocol, vocabulary: Vocabulary) -> "Targets":
@@ -67,7 +82,7 @@ class Targets(Slots):
     def best_possible(self) -> float:
         """Under 1 where the mean also divides by classes that never occur."""
         boxes = np.bincount(self.class_, minlength=len(self.class_names))
-        return float(self.protocol.mean(boxes, boxes))
+        return float(self.mean(boxes, boxes))
 
     @cached_property
     def digest(self) -> str:
@@ -94,7 +109,9 @@ class Targets(Slots):
 
     def signature(self, *reading: str) -> str:
         """Every setting that affects a score, with those that say how the predictions were read."""
-        own = f"vocabulary:{self.vocabulary.signature}", f"reference:{self.digest}"
+        own = f"vocabulary:{self.vocabulary.signature}", f"reference:{self.whole.digest}"
+        if self.sample:
+            reading = f"sample:{self.sample.rpartition('-')[0]}", *reading
         protocol = self.protocol.signature(len(self.class_names))
         return "|".join((protocol, *own, *reading, f"ycbb:{__version__}"))
 

@@ -50,6 +50,8 @@ class Hints(Struct, frozen=True):
     input_column: str | None = None
     top_score: bool = False
     """Whether, of several scored rows for one object and frame, the best is meant."""
+    told_order: str | None = None
+    """That of the coordinates, where the user has named them. It overrules a reply's family."""
     are_corrections: bool = False
     """Whether these are verifiers' files, where each row may have its own time."""
     with_times: Callable[[Dataset], Dataset] = lambda reference: reference

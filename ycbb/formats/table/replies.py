@@ -1,20 +1,27 @@
-"""Find the boxes in a chat model's text. The text is searched, and never evaluated.
-
-Every pattern matches a bounded stretch, so the time is linear in a reply's length.
-"""
+"""From a table's `reply` column to a row for each box."""
 
 import re
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ycbb.core.arrays import objects
-from ycbb.core.errors import counted, quoted
+from ycbb.chat.families import FAMILIES, Family, family_or_none
+from ycbb.chat.replies import Answer, answer_in
+from ycbb.chat.shapes import Shape
+from ycbb.core import reply_log
+from ycbb.core.arrays import Floats, Ints, objects, present, take_or
+from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
-from ycbb.core.limits import MAX_REPLY_CHARACTERS
+from ycbb.core.limits import MAX_REPLY_CHARACTERS, MAX_SEGMENT, check_version
+from ycbb.core.names import is_position
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
-from ycbb.core.vocabulary import fold
+from ycbb.core.reply_log import ABSENT, Reply
+from ycbb.core.time import frame_at
+from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.spreadsheet_text import guarded
@@ -26,133 +33,262 @@ SUGGESTIONS = {
     "<loc_>": "0-1000",
 }
 """The coordinates that usually go with a key or a token."""
-
-_N = r"""["']?(-?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?)["']?"""
-_S = r"\s{0,40}"
-_NEXT = rf"(?:{_S}[,;，]{_S}|\s{{1,40}})"  # noqa: RUF001
-_OPEN, _CLOSE = rf"[\[(]{_S}", rf"{_S},?{_S}[\])]"
-_CORNER_KEYS = (
-    "x_?min|x1|xtl|left",
-    "y_?min|y1|ytl|top",
-    "x_?max|x2|xbr|right",
-    "y_?max|y2|ybr|bottom",
-)
-_ANY_KEY = "|".join(_CORNER_KEYS)
-_NAMED = rf"""["']?(?:{_ANY_KEY})["']?{_S}[:=]{_S}{_N}"""
-# From the surest form to the loosest. The first that a text has is the one that it is read by.
-_FORMS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"""(?:box|box_2d|boxes)["']?{_S}[:=]{_S}\[?{_S}{_OPEN}{_NEXT.join([_N] * 4)}{_CLOSE}""",
-        rf"{_OPEN}{_NEXT.join([_N] * 4)}{_CLOSE}",
-        rf"{_OPEN}{_N}{_NEXT}{_N}{_CLOSE}{_S}(?:,|-|to|and)?{_S}{_OPEN}{_N}{_NEXT}{_N}{_CLOSE}",
-        r"<(?:loc_?)?([0-9]{1,4})>" * 4,
-        _NEXT.join([_NAMED] * 4) + r"(?![0-9.]{0,20}\Z)",
-        rf"(?:\A|[>:|`]){_S}{_NEXT.join([_N] * 4)}{_S}(?:[<`]|\.?\s{{0,40}}\Z)",
-    )
-]
-_KEYED, _NAMED_FORM = _FORMS[0], _FORMS[4]
-_LABEL = re.compile(
-    r"""["'](?:label|name|class|class_name|category|object)["']\s{0,9}:\s{0,9}(?:"([^"]{0,300})"|'([^']{0,300})')"""
-)
 _MARK = re.compile(r"\b(b?box_2d)\b|<(loc_?)[0-9]")
-_REASONING_END = re.compile(
-    r"</(?:think|thinking|reasoning|thought)>|<answer>|final answer", re.IGNORECASE
-)
-_REASONING_START = re.compile(r"<(?:think|thinking|reasoning|thought)>", re.IGNORECASE)
-_MOST_SHOWN, _LABEL_REACH = 3, 400
+_ABOUT_THE_CALL = (
+    "reply", "family", "model", "prompt", "finish_reason", "error", "prompt_tokens", "count",
+    "completion_tokens", "max_tokens", "temperature", "source_width", "source_height",
+    "reply_format", "reasoning",
+)  # fmt: skip
+_NO_BOX = Shape((np.nan,) * 4, None, "", False, None, None)
 
 
-class Found(NamedTuple):
-    corners: tuple[float, ...]
-    label: str | None
-
-
-def boxes_in(reply: str) -> list[Found]:
-    """Those of the answer, in order. Where only the reasoning has any, its last comes first."""
-    ends = [match.end() for match in _REASONING_END.finditer(reply)]
-    if ends and (found := _boxes(reply[ends[-1] :])):
-        return found
-    if not ends and not _REASONING_START.search(reply):
-        return _boxes(reply)
-    return _boxes(reply)[::-1]
-
-
-def _boxes(text: str) -> list[Found]:
-    blocks = text.split("```")[1::2]
-    for part in (*reversed(blocks), text):
-        for form in _FORMS:
-            if matches := list(form.finditer(part)):
-                if form is _KEYED and "boxes" in matches[0][0].lower():
-                    continue  # Only the first of a list of boxes stands beside the key.
-                return [Found(_corners(match), _label(part, match)) for match in matches]
-    return []
-
-
-def _corners(match: re.Match[str]) -> tuple[float, ...]:
-    values = tuple(map(float, match.groups()))
-    if match.re is not _NAMED_FORM:
-        return values
-    keys = re.findall(_ANY_KEY, match[0], re.IGNORECASE)
-    places = [
-        next(k for k, own in enumerate(_CORNER_KEYS) if re.fullmatch(own, key, re.I))
-        for key in keys
-    ]
-    return tuple(value for _, value in sorted(zip(places, values, strict=True)))
-
-
-def _label(text: str, box: re.Match[str]) -> str | None:
-    """The label in the same JSON object as the box."""
-    before = text[max(box.start() - _LABEL_REACH, 0) : box.start()].rpartition("{")[2]
-    after = text[box.end() : box.end() + _LABEL_REACH].partition("}")[0].partition("{")[0]
-    found = _LABEL.search(after) or _LABEL.search(before.rpartition("}")[2])
-    return (found and (found[1] or found[2])) or None
+class _Placed(NamedTuple):
+    row: int
+    shape: Shape
+    frame: int
+    object: str | None
 
 
 def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
-    """A row that asks for an object takes one box. Any other takes all, as labelled."""
-    replies = [
-        c if isinstance(c, str) else "" if c is None or c != c else str(c)
-        for c in sheet.cells("reply")
-    ]
-    lengths = np.array(list(map(len, replies)))
-    expected = f"a reply may have at most {MAX_REPLY_CHARACTERS:,} characters"
-    sheet.source.refuse(lengths > MAX_REPLY_CHARACTERS, lengths, expected, sheet.place)
-    asked, is_query = sheet.text("label"), "label" in sheet or "object" in sheet
-    rows, chosen, without, several, marks = [], list[Found](), [], 0, set()
-    for row, reply in enumerate(steps(replies, "Reading replies")):
-        found = boxes_in(reply)
-        if is_query and len(found) > 1:
-            wanted = fold(asked[row] or "")
-            own = [each for each in found if fold(each.label or "").strip(".") == wanted]
-            several += len({each.corners for each in own or found}) > 1
-            found = (own or found)[:1]
-        if not found:
-            without.append(row)
-        elif mark := _MARK.search(reply):
-            marks.add(mark[1] or f"<{mark[2]}>")
-        chosen += found or [Found((np.nan,) * 4, None)]
-        rows += [row] * max(len(found), 1)
-    columns = dict(zip(CORNERS, np.array([each.corners for each in chosen]).T, strict=True))
-    if not is_query:
-        labels = (each.label or ("" if np.isnan(each.corners[0]) else "object") for each in chosen)
+    """A row that asks for a name answers each object of that name. Others give every box."""
+    check_version(int(sheet.whole("reply_format", 1).max()), 1, "file of replies", origin.file)
+    table = _Replies(sheet)
+    kept = reply_log.standing(table.log) if table.has_frames else list(range(len(sheet)))
+    placed = list(table.placed(kept))
+    rows, log = np.array([each.row for each in placed]), [table.log[row] for row in kept]
+    xyxy = np.array([each.shape.corners for each in placed])
+    is_named = np.array([each.shape.is_named for each in placed])
+    columns: dict[str, Any] = dict.fromkeys(_ABOUT_THE_CALL)
+    families, told = _families(sheet), sheet.source.hints.told_order
+    used = set(families[rows[present(xyxy[:, 0])]]) - {None}
+    if told:
+        xyxy = _in_order(told, xyxy, is_named)
+    elif used:
+        xyxy, size = _in_pixels(sheet, rows, families[rows], xyxy, is_named)
+        columns |= {"width": size[:, 0], "height": size[:, 1]}
+    is_absent = np.array([each.kind == ABSENT for each in table.log])[rows] & table.is_query
+    if is_absent.any():
+        xyxy[is_absent], columns["outside"] = -1, is_absent * 1
+    columns |= dict(zip(CORNERS, xyxy.T, strict=True))
+    if not table.is_query:
+        labels = ("" if p.shape is _NO_BOX else p.shape.label or "object" for p in placed)
         columns["label"] = objects(map(guarded, labels))
-    if without:
-        first = "; ".join(
-            f"{sheet.place(row)}: {quoted(replies[row], 80)}" for row in without[:_MOST_SHOWN]
+    elif table.numbers_objects:
+        columns["object"] = objects(each.object for each in placed)
+    if table.has_frames:
+        columns["frame"] = np.array([each.frame for each in placed])
+    origin = origin.but(replies=tuple(log), families=tuple(sorted(each.name for each in used)))
+    origin = origin.noting(*reply_log.warnings_about(log, origin.file), *table.warnings())
+    return sheet.changed(rows, **columns), _with_key(origin, table, families)
+
+
+class _Replies:
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.reference = sheet, sheet.source.hints.reference
+        self.is_query = "label" in sheet or "object" in sheet
+        self.has_frames = "frame" in sheet or "time_s" not in sheet
+        self.numbers_objects = (
+            self.has_frames and self.reference is not None and "object" not in sheet
         )
-        note = (
-            f"no box was found in {len(without):,} of {len(replies):,} replies, "
-            f"which score as misses. {first}."
+        self.texts = [_text(cell) for cell in sheet.cells("reply")]
+        lengths = np.array(list(map(len, self.texts)))
+        expected = f"a reply may have at most {MAX_REPLY_CHARACTERS:,} characters"
+        sheet.source.refuse(lengths > MAX_REPLY_CHARACTERS, lengths, expected, sheet.place)
+        known = objects([]) if self.reference is None else self.reference.tracks.label
+        self._words = sheet.source.hints.vocabulary.widened(known)
+        self._class_of = cache(self._known_class)
+        self._surplus = 0
+        self.answers, self.log = list[Answer](), list[Reply]()
+        self._read()
+
+    def _known_class(self, label: str) -> str | None:
+        return _class_in(self._words, label)
+
+    @cached_property
+    def _namesakes(self) -> dict[tuple[str, int, str | None], list[str]]:
+        """The numbers of the reference's objects of each name, and under None of all."""
+        found: dict[Any, list[str]] = defaultdict(list)
+        if (reference := self.reference) is not None:
+            keys, name_of = reference.segment_keys, cache(self._words.name_of)
+            tracks = reference.track_segment, reference.track_position, reference.tracks.label
+            for segment, position, label in zip(*(each.tolist() for each in tracks), strict=True):
+                found[(*keys[segment], name_of(label))].append(str(position))
+                found[(*keys[segment], None)].append(name_of(label))
+        return dict(found)
+
+    def _read(self) -> None:
+        sheet, unknown = self.sheet, np.full(len(self.sheet), -1)
+        has_segments = self.has_frames or "segment" in sheet
+        segments = sheet.whole("segment", 0, MAX_SEGMENT - 1) if has_segments else unknown
+        places = sheet.video_ids(), segments.tolist(), sheet.whole("frame", -1).tolist()
+        facts = map(sheet.text, ("label", "object", "finish_reason", "error"))
+        rows = zip(steps(self.texts, "Reading replies"), *places, *facts, strict=True)
+        for text, video, segment, frame, label, number, finish, error in rows:
+            wanted = label and (self._class_of(label) or fold(label))
+            if not wanted and is_position(number):
+                names = self._namesakes.get((video, segment, None), [])
+                wanted = next(iter(names[int(number) :]), None)
+            class_of = self._class_of
+            if wanted and wanted not in self._words:
+                class_of = _with_phrase(wanted, class_of)
+            answer = answer_in(text, wanted, class_of, finish and finish.lower(), frame < 0)
+            said = None if answer.shapes else (text or error or "")[:100]
+            self.answers.append(answer)
+            self.log.append(Reply(video, segment, frame, wanted, number, answer.kind, said))
+
+    def placed(self, rows: list[int]) -> Iterator[_Placed]:
+        """The k-th object of a name takes the k-th box, or else the last."""
+        counts = self.sheet.whole("count", 1, 1000).tolist()
+        questions = [self.log[row][:4] if self.has_frames else row for row in rows]
+        left, turn = Counter[object](questions), Counter[object]()
+        for row, question in zip(rows, questions, strict=True):
+            reply = self.log[row]
+            own = self._namesakes.get((reply.video, reply.segment, reply.name or ""), [])
+            first = turn[question]
+            turn[question] += 1
+            if reply.object is not None:
+                first = own.index(reply.object) if reply.object in own else first
+            is_last = reply.object is None and turn[question] == left[question]
+            stop = max(len(own) or counts[row], first + 1) if is_last else first + 1
+            for frame, shapes in self._by_frame(reply, self.answers[row].shapes).items():
+                if not self.is_query:
+                    yield from (_Placed(row, each, frame, None) for each in shapes)
+                    continue
+                self._surplus += first == 0 and len(set(shapes)) > max(
+                    len(own), stop, left[question]
+                )
+                for k in range(first, stop):
+                    number = own[k] if k < len(own) else str(_UNKNOWN_OBJECTS + k)
+                    yield _Placed(row, shapes[min(k, len(shapes) - 1)], frame, number)
+
+    def _by_frame(self, reply: Reply, shapes: list[Shape]) -> dict[int, list[Shape]]:
+        """A reply about a whole clip says in which frame, or at what time, each box is."""
+        timed = [each for each in shapes if each.frame is not None or each.time_s is not None]
+        if not timed or not self.has_frames:
+            return {max(reply.frame, 0): shapes or [_NO_BOX]}
+        start_s, fps = self._clock(
+            reply, [each.time_s for each in timed if each.time_s is not None]
         )
-        origin = origin.noting(
-            on_file(origin.file, "no box", note, changes_result=True, cases=len(without))
+        found = defaultdict(list)
+        for each in timed:
+            since_s = (each.time_s or 0) - start_s
+            if each.frame is not None:
+                found[int(each.frame)].append((0.0, each))
+            else:
+                frame = int(frame_at(np.array(since_s), np.array(fps)))
+                found[frame].append((abs(since_s * fps - frame - 0.5), each))
+        # Of several times within one frame, the one nearest its middle stands for it.
+        return {
+            frame: [each for gap, each in own if gap == min(gap for gap, _ in own)]
+            for frame, own in found.items()
+        }
+
+    def _clock(self, reply: Reply, times: list[float]) -> tuple[float, float]:
+        """Times count into the clip, unless they fit only as times into its video."""
+        key = reply.video, reply.segment
+        if not times or self.reference is None or key not in self.reference.segment_rows:
+            return 0, 1
+        row = self.reference.segment_rows[key]
+        fps = self.reference.segment_fps[row]
+        if max(times) > self.reference.segments.frames[row] / fps:
+            timed = self.sheet.source.hints.with_times(self.reference)
+            if (start_s := timed.segments.start_s[timed.segment_rows[key]]) <= min(times):
+                return start_s, fps
+        return 0, fps
+
+    def warnings(self) -> Iterator[str]:
+        if self._surplus:
+            text = (
+                "the first boxes were taken where a reply gives more than there are objects "
+                f"({counted(self._surplus, 'time')})."
+            )
+            yield on_file(self.sheet.source.file, "several boxes", text, cases=self._surplus)
+
+
+_UNKNOWN_OBJECTS = 1000
+"""Numbers from here are for objects that the reference lacks, so that they pair with none."""
+
+
+def _text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else "" if cell is None or cell != cell else str(cell)
+
+
+def _class_in(words: Vocabulary, label: str) -> str | None:
+    plain = fold(label).strip(".")
+    known = next((words.name_of(each) for each in (label, plain) if each in words), None)
+    return known or words.sole_class(plain) or words.sole_class(plain.removesuffix("s"))
+
+
+def _with_phrase(wanted: str, class_of: Any) -> Any:
+    """What was asked is known, even where no vocabulary has it."""
+    own = Vocabulary(((wanted,),))
+    return lambda label: _class_in(own, label) or class_of(label)
+
+
+def _families(sheet: Sheet) -> Any:
+    codes, names = sheet.codes("family")
+    found = objects(name and family_or_none(name) for name in names)
+    expected = f"family must be one of {', '.join(FAMILIES)}"
+    sheet.source.refuse(
+        (present(names) & ~found.astype(bool))[codes], names[codes], expected, sheet.place
+    )
+    return found[codes]
+
+
+def _in_order(order: str, xyxy: Floats, is_named: Any) -> Floats:
+    """Numbers that say what they are, written as the user says that the rest are."""
+    is_point = (xyxy[:, :2] == xyxy[:, 2:]).all(axis=1)
+    start, sides = xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]
+    if order == "yxyx":
+        return np.where(is_named[:, None], xyxy[:, [1, 0, 3, 2]], xyxy)
+    if order == "xyxy":
+        return xyxy
+    sized = np.hstack([start + sides / 2 * (order == "cxcywh"), sides])
+    return np.where((is_named | is_point)[:, None], sized, xyxy)
+
+
+def _in_pixels(
+    sheet: Sheet, rows: Ints, families: Any, xyxy: Floats, is_named: Any
+) -> tuple[Floats, Floats]:
+    """With the frame size that they then refer to."""
+    sent, source = (
+        np.stack([sheet.numbers(f"{kind}{side}")[rows] for side in ("width", "height")], axis=1)
+        for kind in ("", "source_")
+    )
+    if (reference := sheet.source.hints.reference) is not None and np.isnan(sent).any():
+        row_of = {video: row for row, video in enumerate(reference.videos.id)}
+        own = np.array([row_of.get(video, -1) for video in sheet.video_ids()[rows]])
+        sent = np.where(np.isnan(sent), take_or(reference.videos.size, own, np.nan), sent)
+        xyxy = np.where(((own < 0) & np.isnan(sent[:, 0]))[:, None], np.nan, xyxy)
+    size, result = np.where(np.isnan(source), sent, source), xyxy.copy()
+    family: Family
+    for family in set(families) - {None}:
+        own = np.flatnonzero((families == family) & present(xyxy[:, 0]))
+        if len(unsized := own[~(sent[own] > 0).all(axis=1)]):
+            cause = (
+                f"the picture's size is unknown, and a reply of the family {family.name} needs it"
+            )
+            raise sheet.source.error(cause, sheet.place(rows[unsized[0]]), "Add width and height.")
+        is_swapped = ~is_named[own, None] & (family.order == "yxyx")
+        corners = np.where(is_swapped, xyxy[own][:, [1, 0, 3, 2]], xyxy[own])
+        result[own] = (family.as_fractions(corners, sent[own]) * np.tile(size[own], 2)).round(3)
+    return result, size
+
+
+def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
+    """The key that the boxes stand under tells their coordinates, unless their family has."""
+    marks: dict[str, set[Family | None]] = defaultdict(set)
+    for text, answer, family in zip(table.texts, table.answers, families, strict=True):
+        if answer.shapes and not answer.shapes[0].is_named and (mark := _MARK.search(text)):
+            marks[mark[1] or f"<{mark[2]}>"].add(family)
+    others = {each.name for each in marks.get("box_2d", ()) if each and each.order != "yxyx"}
+    if others and not table.sheet.source.hints.told_order:
+        text = (
+            f"boxes stand under {quoted('box_2d')}, which usually means y first, and the family "
+            f'{listed(sorted(others))} has x first. Do they need `coordinates="gemini"`?'
         )
-    if several:
-        note = f"the first box was taken where a reply gives several ({counted(several, 'time')})."
-        origin = origin.noting(on_file(origin.file, "several boxes", note, cases=several))
-    origin = origin.but(replies={"read": len(replies), "without_box": len(without)})
-    if len(marks) == 1:
-        mark_text = marks.pop()
-        origin = origin.but(suggested=(mark_text, SUGGESTIONS[mark_text.replace("_2d", "2d")]))
-    return sheet.changed(np.array(rows), reply=None, **columns), origin
+        origin = origin.noting(on_file(origin.file, "key", text, changes_result=True))
+    if len(marks) != 1 or origin.families:
+        return origin
+    (key,) = marks
+    return origin.but(suggested=(key, SUGGESTIONS[key.replace("_2d", "2d")]))

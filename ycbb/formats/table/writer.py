@@ -113,9 +113,11 @@ def box_columns(dataset: Dataset) -> dict[str, Column]:
     return columns | _in_use(optional)
 
 
-def query_columns(dataset: Dataset, to_fill: tuple[str, ...] = CORNERS) -> dict[str, Column]:
-    """A row for every slot, visible or not, with blank coordinates to fill in."""
-    track, frame = dataset.slots()
+def query_columns(
+    dataset: Dataset, to_fill: tuple[str, ...] = CORNERS, slots: tuple[Ints, Ints] | None = None
+) -> dict[str, Column]:
+    """A row for every slot, visible or not, or for these, with blank coordinates to fill in."""
+    track, frame = slots or dataset.slots()
     segment, every = dataset.track_segment[track], np.arange(len(track))
     time_s = plain_numbers(times_in_video_s(dataset, segment, frame))
     context = _in_use(_context(dataset, segment) | {"time_s": (time_s, every)})

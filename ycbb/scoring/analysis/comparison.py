@@ -1,19 +1,20 @@
-"""The paired difference between two sets of predictions: B less A."""
+"""The paired difference between two sets of predictions: B minus A."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.errors import InputError
+from ycbb.core.errors import InputError, counted
+from ycbb.core.warnings import on_result
 from ycbb.scoring.analysis.intervals import (
     Interval,
+    Lead,
     VideoCounts,
-    bootstrap,
-    central_95,
     few_videos_warning,
-    paired_p_value,
+    on_random_halves,
 )
-from ycbb.scoring.evaluation import Evaluation
+from ycbb.scoring.evaluation import Evaluation, evaluate
+from ycbb.scoring.samples import Sample, in_order_of_size
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Comparison:
 
 
 def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparison:
+    a, b, notes = _on_shared_questions(a, b)
     if not np.array_equal(a.outcomes.judged, b.outcomes.judged):
         cause = (
             "the official protocol skips different segments for the two, so they cannot be paired"
@@ -44,15 +46,30 @@ def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparis
     targets = a.outcomes.targets
     counts = VideoCounts.of(a.outcomes), VideoCounts.of(b.outcomes)
     gains = VideoCounts(counts[1].hits - counts[0].hits, counts[0].boxes)
+    lead = Lead.of(on_random_halves(gains, targets.mean, resamples, seed))
     changes = {name: b.score.per_class[name] - before for name, before in a.score.per_class.items()}
     return Comparison(
         box_accuracy_a=a.score.box_accuracy,
         box_accuracy_b=b.score.box_accuracy,
         difference=b.score.box_accuracy - a.score.box_accuracy,
-        interval=central_95(bootstrap(gains, targets, resamples, seed)[0]),
-        p_value=paired_p_value(*counts, targets, resamples, seed),
+        interval=lead.interval,
+        p_value=lead.p_value,
         per_class=dict(sorted(changes.items(), key=lambda item: -item[1])),
         signature=" against ".join(dict.fromkeys((a.score.signature, b.score.signature))),
-        warnings=few_videos_warning(gains),
+        warnings=[*notes, *few_videos_warning(gains)],
         figure=targets.protocol.hit.figure,
     )
+
+
+def _on_shared_questions(a: Evaluation, b: Evaluation) -> tuple[Evaluation, Evaluation, list[str]]:
+    if not (samples := in_order_of_size(Sample.parse(e.outcomes.targets.sample) for e in (a, b))):
+        return a, b, []
+    a, b = (
+        evaluate(each.outcomes.targets.whole, each.written, each.reading, within=samples[0])
+        for each in (a, b)
+    )
+    text = (
+        f"Both figures are estimates from the {counted(samples[0].size, 'question')} that both "
+        "runs drew. The interval allows for that sample, and for the choice of videos."
+    )
+    return a, b, [on_result("sample", text)]

@@ -4,17 +4,19 @@ Boxes of one video rise and fall together, so whole videos are resampled. Outcom
 reduced to counts by video and class, and a resample is then one matrix product.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from msgspec import Struct
 
-from ycbb.core.arrays import Floats
+from ycbb.core.arrays import Bools, Floats, ratio
 from ycbb.core.errors import InputError
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
-FEW_VIDEOS = 30
+Averaging = Callable[[Floats, Floats], Floats]
+LEVEL, FEW_VIDEOS = 0.05, 30
 _CELLS_AT_ONCE = 500_000
 _MOST_CELLS = 200_000_000
 
@@ -32,17 +34,19 @@ class VideoCounts(Struct, frozen=True, eq=False):
 
     @classmethod
     def of(cls, outcomes: Outcomes) -> "VideoCounts":
-        targets = outcomes.targets
+        return cls.counting(outcomes.targets, outcomes.hit, outcomes.judged)
+
+    @classmethod
+    def counting(cls, targets: Targets, hit: Floats, judged: Bools) -> "VideoCounts":
+        """A hit may be a share, as over several runs."""
         shape = len(targets.reference.videos), len(targets.class_names)
         if shape[0] * shape[1] > _MOST_CELLS:
             cause = f"{shape[0]:,} videos by {shape[1]:,} classes is too many to resample"
             raise InputError(cause, remedy="Score one split at a time.")
         cell = targets.video * shape[1] + targets.class_
         hits, boxes = (
-            np.bincount(cell[marked], minlength=shape[0] * shape[1])
-            .reshape(shape)
-            .astype(np.float32)
-            for marked in (outcomes.hit, outcomes.judged)
+            np.bincount(cell, marked, shape[0] * shape[1]).reshape(shape).astype(np.float32)
+            for marked in (hit, judged)
         )
         used = boxes.any(axis=1)
         return cls(hits[used], boxes[used])
@@ -69,8 +73,8 @@ def bootstrap(
             np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float32)
         )
         hits, boxes = weights @ counts.hits, weights @ counts.boxes
-        macro.append(targets.protocol.mean(hits, boxes))
-        micro.append(hits.sum(axis=1, dtype=float) / boxes.sum(axis=1, dtype=float))
+        macro.append(targets.mean(hits, boxes))
+        micro.append(targets.micro(hits, boxes))
     return np.concatenate(macro), np.concatenate(micro)
 
 
@@ -78,18 +82,45 @@ def central_95(samples: Floats) -> Interval:
     return Interval(*np.quantile(samples, (0.025, 0.975)).tolist())
 
 
-def paired_p_value(
-    a: VideoCounts, b: VideoCounts, targets: Targets, resamples: int, seed: int
-) -> float:
-    """Two-sided, for macro accuracy, by exchanging the two systems' results on random videos."""
-    shares = targets.protocol.mean(
-        (b.hits - a.hits).astype(float), a.boxes.sum(axis=0, dtype=float)
-    )
-    rng, extreme = np.random.default_rng(seed), 0
+def on_random_halves(counts: VideoCounts, mean: Averaging, resamples: int, seed: int) -> Floats:
+    """The accuracy on each of many random halves of the videos, or NaN for one that is empty.
+
+    Each box keeps the weight that it has in the whole. One seed draws the same halves for any
+    counts, so two methods' values can be subtracted.
+    """
+    total = counts.boxes.sum(axis=0, dtype=float)
+    shares = np.stack([mean(each.astype(float), total) for each in (counts.hits, counts.boxes)], 1)
+    rng, found = np.random.RandomState(seed), []
     for size in _blocks(resamples, len(shares)):
-        signs = rng.integers(2, size=(size, len(shares)), dtype=np.int8) * 2 - 1
-        extreme += int((np.abs(signs @ shares) >= abs(shares.sum()) - 1e-12).sum())
-    return (extreme + 1) / (resamples + 1)
+        hits, weight = (rng.randint(2, size=(size, len(shares)), dtype=np.int8) @ shares).T
+        found.append(ratio(hits * shares[:, 1].sum(), weight))
+    return np.concatenate(found)
+
+
+class Lead(Struct, frozen=True):
+    """Is one method's lead over another real? Every command and leaderboard asks this one test.
+
+    It exchanges the two methods' results on random videos. The interval has the differences that
+    the test would not reject, so it excludes zero exactly when p is under the level.
+    """
+
+    interval: Interval
+    p_value: float
+
+    @classmethod
+    def of(cls, gaps: Floats) -> "Lead":
+        """From the differences `on_random_halves`."""
+        known = np.sort(np.round(gaps[~np.isnan(gaps)], 12))
+        # The videos as they are, like each empty half, speak for neither side.
+        ties, total = len(gaps) - len(known) + 1, len(gaps) + 1
+        p_value = min(2 * (ties + int(min((known <= 0).sum(), (known >= 0).sum()))) / total, 1.0)
+        if (spare := math.ceil(LEVEL / 2 * total - 1e-9) - ties - 1) < 0:
+            return cls(Interval(-1.0, 1.0) if known.any() else Interval(0.0, 0.0), p_value)
+        return cls(Interval(float(known[spare]), float(known[-1 - spare])), p_value)
+
+    @property
+    def is_real(self) -> bool:
+        return self.p_value < LEVEL
 
 
 def few_videos_warning(counts: VideoCounts) -> list[str]:

@@ -24,11 +24,11 @@ def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
     targets = outcomes.targets
     missed = outcomes.judged & ~outcomes.hit
     drawn = np.flatnonzero(missed & outcomes.covered)
-    frames = frame_keys(targets.segment, targets.frame)
-    row, neighbour = join(frames[drawn], frames)
+    whole, frames = targets.whole, frame_keys(targets.segment, targets.frame)
+    row, neighbour = join(frames[drawn], frame_keys(whole.segment, whole.frame))
     rule = targets.protocol.hit
     predicted = rule.predicted(outcomes.predicted[drawn[row]], targets.size[drawn[row]])
-    overlap = rule.overlap(targets.compared[neighbour], predicted)
+    overlap = rule.overlap(whole.compared[neighbour], predicted)
     other = np.zeros(len(targets), bool)
     other[drawn[row[rule.passes(overlap)]]] = True
     rest = missed & outcomes.covered & ~other

@@ -69,7 +69,7 @@ def comparable_rows(targets: Targets) -> list[dict[str, Any]]:
     if targets.protocol.name not in ("standard", *_VALIDATION_DIGESTS):
         return []
     protocol = next(
-        (k for k, known in _VALIDATION_DIGESTS.items() if targets.digest in known), None
+        (k for k, known in _VALIDATION_DIGESTS.items() if targets.whole.digest in known), None
     )
     is_usual = targets.protocol.hit.threshold == 0.5 and (
         targets.vocabulary.signature == load_vocabulary().signature

@@ -6,17 +6,29 @@ from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from ycbb.core.arrays import Bools
-from ycbb.core.errors import InputError, quoted
+from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.errors import InputError, counted, quoted
+from ycbb.core.warnings import kind_of
+from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis import intervals
-from ycbb.scoring.analysis.intervals import Interval, VideoCounts
-from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold
+from ycbb.scoring.analysis.intervals import LEVEL, Interval, Lead, VideoCounts
+from ycbb.scoring.analysis.metrics import KEYS, Metric
 from ycbb.scoring.analysis.slices import slices
 from ycbb.scoring.evaluation import Evaluation
+from ycbb.scoring.outcomes import unanswered
+from ycbb.scoring.samples import Sample, in_order_of_size, sampled
 from ycbb.scoring.targets import Targets
 
-LEVEL = 0.05
+_PLAIN = (*KEYS, "coverage")
+_DOUBTS = {
+    "_on_overlap": "coordinates look wrong",
+    "_on_range": "coordinates look wrong",
+    "on_rate": "frame rate looks wrong",
+    "points": "gives points",
+}
+"""By the kind of warning."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,8 @@ class Method:
     runs: int
     box_accuracy: Spread
     micro_box_accuracy: Spread
+    query_accuracy: Spread
+    micro_query_accuracy: Spread
     pointing_accuracy: Spread
     micro_pointing_accuracy: Spread
     coverage: Spread
@@ -47,17 +61,29 @@ class Method:
     files: list[str]
     scores: list[float]
     figure: str
-    """What the protocol calls `box_accuracy`, by which methods are ranked."""
+    metric: str
+    """The field by which methods are ranked. `scores`, `interval` and the gap are of that one."""
+    sample: int | None
+    """Where its figures are estimates, the questions of its smallest sample."""
+    notes: list[str]
+    """What a reader of the row must know."""
     is_best: bool = False
     gap: float = 0
     p_value: float | None = None
     """Of its gap to the best, after Holm's correction."""
+    p_value_alone: float | None = None
+    """Before it, as `compare` gives it."""
     is_significant: bool = False
+
+    @property
+    def score(self) -> Spread:
+        found: Spread = getattr(self, self.metric)
+        return found
 
 
 @dataclass
 class Ranking:
-    """Each run is reduced to counts as it comes, so that memory does not grow with the runs."""
+    """Each run is added to its method's hits as it comes, so memory does not grow with the runs."""
 
     targets: Targets
     thresholds: Sequence[float]
@@ -65,33 +91,49 @@ class Ranking:
     training_phrases: Collection[str]
     resamples: int
     seed: int
+    metric: Metric
     _methods: list[Method] = field(default_factory=list)
-    _counts: list[VideoCounts] = field(default_factory=list)
-    _judged: Bools | None = None
+    _hits: list[Floats] = field(default_factory=list)
+    """For each method and target, the share of its runs that succeed."""
+    _samples: list[Sample | None] = field(default_factory=list)
+    _skipped: Bools | None = None
+    _is_trial: Bools | None = None
 
     def add(self, name: str, runs: Iterable[Evaluation]) -> None:
         figures: dict[tuple[str, ...], list[float]] = {}
-        hits, files, signatures, counts = np.zeros((), np.float32), [], [], None
+        hits, files, signatures = np.zeros(len(self.targets), np.float32), [], []
+        samples, doubts, lacking = [], [], 0.0
         for run in runs:
-            self._check_pairable(name, run.outcomes.judged)
+            own = run.outcomes.targets
+            place = np.searchsorted(self.targets.rows, own.rows)
+            hit, is_trial = self.metric.trials(run.outcomes)
+            self._note_trials(name, place, run.outcomes.judged, is_trial)
+            hits[place] += hit
             for key, value in self._figures(run).items():
                 figures.setdefault(key, []).append(value)
-            counts = VideoCounts.of(run.outcomes)
+            samples.append(Sample.parse(own.sample))
             signatures.append(run.score.signature)
-            hits = hits + counts.hits
             files.append(run.pairing.predictions.origin.file or "")
+            doubts += [_DOUBTS[k] for k in map(kind_of, run.score.warnings) if k in _DOUBTS]
+            lacking = max(lacking, float(unanswered(run.outcomes, run.pairing).mean()))
             del run
-        if counts is None:
+        if not files:
             raise InputError(f"the method {quoted(name)} has no run")
-        self._counts.append(VideoCounts(hits / len(files), counts.boxes))
-        samples = intervals.bootstrap(self._counts[-1], self.targets, self.resamples, self.seed)[0]
+        in_order_of_size([*self._samples, *samples])
+        sample = next(iter(in_order_of_size(samples)), None)
+        self._hits.append(hits / len(files))
+        self._samples.append(sample)
+        targets, counts = self._counts(self._hits[-1], sample)
+        resampled = intervals.bootstrap(counts, targets, self.resamples, self.seed)
         spread = {key: Spread.of(values) for key, values in figures.items()}
         plain: dict[str, Any] = {key: spread[(key,)] for key in _PLAIN}
+        notes = [f"estimate from {counted(sample.size, 'question')}"] if sample else []
+        notes += [f"incomplete: {max(lacking, 0.001):.1%} unanswered"] * bool(lacking)
         self._methods.append(
             Method(
                 name,
                 len(files),
-                interval=intervals.central_95(samples),
+                interval=intervals.central_95(resampled[self.metric.is_micro]),
                 by_iou={key[1]: each for key, each in spread.items() if len(key) == 2},
                 slices={
                     by: {key[2]: each for key, each in spread.items() if key[:2] == ("by", by)}
@@ -99,65 +141,78 @@ class Ranking:
                 },
                 signature=max(signatures, key=len),  # What one run was given bears on the mean.
                 files=files,
-                scores=figures[("box_accuracy",)],
-                figure=self.targets.protocol.hit.figure,
+                scores=figures[(self.metric.key,)],
+                figure=self.metric.figure(self.targets),
+                metric=self.metric.key,
+                sample=sample.size if sample else None,
+                notes=[*notes, *dict.fromkeys(doubts)],
                 **plain,
             )
         )
 
-    def _check_pairable(self, name: str, judged: Bools) -> None:
-        self._judged = judged if self._judged is None else self._judged
-        if not np.array_equal(judged, self._judged):
+    def _note_trials(self, name: str, place: Ints, judged: Bools, is_trial: Bools) -> None:
+        skipped = np.isin(np.arange(len(self.targets)), place[~judged])
+        if self._skipped is None or self._is_trial is None:
+            self._skipped, self._is_trial = skipped, np.zeros(len(skipped), bool)
+        if not np.array_equal(skipped, self._skipped):
             cause = f"this protocol skips other segments for {quoted(name)} than for the first run"
             raise InputError(cause, remedy='Use `protocol="standard"`, which counts them all.')
+        self._is_trial[place] |= is_trial
+
+    def _counts(self, hits: Floats, sample: Sample | None) -> tuple[Targets, VideoCounts]:
+        assert self._is_trial is not None
+        targets = sampled(self.targets, sample)
+        place = np.searchsorted(self.targets.rows, targets.rows)
+        return targets, VideoCounts.counting(targets, hits[place], self._is_trial[place])
 
     def _figures(self, run: Evaluation) -> dict[tuple[str, ...], float]:
-        outcomes = run.outcomes
         figures: dict[tuple[str, ...], float] = {(key,): getattr(run.score, key) for key in _PLAIN}
-        for threshold, accuracy in accuracy_by_threshold(outcomes, self.thresholds).items():
-            figures["iou", threshold] = accuracy
+        outcomes, metric = run.outcomes, self.metric
+        for rule in outcomes.targets.protocol.hit.at_each(self.thresholds):
+            at_rule = structs.replace(outcomes, hit=rule.passes(outcomes.iou) & outcomes.covered)
+            counts = (per_class_count(outcomes.targets, each) for each in metric.trials(at_rule))
+            figures["iou", f"{rule.threshold:g}"] = float(metric.mean(outcomes.targets)(*counts))
+        hit, is_trial = metric.trials(outcomes)
         for by in self.by:
-            for part in slices(outcomes, by, self.training_phrases):
-                figures["by", by, part.name] = part.box_accuracy
+            own = structs.replace(outcomes, hit=hit, judged=is_trial)
+            for part in slices(own, by, self.training_phrases):
+                value = part.micro_box_accuracy if metric.is_micro else part.box_accuracy
+                figures["by", by, part.name] = value
         return figures
 
     @property
     def is_whole(self) -> bool:
-        return self._judged is not None and bool(self._judged.all())
+        return self._skipped is not None and not self._skipped.any()
 
     @property
     def warnings(self) -> list[str]:
-        return intervals.few_videos_warning(self._counts[0])
+        return intervals.few_videos_warning(self._counts(self._hits[0], self._samples[0])[1])
+
+    def _gap(self, method: int, best: int) -> tuple[float, Lead]:
+        """On the questions that both drew."""
+        shared = next(iter(in_order_of_size(self._samples[k] for k in (method, best))), None)
+        targets, gains = self._counts(self._hits[method] - self._hits[best], shared)
+        mean, scores = self.metric.mean(targets), [each.score.mean for each in self._methods]
+        gap = mean(gains.hits.sum(axis=0, dtype=float), gains.boxes.sum(axis=0, dtype=float))
+        lead = Lead.of(intervals.on_random_halves(gains, mean, self.resamples, self.seed))
+        return float(gap) if shared else scores[method] - scores[best], lead
 
     def methods(self) -> list[Method]:
         """In the order that they were added."""
-        means = np.array([each.box_accuracy.mean for each in self._methods])
+        means = np.array([each.score.mean for each in self._methods])
         best = int(np.argmax(means))
-        others = [k for k in range(len(means)) if k != best]
-        draws = self.targets, self.resamples, self.seed
-        raw = [
-            intervals.paired_p_value(self._counts[k], self._counts[best], *draws) for k in others
-        ]
-        p_values = dict(zip(others, holm(raw), strict=True))
-        return [
-            replace(
-                each,
-                is_best=bool(means[k] == means[best]),
-                gap=float(means[k] - means[best]),
-                p_value=p_values.get(k),
-                is_significant=p_values.get(k, 1) < LEVEL,
+        gaps = {k: self._gap(k, best) for k in range(len(means)) if k != best}
+        found = [replace(m, is_best=bool(m.score.mean == means[best])) for m in self._methods]
+        for k, p_value in zip(gaps, holm([lead.p_value for _, lead in gaps.values()]), strict=True):
+            gap, lead = gaps[k]
+            found[k] = replace(
+                found[k],
+                gap=gap,
+                p_value=p_value,
+                p_value_alone=lead.p_value,
+                is_significant=p_value < LEVEL,
             )
-            for k, each in enumerate(self._methods)
-        ]
-
-
-_PLAIN = (
-    "box_accuracy",
-    "micro_box_accuracy",
-    "pointing_accuracy",
-    "micro_pointing_accuracy",
-    "coverage",
-)
+        return found
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -29,7 +29,8 @@ class Request(Struct, frozen=True):
     def in_full(self, evaluation: Evaluation, resamples: int) -> "Request":
         """All that a report shows."""
         by, ap = [*self.by, *_REPORT_SLICES], has_scores(evaluation.pairing.predictions)
-        ap &= evaluation.outcomes.targets.protocol.hit.has_overlap
+        targets = evaluation.outcomes.targets
+        ap &= targets.protocol.hit.has_overlap and not targets.sample
         return structs.replace(self, resamples=resamples, by=by, misses=True, ap=ap)
 
 
@@ -58,6 +59,8 @@ def analyse(
         parts["misses"] = list(map(asdict, miss_kinds(outcomes)))
         if curve := accuracy_by_threshold(outcomes):
             parts["by_iou"] = curve
+    if request.ap and outcomes.targets.sample:
+        raise InputError("AP needs every box, and this is a sample", remedy="Leave out `ap=True`.")
     if request.ap and "average_precision" not in parts:
         if not outcomes.targets.protocol.hit.has_overlap:
             cause = "AP needs overlaps, and this protocol has none"

@@ -110,12 +110,15 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
     target, part = target[judged], part[judged]
     cell, first = group_rows(part, targets.class_[target])
     hits, boxes = np.bincount(cell, outcomes.hit[target]), np.bincount(cell)
-    classes, total, hit, shares = (
-        np.bincount(part[first], v) for v in (None, boxes, hits, hits / boxes)
+    weight = np.broadcast_to(targets.class_weight, len(targets.class_names))
+    weight = weight[targets.class_[target[first]]]
+    classes, count, total, hit, shares = (
+        np.bincount(part[first], v)
+        for v in (None, boxes, boxes * weight, hits * weight, hits / boxes)
     )
     if targets.protocol.mean.is_pooled:
         shares, classes = hit, total
     return [
-        Slice(names[k], int(total[k]), float(shares[k] / classes[k]), float(hit[k] / total[k]))
+        Slice(names[k], int(count[k]), float(shares[k] / classes[k]), float(hit[k] / total[k]))
         for k in np.flatnonzero(total)
     ]

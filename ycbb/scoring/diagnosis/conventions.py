@@ -193,7 +193,7 @@ def describe(found: Coordinates, given: Coordinates) -> str:
     }
     words = []
     if str(found) != str(given):
-        if found.extent:
+        if isinstance(found.extent, tuple):
             width, height = found.extent
             words.append(ranges.get(found.extent, f"made for a {width} x {height} frame"))
         if found.order in orders:

@@ -25,7 +25,11 @@ def order_warning(evaluation: Evaluation) -> list[str]:
     has_miss = np.bincount(target_group, outcomes.judged & ~outcomes.hit, len(sizes)) > 0
     is_open = has_miss & (sizes > 1)
     rows = np.flatnonzero(is_open[target_group] & outcomes.judged)
-    if not rule.minds_order or not 0 < sizes[target_group[rows]].sum() <= _MOST_PAIRS:
+    if (
+        targets.sample
+        or not rule.minds_order
+        or not 0 < sizes[target_group[rows]].sum() <= _MOST_PAIRS
+    ):
         return []
 
     # Each box meets the prediction of every object of its group.
@@ -51,7 +55,7 @@ def order_warning(evaluation: Evaluation) -> list[str]:
     gain = (gain - np.bincount(target_group, outcomes.hit, len(sizes))).clip(0)
     by_class = np.bincount(targets.track_class[first], gain, len(targets.class_names))
     by_class += per_class_count(targets, outcomes.hit)
-    best = float(targets.protocol.mean(by_class, per_class_count(targets, outcomes.judged)))
+    best = float(targets.mean(by_class, per_class_count(targets, outcomes.judged)))
     if best - evaluation.score.box_accuracy <= _LEAST_GAIN:
         return []
     text = (

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ycbb.core import reply_log
 from ycbb.core.arrays import Floats
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import counted, listed
+from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import is_finite
 from ycbb.core.scaling import sizes_in
 from ycbb.core.warnings import on_result
+from ycbb.scoring.evaluation import scored_replies
 from ycbb.scoring.outcomes import without_blanks
-from ycbb.scoring.pairing import Pairing, nameless
+from ycbb.scoring.pairing import Pairing, Slots, nameless
 from ycbb.scoring.protocols.standard import STANDARD, Protocol
+from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.reading.rates import likely_rate
+from ycbb.scoring.samples import ASKED, Sample, stated
 
 Advice = tuple[str, Reading] | None
 """What was seen, and the convention that allows for it."""
@@ -46,10 +50,40 @@ def on_gaps(pairing: Pairing, given: Reading) -> Advice:
     boxes = np.diff(predictions.track_boxes)[track]
     wanted = wanted - abs(given.coordinates.frame_offset)
     sparse = (boxes > 0) & (np.maximum(boxes, predictions.tracks.length[track]) < wanted)
-    if given.fill or not sparse.any():
+    if given.fill or not sparse.any() or _has_meant_gaps(predictions):
         return None
     seen = f"The predictions skip frames of {counted(sparse.sum(), 'object')}"
     return seen, given.but(fill=True)
+
+
+def _has_meant_gaps(predictions: Dataset) -> bool:
+    """Frames that were not asked about, or whose reply has no box, are not to be interpolated."""
+    is_part = Sample.of(predictions) or stated(predictions, ASKED)
+    return bool(is_part) or any(each.text is not None for each in predictions.origin.replies)
+
+
+def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator[str]:
+    """The reader's warnings, and whether the named coordinates go against what the file says."""
+    origin, told = predictions.origin, reading.coordinates
+    yield from reply_log.without_warnings_about_replies(origin.warnings)
+    if origin.replies:
+        yield from reply_log.warnings_about(
+            scored_replies(predictions, slots, reading), origin.file
+        )
+    if not reading.is_told:
+        return
+    own = [(f"the family {name}", name) for name in origin.families]
+    own += [(f"the key {quoted(key)}", usual) for key, usual in filter(None, [origin.suggested])]
+    for source, usual in own:
+        meant = Coordinates.parse(usual)
+        # Qwen's key stands for pixels in one generation, and for thousandths in the next.
+        may_differ = "bbox" in source.lower()
+        if told.order != meant.order or not (may_differ or told.range == meant.range):
+            text = (
+                f'`coordinates="{str(told) or "pixels"}"` contradicts {source} of these '
+                f'predictions, which usually means `coordinates="{usual}"`.'
+            )
+            yield on_result("key", text)
 
 
 def are_points(predictions: Dataset) -> bool:
@@ -73,6 +107,9 @@ def protocol_warnings(protocol: Protocol, reference: Dataset, written: Dataset) 
     if are_points(written):
         text = 'The predictions are points, which overlap no box. Use `protocol="pointing"`.'
         yield on_result("points", text)
+    elif points := sum(each.kind == reply_log.POINTS for each in written.origin.replies):
+        text = f"Points, which {points:,} of the replies give, overlap no box and count as misses."
+        yield on_result("points", f'{text} `protocol="pointing"` judges them too.')
     elif written.origin.numbers_objects and nameless(written).any():
         yield on_result(
             "nameless rows",

@@ -13,7 +13,7 @@ from ycbb.scoring.diagnosis import conventions, signs
 from ycbb.scoring.evaluation import Evaluation, in_effect
 from ycbb.scoring.outcomes import judge_predictions
 from ycbb.scoring.pairing import Pairing
-from ycbb.scoring.reading.coordinates import Coordinates, stated_scales
+from ycbb.scoring.reading.coordinates import Coordinates, as_written, stated_scales
 from ycbb.scoring.reading.options import Reading
 
 _MOST_OUTSIDE = 0.1
@@ -23,6 +23,11 @@ class Trials:
     def __init__(self, evaluation: Evaluation) -> None:
         self.targets, self.written = evaluation.outcomes.targets, evaluation.written
         self.given, self.accuracy = evaluation.reading, evaluation.score.box_accuracy
+        self._has_own_numbers = self.given.is_told or not self.written.origin.families
+        if not self._has_own_numbers and (raw := as_written(self.written)):
+            offset, self._has_own_numbers = self.given.coordinates.frame_offset, True
+            self.written = raw[0]
+            self.given = self.given.but(coordinates=replace(raw[1], frame_offset=offset))
         self.states_other_size = stated_scales(self.written, self.targets.reference) is not None
         self._pairings = {self.given: evaluation.pairing}
 
@@ -50,6 +55,8 @@ class Trials:
         best, so_far = self.given, self.accuracy
         by_fit = self._on_overlap if self.targets.protocol.hit.has_overlap else self._on_range
         for adviser in (signs.on_rate, signs.on_scores, by_fit, signs.on_gaps):
+            if adviser is by_fit and not self._has_own_numbers:
+                continue
             if not (advised := adviser(self.pairing(best), best)):
                 continue
             seen, tried = advised
@@ -82,8 +89,8 @@ class Trials:
         return seen, self._plain(given.but(coordinates=found))
 
     def _on_overlap(self, _: Pairing, given: Reading) -> signs.Advice:
-        as_written = Coordinates(frame_offset=given.coordinates.frame_offset, is_literal=True)
-        written = self.pairing(given.but(coordinates=as_written))
+        literal = Coordinates(frame_offset=given.coordinates.frame_offset, is_literal=True)
+        written = self.pairing(given.but(coordinates=literal))
         found = conventions.likely_convention(self.targets, written, given.geometry)
         if given.fps != 1:  # A second is many of their frames.
             found = replace(found, frame_offset=given.coordinates.frame_offset)
@@ -94,7 +101,7 @@ class Trials:
         predictions, reference = pairing.predictions, self.targets.reference
         drawn = predictions.visible & (predictions.boxes.xyxy != -1).any(axis=1)
         xyxy = predictions.boxes.xyxy[drawn]
-        if given.is_told or not len(xyxy) or not xyxy.any():
+        if given.is_told or given.geometry.extent or not len(xyxy) or not xyxy.any():
             return None
         size = take_or(reference.segment_size, pairing.segment[predictions.boxes.track], np.nan)
         is_outside = ((xyxy[:, :2] + xyxy[:, 2:]) / 2 > size[drawn]).any(axis=1)
@@ -116,6 +123,5 @@ class Trials:
             yield on_result("key", f'The key {quoted(key)} also suggests `coordinates="{usual}"`.')
         elif best.coordinates == self.given.coordinates:
             outcome = self._outcome(tried, self._accuracy(tried))
-            yield on_result(
-                "key", f'{seen}. {outcome} `coordinates="pixels"` confirms them as they are.'
-            )
+            way_out = ' `coordinates="pixels"` confirms them as they are.' * ("bbox" in key.lower())
+            yield on_result("key", f"{seen}. {outcome}{way_out}")

@@ -18,10 +18,11 @@ from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.diagnosis import namesakes, signs
 from ycbb.scoring.diagnosis.trials import Trials
 from ycbb.scoring.evaluation import Evaluation
-from ycbb.scoring.outcomes import Outcomes, judge_predictions
+from ycbb.scoring.outcomes import Outcomes, judge_predictions, unanswered
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols.official import ByPosition, read_by_script, script_crash
 from ycbb.scoring.protocols.standard import STANDARD
+from ycbb.scoring.targets import Targets
 
 
 def diagnosed(evaluation: Evaluation) -> Evaluation:
@@ -32,13 +33,16 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     if trial.uses_stated_size:
         announce("boxes are scaled from the frame size that they state to the reference's")
     warnings = list(signs.protocol_warnings(protocol, reference, evaluation.written))
-    warnings += [*reference.notices, *pairing.predictions.notices]
+    warnings += [
+        *reference.notices,
+        *signs.of_reading(pairing.predictions, targets, evaluation.reading),
+    ]
     if not (protocol.hit.has_overlap and signs.are_points(evaluation.written)):
         warnings += trial.warnings()
     warnings += [*protocol.pairing.warnings(pairing), *namesakes.order_warning(evaluation)]
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
-    if protocol == STANDARD:
+    if protocol == STANDARD and not targets.sample:
         official, difference = _official_view(outcomes, trial, score)
         warnings += difference
     score = replace(score, official_box_accuracy=official, warnings=tuple(joined(warnings)))
@@ -73,18 +77,21 @@ def refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
 def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
     targets, predictions = outcomes.targets, pairing.predictions
     reference = targets.reference
-    if len(missed := np.flatnonzero(~outcomes.covered & outcomes.judged)):
+    # A reply that says "absent" has a warning of its own.
+    lacking = unanswered(outcomes, pairing) if predictions.origin.replies else ~outcomes.covered
+    if len(missed := np.flatnonzero(lacking & outcomes.judged)):
         yield on_result(
             "no prediction",
             f"No prediction for {len(missed):,} of {counted(len(targets), 'counted box')}, which "
-            f"count as misses. The first is {reference.box_place(targets.rows[missed[0]])}.",
+            f"count as misses. The first is {reference.box_place(targets.rows[missed[0]])}."
+            + _absent_videos(targets, predictions),
         )
     if skipped := int((~outcomes.judged).sum()):
         yield on_result(
             "skipped",
             f"This protocol skips {counted(skipped, 'counted box')} in segments that the "
             "predictions lack, so the score is not the whole split's. "
-            '`protocol="standard"` counts them as misses.',
+            '`protocol="standard"` counts them as misses.' + _absent_videos(targets, predictions),
         )
     if len(missed) or skipped:
         if len(unknown := np.flatnonzero(pairing.segment < 0)):
@@ -115,6 +122,16 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
         )
     if broken := int((~is_finite(targets.xyxy)).sum()):
         yield f"The reference has NaN in {counted(broken, 'counted box')}, which nothing can hit."
+
+
+def _absent_videos(targets: Targets, predictions: Dataset) -> str:
+    wanted, given = (
+        targets.reference.videos.id[np.unique(targets.video)],
+        set(predictions.videos.id),
+    )
+    absent = [video for video in wanted if video not in given]
+    share = f"{len(absent):,} of {counted(len(wanted), 'video')}"
+    return f" The predictions lack {share}: {listed(absent)}." * bool(absent)
 
 
 def _quirks(outcomes: Outcomes, score: Accuracy) -> Iterator[str]:

@@ -17,7 +17,7 @@ from ycbb.scoring.pairing import Pairing, Slots, nameless
 from ycbb.scoring.protocols.standard import (
     ByClass,
     Hit,
-    Mean,
+    PooledMean,
     Protocol,
     unflagged_and_drawn,
 )
@@ -162,19 +162,6 @@ class PointHit(Hit):
     @property
     def words(self) -> str:
         return "A point hits if it lies in the true box."
-
-
-class PooledMean(Mean):
-    """Over all trials, whatever their class: the micro average."""
-
-    is_pooled, words = True, "over all of them together"
-
-    def __call__(self, hits: Floats, trials: Floats) -> Floats:
-        total = np.maximum(trials.sum(axis=-1, dtype=float), 1)
-        return np.asarray(hits.sum(axis=-1, dtype=float) / total)
-
-    def signature(self, classes: int) -> str:
-        return "mean:micro"
 
 
 POINTING = Protocol("pointing", unflagged_and_drawn, ByMoment(), PointHit(), PooledMean())

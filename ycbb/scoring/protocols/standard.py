@@ -160,6 +160,19 @@ class Mean:
         return ""
 
 
+class PooledMean(Mean):
+    """Over all trials, whatever their class: the micro average."""
+
+    is_pooled, words = True, "over all of them together"
+
+    def __call__(self, hits: Floats, trials: Floats) -> Floats:
+        total = np.maximum(trials.sum(axis=-1, dtype=float), 1)
+        return np.asarray(hits.sum(axis=-1, dtype=float) / total)
+
+    def signature(self, classes: int) -> str:
+        return "mean:micro"
+
+
 class Protocol(Struct, frozen=True):
     name: str
     counting: Callable[[Dataset], Bools]

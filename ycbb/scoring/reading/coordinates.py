@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ycbb.chat.families import FAMILIES, family_or_none
 from ycbb.core.arrays import Floats, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
@@ -26,8 +27,8 @@ _RANGES = {
 
 class Coordinates(Struct, frozen=True):
     order: str = "xyxy"
-    extent: tuple[int, int] | None = None
-    """The width and height that the whole frame has in the predictions' units."""
+    extent: tuple[int, int] | str | None = None
+    """The whole frame's width and height in the predictions' units, or a model family's name."""
     frame_offset: int = 0
     """Added to each predicted frame number."""
     is_literal: bool = False
@@ -35,7 +36,7 @@ class Coordinates(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str | None, frame_offset: int = 0) -> "Coordinates":
-        orders, extents = [], list[tuple[int, int] | None]()
+        orders, extents = [], list[tuple[int, int] | str | None]()
         for word in filter(None, re.split(r"[,+\s]+", (text or "").lower())):
             if word in ORDERS:
                 orders.append(word)
@@ -43,20 +44,32 @@ class Coordinates(Struct, frozen=True):
                 extents.append(_RANGES[word])
             elif size := re.fullmatch("([1-9][0-9]{0,5})[x×]([1-9][0-9]{0,5})", word):
                 extents.append((int(size[1]), int(size[2])))
+            elif family := family_or_none(word):
+                extents.append(family.name)
             else:
                 orders += [word, word]
         if len(orders) > 1 or len(extents) > 1:
             raise InputError(
                 f"cannot read the coordinates {quoted(text)}",
                 remedy=f"Give an order ({', '.join(ORDERS)}), a range (normalised, 0-1000, or a "
-                "size such as 224x224), or one of each with a comma between.",
+                "size such as 224x224), or one of each with a comma between. Or name a model "
+                f"family: {', '.join(FAMILIES)}.",
             )
         if abs(frame_offset) > MAX_FRAME:
             raise InputError(f"the frame offset is past the limit of {MAX_FRAME:,}")
-        order, extent = orders[0] if orders else "xyxy", extents[0] if extents else None
-        return cls(order, extent, frame_offset, extents == [None])
+        extent = extents[0] if extents else None
+        usual = FAMILIES[extent].order if isinstance(extent, str) else "xyxy"
+        return cls(orders[0] if orders else usual, extent, frame_offset, extents == [None])
+
+    @property
+    def range(self) -> tuple[int, int] | str | None:
+        """The extent, in numbers where a family's is fixed."""
+        side = FAMILIES[self.extent].extent if isinstance(self.extent, str) else None
+        return (side, side) if side else self.extent
 
     def __str__(self) -> str:
+        if isinstance(self.extent, str):
+            return self.extent + f",{self.order}" * (self.order != FAMILIES[self.extent].order)
         named = next((name for name, extent in _RANGES.items() if extent == self.extent), None)
         range_ = named or "x".join(map(str, self.extent or ()))
         words = "" if range_ == "pixels" and not self.is_literal else range_, self.order
@@ -72,6 +85,9 @@ class Coordinates(Struct, frozen=True):
                 values = np.hstack(
                     [values[:, :2] - values[:, 2:] / 2, values[:, :2] + values[:, 2:] / 2]
                 )
+            if isinstance(self.extent, str):
+                sent = size if stated_scale is None else size / stated_scale
+                return scaled(FAMILIES[self.extent].as_fractions(values, sent), size)
             if self.extent:
                 return scaled(values, size / self.extent)
             return (
@@ -99,6 +115,18 @@ class Coordinates(Struct, frozen=True):
             tracks=tracks.but(length=UNLISTED) if self.frame_offset else tracks,
             boxes=boxes.take(boxes.frame >= 0),
         )
+
+
+def as_written(predictions: Dataset) -> tuple[Dataset, Coordinates] | None:
+    """Replies that were read by their family, with the model's own numbers again, if it is one."""
+    (name, *others), boxes = predictions.origin.families, predictions.boxes
+    if others or not (family := FAMILIES[name]).extent:
+        return None
+    size = predictions.segment_size[predictions.box_segment]
+    values = scaled(boxes.xyxy, family.extent / size) - family.centre
+    values = values[:, [1, 0, 3, 2]] if family.order == "yxyx" else values
+    values = np.where(predictions.in_view[:, None], values, boxes.xyxy)
+    return predictions.but(boxes=boxes.but(xyxy=values)), Coordinates.parse(name)
 
 
 def stated_scales(predictions: Dataset, reference: Dataset) -> Floats | None:

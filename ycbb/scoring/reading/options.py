@@ -27,7 +27,8 @@ class ReadingOptions(TypedDict, total=False):
     coordinates: Annotated[
         str | None,
         "How the predictions are written, if not as xyxy in the reference's pixels: xywh, yxyx or "
-        "cxcywh; normalised, 0-1000 or a size such as 224x224; or one of each, as normalised,xywh.",
+        "cxcywh; normalised, 0-1000 or a size such as 224x224; one of each, as normalised,xywh; "
+        "or a chat model's family, such as gemini.",
     ]
     frame_offset: Annotated[int, "Add this to each predicted frame number."]
     fps: Annotated[float | None, "The predictions' frame rate. Each second's middle frame is used."]

@@ -1,0 +1,1 @@
+"""Vision-language chat models: their families, their replies, and asking them."""

@@ -1,0 +1,84 @@
+"""The file that `ask` writes: a line for each reply, added as soon as it comes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from ycbb.core.errors import InputError
+from ycbb.core.files import check_target
+from ycbb.core.limits import check_version
+
+VERSION = 1
+_ANOTHER = "Name another file with `out=`."
+
+
+class _Row(msgspec.Struct):
+    video: str
+    segment: int
+    frame: int
+    label: str
+    reply: str | None
+    model: str
+    family: str
+    prompt: str
+    reply_format: int
+
+
+class ReplyFile:
+    def __init__(self, path: Path) -> None:
+        self.path, self._target = path, check_target(path)
+        self._whole_bytes: int | None = None
+        """Where a line starts that a kill left unfinished."""
+        self._lacks_line_end = False
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self._target.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self._target.with_name(f".{self._target.name[:200]}.lock"), timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            cause = "another run is writing this file"
+            raise InputError(cause, file=self.path, remedy="Wait for it to end.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each with its place. They are read one at a time, since there may be many."""
+        with suppress(FileNotFoundError), self._target.open("rb") as file:
+            for number, line in enumerate(file, start=1):
+                self._lacks_line_end = not line.endswith(b"\n")
+                if not line.strip():
+                    continue
+                try:
+                    row = msgspec.json.decode(line)
+                    version = msgspec.convert(row, _Row).reply_format
+                except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+                    is_torn = self._lacks_line_end and not isinstance(
+                        error, msgspec.ValidationError
+                    )
+                    if is_torn and b'{"video":"'.startswith(line[:10]):
+                        self._whole_bytes, self._lacks_line_end = file.tell() - len(line), False
+                        return
+                    cause = "this is not a row that `ycbb ask` wrote"
+                    raise self.refusal(cause, f"line {number}") from None
+                check_version(version, VERSION, "file of replies", self.path)
+                yield f"line {number}", row
+
+    def refusal(self, cause: str, place: str | None = None) -> InputError:
+        return InputError(cause, file=self.path, place=place, remedy=_ANOTHER)
+
+    def add(self, row: dict[str, Any]) -> None:
+        known = {key: value for key, value in row.items() if value is not None or key == "reply"}
+        line = msgspec.json.encode(known | {"reply_format": VERSION}) + b"\n"
+        with self._target.open("ab") as file:
+            if self._whole_bytes is not None:
+                file.truncate(self._whole_bytes)
+            file.write(b"\n" * self._lacks_line_end + line)
+        self._whole_bytes, self._lacks_line_end = None, False

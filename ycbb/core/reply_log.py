@@ -1,0 +1,72 @@
+"""How each of a chat model's replies ended, and the warnings about those without a box."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ycbb.core.errors import named, quoted
+from ycbb.core.warnings import Notice, kind_of, on_file
+
+BOXES, POINTS, ABSENT = "boxes", "points", "absent"
+CUT_OFF, FAILED, UNREADABLE = "cut_off", "failed", "unreadable"
+KINDS = BOXES, POINTS, ABSENT, CUT_OFF, FAILED, UNREADABLE
+TO_ASK_AGAIN = CUT_OFF, FAILED
+_ASK_AGAIN = "They count as misses until a later row answers them; `ycbb ask` repeats just those."
+_WORDS = {
+    FAILED: ("are failed calls", _ASK_AGAIN),
+    CUT_OFF: ("were cut off before their answer", _ASK_AGAIN),
+    UNREADABLE: ("have no box that ycbb can read", "They count as misses."),
+    ABSENT: ("say that the object is absent", "That is a miss wherever it is visible."),
+}
+_MOST_SHOWN = 3
+
+
+class Reply(NamedTuple):
+    video: str
+    segment: int
+    frame: int
+    """-1 where the row does not say, as for the segment."""
+    name: str | None
+    """The class that was asked about."""
+    object: str | None
+    kind: str
+    text: str | None
+    """The start of one that has no box."""
+
+
+def standing(replies: Sequence[Reply]) -> list[int]:
+    """The rows that count. A failed or cut-off one gives way to any later or better one."""
+    if not any(each.kind in TO_ASK_AGAIN for each in replies):
+        return list(range(len(replies)))
+    answered = {each[:5] for each in replies if each.kind not in TO_ASK_AGAIN}
+    last = {each[:5]: row for row, each in enumerate(replies)}
+    return [
+        row
+        for row, each in enumerate(replies)
+        if each.kind not in TO_ASK_AGAIN or (each[:5] not in answered and last[each[:5]] == row)
+    ]
+
+
+def counts_of(replies: Sequence[Reply]) -> dict[str, int]:
+    found = Counter(each.kind for each in replies)
+    totals = {"read": len(replies), "without_box": len(replies) - found[BOXES] - found[POINTS]}
+    return totals | {kind: found[kind] for kind in KINDS}
+
+
+def warnings_about(replies: Sequence[Reply], file: str | None) -> Iterator[Notice]:
+    for kind, (what, effect) in _WORDS.items():
+        if own := [each for each in replies if each.kind == kind]:
+            shown = "; ".join(map(_example, own[:_MOST_SHOWN]))
+            text = f"{len(own):,} of {len(replies):,} replies {what} ({shown}). {effect}"
+            yield on_file(file, kind, text, changes_result=kind != ABSENT, cases=len(own))
+
+
+def without_warnings_about_replies(warnings: Iterable[str]) -> list[str]:
+    """A reader warns of all its rows, and a score only of those that it judges."""
+    return [text for text in warnings if kind_of(text) not in _WORDS]
+
+
+def _example(reply: Reply) -> str:
+    place = named("video", reply.video) + f", segment {reply.segment}" * (reply.segment > 0)
+    place += f", frame {reply.frame}" * (reply.frame > 0)
+    return f"{place}: {quoted(reply.text, 80) if reply.text else 'no text'}"
