@@ -9,6 +9,7 @@ import numpy as np
 import ycbb
 from benchmarks.diagnosis import model, predicting
 from benchmarks.measuring import YCBB, Context, Row, call_times, process_costs, time_ratio
+from ycbb.chat.replies import answer_in
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
 
 NEEDS_DATA = True

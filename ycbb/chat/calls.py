@@ -16,6 +16,8 @@ from ycbb.core.errors import InputError, counted
 from ycbb.core.reply_log import CUT_OFF, FAILED
 
 Row = dict[str, Any]
+_READY = 8
+"""Pictures that wait for a free call."""
 _LONGER_TRIES = 2
 _FAILURES_AT_FIRST, _FAILURES_LATER = 5, 25
 """So many in a row end the run, before any call has succeeded and after."""
@@ -45,8 +47,7 @@ class Calls:
             try:
                 for row, picture in questions:
                     running.add(pool.submit(self._ask, row, picture))
-                    # Pictures are ready for the next wave, and no more.
-                    while len(running) >= 2 * in_flight:
+                    while len(running) >= in_flight + _READY:
                         running = _less_the_finished(running)
                 while running:
                     running = _less_the_finished(running)

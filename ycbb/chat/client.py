@@ -121,7 +121,8 @@ class Server:
                 self._refuse_hopeless(response, fault, wait_s)
                 if response.status_code < 500 and response.status_code not in _BUSY:
                     break
-            tries += 1
+            # A fault that is not the server's load seldom passes by itself.
+            tries += 1 if isinstance(response, str) or response.status_code != 500 else 2
             if tries < _TRIES:
                 # Calls that were turned away together should not come back together.
                 own_s = min(2 ** (tries - 1), 60) * random.uniform(0.25, 0.5)
@@ -133,7 +134,8 @@ class Server:
             request.headers.update({"Authorization": f"Bearer {self._key}"} if self._key else {})
             return request
 
-        session: requests.Session = vars(self._own).setdefault("session", requests.Session())
+        session: requests.Session = getattr(self._own, "session", None) or requests.Session()
+        self._own.session = session
         try:
             response = session.post(
                 f"{self.url}/chat/completions",

@@ -146,7 +146,12 @@ def _shapes(
 ) -> Iterator[Shape]:
     edges = [0, *(end for match in matches for end in match.span()), len(text)]
     gaps = [text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-    label_follows = len(gaps[0]) < 20 and not _words(gaps[0]) and bool(_words(gaps[-1][:_REACH]))
+    label_follows = (
+        len(gaps[0]) < 20
+        and "{" not in gaps[0]
+        and not _words(gaps[0])
+        and bool(_words(gaps[-1][:_REACH]))
+    )
     label = None
     for k, match in enumerate(matches):
         before, after = gaps[k][-_REACH:], gaps[k + 1][:_REACH]
@@ -160,7 +165,8 @@ def _shapes(
         else:
             label = _label_before(before + match[0]) or label
             words = _words(after if label_follows else before)
-        if _TAKEN_BACK.search(after) or (not is_last and _SECOND_THOUGHT.search(after)):
+        rest = after.rpartition("}")[2]
+        if _TAKEN_BACK.search(rest) or (not is_last and _SECOND_THOUGHT.search(rest)):
             continue
         moment = _moment(record, before) if with_moments else (None, None)
         for corners in () if record and _HIDDEN.search(record) else form.read(match):
