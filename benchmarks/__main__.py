@@ -29,6 +29,7 @@ NAMES = (
     "stills",
     "weak_supervision",
     "detection_speed",
+    "tracking",
     "decoding",
     "phrases",
     "gpu",

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from PIL import Image
 
 import ycbb
+from benchmarks import tracking
 from benchmarks.decoding import write_videos
 from benchmarks.measuring import Context, Row
 from ycbb.baselines.features.store import RELEASED, Manifest, Store, consecutive_index
@@ -130,3 +132,6 @@ def run(
         yield from _paper_rows(context, store, hardware)
     if hardware.is_cuda and videos == _VIDEOS:
         yield extraction_rate(context, 128, 64, device=device)
+        noise = np.random.default_rng(0).integers(0, 256, (64, 405, 720, 3), np.uint8)
+        pictures = list(map(Image.fromarray, noise))
+        yield tracking.speed(pictures, np.array([0.2, 0.2, 0.6, 0.7]), hardware.device)

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
         plan_tasks as plan_tasks,
     )
     from ycbb.api.torch_dataset import TorchDataset as TorchDataset
+    from ycbb.api.tracking import track as track
     from ycbb.core.dataset import Dataset as Dataset
     from ycbb.core.errors import InputError as InputError
 
@@ -64,6 +65,7 @@ _NAMES = {
     "api.scoring": "Score Scorer score",
     "api.submissions": "queries submit",
     "api.torch_dataset": "TorchDataset",
+    "api.tracking": "track",
     "core.errors": "InputError",
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.phrase_scenes import phrase_store
-from tests.baselines.detectors import write_tiny_detector
+from tests.baselines.detectors import write_tiny_detector, write_tiny_tracker
 from tests.baselines.packs import PROPOSALS, write_pack
 from tests.builders import HERE, captions, layout, write
 from tests.running import succeeds
@@ -48,3 +48,8 @@ def extract(tiny):
         "--detector",
         tiny,
     )
+
+
+@pytest.fixture(scope="session")
+def tiny_tracker(tmp_path_factory):
+    return write_tiny_tracker(tmp_path_factory.mktemp("tracker"))

@@ -28,3 +28,24 @@ def write_tiny_detector(folder, family, seed=0):
         torch.nn.init.normal_(weight, std=0.2)
     model.save_pretrained(folder)
     return folder
+
+
+def write_tiny_tracker(folder):
+    """SAM 2 with random weights, which always sees something."""
+    torch.manual_seed(0)
+    stages = {"blocks_per_stage": [1] * 4, "embed_dim_per_stage": [8, 16, 32, 64]}
+    stages |= {"num_attention_heads_per_stage": [1] * 4, "global_attention_blocks": []}
+    backbone = {"model_type": "sam2_hiera_det_model", "hidden_size": 8, **stages}
+    config = transformers.Sam2VideoConfig(
+        vision_config={"backbone_config": backbone, "backbone_channel_list": [64, 32, 16, 8]},
+        mask_decoder_config={"mlp_dim": 16, "num_hidden_layers": 1},
+        image_size=64,
+        memory_attention_num_layers=1,
+        memory_attention_feed_forward_hidden_size=16,
+        memory_fuser_num_layers=1,
+        memory_fuser_intermediate_dim=16,
+    )
+    model = transformers.Sam2VideoModel(config)
+    torch.nn.init.constant_(model.mask_decoder.pred_obj_score_head.proj_out.bias, 5)
+    model.save_pretrained(folder)
+    return folder

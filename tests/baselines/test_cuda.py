@@ -139,12 +139,20 @@ def test_a_model_starts_from_the_detector(extract, model):
 
 
 def test_ground_finds_what_the_cpu_finds(extract, tiny):
-    options = {"detector": str(tiny), "threshold": 0, "precision": "float32"}
+    options = {"detector": str(tiny), "threshold": 0, "track": False, "precision": "float32"}
     here, there = (
         ycbb.ground("videos/a.mp4", "oil the pan", device=device, **options).to_pandas()
         for device in (GPU, "cpu")
     )
     assert here.xbr.to_numpy() == pytest.approx(there.xbr.to_numpy(), abs=1)
+
+
+def test_tracking_runs_in_both_precisions(extract, tiny_tracker):
+    given = write("first.json", layout({"a": {0: [("pan", [HERE])]}}))
+    for precision in ("float32", "bfloat16"):
+        options = {"tracker": str(tiny_tracker), "precision": precision, "captions": "c.json"}
+        found = ycbb.track(given, "videos", device=GPU, **options)
+        assert found.tracked + found.outside == 4
 
 
 def test_features_that_do_not_fit_are_streamed(store, quota):

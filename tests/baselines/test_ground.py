@@ -37,7 +37,7 @@ def ground(tiny, monkeypatch):
     monkeypatch.setattr(
         OwlVit, "embed", lambda _, labels, __: torch.tensor([[8.0 * ("cup" in w)] for w in labels])
     )
-    return "ground", "clip.mp4", SENTENCE, "--detector", tiny
+    return "ground", "clip.mp4", SENTENCE, "--detector", tiny, "--no-track"
 
 
 def test_boxes_follow_the_object_and_say_when_it_is_not_in_view(ground):
@@ -63,6 +63,7 @@ def test_a_range_at_another_rate_can_be_drawn_later(ground, tiny):
         end=2,
         fps=2,
         detector=str(tiny),
+        track=False,
     )
     boxes = result.to_pandas()
     assert boxes.label.tolist() == ["tea cup", "tea cup", "spoon", "spoon"]
@@ -111,3 +112,20 @@ def test_a_still_image(ground):
 def test_bad_input_is_refused_before_the_detector_loads(ground, arguments, message):
     write("text.mp4", "not a video")
     assert message in refusal("ground", *arguments, "--detector", "videos/none/here")
+
+
+def test_one_run_tracks_and_writes_both_a_picture_and_boxes(ground, tiny_tracker):
+    command = *ground[:2], "pour coffee into the cup", *ground[3:-1], "--tracker", tiny_tracker
+    facts = as_json(*command, "-o", "sheet.png", "-o", "boxes.csv")
+    assert Path("sheet.png").exists() and "The vocabulary lacks 'coffee'" in facts["warnings"][0]
+    assert 0 < sum(bool(row["tracked"]) for row in read_csv("boxes.csv")) < 4
+
+
+def test_an_object_found_only_in_a_likelier_ones_box_is_not_in_view(ground, monkeypatch):
+    def embed(_, labels, __):
+        return torch.tensor([[8.0 if "cup" in word else 5.5] for word in labels])
+
+    monkeypatch.setattr(OwlVit, "embed", embed)
+    facts = as_json(*ground)
+    assert [each["frames_in_view"] for each in facts["objects"]] == [3, 0]
+    assert "only where 'cup' fits far better" in facts["warnings"][0]

@@ -214,3 +214,18 @@ def test_a_function_stands_for_the_server_and_ignored_instructions_are_noticed(s
     assert (done.answered, server.requests) == (QUESTIONS, 0)
     assert 'With `coordinates="pixels"`' in ycbb.score(None, done).warnings[0]
     assert ycbb.score(None, done, coordinates="pixels").box_accuracy == 1
+
+
+def test_questions_that_always_fail_do_not_block_the_rest(server):
+    calls = []
+
+    def filtered(picture, prompt):
+        calls.append(prompt)
+        if len(calls) == 20:
+            raise KeyboardInterrupt
+        return "" if '"lid"' in prompt else "[1, 2, 3, 4]"
+
+    with pytest.raises(KeyboardInterrupt):
+        ycbb.ask("frames", "replies.jsonl", model=filtered)
+    ycbb.ask("frames", "replies.jsonl", model=filtered)
+    assert ycbb.score(None, "replies.jsonl").replies.items() >= {"boxes": 18, "failed": 12}.items()

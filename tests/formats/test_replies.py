@@ -19,6 +19,13 @@ REPLIES = [
     "Perhaps [1, 2, 3, 4]◁/think▷The oil is at (5, 6, 7, 8), and the pan at (10, 20, 110, 120).",
     '{"oil": [1, 2, 3, 4], "frying pans": [10, 20, 110, 120]}',
     "There is no oil here, but the pan is at [10, 20, 110, 120].",
+    "[10, 20, 110, 120] It does not contain any food, and is partly out of frame.",
+    'The handle of the pan is not visible. [{"box": [10, 20, 110, 120], "label": "skillet"}]',
+    '[{"box": [1, 2, 3, 4], "label": "pan handle"}, '
+    '{"box": [10, 20, 110, 120], "label": "a pan with onions"}]',
+    "Maybe [1, 2, 3, 4], or closer <|begin_of_box|>[10, 20, 110, 120]<|end_of_box|>",
+    "Top-left: (10, 20)\nBottom-right: (110, 120)",
+    "x1=10, y1=20, x2=110, y2=120",
     "oil[[1, 2, 3, 4]] pan[[10, 20, 110, 120]]",
     "[1, 2, 3, 4] oil\n[10, 20, 110, 120] pan",
     '[{"label": "oil", "box": {"x": 1, "y": 2, "w": 3, "h": 4}}, '
@@ -46,6 +53,10 @@ NO_BOX = {
     "absent": [
         "[]",
         "None",
+        "<think>Maybe [1, 2, 3, 4]? Hmm, it is a plate.</think>No pan.",
+        'No pan here. [{"bbox_2d": [1, 2, 3, 4], "label": "bowl"}]',
+        '[{"bbox_2d": [1, 2, 3, 4], "label": "no pan visible"}]',
+        'There is no pan. If there were: [{"bbox_2d": [1, 2, 3, 4], "label": "pan"}]',
         "I can't see a pan.",
         '{"bbox_2d": null}',
         "[0, 0, 0, 0]",
@@ -58,9 +69,18 @@ NO_BOX = {
         "<think>It is at [10, 20, 110, 120], so",
         '[{"label": "oil", "box": [1, 2, 3, 4]}, {"label": "pan", "box": [10, 2',
         "pan<loc_10><loc_20>",
+        '<point x="30.0" y="6',
+        '{"x1": 10, "y1": 20, "x2": 110, "y2": 12',
         "<|box_start|>(10,20),(11",
     ],
-    "failed": ["", None, "RateLimitError: slow down", '{"error": {"code": [1, 2, 3, 4]}}'],
+    "failed": [
+        "",
+        None,
+        "RateLimitError: slow down",
+        "An error occurred: model not found",
+        "<title>502 Bad Gateway</title>",
+        '{"error": {"code": [1, 2, 3, 4]}}',
+    ],
     "unreadable": ["[1, 2, 3, 4, 5]", "[5+5, 2, 3, 4]", "It is on the left."],
 }
 

@@ -207,3 +207,28 @@ def test_repeated_files_add_up_and_a_repeated_output_is_refused():
 def test_a_verifier_whom_no_answer_names_gets_a_warning():
     result = ycbb.Campaign(frame_of(track("v", "maria"))).merge(verifier=["marie"])
     assert said(result, "No answer names the verifier 'marie'") == said(result, "'maria'?") == 1
+
+
+@pytest.mark.parametrize("wrong_x", [300, 140])
+def test_idle_workers_do_not_make_a_models_error_unanimous(wrong_x):
+    """The model is wrong about the pan, on the gold too, and right about the egg."""
+
+    def drawn(worker, pan_x, videos="gv"):
+        own = [track(video, worker, pan_x, 3) for video in videos]
+        return [*own, *(track(video, worker, 500, 3, "egg") for video in videos)]
+
+    work = frame_of(*drawn("idle1", wrong_x, "gvw"), *drawn("idle2", wrong_x), *drawn("keen", 100))
+    gold = frame_of(track("g", None, 100, 3), track("g", None, 500, 3, "egg"))
+    lenient = {
+        "allowed_misses": 5,
+        "gold": gold,
+        "start_from": frame_of(*drawn(None, wrong_x, "gvw")),
+    }
+    merged = ycbb.Campaign(work, **lenient).merge().to_pandas().query("frame == 0 and video != 'g'")
+    found = merged[["video", "label", "xtl", "untouched"]].itertuples(index=False, name=None)
+    assert set(found) == {
+        ("v", "pan", 100, None),
+        ("v", "egg", 500, True),
+        ("w", "pan", wrong_x, True),
+        ("w", "egg", 500, True),
+    }

@@ -71,9 +71,11 @@ def ask(
     warnings += without_effect("without `sample=`", seed=seed and not sample)
     told = _family_line(name, chosen, is_guessed=not family)
     file, source = ReplyFile(Path(out)), FrameSource(part, MediaFolder(Path(videos)))
-    _require_pictures(source)
+    source.require_some("the reference's")
     if dry_run:
-        return _preview(paper, paper.wanted & ~paper.answered_in(file), source, told, warnings)
+        return _preview(
+            paper, paper.wanted & ~paper.answered_in(file, set()), source, told, warnings
+        )
 
     stop = threading.Event()
     answering = (
@@ -81,7 +83,7 @@ def ask(
     )
     calls = Calls(answering, max_tokens or chosen.max_tokens, file.add, stop)
     with file.locked():
-        open_ = paper.wanted & ~paper.answered_in(file)
+        open_ = paper.wanted & ~paper.answered_in(file, calls.failed_before)
         announce(told)
         waiting = steps(paper.with_pictures(open_, source), "Asking", int(open_.sum()))
         try:
@@ -120,15 +122,6 @@ def _family_line(model: str, family: Family, is_guessed: bool) -> str:
             "coordinates from 0 to 1000. `family=` names one."
         )
     return f"The model's family is {family.name}{', going by its name' * is_guessed}."
-
-
-def _require_pictures(source: FrameSource) -> None:
-    if not source.media.has_any(source.dataset.segment_keys):
-        cause = (
-            f"none of the reference's videos is here, such as {listed(source.dataset.videos.id)}"
-        )
-        raise InputError(cause, file=source.media.folder, remedy="Check `videos=`.")
-    source.check_times()
 
 
 def _missing(coverage: Coverage, questions: int) -> list[str]:
@@ -178,6 +171,7 @@ def _result(
         text = (
             f"{cut_off:,} of the replies were cut off. Run this again with a larger `max_tokens=`."
         )
+        text += f" The server last said: {calls.last_error}" * bool(calls.last_error and not failed)
         warnings.append(on_result(CUT_OFF, text))
     tokens = {key: calls.tokens[key] for key in ("prompt_tokens", "completion_tokens")}
     lines = [

@@ -62,6 +62,7 @@ class CampaignInputs:
         self.folder = Folder(given.folder) if given.folder else None
         self.gold = None if given.gold is None else opened(given.gold)
         self.checks: Dataset | None = None
+        self.first_boxes: Dataset | None = None
         starts = [] if given.start_from is None else [opened(given.start_from)]
         if self.folder:
             self.work = self._from_folder(self.folder, given)
@@ -86,6 +87,7 @@ class CampaignInputs:
     def _from_folder(self, folder: Folder, given: Given) -> Dataset:
         paths, notes = inbox.exports_of(folder)
         found = inbox.sorted_out(folder, with_workers(paths) if paths else None)
+        self.first_boxes = found.first_boxes
         self.checks, rule, bar = found.checks, self.rule, self.bar
         asked = {"iou": rule.iou, "allowed_misses": rule.allowed_misses, "miss_unit": rule.unit}
         asked |= {"tolerance": rule.tolerance, "bar": bar.score, "confidence": bar.confidence}

@@ -1,24 +1,26 @@
 """From a video and a sentence to boxes, in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ycbb.api.inputs import StrPath
+from ycbb.api.inputs import StrPath, paths_in
 from ycbb.api.results import Result
 from ycbb.baselines.features.phrases import phrases_of
+from ycbb.campaign.nouns import unknown_nouns
 from ycbb.core.dataset import Dataset, assemble
-from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.errors import InputError, counted, in_words, listed, quoted
 from ycbb.core.files import check_target, protecting_inputs
 from ycbb.core.geometry import scaled
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.progress import steps
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.tables import TRACKED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
+from ycbb.core.warnings import Notice, on_result, without_effect
 from ycbb.formats import saving
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import sheets
@@ -27,6 +29,7 @@ from ycbb.report.tables import Table
 from ycbb.video.clips import Clip
 
 if TYPE_CHECKING:
+    from ycbb.baselines.hardware import Hardware
     from ycbb.baselines.predicting.grounding import Sightings
 
 _BOX_SUFFIXES, _MOST_OBJECTS = (".json", ".csv"), 24
@@ -36,13 +39,15 @@ _BOX_SUFFIXES, _MOST_OBJECTS = (".json", ".csv"), 24
 def ground(
     video: StrPath,
     sentence: str = "",
-    out: StrPath | None = None,
+    out: StrPath | Sequence[StrPath] | None = None,
     *,
     objects: str | Sequence[str] = (),
     start: float = 0,
     end: float | None = None,
     fps: float = 1,
     threshold: float | None = None,
+    track: bool = True,
+    tracker: str | None = None,
     detector: str | None = None,
     resolution: int | None = None,
     precision: str = "auto",
@@ -51,14 +56,17 @@ def ground(
 ) -> Result:
     """Box the sentence's vocabulary words, or else `objects`, from `start` to `end` seconds.
 
-    `out` is a film, a contact sheet or a file of boxes, which are in the picture's own pixels.
+    `out` is a film, a contact sheet or a file of boxes, which are in the picture's own pixels; or
+    a list of those. With `track`, a tracker follows the detector's best box of each shot.
     """
     clip, classes = Clip(Path(video), start, end, fps), load_vocabulary(vocabulary)
     labels, size = _labels(sentence, objects, classes), clip.first_sample().size
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"`threshold=` must be from 0 to 1, not {threshold:g}")
-    if out:
-        _check_output(Path(out), clip)
+    outputs = paths_in(out or None)
+    for path in outputs:
+        _check_output(path, clip)
+    others = [] if objects else unknown_nouns([sentence], classes)[:_MOST_OBJECTS]
     asked = _asked(clip, size, sentence, labels)
 
     from ycbb.baselines.features.detectors.base import DEFAULT, detector_precision, load_detector
@@ -72,30 +80,75 @@ def ground(
         model = load_detector(detector or DEFAULT, machine)
         model.use_resolution(resolution)
         pictures = steps(islice(clip.samples(), MAX_FRAME), "Looking", clip.expected_samples())
-        seen = sight(model, precision, pictures, phrases, least)
+        seen = sight(model, precision, pictures, [*phrases, *others], least)
+        mistaken = {k: rival for k, rival in seen.mistaken().items() if least and k < len(labels)}
+        seen = seen.first(len(labels))
+        seen.in_view[list(mistaken)] = False
+        notes = without_effect("with `track=False`", tracker=tracker and not track)
+        if track and seen.in_view.any() and seen.in_view.shape[1] > 1:
+            del model
+            seen = _followed(seen, clip, tracker, precision, machine, notes)
 
     dataset, rows = _with_boxes(asked, clip, seen), _rows(labels, phrases, seen)
     frames = seen.score.shape[1]
-    warnings = [
-        f"{quoted(row['label'])} is probably not in view: its best score is "
-        f"{row['best_score']:.3f}, under {least:g}. `threshold=0` shows the best guess anyway."
-        for row in rows
-        if not row["frames_in_view"]
-    ]
+    warnings = [*_about_absence(rows, mistaken, [*labels, *others], least), *notes]
+    if others:
+        warnings.append(
+            f"The vocabulary lacks {in_words(list(map(quoted, others)), 'and')}, which got no box. "
+            f'`objects="{",".join([*labels, *others])}"` boxes any words.'
+        )
     cells = [
         [r["phrase"], f"{r['frames_in_view']:,} of {frames:,}", f"{r['best_score']:.3f}"]
         for r in rows
     ]
     table, lines = Table("Objects", ["Object", "Frames in view", "Best score"], cells), []
-    if out:
-        if Path(out).suffix.lower() in _BOX_SUFFIXES:
-            saving.save(dataset, Path(out))
+    for path in outputs:
+        if path.suffix.lower() in _BOX_SUFFIXES:
+            saving.save(dataset, path)
         else:
-            Grounded(clip, sentence, labels, seen.boxes, seen.in_view).write(Path(out))
+            Grounded(clip, sentence, labels, seen.boxes, seen.in_view).write(path)
             warnings += font_warnings([sentence, *labels])
-        lines = [f"Wrote {out}."]
+        lines.append(f"Wrote {path}.")
     facts = {"objects": rows, "frames": frames, "width": size[0], "height": size[1]}
     return Result(facts | {"warnings": warnings}, [table, *lines], dataset=dataset)
+
+
+def _followed(
+    seen: "Sightings",
+    clip: Clip,
+    name: str | None,
+    precision: str,
+    machine: "Hardware",
+    notes: list[Notice],
+) -> "Sightings":
+    from ycbb.baselines.tracking.sam import Tracker
+
+    try:
+        tracker = Tracker(name, None, "float32" if precision == "int8" else precision, machine)
+    except InputError as error:
+        if name:
+            raise
+        # A machine that has only the detector could run this before there was a tracker.
+        notes.append(on_result("no tracker", f"The boxes are not tracked, since {error.cause}."))
+        return seen
+    return seen.followed(
+        tracker,
+        lambda frames: zip(frames, clip.pictures_at(map(clip.time_s, frames)), strict=False),
+    )
+
+
+def _about_absence(
+    rows: list[dict[str, Any]], mistaken: dict[int, int], names: list[str], least: float
+) -> Iterator[str]:
+    for k, row in enumerate(rows):
+        if not row["frames_in_view"]:
+            why = f"its best score is {row['best_score']:.3f}, under {least:g}"
+            if k in mistaken:
+                why = f"it was found only where {quoted(names[mistaken[k]])} fits far better"
+            yield (
+                f"{quoted(row['label'])} is probably not in view: {why}. `threshold=0` shows the "
+                "best guess anyway."
+            )
 
 
 def _labels(sentence: str, objects: str | Sequence[str], vocabulary: Vocabulary) -> list[str]:
@@ -137,12 +190,14 @@ def _with_boxes(asked: Dataset, clip: Clip, seen: "Sightings") -> Dataset:
     """A box that is probably not the object is kept, and flagged as outside."""
     track, frame = np.indices(seen.score.shape).reshape(2, -1)
     times = {"time_s": [round(clip.time_s(k), 3) for k in frame.tolist()]}
+    marks = {TRACKED: [each or None for each in seen.tracked.ravel().tolist()]}
     boxes = Boxes.of(
-        None if clip.is_still else times,
+        None if clip.is_still else times | (marks if seen.tracked.any() else {}),
         track=track,
         frame=frame,
         xyxy=scaled(seen.boxes, asked.videos.size[0]).round(1),
         outside=~seen.in_view.ravel(),
+        generated=seen.tracked.ravel(),
         score=seen.score.ravel().astype(float).round(4),
     )
     segments = asked.segments.but(end_s=clip.start_s + seen.score.shape[1] / clip.fps)

@@ -24,7 +24,7 @@ from ycbb.core.files import write_files
 from ycbb.core.guard import editable_file
 from ycbb.core.names import hash_of
 from ycbb.core.scaling import resized_like
-from ycbb.core.tables import WORKER_ID
+from ycbb.core.tables import UNTOUCHED, WORKER_ID
 from ycbb.core.warnings import on_result
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
@@ -119,7 +119,13 @@ class Merge:
         assert folder
         by_batch = standings(self.check, campaign.bar) if self.check else {}
         return Status(
-            folder, campaign.work, self.checks, self.consensus, by_batch, campaign.benchmark
+            folder,
+            campaign.work,
+            self.checks,
+            self.consensus,
+            by_batch,
+            campaign.benchmark,
+            campaign.first_boxes,
         )
 
     def unfinished(self) -> Iterator[str]:
@@ -178,7 +184,11 @@ class Merge:
         for name, keys in (("doubtful", result.doubtful), ("short", result.short)):
             facts[f"segments_{name}"] = len(keys)
             facts[name] = [{"video": video, "segment": number} for video, number in keys]
+        facts["untouched_boxes"] = untouched = int(merged.boxes.marked(UNTOUCHED).sum())
         lines = tables.merge_lines(result, self.copies, *vars(outputs).values())
+        lines[1:1] = [
+            f"Starting boxes that nobody touched, and are marked so: {untouched:,}."
+        ] * bool(untouched)
         lines += [f"The campaign keeps what you gave it in {path}." for path, _ in self.to_keep]
         return Result(facts | {"queue": tasks, "warnings": warnings}, lines, dataset=merged)
 

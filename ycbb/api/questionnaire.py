@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ycbb.chat.calls import Row, kind_of
+from ycbb.chat.calls import Key, Row, key_of, kind_of
 from ycbb.chat.families import Family, filled
 from ycbb.chat.reply_file import ReplyFile
 from ycbb.core.arrays import Bools, Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import quoted
 from ycbb.core.grouping import offsets
-from ycbb.core.reply_log import TO_ASK_AGAIN
+from ycbb.core.reply_log import FAILED, TO_ASK_AGAIN
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.samples import ASKED, SAMPLE, SCORED_FRAMES, Questions, Sample
 from ycbb.scoring.targets import Targets
@@ -71,12 +71,13 @@ class Questionnaire:
         facts = {"model": self.model, "family": self.family.name}
         return row | facts | {"prompt": self.prompt(segment, labels[0])}
 
-    def answered_in(self, file: ReplyFile) -> Bools:
-        """Refuses a file whose replies are another run's."""
+    def answered_in(self, file: ReplyFile, failed: set[Key]) -> Bools:
+        """Adds to `failed` the calls that did. Refuses a file whose replies are another run's."""
         questions, done = self.questions, np.zeros(len(self.questions), bool)
         keys, names = frame_keys(questions.segment, questions.frame), questions.slots.class_names
         for place, row in file.rows():
-            if row["reply"] is None:
+            if kind_of(row) == FAILED:
+                failed.add(key_of(row))
                 continue
             segment = self.reference.segment_rows.get((row["video"], row["segment"]))
             if fault := self._difference(row, segment):

@@ -1,6 +1,7 @@
 """The work of `bundle_tasks` and `Campaign.tasks`: a campaign's first round, and its later ones."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ from ycbb.api.campaign_inputs import CampaignInputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.merging import Merge
 from ycbb.api.results import Result
-from ycbb.campaign import bundle, folder as layout, review_queue, tasks
+from ycbb.api.worker_names import with_workers
+from ycbb.campaign import bundle, folder as layout, inbox, review_queue, tasks
 from ycbb.campaign.batches import key_of
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import places, projects_of
-from ycbb.campaign.later_rounds import LaterRound, words_added_since
+from ycbb.campaign.later_rounds import LaterRound, one_box_batches, words_added_since
 from ycbb.campaign.nouns import unknown_nouns
 from ycbb.campaign.record import FIRST_ROUND, Record
 from ycbb.core.benchmark import Benchmark, vocabulary_of
@@ -23,10 +25,12 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.splits import only_split
+from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import without_effect
 from ycbb.formats.format import Import
 from ycbb.quality.merging import queue
+from ycbb.quality.times import Clock
 from ycbb.scoring.reading.options import Reading
 
 _MOST_NOUNS = 12
@@ -48,6 +52,7 @@ class Request:
     seed: int | None
     name: str | None
     reading: Reading
+    one_box: bool = False
 
     def __post_init__(self) -> None:
         inputs.check_range(1, batch_size=self.batch_size)
@@ -55,6 +60,11 @@ class Request:
         inputs.check_range(0, seed=self.seed)
         if self.queue and self.gold is not None:
             raise InputError("verifiers get no gold clips", remedy="Leave out `gold=` or `queue=`.")
+
+        if self.one_box and (self.queue or self.start_from is not None):
+            raise InputError(
+                "`one_box=True` starts from nothing, so it takes no `start_from=` or `queue=`"
+            )
 
     def changes(self, folder: Path) -> dict[str, Any]:
         """What a campaign remembers of it. How a review is dealt holds for that round alone."""
@@ -79,6 +89,12 @@ def first_round(out: Path, tool: str, request: Request) -> Result:
         order = replace(order, round=review_queue.FOLDER)
     elif folder and order.gold is None:
         order = replace(order, gold=folder.known_gold)
+    if request.one_box:
+        order = replace(
+            order,
+            dealer=partial(one_box_batches, order.vocabulary, order.batch_size),
+            is_one_box=True,
+        )
     made = bundle.make(order)
     if made.rows and not request.queue:
         layout.remember(out, order.captions, order.vocabulary, made.gold)
@@ -121,7 +137,9 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
         number = sum(not each.is_review for each in folder.rounds) + 1
         order = replace(order, round=f"round{number}", dealer=later.deal, gold=gold)
         order = replace(
-            order, earlier_gold=frozenset(folder.gold_keys), start=order.start or folder.start
+            order,
+            earlier_gold=frozenset(folder.gold_keys),
+            start=order.start or folder.tracked or folder.start,
         )
         notes += words_added_since(folder, order.vocabulary)
     if later and not later.wanted:
@@ -149,6 +167,19 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
     result = _result(order, made, None if request.queue else given or captions)
     result.ok = bool(made.rows) or bool(later and not later.wanted)
     return result.noting([*notes, *campaign.work.notices])
+
+
+def first_boxes_of(folder: Folder) -> Dataset:
+    """The latest answer to each segment of the round that asked for one box for each object."""
+    paths, _ = inbox.exports_of(folder)
+    found = inbox.sorted_out(folder, with_workers(paths) if paths else None).first_boxes
+    if not len(found.boxes):
+        remedy = f"`{folder.command('status')}` says what to do next."
+        raise InputError("no first boxes have come back", file=folder.path, remedy=remedy)
+    answers = found.answers
+    latest = {answers.segment[row]: row for row in Clock(answers).in_order(np.arange(len(answers)))}
+    found = found.select(answers=np.isin(np.arange(len(answers)), list(latest.values())))
+    return found.but(answers=Answers.of(segment=found.answers.segment))
 
 
 def _order(

@@ -102,13 +102,15 @@ def bundle_tasks(
     vocabulary: StrPath | None = None,
     seed: int = 0,
     name: str | None = None,
+    one_box: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Result:
     """Start a campaign in the folder `out`, for the tool `to`: cvat or label-studio.
 
     `start_from` has boxes for workers to correct, which are read as `score` reads predictions. With
-    `queue`, from a merge, the tasks are that queue's, for its verifiers. Calling again cuts only
-    the clips that are not there yet. Once the campaign has gone on, it is `Campaign.tasks`.
+    `queue`, from a merge, the tasks are that queue's, for its verifiers. `one_box` asks first for
+    one box for each object, for `track` to follow. Calling again cuts only the clips that are not
+    there yet. Once the campaign has gone on, it is `Campaign.tasks`.
     """
     from ycbb.api.campaigns import Campaign
     from ycbb.api.rounds import Request, first_round
@@ -134,5 +136,7 @@ def bundle_tasks(
         raise InputError(cause, file=out, remedy="Leave `to=` as it was, or name a new folder.")
     given |= {"copies": copies, "batch_size": batch_size, "seed": seed}
     return first_round(
-        Path(out), tool, Request(captions, reading=Reading.parse(**reading), **given)
+        Path(out),
+        tool,
+        Request(captions, reading=Reading.parse(**reading), one_box=one_box, **given),
     )

@@ -75,6 +75,10 @@ class Hardware:
             dist.all_gather_object(values, value)
         return values
 
+    def share_of(self, units: Sequence[Value]) -> Sequence[Value]:
+        """This rank's part of some work."""
+        return units[self.rank :: self.ranks]
+
     def require_own_gpu(self) -> None:
         own = socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), self.device.index
         if self.is_cuda and len(set(self.gathered(own))) < self.ranks:

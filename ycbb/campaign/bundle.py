@@ -66,6 +66,7 @@ class Order:
     """That of a later round. A row of its may say how many `copies` its batch needs."""
     earlier_gold: frozenset[Key] = frozenset()
     """The clips that the builder has been asked to annotate already."""
+    is_one_box: bool = False
     under_review: frozenset[Key] = frozenset()
     """Segments of the queue that a verifier has been given already."""
 
@@ -114,7 +115,9 @@ def make(order: Order) -> Made:
             "or broken. Mend those and run this again to add them."
         )
     golds, batches = sum(row["gold"] for row in rows), {row["batch"] for row in rows}
-    if not order.queue and (bare := batches - {row["batch"] for row in rows if row["gold"]}):
+    if not (order.queue or order.is_one_box) and (
+        bare := batches - {row["batch"] for row in rows if row["gold"]}
+    ):
         warnings.append(f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody.")
     if as_stills and golds:
         warnings.append(
@@ -205,7 +208,11 @@ def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills:
         {batch: [card(row, batch) for row in own] for batch, own in dealt.items()},
         {row["batch"]: row.get("copies", order.copies) for row in rows} | {GOLD: 1},
         as_stills,
-        instructions.sections(tool.steps(as_stills), order.start is not None, bool(order.queue)),
+        instructions.FOR_ONE_BOX
+        if order.is_one_box
+        else instructions.sections(
+            tool.steps(as_stills), order.start is not None, bool(order.queue)
+        ),
         start,
         lambda card: cutter.files((card.stamp.video, card.stamp.segment), True),
     )

@@ -27,7 +27,9 @@ from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.writer import encode
 
 RECORD, SEGMENTS, KNOWN_GOLD = "ycbb-campaign.json", "segments.json", "known-gold.json"
-VOCABULARY, DATASET = "vocabulary.txt", "dataset.json"
+VOCABULARY, DATASET, TRACKED_BOXES = "vocabulary.txt", "dataset.json", "tracked.json"
+ONE_BOX = "one-box"
+"""How the names of the batches start in which workers draw one box for each object."""
 EXPORTS, CORRECTIONS, WORKERS, RELEASE = "exports", "corrections", "workers", "release"
 
 
@@ -41,6 +43,10 @@ class Round:
     @property
     def is_review(self) -> bool:
         return self.name.startswith(review_queue.FOLDER)
+
+    @property
+    def is_one_box(self) -> bool:
+        return any(row["batch"].startswith(ONE_BOX) for row in self.rows[:1])
 
     @property
     def batches(self) -> list[str]:
@@ -86,8 +92,9 @@ class Folder:
 
     @cached_property
     def tasks(self) -> list[Row]:
-        """All that has gone out to workers, gold clips too."""
-        return [row for each in self.rounds if not each.is_review for row in each.rows]
+        """All that has gone out for whole answers, gold clips too."""
+        rounds = (each for each in self.rounds if not (each.is_review or each.is_one_box))
+        return [row for each in rounds for row in each.rows]
 
     @cached_property
     def gold_keys(self) -> list[Key]:
@@ -123,6 +130,10 @@ class Folder:
                 is_new = np.all([own.segments_in(part) < 0 for part in parts], axis=0)
                 parts.append(own.select(segments=np.broadcast_to(is_new, len(own.segments))))
         return combine(parts) if parts else None
+
+    @cached_property
+    def tracked(self) -> Dataset | None:
+        return self._stored(TRACKED_BOXES)
 
     @property
     def videos(self) -> Path | None:

@@ -25,6 +25,7 @@ from ycbb.quality.times import Clock
 
 _OWN_FILES = {
     *(layout.RECORD, layout.SEGMENTS, layout.KNOWN_GOLD, layout.DATASET, projects.RECORD),
+    layout.TRACKED_BOXES,
     *(
         manifest.NAME,
         starting_boxes.NAME,
@@ -43,6 +44,8 @@ class Inbox:
     gold: Dataset | None
     checks: Dataset | None
     """The answers to the rounds of verification."""
+    first_boxes: Dataset
+    """The answers to a round that asked for one box for each object."""
 
 
 def filled(folder: Path) -> list[Path]:
@@ -100,6 +103,12 @@ def _strays(folder: Folder, place: Path) -> list[Path]:
 
 def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
     exports = _of_campaign(folder, exports or folder.clips)
+    seeding = [batch for each in folder.rounds if each.is_one_box for batch in each.batches]
+    is_seed = _among(exports.answers.batch, seeding)
+    seeds, exports = (
+        exports.select(answers=is_seed & exports.answers.is_work),
+        exports.select(answers=~is_seed),
+    )
     reviews = [batch for each in folder.rounds if each.is_review for batch in each.batches]
     is_check, is_gold = _among(exports.answers.batch, reviews), exports.answers.status == GOLD
     is_own, doubts = _marks_own_work(folder, exports, is_gold, ~is_check & ~is_gold)
@@ -110,7 +119,10 @@ def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
     work = work.but(origin=work.origin.but(file=str(folder.path))).noting(*doubts, *notes)
     checks = exports.select(answers=is_check & exports.answers.is_work)
     return Inbox(
-        work, gold, checks.but(origin=Origin(str(folder.path))) if len(checks.answers) else None
+        work,
+        gold,
+        checks.but(origin=Origin(str(folder.path))) if len(checks.answers) else None,
+        seeds,
     )
 
 

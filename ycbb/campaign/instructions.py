@@ -33,6 +33,20 @@ _REVIEWING = (
     "The boxes that are there are what other workers agreed on. Correct them, and leave the right "
     "ones in place: your answer replaces theirs for the whole clip."
 )
+FOR_ONE_BOX: dict[str, Sequence[str]] = {
+    "What to draw": (
+        "Draw just one box for each bracketed word, in a frame where you can see it clearly.",
+        *_RULES[1:4],
+        "If the object never appears, draw nothing.",
+    ),
+    "How to draw it": (
+        "Go to that frame, choose the word, and drag a box. Then submit or save your work.",
+        "The tool may carry your box on into later frames. Leave it there.",
+    ),
+    "How your work is used": (
+        "A program follows your box through the clip, and other people then correct its boxes.",
+    ),
+}
 
 
 def sections(steps: Sequence[str], prefilled: bool, reviewing: bool) -> dict[str, Sequence[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ycbb.campaign import tasks
 from ycbb.campaign.batches import Key, Row, asked_words, key_of, next_number
-from ycbb.campaign.folder import Folder
+from ycbb.campaign.folder import ONE_BOX, Folder
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.vocabulary import Vocabulary
@@ -91,6 +91,20 @@ class LaterRound:
                     f"Give {batch} to someone other than {listed(names, 5)}. A second answer by "
                     "the same worker only replaces their first."
                 )
+
+
+def one_box_batches(
+    vocabulary: Vocabulary, batch_size: int, clips: Dataset, available: set[Key], _: Dataset | None
+) -> list[Row]:
+    """Each is done once and has no gold, since the round after it corrects and checks the work."""
+    rows = [
+        row for row in tasks.with_words(clips, vocabulary) if clips.segment_keys[row] in available
+    ]
+    return [
+        tasks.manifest_row(clips, row, vocabulary)
+        | {"batch": f"{ONE_BOX}{k // batch_size + 1}", "copies": 1, "gold": 0}
+        for k, row in enumerate(rows)
+    ]
 
 
 def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[str]:

@@ -54,6 +54,7 @@ class Status:
     consensus: Consensus
     standings: dict[WorkerBatch, Standing]
     benchmark: Benchmark
+    first_boxes: Dataset | None
 
     @cached_property
     def _checksum(self) -> str | None:
@@ -62,7 +63,8 @@ class Status:
 
     @cached_property
     def segments(self) -> list[Key]:
-        return list(dict.fromkeys(map(key_of, self.folder.tasks)))
+        rounds = (each for each in self.folder.rounds if not each.is_review)
+        return list(dict.fromkeys(key_of(row) for each in rounds for row in each.rows))
 
     @cached_property
     def undrawn_gold(self) -> list[Key]:
@@ -98,7 +100,7 @@ class Status:
     @cached_property
     def waiting(self) -> list[Round]:
         """The rounds to which no answer has come yet."""
-        parts = filter(None, (self.work, self.checks))
+        parts = filter(None, (self.work, self.checks, self.first_boxes))
         begun = {batch for each in parts for batch in each.answers.batch[each.answers.is_work]}
         skipped = set(self.work.answers.batch[self.work.answers.status == CANCELLED])
         rounds = (each for each in self.folder.rounds if (begun | skipped).isdisjoint(each.batches))
@@ -108,7 +110,7 @@ class Status:
     @cached_property
     def wanted(self) -> dict[Key, int]:
         """What is lacking, and not waiting for its first answers."""
-        out = {key_of(row) for each in self.waiting for row in each.rows}
+        out = {key_of(row) for each in self.waiting if not each.is_one_box for row in each.rows}
         return {key: need for key, need in self.lacking.items() if key not in out}
 
     @cached_property
@@ -153,6 +155,8 @@ class Status:
         if self.waiting:
             batches = listed(batch for each in self.waiting for batch in each.batches)
             return f"Let workers answer {batches}. Then {then}", fetch
+        if folder.rounds[-1].is_one_box and not (folder.path / layout.TRACKED_BOXES).exists():
+            return "Once the workers have stopped, track their boxes", folder.command("track")
         if self.lacking:
             return "Once the workers have stopped, make a round of what is lacking", folder.command(
                 "tasks"
@@ -183,6 +187,8 @@ class Status:
             f"done, after {counted(len(folder.rounds), 'round')}. A segment needs "
             f"{counted(copies, 'sound answer')}, a verifier's answer, or the gold."
         )
+        if self.first_boxes and (seeded := len(np.unique(self.first_boxes.answers.segment))):
+            yield f"First boxes have come for {counted(seeded, 'segment')}."
         if self.workers:
             yield self._workers_table()
         if any(each.sound_answers < each.answers for each in self.workers):

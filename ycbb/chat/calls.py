@@ -11,11 +11,14 @@ from msgspec import structs
 from PIL import Image
 
 from ycbb.chat.client import Model, Said
+from ycbb.chat.families import family_named
 from ycbb.chat.replies import answer_in
 from ycbb.core.errors import InputError, counted
+from ycbb.core.progress import announce
 from ycbb.core.reply_log import CUT_OFF, FAILED
 
 Row = dict[str, Any]
+Key = tuple[str, int, int, str]
 _READY = 8
 """Pictures that wait for a free call."""
 _LONGER_TRIES = 2
@@ -25,7 +28,15 @@ _FAILURES_AT_FIRST, _FAILURES_LATER = 5, 25
 
 def kind_of(row: Row) -> str:
     """As far as that matters for asking again."""
-    return answer_in(row["reply"], None, lambda _: None, row.get("finish_reason")).kind
+    known = {
+        "objects": row.get("count", 1),
+        "may_be_silent": family_named(row["family"]).may_be_silent,
+    }
+    return answer_in(row["reply"], None, lambda _: None, row.get("finish_reason"), **known).kind
+
+
+def key_of(row: Row) -> Key:
+    return row["video"], row["segment"], row["frame"], row["label"]
 
 
 @dataclass
@@ -34,6 +45,8 @@ class Calls:
     max_tokens: int
     keep: Callable[[Row], None]
     stop: threading.Event
+    failed_before: set[Key] = field(default_factory=set)
+    """A question that a server always refuses must not keep a run from the rest."""
     kinds: Counter[str] = field(default_factory=Counter)
     tokens: Counter[str] = field(default_factory=Counter)
     last_error: str | None = None
@@ -51,27 +64,33 @@ class Calls:
                         running = _less_the_finished(running)
                 while running:
                     running = _less_the_finished(running)
+            except KeyboardInterrupt:
+                announce(
+                    "Waiting for the calls that are under way. Press Ctrl-C again to drop them."
+                )
+                raise
             finally:
                 self.stop.set()
 
     def _ask(self, row: Row, picture: Image.Image) -> None:
         try:
             if not self.stop.is_set():
-                self._note(row | self._best_try(row["prompt"], picture))
+                self._note(self._best_try(row, picture))
         except BaseException:
             self.stop.set()
             raise
 
-    def _best_try(self, prompt: str, picture: Image.Image) -> Row:
+    def _best_try(self, row: Row, picture: Image.Image) -> Row:
         """A reply that is cut off is asked for again, with twice the room."""
         best, spent = dict[str, Any](), Counter[str]()
         for longer in range(1 + _LONGER_TRIES):
-            said: Said = self.model(picture, prompt, limit := self.max_tokens << longer)
+            said: Said = self.model(picture, row["prompt"], limit := self.max_tokens << longer)
             spent.update(prompt_tokens=said.prompt_tokens, completion_tokens=said.completion_tokens)
             if said.error and best:
+                self.last_error = said.error
                 break
-            best = structs.asdict(said) | {"max_tokens": limit}
-            if said.finish_reason != "length" or kind_of(best) != CUT_OFF:
+            best = row | structs.asdict(said) | {"max_tokens": limit}
+            if said.finish_reason not in ("length", "abort") or kind_of(best) != CUT_OFF:
                 break
         return best | spent
 
@@ -83,7 +102,8 @@ class Calls:
             self.keep(row)
             self.kinds[kind] += 1
             self.tokens.update({key: row[key] for key in ("prompt_tokens", "completion_tokens")})
-            self._failures = self._failures + 1 if kind == FAILED else 0
+            is_news = key_of(row) not in self.failed_before
+            self._failures = self._failures + is_news if kind == FAILED else 0
             if kind == FAILED:
                 self.last_error = (
                     row["error"] or row["reply"] or f"no text ({row['finish_reason']})"
@@ -93,9 +113,8 @@ class Calls:
                 raise self.hopeless()
 
     def hopeless(self) -> InputError:
-        cause = (
-            f"{counted(self._failures, 'call')} in a row failed, the last with: {self.last_error}"
-        )
+        calls = counted(self._failures or self.kinds[FAILED], "call")
+        cause = f"{calls} in a row failed, the last with: {self.last_error}"
         return InputError(cause.rstrip("."), remedy="Mend that.")
 
 

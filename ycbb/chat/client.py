@@ -185,7 +185,9 @@ class Server:
                 + "."
             )
         elif (
-            code == 402 or (code == 429 and _SPENT.search(text)) or (wait_s or 0) > _LONGEST_WAIT_S
+            code == 402
+            or (code == 429 and _SPENT.search(text) and "retry-after" not in response.headers)
+            or (wait_s or 0) > _LONGEST_WAIT_S
         ):
             cause, remedy = "the server's quota is spent for now", "Try again later."
         else:
@@ -208,7 +210,9 @@ class Server:
         return Said(text, choice.finish_reason or "stop", None, *tokens)
 
     def _without_key(self, text: str) -> str:
-        return " ".join((text.replace(self._key, "[the key]") if self._key else text).split())
+        # A server may repeat it with its marks escaped, as for JSON or an address.
+        spelt = (c if c.isalnum() else rf"(?:\\*{re.escape(c)}|%..|\\u....)" for c in self._key)
+        return " ".join(re.sub("".join(spelt) or "(?!)", "[the key]", text).split())
 
 
 def _asked_wait_s(response: requests.Response) -> float | None:

@@ -29,6 +29,8 @@ class Family(Struct, frozen=True):
     has_special_tokens: bool = False
     """Whether its boxes or labels are in tokens that a server would strip."""
     max_tokens: int = 2048
+    may_be_silent: bool = False
+    """Whether it says nothing when it finds nothing."""
 
     def prompt(self, has_sentence: bool) -> str:
         return _CONTEXT * (has_sentence and self.takes_sentence) + self.question
@@ -86,6 +88,7 @@ FAMILIES = {
             takes_sentence=False,
             has_special_tokens=True,
             max_tokens=128,
+            may_be_silent=True,
         ),
         Family(
             "gemini",
@@ -121,6 +124,7 @@ FAMILIES = {
             takes_sentence=False,
             has_special_tokens=True,
             max_tokens=128,
+            may_be_silent=True,
         ),
         # Molmo 2 writes its points in another way.
         Family("molmo", r"molmo(?!-?2)", 'Point to "{label}".', extent=100),

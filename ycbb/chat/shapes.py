@@ -47,7 +47,7 @@ _SIDE_KEYS = {
 }
 _SIDE = _pattern("|".join(f"(?P<{side}>{keys})\\b" for side, keys in _SIDE_KEYS.items()))
 _NAMED = rf"""["']?\b(?:{"|".join(_SIDE_KEYS.values())}){_IS}{_N}"""
-_NOT_CUT = r"(?![0-9.]{0,20}\Z)"
+_TO_CORNER = r"(?:[^()\[\]0-9]{0,20}right[^()\[\]0-9]{0,20})?"
 _TOKEN = r"<(?:loc_?)?([0-9]{1,4})>"
 
 
@@ -59,7 +59,8 @@ def _in_order(match: re.Match[str]) -> list[Corners]:
 def _by_key(match: re.Match[str]) -> list[Corners]:
     keys = re.findall(rf"\b([a-z][a-z_12]*){_IS}{_N}", match[0], re.IGNORECASE)
     own = {side.lastgroup: float(value) for key, value in keys if (side := _SIDE.fullmatch(key))}
-    if not {"left", "top"} <= own.keys() or len(own) != len(keys):
+    is_cut = match.end() == len(match.string) and match[0][-1] != "}" and '"' in match[0]
+    if is_cut or not {"left", "top"} <= own.keys() or len(own) != len(keys):
         return []
     left, top = own["left"], own["top"]
     right, bottom = left + own.get("width", 0), top + own.get("height", 0)
@@ -92,10 +93,14 @@ _FORMS = (
     _Form(_pattern(r"<points?\s[^<>]{0,2000}>"), _tagged_points, is_named=True),
     _Form(_pattern(rf"{_OPEN}{_FOUR}{_CLOSE}")),
     _Form(_pattern(rf"point(?:_2d)?{_IS}{_OPEN}{_PAIR}{_CLOSE}")),
-    _Form(_pattern(rf"{_OPEN}{_PAIR}{_CLOSE}{_S}(?:,|-|to|and)?{_S}{_OPEN}{_PAIR}{_CLOSE}")),
+    _Form(
+        _pattern(
+            rf"{_OPEN}{_PAIR}{_CLOSE}{_S}(?:,|-|to|and)?{_S}{_TO_CORNER}{_OPEN}{_PAIR}{_CLOSE}"
+        )
+    ),
     _Form(_pattern(r"<poly>(?:<loc_[0-9]{1,4}>){6,4000}</poly>"), _around_polygon, is_bare=True),
     _Form(_pattern(_TOKEN * 4), is_bare=True),
-    _Form(_pattern(rf"(?:{_NESTED})?{_NEXT.join([_NAMED] * 4)}{_NOT_CUT}"), _by_key, True),
+    _Form(_pattern(rf"(?:{_NESTED})?{_NEXT.join([_NAMED] * 4)}"), _by_key, True),
     _Form(_pattern(rf"(?:\A|[<>{{:|`]){_S}{_FOUR}{_S}(?:[<>}}`]|\.?{_S}\Z)")),
     _Form(_pattern(rf"(?:{_NESTED})?{_NEXT.join([_NAMED] * 2)}{_S}(?:\}}|\.?\Z)"), _by_key, True),
 )

@@ -46,6 +46,7 @@ COMMANDS = {
     "frames": ("features.frames", "Write the annotated frames of videos."),
     "render": ("drawing.render", "Draw predictions and the reference on the frames."),
     "ground": ("drawing.ground", "Box a sentence's objects in a video."),
+    "track": ("tracking.track", "Follow given boxes through their videos."),
     "extract": ("features.extract", "Run a detector over videos, into a feature store."),
     "import-features": ("features.import_features", "Turn the released features into a store."),
     "train": ("baselines.train", "Train a baseline."),

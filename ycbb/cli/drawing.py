@@ -66,9 +66,12 @@ def ground(
     video: Annotated[Path, typer.Argument(help="A video, or a still image.")],
     sentence: Annotated[str, typer.Argument(help="Its vocabulary words are boxed.")] = "",
     out: Annotated[
-        Path | None,
-        out_option(
-            "A film (.mp4), a contact sheet (.png, .jpg, .pdf, .html) or boxes (.csv, .json)."
+        list[Path] | None,
+        about(
+            "A film (.mp4), a contact sheet (.png, .jpg, .pdf, .html) or boxes (.csv, .json). "
+            "Repeat it to write several.",
+            "--out",
+            "-o",
         ),
     ] = None,
     objects: Annotated[
@@ -81,6 +84,8 @@ def ground(
         float | None,
         about("Under this score an object is probably not in view. 0 keeps every box."),
     ] = None,
+    track: Annotated[bool, about("Follow each object's best box with a tracker.")] = True,
+    tracker: opt.Tracker = None,
     *,
     detector: DetectorOptions,
     vocabulary: opt.Vocabulary = None,
@@ -99,6 +104,8 @@ def ground(
         end=end,
         fps=fps,
         threshold=threshold,
+        track=track,
+        tracker=tracker,
         vocabulary=vocabulary,
         **detector,
     )

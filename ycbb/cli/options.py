@@ -55,6 +55,10 @@ Predictions = Annotated[
     list[Path],
     typer.Argument(help="Predicted boxes in any format: a file, or a folder or list of shards."),
 ]
+Tracker = Annotated[
+    str | None,
+    about("A SAM 2 model on the hub or in a folder. Default: facebook/sam2.1-hiera-tiny."),
+]
 Device = Annotated[str, about("auto (the default), cpu, cuda or cuda:N.")]
 
 

@@ -48,6 +48,9 @@ def tasks(
     ] = None,
     to: Annotated[str | None, about("Write a bundle for this tool: cvat or label-studio.")] = None,
     videos: Annotated[Path | None, about("The folder of videos to cut the bundle from.")] = None,
+    one_box: Annotated[
+        bool, about("Ask first for one box for each object, for `ycbb track`.", "--one-box")
+    ] = False,
     *,
     bundle: BundleOptions,
     reading: Reading,
@@ -67,8 +70,8 @@ def tasks(
     Example: ycbb tasks captions.json --videos videos --to label-studio --copies 3 -o campaign
     """
     if is_campaign(captions[0]):
-        if to or top is not None or (out and out.resolve() != captions[0].resolve()):
-            cause = "a campaign's next round takes no `to=`, `top=` or `out=`"
+        if to or one_box or top is not None or (out and out.resolve() != captions[0].resolve()):
+            cause = "a campaign's next round takes no `to=`, `one_box=True`, `top=` or `out=`"
             raise InputError(
                 cause, file=captions[0], remedy="It goes in the same folder, for the same tool."
             )
@@ -78,11 +81,19 @@ def tasks(
         )
         return
     out = out or Path("vocabulary.txt" if top else "bundle" if to else "manifest.csv")
-    if to or videos or bundle or reading:
+    if to or videos or one_box or bundle or reading:
         if not (to and videos) or top is not None:
             raise InputError("a bundle needs both `videos=` and `to=`, and takes no `top=`")
         result = ycbb.bundle_tasks(
-            captions, videos, out, to=to, split=split, **bundle, **batches, **reading
+            captions,
+            videos,
+            out,
+            to=to,
+            one_box=one_box,
+            split=split,
+            **bundle,
+            **batches,
+            **reading,
         )
     elif top is None:
         result = ycbb.plan_tasks(captions, out=out, split=split, **batches)

@@ -28,6 +28,8 @@ WORKER_ID = "worker_id"
 """An extra column of answers: the number by which other exports of a tool name the same worker."""
 DOUBTFUL = "doubtful"
 """An extra column of segments and tracks, true where boxes rest on no sound answer."""
+TRACKED, UNTOUCHED = "tracked", "untouched"
+"""Extra columns of boxes: true for a tracker's, and for a starting box that no worker changed."""
 DETECTION = "detection"
 """An extra column of tracks, true for a box that its file gave no identity."""
 
@@ -104,6 +106,14 @@ class Table:
     def cells(self, name: str) -> Objects:
         """An extra column, all None where the table lacks it."""
         return self.extra[name] if name in self.extra else np.full(len(self), None)
+
+    def marked(self, name: str) -> Bools:
+        """An extra column of flags, which a table gives as text."""
+        if name not in self.extra:
+            return np.zeros(len(self), bool)
+        return np.array(
+            [str(each).lower() in ("true", "1", "1.0") for each in self.extra[name]], bool
+        )
 
     def extra_at(self, row: int) -> dict[str, Any]:
         return {name: cells[row] for name, cells in self.extra.items() if cells[row] is not None}

@@ -11,7 +11,7 @@ from ycbb.core.arrays import plain_number, present
 from ycbb.core.benchmark import KEYS
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import write_file
+from ycbb.core.files import check_target, write_file
 from ycbb.core.guard import Authorship, write_editable_folder
 from ycbb.core.names import clip_name, is_position, safe_name
 from ycbb.core.progress import steps
@@ -44,6 +44,12 @@ def save(
     found = () if writer.holds is None else _contents(dataset)
     lost = [f"{writer.title} cannot hold {words}." for key, words in found if key not in holds]
     return destination.notes + lost
+
+
+def check_name(path: Path) -> None:
+    """Before long work, whose result `save` could then not write."""
+    _writer(path, None)
+    check_target(path)
 
 
 def _writer(path: Path, name: str | None) -> tuple[Writer, list[str]]:

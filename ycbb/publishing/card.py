@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ycbb.core.errors import counted
 from ycbb.core.splits import TESTING, VALIDATION
-from ycbb.core.tables import DOUBTFUL
+from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED
 from ycbb.publishing.class_file import CLASS_FILE
 from ycbb.publishing.details import QUESTIONS, Details, Question
 from ycbb.report.dataset_tables import summary_table
@@ -80,6 +80,7 @@ class Card:
             self._files_table().markdown(),
             _LAYOUT,
             *self._doubts(),
+            *self._drawn_by_models(),
             *self._use(),
             "## Splits",
             f"No video is in two splits. {self.how_split}",
@@ -106,6 +107,19 @@ class Card:
         if re.fullmatch(r"https?://[^\s<>]+", answer):
             return f"<{answer}>"
         return "\n".join(map(markdown_text, answer.splitlines()))
+
+    def _drawn_by_models(self) -> list[str]:
+        dataset = self.statistics.whole.dataset
+        kinds = {
+            TRACKED: "were drawn by a tracker, and not by a person",
+            UNTOUCHED: "are a model's, which annotators were shown and left as they were",
+        }
+        return [
+            f"**{count:,} of the {dataset.in_view.sum():,} public boxes in view {what}.** They "
+            f'have `"{mark}": true` in the JSON files.'
+            for mark, what in kinds.items()
+            if (count := (dataset.boxes.marked(mark) & dataset.in_view).sum())
+        ]
 
     def _doubts(self) -> list[str]:
         marks = self.statistics.whole.dataset.segments.cells(DOUBTFUL).astype(bool)

@@ -5,7 +5,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, objects, present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import AnyTable, Dataset, assemble
-from ycbb.core.tables import DOUBTFUL, Answers, Tracks
+from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED, Answers, Tracks
 
 
 def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
@@ -15,6 +15,10 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
     is_secret = is_secret[dataset.track_segment]
     is_doubtful = dataset.segments.cells(DOUBTFUL).astype(bool)
     marks = {DOUBTFUL: np.where(is_doubtful, True, objects([None]))} if is_doubtful.any() else {}
+    flags = {mark: boxes.marked(mark) for mark in (TRACKED, UNTOUCHED)}
+    by_model = {
+        mark: np.where(own, True, objects([None])) for mark, own in flags.items() if own.any()
+    }
     return assemble(
         _only(dataset.videos, "id width height fps recipe subset duration_s"),
         _only(dataset.segments, "video number start_s end_s frames sentence key_digits").but(marks),
@@ -26,7 +30,9 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
             length=dataset.track_length,
             withheld=tracks.withheld | is_secret,
         ),
-        _only(boxes, "track frame xyxy outside occluded").take(~is_secret[boxes.track]),
+        _only(boxes, "track frame xyxy outside occluded")
+        .but(by_model)
+        .take(~is_secret[boxes.track]),
         Benchmark.of(dataset).keys,
     )
 

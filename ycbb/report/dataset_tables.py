@@ -17,6 +17,8 @@ _COUNTS = {
     "box_slots": "Box slots",
     "boxes": "Boxes",
     "visible_boxes": "Visible boxes",
+    "tracked_boxes": "Boxes drawn by a tracker",
+    "untouched_boxes": "Starting boxes that nobody touched",
     "never_visible_tracks": "Objects never visible",
 }
 _UNKNOWN_WITHOUT_BOXES = ("visible_boxes", "never_visible_tracks")

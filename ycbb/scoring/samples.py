@@ -53,7 +53,8 @@ class Sample(Struct, frozen=True):
 
 
 def stated(predictions: Dataset, column: str) -> set[str]:
-    own = (cells for name, cells in predictions.boxes.extra.items() if name.lower() == column)
+    columns = {**predictions.tracks.extra, **predictions.boxes.extra}
+    own = (cells for name, cells in columns.items() if name.lower() == column)
     return set(map(str, next(own, ())))
 
 

@@ -18,7 +18,7 @@ from ycbb.scoring.outcomes import declined, predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols.standard import Protocol
 from ycbb.scoring.reading.options import Reading
-from ycbb.scoring.samples import Sample
+from ycbb.scoring.samples import ASKED, SCORED_FRAMES, Sample, stated
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,10 @@ def prepare(
         *signs.of_reading(predictions, slots, reading),
         *rule.warnings(pairing),
     ]
+    if absent.any() and SCORED_FRAMES in stated(given, ASKED):
+        warnings.append(
+            "Only scored frames were asked about. `all_frames=True` asks about the rest."
+        )
     if absent[frame == 0].all() and not absent[frame > 0].all():
         text = "No object has a box in frame 0. Do the frames need `frame_offset=-1`?"
         warnings.append(on_result("no frame 0", text))

@@ -12,7 +12,7 @@ from ycbb.core.errors import counted
 from ycbb.core.geometry import area, scaled
 from ycbb.core.grouping import expand, group_rows, group_sum
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
-from ycbb.core.tables import WHOLE_SEGMENT
+from ycbb.core.tables import TRACKED, UNTOUCHED, WHOLE_SEGMENT
 from ycbb.core.vocabulary import Vocabulary
 
 UNSPECIFIED = "unspecified"
@@ -125,8 +125,13 @@ class Measures:
             "box_share",
             "frame_coverage",
         )
+        dataset = self.dataset
         counts = {
             "box_slots": int(self.dataset.track_length.sum()),
+            **{
+                f"{mark}_boxes": int((dataset.boxes.marked(mark) & dataset.in_view).sum())
+                for mark in (TRACKED, UNTOUCHED)
+            },
             "sentences": len(self.mentions),
             "never_visible_tracks": int((self.visible_share == 0).sum()),
         }

@@ -25,6 +25,10 @@ from ycbb.core.warnings import Notice
 from ycbb.video.images import as_jpeg, open_image
 from ycbb.video.media_folder import MediaFolder
 
+WHERE_FROM = (
+    "YouCook2's videos are offered at http://youcook2.eecs.umich.edu/download, and each id is also "
+    "that of a video on YouTube."
+)
 _ASPECT_TOLERANCE = 0.05
 
 
@@ -36,6 +40,12 @@ class Coverage:
     short: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Coverage"]) -> "Coverage":
+        """The faults that several processes or splits met, each once."""
+        kinds = "missing", "short", "broken", "warnings"
+        return cls(0, 0, *(sorted({text for p in parts for text in getattr(p, k)}) for k in kinds))
 
     @property
     def share(self) -> float:
@@ -92,6 +102,13 @@ class FrameSource:
         return np.array(
             [self.media.still(name) is not None for name in self.dataset.videos.id], bool
         )
+
+    def require_some(self, whose: str) -> None:
+        """And that each has the times that it needs."""
+        if not self.media.has_any(self.dataset.segment_keys):
+            cause = f"none of {whose} videos is here, such as {listed(self.dataset.videos.id)}"
+            raise InputError(cause, file=self.media.folder, remedy=WHERE_FROM)
+        self.check_times()
 
     def check_times(self) -> None:
         """Only a video that is one segment can do without times: it is taken to be cut already."""

@@ -94,10 +94,9 @@ def extract(
     for name, source in sources.items():
         split = splits[name]
         _fill(split, proposer, batches(source, split, proposer, size, workers, hardware))
-    for name, source in sources.items():
-        for kind in ("missing", "short", "broken", "warnings"):
-            by_rank = hardware.gathered(getattr(source.coverage, kind))
-            getattr(total, kind).extend(sorted(set().union(*by_rank)))
+    by_rank = [each for source in sources.values() for each in hardware.gathered(source.coverage)]
+    total = Coverage.joined([total, *by_rank])
+    for name in sources:
         splits[name].finish()
         ready = store.split(name).ready
         total.frames += int(ready.sum())
@@ -220,5 +219,5 @@ def batches(
                 rows, prepared, sizes = zip(*group, strict=True)
                 yield Batch(np.array(rows), proposer.collate(prepared), np.array(sizes))
 
-    own = steps(units[hardware.rank :: hardware.ranks], f"Extracting {split.name}")
+    own = steps(hardware.share_of(units), f"Extracting {split.name}")
     return interleaved(map(of_unit, own), workers)

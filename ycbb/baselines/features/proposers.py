@@ -14,12 +14,12 @@ from torch import Tensor
 from ycbb.baselines.features.detectors.base import (
     DEFAULT,
     detector_precision,
-    fingerprint,
     load_detector,
     logits,
 )
 from ycbb.baselines.features.store import Manifest
 from ycbb.baselines.hardware import Hardware
+from ycbb.baselines.hub import fingerprint
 from ycbb.core.errors import InputError
 
 OwnDetector = Callable[[list[Image.Image]], Iterable[tuple[Any, Any]]]

@@ -15,10 +15,16 @@ from ycbb.baselines.features.prefetch import prefetched
 from ycbb.baselines.features.proposers import PROPOSALS
 from ycbb.baselines.models.text_match import PROMPTS, consensus, layout_prior
 from ycbb.baselines.predicting.proposal_choice import best_paths
+from ycbb.baselines.tracking.following import Following, Given, Pictures
+from ycbb.baselines.tracking.sam import Tracker
+from ycbb.baselines.tracking.shots import best_of_each_shot, shots_of
 from ycbb.core.arrays import Bools, Floats
+from ycbb.core.geometry import iou
+from ycbb.core.progress import steps
 
 THRESHOLD = 0.02
 """Of the detector's own probability. docs/benchmarks.md says how often it is wrong each way."""
+_SAME_BOX_IOU, _FAR_HIGHER = 0.7, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +35,35 @@ class Sightings:
     """`xyxy` as fractions of the picture."""
     score: Floats
     in_view: Bools
+    tracked: Bools
+
+    def first(self, count: int) -> "Sightings":
+        return Sightings(*(each[:count] for each in vars(self).values()))
+
+    def mistaken(self) -> dict[int, int]:
+        """Objects found only in the box of another that scores far higher, with that other."""
+        found, best = {}, self.score.max(axis=1)
+        for k, own in enumerate(self.in_view):
+            is_same = iou(self.boxes[k, own], self.boxes[:, own]) > _SAME_BOX_IOU
+            rivals = (2 * is_same.sum(axis=1) > own.sum()) & (best > _FAR_HIGHER * best[k])
+            if rivals.any():
+                found[k] = int(np.argmax(best * rivals))
+        return found
+
+    def followed(self, tracker: Tracker, pictures: Pictures) -> "Sightings":
+        """From each object's best sighting in each shot."""
+        frames, shot = shots_of(pictures(range(self.score.shape[1])))
+        scores = np.where(self.in_view, self.score, np.nan)[:, frames]
+        starts = [frames[best_of_each_shot(own, shot)].tolist() for own in scores]
+        given: list[Given] = [{f: self.boxes[k, f] for f in own} for k, own in enumerate(starts)]
+        boxes, in_view, tracked = self.boxes.copy(), self.in_view.copy(), self.tracked.copy()
+        total = sum(len(frames) - len(own) for own in starts if own)
+        for k, frame, box in steps(
+            Following(tracker, pictures, frames, shot).boxes(given), "Tracking", total
+        ):
+            in_view[k, frame], tracked[k, frame] = box is not None, True
+            boxes[k, frame] = boxes[k, frame] if box is None else box
+        return Sightings(boxes, self.score, in_view, tracked)
 
 
 def _batches(detector: Detector, pictures: Iterable[Image.Image]) -> Iterator[list[Tensor]]:
@@ -68,4 +103,9 @@ def sight(
     in_view, frame = score >= threshold, np.tile(np.arange(shape[1]), shape[0])
     choice = best_paths(agreed, frame, in_view, boxes.__getitem__)
     chosen = boxes[np.arange(len(boxes)), choice].astype(float)
-    return Sightings(chosen.reshape(*shape, 4), score.reshape(shape), in_view.reshape(shape))
+    return Sightings(
+        chosen.reshape(*shape, 4),
+        score.reshape(shape),
+        in_view.reshape(shape),
+        np.zeros(shape, bool),
+    )

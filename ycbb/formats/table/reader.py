@@ -199,6 +199,8 @@ def _dataset(sheet: Sheet) -> Dataset:
         is_marked = sheet.flags(DOUBTFUL)
         segments = segments.but({DOUBTFUL: _any_of(segment, is_marked)})
         marks = {DOUBTFUL: _any_of(track, is_marked[rows])}
+    if blank.all() and origin.replies and "sample" in sheet:  # No box is left to say so.
+        marks["sample"] = _text_at(sheet, "sample", track_rows)
     tracks = Tracks.of(
         marks,
         answer=answer[track_rows],
@@ -273,7 +275,7 @@ def _relabelled(dataset: Dataset) -> list[str]:
 
 
 def _unread(sheet: Sheet) -> str:
-    others = sheet.other_headings(_KNOWN)
+    others = sheet.other_headings((*_KNOWN, "sample"))
     return f" Should one of these be renamed: {listed(others, 8)}?" if others else ""
 
 

@@ -59,7 +59,7 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     xyxy = np.array([each.shape.corners for each in placed])
     is_named = np.array([each.shape.is_named for each in placed])
     columns: dict[str, Any] = dict.fromkeys(_ABOUT_THE_CALL)
-    families, told = _families(sheet), sheet.source.hints.told_order
+    families, told = table.families, sheet.source.hints.told_order
     used = set(families[rows[present(xyxy[:, 0])]]) - {None}
     if told:
         xyxy = _in_order(told, xyxy, is_named)
@@ -97,7 +97,7 @@ class _Replies:
         known = objects([]) if self.reference is None else self.reference.tracks.label
         self._words = sheet.source.hints.vocabulary.widened(known)
         self._class_of = cache(self._known_class)
-        self._surplus = 0
+        self._surplus, self.families = 0, _families(sheet)
         self.answers, self.log = list[Answer](), list[Reply]()
         self._read()
 
@@ -121,9 +121,10 @@ class _Replies:
         has_segments = self.has_frames or "segment" in sheet
         segments = sheet.whole("segment", 0, MAX_SEGMENT - 1) if has_segments else unknown
         places = sheet.video_ids(), segments.tolist(), sheet.whole("frame", -1).tolist()
-        facts = map(sheet.text, ("label", "object", "finish_reason", "error"))
+        texts = map(sheet.text, ("label", "object", "finish_reason", "error"))
+        facts = *texts, self.families, sheet.whole("count", 1, 1000).tolist()
         rows = zip(steps(self.texts, "Reading replies"), *places, *facts, strict=True)
-        for text, video, segment, frame, label, number, finish, error in rows:
+        for text, video, segment, frame, label, number, finish, error, family, count in rows:
             wanted = label and (self._class_of(label) or fold(label))
             if not wanted and is_position(number):
                 names = self._namesakes.get((video, segment, None), [])
@@ -131,7 +132,16 @@ class _Replies:
             class_of = self._class_of
             if wanted and wanted not in self._words:
                 class_of = _with_phrase(wanted, class_of)
-            answer = answer_in(text, wanted, class_of, finish and finish.lower(), frame < 0)
+            count = len(self._namesakes.get((video, segment, wanted or ""), ())) or count
+            answer = answer_in(
+                text,
+                wanted,
+                class_of,
+                finish and finish.lower(),
+                frame < 0,
+                objects=count,
+                may_be_silent=bool(family and family.may_be_silent),
+            )
             said = None if answer.shapes else (text or error or "")[:100]
             self.answers.append(answer)
             self.log.append(Reply(video, segment, frame, wanted, number, answer.kind, said))

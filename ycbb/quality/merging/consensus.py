@@ -79,7 +79,7 @@ def merge(
     credit = _credit(work, is_settled, checks, worker_ids)
 
     gold_iou = check.track_iou[chosen.used[work.tracks.answer]] if check else None
-    merged, fusion = fused(matching, credit, gold_iou)
+    merged, fusion = fused(matching, credit, gold_iou, chosen.is_idle)
     merged, count = _in_segments_of(work, merged), len(work.segments)
     if is_settled.any():
         merged = with_settled(merged, work.select(answers=is_settled))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints, objects
 from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import best_rows, find, group_mean, group_rows, group_sum, join
-from ycbb.core.tables import Boxes
+from ycbb.core.tables import UNTOUCHED, Boxes
 from ycbb.quality.agreement import precision_weights
 from ycbb.quality.clustering import SAME_OBJECT_IOU
 from ycbb.quality.matching import Matching
@@ -17,6 +17,8 @@ from ycbb.quality.merging import existence
 _CLOSENESS_BINS = 5
 _PRIOR_TRACKS = 10
 _HIT_IOU = 0.5
+_IDLE_WEIGHT = 1e-3
+"""It decides only where nobody else has an opinion."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +35,21 @@ class Fusion:
     model: existence.Existence
 
 
-def fuse(matching: Matching, worker: Ints, workers: int, gold_iou: Floats) -> Fusion:
-    """`gold_iou` is each track's mean IoU with the gold, or NaN."""
-    cluster = matching.cluster
+def fuse(
+    matching: Matching, worker: Ints, workers: int, gold_iou: Floats, is_idle: Bools
+) -> Fusion:
+    """`gold_iou` is each track's mean IoU with the gold, or NaN.
+
+    Where an answer `is_idle`, a starting box that it left as it was is no opinion of its worker's.
+    """
+    cluster, answer = matching.cluster, matching.dataset.tracks.answer
+    is_left = is_idle[answer] & (np.bincount(matching.track, ~matching.is_given, len(cluster)) == 0)
     votes = np.bincount(cluster)
     has_boxes = np.bincount(cluster[matching.track], minlength=len(votes)) > 0
-    candidates = np.flatnonzero(has_boxes & ~_is_stray(matching, votes))
-    ballots = _ballots(matching, candidates, worker)
+    candidates = np.flatnonzero(
+        has_boxes & ~_is_stray(matching, np.bincount(cluster, ~is_left).clip(0.5))
+    )
+    ballots = _ballots(matching, candidates, worker, is_idle, is_left)
     author = worker[matching.dataset.tracks.answer]
     evidence = _closeness_evidence(matching, votes) + _lone_evidence(
         cluster, author, workers, gold_iou
@@ -47,13 +57,13 @@ def fuse(matching: Matching, worker: Ints, workers: int, gold_iou: Floats) -> Fu
     model = existence.estimate(ballots, workers, evidence[candidates])
     voters, kept = votes.copy(), np.zeros(len(votes), bool)
     voters[candidates] = np.bincount(ballots.object)
-    kept[candidates] = model.probability >= 0.5
+    kept[candidates] = (model.probability >= 0.5) & (np.bincount(ballots.object, ballots.drew) > 0)
     overlap, usual = _by_gold(author, gold_iou, workers)
     # The more else a worker drew, the better their agreement tells how precise they are.
     gold_share = np.nan_to_num(group_mean(author, ~np.isnan(gold_iou) * 1.0, workers))
     weight = precision_weights(matching, worker, workers, gold_iou)
     weight = (weight * (overlap / usual) ** (2 * gold_share))[worker]
-    boxes, agreement = _boxes(matching, weight, kept)
+    boxes, agreement = _boxes(matching, weight, kept, is_idle, is_left)
     is_gold_object = group_sum(cluster, gold_iou > 0, len(votes))[cluster] > 0
     named_rightly = np.where(is_gold_object, np.sign(gold_iou), np.nan)
     classes = voted_classes(matching, worker, named_rightly)
@@ -113,7 +123,9 @@ def _closeness_evidence(matching: Matching, votes: Ints) -> Floats:
     )
 
 
-def _ballots(matching: Matching, candidates: Ints, worker: Ints) -> existence.Ballots:
+def _ballots(
+    matching: Matching, candidates: Ints, worker: Ints, is_idle: Bools, is_left: Bools
+) -> existence.Ballots:
     """Everyone who was shown a frame of an object has a say on it."""
     cluster, answer = matching.cluster, matching.dataset.tracks.answer
     scene = np.zeros(int(cluster.max(initial=-1)) + 1, np.int64)
@@ -122,18 +134,25 @@ def _ballots(matching: Matching, candidates: Ints, worker: Ints) -> existence.Ba
     keys = np.sort(frame_keys(cluster[matching.track], matching.frame))
     saw = matching.boxes_seen_by(keys, candidates[obj], voter) > 0
     obj, voter = obj[saw], voter[saw]
-    drew = find(np.sort(cluster * len(worker) + answer), candidates[obj] * len(worker) + voter) >= 0
-    return existence.Ballots(obj, worker[voter], drew)
+    members, asked = cluster * len(worker) + answer, candidates[obj] * len(worker) + voter
+    drew = find(np.sort(members), asked) >= 0
+    is_silent = is_idle[voter] & (~drew | np.isin(asked, members[is_left]))
+    counts = ~is_silent | (np.bincount(obj, ~is_silent) == 0)[obj]
+    return existence.Ballots(obj[counts], worker[voter[counts]], drew[counts])
 
 
-def _boxes(matching: Matching, answer_weight: Floats, kept: Bools) -> tuple[Boxes, Floats]:
+def _boxes(
+    matching: Matching, answer_weight: Floats, kept: Bools, is_idle: Bools, is_left: Bools
+) -> tuple[Boxes, Floats]:
     """An object is in view where half its workers' weight says so, and occluded where more does."""
     dataset, cluster = matching.dataset, matching.cluster
     rows = np.flatnonzero(kept[cluster[matching.track]])
     owner = cluster[matching.track[rows]]
     frame = matching.frame[rows]
     xyxy = matching.xyxy.take(rows, axis=0)
+    is_given = matching.is_given[rows]
     weight = answer_weight[matching.answer[rows]]
+    weight = np.where(is_given & is_idle[matching.answer[rows]], _IDLE_WEIGHT, weight)
     cell, first = group_rows(owner, frame)
     total = np.bincount(cell, weight)
 
@@ -142,9 +161,9 @@ def _boxes(matching: Matching, answer_weight: Floats, kept: Bools) -> tuple[Boxe
     asked, member = join(owner[first], cluster)
     shown = dataset.answers.shows(dataset.tracks.answer[member], frame[first][asked])
     # Precise corners say little about attention, so no one outvotes two others on visibility.
-    say = answer_weight.clip(0.75, 1.4)
-    electorate = group_sum(asked, say[dataset.tracks.answer[member]] * shown, len(first))
-    own_say = say[matching.answer[rows]]
+    say = np.where(is_left, _IDLE_WEIGHT, answer_weight.clip(0.75, 1.4)[dataset.tracks.answer])
+    electorate = group_sum(asked, say[member] * shown, len(first))
+    own_say = say[matching.track[rows]]
     in_view = np.bincount(cell, own_say) >= electorate / 2
     occluded = (
         np.bincount(cell, own_say * dataset.boxes.occluded[matching.drawn[rows]])
@@ -154,6 +173,8 @@ def _boxes(matching: Matching, answer_weight: Floats, kept: Bools) -> tuple[Boxe
     attributes = {
         name: cells[leader] for name, cells in dataset.boxes.extra.items() if name == "attributes"
     }
+    if (is_untouched := np.bincount(cell, ~is_given) == 0).any():
+        attributes[UNTOUCHED] = objects(each or None for each in is_untouched.tolist())
     boxes = Boxes.of(
         attributes, track=owner[first], frame=frame[first], xyxy=fused, occluded=occluded
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, plain_number
+from ycbb.core.arrays import Bools, Floats, plain_number
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.grouping import factorize, group_mean
 from ycbb.core.tables import Answers, Tracks
@@ -18,13 +18,21 @@ Credit = Mapping[str, str | int]
 """How each worker is named in the release."""
 
 
-def fused(matching: Matching, credit: Credit, gold_iou: Floats | None) -> tuple[Dataset, Fusion]:
+def fused(
+    matching: Matching, credit: Credit, gold_iou: Floats | None, is_idle: Bools | None = None
+) -> tuple[Dataset, Fusion]:
     """One answer to each segment, whose tracks carry their provenance."""
     dataset = matching.dataset
     names = worker_names(dataset)
     worker, roster = factorize(names)
     unknown = np.full(len(dataset.tracks), np.nan)
-    fusion = fuse(matching, worker, len(roster), unknown if gold_iou is None else gold_iou)
+    fusion = fuse(
+        matching,
+        worker,
+        len(roster),
+        unknown if gold_iou is None else gold_iou,
+        np.zeros(len(worker), bool) if is_idle is None else is_idle,
+    )
     final = linked_across_frames(matching, fusion)
     members = defaultdict(list)
     for track, row in enumerate(final[matching.cluster].tolist()):
@@ -39,7 +47,7 @@ def fused(matching: Matching, credit: Credit, gold_iou: Floats | None) -> tuple[
     spellings = [Counter(labels[t] for t in own if classes[t] == voted[t]) for own in rows]
     provenance = {
         "drawn_by": [list(dict.fromkeys(credit[names[answer[t]]] for t in own)) for own in rows],
-        "support": group_mean(final[kept], (fusion.votes / fusion.voters)[kept], count)
+        "support": group_mean(final[kept], np.minimum(fusion.votes / fusion.voters, 1)[kept], count)
         .round(4)
         .tolist(),
         "agreement": list(map(plain_number, agreement.round(4).tolist())),

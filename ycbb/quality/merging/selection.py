@@ -7,16 +7,18 @@ import numpy as np
 
 from ycbb.core.arrays import Bools, Ints, Objects, objects, take_or
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import counted
+from ycbb.core.errors import counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_rows, join
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.quality import flags
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.clustering import SAME_OBJECT_IOU
 from ycbb.quality.copying import find_copies
 from ycbb.quality.evidence import ACCEPT, REJECT, UNTESTED, Bar, standings
 from ycbb.quality.matching import Matching
 from ycbb.quality.roster import worker_names
+from ycbb.quality.starting_boxes import StartingBoxes
 from ycbb.quality.times import Clock
 
 UNQUALIFIED = "unqualified"
@@ -35,6 +37,8 @@ class Selection:
     barred: set[str]
     """Workers whose word must not overrule others', so that they cannot verify."""
     warnings: list[str]
+    is_idle: Bools
+    """For each answer that is used, whether its worker leaves wrong starting boxes untouched."""
 
 
 def select(
@@ -84,7 +88,7 @@ def select(
     left_out["copied"] = np.isin(np.arange(len(names)), rows[(source >= 0) & is_second & ~vouched])
     if left_out["copied"].any():
         used = used & ~left_out["copied"]
-        matching = Matching(work.select(answers=used), vocabulary)
+        matching = Matching(work.select(answers=used), vocabulary, start)
     if check and (untested := int((used & ~accepted & ~failed & ~by_gold.tested).sum())):
         warnings.append(
             f"Merged {counted(untested, 'answer')} by workers who met no gold in their batch. "
@@ -93,7 +97,29 @@ def select(
     unfit = failed | left_out[REJECTED]
     barred = set(names[unfit]) - set(names[work.answers.is_work & ~unfit])
     barred = (barred | set(names[by_gold.rejected])) - set(names[accepted])
-    return Selection(used, used & ~failed, matching, left_out, barred, warnings + copies.warnings)
+    is_idle = (_idle(work, vocabulary, check, start) & ~accepted)[used]
+    warnings += copies.warnings
+    if is_idle.any():
+        warnings.append(
+            f"The starting boxes that {listed(sorted(set(names[used][is_idle])))} left as they "
+            "were count only where nobody else answered, since those workers left wrong ones too."
+        )
+    return Selection(used, used & ~failed, matching, left_out, barred, warnings, is_idle)
+
+
+def _idle(
+    work: Dataset, vocabulary: Vocabulary, check: GoldCheck | None, start: Dataset | None
+) -> Bools:
+    """The answers of the workers who get the flag `untouched`."""
+    idle, is_work = np.zeros(len(work.answers), bool), work.answers.is_work
+    if start is not None and is_work.any():
+        work = work.select(answers=is_work)
+        worker, _ = factorize(worker_names(work))
+        gold, least_iou = (check.gold, check.rule.iou) if check else (None, 0.5)
+        is_peer = work.answers.status != REJECTED
+        counts = StartingBoxes(start, work, vocabulary).wrong_ones(gold, is_peer, least_iou)
+        idle[is_work] = np.isin(worker, worker[flags.untouched(*counts, worker)])
+    return idle
 
 
 class _Standings:

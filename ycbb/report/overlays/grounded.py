@@ -36,14 +36,19 @@ class Grounded:
         between = before + (after - before) * (frame % 1)
         return np.where(iou(before, after)[:, None] > 0, between, boxes[:, round(frame)])
 
+    @property
+    def _legend(self) -> list[Note]:
+        return [
+            Note(label, object_colour(k)) if self.in_view[k].any() else Note(f"{label}: not seen")
+            for k, label in enumerate(self.labels)
+        ]
+
     def _panel(self, picture: Image.Image, frame: float) -> Panel:
-        marks, notes = [], [] if self.clip.is_still else [Note(_clock(self.clip.time_s(frame)))]
-        for k, (label, box) in enumerate(zip(self.labels, self.boxes_at(frame), strict=True)):
-            if np.isnan(box[0]):
-                notes.append(Note(f"{label}: not seen"))
-            else:
-                marks.append(Mark(box, object_colour(k), label))
-                notes.append(Note(label, object_colour(k)))
+        boxes = enumerate(zip(self.labels, self.boxes_at(frame), strict=True))
+        marks = [
+            Mark(box, object_colour(k), label) for k, (label, box) in boxes if not np.isnan(box[0])
+        ]
+        notes = [] if self.clip.is_still else [Note(_clock(self.clip.time_s(frame)))]
         return Panel(ImageOps.contain(picture, _LARGEST), marks, notes)
 
     def write(self, out: Path) -> None:
@@ -54,7 +59,9 @@ class Grounded:
         frames = np.unique(np.linspace(0, self.boxes.shape[1] - 1, _SHEET_FRAMES).round()).tolist()
         pictures = self.clip.pictures_at(map(self.clip.time_s, frames))
         panels = list(map(self._panel, pictures, frames))
-        sheets.write_sheet(out, sheets.in_even_rows(heading, panels), self.clip.path.name, "")
+        sheets.write_sheet(
+            out, sheets.in_even_rows(heading, panels, self._legend), self.clip.path.name, ""
+        )
 
     def _write_film(self, out: Path, heading: str) -> None:
         from ycbb.video.decoding import rate_and_length
@@ -63,7 +70,11 @@ class Grounded:
         fps = min(max(round(rate_and_length(clip.path)[0]), 1), _MOST_FILM_FPS)
         pictures = clip.pictures_at(frame_time_s(k, fps, clip.start_s) for k in count())
         moments = (
-            sheets.Strip(heading, [[self._panel(picture, frame_time_s(k, fps) * clip.fps - 0.5)]])
+            sheets.Strip(
+                heading,
+                [[self._panel(picture, frame_time_s(k, fps) * clip.fps - 0.5)]],
+                legend=self._legend,
+            )
             for k, picture in enumerate(pictures)
         )
         total = round(self.boxes.shape[1] / clip.fps * fps)

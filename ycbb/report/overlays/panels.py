@@ -80,24 +80,27 @@ class Panel:
                 # Only a small part of a much larger box would be covered.
                 alike = [other for other in boxes if area(other) <= 2 * area(box)]
                 tags += _tag(canvas, box, mark, frame, alike, tags)
-        return self._write_notes(canvas, left, top + height, size[0])
+        return write_notes(canvas, self.notes, left, top + height, size[0])
 
-    def _write_notes(self, canvas: Canvas, left: float, top: float, width: float) -> float:
-        x, y, notes = 0.0, top + LINE, list(self.notes[:_MOST_NOTES])
-        if rest := len(self.notes) - len(notes):
-            notes.append(Note(f"and {rest:,} more"))
-        for note in notes:
-            text = shortened(note.text, TYPE, width - note.indent)
-            length = note.indent + text_width(text, TYPE)
-            if x and x + length > width:
-                x, y = 0, y + LINE
-            if note.colour:
-                swatch = left + x, y - 5 - _SWATCH, left + x + _SWATCH, y - 5
-                canvas.fills.append((swatch, note.colour))
-            ink = "#000000" if note.colour else MUTED
-            canvas.texts.append(Text(left + x + note.indent, y - 5, text, TYPE, ink))
-            x += length + _SPACE
-        return y
+
+def write_notes(
+    canvas: Canvas, every: Sequence[Note], left: float, top: float, width: float
+) -> float:
+    x, y, notes = 0.0, top + LINE, list(every[:_MOST_NOTES])
+    if rest := len(every) - len(notes):
+        notes.append(Note(f"and {rest:,} more"))
+    for note in notes:
+        text = shortened(note.text, TYPE, width - note.indent)
+        length = note.indent + text_width(text, TYPE)
+        if x and x + length > width:
+            x, y = 0, y + LINE
+        if note.colour:
+            swatch = left + x, y - 5 - _SWATCH, left + x + _SWATCH, y - 5
+            canvas.fills.append((swatch, note.colour))
+        ink = "#000000" if note.colour else MUTED
+        canvas.texts.append(Text(left + x + note.indent, y - 5, text, TYPE, ink))
+        x += length + _SPACE
+    return y
 
 
 def _outline(canvas: Canvas, box: Floats, mark: Mark) -> None:

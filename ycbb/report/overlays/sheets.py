@@ -11,7 +11,7 @@ from ycbb.core.errors import InputError
 from ycbb.core.files import new_file, write_file
 from ycbb.core.suffixes import suffix_of
 from ycbb.report.overlays.canvas import Canvas, Text, shortened, text_width, wrapped
-from ycbb.report.overlays.panels import LINE, MUTED, TYPE, Panel
+from ycbb.report.overlays.panels import LINE, MUTED, TYPE, Note, Panel, write_notes
 from ycbb.report.pages import Section, page
 from ycbb.video.images import as_jpeg
 
@@ -31,6 +31,7 @@ class Strip:
     rows: Sequence[Sequence[Panel]]
     subheading: str = ""
     ends_line: bool = False
+    legend: Sequence[Note] = ()
 
     @property
     def aspect(self) -> float:
@@ -41,12 +42,20 @@ def kind_of(out: Path) -> str:
     return suffix_of(out, SUFFIXES, "a drawing", has_default=False)
 
 
-def in_even_rows(heading: str, panels: Sequence[Panel]) -> list[Strip]:
+def in_even_rows(heading: str, panels: Sequence[Panel], legend: Sequence[Note]) -> list[Strip]:
     """One run of frames, in as few rows as fit."""
     rows = -(-len(panels) // max(int(_BAND_ASPECT / panels[0].aspect), 1))
     length = -(-len(panels) // rows)
     starts = range(0, len(panels), length)
-    return [Strip("" if k else heading, [panels[k : k + length]], ends_line=True) for k in starts]
+    return [
+        Strip(
+            "" if k else heading,
+            [panels[k : k + length]],
+            ends_line=True,
+            legend=() if k else legend,
+        )
+        for k in starts
+    ]
 
 
 def write_sheet(
@@ -59,7 +68,9 @@ def write_sheet(
                 " ".join(
                     filter(None, [strip.subheading and f"{strip.subheading}.", strip.heading])
                 ),
-                images=[as_jpeg(_sheet([Strip("", strip.rows)], "", names).image())],
+                images=[
+                    as_jpeg(_sheet([Strip("", strip.rows, legend=strip.legend)], "", names).image())
+                ],
                 wide=len(strip.rows[0]) > 1,
             )
             for strip in strips
@@ -163,4 +174,4 @@ def _write_headings(
         for line in wrapped(text, TYPE, width, most_lines):
             y += LINE
             canvas.texts.append(Text(left, y - 7, line, TYPE, ink))
-    return y
+    return write_notes(canvas, strip.legend, left, y, width) + _GAP if strip.legend else y

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ycbb.baselines.features.detectors import eight_bit
 from ycbb.baselines.hardware import PRECISIONS, Hardware
+from ycbb.baselines.hub import fingerprint, loading
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.names import hash_of
 
 DEFAULT = "google/owlvit-base-patch32"
 FAMILIES = {"owlvit": "owl.OwlVit", "owlv2": "owl.OwlV2"}
@@ -44,11 +44,6 @@ class Detections:
 def logits(features: Tensor, calibration: Tensor, texts: Tensor) -> Tensor:
     """(..., boxes, texts), for texts of (..., texts, channels): (dot product + shift) * scale."""
     return (features @ texts.transpose(-1, -2) + calibration[..., :1]) * calibration[..., 1:]
-
-
-def fingerprint(model: torch.nn.Module) -> str:
-    samples = (weight.detach().flatten()[:64].float().cpu() for weight in model.parameters())
-    return hash_of(*(sample.numpy().tobytes() for sample in samples))[:16]
 
 
 def detector_precision(wanted: str, hardware: Hardware) -> str:
@@ -110,29 +105,10 @@ class Detector(ABC):
 
 
 def load_detector(name: str, hardware: Hardware) -> Detector:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        kind = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
-        if kind not in FAMILIES:
-            raise ValueError(f"its type is {kind}, and ycbb runs {' and '.join(FAMILIES)}")
-        module, family = FAMILIES[kind].split(".")
-        with torch.no_grad():
-            detector: Detector = getattr(import_module(f"{__package__}.{module}"), family)(
-                name, hardware
-            )
-    except ImportError:
-        raise
-    except Exception as error:  # The hub, the disk and the weights each fail in their own way.
-        reason = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
-        remedy = (
-            f"Give a model on the Hugging Face hub, such as {DEFAULT}, or a folder with its "
-            "safetensors."
+    with loading(name, "detector", DEFAULT, FAMILIES) as config:
+        module, family = FAMILIES[config.model_type].split(".")
+        detector: Detector = getattr(import_module(f"{__package__}.{module}"), family)(
+            name, hardware
         )
-        raise InputError(
-            f"the detector cannot be loaded ({reason})", file=name, remedy=remedy
-        ) from None
     detector.model.to(hardware.device)
     return detector

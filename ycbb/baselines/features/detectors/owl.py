@@ -14,6 +14,7 @@ from torch.nn.functional import elu, normalize
 
 from ycbb.baselines.features.detectors.base import PLAIN_PROMPT, Detections, Detector
 from ycbb.baselines.features.detectors.eight_bit import to_eight_bits
+from ycbb.baselines.hub import with_weights
 
 _MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
@@ -23,13 +24,9 @@ class OwlVit(Detector):
 
     def load(self, name: str) -> Any:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model, report = getattr(transformers, self.architecture).from_pretrained(
-            name, use_safetensors=True, output_loading_info=True
-        )
-        if report["missing_keys"]:
-            raise ValueError("it lacks some of a detector's weights")
+        model = with_weights(getattr(transformers, self.architecture), name)
         self.side = model.config.vision_config.image_size
-        return model.float()
+        return model
 
     @property
     def channels(self) -> int:

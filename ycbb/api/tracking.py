@@ -1,0 +1,128 @@
+"""Following given boxes through their videos."""
+
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Unpack
+
+import numpy as np
+
+from ycbb.api import inputs
+from ycbb.api.campaign_release import campaign_in
+from ycbb.api.inputs import Data, StrPath, opened
+from ycbb.api.methods import takes_reading
+from ycbb.api.results import Result
+from ycbb.api.rounds import first_boxes_of
+from ycbb.campaign.folder import TRACKED_BOXES
+from ycbb.core.benchmark import vocabulary_of
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.files import protecting_inputs
+from ycbb.core.tables import TRACKED
+from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.warnings import on_result
+from ycbb.formats import saving
+from ycbb.formats.format import Import
+from ycbb.scoring.conversion import in_own_pixels
+from ycbb.scoring.reading.objects import with_detections_linked
+from ycbb.scoring.reading.options import Reading, ReadingOptions
+from ycbb.video.lengths import with_whole_lengths
+from ycbb.video.media_folder import MediaFolder
+from ycbb.video.sampling import FrameSource
+
+
+@takes_reading()
+@protecting_inputs()
+def track(
+    boxes: Data,
+    videos: StrPath | None = None,
+    out: StrPath | None = None,
+    *,
+    captions: Data | None = None,
+    from_best: bool = False,
+    from_keyframes: bool = False,
+    tracker: str | None = None,
+    resolution: int | None = None,
+    precision: str = "auto",
+    device: str = "auto",
+    **reading: Unpack[ReadingOptions],
+) -> Result:
+    """Fill each object's other frames from its given boxes. With `out`, a killed run resumes.
+
+    `from_best` keeps only the best-scored box of each shot, and `from_keyframes` only those that
+    no tool interpolated. For a campaign that asked for one box each, it needs only the folder.
+    """
+    from ycbb.baselines.hardware import shared_hardware
+    from ycbb.baselines.tracking.filling import Filling
+    from ycbb.baselines.tracking.sam import Tracker
+
+    if campaign := campaign_in(boxes):
+        boxes, from_keyframes = first_boxes_of(campaign), True
+        videos, out = videos or campaign.videos, out or campaign.path / TRACKED_BOXES
+    if not videos:
+        raise InputError("the videos are needed", remedy="Name their folder with `videos=`.")
+    media = MediaFolder(Path(videos))
+    given = _to_start_from(boxes, captions, from_best, from_keyframes, Reading.parse(**reading))
+    if out:
+        saving.check_name(Path(out))
+    source = FrameSource(with_whole_lengths(given, media), media)
+    source.require_some("the boxes'")
+    with ExitStack() as stack, shared_hardware(device, "Lower `resolution=`.") as machine:
+        if out:
+            kept = Path(out).with_name(f".{Path(out).name[:200]}.tracking")
+        else:
+            kept = Path(machine.gathered(stack.enter_context(TemporaryDirectory()))[0])
+        model = Tracker(tracker, resolution, precision, machine)
+        dataset, coverage = Filling(source, model, from_best, kept).run(machine)
+        absent = {name for name, n in given.segment_keys if not media.has_any([(name, n)])}
+        coverage.missing = sorted({*coverage.missing, *absent})
+        lacking = [*coverage.missing, *coverage.short, *coverage.broken]
+        warnings = [*given.notices, *coverage.warnings]
+        machine.gathered(None)  # Every rank has read the kept segments before they go.
+        if out and machine.rank == 0:
+            warnings += saving.save(dataset, Path(out))
+            # While a video is lacking, they spare the next run the rest.
+            if not lacking:
+                shutil.rmtree(kept, ignore_errors=True)
+
+    is_new = dataset.boxes.marked(TRACKED)
+    is_new &= from_best | ~np.isin(dataset.box_keys, given.box_keys)
+    counts = {"given": int((~is_new).sum()), "tracked": int((is_new & dataset.in_view).sum())}
+    counts["outside"] = int(is_new.sum()) - counts["tracked"]
+    if lacking:
+        names = listed(lacking, 10)
+        text = f"These videos are missing, short or broken, and keep their given boxes: {names}."
+        warnings.append(on_result("missing videos", text))
+    elif not is_new.any() and given.boxes.generated.any():
+        warnings.append(
+            "No frame lacks a box. `from_keyframes=True` replaces the interpolated ones."
+        )
+    lines = [
+        f"Kept {counted(counts['given'], 'given box')} and tracked {counts['tracked']:,} more. In "
+        f"{counted(counts['outside'], 'frame')} the object was not found, and is marked outside.",
+        *[f"Wrote {out}."] * bool(out),
+    ]
+    faults = {kind: getattr(coverage, kind) for kind in ("missing", "short", "broken")}
+    return Result(counts | faults | {"warnings": warnings}, lines, dataset=dataset)
+
+
+def _to_start_from(
+    boxes: Data, captions: Data | None, from_best: bool, from_keyframes: bool, reading: Reading
+) -> Dataset:
+    how = Import(captions=None if captions is None else opened(captions))
+    given, _ = inputs.predictions_for(None, boxes, load_vocabulary(), reading, how)
+    classes = vocabulary_of(given, None)
+    if any(reading.settings.values()):
+        given = in_own_pixels(given, classes, reading)
+    if from_keyframes:
+        given = given.but(boxes=given.boxes.take(~given.boxes.generated & given.in_view))
+    if not given.in_view.any():
+        raise InputError("there is no box to start from", file=given.origin.file)
+    if from_best and np.isnan(given.boxes.score[given.in_view]).all():
+        raise InputError(
+            "these boxes have no scores, so `from_best=True` cannot choose among them",
+            file=given.origin.file,
+            remedy="Without it, plain `ycbb track` keeps every box and fills the gaps.",
+        )
+    return with_detections_linked(given, classes) if from_best else given

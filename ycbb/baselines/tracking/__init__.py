@@ -1,0 +1,1 @@
+"""Follow an object through a clip from a few of its boxes."""
