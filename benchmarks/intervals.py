@@ -59,7 +59,9 @@ def run(context: Context) -> Iterator[Row]:
             interval = central_95(bootstrap(first, targets, _RESAMPLES, trial)[0])
             covered += interval.low <= truth <= interval.high
             gains = VideoCounts(second.hits - first.hits, first.boxes)
-            rejected += Lead.of(on_random_halves(gains, targets.mean, _RESAMPLES, trial)).is_real
+            rejected += Lead.of(
+                on_random_halves(gains, targets, targets.mean, _RESAMPLES, trial)
+            ).is_real
         yield Row(
             f"{videos} videos: coverage of the 95% interval", covered / _TRIALS, f"{_TRIALS} splits"
         )

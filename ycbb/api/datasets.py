@@ -128,7 +128,8 @@ def describe(
     whole, warnings = statistics.whole.summary(), statistics.warnings
     subsets = {name: each.summary() for name, each in statistics.subsets.items()}
     built = [(topic, topic.build(statistics)) for topic in TOPICS]
-    absent = {topic.name: topic.needs for topic, figure in built if figure is None}
+    lacking = [topic for topic, figure in built if figure is None]
+    absent = {topic.name: topic.needs for topic in lacking}
     notes = [f"No {name} figure: it needs {needs}." for name, needs in absent.items()]
     summary = dataset_tables.summary_table(whole, subsets)
     if out:
@@ -137,7 +138,7 @@ def describe(
         drawn = [(topic, figure) for topic, figure in built if figure is not None]
         warnings += figure_warnings(drawn)
         name = dataset.origin.file if data is None else inputs.name_of(data, "a dataset")
-        write_folder(Path(out), stats_files(drawn, summary, f"From {name}", warnings + notes))
+        write_folder(Path(out), stats_files(drawn, lacking, summary, f"From {name}", warnings))
         notes.append(f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
     return Result(
         whole | {"subsets": subsets, "absent_figures": absent, "warnings": warnings},

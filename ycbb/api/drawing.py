@@ -2,20 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
 from ycbb.api.methods import of_method, readings_of, takes_reading
 from ycbb.api.results import Result
 from ycbb.api.scoring import Scorer
-from ycbb.core.dataset import Dataset
+from ycbb.core.arrays import Ints
+from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs
+from ycbb.core.files import protecting_inputs, read_bytes
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.core.warnings import without_effect
+from ycbb.formats.parsing.source import Source
+from ycbb.official import locations
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import segments
 from ycbb.scoring.conversion import in_own_pixels
@@ -24,6 +29,9 @@ from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST_METHODS = 12
 _NO_REFERENCE = (
@@ -43,6 +51,7 @@ def render(
     captions: Data | None = None,
     worst: int = 12,
     video: Sequence[str] = (),
+    boxes: "StrPath | pd.DataFrame | None" = None,
     protocol: str = OWN_PROTOCOL,
     iou: float = OWN_IOU,
     split: str | None = None,
@@ -53,7 +62,8 @@ def render(
     """Draw the `worst` segments on their frames, as a gallery, a sheet, a figure or a film.
 
     A mapping from names to predictions gives a row to each. With no reference, the first
-    segments are drawn.
+    segments are drawn. `boxes` are some of the rows that `score` gives, and then only those are
+    drawn, in their order.
     """
     inputs.check_range(1, 100, worst=worst)
     methods = predictions if isinstance(predictions, Mapping) else {"": predictions}
@@ -64,42 +74,63 @@ def render(
     protocol_for(None, protocol, iou)
     readings, media, scorer = readings_of(methods, reading), MediaFolder(Path(videos)), None
     if reference is not None or (not no_reference and inputs.default_reference(split)):
+        named = reference if reference is not None else inputs.default_reference(split)
         scorer = Scorer(
             reference,
             protocol=protocol,
             iou=iou,
             vocabulary=vocabulary,
             split=split,
-            captions=captions,
+            captions=inputs.with_official_captions(named, captions),
         )
         if reference is None and not media.has_any(scorer._targets.reference.segment_keys):
             scorer = None
-    boxes: segments.Judged | segments.Unjudged
+    if boxes is not None and not scorer:
+        raise InputError("`boxes=` chooses among judged boxes", remedy="Give `reference=` too.")
+    shown: segments.Judged | segments.Unjudged
     if scorer:
         found = {name: scorer._evaluate(data, readings[name]) for name, data in methods.items()}
         notes = {name: each.score.warnings for name, each in found.items()}
-        boxes = segments.Judged({name: each.outcomes for name, each in found.items()})
         layout, warnings = scorer._targets.reference, []
+        outcomes = {name: each.outcomes for name, each in found.items()}
+        shown = segments.Judged(outcomes, None if boxes is None else _keys_of(boxes, layout))
     else:
         classes = load_vocabulary(vocabulary)
         loaded = {name: _unjudged(data, classes, readings[name]) for name, data in methods.items()}
         notes = {name: tuple(each.notices) for name, each in loaded.items()}
-        layout = only_split(inputs.captioned(next(iter(loaded.values())), captions), split)
+        layout = only_split(_with_times(next(iter(loaded.values())), captions), split)
         layout = layout.but(boxes=Boxes.of(track=[], xyxy=[]))
         coordinates = {name: each.coordinates for name, each in readings.items()}
-        boxes = segments.Unjudged(loaded, layout, coordinates)
-        warnings = [*[_NO_REFERENCE] * (not no_reference), *boxes.warnings()]
+        shown = segments.Unjudged(loaded, layout, coordinates)
+        warnings = [*[_NO_REFERENCE] * (not no_reference), *shown.warnings()]
         rules, threshold = stated(protocol, iou)
         warnings += without_effect("without a reference", protocol=rules, iou=threshold is not None)
     source = FrameSource(layout, media)
     chosen = [video] if isinstance(video, str) else video
-    count = segments.render(boxes, source, Path(out), worst, chosen)
+    count = segments.render(shown, source, Path(out), worst, chosen)
     for name, own in notes.items():
         warnings += [of_method(text, name) if len(methods) > 1 else text for text in own]
     warnings += source.coverage.passed_over()
     warnings += font_warnings(filter(None, layout.tracks.label))
     line = f"Drew {counted(count, 'segment')} in {out}."
+    if boxes is not None and count == worst < len(shown.order()):
+        line += f" The rows are in {len(shown.order()):,} segments, and `worst=` draws more."
     return Result({"segments": count, "warnings": warnings}, [line])
+
+
+def _with_times(predictions: Dataset, captions: Data | None) -> Dataset:
+    """Predictions for the benchmark's videos have their times in the downloaded captions."""
+    if captions is None and np.isnan(predictions.segments.start_s).all():
+        known = map(inputs.opened, locations.downloaded_captions())
+        captions = [each for each in known if (predictions.segments_in(each) >= 0).any()] or None
+    return inputs.captioned(predictions, captions)
+
+
+def _keys_of(rows: "StrPath | pd.DataFrame", reference: Dataset) -> Ints:
+    from ycbb.formats.table.addresses import slots_named
+
+    files = [Source(str(path), read_bytes(path)) for path in inputs.paths_in(rows)]
+    return frame_keys(*slots_named(files[0] if files else rows, reference))
 
 
 def _unjudged(data: Data, vocabulary: Vocabulary, reading: Reading) -> Dataset:

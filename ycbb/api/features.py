@@ -8,7 +8,6 @@ from ycbb.api.inputs import Data, StrPath
 from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
 from ycbb.core.files import protecting_inputs
-from ycbb.core.splits import only_split
 from ycbb.video import sampling
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
@@ -27,7 +26,9 @@ def write_frames(
     split: str | None = None,
 ) -> Result:
     """Write each annotated frame as VIDEO_SS_FFFF.jpg, at the size that its boxes refer to."""
-    dataset = only_split(inputs.captioned(annotations, captions), split)
+    _, dataset = inputs.reference_and_split(
+        annotations, split, captions, captioned_if_official=True
+    )
     coverage = sampling.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
     coverage.warnings += dataset.notices
     return Result(coverage.summary(), coverage.lines(), coverage.frames > 0)

@@ -77,10 +77,7 @@ def imported(
 def _for_other_formats(dataset: Dataset, how: Import) -> list[Notice]:
     read, hints = (dataset.origin.format or "").lower(), how.hints
     columns = {"answer_column": hints.answer_column, "input_column": hints.input_column}
-    return [
-        *without_effect("except on VATIC dumps", merge=how.merge and "vatic" not in read),
-        *without_effect("except on MTurk results", **({} if "mturk" in read else columns)),
-    ]
+    return without_effect("except on MTurk results", **({} if "mturk" in read else columns))
 
 
 def _as_predictions(

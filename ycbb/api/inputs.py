@@ -18,6 +18,7 @@ from ycbb.core.files import read_bytes
 from ycbb.core.splits import TESTING, only_split
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import FRACTIONS
 from ycbb.formats import loading
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.format import Import
@@ -53,8 +54,8 @@ def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]
         raise InputError("no file was given")
     if len(paths) == len(items):
         return loading.load_all(paths, how)
-    if how.manifest or how.worker_folders or how.fill or how.merge:
-        raise InputError("`manifest=`, `worker_folders=`, `fill=` and `merge=` apply only to files")
+    if how.manifest or how.worker_folders or how.fill:
+        raise InputError("`manifest=`, `worker_folders=` and `fill=` apply only to files")
     dataset = tidied(loading.joined([_in_memory(item, how) for item in items], how))
     as_read = dataset.counts() | {"files": len(paths)}
     return loading.captioned(loading.adjusted(dataset, how), how), as_read
@@ -154,7 +155,10 @@ def predictions_for(
     hints = replace(how.hints, reference=reference, vocabulary=vocabulary, with_times=with_times)
     told_order = reading.coordinates.order if reading.is_told else None
     hints = replace(hints, top_score=reading.top_score, told_order=told_order)
-    return opened_and_counted(data, replace(how, hints=hints, are_shards=True))
+    dataset, counts = opened_and_counted(data, replace(how, hints=hints, are_shards=True))
+    if reading.coordinates.extent or reading.coordinates.is_literal:
+        dataset = dataset.but(origin=dataset.origin.without(FRACTIONS))
+    return dataset, counts
 
 
 def default_reference(split: str | None = None) -> Path | None:

@@ -17,7 +17,7 @@ from ycbb.leaderboard.board import create, open_board, other_rules_warning
 from ycbb.leaderboard.corrections import rescore
 from ycbb.leaderboard.records import UNTITLED
 from ycbb.leaderboard.split import held_out
-from ycbb.leaderboard.standings import stale_warning, standings, standings_table
+from ycbb.leaderboard.standings import figure_of, remarks, stale_warning, standings, standings_table
 from ycbb.publishing.public_copy import has_captions
 from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for
@@ -74,10 +74,10 @@ class Leaderboard:
         """Score a zip and record it. The keywords of `ycbb.submit` amend its description."""
         with open_board(self.folder) as board:
             entry, warnings = board.add(Path(submission), **method)
-            figure = board.targets.protocol.hit.figure
+            figure = "micro " * (entry.metric != "box_accuracy") + board.targets.protocol.hit.figure
         line = (
             f"Added {entry.method.name} as {entry.id}: {figure} "
-            f"{entry.scores['box_accuracy']:.2%} ({entry.interval[0]:.2%} to "
+            f"{entry.score:.2%} ({entry.interval[0]:.2%} to "
             f"{entry.interval[1]:.2%})."
         )
         facts = entry.model_dump(exclude={"resampled", "scores", "format_version", "id_now"})
@@ -156,15 +156,17 @@ class Leaderboard:
             ranked = standings(board.entries())
             write_folder(out, site_files(board, ranked, published))
         warnings += stale_warning(ranked)
-        figure = protocol_for(None, board.settings.protocol).hit.figure
+        figure, _ = figure_of(ranked, protocol_for(None, board.settings.protocol))
         if not board.settings.submit_to:
             warnings.append(
                 'The site cannot say where to send a zip. Set "submit_to" in leaderboard.json.'
             )
         entries = [each.to_dict() for each in ranked]
         lines = [
+            *remarks(ranked),
             f"The figures are for version {board.version} of the reference.",
-            f"Wrote index.html, standings.md, standings.json and the public data to {out}.",
+            f"Wrote index.html, standings.md, standings.json, the public data and ycbb's own "
+            f"wheel to {out}.",
         ]
         facts = {"reference_version": board.version, "entries": entries, "warnings": warnings}
         return Result(facts, [standings_table(ranked, figure), *lines], table=entries)
@@ -188,10 +190,18 @@ class Leaderboard:
 
 @protecting_inputs()
 def score_folders(
-    inputs: StrPath, outputs: StrPath, *, protocol: str = OWN_PROTOCOL, iou: float = OWN_IOU
+    inputs: StrPath,
+    outputs: StrPath,
+    *,
+    protocol: str = OWN_PROTOCOL,
+    iou: float = OWN_IOU,
+    require_all: bool = False,
 ) -> Result:
-    """Score one submission in the folders that the official script uses."""
-    scores, warnings = scoring_program.run(Path(inputs), Path(outputs), protocol, iou)
+    """Score one submission in the folders that the official script uses.
+
+    `require_all` refuses one that omits segments which the protocol would skip.
+    """
+    scores, warnings = scoring_program.run(Path(inputs), Path(outputs), protocol, iou, require_all)
     return Result(
         scores | ({"warnings": warnings} if warnings else {}),
         [f"box_accuracy: {scores['box_accuracy']:.4f}"],

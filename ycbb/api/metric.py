@@ -1,22 +1,28 @@
 """Scoring batch by batch, in one process or under torchrun."""
 
 import sys
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ycbb.api.inputs import Data
+from ycbb.api.methods import READING_OPTIONS
 from ycbb.api.scoring import Score, Scorer
 from ycbb.core.arrays import as_array
 from ycbb.core.errors import InputError
+from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.submission import in_layout_of
 
 
 class Metric:
-    """Collects boxes in any order. The options are those of `Scorer`."""
+    """Collects boxes in any order. It takes `Scorer`'s options, and those for reading them."""
 
     def __init__(self, reference: Data | Scorer | None = None, **options: Any) -> None:
+        self._reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+        Reading.parse(**self._reading)  # A wrong value is refused before the epoch, not after it.
+        if isinstance(reference, Scorer) and options:
+            raise TypeError(f"a Scorer has its own {', '.join(options)}")
         self.scorer = reference if isinstance(reference, Scorer) else Scorer(reference, **options)
         self._slots = int(self.scorer._targets.reference.track_length.sum())
         self.reset()
@@ -25,7 +31,7 @@ class Metric:
         self._boxes, self._is_given = np.full((self._slots, 4), np.nan), np.zeros(self._slots, bool)
 
     def update(self, rows: ArrayLike, boxes: ArrayLike) -> None:
-        """An `xyxy` box for each row number of `Scorer.queries()`. The row -1 is padding.
+        """A box for each row number of `Scorer.queries()`. The row -1 is padding.
 
         A row that comes again, as from a padded sampler, counts once, with its latest box.
         """
@@ -40,8 +46,11 @@ class Metric:
         used = numbers[numbers >= 0].astype(np.int64)
         self._boxes[used], self._is_given[used] = xyxy[numbers >= 0], True
 
-    def compute(self) -> Score:
-        """Under torchrun every process must call it, and each gets the score of all."""
+    def compute(self, **options: Any) -> Score:
+        """The score with its warnings. The options are those of `Scorer.score`, such as `ci`.
+
+        Under torchrun every process must call it, and each gets the score of all.
+        """
         shares = [(np.flatnonzero(self._is_given), self._boxes[self._is_given])]
         if "torch" in sys.modules:
             from ycbb.baselines.hardware import from_all_ranks
@@ -50,10 +59,5 @@ class Metric:
         boxes = np.full((self._slots, 4), np.nan)
         for rows, own in reversed(shares):
             boxes[rows] = own
-        score = self.scorer.score_boxes(boxes)
-        if score.coverage == 1:
-            return score
-        warning = (
-            f"Only {score.coverage:.1%} of the counted boxes are predicted; the rest are misses."
-        )
-        return replace(score, warnings=(*score.warnings, warning))
+        predictions = in_layout_of(self.scorer._targets.reference, boxes)
+        return self.scorer.score(predictions, **self._reading | options)

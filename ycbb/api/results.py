@@ -14,7 +14,7 @@ from ycbb.core.files import inputs_so_far, protecting_inputs, write_file
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import joined
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
-from ycbb.report.tables import Block, rendered
+from ycbb.report.tables import Block, LatexComment, rendered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +109,8 @@ class Result:
         if style not in _STYLES.values():
             raise InputError(f"this result cannot be written as {quoted(style)}")
         if style != "csv":
-            return rendered([as_flags(b) if isinstance(b, str) else b for b in self.blocks], style)
+            blocks = [type(b)(as_flags(b)) if isinstance(b, str) else b for b in self.blocks]
+            return rendered(blocks, style)
         frame = self._frame(self.csv_rows or self.rows).astype(object)
         return rows_to_csv(frame.where(frame.notna(), None).to_dict("records"), list(frame))
 
@@ -120,14 +121,18 @@ class Result:
         with protecting_inputs(set(self.made_from)):
             write_file(Path(path), text)
 
+    @property
+    def _shown(self) -> list[Block]:
+        return [each for each in self.blocks if not isinstance(each, LatexComment)]
+
     def __repr__(self) -> str:
-        lines = (each if isinstance(each, str) else each.text() for each in self.blocks)
+        lines = (each if isinstance(each, str) else each.text() for each in self._shown)
         return "\n".join([*(f"warning: {text}" for text in self.warnings), *lines])
 
     def _repr_html_(self) -> str:
         from ycbb.report.pages import fragment
 
-        return fragment(self.blocks, self.warnings)
+        return fragment(self._shown, self.warnings)
 
 
 class FolderResult(Result):

@@ -12,13 +12,17 @@ from ycbb.api.methods import of_method, pair_of, readings_of, runs_of, takes_rea
 from ycbb.api.results import SUFFIXES, Result, Rows
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
+from ycbb.core.errors import InputError
 from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.splits import training_phrases
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import joined, without_effect
+from ycbb.official.locations import recipe_names
 from ycbb.report import score_tables
 from ycbb.report.tables import Block
 from ycbb.scoring.accuracy import Accuracy
+from ycbb.scoring.analysis.intervals import RESAMPLES
+from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.analysis.request import Request, analyse
 from ycbb.scoring.diagnosis.warnings import diagnosed, refuse_swapped
 from ycbb.scoring.evaluation import Evaluation, evaluate, evaluate_slots
@@ -36,7 +40,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
-_RESAMPLES = 10_000
 _FIGURES = (".pdf", ".png", ".svg")
 
 
@@ -65,6 +68,15 @@ class Score(Accuracy, Result):
     @cached_property
     def csv_rows(self) -> "Rows | None":  # type: ignore[override]
         return score_tables.analysis_rows(self)
+
+    @cached_property
+    def boxes(self) -> "pd.DataFrame":
+        """A row for each counted box, with its verdict."""
+        from ycbb.formats.table.writer import to_pandas
+
+        if "_box_rows" not in vars(self):
+            raise InputError("this score did not keep its boxes", remedy="Score with `boxes=True`.")
+        return to_pandas(vars(self)["_box_rows"])
 
 
 class Scorer:
@@ -112,23 +124,34 @@ class Scorer:
         predictions: Data,
         *,
         ci: bool = False,
-        resamples: int = _RESAMPLES,
+        resamples: int = RESAMPLES,
         seed: int = 0,
         by: str | Sequence[str] = (),
         misses: bool = False,
         ap: bool = False,
+        tubes: bool = False,
+        boxes: StrPath | bool | None = None,
         out: StrPath | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Score:
-        """What `ci`, `by`, `misses` and `ap` add is in `analysis`.
+        """What `ci`, `by`, `misses`, `ap` and `tubes` add is in `analysis`.
 
-        `out` is a full report as .html, or the score as .json, .txt, .md, .tex or .csv.
+        With `boxes=True`, the score's `boxes` is a DataFrame with a row for each counted box. A
+        .csv, .jsonl or .json name writes those rows too. `out` is a full report as .html, or the
+        score as .json, .txt, .md, .tex or .csv.
         """
         _check_draws(resamples, seed)
+        if rows_file := None if boxes is True else boxes:
+            suffix_of(rows_file, (".csv", ".jsonl", ".json"), "a table of boxes")
+            if out and Path(out).resolve() == Path(rows_file).resolve():
+                raise InputError(
+                    "`boxes=` and `out=` name the same file", remedy="Give each its own."
+                )
         is_page = bool(out and suffix_of(out, (".html", *SUFFIXES), "a score") == ".html")
         evaluation = self._evaluate(predictions, Reading.parse(**reading))
         ci = ci or bool(evaluation.outcomes.targets.sample)
-        request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen)
+        recipes = recipe_names(self._targets.reference) if is_page or by else {}
+        request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen, tubes, recipes)
         result = analyse(evaluation, request)
         warnings = list(result.warnings)
         if out and is_page:
@@ -139,11 +162,18 @@ class Scorer:
             self._write(out, score_page(full, inputs.name_of(predictions, "the predictions")))
             warnings += font_warnings(result.per_class)
         elif not ci:
-            changed = {"resamples": resamples != _RESAMPLES, "seed": seed}
+            changed = {"resamples": resamples != RESAMPLES, "seed": seed}
             warnings += without_effect("without `ci=True`", **changed)
         notices = joined(warnings)
         score = Score(**vars(replace(result, warnings=tuple(map(str, notices)))))
         vars(score).update(notices=notices, made_from=frozenset(self._inputs))
+        if boxes:
+            from ycbb.formats.table.writer import encode
+            from ycbb.scoring.analysis.box_rows import box_rows
+
+            vars(score)["_box_rows"] = rows = box_rows(evaluation.outcomes)
+            if rows_file:
+                self._write(rows_file, encode(rows, Path(rows_file)))
         if out and not is_page:
             self._write(out, score)
         return score
@@ -174,24 +204,26 @@ class Scorer:
         a: Data,
         b: Data,
         *,
-        resamples: int = _RESAMPLES,
+        metric: str | None = None,
+        resamples: int = RESAMPLES,
         seed: int = 0,
         out: StrPath | None = None,
         **reading: Any,
     ) -> Result:
         """B minus A, with its interval and p-value.
 
-        Each may be given as "NAME=FILE". A setting for reading is for both, or is given by name as
-        for `table`, where they are also called A and B. `out` is a page (.html), a figure (.pdf,
+        Each may be given as "NAME=FILE". `metric` is as for `table`, and so are the settings for
+        reading, in which the two are also called A and B. `out` is a page (.html), a figure (.pdf,
         .png or .svg) or the result itself.
         """
         from ycbb.scoring.analysis.comparison import compare
 
         _check_draws(resamples, seed)
         suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
+        chosen = Metric.of(self._targets, metric)
         (a, b), names, readings = pair_of(a, b, reading)
         first, second = self._evaluate(a, readings["A"]), self._evaluate(b, readings["B"])
-        found = compare(first, second, resamples, seed)
+        found = compare(first, second, chosen, resamples, seed)
         found.warnings[:0] = [
             *(of_method(text, "A") for text in first.score.warnings),
             *(of_method(text, "B", is_b=True) for text in second.score.warnings),
@@ -209,7 +241,10 @@ class Scorer:
         result = Result(
             vars(found),
             [*score_tables.comparison_tables(found, names), f"Signature: {found.signature}"],
-            table=[{"class": name, "difference": each} for name, each in found.per_class.items()],
+            table=[
+                {"class": name, "difference": each, **found.counts_per_class[name]}
+                for name, each in found.per_class.items()
+            ],
         )
         if out:
             self._write(out, drawing or result)
@@ -226,7 +261,7 @@ class Scorer:
         by: str | Sequence[str] = (),
         published: bool = False,
         floor: bool = False,
-        resamples: int = _RESAMPLES,
+        resamples: int = RESAMPLES,
         seed: int = 0,
         out: StrPath | None = None,
         **reading: Any,
@@ -238,7 +273,6 @@ class Scorer:
         reading is one value for all methods, or a mapping by name.
         """
         from ycbb.api.table import tabulated
-        from ycbb.scoring.analysis.metrics import Metric
         from ycbb.scoring.analysis.ranking import Ranking
 
         _check_draws(resamples, seed)
@@ -246,7 +280,7 @@ class Scorer:
             suffix_of(out, SUFFIXES, "a table", has_default=False)
         hit, runs = self._targets.protocol.hit, runs_of(methods)
         thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
-        readings, chosen = readings_of(runs, reading), Metric.named(metric or "box_accuracy")
+        readings, chosen = readings_of(runs, reading), Metric.of(self._targets, metric)
         result = tabulated(
             Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed, chosen),
             runs,

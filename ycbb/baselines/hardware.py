@@ -112,11 +112,33 @@ def _device(name: str) -> torch.device:
 
 
 @contextmanager
+def _in_full_float32() -> Iterator[None]:
+    """By default a GPU's convolutions keep 10 of float32's 23 bits, as TF32."""
+    matmul, cudnn = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(matmul)
+        torch.backends.cudnn.allow_tf32 = cudnn
+
+
+def backend_for(device: torch.device) -> str:
+    """Some builds for a GPU lack NCCL, as on Windows. Gloo can serve there too."""
+    has_nccl = device.type == "cuda" and dist.is_nccl_available()
+    if not dist.is_gloo_available():
+        return "nccl" if has_nccl else "mpi"
+    return "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
+
+
+@contextmanager
 def hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardware]:
     """CUDA where there is one, for this process alone. `if_full` says how to need less memory."""
     chosen = _device(device)
     try:
-        yield Hardware(chosen)
+        with _in_full_float32():
+            yield Hardware(chosen)
     except RuntimeError as error:
         if not isinstance(error, torch.OutOfMemoryError) and not _NO_MEMORY.search(str(error)):
             raise
@@ -139,9 +161,7 @@ def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardwar
             # threads then outlive it, and can abort the process as it exits.
             import_module("torch.distributed.nn")
             # Ranks that share out videos may finish hours apart.
-            dist.init_process_group(
-                "cpu:gloo,cuda:nccl" if own.is_cuda else "gloo", timeout=timedelta(days=2)
-            )
+            dist.init_process_group(backend_for(own.device), timeout=timedelta(days=2))
         try:
             is_joined = dist.is_available() and dist.is_initialized()
             team = (

@@ -46,7 +46,9 @@ class DumpOptions(ImportOptions, total=False):
     worker_folders: Annotated[
         bool, about("Each subfolder is named after its worker.", "--worker-folders")
     ]
-    merge: Annotated[bool, about("Join tracks across VATIC's overlapping jobs.", "--merge")]
+    merge: Annotated[
+        bool, about("Join a track to the one that it overlaps and continues.", "--merge")
+    ]
 
 
 def download(

@@ -42,6 +42,10 @@ def render(
     video: Annotated[
         list[str] | None, about("Draw only this video, or this segment as VIDEO_SS. Repeatable.")
     ] = None,
+    boxes: Annotated[
+        Path | None,
+        about("Draw only these boxes: some of the rows that `ycbb score --boxes` wrote."),
+    ] = None,
     json: opt.Json = False,
 ) -> None:
     """Draw predictions on the real frames, and against a reference each one's IoU and verdict.
@@ -54,6 +58,7 @@ def render(
         out,
         worst=worst,
         video=video or (),
+        boxes=boxes,
         no_reference=no_reference,
         **reference,
         **rules,

@@ -115,13 +115,17 @@ def run(
         Path, typer.Argument(metavar="OUTPUT", help="Gets scores.txt and scores.json.")
     ],
     rules: RuleOptions,
+    require_all: Annotated[
+        bool,
+        about("Refuse a submission that omits segments which the protocol skips.", "--require-all"),
+    ] = False,
     json: opt.Json = False,
 ) -> None:
     """Score one submission in the folders that the official script uses.
 
     Example: ycbb leaderboard run /app/input /app/output
     """
-    finish(ycbb.score_folders(inputs, outputs, **rules), json)
+    finish(ycbb.score_folders(inputs, outputs, require_all=require_all, **rules), json)
 
 
 def bundle(

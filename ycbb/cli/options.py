@@ -49,7 +49,7 @@ Reference = Annotated[
 ]
 By = Annotated[
     list[str] | None,
-    about("Slice by class, recipe, size, length, word, phrase-type or novelty. Repeatable."),
+    about("Slice by class, recipe, size, length, place, word, phrase-type or novelty. Repeatable."),
 ]
 Predictions = Annotated[
     list[Path],

@@ -19,6 +19,11 @@ from ycbb.cli.scoring_options import (
     RuleOptions,
 )
 
+Metric = Annotated[
+    str | None,
+    about("The figure to compare by, such as micro_box_accuracy. Default: the benchmark's own."),
+]
+
 
 def score(
     predictions: opt.Predictions,
@@ -34,6 +39,13 @@ def score(
         bool, about("Add the kinds of miss, and accuracy against IoU.", "--misses")
     ] = False,
     ap: Annotated[bool, about("Add COCO AP; the predictions need scores.", "--ap")] = False,
+    tubes: Annotated[
+        bool,
+        about("Add tube IoU, which also counts boxes on objects that are out of view.", "--tubes"),
+    ] = False,
+    boxes: Annotated[
+        Path | None, about("Write a row for each counted box, with its verdict (.csv, .jsonl).")
+    ] = None,
     out: Annotated[
         Path | None,
         out_option("Write a full report (.html), or the score (.json, .txt, .md, .tex, .csv)."),
@@ -54,6 +66,8 @@ def score(
         by=by,
         misses=misses,
         ap=ap,
+        tubes=tubes,
+        boxes=boxes,
         out=out,
         **reading,
     )
@@ -68,6 +82,7 @@ def compare(
     reference: ReferenceOptions,
     rules: RuleOptions,
     readings: ReadingsOfPair,
+    metric: Metric = None,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
     out: Annotated[
@@ -84,7 +99,11 @@ def compare(
     Example: ycbb compare baseline.json ours.json --reference val.json -o gains.pdf
     """
     scorer = ycbb.Scorer(**reference, **rules)
-    finish(scorer.compare(a, b, resamples=resamples, seed=seed, out=out, **readings), json, table)
+    finish(
+        scorer.compare(a, b, metric=metric, resamples=resamples, seed=seed, out=out, **readings),
+        json,
+        table,
+    )
 
 
 def table(
@@ -105,10 +124,7 @@ def table(
             "the reference's own, or 0.5."
         ),
     ] = None,
-    metric: Annotated[
-        str | None,
-        about("The figure to rank by, such as micro_box_accuracy. Default: the benchmark's own."),
-    ] = None,
+    metric: Metric = None,
     by: opt.By = None,
     published: Annotated[bool, about("Add the published results.", "--published")] = False,
     floor: Annotated[bool, about("Add a blind fixed box.", "--floor")] = False,

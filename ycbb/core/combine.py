@@ -42,6 +42,7 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
         marks_outside=all(each.marks_outside for each in origins),
         is_filled=any(each.is_filled for each in origins),
         numbers_objects=all(each.numbers_objects for each in origins),
+        numbers_from_one=all(each.numbers_from_one for each in origins),
         warnings=tuple(warning for each in origins for warning in each.warnings),
     )
     for each in origins:

@@ -19,10 +19,10 @@ from ycbb.core.arrays import (
     spread,
     take_or,
 )
-from ycbb.core.errors import ContentError, InputError, named
+from ycbb.core.errors import ContentError, InputError, counted, named
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.grouping import expand, factorize, group_max, group_rows, offsets, rank_in_group
-from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.limits import MAX_FRAME, is_worth_filling
 from ycbb.core.names import object_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
@@ -213,8 +213,22 @@ class Dataset:
 
     def slots(self) -> tuple[Ints, Ints]:
         """The track and frame of every slot, in the official layout's order."""
-        check_slots(int(self.track_length.sum()), self.origin.file)
+        self.check_span(self.track_length)
         return expand(self.track_length)
+
+    def check_span(self, lengths: Ints, given: "Dataset | None" = None) -> None:
+        """Before work on so many frames, for the boxes of this dataset and of another."""
+        listed = self.given_slots + (given.given_slots if given else 0)
+        if is_worth_filling(slots := int(lengths.sum()), listed):
+            return
+        longest = int(np.argmax(self.segments.frames))
+        raise InputError(
+            f"its frame numbers run up to {self.segments.frames[longest] - 1:,}, so its objects "
+            f"span {slots:,} frames in all, for only {counted(len(self.boxes), 'box')}",
+            file=self.origin.file,
+            place=self.segment_place(longest),
+            remedy="Check the frame numbers: they count from 0 at the start of each segment.",
+        )
 
     def segments_in(self, other: "Dataset") -> Ints:
         """For each segment, the row of the same segment in `other`, or -1."""

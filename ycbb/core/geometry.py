@@ -56,3 +56,9 @@ def from_xywh(xywh: Floats) -> Floats:
 
 def to_xywh(xyxy: Floats) -> Floats:
     return np.concatenate([xyxy[..., :2], xyxy[..., 2:] - xyxy[..., :2]], axis=-1)
+
+
+def are_fractions(xyxy: Floats) -> bool:
+    """Whether all the corners lie from 0 to 1, give or take a model's overshoot."""
+    known = xyxy[~np.isnan(xyxy) & (xyxy != -1)] if not (xyxy[:1] > 2).any() else xyxy[:1]
+    return bool(known.size and np.abs(known - 0.5).max() <= 0.6 and (known % 1).any())

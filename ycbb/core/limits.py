@@ -10,7 +10,7 @@ MAX_FRAME = 1_000_000
 MAX_SEGMENT = 1_000_000
 MAX_SIDE_PX = 1_000_000
 MAX_SLOTS = 30_000_000
-_FREE_SLOTS, _SLOTS_A_BOX = 200_000, 100
+_FREE_SLOTS, _FREE_TO_FILL, _SLOTS_A_BOX = 200_000, 2_000_000, 100
 
 
 def check_slots(slots: int, file: str | None) -> None:
@@ -21,6 +21,11 @@ def check_slots(slots: int, file: str | None) -> None:
             file=file,
             remedy="Check the frame numbers, or split the file.",
         )
+
+
+def is_worth_filling(slots: int, given: int) -> bool:
+    """Whether work on every frame may start, where the files listed so few boxes and slots."""
+    return slots <= min(MAX_SLOTS, _FREE_TO_FILL + _SLOTS_A_BOX * given)
 
 
 def is_in_proportion(slots: int, given: int) -> bool:

@@ -10,6 +10,8 @@ from typing import Self
 from ycbb.core.errors import counted, in_words, listed
 
 _MOST_EXAMPLES = 4
+FRACTIONS = "fractions"
+"""The kind of a reader's warning that no longer holds once the coordinates are converted."""
 
 
 class Notice(str):

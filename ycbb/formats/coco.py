@@ -1,6 +1,8 @@
 """COCO annotations and results. Each frame is an image, and an occluded box is a crowd region."""
 
+import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -16,8 +18,10 @@ from ycbb.core.names import frame_name, natural_order, parse_clip_name
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_file
+from ycbb.formats.building import masks
 from ycbb.formats.building.images import Address, Image, addresses, from_images, named_apart
 from ycbb.formats.building.lookalikes import lookalike_keys
+from ycbb.formats.building.sequences import as_sequences
 from ycbb.formats.format import Destination, Format, Writer
 from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source
@@ -55,13 +59,23 @@ class _Video(msgspec.Struct):
 class _Annotation(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id
-    bbox: tuple[float, float, float, float]
+    bbox: tuple[float, float, float, float] | None = None
     score: float = np.nan
     iscrowd: int | bool = 0
     track_id: _TrackId | None = None
     instance_id: _TrackId | None = None
     attributes: Any = None
     label: str | None = None
+
+
+class _Masked(msgspec.Struct):
+    """Decoded only where a box is missing, since masks are most of a file."""
+
+    segmentation: Any = None
+
+
+class _Masks(msgspec.Struct):
+    annotations: list[_Masked]
 
 
 class _Category(msgspec.Struct):
@@ -104,6 +118,7 @@ class Numbering:
 def read(source: Source) -> Dataset:
     content = parse_json_as(source, _File)
     in_videos, notes = _frames_of_videos(source, content)
+    _box_masks(source, content.annotations, lambda: parse_json_as(source, _Masks).annotations)
     images = {}
     for entry in content.images:
         stated, video = in_videos.get(entry.id, (None, entry))
@@ -114,8 +129,17 @@ def read(source: Source) -> Dataset:
             {"width": sized.width, "height": sized.height} if sized.width and sized.height else {}
         )
         images[entry.id] = Image(entry.file_name or str(entry.id), size, stated)
-    if len(images) < len(content.images):
+    if len(set(map(str, images))) < len(content.images):
         raise source.error("two images have one id", "images", "Renumber them.")
+    named_images = {str(key): image.name for key, image in images.items()}
+    ids = (_track_id(each) for each in content.annotations) if not in_videos else ()
+    tracked = [
+        (key, named_images.get(str(a.image_id), ""))
+        for key, a in zip(ids, content.annotations, strict=False)
+        if key is not None
+    ]
+    in_order, guesses = as_sequences(source, list(images.values()), tracked)
+    images, notes = dict(zip(images, in_order, strict=True)), notes + guesses
     categories = {category.id: category.name for category in content.categories}
     dataset = _dataset(source, images, categories, content.annotations)
     if not content.annotations:
@@ -131,13 +155,36 @@ def read(source: Source) -> Dataset:
     return dataset.but(origin=dataset.origin.but(numbering=numbering)).noting(*notes)
 
 
+def _box_masks(
+    source: Source, rows: list[_Annotation], decoded: Callable[[], list[_Masked]]
+) -> None:
+    """An annotation with no bbox gets the box around its mask."""
+    if not (lacking := [k for k, each in enumerate(rows) if each.bbox is None]):
+        return
+    given = decoded()
+    for row in lacking:
+        found = masks.box_and_size(given[row].segmentation)
+        if found is None or np.isnan(found[0]).any():
+            cause = "it needs a bbox, or a segmentation that is not empty"
+            raise source.error(cause, f"annotation {row}", "Correct it, or leave it out.")
+        rows[row].bbox = tuple(to_xywh(found[0]).tolist())
+
+
+def _track_id(annotation: _Annotation) -> int | None:
+    """CVAT's export keeps it among the attributes."""
+    if annotation.track_id is not None or not isinstance(annotation.attributes, dict):
+        return annotation.track_id
+    key = str(annotation.attributes.get("track_id"))
+    return int(key) if re.fullmatch("[0-9]{1,12}", key) else None
+
+
 def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], list[str]]:
     """For each image that has a video_id, its address and its video; and warnings."""
     frames: dict[Id, list[_Image]] = defaultdict(list)
     for image in content.images:
         if image.video_id is not None:
             frames[image.video_id].append(image)
-    listed = {video.id: video for video in content.videos}
+    listed = _by_either_type({video.id: video for video in content.videos})
     videos = [listed.get(key) or _Video(key) for key in frames]
     names, notes = named_apart(source.file, [v.name or v.file_name or str(v.id) for v in videos])
     if len(set(names)) < len(names):
@@ -175,6 +222,7 @@ def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], li
 def read_results(source: Source) -> Dataset:
     """Of several detections of a class in one frame, the most confident pairs first."""
     results = parse_json_as(source, list[_Annotation])
+    _box_masks(source, results, lambda: parse_json_as(source, list[_Masked]))
     if source.hints.reference is not None:
         numbering = Numbering.of(source.hints.reference, source.hints.vocabulary)
         images = {key: Image(str(key), {}, at) for key, at in numbering.images.items()}
@@ -197,23 +245,20 @@ def _dataset(
     def place(row: int) -> str:
         return f"annotation {row}"
 
-    image_row = {key: row for row, key in enumerate(images)}
+    image_row, categories = (
+        _by_either_type({key: row for row, key in enumerate(images)}),
+        _by_either_type(categories),
+    )
     image_ids, category_ids = [a.image_id for a in rows], [a.category_id for a in rows]
     image = np.array([image_row.get(key, -1) for key in image_ids], np.int64)
     source.refuse(image < 0, image_ids, "image_id must be one of the images", place)
     unknown = np.array([key not in categories for key in category_ids], bool)
     source.refuse(unknown, category_ids, "category_id must be one of the categories", place)
     attributes = [a.attributes for a in rows]
-    # CVAT's COCO export keeps these two among the attributes.
     named = (
         [each if isinstance(each, dict) else {} for each in attributes] if any(attributes) else []
     )
-    ids = [a.instance_id if a.track_id is None else a.track_id for a in rows]
-    if named and ids.count(None) == len(ids):
-        ids = [
-            key if type(key := each.get("track_id")) is int and abs(key) < 2**40 else None
-            for each in named
-        ]
+    ids = [a.instance_id if (key := _track_id(a)) is None else key for a in rows]
     occluded = np.array([bool(a.iscrowd) for a in rows], bool)
     if named:
         occluded |= np.array([each.get("occluded") is True for each in named])
@@ -230,6 +275,15 @@ def _dataset(
     return from_images(
         source, list(images.values()), boxes.take(order), labels[order], identity[order]
     )
+
+
+def _by_either_type(by_id: dict[Id, Any]) -> dict[Id, Any]:
+    """Files give an id as 7 in one place and as "7" in another."""
+    texts: dict[Id, Any] = {str(key): value for key, value in by_id.items()}
+    numbers: dict[Id, Any] = {
+        int(k): v for k, v in texts.items() if re.fullmatch("-?[0-9]{1,18}", str(k))
+    }
+    return {**numbers, **texts, **by_id}
 
 
 def annotations(

@@ -86,6 +86,7 @@ MODULES = (
     "coco",
     "mot",
     "flickr30k",
+    "yolo",
 )
 
 

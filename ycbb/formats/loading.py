@@ -14,11 +14,13 @@ from ycbb.core.combine import combine, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, counted, listed, named
 from ycbb.core.files import read_bytes
-from ycbb.core.limits import MAX_SEGMENT
+from ycbb.core.geometry import are_fractions
+from ycbb.core.limits import MAX_SEGMENT, MAX_SLOTS
+from ycbb.core.overlaps import merged_jobs
 from ycbb.core.progress import steps
 from ycbb.core.scaling import rescaled
 from ycbb.core.time import one_frame_a_second
-from ycbb.core.warnings import on_file
+from ycbb.core.warnings import FRACTIONS, on_file
 from ycbb.formats import folders, identity
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.detection import detect
@@ -51,6 +53,15 @@ def _refuse_unsound(dataset: Dataset, source: Source) -> None:
         (video, number), _ = Counter(dataset.segment_keys).most_common(1)[0]
         raise source.error("it is listed twice", f"{named('video', video)}, segment {number}")
     source.whole(dataset.segments.number, "segment", dataset.segment_place, high=MAX_SEGMENT - 1)
+    first, stop = dataset.track_boxes[:-1], dataset.track_boxes[1:]
+    frame = dataset.boxes.frame
+    if (span := (frame[stop[stop > first] - 1] - frame[first[stop > first]]).sum()) > MAX_SLOTS:
+        raise source.error(
+            f"its frame numbers run up to {frame.max():,}, so its objects span {span:,} frames in "
+            f"all, and the limit is {MAX_SLOTS:,}",
+            dataset.box_place(int(frame.argmax())),
+            "Check the frame numbers, or split the file.",
+        )
     if np.isinf(dataset.boxes.xyxy).any():
         rows = np.flatnonzero(np.isinf(dataset.boxes.xyxy).any(axis=1))[:1000]
         faults = ((dataset.box_place(row), "a coordinate is infinite") for row in rows)
@@ -123,6 +134,19 @@ def _manifest(path: Path, data: bytes) -> "Manifest":
 
 
 def adjusted(dataset: Dataset, how: Import) -> Dataset:
+    if are_fractions(dataset.boxes.xyxy) and not (dataset.videos.width <= 2).any():
+        dataset = dataset.noting(
+            on_file(
+                dataset.origin.file,
+                FRACTIONS,
+                "every corner lies from 0 to 1, so these look like fractions of the frame, but "
+                "they are read as pixels. `ycbb convert` scales them with "
+                '`coordinates="normalised"`.',
+                changes_result=True,
+            )
+        )
+    if how.merge:
+        dataset = merged_jobs(dataset)
     if how.size:
         dataset = _sized(dataset, how.size)
     if how.fps is not None:

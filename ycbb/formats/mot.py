@@ -70,9 +70,7 @@ def read(source: Source) -> Dataset:
         source.refuse((kind > len(classes)) | (kind == 0), kind, expected, sheet.place)
         occluded = occluded | (sheet.numbers("visibility") == 0)
     boxes = Boxes.of(extra, track=track, frame=frame, xyxy=xyxy, occluded=occluded, score=score)
-    labels = [
-        "object" if k < 0 else classes[k - 1] if classes else f"class {k}" for k in kind[rows]
-    ]
+    labels = [None if k < 0 else classes[k - 1] if classes else f"class {k}" for k in kind[rows]]
     tracks = Tracks.of(
         {DETECTION: [True if k < 0 else None for k in identity[rows]]} if untracked.any() else None,
         answer=np.zeros(len(rows)),
@@ -80,6 +78,7 @@ def read(source: Source) -> Dataset:
         id=[None if k < 0 else k for k in identity[rows].tolist()],
     )
     dataset = source.clip(tracks, boxes, video=_sequence_size(source), marks_outside=False)
+    dataset = dataset.but(origin=dataset.origin.but(numbers_from_one=not (identity == 0).any()))
     notes = list[str]()
     if source.data[: header.end].strip():
         notes.append(

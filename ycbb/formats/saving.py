@@ -127,8 +127,6 @@ def _contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
     )
     if present(videos.duration_s).any():
         other_keys.append("duration")
-    if present(videos.fps).any():
-        other_keys.append("fps")
     unanswered = len(segments) - len(np.unique(answers.segment))
     partial = (
         (answers.start_frame > 0) | (answers.stop_frame != WHOLE_SEGMENT) | (answers.frame_step > 1)
@@ -170,6 +168,7 @@ def _contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
         ("times", present(answers.accepted_at).any(), "when assignments were accepted"),
         ("shown", partial.any(), "which frames each worker was shown"),
         ("size", present(videos.width).any(), "frame sizes"),
+        ("fps", (np.abs(videos.fps - 1) > 0).any(), "the frame rate"),
         (
             "captions",
             any(present(column).any() for column in captions),

@@ -18,7 +18,7 @@ from ycbb.formats.parsing.models import validated
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.leaderboard.entries import Scored, now, private_targets, scored_again
-from ycbb.leaderboard.records import FIGURES, RESAMPLES, Entry, ExactScores, Settings, Version
+from ycbb.leaderboard.records import Entry, ExactScores, Settings, Version
 from ycbb.leaderboard.transaction import PRIVATE, commit, locked
 from ycbb.publishing.public_copy import publishable
 from ycbb.scoring.targets import Targets, same_settings
@@ -138,8 +138,7 @@ class Board:
         """With exact scores for each class, where the private folder has them."""
         entries = []
         for path, entry in self.records().items():
-            is_whole = len(entry.samples) == RESAMPLES and set(FIGURES) <= set(entry.scores)
-            if not is_whole or not same_settings(entry.signature, self.settings.signature):
+            if not entry.is_whole or not same_settings(entry.signature, self.settings.signature):
                 cause = "this entry was not scored on this leaderboard's reference and protocol"
                 raise InputError(cause, file=path, remedy="Remove it, and add its zip again.")
             if self.is_hosts and (private := self.folder / _exact_file(entry)).exists():

@@ -5,7 +5,6 @@ import re
 import sys
 from datetime import date
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -14,6 +13,7 @@ from PIL import Image, ImageDraw
 from ycbb.formats.yc2bb import writer as yc2bb_writer
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION, encode_zip
 from ycbb.leaderboard.board import Board
+from ycbb.leaderboard.own_package import source_files
 from ycbb.leaderboard.records import FIGURES
 from ycbb.leaderboard.scoring_program import REFERENCE
 from ycbb.publishing.class_file import CLASS_FILE, encode_classes
@@ -48,7 +48,7 @@ They are scored on version {version} of the reference.
 Signature: `{signature}`
 """
 _TERMS = "# Terms\n\nSubmit only predictions that a method made without the test boxes.\n"
-_PLACES = 4
+_PLACES, _MOST_SUBMISSIONS = 4, 20
 
 
 def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
@@ -56,14 +56,8 @@ def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
     reference = settings.benchmark(targets.reference).stated_in(targets.reference)
     command = (
         f"python3 score.py /app/input /app/output --protocol {settings.protocol} --iou "
-        f"{settings.iou!r}"
+        f"{settings.iou!r} --require-all"
     )
-    package = Path(__file__).parents[1]
-    source = [
-        path
-        for path in sorted(package.rglob("*"))
-        if path.is_file() and path.parent.name != "__pycache__" and path.name[0] != "."
-    ]
     # The versions that scored here, so that the server gives the same numbers. They may exist
     # only for this Python.
     python = ".".join(map(str, sys.version_info[:2]))
@@ -98,10 +92,7 @@ def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
         "public_data/public_annotations.json": yc2bb_writer.encode(
             publishable(reference, withhold=True)
         ),
-        **{
-            f"scoring_program/ycbb/{p.relative_to(package).as_posix()}": p.read_bytes()
-            for p in source
-        },
+        **{f"scoring_program/{name}": data for name, data in source_files().items()},
     }
     return encode_zip({name: text.encode() for name, text in texts.items()} | files)
 
@@ -123,6 +114,7 @@ def _competition(title: str, image: str, start: date, per_day: int) -> dict[str,
         "description": "Scored on the private boxes.",
         "start": start.isoformat(),
     }
+    limits = {"max_submissions_per_day": per_day, "max_submissions": _MOST_SUBMISSIONS}
     task = {"index": 0, "name": "Grounding", "description": "Box each named object in every frame."}
     return {
         "version": 2,
@@ -132,13 +124,19 @@ def _competition(title: str, image: str, start: date, per_day: int) -> dict[str,
         "terms": "terms.md",
         "pages": [{"title": "Overview", "file": "overview.md"}],
         "docker_image": image,
-        "phases": [
-            phase | {"tasks": [0], "max_submissions_per_day": per_day, "public_data": "public_data"}
-        ],
+        "registration_auto_approve": False,
+        "phases": [phase | {"tasks": [0], "public_data": "public_data"} | limits],
         "tasks": [
             task | {"scoring_program": "scoring_program", "reference_data": "reference_data"}
         ],
-        "leaderboards": [{"title": "Results", "key": "results", "columns": columns}],
+        "leaderboards": [
+            {
+                "title": "Results",
+                "key": "results",
+                "submission_rule": "Force_Last",
+                "columns": columns,
+            }
+        ],
     }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError
+from ycbb.core.errors import InputError, counted
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_file
@@ -17,7 +17,9 @@ from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import reader as yc2bb_reader, submission_zip
 from ycbb.leaderboard.method import Method, describe
 from ycbb.leaderboard.records import FIGURES, RESAMPLES, Earlier, Entry
-from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95
+from ycbb.scoring.analysis import intervals
+from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, on_random_halves
+from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.diagnosis import signs
 from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.outcomes import predicted_boxes
@@ -26,6 +28,14 @@ from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.reading.coordinates import stated_scales
 from ycbb.scoring.submission import refuse_sample
 from ycbb.scoring.targets import Targets
+
+FILL_THE_GAPS = "`ycbb submit --allow-missing` fills the gaps with misses, and that zip is ranked."
+
+
+def omission(segments: int) -> str:
+    return (
+        f"It omits {counted(segments, 'segment')}, which this protocol skips, so it is not ranked"
+    )
 
 
 def private_targets(
@@ -74,6 +84,11 @@ class Scored:
         return {name: getattr(self.evaluation.score, name) for name in FIGURES}
 
     @property
+    def skipped_segments(self) -> int:
+        outcomes = self.evaluation.outcomes
+        return len(np.unique(outcomes.targets.segment[~outcomes.judged]))
+
+    @property
     def warnings(self) -> list[str]:
         """Only what the public copy of the reference would show too."""
         found = self.evaluation
@@ -86,16 +101,19 @@ class Scored:
         notes = [f"{sign}. {remedy}" for sign in seen]
         if protocol.hit.has_overlap and signs.are_points(found.written):
             notes.append(f"The predictions are points, which the {protocol.name} protocol misses.")
+        if self.skipped_segments:
+            notes.append(f"{omission(self.skipped_segments)}. {FILL_THE_GAPS}")
         notes += protocol.pairing.for_packing().warnings(pairing)
         return [on_file(self.source.file, text, text, changes_result=True) for text in notes]
 
     def entry(self, version: int, **described: str | None) -> Entry:
         score, outcomes = self.evaluation.score, self.evaluation.outcomes
         targets = outcomes.targets
-        # A seed that only the host knows keeps the resamples from telling about single videos.
-        secret = hash_of(b"resamples", np.sort(targets.compared, axis=None).astype("<f4").tobytes())
-        samples, _ = bootstrap(VideoCounts.of(outcomes), targets, RESAMPLES, int(secret[:8], 16))
-        interval = central_95(samples)
+        metric, counts = Metric.of(targets), VideoCounts.of(outcomes)
+        interval = central_95(
+            bootstrap(counts, targets, RESAMPLES, targets.secret)[metric.is_micro]
+        )
+        halves = on_random_halves(counts, targets, metric.mean(targets), intervals.RESAMPLES, 0)
         return Entry(
             id=_content_id(self.evaluation),
             sha256=hash_of(self.source.data),
@@ -104,9 +122,12 @@ class Scored:
             reference_version=version,
             method=describe(self.method, Path(self.source.file).stem, **described),
             scores=self.figures,
+            metric="micro_box_accuracy" if metric.is_micro else "box_accuracy",
+            coverage=score.coverage,
+            skipped_segments=self.skipped_segments,
             interval=(interval.low, interval.high),
             per_class=score.per_class,
-            resampled=" ".join(str(round(value * 1e6)) for value in samples),
+            resampled=Entry.as_text(halves),
         )
 
 

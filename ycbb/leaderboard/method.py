@@ -34,6 +34,7 @@ SUPERVISION = {
 }
 """The known kinds, and how people write each."""
 OTHER = "other"
+_ENDING = r"(supervis(ed|ion))?\b"
 
 
 class Method(Stored):
@@ -50,10 +51,17 @@ class Method(Stored):
     @property
     def supervision_kind(self) -> str:
         words = " ".join(re.findall(r"[^\W_]+", self.supervision))
-        for kind, spelling in SUPERVISION.items():
-            if re.fullmatch(f"{spelling}( ?supervis(ed|ion))?( learning)?", words):
-                return kind
-        return OTHER
+        # What the text starts with decides, as in "weak (captions only)".
+        starting = [k for k, word in SUPERVISION.items() if re.match(rf"{word}{_ENDING}", words)]
+        named = [
+            k
+            for k in ("weak", "semi", "zero-shot")
+            if re.search(rf"\b{SUPERVISION[k]}{_ENDING}", words)
+        ]
+        is_plain = len(named) == 1 and not re.search(r"\b(no|not|non|without)\b", words)
+        if starting == ["full"] and named:
+            return OTHER
+        return (starting or named * is_plain or [OTHER])[0]
 
 
 def describe(base: Method | None, fallback_name: str, **given: str | None) -> Method:

@@ -1,18 +1,21 @@
 """The files that a leaderboard stores. What a later format added has defaults, so all read."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, StringConstraints
 
+from ycbb.core.arrays import Floats
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats.parsing.models import Stored
 from ycbb.leaderboard.method import Line, Link, Method
+from ycbb.scoring.analysis import intervals
 
 FIGURES = ("box_accuracy", "micro_box_accuracy", "query_accuracy", "pointing_accuracy")
 RESAMPLES = 2000
+_EMPTY_HALF = 9_999_999
 UNTITLED = "Leaderboard"
 Hash = Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")]
 
@@ -69,11 +72,12 @@ class Earlier(BaseModel):
 
 
 class Entry(Stored):
-    """Version 2 rounds the scores by class. Version 3 was scored just as `ycbb score` does."""
+    """Version 2 rounds the scores by class. Version 3 was scored just as `ycbb score` does, and
+    version 4 has its coverage and the draws of `ycbb compare`."""
 
     KIND = "leaderboard entry"
-    VERSION = 3
-    format_version: int = 3
+    VERSION = 4
+    format_version: int = 4
 
     id: Hash
     """A hash of the predicted boxes, so that reformatting or renaming makes no new entry."""
@@ -85,15 +89,35 @@ class Entry(Stored):
     reference_version: int = 1
     method: Method
     scores: dict[str, float]
+    metric: Literal["box_accuracy", "micro_box_accuracy"] = "box_accuracy"
+    """The score that ranks it, and that the interval is of."""
+    coverage: float | None = None
+    skipped_segments: int = 0
+    """Those that it omits, and that the protocol therefore left out of its score."""
     interval: tuple[float, float]
     earlier: list[Earlier] = Field(default_factory=list)
     per_class: dict[str, float]
     resampled: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,7}( [0-9]{1,7})*$")]
-    """Box accuracy in millionths on each resample of the videos, which all entries share."""
+    """Its score in millionths on each random half of the videos, or before version 4 on each
+    resample. All entries share the draws."""
 
     @property
-    def samples(self) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
-        return np.array(self.resampled.split(), np.int64)
+    def score(self) -> float:
+        return self.scores[self.metric]
+
+    @property
+    def samples(self) -> Floats:
+        millionths = np.array(self.resampled.split(), float)
+        return np.where(millionths == _EMPTY_HALF, np.nan, millionths / 1e6)
+
+    @staticmethod
+    def as_text(samples: Floats) -> str:
+        return " ".join(f"{each:.0f}" for each in np.nan_to_num(samples * 1e6, nan=_EMPTY_HALF))
+
+    @property
+    def is_whole(self) -> bool:
+        draws = intervals.RESAMPLES if self.is_current else RESAMPLES
+        return len(self.samples) == draws and set(FIGURES) <= set(self.scores)
 
     @property
     def is_current(self) -> bool:

@@ -8,20 +8,22 @@ from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION
-from ycbb.leaderboard.entries import Scored, private_targets
+from ycbb.leaderboard.entries import FILL_THE_GAPS, Scored, omission, private_targets
 from ycbb.publishing.class_file import CLASS_FILE
 
 REFERENCE = "reference_yc2_bb.json"
 
 
 def run(
-    inputs: Path, outputs: Path, protocol: str | None, iou: float | None
+    inputs: Path, outputs: Path, protocol: str | None, iou: float | None, require_all: bool
 ) -> tuple[dict[str, float], list[str]]:
     classes = inputs / "ref" / CLASS_FILE
     vocabulary = load_vocabulary(classes) if classes.exists() else None
     targets = private_targets(inputs / "ref" / REFERENCE, protocol, iou, vocabulary)
     path = _find_submission(inputs / "res")
     scored = Scored.of(Source(str(path), read_bytes(path)), targets)
+    if require_all and (skipped := scored.skipped_segments):
+        raise InputError(omission(skipped), file=path, remedy=FILL_THE_GAPS)
     text = f"box_accuracy: {scored.figures['box_accuracy']:.4f}"
     write_folder(outputs, {"scores.txt": text, "scores.json": json.dumps(scored.figures)})
     return scored.figures, scored.warnings

@@ -11,8 +11,9 @@ from msgspec.structs import asdict
 
 from ycbb.leaderboard.board import PUBLIC, Board
 from ycbb.leaderboard.method import OTHER, SUPERVISION
+from ycbb.leaderboard.own_package import WHEEL, wheel
 from ycbb.leaderboard.records import RESAMPLES
-from ycbb.leaderboard.standings import Standing, standings_table
+from ycbb.leaderboard.standings import Standing, figure_of, remarks, standings_table
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.report.pages import page
 from ycbb.report.tables import Table, markdown_text, percent
@@ -25,11 +26,11 @@ _TASK = (
 )
 _METHOD = (
     "Ranked by {figure}, {mean}, with a 95% bootstrap interval over videos. "
-    "≈ lists the ranks that an entry is statistically tied with: the 95% interval of their paired "
-    "difference includes zero."
+    "≈ lists the ranks that an entry is statistically tied with: the test of `ycbb compare` "
+    "gives their difference a p-value of 0.05 or more."
 )
 _SUBMIT_COMMAND = (
-    f"ycbb submit boxes.csv --reference {PUBLIC} --name 'My method' --supervision weak -o entry.zip"
+    f'ycbb submit boxes.csv --reference {PUBLIC} --name "My method" --supervision weak -o entry.zip'
 )
 _REPORTED = (
     "These figures are copied from papers and repositories. They were not scored here, and are "
@@ -58,7 +59,7 @@ def site_files(
         downloads[PUBLIC] = board.public_file(public)
         stated = settings.benchmark(public).vocabulary
         classes = stated or classes_of(public, classes, is_chosen=False)[0]
-    downloads[CLASS_FILE] = encode_classes(classes)
+    downloads |= {CLASS_FILE: encode_classes(classes), WHEEL: wheel()}
     used = {standing.entry.method.supervision_kind for standing in ranked}
     context: dict[str, Any] = {
         "settings": settings,
@@ -70,6 +71,8 @@ def site_files(
         "resamples": RESAMPLES,
         "has_public": PUBLIC in downloads,
         "protocol": protocol,
+        "figure": figure_of(ranked, protocol),
+        "wheel": WHEEL,
         "submit_command": _SUBMIT_COMMAND,
         "submit_link": _link_to(settings.submit_to),
         "percent": percent,
@@ -103,13 +106,13 @@ def _markdown(
     board: Board, protocol: Protocol, ranked: list[Standing], reported: list[Table]
 ) -> str:
     settings, methods = board.settings, [standing.entry.method for standing in ranked]
-    stale = [markdown_text(s.entry.method.name) for s in ranked if not s.entry.is_current]
+    figure, mean = figure_of(ranked, protocol)
     parts = [
         f"# {markdown_text(settings.title)}\n",
         f"{_TASK}\n",
-        _METHOD.format(figure=protocol.hit.figure, mean=protocol.mean.words) + "\n",
-        standings_table(ranked, protocol.hit.figure).markdown(),
-        f"Scored by the rules of an earlier release: {', '.join(stale)}.\n" * bool(stale),
+        _METHOD.format(figure=figure, mean=mean) + "\n",
+        standings_table(ranked, figure).markdown(),
+        *(f"{markdown_text(line)}\n" for line in remarks(ranked)),
         "".join(
             f"- [{markdown_text(method.name)}]({quote(method.link, safe=':/?#&=%@+~,;')})\n"
             for method in methods

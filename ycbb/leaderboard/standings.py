@@ -1,18 +1,21 @@
 """Rank the entries, and find those that cannot be told apart."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 from ycbb.core.errors import counted, listed
+from ycbb.leaderboard.entries import omission
 from ycbb.leaderboard.records import Entry
 from ycbb.report.tables import Table, percent
-from ycbb.scoring.analysis.intervals import central_95
+from ycbb.scoring.analysis.intervals import Lead
+from ycbb.scoring.protocols.standard import PooledMean, Protocol
 
 
 @dataclass(frozen=True)
 class Standing:
     rank: int | None
-    """None for an entry that was scored by other rules than the rest."""
+    """None for an entry that was scored on less, or by other rules, than the rest."""
     entry: Entry
     tied_with: list[int]
     """Ranks."""
@@ -25,6 +28,13 @@ class Standing:
     def interval(self) -> str:
         return " to ".join(map(percent, self.entry.interval))
 
+    @property
+    def remark(self) -> str:
+        if skipped := self.entry.skipped_segments:
+            return f"{omission(skipped)}."
+        earlier = "Scored by the rules of an earlier release."
+        return ("Not ranked. " * (not self.rank) + earlier) * (not self.entry.is_current)
+
     def to_dict(self) -> dict[str, Any]:
         entry = self.entry
         facts = entry.model_dump(
@@ -36,22 +46,31 @@ class Standing:
 
 
 def standings(entries: list[Entry]) -> list[Standing]:
-    entries = sorted(entries, key=lambda entry: (-entry.scores["box_accuracy"], entry.date))
+    """Ties are by the test of `ycbb compare`, on the very draws that it makes by default."""
+    entries = sorted(entries, key=lambda entry: (-entry.score, entry.date))
     is_mixed = any(entry.is_current for entry in entries)
-    apart = [Standing(None, entry, []) for entry in entries if is_mixed and not entry.is_current]
-    entries = [entry for entry in entries if entry.is_current or not is_mixed]
-    scores, samples = [e.scores["box_accuracy"] for e in entries], [e.samples for e in entries]
-    ranks = [scores.index(score) + 1 for score in scores]
-
-    def are_tied(a: int, b: int) -> bool:
-        interval = central_95(samples[a] - samples[b])
-        return a != b and interval.low <= 0 <= interval.high
-
-    rows = range(len(entries))
+    ranked = [e for e in entries if (e.is_current or not is_mixed) and not e.skipped_segments]
+    scores, samples = [each.score for each in ranked], [each.samples for each in ranked]
+    ranks, ties = [scores.index(score) + 1 for score in scores], [set[int]() for _ in ranked]
+    for a, b in combinations(range(len(ranked)), 2):
+        if not Lead.of(samples[a] - samples[b]).is_real:
+            ties[a].add(ranks[b])
+            ties[b].add(ranks[a])
     return [
-        Standing(ranks[a], entries[a], sorted({ranks[b] for b in rows if are_tied(a, b)}))
-        for a in rows
-    ] + apart
+        *map(Standing, ranks, ranked, map(sorted, ties)),
+        *(Standing(None, entry, []) for entry in entries if entry not in ranked),
+    ]
+
+
+def figure_of(ranked: list[Standing], protocol: Protocol) -> tuple[str, str]:
+    """What the ranking figure is called, and how it is averaged."""
+    if any(each.entry.metric != "box_accuracy" for each in ranked if each.rank):
+        return f"micro {protocol.hit.figure}", PooledMean.words
+    return protocol.hit.figure, protocol.mean.words
+
+
+def remarks(ranked: list[Standing]) -> list[str]:
+    return [f"{each.entry.method.name}: {each.remark}" for each in ranked if each.remark]
 
 
 def stale_warning(ranked: list[Standing]) -> list[str]:
@@ -72,8 +91,9 @@ def standings_table(ranked: list[Standing], figure: str) -> Table:
             s.ties,
             m.name,
             m.authors,
-            percent(s.entry.scores["box_accuracy"]),
+            percent(s.entry.score),
             s.interval,
+            percent(s.entry.coverage, 1),
             m.supervision,
             m.proposals,
             s.entry.date[:10],
@@ -90,6 +110,7 @@ def standings_table(ranked: list[Standing], figure: str) -> Table:
             "Authors",
             figure.capitalize(),
             "95% interval",
+            "Coverage",
             "Supervision",
             "Proposals",
             "Date",

@@ -1,12 +1,13 @@
 """The benchmark's own files, and where they are looked for when the user names none."""
 
 import os
+import re
 from pathlib import Path
 
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import cache_folder as cache_folder
+from ycbb.core.files import cache_folder as cache_folder, read_text
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.formats.loading import load
@@ -17,6 +18,7 @@ PUBLIC_TEST = "yc2_bb_public_test_annotations.json"
 TRAINING_SENTENCES = "yc2_training_vid.json"
 CAPTIONS = "youcookii_annotations_trainval.json"
 TEST_TIMES = "youcookii_annotations_test_segments_only.json"
+RECIPES = "label_foodtype.csv"
 SUBSETS = {TRAINING_SENTENCES: TRAINING, VALIDATION_BOXES: VALIDATION, PUBLIC_TEST: TESTING}
 FILES = (VALIDATION_BOXES, PUBLIC_TEST, TRAINING_SENTENCES, CAPTIONS, TEST_TIMES)
 
@@ -53,6 +55,21 @@ def captions_for(reference: Path) -> Path | None:
     if path := _found(name) if reference.name in SUBSETS else None:
         announce(f"using {path}")
     return path
+
+
+def downloaded_captions() -> list[Path]:
+    return [path for name in (CAPTIONS, TEST_TIMES) if (path := _found(name))]
+
+
+def recipe_names(reference: Dataset) -> dict[str, str]:
+    """By number, from YouCook2's list, if it is beside the reference or with the other files."""
+    beside = Path(reference.origin.file or "").parent / RECIPES
+    path = beside if os.path.isfile(beside) else _found(RECIPES)  # noqa: PTH113 - a name may be too long
+    rows = (
+        re.split("[,;\t]", line, maxsplit=1)
+        for line in (read_text(path) if path else "").splitlines()
+    )
+    return {row[0].strip(' "'): row[1].strip(' "') for row in rows if len(row) == 2}
 
 
 def whole_benchmark() -> Dataset:

@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
+from ycbb.core.arrays import present
 from ycbb.core.errors import counted
 from ycbb.core.splits import TESTING, VALIDATION
 from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED
 from ycbb.publishing.class_file import CLASS_FILE
 from ycbb.publishing.details import QUESTIONS, Details, Question
+from ycbb.publishing.hub_files import FOLDER
 from ycbb.report.dataset_tables import summary_table
 from ycbb.report.stats_figures import figure_warnings, stats_files
 from ycbb.report.tables import Table, markdown_text
@@ -36,6 +40,7 @@ class Card:
     statistics: Statistics
     details: Details
     how_split: str
+    front_matter: str
 
     @property
     def summary(self) -> str:
@@ -61,7 +66,7 @@ class Card:
         drawn = [(topic, data) for topic in TOPICS if (data := topic.build(statistics))]
         subsets = {name: each.summary() for name, each in statistics.subsets.items()}
         table = summary_table(statistics.whole.summary(), subsets)
-        made = stats_files(drawn, table, "", ())
+        made = stats_files(drawn, (), table, "", ())
         figures = {f"figures/{n}": data for n, data in made.items() if n.endswith((".png", ".csv"))}
         asked = {question.key: question for question in QUESTIONS}
         name, description = asked.pop("name"), asked.pop("description")
@@ -69,6 +74,7 @@ class Card:
             " The test split's boxes are withheld, so whatever is measured on boxes leaves it out."
         )
         parts = [
+            self.front_matter,
             f"# {' '.join(self._answer(name).split())}",
             self._answer(description),
             self.summary,
@@ -79,6 +85,7 @@ class Card:
             "## Files",
             self._files_table().markdown(),
             _LAYOUT,
+            self._timing(),
             *self._doubts(),
             *self._drawn_by_models(),
             *self._use(),
@@ -107,6 +114,23 @@ class Card:
         if re.fullmatch(r"https?://[^\s<>]+", answer):
             return f"<{answer}>"
         return "\n".join(map(markdown_text, answer.splitlines()))
+
+    def _timing(self) -> str:
+        dataset = self.statistics.whole.dataset
+        if (dataset.segments.frames <= 1).all() and not present(dataset.segments.start_s).any():
+            return "Each segment has a single frame, which is numbered 0."
+        rates = np.unique(dataset.segment_fps)
+        rate = f"{rates[0]:g}" if len(rates) == 1 else "fps"
+        text = (
+            "Frames count from 0 within their segment. Frame k shows the moment "
+            f"`start_s + (k + 0.5){f' / {rate}' * (rate != '1')}` seconds into the video, where "
+            "`start_s` is the segment's start in `tables/segments.csv`."
+        )
+        if np.isnan(dataset.videos.fps).any():
+            text += " Where the annotations state no `fps`, this assumes one frame a second."
+        if np.isnan(dataset.segments.start_s).any():
+            text += " Where `start_s` is blank, the annotations did not state it."
+        return text
 
     def _drawn_by_models(self) -> list[str]:
         dataset = self.statistics.whole.dataset
@@ -143,6 +167,7 @@ class Card:
         rows += [
             [CLASS_FILE, "The classes, and the words of each"],
             ["tables/", "The same videos, segments, objects and boxes as CSV"],
+            [f"{FOLDER}/", "Those tables by split, for Hugging Face's datasets.load_dataset"],
             ["figures/", "The figures below, and the numbers that they show"],
             ["croissant.json", "The files and tables, described for programs"],
             ["SHA256SUMS", "Checksums, for sha256sum -c SHA256SUMS"],

@@ -28,6 +28,7 @@ from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
 from ycbb.publishing.details import DETAILS, Details
 from ycbb.publishing.flat_tables import as_csv, release_tables
+from ycbb.publishing.hub_files import hub_files
 from ycbb.publishing.places import PROVENANCE, TEST_REFERENCE, provenance_name
 from ycbb.publishing.public_copy import publishable
 from ycbb.publishing.splits import SPLITS, Splits
@@ -96,6 +97,7 @@ def make_release(
     source: Dataset, splits: Splits, benchmark: Benchmark, details: Details
 ) -> Release:
     """Each of its annotation files states the `benchmark`, named as `details` says."""
+    source.check_span(source.track_length)
     given = benchmark.vocabulary
     classes, unfit = classes_of(source, given or load_vocabulary(), is_chosen=given is not None)
     name = " ".join(details.get("name", "").split()) or benchmark.name
@@ -110,9 +112,12 @@ def make_release(
         CLASS_FILE: encode_classes(classes).encode(),
         **{table_path(name): as_csv(columns).encode() for name, columns in tables.items()},
     }
-    card = Card(measure(public, classes), details, splits.method)
+    by_split, front_matter = hub_files(tables, name)
+    card = Card(measure(public, classes), details, splits.method, front_matter)
     pages, undrawn = card.files()
-    files = data | pages | {"croissant.json": croissant(data, tables, details, card.summary)}
+    files = (
+        data | by_split | pages | {"croissant.json": croissant(data, tables, details, card.summary)}
+    )
     secret = _part(whole, TESTING)
     private = {TEST_REFERENCE: encode(secret), CLASS_FILE: data[CLASS_FILE]}
     boxed = {name: data[annotation_path(name)] for name in names}

@@ -12,9 +12,11 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, quoted
 from ycbb.core.geometry import area, has_area, iou, is_finite, past_edge
 from ycbb.core.grouping import group_max, group_rows
+from ycbb.core.overlaps import OVERLAPPING, continuations
 from ycbb.core.tables import UNLISTED
 from ycbb.core.time import timed_frames
 from ycbb.core.vocabulary import Vocabulary, fold
+from ycbb.core.warnings import kind_of
 
 ERROR, WARNING = "error", "warning"
 _JUMP_SIDES = 2.0
@@ -123,6 +125,16 @@ def notes(dataset: Dataset) -> Iterator[str]:
 
 
 def _track_checks(dataset: Dataset) -> Iterator[Check]:
+    if OVERLAPPING not in map(kind_of, dataset.origin.warnings):
+        continued = continuations(dataset)
+        yield (
+            WARNING,
+            "duplicate where two tracks overlap in time, which `ycbb convert --merge` joins",
+            np.isin(np.arange(len(dataset.tracks)), list(continued)),
+            lambda k: (
+                f"{dataset.track_place(k)} continues object {dataset.track_position[continued[k]]}"
+            ),
+        )
     segments, tracks, segment = dataset.segments, dataset.tracks, dataset.track_segment
     seconds = segments.end_s - segments.start_s
     yield ERROR, "segment that does not end after it starts", seconds <= 0, dataset.segment_place

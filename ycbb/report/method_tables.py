@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from string import ascii_lowercase
 from typing import Any
 
-from ycbb.report.tables import Block, Bold, Table, points
+from ycbb.report.tables import Block, Bold, Cited, LatexComment, Table, points
 from ycbb.scoring.analysis.intervals import LEVEL
 from ycbb.scoring.analysis.ranking import Method, Spread
 
@@ -15,9 +15,8 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     """`known` are rows from elsewhere, each with a name and a box accuracy."""
     first = methods[0]
     # A source's name would make the table wider than a page.
-    sources = dict.fromkeys(row["source"] for row in known if "source" in row)
+    sources = {row["source"]: row for row in known if "source" in row}
     marks = dict(zip(sources, ascii_lowercase, strict=False))
-    cited = "; ".join(f"({mark}) {source}" for source, mark in marks.items())
     thresholds, is_micro = list(first.by_iou), first.metric.startswith("micro_")
     title = "micro " * is_micro + first.figure
     columns = {
@@ -67,13 +66,20 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         signatures = [f"Signature: {first.signature}"]
     tables = [_sliced(methods, by) for by in first.slices]
     lines = [" ".join(notes), *signatures]
-    lines += [f"As published, not scored here: {cited}."] * bool(cited)
+    lines += ["These rows are as published, and were not scored here:"] * bool(marks)
+    lines += [
+        f"({marks[at]}) {row['citation']} The figure is from {at}." for at, row in sources.items()
+    ]
+    lines += map(LatexComment, dict.fromkeys(row["bibtex"] for row in sources.values()))
     return [Table("Methods", list(columns), rows), *tables, *lines]
 
 
 def _known_name(row: Mapping[str, Any], marks: Mapping[str, str]) -> str:
-    source = row.get("source")
-    return f"{row['name']} ({marks.get(source, source)})" if source else str(row["name"])
+    if not (source := row.get("source")):
+        return str(row["name"])
+    cell = Cited(f"{row['name']} ({marks.get(source, source)})")
+    cell.key = row["cite_key"]
+    return cell
 
 
 def _column(spreads: Sequence[Spread]) -> list[str]:
@@ -132,6 +138,11 @@ def method_rows(
     rows = list(map(row, methods))
     blank = dict.fromkeys(rows[0])
     return rows + [
-        blank | {"method": _known_name(row, {}), "box_accuracy": row["box_accuracy"]}
+        blank
+        | {
+            "method": _known_name(row, {}),
+            "box_accuracy": row["box_accuracy"],
+            "note": row.get("citation"),
+        }
         for row in known
     ]

@@ -26,6 +26,13 @@ class Section:
     wide: bool = False
     bars: Sequence[tuple[str, int]] = ()
     """Ranked counts, which stand in for a wide image on a phone."""
+    is_for_desktops: bool = False
+    """Whether a phone leaves it out, since another section shows the same."""
+    is_sortable: bool = False
+    """Whether a click on a heading sorts the table. Its third column, of percentages, gets bars."""
+    terms: Sequence[tuple[str, str]] = ()
+    files: Sequence[str] = ()
+    """Names of files beside the page."""
 
     @classmethod
     def of(cls, table: Table, text: str = "", wide: bool = False) -> "Section":
@@ -56,7 +63,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_url": data_url, "least_widths": _least_widths}
+    environment.filters |= {
+        "as_flags": as_flags,
+        "data_url": data_url,
+        "least_widths": _least_widths,
+    }
     environment.globals |= {"version": __version__, "colours": colours}
     return environment
 
@@ -73,9 +84,11 @@ def page(
     sections: Sequence[Section] = (),
     warnings: Sequence[str] = (),
     template: str = "page.html",
+    headline: tuple[str, str, str] | None = None,
     **context: Any,
 ) -> str:
     notes = list(map(as_flags, joined(warnings)))
     chosen = _environment().get_template(template)
-    html = chosen.render(title=title, lead=lead, sections=sections, warnings=notes, **context)
+    context |= {"title": title, "lead": lead, "headline": headline}
+    html = chosen.render(sections=sections, warnings=notes, **context)
     return as_text(html)

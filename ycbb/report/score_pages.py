@@ -9,13 +9,21 @@ from ycbb.report.score_tables import (
     detail_tables,
     headline_table,
     placement,
+    remarks,
     yardsticks_table,
 )
 from ycbb.report.style import PAGE_IN, encoded, new_figure, short, styled
+from ycbb.report.tables import percent
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.comparison import Comparison
+from ycbb.scoring.analysis.miss_kinds import MEANINGS
 
 _MOST_CLASSES = 70
+_TERMS = (
+    "Macro averages over the classes, and micro pools all boxes. Query accuracy has one trial for "
+    "each class in a frame, and pointing asks only that a box's centre lies in the true box."
+)
+_NO_RECIPE_NAMES = " To see their names, put YouCook2's label_foodtype.csv beside the reference."
 
 
 def score_page(score: Accuracy, name: str) -> str:
@@ -23,23 +31,40 @@ def score_page(score: Accuracy, name: str) -> str:
     with styled():
         classes = encoded(_class_bars(score), "png", 200)
         curves = [encoded(_threshold_curve(score), "png", 200)] if "by_iou" in tables else []
-    note = "Macro averages over classes, and is the benchmark's figure. " * len(curves)
-    note += "The interval resamples videos."
+    misses, by_class, by_recipe = (tables.pop(key) for key in ("misses", "class", "recipe"))
+    terms = [(row[0].capitalize(), MEANINGS[row[0]]) for row in misses.rows]
+    cost = "The cost is the accuracy that would be gained if those misses were hits."
+    sorting = "The worst come first. Choose a heading to sort by it."
     sections = [
-        Section.of(headline_table(score), note),
         Section.of(
-            tables.pop("misses"),
-            "The cost is the accuracy that would be gained if those misses were hits.",
+            headline_table(score), " ".join([_TERMS] * len(curves) + [*remarks(score)]), wide=True
         ),
+        Section(misses.title, cost, misses, terms=terms),
         *(Section(tables.pop("by_iou").title, images=[curve]) for curve in curves),
-        *(Section.of(tables.pop(by)) for by in list(tables) if by not in ("class", "recipe")),
-        Section("Accuracy by class", images=[classes], wide=True),
         *map(Section.of, tables.values()),
     ]
     if line := placement(score):
         line += " Methods with different proposals are not strictly comparable."
-        sections.insert(1, Section.of(yardsticks_table(score), line, wide=True))
-    return page(f"Score of {name}", score.signature, sections, score.warnings)
+        sections.append(Section.of(yardsticks_table(score), line, wide=True))
+    sections.append(Section("Accuracy by class", images=[classes], wide=True, is_for_desktops=True))
+    sections.append(Section(by_class.title, sorting, by_class, is_sortable=True))
+    if len(by_recipe.rows) > 1:
+        sorting += _NO_RECIPE_NAMES * all(row[0].isdigit() for row in by_recipe.rows)
+        sections.append(Section(by_recipe.title, sorting, by_recipe, is_sortable=True))
+    lead = f"Signature: {score.signature}"
+    return page(f"Score of {name}", lead, sections, score.warnings, headline=_headline(score))
+
+
+def _headline(score: Accuracy) -> tuple[str, str, str]:
+    """The figure, its name and its interval."""
+    kind, interval = "micro_" * ("metric" in score.analysis), score.analysis["interval"]
+    name = score.analysis.get("figure", f"{'micro' if kind else 'macro'} box accuracy")
+    ends = " to ".join(percent(interval[kind + end]) for end in ("low", "high"))
+    return (
+        percent(getattr(score, f"{kind}box_accuracy")),
+        name + " (estimate)" * ("sample" in score.analysis),
+        f"The 95% interval is {ends}, from resampling the videos.",
+    )
 
 
 def _threshold_curve(score: Accuracy) -> Figure:
@@ -62,7 +87,7 @@ def _class_bars(score: Accuracy) -> Figure:
     frequent = sorted(score.per_class, key=lambda name: -score.boxes_per_class[name])[
         :_MOST_CLASSES
     ]
-    names = sorted(frequent, key=lambda name: -score.per_class[name])
+    names = sorted(frequent, key=lambda name: score.per_class[name])
     figure = new_figure(PAGE_IN, 2.4)
     axes = figure.add_subplot()
     axes.bar(range(len(names)), [100 * score.per_class[name] for name in names])
@@ -93,19 +118,23 @@ def changes_figure(comparison: Comparison, names: tuple[str, str], kind: str) ->
             range(len(values)), values, color=[BLUE if v > 0 else VERMILION for v in values]
         )
         axes.bar_label(bars, fmt="%+.1f", padding=2, fontsize=6)
-        axes.set_yticks(range(len(values)), list(map(short, changes)))
+        axes.set_yticks(
+            range(len(values)),
+            [f"{short(name)} ({comparison.counts_per_class[name]['boxes']:,})" for name in changes],
+        )
+        axes.set_ylabel("Class (boxes)")
         axes.axvline(0, color="black", linewidth=0.6)
         axes.use_sticky_edges = False
         axes.margins(x=0.15, y=0.02)
         axes.invert_yaxis()
         measure = comparison.figure.capitalize()
-        axes.set_xlabel(f"{measure} (points): {short(names[1])}\nless {short(names[0])}")
+        axes.set_xlabel(f"{measure} (points):\n{short(names[1])} − {short(names[0])}")
         return encoded(figure, kind)
 
 
 def comparison_page(comparison: Comparison, names: tuple[str, str]) -> str:
     difference, *changes = comparison_tables(comparison, names)
-    note = "The interval resamples videos; the p-value exchanges A and B on random videos."
+    note = "The interval and the p-value come from exchanging A's and B's results on random videos."
     sections = [
         Section.of(difference, note),
         Section("Largest changes by class", images=[changes_figure(comparison, names, "png")]),

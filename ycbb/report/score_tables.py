@@ -16,6 +16,7 @@ _MOST_CLASSES_SHOWN = 5
 _SLICE_TITLES = {
     "size": "box size",
     "length": "segment length",
+    "place": "place in the segment",
     "word": "kind of word",
     "phrase-type": "phrase type",
 }
@@ -33,6 +34,14 @@ def remarks(score: Accuracy) -> Iterator[str]:
             f"{counted(sample['size'], 'question')} with {score.trials:,} of its "
             f"{counted(sample['boxes_in_all'], 'box')}. The interval allows for the sample, and "
             "for the choice of videos."
+        )
+    if "metric" in score.analysis:
+        yield "The labels are phrases, as in RefCOCO, so the figure to report is the micro one."
+    if "tube_iou" in score.analysis:
+        yield (
+            f"Tube IoU is {percent(score.analysis['tube_iou'])}, as the mean over "
+            f"{counted(score.analysis['tube_objects'], 'object')}. It follows the rule of vIoU, "
+            "and is not an official figure of YC2-BB."
         )
     if replies := score.analysis.get("replies"):
         words = {"boxes": "with boxes", "points": "with points", "cut_off": "cut off"}
@@ -83,6 +92,8 @@ def headline_table(score: Accuracy) -> Table:
     ]
     for key, value in score.analysis.get("average_precision", {}).items():
         rows.append([f"COCO {key.upper()}", percent(value), ""])
+    if "metric" in score.analysis:
+        return Table("Accuracy", ["", "Micro", "Macro"], [[a, c, b] for a, b, c in rows])
     return Table("Accuracy", ["", "Macro", "Micro"], rows)
 
 
@@ -139,7 +150,11 @@ def detail_tables(score: Accuracy) -> dict[str, Table]:
             else {"box_accuracy": "Macro", "micro_box_accuracy": "Micro"}
         )
         rows = [
-            [part["name"], f"{part['boxes']:,}", *(percent(part[key]) for key in figures)]
+            [
+                part.get("title", part["name"]),
+                f"{part['boxes']:,}",
+                *(percent(part[key]) for key in figures),
+            ]
             for part in parts
         ]
         tables[by] = Table(f"By {name}", [name.capitalize(), "Boxes", *figures.values()], rows)
@@ -151,38 +166,40 @@ def comparison_tables(comparison: "Comparison", names: tuple[str, str]) -> list[
     rows = [
         [f"A: {names[0]}", percent(comparison.box_accuracy_a)],
         [f"B: {names[1]}", percent(comparison.box_accuracy_b)],
-        ["B - A (points)", points(comparison.difference)],
+        ["B minus A (points)", points(comparison.difference)],
         ["95% interval", f"{points(interval.low)} to {points(interval.high)}"],
         ["p-value", f"{comparison.p_value:.4f}"],
     ]
     tables = [Table("Difference", ["", comparison.figure.capitalize()], rows)]
     for sign, title in ((1, "Largest gains"), (-1, "Largest losses")):
         if changes := comparison.largest(sign):
-            tables.append(
-                Table(
-                    title,
-                    [title, "B - A (points)"],
-                    [[name, points(v)] for name, v in changes.items()],
-                )
-            )
+            headings = [title, "B minus A (points)", "Boxes", "Only A hits", "Only B hits"]
+            rows = [
+                [name, points(v), *(f"{n:,}" for n in comparison.counts_per_class[name].values())]
+                for name, v in changes.items()
+            ]
+            tables.append(Table(title, headings, rows))
     return tables
 
 
 def class_rows(score: Accuracy) -> list[dict[str, Any]]:
+    """Worst first."""
+    boxes = score.boxes_per_class
     return [
-        {"class": name, "boxes": score.boxes_per_class[name], "box_accuracy": accuracy}
-        for name, accuracy in score.per_class.items()
+        {"class": name, "boxes": boxes[name], "box_accuracy": score.per_class[name]}
+        for name in sorted(boxes, key=lambda name: (score.per_class[name], -boxes[name]))
     ]
 
 
 def analysis_rows(score: Accuracy) -> list[dict[str, Any]] | None:
     """The score and each part of its analysis as one flat table. None if only classes are asked."""
     analysis = score.analysis
-    others = {"interval", "misses", "average_precision"} & set(analysis)
+    others = {"interval", "misses", "average_precision", "tube_iou"} & set(analysis)
     if not others and set(analysis.get("slices", ())) <= {"class"}:
         return None
     overall = {"by": "all", "name": "all", "boxes": score.trials}
     overall |= {key: getattr(score, key) for key in ("box_accuracy", "micro_box_accuracy")}
+    overall |= {key: analysis[key] for key in analysis if key == "tube_iou"}
     ends, curve = analysis.get("interval", {}), analysis.get("by_iou", {})
     overall |= {f"interval_{key}": ends[key] for key in ends if key.endswith(("low", "high"))}
     return [
@@ -212,7 +229,11 @@ def score_movement(
     # A class that came or went moves the mean most.
     order = sorted(by_class, key=lambda name: -abs(by_class[name]["difference"] or 1))
     rows = [(figures[key], move) for key, move in moves.items()]
-    rows += [(f"Class {name}", by_class[name]) for name in order[:_MOST_CLASSES_SHOWN]]
+    boxes = was.boxes_per_class | now.boxes_per_class
+    rows += [
+        (f"Class {name} ({counted(boxes[name], 'box')})", by_class[name])
+        for name in order[:_MOST_CLASSES_SHOWN]
+    ]
     cells = [
         [
             title,

@@ -23,7 +23,11 @@ _USUAL_COLOURS = {TRAINING: BLUE, VALIDATION: ORANGE, TESTING: GREEN}
 
 
 def stats_files(
-    drawn: Sequence[tuple[Topic, Distribution]], summary: Table, lead: str, warnings: Sequence[str]
+    drawn: Sequence[tuple[Topic, Distribution]],
+    absent: Sequence[Topic],
+    summary: Table,
+    lead: str,
+    warnings: Sequence[str],
 ) -> dict[str, bytes]:
     files = dict[str, bytes]()
     sections = [
@@ -36,7 +40,13 @@ def stats_files(
         files[f"{topic.name}.csv"] = rows_to_csv(data.rows()).encode()
         text, bars = _as_text(data)
         images, is_wide = [files[f"{topic.name}.png"]], figure.get_figwidth() > COLUMN_IN
-        sections.append(Section(topic.title, text, images=images, wide=is_wide, bars=bars))
+        own = [f"{topic.name}.{kind}" for kind in ("pdf", "png", "csv")]
+        sections.append(
+            Section(topic.title, text, images=images, wide=is_wide, bars=bars, files=own)
+        )
+    if absent:
+        reasons = [(topic.title, f"It needs {topic.needs}.") for topic in absent]
+        sections.append(Section("Charts that this data cannot give", wide=True, terms=reasons))
     notes = [*warnings, *(note for note in figure_warnings(drawn) if note not in warnings)]
     return files | {"index.html": page("Dataset statistics", lead, sections, notes).encode()}
 

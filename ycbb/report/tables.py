@@ -27,6 +27,16 @@ class Bold(str):
     """A cell that stands out, in the styles that can show it."""
 
 
+class Cited(str):
+    """A cell that ends in a mark such as "(a)", in whose place LaTeX cites the paper."""
+
+    key: str
+
+
+class LatexComment(str):
+    """Lines that only LaTeX's reader needs."""
+
+
 class Table(Struct, frozen=True):
     title: str
     headings: Sequence[str]
@@ -77,6 +87,7 @@ Block = str | Table
 def rendered(blocks: Sequence[Block], style: str) -> str:
     """As text, markdown or latex, in which a line is a comment."""
     parts = []
+    blocks = [each for each in blocks if style == "latex" or not isinstance(each, LatexComment)]
     for index, block in enumerate(blocks):
         if index and not (isinstance(block, str) and isinstance(blocks[index - 1], str)):
             parts.append("\n")
@@ -84,9 +95,24 @@ def rendered(blocks: Sequence[Block], style: str) -> str:
             parts.append(getattr(block, style)())
         elif style == "latex":
             parts += [f"% {line}\n" for line in block.splitlines() or [""]]
+        elif style == "markdown":
+            parts.append(_markdown_line(block))
         else:
             parts.append(f"{block}\n")
     return "".join(parts)
+
+
+def _markdown_line(text: str) -> str:
+    """It may quote a label. What ycbb itself puts in backticks is left to be shown as code."""
+    parts = re.split(r"(`(?:--|ycbb |compare)[^`<\n]*`)", text)
+    parts[::2] = (
+        re.sub(r"[\\`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])", _escaped, p) for p in parts[::2]
+    )
+    return re.sub(r"(?m)^( *)([#=+|-])", r"\1\\\2", "".join(parts)) + "\n"
+
+
+def _escaped(mark: re.Match[str]) -> str:
+    return markdown_text(mark[0])
 
 
 def _markdown_cell(cell: str) -> str:
@@ -94,6 +120,8 @@ def _markdown_cell(cell: str) -> str:
 
 
 def _latex_cell(cell: str) -> str:
+    if isinstance(cell, Cited):
+        return rf"{_latex_text(cell.rpartition(' ')[0])}~\cite{{{cell.key}}}"
     text = f"${cell[0]}${_latex_text(cell[1:])}" if _SIGNED.fullmatch(cell) else _latex_text(cell)
     return rf"\textbf{{{text}}}" if isinstance(cell, Bold) else text
 

@@ -20,6 +20,7 @@ from ycbb.scoring.outcomes import Outcomes, judge_candidates, judge_predictions,
 from ycbb.scoring.pairing import Pairing, Slots
 from ycbb.scoring.reading.coordinates import stated_scales
 from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.reading.rates import stated_rates
 from ycbb.scoring.samples import Sample, sampled
 from ycbb.scoring.targets import Targets
 
@@ -105,6 +106,8 @@ def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:
 def in_effect(reading: Reading, targets: Targets, predictions: Dataset) -> Reading:
     """With what the protocol implies, and without what makes no difference to these predictions."""
     reading = reading.but(is_literal=reading.is_literal or targets.protocol.pairing.is_literal)
+    if reading.overrules_rate and stated_rates(predictions, targets.reference) is None:
+        reading = reading.but(overrules_rate=False)
     if reading.coordinates.is_literal and (
         reading.is_literal or stated_scales(predictions, targets.reference) is None
     ):

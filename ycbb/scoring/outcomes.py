@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ycbb.core.arrays import Bools, Floats, Ints, take_or
-from ycbb.core.dataset import frame_keys
+from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import centre_inside, is_finite, scaled
 from ycbb.core.grouping import best_rows, find
 from ycbb.scoring.pairing import Pairing, Slots
@@ -113,3 +113,9 @@ def unanswered(outcomes: Outcomes, pairing: Pairing) -> Bools:
         return ~outcomes.covered
     targets = outcomes.targets
     return ~outcomes.covered & ~declined(targets, pairing, targets.protocol.pairing)
+
+
+def absent_videos(targets: Targets, predictions: Dataset) -> list[str]:
+    """Those that have a counted box, and that the predictions never name."""
+    given = set(predictions.videos.id)
+    return [name for name in targets.video_ids if name not in given]

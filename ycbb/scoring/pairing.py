@@ -124,9 +124,10 @@ class Pairing:
         reference, predictions = self.reference, self.predictions
         if not present(predictions.tracks.id).any():
             return np.full(len(reference.tracks), -1)
-        positions = reference.track_position.astype(str).astype(object)
+        numbers = reference.track_position + predictions.origin.numbers_from_one
+        positions = numbers.astype(str).astype(object)
         own = np.where(present(reference.tracks.id), reference.track_names, positions)
-        ways = [own, positions] if reference.has_own_names else [own]
+        ways = [own, positions] if reference.has_own_names else [positions]
         return max(map(self._named_as, ways), key=lambda found: int((found >= 0).sum()))
 
     def _named_as(self, names: Objects) -> Ints:

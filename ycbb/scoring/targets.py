@@ -9,6 +9,7 @@ from ycbb.core.arrays import Floats, Ints
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.geometry import area
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.pairing import Slots
@@ -68,6 +69,26 @@ class Targets(Slots):
     @cached_property
     def xyxy(self) -> Floats:
         return self.reference.boxes.xyxy.take(self.rows, axis=0)
+
+    @cached_property
+    def video_ids(self) -> list[str]:
+        return list(self.reference.videos.id[np.flatnonzero(np.bincount(self.video))])
+
+    @property
+    def frame_share(self) -> Floats:
+        """Each box's area, as a share of its frame."""
+        return np.asarray(area(self.xyxy) / self.size.prod(axis=1))
+
+    @property
+    def place(self) -> Floats:
+        """How far through its segment each box's frame is, from 0 to 1."""
+        return np.asarray((self.frame + 0.5) / self.reference.segments.frames[self.segment])
+
+    @cached_property
+    def secret(self) -> int:
+        """A seed that only those know who have the boxes, so that a board's draws tell nothing."""
+        corners = np.sort(self.whole.compared, axis=None).astype("<f4")
+        return int(hash_of(b"resamples", corners.tobytes())[:8], 16)
 
     @cached_property
     def compared(self) -> Floats:

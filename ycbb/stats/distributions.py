@@ -12,9 +12,10 @@ from ycbb.stats.summary import Statistics
 
 _MOST_PAIRED_CLASSES = 30
 _POSITION_BINS = 16, 9
-_CAPTIONS = "a caption file, such as youcookii_annotations_trainval.json"
-_BOXES = "an annotation file with boxes, such as yc2_bb_val_annotations.json"
-_SIZED_BOXES = f"{_BOXES}, and its frame sizes"
+_CAPTIONS = "sentences, from a caption file such as youcookii_annotations_trainval.json"
+_TIMES = "the segments' times, from a caption file such as youcookii_annotations_trainval.json"
+_BOXES = "boxes, from an annotation file such as yc2_bb_val_annotations.json"
+_SIZED_BOXES = "visible boxes and the size of their frames, which `ycbb convert` adds with `size=`"
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +192,7 @@ TOPICS = (
     Topic(
         "segment-duration",
         "Segment duration",
-        _CAPTIONS,
+        _TIMES,
         lambda s: _histogram(s, "duration_s", "Segment duration (s)", "Segments", " s", 2),
     ),
     Topic("objects-per-sentence", "Objects in each sentence", _CAPTIONS, _objects_per_sentence),

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from ycbb.core.errors import InputError
@@ -49,24 +50,25 @@ def pictures_at(path: Path, times_s: Iterable[float], threads: int = 0) -> Itera
 
     Ends early if the video does. With `threads` at 0 the decoder may use every core.
     """
-    times = iter(times_s)
+    # PyAV's shared converter keeps threads, for which a forked loader process would wait for ever.
+    times, converter = iter(times_s), VideoReformatter()
     for may_seek in (True, False):
         with _opened(path) as container:
             stream = container.streams.video[0]
             stream.thread_type, stream.thread_count = "AUTO", threads
             try:
                 for frame in _frames_at(container, times, may_seek):
-                    yield _as_shown(frame, float(stream.sample_aspect_ratio or 1))
+                    yield _as_shown(frame, converter, float(stream.sample_aspect_ratio or 1))
                 return
             except _SeekMissedError as missed:
                 times = chain(missed.args, times)
 
 
-def _as_shown(frame: Any, pixel_shape: float) -> Image.Image:
+def _as_shown(frame: Any, converter: VideoReformatter, pixel_shape: float) -> Image.Image:
     """Upright and with square pixels. `stored_size` tells the size before they were made so."""
     # Unlike `to_image`, this copies without holding the interpreter's lock against other workers.
-    plane, stored = frame.reformat(format="rgb0").planes[0], (frame.width, frame.height)
-    picture = Image.frombuffer("RGBX", stored, plane, "raw", "RGBX", plane.line_size, 1)
+    plane, stored = converter.reformat(frame, format="rgb0").planes[0], (frame.width, frame.height)
+    picture = Image.frombuffer("RGBX", stored, cast(Any, plane), "raw", "RGBX", plane.line_size, 1)
     picture = picture.convert("RGB")
     if 1 / _WIDEST_PIXEL <= pixel_shape <= _WIDEST_PIXEL:
         width = max(round(picture.width * pixel_shape), 1)

@@ -3,6 +3,7 @@
 Frame k of a segment shows the time `start + k + 0.5` seconds.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -54,11 +55,16 @@ class Coverage:
     def summary(self) -> dict[str, object]:
         return vars(self) | {"coverage": self.share}
 
+    @property
+    def where_from(self) -> str:
+        """A sentence to add, if a missing video could be one of YouCook2's."""
+        return f" {WHERE_FROM}" * any(re.fullmatch(r"[\w-]{11}", name) for name in self.missing)
+
     def passed_over(self) -> list[str]:
         """The warnings, and the videos that gave no frames."""
         absent = listed(sorted({*self.missing, *self.short, *self.broken}))
         note = f"Passed over segments of videos that are missing, short or broken: {absent}."
-        return [*[note] * bool(absent), *dict.fromkeys(self.warnings)]
+        return [*[note + self.where_from] * bool(absent), *dict.fromkeys(self.warnings)]
 
     def lines(self) -> list[str]:
         listing = [
@@ -67,7 +73,10 @@ class Coverage:
             for video in getattr(self, kind)
         ]
         wanted = counted(self.frames_wanted, "frame")
-        return [*listing, f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%})."]
+        return [
+            *listing,
+            f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%}).{self.where_from}",
+        ]
 
 
 def stored_size(picture: Image.Image) -> tuple[int, int]:

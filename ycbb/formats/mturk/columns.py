@@ -50,31 +50,39 @@ def _only(sheet: Sheet, headings: list[str], role: str) -> str:
 def answer_column(sheet: Sheet) -> str:
     if name := sheet.source.hints.answer_column:
         return _named(sheet, name, "answer")
+    if found := answer_columns(sheet):
+        return _only(sheet, [h for h in found if _sample(sheet, h)] or found, "answer")
+    remedy = "ycbb reads crowd-bounding-box, crowd-polygon and bbox-annotator answers."
+    raise InputError("no column holds boxes or polygons", file=sheet.source.file, remedy=remedy)
 
+
+def answer_columns(sheet: Sheet) -> list[str]:
     def with_shapes(headings: list[str]) -> list[str]:
         return [h for h in headings if any(map(_SHAPES.match, _sample(sheet, h)))]
 
     answers = _starting(sheet, "answer")
     others = [h for key, h in sheet.headings.items() if not key.startswith(("answer", "input"))]
     by_name = [heading for heading in answers if column_key(heading).endswith(_ANSWER_NAMES)]
-    if found := with_shapes(answers) or by_name or with_shapes(others):
-        return _only(sheet, found, "answer")
-    remedy = "ycbb reads crowd-bounding-box, crowd-polygon and bbox-annotator answers."
-    raise InputError("no column holds boxes or polygons", file=sheet.source.file, remedy=remedy)
+    if not (found := with_shapes(answers)):
+        return by_name or with_shapes(others)
+    return [h for h in answers if h in found or (h in by_name and not _sample(sheet, h))]
+
+
+def image_columns(sheet: Sheet) -> list[str]:
+    """Of several, one that is the same in every row is an example or a logo, unless all are."""
+    inputs = _starting(sheet, "input")
+    media = [h for h in inputs if any(map(_MEDIA.search, _sample(sheet, h)))]
+    links = [h for h in inputs if any("://" in cell for cell in _sample(sheet, h))]
+    varied = [h for h in inputs if (sheet.frame[h] != sheet.frame[h].iloc[0]).any()]
+    candidates = media or links or varied
+    return [h for h in candidates if h in varied] or candidates
 
 
 def input_column(sheet: Sheet) -> str | None:
     """None where the HIT is all that identifies the image."""
     if name := sheet.source.hints.input_column:
         return _named(sheet, name, "input")
-    inputs = _starting(sheet, "input")
-    media = [h for h in inputs if any(map(_MEDIA.search, _sample(sheet, h)))]
-    links = [h for h in inputs if any("://" in cell for cell in _sample(sheet, h))]
-    varied = [h for h in inputs if (sheet.frame[h] != sheet.frame[h].iloc[0]).any()]
-    for candidates in (media, links, varied):
-        if candidates:
-            return _only(sheet, [h for h in candidates if h in varied] or candidates, "input")
-    return None
+    return _only(sheet, found, "input") if (found := image_columns(sheet)) else None
 
 
 def progress_columns(sheet: Sheet, notes: list[str]) -> dict[str, Objects]:

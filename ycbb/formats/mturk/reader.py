@@ -18,6 +18,7 @@ from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, 
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.mturk import columns, is_header
+from ycbb.formats.mturk.several_images import one_image_a_row
 from ycbb.formats.mturk.shapes import read_shapes
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import parse_json, parse_json_sequence
@@ -110,6 +111,8 @@ def _dataset(sheet: Sheet) -> Dataset:
     source, notes = sheet.source, list[str]()
     if not len(sheet):
         raise source.error("the batch has no assignments")
+    rows, sheet = len(sheet), one_image_a_row(sheet, notes)
+    _, assignment, images = np.unique(sheet.frame.index, return_inverse=True, return_counts=True)
     answer_column = columns.answer_column(sheet)
     input_column = columns.input_column(sheet)
     shapes = read_shapes(sheet, answer_column, notes)
@@ -132,11 +135,11 @@ def _dataset(sheet: Sheet) -> Dataset:
         worker=sheet.text("WorkerId"),
         assignment=sheet.text("AssignmentId"),
         batch=_batches(sheet),
-        work_time_s=_work_times(sheet, progress),
+        work_time_s=_work_times(sheet, progress) / images[assignment],
         **progress,
     )
     counts = {
-        "rows": len(sheet),
+        "rows": rows,
         "workers": len(set(answers.worker) - {None}),
         "empty_answers": int((np.bincount(shapes.row, minlength=len(sheet)) == 0).sum()),
         "rejected_answers": int((answers.status == REJECTED).sum()),

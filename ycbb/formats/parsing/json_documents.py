@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,6 +15,8 @@ from ycbb.formats.parsing.source import Source
 
 Shape = TypeVar("Shape")
 _VALUE_START = re.compile(r"[^\s\ufeff]")
+_OUTLINE_DEPTH = 6
+_Shallow: Any = dict[str, msgspec.Raw] | list[msgspec.Raw] | str | float
 REJECTED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 """What msgspec raises for bytes that it will not take."""
 
@@ -62,6 +65,32 @@ def parse_json_lines(source: Source) -> dict[int, Any]:
             except REJECTED:
                 values[number] = parse_json(Source(source.file, b"\n" * (number - 1) + line))
     return values
+
+
+def outline_of(source: Source) -> bytes:
+    """Its keys, with long texts and lists cut short. Of JSON Lines it has the first line's."""
+    first_line = source.data[
+        : source.data.find(b"\n", len(source.data) - len(source.data.lstrip()))
+    ]
+    for text in (source.data, first_line):
+        try:
+            return msgspec.json.encode(_abridged(msgspec.Raw(text), _OUTLINE_DEPTH))
+        except REJECTED:
+            continue
+    return b""
+
+
+def _abridged(raw: msgspec.Raw, depth: int) -> Any:
+    """Only the first entries of each level are decoded, so this costs about one scan of each."""
+    if len(raw) < 100:
+        return msgspec.json.decode(raw)
+    value = msgspec.json.decode(raw, type=_Shallow)
+    if isinstance(value, dict):
+        kept = islice(value.items(), 30 * bool(depth))
+        return {key: _abridged(each, depth - 1) for key, each in kept}
+    if isinstance(value, list):
+        return [_abridged(each, depth - 1) for each in value[: bool(depth)]]
+    return value[:100] if isinstance(value, str) else value
 
 
 def nested_keys(entries: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -26,9 +26,10 @@ from ycbb.core.warnings import on_file
 Place = Callable[[int], str]
 """Describes where the value at an index came from."""
 
-_FLAGS = dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "", "none"), False) | dict.fromkeys(
-    ("1", "1.0", "1,0", "true", "yes", "y"), True
-)
+# Open Images writes -1 for a flag that nobody set.
+_FLAGS = dict.fromkeys(
+    ("0", "0.0", "0,0", "false", "no", "n", "", "none", "-1"), False
+) | dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y"), True)
 _HEAD_BYTES = 65_536
 _SYNTAXES = {
     "matlab": rb"MATLAB ",
@@ -77,6 +78,10 @@ class Source:
     def head(self) -> bytes:
         """Enough of the start to recognise a format by."""
         return self.data[:_HEAD_BYTES].lstrip()
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.data) > _HEAD_BYTES
 
     @cached_property
     def opening(self) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _FORMULA = re.compile(r"'*(?:[=+\-@\s]|.*\s\Z)", re.DOTALL)
+_NEEDS_QUOTES = re.compile('[",\\r\\n]')
 _YOUTUBE_ID = re.compile(r"-[A-Za-z0-9_-]{10}(_[0-9]{2}\.txt)?")
 
 
@@ -26,6 +27,12 @@ def guarded_cell(heading: str, value: Any) -> Any:
     return (
         value if heading in ("video", "file") and _YOUTUBE_ID.fullmatch(value) else guarded(value)
     )
+
+
+def as_cell(value: Any) -> str:
+    """As it stands between commas."""
+    text = "" if value is None else str(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def columns_to_csv(columns: Mapping[str, Iterable[Any]]) -> str:

@@ -5,12 +5,14 @@ import re
 from ycbb.core.files import decode
 from ycbb.formats.format import Format, Writer, deferred
 from ycbb.formats.parsing.headers import column_key, find_header
+from ycbb.formats.parsing.other_kinds import known_by_sight
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.table.columns import PLURALS, is_header
+from ycbb.formats.table.columns import is_header
+from ycbb.formats.table.records import PLURALS
 
 _HOLDS = (
     "labels names fractions outside occluded generated scores attributes polygons extras workers "
-    "times shown size captions empty"
+    "times shown size fps captions empty"
 )
 
 
@@ -35,7 +37,8 @@ def _singular(keys: list[str]) -> set[str]:
 def _has_rows(source: Source) -> bool:
     """A row's keys may stand after a nested value, or only in later rows."""
     keys = re.findall(r'"([^"]*)"\s*:', decode(source.head, source.file, has_blobs=True))
-    return not {"images", "image_id"} & set(keys) and is_header(_singular(keys))
+    is_other = {"images", "image_id"} & set(keys) or known_by_sight(source)
+    return not is_other and is_header(_singular(keys))
 
 
 FORMATS = (

@@ -1,17 +1,16 @@
-"""The box table's columns, their other spellings, and how nested JSON records become its rows."""
+"""The box table's columns, and their other spellings."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection
 
 from ycbb.core.geometry import CORNERS
 
 _SPELLINGS = {
-    "video": "videoid videoname vid youtubeid",
-    "image": "imagepath imagename imagefile imageurl filename file",
+    "video": "videoid videoname vid youtubeid videopath videofile videofilename",
+    "image": "imagepath imagename imagefile imageurl filename file imageid img imgname imgpath",
     "segment": "segmentid segmentidx segmentindex segid seg",
     "frame": "frameidx frameindex frameid framenumber framenum frameno",
     "times": "timesec timeseconds",
-    "label": "classname labelname objectlabel categoryname category phrase",
+    "label": "classname labelname objectlabel categoryname category phrase class",
     "object": "objectid trackid objid instanceid track",
     "worker": "workerid annotator annotatorid annotatorname labeler labeller rater username user",
     "batch": "batchid",
@@ -23,11 +22,15 @@ _SPELLINGS = {
     "score": "confidence conf",
     "sentence": "caption",
     "subset": "split",
+    "fps": "framerate",
+    "mask": "segmentation rle maskrle",
     "width": "framewidth imagewidth imgwidth videowidth rwidth",
     "height": "frameheight imageheight imgheight videoheight rheight",
 }
 BOX_KEYS = ("bbox2d", "box2d", "bbox", "box", "boundingbox", "xyxy")
 """Columns whose cells are lists of four numbers."""
+TUBE = "tube record"
+"""A column of ycbb's own, which keeps the boxes of one record together as one object."""
 SIDES = ("boxwidth", "boxheight")
 _CORNER_SETS = (
     (CORNERS, CORNERS),
@@ -51,6 +54,8 @@ def aliases_for(keys: Collection[str]) -> dict[str, str]:
     )
     for name, spellings in _SPELLINGS.items():
         found = [key for key in (name, *spellings.split()) if key in keys and key not in aliases]
+        if found == ["class"] and "name" in keys and {"video", "image"} & {*aliases.values()}:
+            found = ["name"]  # As YOLO's tables have it, beside the class's number.
         aliases |= dict.fromkeys(found[:1], name)
     return aliases
 
@@ -59,38 +64,8 @@ def is_header(keys: set[str]) -> bool:
     aliases = aliases_for(keys)
     names = {aliases.get(key, key) for key in keys}
     about = names & {"video", "image", "label", "object", "frame", "times"}
-    if names & {*BOX_KEYS, "reply"} or set(SIDES) <= names:
+    if names & {*BOX_KEYS, "reply", "mask"} or set(SIDES) <= names:
         return bool(about)
     if {"x", "y"} <= names and names & {"video", "image"}:
         return True
     return len(names & {"video", "label", *CORNERS}) >= 3
-
-
-_NESTS = ("annotations", "detections", "predictions", "objects", "results", "frames")
-PLURALS = {"boxes": "box", "bboxes": "bbox", "labels": "label", "scores": "score"}
-_NOT_KEPT = ("segmentation", "mask", "masks")
-NESTING_KEYS = frozenset((*_NESTS, *PLURALS))
-
-
-def flattened(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """A row for each box, with the keys of all that encloses it. No box at all gives one row."""
-    for key, value in record.items():
-        nested = [value] if key.startswith("<") else value if key in _NESTS else None
-        if isinstance(nested, list) and all(isinstance(each, dict) for each in nested):
-            outer = {k: v for k, v in record.items() if k != key}
-            for inner in nested or [{}]:
-                yield from flattened(outer | inner)
-            return
-    lists = {PLURALS[k]: v for k, v in record.items() if k in PLURALS and isinstance(v, list)}
-    if "text_labels" in record and "label" in lists:  # transformers numbers its labels.
-        lists["label"] = record["text_labels"]
-    if not {"box", "bbox"} & set(lists):
-        yield {k: _unwrapped(k, v) for k, v in record.items() if k not in _NOT_KEPT}
-        return
-    outer = {k: v for k, v in record.items() if k not in (*PLURALS, *_NOT_KEPT, "text_labels")}
-    rows = list(zip(*lists.values(), strict=True))
-    yield from ([outer | dict(zip(lists, row, strict=True)) for row in rows] or [outer])
-
-
-def _unwrapped(key: str, value: Any) -> Any:
-    return value[0] if key == "score" and isinstance(value, list) and len(value) == 1 else value

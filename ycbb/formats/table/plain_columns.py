@@ -1,5 +1,6 @@
 """Bring the other ways of writing a row to video, segment, frame, label and four corners."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -7,26 +8,38 @@ import msgspec
 import numpy as np
 
 from ycbb.core.arrays import Floats, objects, present, take_or
-from ycbb.core.errors import quoted
+from ycbb.core.errors import in_words, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.names import parse_clip_name, parse_frame_name
 from ycbb.core.origin import Origin
 from ycbb.core.warnings import on_file
+from ycbb.formats.building import masks
 from ycbb.formats.building.images import named_apart
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
+from ycbb.formats.parsing.source import number_or_nan
 from ycbb.formats.table.columns import BOX_KEYS, SIDES
 from ycbb.formats.table.replies import SUGGESTIONS, with_reply_boxes
 from ycbb.formats.table.times import with_frames
 
+_VIDEO_FILES = ("videopath", "videofile", "videofilename")
+_NO_NAMES = (
+    "video", "label", "object", "object_name", "worker", "batch", "assignment", "status", "reply",
+    "family", "sentence", "subset", "outside", "occluded", "generated", "width", "height",
+    "accepted_at", "submitted_at", "box_format", "mask", *BOX_KEYS, *CORNERS,
+)  # fmt: skip
 _Four = tuple[float, float, float, float]
 
 
 def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    if "fps" in sheet and not ("frame" in sheet or "image" in sheet):
+        sheet = sheet.changed(fps=None)  # Frames that are found from times are the reference's.
     if "video" not in sheet:
         sheet, origin = _with_video(sheet, origin)
+    elif column_key(sheet.headings["video"]) in _VIDEO_FILES:
+        sheet, origin = _with_stems(sheet, origin)
     if all(side in sheet for side in SIDES) and _are_points_in_frames(sheet):
         aliases = {k: name for k, name in sheet.aliases.items() if name not in (*CORNERS, *SIDES)}
         sheet = replace(sheet, aliases=aliases)
@@ -37,6 +50,8 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         sheet, origin = _from_sides(sheet, origin)
     elif not has_boxes and (key := next((key for key in BOX_KEYS if key in sheet), None)):
         sheet, origin = _from_lists(sheet, origin, key)
+    if "mask" in sheet:
+        sheet = _from_masks(sheet)
     if "x" in sheet and "y" in sheet:
         sheet = _from_points(sheet)
     if "time_s" in sheet and "frame" not in sheet:
@@ -76,14 +91,16 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         video, number = parse_clip_name(sheet.source.stem)
         numbers = {} if "segment" in sheet else {"segment": number}
         sheet = sheet.changed(None, video=video, **numbers)
+        others = [quoted(h) for h in sheet.other_headings(_NO_NAMES) if _may_name(sheet, h)][:8]
         is_one_clip = len(np.unique(sheet.numbers("segment"))) == 1 and bool(numbers)
         note = on_file(
             origin.file,
             "no video column",
-            f"it has no video column, so it is taken for the video {quoted(video)}.",
+            f"it has no video column, so it is taken for the video {quoted(video)}."
+            + f" If {in_words(others, 'or')} names the video or image, rename it." * bool(others),
         )
         origin = origin.but(named_by_file=is_one_clip)
-        return sheet, origin if sheet.source.hints.reference else origin.noting(note)
+        return sheet, origin.noting(note) if others or not sheet.source.hints.reference else origin
     codes, cells = sheet.codes("image")
     sheet.source.refuse(~present(cells)[codes], cells[codes], "the image needs a name", sheet.place)
     stems, notes = named_apart(sheet.source.file, cells[:-1].tolist())
@@ -94,6 +111,42 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         columns.pop("frame", None)
     typed = {name: own if name == "video" else own.astype(int) for name, own in columns.items()}
     return sheet.changed(image=None, **typed), origin.noting(*notes)
+
+
+def _may_name(sheet: Sheet, heading: str) -> bool:
+    """Whether a column holds words or is headed like a name, as one of videos would."""
+    if re.search("vid|clip|movie|im(a?g)|pic|photo|file|path|url|seq", column_key(heading)):
+        return True
+    cells = (cell for cell in sheet.frame[heading].head(50) if isinstance(cell, str))
+    return any(re.match(r"[^\[{]", cell) and np.isnan(number_or_nan(cell)) for cell in cells)
+
+
+def _with_stems(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    sheet.video_ids()
+    codes, paths = sheet.codes("video")
+    stems, notes = named_apart(sheet.source.file, paths[:-1].tolist())
+    return sheet.changed(video=objects(stems)[codes]), origin.noting(*notes)
+
+
+def _from_masks(sheet: Sheet) -> Sheet:
+    """For the rows that have no box. A mask's own size is the frame's."""
+    xyxy = np.stack([sheet.numbers(corner) for corner in CORNERS], axis=1)
+    size = np.stack([sheet.numbers(side) for side in ("width", "height")], axis=1)
+    if not len(rows := np.flatnonzero(np.isnan(xyxy).all(axis=1))):
+        return sheet
+    cells = sheet.cells("mask")
+    found = [masks.box_and_size(cells[row]) for row in rows]
+    sheet.source.refuse(
+        np.array([each is None for each in found]),
+        [cells[row] for row in rows],
+        f"{sheet.headings['mask']} must be {masks.EXPECTED}",
+        lambda k: sheet.place(rows[k]),
+    )
+    xyxy[rows], own = (np.array(each) for each in zip(*filter(None, found), strict=True))
+    xyxy[rows] *= np.tile(np.nan_to_num(size[rows] / own, nan=1), 2)
+    size[rows] = np.where(np.isnan(size[rows]), own, size[rows])
+    columns = dict(zip((*CORNERS, "width", "height"), np.hstack([xyxy, size]).T, strict=True))
+    return sheet.changed(None, mask=None, **columns)
 
 
 def _from_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:

@@ -1,6 +1,7 @@
 """Read the box table, ycbb's flat form, from CSV or JSON Lines."""
 
 from functools import partial
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -32,25 +33,36 @@ from ycbb.formats.parsing.source import Hints, Place, Source
 from ycbb.formats.parsing.spreadsheet_text import guarded
 from ycbb.formats.table.columns import (
     BOX_KEYS,
-    NESTING_KEYS,
     SIDES,
+    TUBE,
     aliases_for,
-    flattened,
     is_header,
 )
 from ycbb.formats.table.plain_columns import in_plain_columns
+from ycbb.formats.table.records import NESTING_KEYS, PLURALS, UnevenError, flattened
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")
-_NUMBERS = (*CORNERS, "segment", "frame", "frames", "score", "width", "height", "work_time_s")
+_NUMBERS = (
+    *CORNERS,
+    "segment",
+    "frame",
+    "frames",
+    "score",
+    "width",
+    "height",
+    "work_time_s",
+    "fps",
+)
 _NUMERIC = {
     column_key(name)
     for name in (*_NUMBERS, *SIDES, *SHOWN_BY_DEFAULT, "start_s", "end_s", "time_s")
 }
 _KNOWN = (
     *_NUMERIC, *_ANSWER_KEYS, *_ANSWER_FACTS, "video", "label", "object", "object_name",
-    "sentence", "subset", "recipe", "outside", "occluded", "generated", DOUBTFUL,
+    "sentence", "subset", "recipe", "outside", "occluded", "generated", DOUBTFUL, TUBE,
 )  # fmt: skip
+_NAMES = (*_ANSWER_KEYS, "video", "image", "label", "object", "objectname", "status", "subset")
 _LIMITS = dict.fromkeys(("frames", *SHOWN_BY_DEFAULT), MAX_FRAME + 1)
 _LIMITS |= dict.fromkeys(("width", "height"), MAX_SIDE_PX)
 _LOOKED_FOR = (
@@ -79,20 +91,21 @@ def read_json(source: Source) -> Dataset:
             raise source.error("each row must be a JSON object", f"{unit} {number}")
     frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
     if any(key in NESTING_KEYS or key.startswith("<") for key in frame.columns):
-        rows = [
-            (n, row)
-            for n, record in records.items()
-            for row in _flat(source, record, f"{unit} {n}")
-        ]
-        frame = pd.DataFrame([row for _, row in rows], index=[n for n, _ in rows], dtype=object)
+        frame = _flat(source, records, unit)
     return _of_values(source, frame, lambda number: f"{unit} {number}")
 
 
-def _flat(source: Source, record: dict[str, Any], place: str) -> list[dict[str, Any]]:
-    try:
-        return list(flattened(record))
-    except (ValueError, TypeError):
-        raise source.error("its boxes, labels and scores differ in number", place) from None
+def _flat(source: Source, records: dict[int, Any], unit: str) -> pd.DataFrame:
+    rows, places, tubes = list[dict[str, Any]](), list[int](), count()
+    for number, record in records.items():
+        try:
+            own = list(flattened(record, tubes))
+        except (UnevenError, TypeError) as error:
+            cause = str(error) if isinstance(error, UnevenError) else "its labels are no list"
+            raise source.error(cause, f"{unit} {number}", "Correct the record.") from None
+        rows += own
+        places += [number] * len(own)
+    return pd.DataFrame(rows, index=places, dtype=object)
 
 
 def read_pandas(frame: pd.DataFrame, hints: Hints | None = None) -> Dataset:
@@ -101,8 +114,20 @@ def read_pandas(frame: pd.DataFrame, hints: Hints | None = None) -> Dataset:
     source = Source("the DataFrame", b"", hints or Hints())
     if frame.columns.has_duplicates:
         raise source.error("two columns have one name", remedy="Remove or rename one.")
+    if set(frame.columns) & set(PLURALS) and not {*CORNERS} <= set(frame.columns):
+        records = frame.map(_as_list).to_dict("records")
+        stated = ({k: v for k, v in each.items() if not _is_blank(v)} for each in records)
+        frame = _flat(source, dict(enumerate(stated)), "row")
     dataset = _of_values(source, frame, lambda position: f"row {position}")
     return tidied(dataset.but(origin=dataset.origin.but(format="table")))
+
+
+def _as_list(cell: Any) -> Any:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _is_blank(cell: Any) -> bool:
+    return not isinstance(cell, list | tuple | dict) and bool(pd.isna(cell))
 
 
 def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
@@ -112,12 +137,11 @@ def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
         key, kind = aliases.get(column_key(name), column_key(name)), pd.api.types.infer_dtype(cells)
         if kind in ("floating", "mixed-integer-float", "integer") and key in _NUMERIC:
             columns[name] = pd.to_numeric(cells, errors="coerce").astype(float)
-        elif key in (*BOX_KEYS, "reply"):
+        elif key in (*BOX_KEYS, "reply", "mask"):
             columns[name] = cells.astype(object)
-        elif kind in ("string", "integer", "boolean"):
-            columns[name] = cells.astype("category").map(_as_text, na_action="ignore")
         else:
-            columns[name] = cells.astype(object).map(_as_text, na_action="ignore")
+            own = cells.astype("category" if kind in ("string", "integer", "boolean") else object)
+            columns[name] = own.map(partial(_as_text, is_name=key in _NAMES), na_action="ignore")
     table = pd.DataFrame({name: cells.array for name, cells in columns.items()}, frame.index)
     return _dataset(
         Sheet(
@@ -126,9 +150,9 @@ def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
     )
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: Any, is_name: bool) -> str:
     if isinstance(value, str):
-        return guarded(value)
+        return guarded(value.strip() if is_name else value)
     if isinstance(value, list | dict | tuple):
         return msgspec.json.encode(value, enc_hook=str).decode()
     if isinstance(value, bool | np.bool_):
@@ -155,6 +179,10 @@ def _dataset(sheet: Sheet) -> Dataset:
     xyxy = np.stack([sheet.numbers(corner) for corner in CORNERS], axis=1)
     blank = _blank_rows(sheet, xyxy)
     sheet.video_ids()
+    rate = sheet.numbers("fps")
+    source.refuse(
+        (rate < 1e-3) | (rate > 1e4), rate, "fps must be from 0.001 to 10,000", sheet.place
+    )
     label, labels = sheet.codes("label")
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     frame = sheet.whole("frame", 0, needed=~blank)
@@ -174,7 +202,7 @@ def _dataset(sheet: Sheet) -> Dataset:
 
     videos = Videos.of(
         id=_text_at(sheet, "video", video_rows),
-        **{name: of_video(name) for name in ("width", "height", "recipe", "subset")},
+        **{name: of_video(name) for name in ("width", "height", "fps", "recipe", "subset")},
     )
     reach = group_max(segment, frame, len(segment_rows)) + 1
     segments = Segments.of(
@@ -222,8 +250,18 @@ def _dataset(sheet: Sheet) -> Dataset:
     absent = [name for name in _LOOKED_FOR if name not in sheet]
     notes = lookalike_warnings(source.file, "column", others, absent)
     notes += _partly_marked(sheet, answer, answers)
+    _refuse_unshown(sheet, answers, answer, frame, blank)
     dataset = assemble(videos, segments, answers, tracks, boxes, origin=origin)
     return dataset.noting(*notes, *_relabelled(dataset))
+
+
+def _refuse_unshown(
+    sheet: Sheet, answers: Answers, answer: Ints, frame: Ints, blank: Bools
+) -> None:
+    if "start_frame" in sheet or "stop_frame" in sheet:
+        is_outside = ~answers.but(frame_step=1).shows(answer, frame) & ~blank
+        expected = "frame must be from its answer's start_frame up to, but not at, its stop_frame"
+        sheet.source.refuse(is_outside, frame, expected, sheet.place, "Correct one of the three.")
 
 
 def _any_of(group: Ints, is_marked: Bools) -> Objects:
@@ -312,7 +350,8 @@ def _tracks(
         answer, frame, identity, label = answer[rows], frame[rows], identity[rows], label[rows]
     named = present(ids)[identity]
     if not named.any():
-        track, first = _in_file_order(link_rows(answer, label, frame=frame)[0])
+        tube = sheet.codes(TUBE)[0][rows]
+        track, first = _in_file_order(link_rows(answer, label, tube, frame=frame)[0])
         return track, rows[first]
 
     def place(row: int) -> str:

@@ -11,6 +11,7 @@ from ycbb.core.origin import Origin
 from ycbb.core.time import frame_at
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
+from ycbb.formats.table.columns import TUBE
 
 
 def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
@@ -87,7 +88,7 @@ def _segments(sheet: Sheet, reference: Dataset | None, time_s: Floats) -> tuple[
 
 def _is_nearest(sheet: Sheet, rows: Ints, number: Ints, frame: Floats, place: Floats) -> Ints:
     """Of an object's several times within one frame, the one nearest the middle stands for it."""
-    names = "video", "worker", "batch", "answer", "label", "object"
+    names = "video", "worker", "batch", "answer", "label", "object", TUBE
     codes = [sheet.codes(name)[0][rows] for name in names]
     group, _ = group_rows(*codes, number, frame.astype(np.int64))
     best = best_rows(group, -np.abs(place - frame - 0.5 - 1e-9))

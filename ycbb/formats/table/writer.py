@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Column, Ints, Objects, objects, plain_numbers, present, take_or
+from ycbb.core.arrays import Column, Ints, Objects, objects, plain_numbers, present, spread, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, group_max, rank_in_group
@@ -15,7 +15,7 @@ from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import SHOWN_BY_DEFAULT
 from ycbb.core.time import times_in_video_s
 from ycbb.formats.format import Destination
-from ycbb.formats.parsing.spreadsheet_text import columns_to_csv, guarded_cell
+from ycbb.formats.parsing.spreadsheet_text import as_cell, guarded, guarded_cell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,8 +39,8 @@ def encode(columns: dict[str, Column], path: Path) -> bytes:
 def to_pandas(columns: dict[str, Column]) -> "pd.DataFrame":
     import pandas as pd
 
-    cells = {name: values[rows] for name, (values, rows) in columns.items() if len(values)}
-    return pd.DataFrame(cells).infer_objects()
+    filled = {name: column for name, column in columns.items() if len(column[0])}
+    return pd.DataFrame(spread(filled)).infer_objects()
 
 
 def _csv(columns: dict[str, Column]) -> bytes:
@@ -50,15 +50,22 @@ def _csv(columns: dict[str, Column]) -> bytes:
             heading, msgspec.json.encode(value).decode() if is_structured else value
         )
 
-    cells = {
-        heading: objects([*(cell(heading, value) for value in values), None])[rows].tolist()
-        for heading, (values, rows) in columns.items()
-    }
-    return columns_to_csv(cells).encode()
+    def texts(heading: str, values: Objects) -> list[str]:
+        if values.dtype.kind in "iuf" and len(values):  # Ten times as quick as one by one.
+            return (
+                msgspec.json.encode(values.tolist())[1:-1].decode().replace("null", "").split(",")
+            )
+        return [as_cell(cell(heading, value)) for value in values]
+
+    cells = (objects([*texts(h, own), ""])[rows].tolist() for h, (own, rows) in columns.items())
+    head = ",".join(as_cell(guarded(heading)) for heading in columns)
+    return "\r\n".join([head, *map(",".join, zip(*cells, strict=True)), ""]).encode()
 
 
 def _records(columns: dict[str, Column]) -> Iterator[dict[str, Any]]:
-    cells = [take_or(values, rows, None).tolist() for values, rows in columns.values()]
+    cells = [
+        take_or(values.astype(object), rows, None).tolist() for values, rows in columns.values()
+    ]
     return (dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
 
 
@@ -139,6 +146,10 @@ def _context(dataset: Dataset, segment: Ints) -> dict[str, Column]:
     return {
         "width": (plain_numbers(dataset.videos.width), video),
         "height": (plain_numbers(dataset.videos.height), video),
+        "fps": (
+            plain_numbers(np.where(dataset.videos.fps == 1, np.nan, dataset.videos.fps)),
+            video,
+        ),
         "sentence": (dataset.segments.sentence, segment),
     }
 

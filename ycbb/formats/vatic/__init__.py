@@ -7,11 +7,11 @@ from typing import NoReturn
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.overlaps import noting_duplicates
 from ycbb.core.warnings import on_file
 from ycbb.formats.building import keyframes
 from ycbb.formats.format import Format, Import, Writer, deferred
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.vatic import jobs
 
 DUMP_AGAIN = "Export it again as text: `turkic dump SLUG -o SLUG.txt --merge`."
 _ROW = rb'(?i)(?<![^\r\n])[ \t]*(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?[ \t,;]+){9}["a-z\x80-\xff]'
@@ -20,7 +20,7 @@ _HOLDS = "labels outside occluded generated attributes empty"
 
 def _joined(dataset: Dataset, how: Import) -> Dataset:
     dataset = dataset.but(origin=dataset.origin.but(is_filled=bool(how.fill)))
-    return jobs.merged_jobs(dataset) if how.merge else jobs.noting_duplicates(dataset)
+    return dataset if how.merge else noting_duplicates(dataset)
 
 
 def _filled(dataset: Dataset, how: Import) -> Dataset:

@@ -1,7 +1,7 @@
 """One frame with its boxes. The words go beneath it, where they hide nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -30,8 +30,10 @@ class Mark:
     """As fractions of the frame."""
     colour: str
     tag: str = ""
-    """Drawn outside the box. If it would cover one, a long one is left to the notes."""
+    """Drawn outside the box, unless it would cover one."""
     dashed: bool = False
+    short_tag: str = ""
+    """Drawn in its place then, wherever that covers least."""
 
 
 @dataclass(frozen=True)
@@ -129,8 +131,9 @@ def _tag(
     start = np.maximum(places[..., :2], others[:, :2])
     shared = np.concatenate([start, np.minimum(places[..., 2:], others[:, 2:]).clip(start)], -1)
     covered = (area(shared) @ ([1] * len(boxes) + [100] * len(tags))).round()
-    if covered.min() and len(text) > 2:
-        return []
+    if covered.min() and mark.tag != mark.short_tag:
+        shorter = replace(mark, tag=mark.short_tag)
+        return _tag(canvas, box, shorter, frame, boxes, tags) if shorter.tag else []
     place = places[covered.argmin(), 0]
     canvas.fills.append((tuple(place), mark.colour))
     canvas.texts.append(Text(place[0] + 4, place[3] - 4, text, _TAG_TYPE))

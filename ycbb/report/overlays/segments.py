@@ -13,13 +13,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ycbb.core.arrays import Floats, Ints
-from ycbb.core.dataset import Dataset
+from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.grouping import group_mean
+from ycbb.core.grouping import find, group_mean
 from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
 from ycbb.core.scaling import WIDTH_PX
-from ycbb.report.colours import SKY, VERMILION, YELLOW
 from ycbb.report.overlays import sheets
 from ycbb.report.overlays.panels import Mark, Note, Panel, object_colour
 from ycbb.scoring.outcomes import Outcomes
@@ -40,44 +39,67 @@ class Judged:
     """Each method's outcomes against one reference."""
 
     methods: Mapping[str, Outcomes]
-    title = "The worst segments"
-    key = "Solid yellow: reference. Dashed: prediction, blue for a hit and orange for a miss."
+    chosen: Ints | None = None
+    """Where only some boxes are to be drawn, their keys of track and frame, in the user's order."""
+    key = (
+        "Each object has its own colour and number. Its true box is solid, and the prediction is "
+        "dashed and marked ✓ for a hit or ✗ for a miss."
+    )
+
+    @property
+    def title(self) -> str:
+        return "The worst segments" if self.chosen is None else "The chosen boxes"
+
+    @property
+    def _first(self) -> Outcomes:
+        return next(iter(self.methods.values()))
+
+    def _rows(self, outcomes: Outcomes, segment: int) -> Ints:
+        targets = outcomes.targets
+        rows = np.flatnonzero(targets.segment == segment)
+        if self.chosen is None:
+            return rows
+        return rows[np.isin(frame_keys(targets.track[rows], targets.frame[rows]), self.chosen)]
 
     def order(self) -> Ints:
-        """Worst first, by the first method."""
-        first = next(iter(self.methods.values()))
-        segment, count = first.targets.segment, len(first.targets.reference.segments)
+        """As they were chosen, or else worst first by the first method."""
+        targets = self._first.targets
+        segment, count = targets.segment, len(targets.reference.segments)
+        if self.chosen is not None:
+            rows = find(frame_keys(targets.track, targets.frame), self.chosen)
+            return np.array(list(dict.fromkeys(segment[rows[rows >= 0]])), int)
         boxes = np.bincount(segment, minlength=count)
-        order = np.lexsort((-boxes, group_mean(segment, first.hit.astype(float), count)))
+        order = np.lexsort((-boxes, group_mean(segment, self._first.hit.astype(float), count)))
         return np.asarray(order[boxes[order] > 0])
 
     def frames(self, segment: int) -> Ints:
-        targets = next(iter(self.methods.values())).targets
-        return np.unique(targets.frame[targets.segment == segment])
+        return np.unique(self._first.targets.frame[self._rows(self._first, segment)])
 
     def verdict(self, segment: int) -> str:
-        rows = next(iter(self.methods.values())).targets.segment == segment
         hits = (
-            f"{name} " * (len(self.methods) > 1) + str(each.hit[rows].sum())
+            f"{name} " * (len(self.methods) > 1) + str(each.hit[self._rows(each, segment)].sum())
             for name, each in self.methods.items()
         )
-        return f": {', '.join(hits)} of {counted(rows.sum(), 'box')} hit"
+        noun = "box" if self.chosen is None else "chosen box"
+        return f": {', '.join(hits)} of {counted(len(self._rows(self._first, segment)), noun)} hit"
 
     def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
         outcomes, extent = self.methods[method], np.tile(size.annotated, 2)
         targets, marks, notes = outcomes.targets, list[Mark](), list[Note]()
-        rows = np.flatnonzero((targets.segment == segment) & (targets.frame == frame))
-        for row in rows.tolist():
-            track, reference = targets.track[row], targets.reference
-            number = str(reference.track_position[track] + 1) * (len(rows) > 1)
-            name = f"{number} {(reference.tracks.label[track] or 'object')[:24]}"
-            marks.insert(0, Mark(targets.xyxy[row] / extent, YELLOW, number))
+        rows, reference = self._rows(outcomes, segment), targets.reference
+        has_several = len(np.unique(targets.track[rows])) > 1
+        for row in rows[targets.frame[rows] == frame].tolist():
+            position = reference.track_position[track := targets.track[row]]
+            colour, number = object_colour(position), str(position + 1) * has_several
+            name = f"{number} {(reference.tracks.label[track] or 'object')[:24]}".strip()
+            marks.insert(0, Mark(targets.xyxy[row] / extent, colour, name, short_tag=number))
             if outcomes.covered[row]:
-                colour, verdict = (SKY, "hit") if outcomes.hit[row] else (VERMILION, "miss")
-                marks.append(Mark(outcomes.predicted[row] / extent, colour, number, dashed=True))
+                sign, verdict = ("✓", "hit") if outcomes.hit[row] else ("✗", "miss")
+                tag = number + sign
+                marks.append(Mark(outcomes.predicted[row] / extent, colour, tag, True, tag))
                 notes.append(Note(f"{name}: {verdict}, IoU {outcomes.iou[row]:.2f}", colour))
             else:
-                notes.append(Note(f"{name}: no prediction", YELLOW))
+                notes.append(Note(f"{name}: no prediction", colour))
         return marks, notes
 
 
@@ -167,7 +189,7 @@ def render(
         raise InputError(
             f"no frame with a box is here: {problems or 'there is no box'}",
             file=source.media.folder,
-            remedy="Check the folder.",
+            remedy=f"Check the folder.{coverage.where_from}",
         )
     names = list(boxes.methods) if len(boxes.methods) > 1 else []
     if is_film:

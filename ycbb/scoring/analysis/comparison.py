@@ -6,6 +6,7 @@ import numpy as np
 
 from ycbb.core.errors import InputError, counted
 from ycbb.core.warnings import on_result
+from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis.intervals import (
     Interval,
     Lead,
@@ -13,6 +14,7 @@ from ycbb.scoring.analysis.intervals import (
     few_videos_warning,
     on_random_halves,
 )
+from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.samples import Sample, in_order_of_size
 
@@ -29,14 +31,18 @@ class Comparison:
     signature: str
     warnings: list[str]
     figure: str
-    """What the protocol calls the accuracies above."""
+    """What the accuracies above are called."""
+    metric: str
+    """The field of a score that they are."""
+    counts_per_class: dict[str, dict[str, int]]
+    """Each class's `boxes`, and how many of them are hit by `only_a` and by `only_b`."""
 
     def largest(self, sign: int, most: int = 10) -> dict[str, float]:
         ranked = sorted(self.per_class.items(), key=lambda item: -sign * item[1])
         return {name: change for name, change in ranked[:most] if sign * change > 0}
 
 
-def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparison:
+def compare(a: Evaluation, b: Evaluation, metric: Metric, resamples: int, seed: int) -> Comparison:
     a, b, notes = _on_shared_questions(a, b)
     if not np.array_equal(a.outcomes.judged, b.outcomes.judged):
         cause = (
@@ -44,20 +50,30 @@ def compare(a: Evaluation, b: Evaluation, resamples: int, seed: int) -> Comparis
         )
         raise InputError(cause, remedy='Use `protocol="standard"`.')
     targets = a.outcomes.targets
-    counts = VideoCounts.of(a.outcomes), VideoCounts.of(b.outcomes)
-    gains = VideoCounts(counts[1].hits - counts[0].hits, counts[0].boxes)
-    lead = Lead.of(on_random_halves(gains, targets.mean, resamples, seed))
-    changes = {name: b.score.per_class[name] - before for name, before in a.score.per_class.items()}
+    (hit_a, is_trial), (hit_b, _) = metric.trials(a.outcomes), metric.trials(b.outcomes)
+    gains = VideoCounts.counting(targets, hit_b.astype(float) - hit_a, is_trial)
+    lead = Lead.of(on_random_halves(gains, targets, metric.mean(targets), resamples, seed))
+    marked = {"boxes": is_trial, "only_a": hit_a & ~hit_b, "only_b": hit_b & ~hit_a}
+    counts = {key: per_class_count(targets, each) for key, each in marked.items()}
+    by_class = {
+        name: {key: int(each[k]) for key, each in counts.items()}
+        for k, name in enumerate(targets.class_names)
+        if counts["boxes"][k]
+    }
+    changes = {name: (n["only_b"] - n["only_a"]) / n["boxes"] for name, n in by_class.items()}
+    first, second = (getattr(each.score, metric.key) for each in (a, b))
     return Comparison(
-        box_accuracy_a=a.score.box_accuracy,
-        box_accuracy_b=b.score.box_accuracy,
-        difference=b.score.box_accuracy - a.score.box_accuracy,
+        box_accuracy_a=first,
+        box_accuracy_b=second,
+        difference=second - first,
         interval=lead.interval,
         p_value=lead.p_value,
         per_class=dict(sorted(changes.items(), key=lambda item: -item[1])),
         signature=" against ".join(dict.fromkeys((a.score.signature, b.score.signature))),
         warnings=[*notes, *few_videos_warning(gains)],
-        figure=targets.protocol.hit.figure,
+        figure="micro " * metric.is_micro + metric.figure(targets),
+        metric=metric.key,
+        counts_per_class=by_class,
     )
 
 

@@ -16,7 +16,7 @@ from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
 Averaging = Callable[[Floats, Floats], Floats]
-LEVEL, FEW_VIDEOS = 0.05, 30
+LEVEL, FEW_VIDEOS, RESAMPLES = 0.05, 30, 10_000
 _CELLS_AT_ONCE = 500_000
 _MOST_CELLS = 200_000_000
 
@@ -82,15 +82,17 @@ def central_95(samples: Floats) -> Interval:
     return Interval(*np.quantile(samples, (0.025, 0.975)).tolist())
 
 
-def on_random_halves(counts: VideoCounts, mean: Averaging, resamples: int, seed: int) -> Floats:
+def on_random_halves(
+    counts: VideoCounts, targets: Targets, mean: Averaging, resamples: int, seed: int
+) -> Floats:
     """The accuracy on each of many random halves of the videos, or NaN for one that is empty.
 
     Each box keeps the weight that it has in the whole. One seed draws the same halves for any
-    counts, so two methods' values can be subtracted.
+    counts, so two methods' values can be subtracted. A leaderboard draws those of the seed 0.
     """
     total = counts.boxes.sum(axis=0, dtype=float)
     shares = np.stack([mean(each.astype(float), total) for each in (counts.hits, counts.boxes)], 1)
-    rng, found = np.random.RandomState(seed), []
+    rng, found = np.random.RandomState([targets.secret, seed]), []
     for size in _blocks(resamples, len(shares)):
         hits, weight = (rng.randint(2, size=(size, len(shares)), dtype=np.int8) @ shares).T
         found.append(ratio(hits * shares[:, 1].sum(), weight))

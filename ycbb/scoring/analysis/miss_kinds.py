@@ -5,12 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from ycbb.core.arrays import Bools
 from ycbb.core.dataset import frame_keys
 from ycbb.core.grouping import join
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import Outcomes
 
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
+MEANINGS = {
+    "loose box": "The box is on the right object, with an IoU of 0.1 or more, but fits too badly.",
+    "another named object": "The box would hit another object that is boxed in the same frame.",
+    "background": "The box is on none of the frame's boxed objects.",
+    "no prediction": "There is no box, or it is marked as outside or occluded.",
+}
 
 
 class MissKind(Struct, frozen=True):
@@ -21,6 +28,12 @@ class MissKind(Struct, frozen=True):
 
 
 def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
+    kinds = misses_by_kind(outcomes).items()
+    return [MissKind(name, int(m.sum()), box_accuracy(outcomes, m)) for name, m in kinds]
+
+
+def misses_by_kind(outcomes: Outcomes) -> dict[str, Bools]:
+    """Each miss is of one kind."""
     targets = outcomes.targets
     missed = outcomes.judged & ~outcomes.hit
     drawn = np.flatnonzero(missed & outcomes.covered)
@@ -33,13 +46,12 @@ def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
     other[drawn[row[rule.passes(overlap)]]] = True
     rest = missed & outcomes.covered & ~other
     loose = rest & (outcomes.iou >= (rule.loose_overlap or np.inf))
-    kinds = {
+    return {
         **({"loose box": loose} if rule.loose_overlap else {}),
         "another named object": other,
         "background": rest & ~loose,
         "no prediction": missed & ~outcomes.covered,
     }
-    return [MissKind(name, int(m.sum()), box_accuracy(outcomes, m)) for name, m in kinds.items()]
 
 
 def accuracy_by_threshold(

@@ -4,12 +4,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from ycbb.core.errors import in_words
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.accuracy import blind_accuracy
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
-FIXED_BOX_CAVEAT = "its size was chosen on these boxes, 24.8% under cross-validation"
+FIXED_BOX_CAVEAT = "its size was chosen on these boxes"
 _VALIDATION_DIGESTS = {"official": ("45df7c63", "b26ace09"), "nafae": ("a892857b", "45ece190")}
 """Of the 2019 and 2018 files, as each protocol compares them. `standard` is as `official`."""
 
@@ -27,6 +28,54 @@ class Reported(Struct, frozen=True):
     """ycbb's name for it, where it is a row of Zhou et al.'s Table 1."""
 
 
+class Paper(Struct, frozen=True):
+    key: str
+    authors: tuple[str, ...]
+    title: str
+    venue: str
+    year: int
+
+    @property
+    def citation(self) -> str:
+        return f"{in_words(self.authors, 'and')}. {self.title}. {self.venue}, {self.year}."
+
+    @property
+    def bibtex(self) -> str:
+        kind, where = (
+            ("article", "journal") if "arXiv" in self.venue else ("inproceedings", "booktitle")
+        )
+        fields = {"author": " and ".join(self.authors), "title": self.title, where: self.venue}
+        lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+        return f"@{kind}{{{self.key},\n{lines}  year = {{{self.year}}}\n}}"
+
+
+_ZHOU = Paper(
+    "zhou2018weakly",
+    ("Luowei Zhou", "Nathan Louis", "Jason J. Corso"),
+    "Weakly-Supervised Video Object Grounding from Text by Loss Weighting and Object Interaction",
+    "BMVC",
+    2018,
+)
+_PAPERS = {
+    "Zhou et al. 2018, Table 1": _ZHOU,
+    "MichiganCOG/Video-Grounding-from-Text": _ZHOU,
+    "jshi31/NAFAE": Paper(
+        "shi2019not",
+        ("Jing Shi", "Jia Xu", "Boqing Gong", "Chenliang Xu"),
+        "Not All Frames Are Equal: Weakly-Supervised Video Grounding with Contextual Similarity "
+        "and Visual Clustering Losses",
+        "CVPR",
+        2019,
+    ),
+    "ppj567/WSVOG_Causal_Intervention": Paper(
+        "wang2021weakly",
+        ("Wei Wang", "Junyu Gao", "Changsheng Xu"),
+        "Weakly-Supervised Video Object Grounding via Causal Intervention",
+        "arXiv:2112.00475",
+        2021,
+    ),
+}
+"""By the place from which a figure was taken, which for most is the paper's repository."""
 _TABLE_1 = "official", "COCO Faster R-CNN", "Zhou et al. 2018, Table 1"
 REPORTED = (
     Reported("Random", 13.30, 14.18, *_TABLE_1, "random"),
@@ -80,6 +129,9 @@ def comparable_rows(targets: Targets) -> list[dict[str, Any]]:
             "box_accuracy": round(row.validation / 100, 4),
             "proposals": row.proposals,
             "source": row.source,
+            "citation": _PAPERS[row.source].citation,
+            "cite_key": _PAPERS[row.source].key,
+            "bibtex": _PAPERS[row.source].bibtex,
             "is_upper_bound": row.model == "oracle",
         }
         for row in REPORTED

@@ -10,14 +10,14 @@ from msgspec import structs
 
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.warnings import kind_of
+from ycbb.core.warnings import FRACTIONS, kind_of
 from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import LEVEL, Interval, Lead, VideoCounts
 from ycbb.scoring.analysis.metrics import KEYS, Metric
 from ycbb.scoring.analysis.slices import slices
 from ycbb.scoring.evaluation import Evaluation
-from ycbb.scoring.outcomes import unanswered
+from ycbb.scoring.outcomes import absent_videos, unanswered
 from ycbb.scoring.samples import Sample, in_order_of_size, sampled
 from ycbb.scoring.targets import Targets
 
@@ -25,6 +25,7 @@ _PLAIN = (*KEYS, "coverage")
 _DOUBTS = {
     "_on_overlap": "coordinates look wrong",
     "_on_range": "coordinates look wrong",
+    FRACTIONS: "coordinates look wrong",
     "on_rate": "frame rate looks wrong",
     "points": "gives points",
 }
@@ -102,7 +103,7 @@ class Ranking:
     def add(self, name: str, runs: Iterable[Evaluation]) -> None:
         figures: dict[tuple[str, ...], list[float]] = {}
         hits, files, signatures = np.zeros(len(self.targets), np.float32), [], []
-        samples, doubts, lacking = [], [], 0.0
+        samples, doubts, lacking, absent = [], [], 0.0, 0
         for run in runs:
             own = run.outcomes.targets
             place = np.searchsorted(self.targets.rows, own.rows)
@@ -116,6 +117,7 @@ class Ranking:
             files.append(run.pairing.predictions.origin.file or "")
             doubts += [_DOUBTS[k] for k in map(kind_of, run.score.warnings) if k in _DOUBTS]
             lacking = max(lacking, float(unanswered(run.outcomes, run.pairing).mean()))
+            absent = max(absent, len(absent_videos(own, run.pairing.predictions)))
             del run
         if not files:
             raise InputError(f"the method {quoted(name)} has no run")
@@ -129,6 +131,7 @@ class Ranking:
         plain: dict[str, Any] = {key: spread[(key,)] for key in _PLAIN}
         notes = [f"estimate from {counted(sample.size, 'question')}"] if sample else []
         notes += [f"incomplete: {max(lacking, 0.001):.1%} unanswered"] * bool(lacking)
+        notes += [f"lacks {counted(absent, 'video')}"] * bool(absent and not sample)
         self._methods.append(
             Method(
                 name,
@@ -194,7 +197,7 @@ class Ranking:
         targets, gains = self._counts(self._hits[method] - self._hits[best], shared)
         mean, scores = self.metric.mean(targets), [each.score.mean for each in self._methods]
         gap = mean(gains.hits.sum(axis=0, dtype=float), gains.boxes.sum(axis=0, dtype=float))
-        lead = Lead.of(intervals.on_random_halves(gains, mean, self.resamples, self.seed))
+        lead = Lead.of(intervals.on_random_halves(gains, targets, mean, self.resamples, self.seed))
         return float(gap) if shared else scores[method] - scores[best], lead
 
     def methods(self) -> list[Method]:

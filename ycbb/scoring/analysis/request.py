@@ -11,11 +11,12 @@ from ycbb.core.errors import InputError
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis import intervals, published
 from ycbb.scoring.analysis.average_precision import average_precision, has_scores
+from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.analysis.miss_kinds import accuracy_by_threshold, miss_kinds
 from ycbb.scoring.analysis.slices import slices
 from ycbb.scoring.evaluation import Evaluation
 
-_REPORT_SLICES = ("size", "length", "word", "class", "recipe")
+_REPORT_SLICES = ("size", "length", "place", "word", "class", "recipe")
 
 
 class Request(Struct, frozen=True):
@@ -25,6 +26,8 @@ class Request(Struct, frozen=True):
     misses: bool
     ap: bool
     training_phrases: Collection[str]
+    tubes: bool
+    recipe_names: Mapping[str, str]
 
     def in_full(self, evaluation: Evaluation, resamples: int) -> "Request":
         """All that a report shows."""
@@ -40,6 +43,8 @@ def analyse(
     """The slow parts are taken from `known`, where that has them."""
     score, outcomes = evaluation.score, evaluation.outcomes
     parts, warnings = {**score.analysis, **(known or {})}, score.warnings
+    if (own := Metric.of(outcomes.targets)).is_micro:
+        parts["metric"] = own.key
     if yardsticks := published.yardsticks(outcomes):
         parts["yardsticks"] = yardsticks
     if request.resamples:
@@ -55,6 +60,12 @@ def analyse(
             by: list(map(asdict, slices(outcomes, by, request.training_phrases)))
             for by in request.by
         }
+        for part in parts["slices"].get("recipe", ()) if request.recipe_names else ():
+            part["title"] = request.recipe_names.get(part["name"], part["name"])
+    if request.tubes and "tube_iou" not in parts:
+        from ycbb.scoring.analysis.tubes import tube_iou
+
+        parts |= tube_iou(evaluation)
     if request.misses:
         parts["misses"] = list(map(asdict, miss_kinds(outcomes)))
         if curve := accuracy_by_threshold(outcomes):

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.geometry import area
 from ycbb.core.grouping import factorize, group_rows, join
 from ycbb.core.vocabulary import REFERRING_WORDS, fold
 from ycbb.scoring.outcomes import Outcomes
@@ -15,6 +14,8 @@ from ycbb.scoring.targets import Targets
 
 Parts = tuple[Ints, Ints, list[str]]
 """Pairs of (target, part), and the parts' names. A phrase may be of several types."""
+
+_WORST_FIRST = ("class", "recipe")
 
 
 class Slice(Struct, frozen=True):
@@ -48,9 +49,12 @@ def _by_recipe(targets: Targets) -> Parts:
 
 def _by_size(targets: Targets) -> Parts:
     names = ["under 1% of the frame", "1% to 5%", "5% to 20%", "20% or more"]
-    return _binned(
-        targets, area(targets.xyxy) / targets.size.prod(axis=1), (0.01, 0.05, 0.2), names
-    )
+    return _binned(targets, targets.frame_share, (0.01, 0.05, 0.2), names)
+
+
+def _by_place(targets: Targets) -> Parts:
+    names = ["first third", "middle third", "last third"]
+    return _binned(targets, targets.place, (1 / 3, 2 / 3), names)
 
 
 def _by_length(targets: Targets) -> Parts:
@@ -86,6 +90,7 @@ SLICERS: dict[str, Callable[[Targets], Parts]] = {
     "recipe": _by_recipe,
     "size": _by_size,
     "length": _by_length,
+    "place": _by_place,
     "word": _by_word,
     "phrase-type": _by_phrase_type,
 }
@@ -118,7 +123,10 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
     )
     if targets.protocol.mean.is_pooled:
         shares, classes = hit, total
-    return [
+    found = [
         Slice(names[k], int(count[k]), float(shares[k] / classes[k]), float(hit[k] / total[k]))
         for k in np.flatnonzero(total)
     ]
+    if by in _WORST_FIRST:
+        found.sort(key=lambda each: (each.box_accuracy, -each.boxes))
+    return found

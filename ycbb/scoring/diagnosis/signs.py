@@ -26,7 +26,7 @@ Advice = tuple[str, Reading] | None
 
 
 def on_rate(pairing: Pairing, given: Reading) -> Advice:
-    if given.fps != 1 or not (rate := likely_rate(pairing.predictions, pairing.reference)):
+    if given.settings["fps"] or not (rate := likely_rate(pairing.predictions, pairing.reference)):
         return None
     return f"The predictions have about {rate} frames for each of the reference's", given.but(
         fps=rate

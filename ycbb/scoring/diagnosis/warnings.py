@@ -13,12 +13,12 @@ from ycbb.core.geometry import is_finite
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.progress import announce
 from ycbb.core.tables import REJECTED, UNLISTED
-from ycbb.core.warnings import Notice, joined, on_result
+from ycbb.core.warnings import FRACTIONS, Notice, joined, kind_of, on_result
 from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.diagnosis import namesakes, signs
 from ycbb.scoring.diagnosis.trials import Trials
 from ycbb.scoring.evaluation import Evaluation
-from ycbb.scoring.outcomes import Outcomes, judge_predictions, unanswered
+from ycbb.scoring.outcomes import Outcomes, absent_videos, judge_predictions, unanswered
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols.official import ByPosition, read_by_script, script_crash
 from ycbb.scoring.protocols.standard import STANDARD
@@ -39,6 +39,8 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     ]
     if not (protocol.hit.has_overlap and signs.are_points(evaluation.written)):
         warnings += trial.warnings()
+    if {"_on_overlap", "_on_range"} & set(map(kind_of, warnings)):  # That one gives the score too.
+        warnings = [w for w in warnings if kind_of(w) != FRACTIONS or w in reference.notices]
     warnings += [*protocol.pairing.warnings(pairing), *namesakes.order_warning(evaluation)]
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
@@ -125,12 +127,8 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
 
 
 def _absent_videos(targets: Targets, predictions: Dataset) -> str:
-    wanted, given = (
-        targets.reference.videos.id[np.unique(targets.video)],
-        set(predictions.videos.id),
-    )
-    absent = [video for video in wanted if video not in given]
-    share = f"{len(absent):,} of {counted(len(wanted), 'video')}"
+    absent = absent_videos(targets, predictions)
+    share = f"{len(absent):,} of {counted(len(targets.video_ids), 'video')}"
     return f" The predictions lack {share}: {listed(absent)}." * bool(absent)
 
 

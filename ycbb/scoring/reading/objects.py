@@ -28,6 +28,14 @@ def with_detections_linked(predictions: Dataset, vocabulary: Vocabulary) -> Data
     return _relinked(predictions, class_, present(predictions.tracks.extra[DETECTION]))
 
 
+def without_stand_in_labels(predictions: Dataset, reference: Dataset) -> Dataset:
+    """A format that must have labels is written with "object" for each one that is missing."""
+    labels = predictions.tracks.label
+    if not len(labels) or (labels != "object").any() or (reference.tracks.label == "object").any():
+        return predictions
+    return predictions.but(tracks=predictions.tracks.but(label=None))
+
+
 def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
     """A label of no class that names exactly one, such as "the pan", stands for it."""
     predictions = pairing.predictions

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FRAME
@@ -47,6 +48,8 @@ class Reading(Struct, frozen=True):
     """Whether `fill` also holds the first and last box. That needs the segment's true length."""
     is_told: bool = False
     """Whether the user named the coordinates, even as the default."""
+    overrules_rate: bool = False
+    """Whether `fps` was given as 1, in place of the rate that the file states."""
 
     @classmethod
     def parse(
@@ -62,7 +65,9 @@ class Reading(Struct, frozen=True):
             remedy = "For fewer frames, give each row's time_s, and `fill=True`."
             raise InputError(f"`fps=` must be from 1 to {MAX_FRAME:,}, not {fps:g}", remedy=remedy)
         parsed = Coordinates.parse(coordinates, frame_offset)
-        return cls(parsed, fps or 1, fill, top_score, is_told=bool(coordinates))
+        return cls(
+            parsed, fps or 1, fill, top_score, is_told=bool(coordinates), overrules_rate=fps == 1
+        )
 
     def but(self, **changed: Any) -> "Reading":
         return replace(self, **changed)
@@ -73,7 +78,7 @@ class Reading(Struct, frozen=True):
         return {
             "coordinates": str(self.coordinates) or False,
             "frame_offset": bool(offset := self.coordinates.frame_offset) and str(offset),
-            "fps": self.fps != 1 and f"{self.fps:g}",
+            "fps": (self.fps != 1 or self.overrules_rate) and f"{self.fps:g}",
             "fill": self.fill,
             "top_score": self.top_score,
         }
@@ -110,6 +115,7 @@ class Reading(Struct, frozen=True):
         def again(changed: Dataset) -> Pairing:
             return pairing if changed is pairing.predictions else pairing.with_predictions(changed)
 
+        predictions = objects.without_stand_in_labels(predictions, reference)
         predictions = objects.with_detections_linked(united(predictions, vocabulary), vocabulary)
         pairing = Pairing(reference, self.geometry.convert(predictions, reference), vocabulary)
         if not self.is_literal:
@@ -120,7 +126,29 @@ class Reading(Struct, frozen=True):
         elif self.top_score:
             pairing = again(objects.with_top_scores(pairing))
             pairing = again(objects.in_reference_order(pairing))
-        if self.fill or self.fps != 1:
-            timing = self.fps, self.fill, self.holds_ends
-            pairing = again(rates.retimed(pairing.predictions, reference, *timing))
-        return pairing
+        rate, notes = self._rate(predictions, reference)
+        read = pairing.predictions.noting(*notes)
+        if self.fill or np.any(rate != 1):
+            read = rates.retimed(read, reference, rate, self.fill, self.holds_ends)
+        return again(read)
+
+    def _rate(self, predictions: Dataset, reference: Dataset) -> tuple[Floats | float, list[str]]:
+        """Predicted frames to one of the reference's, and a warning if that is not as stated."""
+        if self.overrules_rate or (stated := rates.stated_rates(predictions, reference)) is None:
+            return self.fps, []
+        own = f"The predictions state {stated[stated != 1][0]:g} frames for each of the reference's"
+        if self.fps != 1:
+            text = f"{own}, and `fps={self.fps:g}` overrules that."
+            return self.fps, [on_result("rate", text)] * bool(
+                (np.abs(stated / self.fps - 1) > 0.01).any()
+            )
+        if self.is_literal:
+            text = f'{own}, and this protocol ignores that. `protocol="standard"` allows for it.'
+        elif rates.has_the_same_frames(predictions, reference):
+            text = (
+                f"{own}, but they have as many frames as it has, so their frame numbers are taken "
+                "as they stand. `fps=` gives the rate at which they count."
+            )
+        else:
+            return stated, []
+        return 1, [on_result("rate", text)]

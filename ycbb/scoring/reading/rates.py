@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ycbb.core.arrays import take_or
+from ycbb.core.arrays import Floats, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import expand, group_max, offsets
-from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import UNLISTED
 from ycbb.core.time import middle_frames
 
@@ -14,20 +14,20 @@ _USUAL_RATES = np.array([2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 24, 25, 30, 48, 5
 
 
 def retimed(
-    predictions: Dataset, reference: Dataset, fps: float, fill: bool, holds_ends: bool
+    predictions: Dataset, reference: Dataset, fps: Floats | float, fill: bool, holds_ends: bool
 ) -> Dataset:
     """Each second takes its middle frame's box. Filled, a box moves evenly between the nearest
     two, and stands still before the first and after the last. One flagged as absent stays so.
     """
-    boxes = predictions.boxes
+    boxes, rate = predictions.boxes, np.broadcast_to(fps, len(predictions.segments))
     is_drawn = is_finite(boxes.xyxy) & (boxes.xyxy != -1).any(axis=1)
     keys = boxes.take(is_drawn | boxes.outside | boxes.occluded)
     ends = offsets(keys.track, len(predictions.tracks))
-    segment = predictions.segments_in(reference)[predictions.track_segment]
-    seconds = take_or(reference.segments.frames, segment, 0) * (np.diff(ends) > 0)
-    check_slots(int(seconds.sum()), predictions.origin.file)
+    length = take_or(reference.segments.frames, predictions.segments_in(reference), 0)
+    seconds = length[predictions.track_segment] * (np.diff(ends) > 0)
+    reference.check_span(seconds, predictions)
     track, second = expand(seconds)
-    frame = np.minimum(middle_frames(second, fps), 2 * MAX_FRAME)
+    frame = np.minimum(middle_frames(second, rate[predictions.track_segment[track]]), 2 * MAX_FRAME)
     after = np.searchsorted(frame_keys(keys.track, keys.frame), frame_keys(track, frame), "right")
     left, right = np.maximum(after - 1, ends[track]), np.minimum(after, ends[track + 1] - 1)
     is_given = keys.frame[left] == frame
@@ -36,12 +36,33 @@ def retimed(
     share = (frame - keys.frame[left]) / np.maximum(keys.frame[right] - keys.frame[left], 1)
     start = keys.xyxy[left]
     xyxy = start + (keys.xyxy[right] - start) * share[:, None]
+    if (rate != 1).any():
+        videos, segments = predictions.videos.but(fps=np.nan), predictions.segments
+        predictions = predictions.but(videos=videos, segments=segments.but(frames=length))
     return predictions.but(
         tracks=predictions.tracks.but(length=UNLISTED, first_incomplete=-1),
         boxes=keys.take(left)
         .but(frame=second, xyxy=xyxy)
         .take(is_given | (fill & (is_between | holds_ends))),
     )
+
+
+def stated_rates(predictions: Dataset, reference: Dataset) -> Floats | None:
+    """For each predicted segment, its frames to one of the reference's. None where all are 1."""
+    if np.isnan(predictions.videos.fps).all():
+        return None
+    theirs = take_or(reference.segment_fps, predictions.segments_in(reference), np.nan)
+    rates = predictions.videos.fps[predictions.segments.video] / theirs
+    rates = np.where(np.abs(rates - 1) > 0.01, rates, 1)
+    return rates if (rates != 1).any() else None
+
+
+def has_the_same_frames(predictions: Dataset, reference: Dataset) -> bool:
+    """Whether they end where a reference ends that states no rate, and so seem to share it."""
+    rows = predictions.segments_in(reference)
+    lengths = take_or(reference.segments.frames, rows, 0)
+    gaps = np.abs(predictions.segments.frames - lengths)[lengths > 0] / lengths[lengths > 0]
+    return bool(np.isnan(reference.videos.fps).all() and len(gaps) and np.median(gaps) < 0.1)
 
 
 def likely_rate(predictions: Dataset, reference: Dataset) -> int | None:

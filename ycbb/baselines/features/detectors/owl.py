@@ -18,6 +18,9 @@ from ycbb.baselines.hub import with_weights
 
 _MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
+_PLAIN_OUTPUT = {"output_attentions": False, "output_hidden_states": False, "return_dict": True}
+"""Before transformers 5.4, the encoder has no defaults for these."""
+
 
 class OwlVit(Detector):
     architecture = "OwlViTForObjectDetection"
@@ -87,7 +90,7 @@ class OwlVit(Detector):
             tokens = tokens.flatten(2).transpose(1, 2) + self._corner(positions[1:], pixels)
             whole = (inward.class_embedding + positions[0]).expand(len(tokens), 1, -1)
             tokens = vision.pre_layernorm(torch.cat([whole, tokens], dim=1))
-            tokens = vision.post_layernorm(encoder(inputs_embeds=tokens)[0])
+            tokens = vision.post_layernorm(encoder(inputs_embeds=tokens, **_PLAIN_OUTPUT)[0])
             return self.model.layer_norm(tokens[:, 1:] * tokens[:, :1])  # type: ignore[no-any-return]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Join tracks across VATIC's overlapping jobs, by the rule of `turkic dump --merge`."""
+"""Join tracks across jobs that overlap in time, by the rule of VATIC's `turkic dump --merge`."""
 
 from collections import defaultdict
 
@@ -9,21 +9,27 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import group_max, group_rows
-from ycbb.core.tables import GOLD, REJECTED, WHOLE_SEGMENT
+from ycbb.core.tables import GOLD, REJECTED, UNLISTED, WHOLE_SEGMENT
 from ycbb.core.warnings import on_file
 
 _MOST_MEAN_COST = 0.5
+OVERLAPPING = "overlapping jobs"
+
+
+def continuations(dataset: Dataset) -> dict[int, int]:
+    """Maps each track that starts on top of another, and outlasts it, to that one."""
+    return _continuations(dataset, _chains(dataset))
 
 
 def noting_duplicates(dataset: Dataset) -> Dataset:
-    pairs = _continuations(dataset, _chains(dataset))
+    pairs = continuations(dataset)
     if not pairs:
         return dataset
     first = dataset.box_place(dataset.track_boxes[next(iter(pairs))])
     return dataset.noting(
         on_file(
             dataset.origin.file,
-            "overlapping jobs",
+            OVERLAPPING,
             f"likely duplicates where two jobs overlap: "
             f"{counted(len(pairs), 'track')}, the first starting at {first}. `merge=True` joins "
             "them.",
@@ -46,6 +52,7 @@ def merged_jobs(dataset: Dataset) -> Dataset:
     roots, track = np.unique(root, return_inverse=True)
     answer, first = group_rows(chain)
     tracks = dataset.tracks.take(roots)
+    tracks = tracks.but(length=group_max(track, dataset.tracks.length, len(roots), UNLISTED))
 
     workers: list[dict[str, None]] = [{} for _ in roots]
     for row, worker in zip(track, answers.worker[dataset.tracks.answer], strict=True):
@@ -96,8 +103,10 @@ def _chains(dataset: Dataset) -> Ints:
 def _continuations(dataset: Dataset, chain: Ints) -> dict[int, int]:
     """Maps a track to the one that it continues, earliest first."""
     tracks, bounds = dataset.tracks, dataset.track_boxes
-    groups = defaultdict(list)
-    for track in np.flatnonzero(np.diff(bounds)).tolist():
+    groups, spans = defaultdict(list), np.diff(bounds) > 1
+    starts = dataset.boxes.frame[bounds[:-1][spans]]
+    has_late = np.isin(chain[tracks.answer], chain[tracks.answer[spans][starts > 0]])
+    for track in np.flatnonzero(spans & has_late).tolist():
         groups[chain[tracks.answer[track]], tracks.label[track]].append(track)
     pairs: dict[int, int] = {}
     for members in map(np.array, groups.values()):

@@ -1,0 +1,93 @@
+"""How nested JSON records, and records that hold a whole tube, become the box table's rows."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from ycbb.formats.parsing.headers import column_key
+from ycbb.formats.table.columns import BOX_KEYS, TUBE, aliases_for
+
+_NESTS = ("annotations", "detections", "predictions", "objects", "results", "frames", "tubes")
+_TUBES = {"tube": "box", "trajectory": "box"}
+_SHAPES = {"boxes": "box", "bboxes": "bbox", "masks": "mask", "segmentations": "mask", **_TUBES}
+PLURALS = _SHAPES | {"labels": "label", "scores": "score"}
+NESTING_KEYS = frozenset((*_NESTS, *PLURALS))
+_MOMENTS = dict.fromkeys(("frames", "frame", "frameids", "frameindices", "frameidxs"), "frame")
+_MOMENTS |= dict.fromkeys(("times", "timess", "timestamps"), "time_s")
+_STARTS, _ENDS = ("startframe", "firstframe", "beginframe"), ("endframe", "lastframe", "stopframe")
+
+
+class UnevenError(ValueError):
+    """The lists of a record do not fit each other."""
+
+
+def flattened(record: dict[str, Any], numbers: "count[int]") -> Iterator[dict[str, Any]]:
+    """A row for each box, with the keys of all that encloses it. No box at all gives one row."""
+    for key, value in record.items():
+        nested = [value] if key.startswith("<") else value if key in _NESTS else None
+        if isinstance(nested, list) and all(isinstance(each, dict) for each in nested):
+            if key == "frames" and not nested and record.keys() & _SHAPES:
+                continue
+            outer = {k: v for k, v in record.items() if k != key}
+            for inner in nested or [{}]:
+                yield from flattened(outer | inner, numbers)
+            return
+    record = _with_frames_listed(record)
+    lists = {PLURALS[k]: v for k, v in record.items() if k in PLURALS and isinstance(v, list)}
+    if "text_labels" in record and "label" in lists:  # transformers numbers its labels.
+        lists["label"] = record["text_labels"]
+    if not set(_SHAPES.values()) & set(lists):
+        yield _one_shape({k: _unwrapped(k, v) for k, v in record.items()})
+        return
+    lists = _one_shape(lists)
+    outer = {k: v for k, v in record.items() if k not in (*PLURALS, "text_labels")}
+    outer = {k: v for k, v in outer.items() if k in _one_shape(outer | lists)}
+    length = len(next(lists[name] for name in _SHAPES.values() if name in lists))
+    if moments := _take_moments(outer, length, bool(record.keys() & _TUBES)):
+        flags = (k for k in ("outside", "occluded") if isinstance(outer.get(k), list))
+        lists |= moments | {k: outer.pop(k) for k in list(flags)}
+        outer |= {} if "label" in lists else {TUBE: next(numbers)}
+    if any(len(cells) != length for cells in lists.values()):
+        found = ", ".join(f"{len(cells):,} for {name}" for name, cells in lists.items())
+        raise UnevenError(f"its lists differ in length: {found}")
+    rows = zip(*lists.values(), strict=True)
+    yield from ([outer | dict(zip(lists, row, strict=True)) for row in rows] or [outer])
+
+
+def _with_frames_listed(record: dict[str, Any]) -> dict[str, Any]:
+    """A tube may be a mapping from each frame's number to its box."""
+    for key, value in record.items():
+        if key in _SHAPES and isinstance(value, dict) and all(map(str.isdigit, map(str, value))):
+            return record | {key: list(value.values()), "frame": list(map(int, value))}
+    return record
+
+
+def _take_moments(outer: dict[str, Any], length: int, is_tube: bool) -> dict[str, list[Any]]:
+    """The frame or time of each box of a tube. The keys that tell them leave `outer`."""
+    keys = {column_key(key): key for key in outer}
+    listed = [k for k in _MOMENTS if k in keys and isinstance(outer[keys[k]], list)]
+    aliases = aliases_for(keys)
+    if not listed and {"frame", "times"} & {aliases.get(key, key) for key in keys}:
+        return {}
+    starts = [keys[k] for k in _STARTS if k in keys]
+    if not (listed or starts or is_tube):
+        return {}
+    start, ends = [outer.pop(k) for k in starts], [outer.pop(keys[k]) for k in _ENDS if k in keys]
+    if listed:
+        return {_MOMENTS[k]: outer.pop(keys[k]) for k in listed}
+    if type(first := start[0] if start else 0) is not int:
+        raise UnevenError(f"{starts[0]} must be a whole number")
+    if any(end not in (first + length - 1, first + length) for end in ends):
+        raise UnevenError(f"it has {length:,} boxes for the frames from {first:,} to {ends[0]}")
+    return {"frame": list(range(first, first + length))}
+
+
+def _one_shape(row: dict[str, Any]) -> dict[str, Any]:
+    """Beside a box, a mask is not kept."""
+    if not any(column_key(key) in BOX_KEYS for key in row):
+        return row
+    return {k: v for k, v in row.items() if k not in ("segmentation", "mask", "masks")}
+
+
+def _unwrapped(key: str, value: Any) -> Any:
+    return value[0] if key == "score" and isinstance(value, list) and len(value) == 1 else value
