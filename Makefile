@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench round-trip schemas
+.PHONY: demo test test-lowest lint docs bench round-trip schemas
 
 demo: .venv/.core
 	$(BIN)/ycbb sample demo
@@ -13,6 +13,15 @@ demo: .venv/.core
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# Each dependency at the lowest version that pyproject.toml allows. That PyTorch takes gigabytes.
+test-lowest: .venv/lowest/.tested-versions
+	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not newest"
+
+docs: .venv/.docs
+	$(BIN)/python tools/write_reference.py
+	$(BIN)/mkdocs build --strict --quiet
+	@echo "Open site/index.html. For search, run $(BIN)/mkdocs serve."
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -45,6 +54,16 @@ unexport PYTHONDONTWRITEBYTECODE
 	$(BIN)/pip install -q --no-compile -c constraints-dev.txt -e '.[baselines,video,dev]'
 	$(BIN)/python -m compileall -q ycbb
 	touch $@ .venv/.core
+
+.venv/.docs: .venv/.core
+	$(BIN)/pip install -q -e '.[docs]'
+	touch $@
+
+.venv/lowest/.tested-versions: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear $(@D)
+	$(BIN)/python tools/lowest_versions.py > $(@D)/lowest.txt
+	$(@D)/bin/pip install -q --no-compile -c $(@D)/lowest.txt -e '.[baselines,video,test]'
+	touch $@
 
 .venv/label-studio/.done: TOOL := label-studio==1.23.2
 .venv/datumaro/.done: TOOL := datumaro==1.13.12

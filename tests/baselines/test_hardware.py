@@ -15,7 +15,7 @@ from ycbb.baselines.features import feature_bank
 from ycbb.baselines.features.detectors.owl import OwlVit
 from ycbb.baselines.features.prefetch import consume_behind, interleaved
 from ycbb.baselines.features.store import Store
-from ycbb.baselines.hardware import Hardware, hardware
+from ycbb.baselines.hardware import Hardware, backend_for, hardware
 from ycbb.baselines.models.settings import settings_for
 from ycbb.baselines.training.trainer import Trainer
 from ycbb.core.errors import InputError
@@ -177,3 +177,17 @@ def test_a_slow_disk_does_not_hold_up_the_next_batch():
 
     consume_behind(items(), lambda item: written.append((item, made_both.wait(20))))
     assert written == [(1, True), (2, True)]
+
+
+def test_float32_is_never_tf32_and_the_users_setting_returns():
+    assert torch.backends.cudnn.allow_tf32
+    with hardware("cpu"):
+        assert not torch.backends.cudnn.allow_tf32 and not torch.backends.cuda.matmul.allow_tf32
+    assert torch.backends.cudnn.allow_tf32
+
+
+@pytest.mark.parametrize(("has_nccl", "backend"), [(True, "cpu:gloo,cuda:nccl"), (False, "gloo")])
+def test_a_gpu_uses_nccl_only_where_it_is_built_in(monkeypatch, has_nccl, backend):
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: has_nccl)
+    assert backend_for(torch.device("cuda")) == backend
+    assert backend_for(torch.device("cpu")) == "gloo"

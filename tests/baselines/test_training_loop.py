@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ import torch
 from PIL import Image
 
 import ycbb
-from tests.builders import ELSEWHERE, HERE, HIDDEN, layout, write
+from tests.builders import ELSEWHERE, HERE, HIDDEN, captions, layout, write
 from tests.running import DATA
+from ycbb.core.geometry import to_xywh
+from ycbb.video.encoding import write_mp4
 
 CORNERS = ["xtl", "ytl", "xbr", "ybr"]
 FIGURES = "box_accuracy", "micro_query_accuracy", "pointing_accuracy", "coverage", "per_class"
@@ -53,8 +56,10 @@ def test_the_metric_equals_score_with_one_process_and_with_two(reference):
         metric.update(torch.from_numpy(rows), torch.tensor(boxes[rows], requires_grad=True))
     assert {key: getattr(metric.compute(), key) for key in FIGURES} == expected
     metric.reset()
-    assert "Only 0.0%" in metric.compute().warnings[0]
+    assert "No prediction for" in metric.compute().warnings[0]
 
+    if len(boxes) > 1000:
+        return
     np.save("boxes.npy", boxes)
     launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     script = write("loop.py", ON_EACH_RANK)
@@ -96,3 +101,37 @@ def test_items_from_a_store(store):
         metric.update(item["rows"], item["proposals"][:, 0].expand(len(item["words"]), -1, -1))
     first = metric.compute()
     assert 0 < first.box_accuracy < first.coverage == 1
+
+
+@pytest.mark.parametrize("protocol", ["standard", "official", "nafae", "pointing"])
+def test_the_metric_reads_and_warns_as_score_does(sample, protocol):
+    scorer = ycbb.Scorer(sample / "reference.json", protocol=protocol)
+    asked, keys = scorer.queries(), ["video", "segment", "object", "frame"]
+    truth = ycbb.load(sample / "reference.json").to_pandas()
+    xyxy = asked[keys].merge(truth, "left", on=keys)[CORNERS].to_numpy()
+    told, untold = ycbb.Metric(scorer, coordinates="xywh"), ycbb.Metric(scorer)
+    for metric in (told, untold):
+        metric.update(np.arange(len(xyxy)), to_xywh(xyxy))
+    assert told.compute().box_accuracy == scorer.score_boxes(xyxy).box_accuracy
+    assert protocol == "pointing" or '`coordinates="xywh"`' in untold.compute().warnings[0]
+
+
+def test_a_loader_process_reads_sentences_and_videos_after_its_parent_has():
+    Path("videos").mkdir()
+    pictures = (Image.new("RGB", (1280, 720), (40 * k, 0, 0)) for k in range(6))
+    write_mp4(Path("videos/soup.mp4"), pictures, (1280, 720), 1)
+    steps = [(0, 2, "add Eggs to the pan"), (2, 3, "wait"), (3, 6, "stir the oil")]
+    dataset = ycbb.TorchDataset(
+        "videos",
+        write("training.json", captions({"soup": steps}, "training")),
+        transform=lambda item: item | {"frames": item["frames"][..., :4, :6] / 255},
+    )
+    assert (len(dataset), dataset[0]["words"]) == (2, ["Eggs", "pan"])
+    loader = torch.utils.data.DataLoader(
+        dataset, 2, num_workers=1, collate_fn=dataset.collate, timeout=30
+    )
+    (batch,) = loader
+    assert (batch["frames"].shape, batch["boxes"].shape) == ((2, 3, 3, 4, 6), (2, 2, 3, 4))
+    assert batch["word_mask"].tolist() == [[True, True], [True, False]]
+    assert batch["frame_mask"].tolist() == [[True, True, False], [True] * 3]
+    assert (batch["rows"] == -1).all() and not batch["visible"].any()

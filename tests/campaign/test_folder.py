@@ -65,7 +65,7 @@ def test_following_status_leads_to_a_release_and_a_corrected_one(round_one, monk
         answer(f"round2/{batch}", user, shift, folder="moved")
     assert [follow_status("moved")[0], (last := follow_status("moved"))[0]] == ["merge", "release"]
     assert (last[1]["segments_doubtful"], follow_status("moved")) == (0, None)
-    assert Path("moved/release/README.md").read_text("utf-8").startswith("# Woks")
+    assert "\n# Woks" in Path("moved/release/README.md").read_text("utf-8")
     assert "ladle" in Path("moved/release/class_file.csv").read_text("utf-8")
 
     shutil.copytree("moved/release", "first")

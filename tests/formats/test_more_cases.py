@@ -159,7 +159,8 @@ def test_unlabelled_predictions_pair_by_their_numbers():
     succeeds("convert", "truth.json", "--to", "mot", "-o", "mot")
     assert as_json("score", "mot", "--reference", "truth.json")["box_accuracy"] == 1
     assert set(ycbb.load("mot").tracks.label) == {None}
-    assert "label" in run("diff", "truth.json", "mot").out
+    ycbb.save(ycbb.load("mot"), "dumps", to="vatic")
+    assert as_json("score", "dumps/v_00.txt", "--reference", "truth.json")["coverage"] > 0
 
 
 def test_names_are_trimmed_and_a_row_outside_its_answer_is_named():

@@ -18,6 +18,7 @@ def test_every_format_is_told_by_content():
     }
     assert found == {name: name.split()[0] for name in EXAMPLES} | {"submission-zip": "yc2bb"}
     of_several_files = {"flickr30k", "youcook2-interactions", "refer", "refer-folder"}
+    of_several_files |= {"yolo", "yolo-settings"}
     assert {each.name for each in formats()} - of_several_files - {"vatic-pickle"} <= set(EXAMPLES)
 
 
@@ -123,7 +124,7 @@ def test_tables_as_people_save_them(text):
     ("text", "message"),
     [
         (TABLE.replace("ybr", "bottom"), "no column ybr"),
-        (TABLE.replace("label", "class"), "renamed: class?"),
+        (TABLE.replace("label", "kind"), "renamed: kind?"),
         (TABLE.replace("label", "object"), "no column label"),
         (TABLE.replace("segment,label,frame", "object,label,t"), "There is no column frame."),
         (gzip.compress(TABLE.encode()), "the file is compressed"),

@@ -2,13 +2,16 @@
 
 import shlex
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import ycbb
-from tests.builders import read_json
-from tests.running import succeeds
+from tests.builders import read_json, write
+from tests.running import as_json, succeeds
 from ycbb.sample.scenes import generated_predictions
 
 HOSTILE = "<img src=x onerror=alert(1)>" + "W" * 80
@@ -77,6 +80,7 @@ def test_what_a_visitor_is_told(page, site):
     assert "NAFAE" not in page.inner_text("#standings")
     links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
     outside = {"https://example.org/x", "https://example.org/data", "mailto:host@example.org"}
+    outside.add("https://www.python.org/downloads/")
     assert outside <= set(links)
     for link in set(links) - outside:
         assert page.locator(link).count() == 1 if link[0] == "#" else (site / link).is_file()
@@ -129,8 +133,13 @@ def test_a_link_leads_to_its_entry(page, site):
 def test_the_steps_for_submitting_work(browser, site):
     page = browser.new_page()
     page.goto((site / "index.html").as_uri())
-    listing, packing = map(shlex.split, page.locator("#submit pre").all_inner_texts())
+    installing, listing, packing = map(shlex.split, page.locator("#submit pre").all_inner_texts())
+    slot = page.locator("#submit p code").all_inner_texts()[-1]
     page.close()
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--no-compile"]
+    subprocess.run([*pip, "-qt", "own", site / installing[-1]], check=True, capture_output=True)
+    version = subprocess.check_output(["own/bin/ycbb", "--version"], env={"PYTHONPATH": "own"})
+    assert ycbb.__version__ in version.decode()
     shutil.copy(site / "public.json", ".")
     succeeds(*listing[1:])
     table = pd.read_csv("boxes.csv")
@@ -139,3 +148,5 @@ def test_the_steps_for_submitting_work(browser, site):
     succeeds(*packing[1:])
     shutil.copytree(site.parent, "board")
     assert "Added My method" in succeeds("leaderboard", "add", "board", "entry.zip")
+    write("by-hand.json", Path("public.json").read_text().replace("{}", slot))
+    assert as_json("leaderboard", "add", "board", "by-hand.json")["coverage"] == 1

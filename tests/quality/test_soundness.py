@@ -188,7 +188,7 @@ def test_the_next_release_keeps_the_answers_for_its_card():
     succeeds("release", "out.json", "-o", "v1")
     write("v1-private/details.yaml", "name: Soups\n")
     succeeds("release", "out.json", "--previous", "v1", "-o", "v2")
-    assert Path("v2/README.md").read_text("utf-8").startswith("# Soups")
+    assert "\n# Soups" in Path("v2/README.md").read_text("utf-8")
     assert "Soups" in Path("v2-private/details.yaml").read_text("utf-8")
 
 

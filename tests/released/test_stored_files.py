@@ -48,7 +48,7 @@ def test_a_leaderboard():
     before = read_json(path)
     path.unlink()
     succeeds("leaderboard", "add", "leaderboard", "submission.zip")
-    assert read_json(path)["resampled"] == before["resampled"]
+    assert read_json(path)["interval"] == before["interval"]
 
 
 def test_a_nafae_leaderboard_takes_new_entries_beside_its_old_one():

@@ -1,8 +1,11 @@
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+import ycbb
 from tests.builders import ELSEWHERE, HERE, layout, read_csv, table, write
 from tests.running import run, succeeds
 from ycbb.report.tables import Table
@@ -46,7 +49,9 @@ def test_pages_are_self_contained_and_show_text_as_text(hostile_files, browser, 
     address = (Path(out) if out != "site" else Path("site/index.html")).absolute().as_uri()
     page.goto(address)
     assert HOSTILE in page.inner_text("body")
-    assert page.locator("script").count() == (out == "site")  # The one that sorts.
+    assert page.locator("script").count() == (
+        out == "site" or "score" in command
+    )  # The one that sorts.
     assert page.title() != "1"
     assert requests == [address]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -69,3 +74,30 @@ def test_names_stay_text_in_every_csv(hostile_files):
         ("class-frequency", "class"),
     ):
         assert read_csv(f"out/{name}.csv")[0][column].startswith("'" + HOSTILE)
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_score_opens_on_its_figure_and_its_classes_sort(browser, sample, width):
+    shutil.copy(sample / "reference.json", ".")
+    recipe = ycbb.load("reference.json").videos.recipe[0]
+    write("label_foodtype.csv", f"{recipe},onion rings\r\n")
+    score = ycbb.score("reference.json", sample / "predictions.json", out="page.html")
+    page = browser.new_page(viewport={"width": width, "height": 700})
+    page.goto(Path("page.html").absolute().as_uri())
+    assert f"{score.box_accuracy:.2%} macro" in page.inner_text(".headline-figure")
+    assert "onion rings" in page.inner_text("body")
+    assert page.locator("thead").first.is_visible() or width < 500
+    classes = page.locator(".sortable").first
+    classes.get_by_role("button", name="Boxes").click()
+    counts = classes.locator("td:nth-child(2)").all_inner_texts()
+    assert [int(each.replace(",", "")) for each in counts] == sorted(score.boxes_per_class.values())
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()
+
+
+def test_the_statistics_page_links_its_files_and_says_what_it_lacks():
+    ycbb.describe(write("a.csv", "video,label,xtl,ytl,xbr,ybr\na,pan,1,1,5,5\n"), out="out")
+    html = Path("out/index.html").read_text()
+    links = set(re.findall(r'<a href="(.*?)"', html))
+    assert links == {path.name for path in Path("out").glob("[!.]*")} - {"index.html"}
+    assert re.search("Box size.{0,50}It needs visible boxes and the size of their frames", html)

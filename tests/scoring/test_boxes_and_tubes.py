@@ -97,7 +97,7 @@ def test_a_stated_rate_is_kept_converted_or_overruled():
 
 def test_the_rate_of_a_video_is_not_taken_for_that_of_its_seconds():
     found = ycbb.score(TUBES / "ref.csv", ycbb.load(TUBES / "ref.csv").to_pandas().assign(fps=30))
-    assert found.box_accuracy == 1 and "as many frames" in found.warnings[0]
+    assert found.box_accuracy == 1 and "as they stand" in found.warnings[0]
 
 
 def test_tube_iou_follows_its_rule():

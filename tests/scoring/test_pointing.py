@@ -132,8 +132,8 @@ def test_advice_fits_points(youtube):
     assert '`coordinates="normalised"`, pointing accuracy would be 100.00%' in advice
     score = ycbb.score(youtube, run, protocol="standard")
     assert score.signature.startswith("protocol:standard")
-    assert [w for w in score.warnings if 'protocol="pointing"' not in w] == []
-    assert len(score.warnings) == 2
+    (other,) = [w for w in score.warnings if 'protocol="pointing"' not in w]
+    assert "fractions" in other and len(score.warnings) == 3
     assert "no IoU threshold" in refusal("score", run, "--reference", youtube, "--iou", 0.3)
     assert "line 2: y must be" in refusal("score", points(("a", 4, 1, "")), "--reference", youtube)
 

@@ -42,7 +42,7 @@ def test_a_score_is_placed_among_the_known_ones(shared, monkeypatch):
     succeeds("predict", "--model", "centre", "-o", "p.json")
     line = succeeds("score", "p.json", "-o", "report.html").splitlines()[-2]
     assert "below a blind fixed box (25.35%" in line
-    assert "24.8% under cross-validation" in Path("report.html").read_text("utf-8")
+    assert "its size was chosen on these boxes" in Path("report.html").read_text("utf-8")
     nafae = as_json("score", "p.json", "--protocol", "nafae")
     assert [row["name"] for row in nafae["yardsticks"]["published"]] == ["NAFAE"]
     assert nafae["best_possible"] == 66 / 67

@@ -117,4 +117,4 @@ def test_published_rows_and_the_floor_on_the_real_boxes(validation):
     assert known["One fixed box (blind)"] == pytest.approx(0.2534659940843903)
     assert known["DVSA"] == 0.3051
     assert "DVSA (a)" in result.to_text()
-    assert "(a) Zhou et al. 2018, Table 1" in result.to_text()
+    assert "is from Zhou et al. 2018, Table 1" in result.to_text()

@@ -87,7 +87,7 @@ def test_an_earlier_releases_release_is_replaced():
         shutil.copytree(DATA / "released/2" / name, name)
     write("release-private/details.yaml", "name: Soups\n")
     succeeds("release", STALE / "v1.csv", "-o", "release")
-    assert Path("release/README.md").read_text("utf-8").startswith("# Soups")
+    assert "\n# Soups" in Path("release/README.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("is_first", "renames"), [(True, 0), (True, 1), (False, 2), (False, 9)])

@@ -276,7 +276,6 @@ def test_submit_says_where_the_official_protocol_would_read_the_file_otherwise()
 @pytest.mark.parametrize(
     ("command", "option"),
     [
-        (("convert", "-o", "out.json"), ("--merge",)),
         (("convert", "-o", "out.json"), ("--answer-column", "boxes")),
         (("merge", "-o", "out.json"), ("--no-skip-contested",)),
         (("workers",), ("--captions", "nowhere.json")),

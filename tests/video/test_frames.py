@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import av
@@ -5,10 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
+import ycbb
 from tests.builders import ELSEWHERE, HERE, box, captions, layout, table, write
-from tests.running import as_json, refusal, succeeds
+from tests.running import as_json, refusal, run, succeeds
 from tests.video.clocks import time_shown_ms, write_clock
-from ycbb.report.colours import SKY, VERMILION, YELLOW
+from ycbb.report.colours import YELLOW
+from ycbb.report.overlays.panels import object_colour
 
 STEADY = list(range(0, 45_000, 200))
 UNEVEN = [0, *np.random.default_rng(0).integers(20, 700, 130).cumsum().tolist()]
@@ -115,14 +118,43 @@ def render():
     return "render", "p.json", "--reference", "a.json", "--captions", "c.json", "--videos", "videos"
 
 
-@pytest.mark.parametrize(("worst", "colours"), [(1, {VERMILION}), (2, {VERMILION, SKY})])
-def test_a_contact_sheet_starts_with_the_worst(render, worst, colours):
-    succeeds(*render, "--worst", worst, "-o", "sheet.png")
-    used = {colour for _, colour in Image.open("sheet.png").getcolors(2**24)}
-    assert {c for c in (YELLOW, VERMILION, SKY) if ImageColor.getrgb(c) in used} == {
-        YELLOW,
-        *colours,
-    }
+def test_rows_of_a_score_choose_what_is_drawn_and_each_object_has_a_colour():
+    Image.new("RGB", (720, 405), "#008000").save("a.png")
+    Image.new("RGB", (720, 405), "#008000").save("b.png")
+    labels = ["pan", "oil", "egg", "salt"]
+    rows = [
+        (v, "", n, 0, 20 + 170 * k, 90, 150 + 170 * k, 300)
+        for v in "ab"
+        for k, n in enumerate(labels)
+    ]
+    truth = write("truth.csv", table(rows))
+    ours = ycbb.load(truth).to_pandas().eval("ybr = ybr - 150 * (label == 'oil')")
+    boxes = ycbb.score(truth, ours, boxes="boxes.csv").boxes
+
+    def colours(**options):
+        count = ycbb.render(ours, ".", "out/sheet.png", reference=truth, **options).segments
+        used = {colour for _, colour in Image.open("out/sheet.png").getcolors(2**24)}
+        return count, [k for k in range(4) if ImageColor.getrgb(object_colour(k)) in used]
+
+    assert colours() == colours(boxes="boxes.csv") == (2, [0, 1, 2, 3])
+    assert colours(boxes=boxes.query("video == 'b' and not hit")) == (1, [1])
+    with pytest.raises(ycbb.InputError, match="row 0: the row must name"):
+        colours(boxes=boxes.assign(object=9))
+
+
+def test_the_downloaded_captions_give_the_times(shared):
+    for name in ("yc2_bb.tar.gz", "youcookii_annotations_trainval.json"):
+        folder = ycbb.download(shared / "youcook2" / name).folder
+    Path("videos").mkdir()
+    shutil.copy(shared / "real/media/coffee.mp4", "videos/DBgap0YANhs.mp4")
+    shown = run(
+        "frames", "videos", "--annotations", folder / "yc2_bb_val_annotations.json", "-o", "out"
+    )
+    assert "short: DBgap0YANhs" in shown.out and "youcook2.eecs.umich.edu" in shown.out
+    write("p.csv", "video,segment,label,xtl,ytl,xbr,ybr\nDBgap0YANhs,2,pan,1,1,9,9\n")
+    for options in ((), ("--no-reference",)):
+        said = run("render", "p.csv", "--videos", "videos", *options, "-o", "s.png").err
+        assert "DBgap0YANhs (0 of" in said and "start time" not in said
 
 
 def test_a_gallery_and_a_film(render):
@@ -170,8 +202,9 @@ def test_words_stay_off_the_frames_and_stills_share_a_line():
     is_frame = (sheet == (0, 128, 0)).all(-1)
     assert is_frame.mean() > 0.6
     rows = np.flatnonzero(is_frame.any(1))
-    colours = set(map(tuple, sheet[rows[0] : rows[-1]].reshape(-1, 3)))
-    assert colours == set(map(ImageColor.getrgb, ("#008000", "white", "black", YELLOW, SKY)))
+    inside = sheet[rows[0] + len(rows) // 3 : rows[-1] - len(rows) // 3]
+    colours = set(map(tuple, inside.reshape(-1, 3)))
+    assert colours == set(map(ImageColor.getrgb, ("#008000", "white", "black", YELLOW)))
 
 
 def test_several_methods_get_a_row_each(render):

@@ -60,7 +60,8 @@ def _is_folder(source: Source) -> bool:
     root = Path(source.file).absolute()
     found = _label_files(root, list(_files(root)))
     heads = (read_bytes(path, protect=False)[:200] for path in found if path.stat().st_size)
-    rows = (_ROW.match(head) for head in islice(filter(bytes.strip, heads), 3))
+    starts = islice(filter(bytes.strip, heads), 3)
+    rows = (_ROW.match(head) for head in starts if not re.match(rb"\s*([^,\s]+,){6}", head))
     # A row of MOT or VATIC may start with as many noughts and ones, but not with fractions.
     return any(
         row and re.search(rb"0[.,][0-9]*[1-9][0-9]*[ \t;]|\.[0-9]*[1-9]", row[0]) for row in rows

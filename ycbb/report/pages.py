@@ -84,11 +84,9 @@ def page(
     sections: Sequence[Section] = (),
     warnings: Sequence[str] = (),
     template: str = "page.html",
-    headline: tuple[str, str, str] | None = None,
     **context: Any,
 ) -> str:
     notes = list(map(as_flags, joined(warnings)))
     chosen = _environment().get_template(template)
-    context |= {"title": title, "lead": lead, "headline": headline}
-    html = chosen.render(sections=sections, warnings=notes, **context)
+    html = chosen.render(title=title, lead=lead, sections=sections, warnings=notes, **context)
     return as_text(html)

@@ -52,7 +52,9 @@ def score_page(score: Accuracy, name: str) -> str:
         sorting += _NO_RECIPE_NAMES * all(row[0].isdigit() for row in by_recipe.rows)
         sections.append(Section(by_recipe.title, sorting, by_recipe, is_sortable=True))
     lead = f"Signature: {score.signature}"
-    return page(f"Score of {name}", lead, sections, score.warnings, headline=_headline(score))
+    return page(
+        f"Score of {name}", lead, sections, score.warnings, "score.html", headline=_headline(score)
+    )
 
 
 def _headline(score: Accuracy) -> tuple[str, str, str]:

@@ -1,5 +1,6 @@
 """The box table, ycbb's flat form, as CSV or JSON Lines."""
 
+import json
 import re
 
 from ycbb.core.files import decode
@@ -8,7 +9,7 @@ from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.other_kinds import known_by_sight
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.table.columns import is_header
-from ycbb.formats.table.records import PLURALS
+from ycbb.formats.table.records import NESTING_KEYS, PLURALS
 
 _HOLDS = (
     "labels names fractions outside occluded generated scores attributes polygons extras workers "
@@ -38,7 +39,18 @@ def _has_rows(source: Source) -> bool:
     """A row's keys may stand after a nested value, or only in later rows."""
     keys = re.findall(r'"([^"]*)"\s*:', decode(source.head, source.file, has_blobs=True))
     is_other = {"images", "image_id"} & set(keys) or known_by_sight(source)
-    return not is_other and is_header(_singular(keys))
+    # In a mapping from each image's name to its record, no row has any of those keys.
+    is_keyed = re.match(rb'\{\s*"[^"<]*"\s*:\s*\{', source.head) and not _has_own_key(source)
+    return not (is_other or is_keyed) and is_header(_singular(keys))
+
+
+def _has_own_key(source: Source) -> bool:
+    """Whether the first record's own keys, and not just those nested in it, are a row's."""
+    try:
+        record = json.JSONDecoder().raw_decode(decode(source.data, source.file).lstrip())[0]
+    except (ValueError, RecursionError):
+        return True  # The reader names the fault.
+    return is_header(_singular(list(record))) or not NESTING_KEYS.isdisjoint(record)
 
 
 FORMATS = (

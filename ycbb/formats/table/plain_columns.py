@@ -97,7 +97,7 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
             origin.file,
             "no video column",
             f"it has no video column, so it is taken for the video {quoted(video)}."
-            + f" If {in_words(others, 'or')} names the video or image, rename it." * bool(others),
+            + (f" If {in_words(others, 'or')} names the video, rename it." if others else ""),
         )
         origin = origin.but(named_by_file=is_one_clip)
         return sheet, origin.noting(note) if others or not sheet.source.hints.reference else origin

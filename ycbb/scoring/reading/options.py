@@ -144,10 +144,10 @@ class Reading(Struct, frozen=True):
             )
         if self.is_literal:
             text = f'{own}, and this protocol ignores that. `protocol="standard"` allows for it.'
-        elif rates.has_the_same_frames(predictions, reference):
+        elif rates.has_the_same_frames(predictions, reference, stated):
             text = (
-                f"{own}, but they have as many frames as it has, so their frame numbers are taken "
-                "as they stand. `fps=` gives the rate at which they count."
+                f"{own}, but their frame numbers fit it as they stand, and are taken "
+                "so. `fps=` gives the rate at which they count."
             )
         else:
             return stated, []

@@ -57,12 +57,17 @@ def stated_rates(predictions: Dataset, reference: Dataset) -> Floats | None:
     return rates if (rates != 1).any() else None
 
 
-def has_the_same_frames(predictions: Dataset, reference: Dataset) -> bool:
-    """Whether they end where a reference ends that states no rate, and so seem to share it."""
-    rows = predictions.segments_in(reference)
-    lengths = take_or(reference.segments.frames, rows, 0)
-    gaps = np.abs(predictions.segments.frames - lengths)[lengths > 0] / lengths[lengths > 0]
-    return bool(np.isnan(reference.videos.fps).all() and len(gaps) and np.median(gaps) < 0.1)
+def has_the_same_frames(predictions: Dataset, reference: Dataset, rates: Floats) -> bool:
+    """Whether they seem to share their rate with a reference that states none.
+
+    At a higher rate some would run past its end, and at a lower one they would stop short.
+    """
+    lengths = take_or(reference.segments.frames, predictions.segments_in(reference), 0)
+    reach = group_max(predictions.box_segment, predictions.boxes.frame + 1, len(lengths))
+    shares = reach[lengths > 0] / lengths[lengths > 0]
+    if not np.isnan(reference.videos.fps).all() or not len(shares):
+        return False
+    return bool(shares.max() <= 1.1 and (rates.min() >= 1 or np.median(shares) > 0.9))
 
 
 def likely_rate(predictions: Dataset, reference: Dataset) -> int | None:
