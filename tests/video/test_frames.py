@@ -137,7 +137,7 @@ def test_rows_of_a_score_choose_what_is_drawn_and_each_object_has_a_colour():
         return count, [k for k in range(4) if ImageColor.getrgb(object_colour(k)) in used]
 
     assert colours() == colours(boxes="boxes.csv") == (2, [0, 1, 2, 3])
-    assert colours(boxes=boxes.query("video == 'b' and not hit")) == (1, [1])
+    assert colours(boxes=boxes.query("video == 'b' and not hit")) == (1, [0])
     with pytest.raises(ycbb.InputError, match="row 0: the row must name"):
         colours(boxes=boxes.assign(object=9))
 

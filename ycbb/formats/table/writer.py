@@ -1,6 +1,7 @@
 """Write the box table. A column appears only where it has something to say."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,16 +51,25 @@ def _csv(columns: dict[str, Column]) -> bytes:
             heading, msgspec.json.encode(value).decode() if is_structured else value
         )
 
-    def texts(heading: str, values: Objects) -> list[str]:
-        if values.dtype.kind in "iuf" and len(values):  # Ten times as quick as one by one.
-            return (
-                msgspec.json.encode(values.tolist())[1:-1].decode().replace("null", "").split(",")
-            )
-        return [as_cell(cell(heading, value)) for value in values]
-
-    cells = (objects([*texts(h, own), ""])[rows].tolist() for h, (own, rows) in columns.items())
+    cells = []
+    for (is_number, _), run in groupby(columns.items(), _kind_and_rows):
+        own = dict(run)
+        rows = next(iter(own.values()))[1]
+        if is_number:  # JSON's encoder is ten times as quick as taking them one by one.
+            text = msgspec.json.encode(np.column_stack([v for v, _ in own.values()]).tolist())
+            texts = [text[2:-2].decode().replace("null", "").split("],[")]
+        else:
+            texts = [
+                [as_cell(cell(h, value)) for value in values] for h, (values, _) in own.items()
+            ]
+        cells += [objects([*each, ""])[rows].tolist() for each in texts]
     head = ",".join(as_cell(guarded(heading)) for heading in columns)
     return "\r\n".join([head, *map(",".join, zip(*cells, strict=True)), ""]).encode()
+
+
+def _kind_and_rows(named: tuple[str, Column]) -> tuple[bool, int]:
+    values, rows = named[1]
+    return values.dtype.kind == "f" and rows.min(initial=0) >= 0, id(rows)
 
 
 def _records(columns: dict[str, Column]) -> Iterator[dict[str, Any]]:

@@ -87,10 +87,12 @@ class Judged:
         outcomes, extent = self.methods[method], np.tile(size.annotated, 2)
         targets, marks, notes = outcomes.targets, list[Mark](), list[Note]()
         rows, reference = self._rows(outcomes, segment), targets.reference
-        has_several = len(np.unique(targets.track[rows])) > 1
+        shown = np.unique(
+            np.concatenate([o.targets.track[self._rows(o, segment)] for o in self.methods.values()])
+        ).tolist()
         for row in rows[targets.frame[rows] == frame].tolist():
-            position = reference.track_position[track := targets.track[row]]
-            colour, number = object_colour(position), str(position + 1) * has_several
+            colour = object_colour(shown.index(track := targets.track[row]))
+            number = str(reference.track_position[track]) * (len(shown) > 1)
             name = f"{number} {(reference.tracks.label[track] or 'object')[:24]}".strip()
             marks.insert(0, Mark(targets.xyxy[row] / extent, colour, name, short_tag=number))
             if outcomes.covered[row]:

@@ -15,7 +15,7 @@ THRESHOLDS = tuple(step / 20 for step in range(1, 20))
 MEANINGS = {
     "loose box": "The box is on the right object, with an IoU of 0.1 or more, but fits too badly.",
     "another named object": "The box would hit another object that is boxed in the same frame.",
-    "background": "The box is on none of the frame's boxed objects.",
+    "background": "The box misses the right object almost or wholly, and hits no other.",
     "no prediction": "There is no box, or it is marked as outside or occluded.",
 }
 
