@@ -39,13 +39,18 @@ def _on_real_boxes(context: Context) -> Iterator[Row]:
         path = context.work / "real-submission.json"
         ycbb.save(predicting(reference, xyxy), path)
         path.write_text(json.dumps({"database": json.loads(path.read_bytes())["database"]}))
-        ours, bare = process_costs(
-            [*YCBB, "score", path, "--reference", context.validation_boxes],
+        score = [*YCBB, "score", path, "--reference", context.validation_boxes]
+        ours, bare, with_rows = process_costs(
+            score,
             json_load(context.validation_boxes, path),
+            [*score, "--boxes", context.work / "boxes.csv"],
             repeats=15,
         )
         yield time_ratio(f"real, {name}: score / json.load", ours.seconds, bare.seconds, 0.8)
         yield Row(f"real, {name}: peak memory, MiB", ours.mib, f"json.load: {bare.mib:.0f}", 100)
+        yield time_ratio(
+            f"real, {name}: with --boxes / without", with_rows.seconds, ours.seconds, 2
+        )
 
 
 def run(context: Context) -> Iterator[Row]:

@@ -34,11 +34,13 @@ def download(sources: StrPath | Sequence[StrPath] = ()) -> Result:
 
 
 def write_sample(folder: StrPath) -> Result:
-    """Write a small generated dataset, predictions and campaign."""
+    """Write a small generated dataset, predictions, a campaign and a few drawn clips."""
 
-    contents = sample.write_sample(Path(folder))
+    contents, warnings = sample.write_sample(Path(folder))
     lines = [f"  {name:18} {what}" for name, what in contents.items()]
-    return Result({"files": contents}, [f"Wrote generated files to {folder}:", *lines])
+    return Result({"files": contents}, [f"Wrote generated files to {folder}:", *lines]).noting(
+        warnings
+    )
 
 
 def load(path: Data, **options: Unpack[ImportOptions]) -> Dataset:
@@ -97,7 +99,7 @@ def check(
         prefix = "" if is_one_file else f"{error.file}, "
         findings = lint.schema_findings([(prefix + at, why) for at, why in error.faults], limit)
         dataset = salvage(paths[0]) if is_one_file else None
-    warnings = ["The other checks can run once these errors are mended."]
+    warnings = ["The other checks can run once these errors are corrected."]
     if dataset is not None:
         dataset = inputs.captioned(dataset, captions)
         findings += lint.lint(dataset, vocabulary_of(dataset, vocabulary), limit)

@@ -91,7 +91,7 @@ def release(
     checked = check(dataset, vocabulary=vocabulary, limit=3)
     facts = {"written": checked.ok, "errors": checked.errors, "findings": checked.findings}
     if not checked.ok:
-        lines = [*checked.blocks, "Nothing was written: mend the errors first."]
+        lines = [*checked.blocks, "Nothing was written: correct the errors first."]
         return Result(facts | {"warnings": checked.notices}, lines, False, table=checked.rows)
 
     dataset = in_order_of_id(dataset)

@@ -112,7 +112,7 @@ def make(order: Order) -> Made:
     if cutter.failed:
         warnings.append(
             f"Left out {counted(len(cutter.failed), 'segment')} of videos that are missing, short "
-            "or broken. Mend those and run this again to add them."
+            "or broken. Replace those and run this again to add them."
         )
     golds, batches = sum(row["gold"] for row in rows), {row["batch"] for row in rows}
     if not (order.queue or order.is_one_box) and (
@@ -296,7 +296,7 @@ def _account(
     if facts["reused"] and order.round == FIRST_ROUND:
         lines.append(f"{counted(facts['reused'], 'clip')} had been cut already.")
     if is_resumed:
-        lines.append(f"Tasks keep their batches. To deal them anew, delete {manifest.NAME}.")
+        lines.append(f"Tasks keep their batches. To make new batches, delete {manifest.NAME}.")
     if _undrawn(order, rows):
         lines.append(f"Annotate the batch named {GOLD} yourself. Workers are checked against it.")
     return [*lines, *(line.format(folder=shlex.quote(str(order.folder))) for line in tool.advice)]

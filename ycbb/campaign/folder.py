@@ -162,6 +162,8 @@ class Folder:
 
 def remember(path: Path, captions: Dataset, vocabulary: Vocabulary, gold: Dataset | None) -> None:
     """Keep what later rounds are made from. A file that says the same already is left alone."""
+    for name in (EXPORTS, CORRECTIONS):
+        (path / name).mkdir(exist_ok=True)
     file = path / VOCABULARY
     text = decode(read_bytes(file, protect=False), file) if file.is_file() else None
     if not text or parse_vocabulary(text, file) != vocabulary:

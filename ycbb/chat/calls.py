@@ -115,7 +115,7 @@ class Calls:
     def hopeless(self) -> InputError:
         calls = counted(self._failures or self.kinds[FAILED], "call")
         cause = f"{calls} in a row failed, the last with: {self.last_error}"
-        return InputError(cause.rstrip("."), remedy="Mend that.")
+        return InputError(cause.rstrip("."), remedy="Put that right.")
 
 
 def _less_the_finished(running: set[Future[None]]) -> set[Future[None]]:

@@ -17,6 +17,7 @@ from ycbb import __version__
 from ycbb.api.progress import declaring_outputs
 from ycbb.cli import output
 from ycbb.cli.groups import with_groups_spread
+from ycbb.cli.help_sections import InSections
 from ycbb.core.errors import InputError, other_command_with, quoted
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
@@ -37,12 +38,15 @@ COMMANDS = {
     "import-mturk": ("datasets.import_mturk", "Import Mechanical Turk results."),
     "convert": ("datasets.convert", "Convert annotations between formats."),
     "check": ("datasets.check", "List the faults in an annotation file."),
-    "validate-worker": ("campaigns.validate_worker", "Check workers against gold clips."),
-    "workers": ("campaigns.workers", "Rate workers, and decide on each answer."),
-    "merge": ("campaigns.merge", "Fuse workers' answers into a reference."),
+    "validate-worker": (
+        "campaigns.validate_worker",
+        "Check workers against clips with known boxes.",
+    ),
+    "workers": ("campaigns.workers", "Rate workers, and accept or reject each answer."),
+    "merge": ("campaigns.merge", "Merge workers' answers into one set of boxes."),
     "release": ("publishing.release", "Write a dataset as a folder ready to upload."),
     "diff": ("publishing.diff", "Say what changed between two versions of a dataset."),
-    "stats": ("datasets.stats", "Count a dataset and draw its figures."),
+    "stats": ("datasets.stats", "Give a dataset's statistics, and draw charts."),
     "frames": ("features.frames", "Write the annotated frames of videos."),
     "render": ("drawing.render", "Draw predictions and the reference on the frames."),
     "ground": ("drawing.ground", "Box a sentence's objects in a video."),
@@ -51,7 +55,7 @@ COMMANDS = {
     "import-features": ("features.import_features", "Turn the released features into a store."),
     "train": ("baselines.train", "Train a baseline."),
     "predict": ("baselines.predict", "Predict boxes with a run or a named baseline."),
-    "reproduce": ("baselines.reproduce", "Train and score every row of the results table."),
+    "reproduce": ("baselines.reproduce", "Train and score all the paper's baselines."),
     "curve": ("baselines.curve", "Plot GroundeR's accuracy against the boxes it is given."),
     "leaderboard": ("leaderboard.app", "Host a leaderboard in a plain folder."),
 }
@@ -125,7 +129,7 @@ def build(words: list[str]) -> typer.Typer:
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name)
             else:
-                app.command(name)(with_groups_spread(command))
+                app.command(name, cls=InSections)(with_groups_spread(command))
     return app
 
 

@@ -10,10 +10,13 @@ from ycbb.cli import options as opt
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish_on_one_rank
 
-Store = Annotated[Path, typer.Argument(help="A feature store.")]
-Spatial = Annotated[
-    bool | None, about("GroundeR: add each box's position to its features.", "--spatial")
+Store = Annotated[
+    Path,
+    typer.Argument(
+        help="A feature store: the folder that `ycbb extract` or `ycbb import-features` wrote."
+    ),
 ]
+Spatial = Annotated[bool | None, about("Add each box's position to its features.", "--spatial")]
 Out = Annotated[
     Path, out_option("The folder for runs and results. Finished runs in it are reused.")
 ]
@@ -21,9 +24,11 @@ Seeds = Annotated[int, about("Train this many times, with seeds from 0.")]
 
 
 class RunOptions(TypedDict, total=False):
-    recipe: Annotated[str, about("fast (the default), or paper for the released code's settings.")]
+    recipe: Annotated[
+        str, about("The set of defaults: fast, or paper for those of the paper's code.")
+    ]
     init: Annotated[
-        str, about("nothing, or text to start from zero-shot and learn only a correction.")
+        str, about("Start from nothing (the default), or with text from the zero-shot model.")
     ]
     epochs: Annotated[int, about("Passes over the training split.")]
     device: opt.Device
@@ -35,46 +40,50 @@ class Settings(TypedDict, total=False):
     optimiser: Annotated[str | None, about("sgd or adam.")]
     learning_rate: Annotated[float | None, about("The first epoch's rate.")]
     momentum: Annotated[float | None, about("Nesterov momentum, or Adam's first beta.")]
-    weight_decay: Annotated[float | None, about("L2 penalty.")]
+    weight_decay: Annotated[float | None, about("The weight of the L2 penalty.")]
     clip_norm: Annotated[float | None, about("The largest gradient norm; 0 for no limit.")]
-    patience: Annotated[int | None, about("Epochs that the validation loss may stall.")]
-    rate_factor: Annotated[float | None, about("What the rate is then multiplied by.")]
+    patience: Annotated[
+        int | None,
+        about("For how many epochs the validation loss may stall before the rate drops."),
+    ]
+    rate_factor: Annotated[
+        float | None, about("What the learning rate is multiplied by when it drops.")
+    ]
     precision: Annotated[str | None, about("auto, float32 or bfloat16.")]
     frames: Annotated[int | None, about("Frames sampled from each segment (T).")]
     proposals: Annotated[int | None, about("Use only this many of each frame's proposals (N).")]
     embedding_size: Annotated[int | None, about("The size of word and region codes (d).")]
     negatives: Annotated[
-        str | None, about("Ranking: sampled (one each) or batch (all in the batch).")
+        str | None,
+        about("Where negatives come from: sampled (one each) or batch (all the others)."),
     ]
-    encoder_layers: Annotated[int | None, about("Ranking: layers of the region encoder.")]
-    dropout: Annotated[float | None, about("Ranking: dropout in the region encoder.")]
-    margin: Annotated[float | None, about("Ranking: the hinge's margin.")]
-    hinges: Annotated[str | None, about("Ranking: mean or sum of the two hinge terms.")]
-    loss_factor: Annotated[float | None, about("Ranking: lambda, the ranking loss's share.")]
-    snippets: Annotated[int | None, about("Ranking: snippets with a language confidence (T').")]
-    attention_layers: Annotated[int | None, about("Ranking: self-attention layers.")]
-    attention_heads: Annotated[int | None, about("Ranking: self-attention heads.")]
-    attention_size: Annotated[int | None, about("Ranking: self-attention's feed-forward size.")]
-    attention_dropout: Annotated[float | None, about("Ranking: self-attention's dropout.")]
-    confidence_size: Annotated[
-        int | None, about("Ranking: the confidence head's hidden size; 0 for none.")
+    encoder_layers: Annotated[int | None, about("The layers of the region encoder.")]
+    dropout: Annotated[float | None, about("Dropout in the region encoder.")]
+    margin: Annotated[float | None, about("The hinge's margin.")]
+    hinges: Annotated[str | None, about("How the two hinge terms are joined: mean or sum.")]
+    loss_factor: Annotated[float | None, about("Lambda, the ranking loss's share.")]
+    snippets: Annotated[int | None, about("How many snippets have a language confidence (T').")]
+    attention_layers: Annotated[int | None, about("The number of self-attention layers.")]
+    attention_heads: Annotated[int | None, about("The number of self-attention heads.")]
+    attention_size: Annotated[int | None, about("Self-attention's feed-forward size.")]
+    attention_dropout: Annotated[float | None, about("Self-attention's dropout.")]
+    confidence_size: Annotated[int | None, about("The confidence head's hidden size; 0 for none.")]
+    supervision: Annotated[str | None, about("How many boxes it learns from: none, semi or full.")]
+    annotated: Annotated[float | None, about("The share of training boxes to use, as 0.125.")]
+    attention_weight: Annotated[
+        float | None, about("The weight of the attention loss (lambda). Default: 6.25 / annotated.")
     ]
-    supervision: Annotated[str | None, about("GroundeR: none, semi or full.")]
-    annotated: Annotated[
-        float | None, about("GroundeR: the share of training boxes to use, as 0.125.")
-    ]
-    attention_weight: Annotated[float | None, about("GroundeR: lambda. Default: 6.25 / annotated.")]
-    batch_norm: Annotated[bool | None, about("GroundeR: batch-normalise phrases and regions.")]
+    batch_norm: Annotated[bool | None, about("Batch-normalise phrases and regions.")]
     spatial: Spatial
-    hidden_size: Annotated[int | None, about("GroundeR: the size of its LSTMs and attention.")]
-    min_word_count: Annotated[
-        int | None, about("GroundeR: rarer words are the unknown word. Default: 2.")
-    ]
+    hidden_size: Annotated[int | None, about("The size of its LSTMs and attention.")]
+    min_word_count: Annotated[int | None, about("Rarer words are the unknown word. Default: 2.")]
 
 
 def train(
     store: Store,
-    model: Annotated[str, about("grounder, dvsa, loss-weighting, object-interaction or full.")],
+    model: Annotated[
+        str, about("The baseline: grounder, dvsa, loss-weighting, object-interaction or full.")
+    ],
     out: Annotated[Path, out_option("The run folder. An unfinished run in it goes on.")],
     run: RunOptions,
     seed: opt.Seed = 0,

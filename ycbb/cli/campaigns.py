@@ -19,7 +19,7 @@ Answers = Annotated[
 ]
 CampaignFolder = Annotated[Path, typer.Argument(help="The folder that `ycbb tasks` wrote.")]
 SkipContested = Annotated[
-    bool, about("Do not judge gold boxes that have no area or that nearly all miss.")
+    bool, about("Ignore gold boxes that have no area, or that nearly every worker misses.")
 ]
 Top = Annotated[
     int, about("Pick this many verifiers: the accurate workers with the most accepted segments.")
@@ -32,9 +32,7 @@ Decisions = Annotated[
 class PassRule(TypedDict, total=False):
     iou: Annotated[float, about("The least IoU of a box that matches. Default: 0.5.", "--iou")]
     allowed_misses: Annotated[int, about("The most misses that still pass. Default: 1.")]
-    miss_unit: Annotated[
-        str, about("Count each missed box (the default), each frame with any, or each track.")
-    ]
+    miss_unit: Annotated[str, about("What counts as one miss: box (the default), frame or track.")]
     tolerance: Annotated[
         float, about("With --miss-unit track, the share of its frames that is forgiven.")
     ]
@@ -43,7 +41,12 @@ class PassRule(TypedDict, total=False):
 
 class CampaignOptions(PassRule, total=False):
     gold: opt.Gold
-    bar: Annotated[float, about("The gold score (F1) that a worker must be over. Default: 0.5.")]
+    bar: Annotated[
+        float,
+        about(
+            "A worker is accepted if their F1 score on the gold is surely over this. Default: 0.5."
+        ),
+    ]
     confidence: Annotated[
         float, about("How sure it must be that a score is over or under the bar. Default: 0.9.")
     ]
@@ -75,7 +78,7 @@ def sync(
 def status(
     campaign: CampaignFolder, table: opt.Style = opt.TableStyle.TEXT, json: opt.Json = False
 ) -> None:
-    """Say who has done what, which segments lack sound answers, and what to run next.
+    """Say who has done what, which segments need more answers, and what to run next.
 
     Example: ycbb status campaign
     """
@@ -147,7 +150,7 @@ def merge(
     ] = None,
     decisions: Decisions = None,
     verified: Annotated[
-        Path | None, about("Verifiers' answers, which override the rest."), ADDS_UP
+        Path | None, about("Verifiers' answers, which replace the workers' boxes."), ADDS_UP
     ] = None,
     public: Annotated[
         Path | None, about("Also write the copy with boxes removed.", callback=declare_output)
@@ -155,7 +158,8 @@ def merge(
     queue: Annotated[
         Path | None,
         about(
-            "Where the review queue goes. Default: OUT's name with .review.csv.",
+            "Where to write the list of segments for a person to check. Default: OUT's name "
+            "with .review.csv.",
             callback=declare_output,
         ),
     ] = None,
@@ -164,7 +168,8 @@ def merge(
         list[str] | None, about("Share the queue with this verifier. Repeatable.")
     ] = None,
     worker_ids: Annotated[
-        bool, about("Name workers in the output, not just number them.", "--worker-ids")
+        bool,
+        about("Keep workers' names in the output. By default they become numbers.", "--worker-ids"),
     ] = False,
     copies: Annotated[
         int | None,
@@ -173,7 +178,7 @@ def merge(
     skip_contested: SkipContested = True,
     json: opt.Json = False,
 ) -> None:
-    """Fuse several workers' answers into one reference, and write a review queue.
+    """Merge several workers' answers into one reference, and write a review queue.
 
     Rejected work is left out. A segment that only workers who failed the gold have answered is
     marked as doubtful.

@@ -14,10 +14,13 @@ from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import for_one_method
 
 Files = Annotated[
-    list[Path], typer.Argument(help="Files or folders; the format is told by content.")
+    list[Path],
+    typer.Argument(help="Files, folders or zips. ycbb recognises each format by its content."),
 ]
 Out = Annotated[Path, out_option("The dataset to write, as JSON.")]
-Fps = Annotated[float | None, about("The frames' rate: keep each second's middle frame.")]
+Fps = Annotated[
+    float | None, about("The rate at which the file counts frames. One frame a second is kept.")
+]
 Fill = Annotated[
     bool | None,
     about(
@@ -34,7 +37,9 @@ class ImportOptions(TypedDict, total=False):
     ]
     captions: opt.Captions
     size: Annotated[str, about("The frame size, where a file does not state it.", metavar="WxH")]
-    rescale: Annotated[bool, about("Map to YC2-BB's 720-wide frame.", "--rescale")]
+    rescale: Annotated[
+        bool, about("Scale the boxes to a frame 720 pixels wide, as YC2-BB's are.", "--rescale")
+    ]
 
 
 class ColumnOptions(TypedDict, total=False):
@@ -73,7 +78,7 @@ def sample(
     folder: Annotated[Path, typer.Argument(help="Where to write the files.")],
     json: opt.Json = False,
 ) -> None:
-    """Write a small generated dataset, predictions and campaign to try the commands on.
+    """Write a small generated dataset, with predictions, workers' answers and drawn clips.
 
     Example: ycbb sample demo
     """
@@ -124,8 +129,8 @@ def convert(
     to: Annotated[
         str | None,
         about(
-            "yc2bb, table, coco, coco-results, cvat, label-studio, mot or vatic. Default: by "
-            "suffix (.json, .csv, .jsonl, .xml)."
+            "The format to write: yc2bb, table, coco, coco-results, cvat, label-studio, mot or "
+            "vatic. By default the suffix decides (.json, .csv, .jsonl, .xml)."
         ),
     ] = None,
     reference: Annotated[
@@ -161,7 +166,7 @@ def check(
     limit: Annotated[int, about("How many places to list for each kind of fault.")] = 10,
     json: opt.Json = False,
 ) -> None:
-    """List every fault with its place. Errors exit 1, and warnings 0.
+    """List every fault with its place. It exits with 1 if there is an error, but not for a warning.
 
     Example: ycbb check dataset.json --captions youcookii_annotations_trainval.json
     """
@@ -183,7 +188,7 @@ def stats(
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
-    """Count a dataset by subset, and draw its figures.
+    """Give a dataset's statistics for each split, and draw them as charts.
 
     Example: ycbb stats annotations.json captions.json --out figures
     """

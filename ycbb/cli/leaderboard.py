@@ -8,6 +8,7 @@ import typer
 import ycbb
 from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP, with_groups_spread
+from ycbb.cli.help_sections import InSections
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import (
@@ -82,7 +83,7 @@ def rescore(
 ) -> None:
     """Score every kept zip again, on a corrected reference.
 
-    Example: ycbb leaderboard rescore board --reference fixed.json --note "Mended 12 boxes."
+    Example: ycbb leaderboard rescore board --reference fixed.json --note "Corrected 12 boxes."
     """
     result = ycbb.Leaderboard(folder).rescore(reference, split=split, captions=captions, note=note)
     finish(result, json, table)
@@ -145,4 +146,4 @@ def bundle(
 
 
 for command in (init, add, rescore, build, run, bundle):
-    app.command(command.__name__)(with_groups_spread(command))
+    app.command(command.__name__, cls=InSections)(with_groups_spread(command))

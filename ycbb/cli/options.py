@@ -27,39 +27,57 @@ def out_option(meaning: str) -> Any:
 
 Json = Annotated[bool, about("Print the result as JSON.", "--json")]
 Style = Annotated[TableStyle, about("How to print tables.", "--table")]
-Seed = Annotated[int, about("Seed for everything random.", min=0, max=2**31 - 1)]
+Seed = Annotated[int, about("The seed of all random choices.", min=0, max=2**31 - 1)]
 Sample = Annotated[
     int | None,
-    about("Draw this many questions, from which `ycbb score` estimates the whole split."),
+    about("Ask only this many questions, chosen at random. `ycbb score` then estimates the rest."),
 ]
-Resamples = Annotated[int, about("Resamples of the videos.")]
+Resamples = Annotated[
+    int, about("How many random draws of the videos an interval or p-value rests on.")
+]
 Vocabulary = Annotated[
-    Path | None, about("Classes, one to a line. Default: the data's own, or YC2-BB's 67."), ADDS_UP
+    Path | None,
+    about("A file that lists the classes, one to a line. Default: the data's own, or YC2-BB's 67."),
+    ADDS_UP,
 ]
-Captions = Annotated[Path | None, about("A caption file, for sentences and times."), ADDS_UP]
-Gold = Annotated[Path | None, about("The gold clips: a file or folder in any format."), ADDS_UP]
+Captions = Annotated[
+    Path | None, about("A file with each segment's sentence, start and end."), ADDS_UP
+]
+Gold = Annotated[
+    Path | None,
+    about("Clips whose right boxes are known, to check workers against. Any format will do."),
+    ADDS_UP,
+]
 Split = Annotated[str | None, about("Use only this subset: training, validation or testing.")]
 Reference = Annotated[
     Path | None,
     about(
-        "The true boxes. Default: $YCBB_REFERENCE, else the validation file in "
-        "data/yc2/annotations/, here, or from `ycbb download`."
+        "The file of true boxes. Default: $YCBB_REFERENCE, or else YC2-BB's validation file, as "
+        "`ycbb download` fetches it."
     ),
     ADDS_UP,
 ]
 By = Annotated[
     list[str] | None,
-    about("Slice by class, recipe, size, length, place, word, phrase-type or novelty. Repeatable."),
+    about(
+        "Break the score down by class, recipe, size, length, place, word, phrase-type or "
+        "novelty. Repeatable."
+    ),
 ]
 Predictions = Annotated[
     list[Path],
-    typer.Argument(help="Predicted boxes in any format: a file, or a folder or list of shards."),
+    typer.Argument(
+        help=(
+            "Predicted boxes in any format: one file, or the several files or the folder "
+            "of one run."
+        )
+    ),
 ]
 Tracker = Annotated[
     str | None,
     about("A SAM 2 model on the hub or in a folder. Default: facebook/sam2.1-hiera-tiny."),
 ]
-Device = Annotated[str, about("auto (the default), cpu, cuda or cuda:N.")]
+Device = Annotated[str, about("Where the model runs: auto (the default), cpu, cuda or cuda:N.")]
 
 
 class MethodOptions(TypedDict, total=False):

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ycbb.api.progress import following
@@ -114,7 +115,8 @@ def showing_progress() -> Iterator[None]:
     _bars.append(_Bars())
     _bars[-1].painter.start()
     try:
-        with following(report, _bars[-1].follow):
+        # A note, such as which file was chosen, is worth saying once.
+        with following(cache(report), _bars[-1].follow):
             yield
     finally:
         _clear_progress()

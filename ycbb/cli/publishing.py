@@ -21,7 +21,7 @@ def release(
         list[Path],
         typer.Argument(
             metavar="DATASET...",
-            help="A campaign's folder, or annotations with one answer a segment.",
+            help="A campaign's folder, or annotations that are already merged.",
         ),
     ],
     rules: RuleOptions,
@@ -39,7 +39,7 @@ def release(
     ] = None,
     seed: opt.Seed = 0,
     previous: Annotated[
-        Path | None, about("A release whose splits and details.yaml are kept.")
+        Path | None, about("The earlier release, whose splits and details.yaml are to be kept.")
     ] = None,
     private: Annotated[Path | None, about("Where the test boxes go. Default: OUT-private.")] = None,
     details: Annotated[
@@ -78,13 +78,17 @@ def diff(
     rules: RuleOptions,
     reading: Reading,
     predictions: Annotated[
-        Path | None, about("Also score these on both versions."), ADDS_UP
+        Path | None, about("Also score these predictions against both versions."), ADDS_UP
     ] = None,
     captions: opt.Captions = None,
     vocabulary: opt.Vocabulary = None,
-    tolerance: Annotated[float, about("Pixels by which an unchanged corner may move.")] = 0.001,
+    tolerance: Annotated[
+        float, about("A corner that moved by no more than this many pixels is unchanged.")
+    ] = 0.001,
     limit: Annotated[int, about("How many changes to print. --json lists them all.")] = 20,
-    out: Annotated[Path | None, out_option("A CSV of each differing box, old and new.")] = None,
+    out: Annotated[
+        Path | None, out_option("Write a CSV with the old and new values of each changed box.")
+    ] = None,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:

@@ -30,7 +30,9 @@ def score(
     reference: ReferenceOptions,
     rules: RuleOptions,
     reading: Reading,
-    ci: Annotated[bool, about("Add a 95% bootstrap interval over videos.", "--ci")] = False,
+    ci: Annotated[
+        bool, about("Add a 95% confidence interval, from resampling the videos.", "--ci")
+    ] = False,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
     per_class: Annotated[bool, about("The same as --by class.", "--per-class")] = False,
@@ -38,7 +40,9 @@ def score(
     misses: Annotated[
         bool, about("Add the kinds of miss, and accuracy against IoU.", "--misses")
     ] = False,
-    ap: Annotated[bool, about("Add COCO AP; the predictions need scores.", "--ap")] = False,
+    ap: Annotated[
+        bool, about("Add COCO's average precision. Each box needs a score.", "--ap")
+    ] = False,
     tubes: Annotated[
         bool,
         about("Add tube IoU, which also counts boxes on objects that are out of view.", "--tubes"),
@@ -53,7 +57,7 @@ def score(
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
-    """Score predictions against a reference.
+    """Score predicted boxes against the true ones, which are called the reference.
 
     Example: ycbb score predictions.json --reference yc2_bb_val_annotations.json --ci
     """
@@ -111,7 +115,8 @@ def table(
         list[str],
         typer.Argument(
             metavar="NAME=PATTERN...",
-            help="Each file or folder of shards that a pattern matches is one run. Quote it.",
+            help="A method's name and its predictions. A quoted pattern such as 'runs/*.json' "
+            "gives one run for each file or folder that it matches.",
         ),
     ],
     reference: ReferenceOptions,
@@ -127,7 +132,9 @@ def table(
     metric: Metric = None,
     by: opt.By = None,
     published: Annotated[bool, about("Add the published results.", "--published")] = False,
-    floor: Annotated[bool, about("Add a blind fixed box.", "--floor")] = False,
+    floor: Annotated[
+        bool, about("Add the blind baseline: one fixed box in every frame.", "--floor")
+    ] = False,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
     out: Annotated[Path | None, out_option("Write it as .txt, .md, .tex, .csv or .json.")] = None,
@@ -212,7 +219,11 @@ def submit(
     ] = None,
     captions: opt.Captions = None,
     allow_missing: Annotated[
-        bool, about("Fill what is missing with misses.", "--allow-missing")
+        bool,
+        about(
+            "Pack the predictions even if some are missing. Those count as misses.",
+            "--allow-missing",
+        ),
     ] = False,
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,

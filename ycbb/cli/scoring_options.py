@@ -11,12 +11,22 @@ from ycbb.cli.options import about
 
 class ProtocolOption(TypedDict, total=False):
     protocol: Annotated[
-        str, about(f"One of {', '.join(PROTOCOLS)}. Default: the reference's own, or standard.")
+        str,
+        about(
+            f"The rules of scoring: {', '.join(PROTOCOLS)}. Default: the reference's own, "
+            "or standard."
+        ),
     ]
 
 
 class RuleOptions(ProtocolOption, total=False):
-    iou: Annotated[float, about("IoU threshold. Default: the reference's own, or 0.5.", "--iou")]
+    iou: Annotated[
+        float,
+        about(
+            "The IoU that a box must exceed to be a hit. Default: the reference's own, or 0.5.",
+            "--iou",
+        ),
+    ]
 
 
 class ReferenceOptions(TypedDict, total=False):
@@ -41,18 +51,18 @@ def _for_several() -> dict[str, Any]:
     options: dict[str, Any] = {}
     for name, (kind, meaning) in READING_OPTIONS.items():
         if kind is bool:
-            alone = about(f"{_flag(name)} for one method only. Repeatable.", metavar="NAME")
+            alone = about(f"Apply {_flag(name)} to this method only. Repeatable.", metavar="NAME")
             options[name] = for_one_method()[name]
             options[f"{name}_for"] = Annotated[list[str], alone]
         else:
-            each = about(f"{meaning} With NAME= it is for one method.", metavar="[NAME=]VALUE")
+            each = about(f"{meaning} NAME=VALUE sets it for one method.", metavar="[NAME=]VALUE")
             options[name] = Annotated[list[str], each]
     return options
 
 
 def _for_b() -> dict[str, Any]:
     return {
-        f"{name}_b": Annotated[kind | None, about(f"{_flag(name)} for B only.")]
+        f"{name}_b": Annotated[kind | None, about(f"As {_flag(name)}, but for B only.")]
         for name, (kind, _) in READING_OPTIONS.items()
     }
 

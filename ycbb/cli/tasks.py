@@ -24,9 +24,11 @@ class BatchOptions(TypedDict, total=False):
 
 
 class BundleOptions(TypedDict, total=False):
-    copies: Annotated[int, about("Answers wanted for each segment. Default: 1.")]
+    copies: Annotated[int, about("How many workers should answer each segment. Default: 1.")]
     start_from: Annotated[Path, about("A model's boxes, for workers to correct."), ADDS_UP]
-    queue: Annotated[Path, about("Bundle this review queue, for its verifiers.")]
+    queue: Annotated[
+        Path, about("Make tasks for verifiers from this review queue of `ycbb merge`.")
+    ]
     name: Annotated[str, about("The campaign's name, which its release takes too.")]
 
 
@@ -42,12 +44,14 @@ def tasks(
     out: Annotated[
         Path | None,
         out_option(
-            "What to write. Default: manifest.csv, the folder bundle with --to, or vocabulary.txt "
-            "with --top."
+            "The campaign's folder. Default: bundle. Without --to, it is a list of the batches "
+            "(manifest.csv), and with --top a vocabulary (vocabulary.txt)."
         ),
     ] = None,
-    to: Annotated[str | None, about("Write a bundle for this tool: cvat or label-studio.")] = None,
-    videos: Annotated[Path | None, about("The folder of videos to cut the bundle from.")] = None,
+    to: Annotated[
+        str | None, about("The annotation tool to write clips and tasks for: cvat or label-studio.")
+    ] = None,
+    videos: Annotated[Path | None, about("The folder of videos to cut the clips from.")] = None,
     one_box: Annotated[
         bool, about("Ask first for one box for each object, for `ycbb track`.", "--one-box")
     ] = False,
@@ -57,7 +61,7 @@ def tasks(
     batches: BatchOptions,
     split: opt.Split = None,
     top: Annotated[
-        int | None, about("Instead, draft a vocabulary of this many frequent words.")
+        int | None, about("Make no tasks, but draft a vocabulary of this many frequent nouns.")
     ] = None,
     json: opt.Json = False,
 ) -> None:
@@ -83,7 +87,9 @@ def tasks(
     out = out or Path("vocabulary.txt" if top else "bundle" if to else "manifest.csv")
     if to or videos or one_box or bundle or reading:
         if not (to and videos) or top is not None:
-            raise InputError("a bundle needs both `videos=` and `to=`, and takes no `top=`")
+            raise InputError(
+                "tasks for an annotation tool need both `videos=` and `to=`, and take no `top=`"
+            )
         result = ycbb.bundle_tasks(
             captions,
             videos,

@@ -257,7 +257,7 @@ class Dataset:
                 f"there are several answers to this segment, and {role} must have one",
                 file=self.origin.file,
                 place=self.segment_place(segment),
-                remedy="Fuse them first with `ycbb merge`, or remove the worker or batch column "
+                remedy="Merge them first with `ycbb merge`, or remove the worker or batch column "
                 "that sets them apart.",
             )
 

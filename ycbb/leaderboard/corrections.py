@@ -96,7 +96,9 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
                 f"{entry.method.name!r} cannot be scored again: {error.cause}",
                 file=path,
                 place=error.place,
-                remedy="Nothing was changed. Mend that, or withdraw the entry by moving its file.",
+                remedy=(
+                    "Nothing was changed. Put that right, or withdraw the entry by moving its file."
+                ),
             ) from None
         files |= entry_files(path, after[-1])
     update = {

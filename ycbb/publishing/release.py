@@ -154,7 +154,7 @@ def _caveats(source: Dataset, card: Card) -> Iterator[str]:
             yield f"The release includes {counted(count, f'{status} answer')}. Was it merged?"
     counts = card.class_counts
     if TESTING not in counts:
-        yield "There is no test split, so every box is public. `splits=` deals the videos afresh."
+        yield "There is no test split, so every box is public. `splits=` assigns the videos anew."
     if counts.get(TRAINING):
         others = {name for split, own in counts.items() if split != TRAINING for name in own}
         if unseen := sorted(others - set(counts[TRAINING])):

@@ -83,7 +83,7 @@ def choose_splits(
         "As in the previous release": inherited,
         "As the source data states": stated,
         "Without boxes, so in training, or in testing if theirs are withheld": int(is_bare.sum()),
-        f"Dealt {ratio} with seed {seed}, balancing each class's objects": len(free),
+        f"Assigned at random, {ratio}, with seed {seed}, balancing each class's objects": len(free),
     }
     method = " ".join(f"{way}: {counted(n, 'video')}." for way, n in ways.items() if n)
     return Splits([SPLITS[k] for k in split], method, warnings)
@@ -97,7 +97,9 @@ def _own_split(dataset: Dataset, video: int) -> str | None:
             "are private",
             file=dataset.origin.file,
             place=f"video {dataset.videos.id[video]}",
-            remedy="Name it training, validation or testing, or deal afresh with `splits=`.",
+            remedy=(
+                "Name it training, validation or testing, or assign the videos anew with `splits=`."
+            ),
         )
     return name or None
 

@@ -14,7 +14,7 @@ _COUNTS = {
     "segments": "Segments",
     "sentences": "Sentences",
     "tracks": "Objects (tracks)",
-    "box_slots": "Box slots",
+    "box_slots": "Object frames",
     "boxes": "Boxes",
     "visible_boxes": "Visible boxes",
     "tracked_boxes": "Boxes drawn by a tracker",
@@ -49,7 +49,9 @@ def conversion_lines(
     origin, kept = dataset.origin, dataset.counts()
     lines = [f"Read {counted(read['files'], 'file')} ({origin.format}): {_described(read)}."]
     for title, counts in (("Counted", origin.counts), ("Set aside", set_aside)):
-        if parts := ", ".join(f"{key.replace('_', ' ')}: {n:,}" for key, n in counts.items()):
+        if parts := ", ".join(
+            f"{key.replace('slots', 'rows').replace('_', ' ')}: {n:,}" for key, n in counts.items()
+        ):
             lines.append(f"{title}: {parts}.")
     is_as_read = kept.items() <= read.items()
     return [*lines, f"Wrote {out}" + ("." if is_as_read else f": {_described(kept)}.")]

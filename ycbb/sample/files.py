@@ -1,6 +1,7 @@
 """The files of `ycbb sample`."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from ycbb.core.names import clip_name
 from ycbb.formats.saving import clip_files
 from ycbb.formats.vatic import text as vatic_text
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.sample import clips, toy_server
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_predictions, generated_reference, jittered
 
@@ -21,14 +23,19 @@ CONTENTS = {
     "captions.json": "sentences and times, in YouCook2's layout",
     "predictions.json": "a model's boxes",
     "baseline.json": "a weaker model's boxes, to compare with",
-    "dumps": "VATIC text dumps",
-    "gold.txt": "a gold clip",
+    "dumps": "the true boxes again, as the annotation tool VATIC exports them",
+    "gold.txt": "a gold clip: one whose right boxes are known",
     "attempt.txt": "a worker's attempt at it, with one miss",
     "campaign": "eight simulated workers' dumps, their manifest and the gold",
 }
+_WITH_VIDEO = {
+    "clips": "ten drawn videos, with captions, true boxes and three workers' answers",
+    "toy_server.py": "a chat server that finds the objects of those videos by their colour",
+}
 
 
-def write_sample(path: Path) -> dict[str, str]:
+def write_sample(path: Path) -> tuple[dict[str, str], list[str]]:
+    """What each file holds, and warnings."""
     reference = generated_reference(videos=36, seed=1)
     work, gold = simulate(
         reference.select(segments=reference.segments.video < 6),
@@ -54,12 +61,18 @@ def write_sample(path: Path) -> dict[str, str]:
         files[f"dumps/{clip_name(*key)}.txt"] = vatic_text.encode(reference.one_answer(answer))
     dumps = clip_files(work, "vatic")
     files |= {f"campaign/dumps/{name}": content for name, content in dumps.items()}
+    if has_video := find_spec("av") is not None:
+        files |= {f"clips/{name}": content for name, content in clips.clip_files().items()}
+        files["toy_server.py"] = Path(toy_server.__file__).read_bytes()
     readme = path / "README.txt"
     # An earlier release kept no record, and marked its sample only by this file.
     is_sample = readme.is_file() and readme.read_bytes() == _README
     unrecorded = Authorship.PROBABLY_OURS if is_sample else Authorship.EDITED
     write_editable_folder(path, files, lambda *_: unrecorded)
-    return CONTENTS
+    note = (
+        "The drawn clips are left out, since they need `pip install '.[video]'` in ycbb's folder."
+    )
+    return (CONTENTS | _WITH_VIDEO, []) if has_video else (CONTENTS, [note])
 
 
 def _captions(reference: Dataset) -> bytes:

@@ -86,7 +86,8 @@ def prepare(
         warnings.append(on_result("no frame 0", text))
     if empty := int((~absent & ~is_finite(xyxy)).sum()):
         warnings.append(
-            f"No box is predicted in {counted(empty, 'slot')}: a miss wherever the object is "
+            f"No box is predicted in {counted(empty, 'object frame')}: a miss wherever the "
+            "object is "
             "visible."
         )
     used = np.union1d(partners[partners >= 0], boxes.track[chosen[chosen >= 0]])
@@ -119,7 +120,7 @@ def _gaps(slots: Slots, absent: Bools) -> dict[str, list[str]]:
         total, missing = np.bincount(owner), np.bincount(owner, absent)
         whole = (missing == total) & (total > 0)
         gaps[f"whole {noun}"] = [
-            f"{place(row)}: missing ({counted(total[row], 'slot')})"
+            f"{place(row)}: missing ({counted(total[row], 'object frame')})"
             for row in np.flatnonzero(whole).tolist()
         ]
         absent = absent & ~whole[owner]

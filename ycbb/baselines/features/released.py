@@ -76,7 +76,8 @@ def import_features(pack: Path, store: Store, proposals: int) -> dict[str, Any]:
     if faults:
         listing = "".join(f"\n  {fault}" for fault in faults[:_MOST_FAULTS])
         cause = (
-            f"{counted(len(faults), 'file')} could not be imported. The rest is kept; mend these "
+            f"{counted(len(faults), 'file')} could not be imported. The rest is kept; "
+            "replace these "
             f"and run this again:{listing}"
         )
         raise InputError(cause, file=pack)

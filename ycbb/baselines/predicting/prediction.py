@@ -90,7 +90,8 @@ def predict(
         )(queries, scores)
     if bare := int((queries.row < 0).sum()):
         warnings.append(
-            f"No features for {counted(bare, 'slot')}, which get no box and count as misses."
+            f"No features for {counted(bare, 'object frame')}, which get no box and count "
+            "as misses."
         )
     score = (
         np.nan

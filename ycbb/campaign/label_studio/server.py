@@ -132,7 +132,7 @@ class Server:
         if code >= 500 or (not reply.ok and (is_json or code != 404)):
             said = f": {self._told(reply.text)[:400]}" if is_json else ""
             cause = f"Label Studio answered {asked} with HTTP {code}{said}"
-            raise InputError(cause, file=self.url, remedy=f"{_GO_ON} once that is mended.")
+            raise InputError(cause, file=self.url, remedy=f"{_GO_ON} once that is put right.")
         try:
             return msgspec.json.decode(reply.content if reply.ok else b"", type=shape)
         except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):

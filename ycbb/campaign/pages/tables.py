@@ -21,11 +21,16 @@ TERMS = {
     "Attempts until a pass": "By batch, under the pass rule of validate-worker. It does not decide "
     "the verdict on pooled gold images.",
     "Gold hit rate (95% interval)": "The share of gold boxes that were matched, in all tries.",
-    "Mean IoU": "The area that a gold box and the worker's share, over the area that they cover.",
+    "Mean IoU": (
+        "The area that a gold box and the worker's box share, divided by the area "
+        "that they cover together."
+    ),
     "Agreement": "With other workers' answers to the same frames, from 0 for nothing in common to "
     "1 for the same boxes. Rejected answers are nobody's peers.",
-    "Seconds a box": "Time spent, over boxes drawn.",
-    "Wrong starting boxes left": "Those left untouched, of the wrong ones that were shown.",
+    "Seconds a box": "The time spent, divided by the number of boxes drawn.",
+    "Wrong starting boxes left": (
+        "How many wrong starting boxes the worker left untouched, of those that they were shown."
+    ),
     "Flags": "Signs for a person to weigh. They send work to review, and never reject it.",
     "no-pass": "The gold does not accept this worker in some batch.",
     "copied": "An answer is the same as an earlier one by another worker, to the pixel.",

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from ycbb.core.arrays import Bools, Floats, ratio
-from ycbb.core.errors import InputError
+from ycbb.core.errors import InputError, counted
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
@@ -129,6 +129,6 @@ def few_videos_warning(counts: VideoCounts) -> list[str]:
     if (videos := len(counts.boxes)) >= FEW_VIDEOS:
         return []
     return [
-        f"The interval rests on only {videos} of the {FEW_VIDEOS} or so videos it needs, so it is "
-        "too narrow."
+        f"The interval rests on only {counted(videos, 'video')}. With fewer than about "
+        f"{FEW_VIDEOS}, it comes out too narrow."
     ]

@@ -55,7 +55,9 @@ def refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
     if predictions.tracks.withheld.any() and not len(predictions.boxes):
         remedy = "Fill in its coordinates, or check the order of the arguments."
         raise InputError(
-            "these predictions have slots but no boxes", file=predictions.origin.file, remedy=remedy
+            "these predictions list the objects, but have no boxes",
+            file=predictions.origin.file,
+            remedy=remedy,
         )
     only_predictions_sized = (
         np.isnan(reference.videos.width).all() and (predictions.videos.width > 0).any()
@@ -115,7 +117,8 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
             )
     if withheld := int(reference.tracks.withheld.sum()):
         yield (
-            f"The reference has empty slots in {counted(withheld, 'object')}; they are not counted."
+            f"The reference withholds the boxes of {counted(withheld, 'object')}; they are "
+            "not counted."
         )
     if rejected := int((reference.answers.status == REJECTED).sum()):
         yield (
