@@ -176,7 +176,7 @@ def test_a_video_that_turns_up_later_is_added(extract):
     write("a.json", Path("c.json").read_bytes())
     assert as_json(*extract, "-o", "store")["missing"] == ["b"]
     result = as_json("predict", "store", "--model", "zero-shot", "-o", "p.json")
-    assert "No features for 5 slots" in result["warnings"][0]
+    assert "No features for 5 object frames" in result["warnings"][0]
     result = as_json("train", "store", "--model", "dvsa", "--epochs", 1, "-o", "run")
     assert "missing in 1 of 3 segments" in result["warnings"][1]
     Path("b.mp4").rename("videos/b.mp4")

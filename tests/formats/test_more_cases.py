@@ -241,3 +241,45 @@ def test_a_release_loads_with_the_datasets_library(sample, tmp_path):
     objects = datasets.load_dataset("release", "objects", cache_dir=str(tmp_path / "cache"))
     assert set(objects) == {"train", "validation", "test"}
     assert "`start_s + (k + 0.5)` seconds" in Path("release/README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "wanted"),
+    [
+        ("0 .5 .5 .2 .4 .9 1", (80, 30, 120, 70, 0.9)),
+        ("0 .5 .5 .2 .4 1\n0 .1 .1 .1 .1 2", (80, 30, 120, 70, -1)),
+        ("0 .5 .5 .2 .4 1", (80, 30, 120, 70, 1)),
+        ("0 .5 .5 .2 .4 .9 .9 1 .1 .1 0", (80, 30, 120, 70, -1)),
+        ("0 .4 .3 .6 .3 .6 .7 .4 .7 .9", (80, 30, 120, 70, 0.9)),
+    ],
+)
+def test_what_follows_a_yolo_box_is_told_from_all_the_rows(rows, wanted):
+    picture("run/a.jpg"), write("run/labels/a.txt", rows)
+    found = ycbb.load("run").to_pandas().fillna({"score": -1})
+    assert tuple(found[["xtl", "ytl", "xbr", "ybr", "score"]].iloc[0]) == wanted
+
+
+def test_each_yolo_dataset_in_a_folder_has_its_own_classes():
+    for name in ("cat", "bus"):
+        picture(f"all/{name}/images/{name}.jpg"), write(f"all/{name}/data.yaml", f"names: [{name}]")
+        write(f"all/{name}/labels/{name}.txt", "0 .5 .5 .2 .4")
+    assert rows_of(ycbb.load("all"), "video label") == [("bus", "bus"), ("cat", "cat")]
+    write("run/labels/cat.txt", "0 .5 .5 .2 .4 .9")
+    assert ycbb.score("all/cat", "run").box_accuracy == 1
+
+
+@pytest.mark.parametrize("to", ["mot", "vatic", "cvat"])
+def test_an_unlabelled_object_keeps_its_number(to):
+    write("truth.json", layout({"v": {0: [("egg", [ELSEWHERE]), ("pan", [HERE])]}}))
+    write("p.csv", "video,object,xtl,ytl,xbr,ybr\nv,1,10,20,110,120\n")
+    succeeds("convert", "p.csv", "--to", to, "-o", "out")
+    assert ycbb.score("truth.json", "out").per_class == {"pan": 1, "egg": 0}
+
+
+def test_rotation_numbered_images_and_inverted_boxes_are_not_passed_over():
+    turned = read(coco(["a.png"], bbox=[50, 45, 60, 10], attributes={"rotation": 90.0}))
+    assert rows_of(turned) == [("pan", 0, 75, 20, 85, 80)]
+    rows = "video,image,label,x1,y1,x2,y2\nv,v/0003.jpg,pan,9,1,5,5\nv,v/0004.jpg,pan,1,1,5,5\n"
+    found = ycbb.convert(write("a.csv", rows), "b.csv")
+    assert rows_of(found.dataset, "object frame") == [(0, 3), (0, 4)]
+    assert "1 of 2 boxes" in found.warnings[0]

@@ -60,8 +60,8 @@ def test_all_that_is_missing_is_listed():
     write("p.json", layout({"a": {3: [("pan", [HERE])]}}, None))
     result = as_json(*SUBMIT, code=1)
     assert result["missing"] == [
-        "video b: missing (1 slot)",
-        "video a, segment 3, object 1 (eggs): missing (2 slots)",
+        "video b: missing (1 object frame)",
+        "video a, segment 3, object 1 (eggs): missing (2 object frames)",
         "video a, segment 3, object 0 (pan): frame 1 missing",
     ]
     assert not Path("ours.zip").exists()

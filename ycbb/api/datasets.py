@@ -70,7 +70,7 @@ def convert(
     """
     dataset, read, hints = imported(files, out, fill=fill, **options)
     lost = saving.save(dataset, Path(out), to, hints)
-    origin, kept = dataset.origin, dataset.counts()
+    origin, kept = dataset.origin.noting(*lint.inverted_warning(dataset)), dataset.counts()
     read |= {"videos": kept["videos"], "segments": kept["segments"]}
     set_aside = {name: count for name, count in origin.set_aside.items() if count}
     facts = {"format": origin.format, **origin.counts, **read, "kept": kept, "set_aside": set_aside}

@@ -105,7 +105,7 @@ def submit(
         if own
     ]
     lines += ["The JSON output lists every gap."] * (len(missing) > len(lines))
-    slots = counted(result.slots, "slot")
+    slots = counted(result.slots, "object frame")
     gaps = f"{result.missing_slots:,} of {slots} are missing"
     if written := allow_missing or not missing:
         files = {
@@ -113,8 +113,10 @@ def submit(
             submission_zip.DESCRIPTION: description.encode(),
         }
         write_file(Path(out), submission_zip.encode_zip(files))
-        outcome = f"{gaps}, and count as misses" if missing else f"all {slots}"
-        lines.append(f"Wrote {out}: {outcome}.")
+        outcome = (
+            f". {gaps}, and count as misses" if missing else f", with an answer for all {slots}"
+        )
+        lines.append(f"Wrote {out}{outcome}.")
     else:
         remedy = "Add them, or fill them with misses using `allow_missing=True`."
         lines.append(f"Nothing was written: {gaps}. {remedy}")

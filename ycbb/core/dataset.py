@@ -23,7 +23,7 @@ from ycbb.core.errors import ContentError, InputError, counted, named
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.grouping import expand, factorize, group_max, group_rows, offsets, rank_in_group
 from ycbb.core.limits import MAX_FRAME, is_worth_filling
-from ycbb.core.names import object_name
+from ycbb.core.names import is_position, object_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
 from ycbb.core.warnings import joined
@@ -154,6 +154,15 @@ class Dataset:
         """None for an object that has none."""
         codes, ids = factorize(self.tracks.id)
         return np.asarray(objects(map(object_name, ids))[codes])
+
+    @property
+    def track_numbers(self) -> Ints:
+        """From 0, to be written. An object with no label has only its own number to pair by."""
+        names = list(self.track_names)
+        if present(self.tracks.label).any() or not all(map(is_position, names)):
+            return self.track_position
+        numbers = np.array(list(map(int, names)), int) - self.origin.numbers_from_one
+        return numbers if len(set(names)) == len(names) else self.track_position
 
     @cached_property
     def has_own_names(self) -> bool:

@@ -44,7 +44,7 @@ class Origin(Struct, frozen=True):
     suggested: tuple[str, str] | None = None
     """A key that its boxes stand under, and the coordinates that usually go with that key."""
     numbering: object = None
-    """A COCO file's ids, which its results refer to."""
+    """A COCO file's ids or a YOLO folder's classes, which predictions for it refer to."""
 
     def but(self, **changed: Any) -> Self:
         return replace(self, **changed)

@@ -21,10 +21,11 @@ from ycbb.core.warnings import on_file
 from ycbb.formats.building import masks
 from ycbb.formats.building.images import Address, Image, addresses, from_images, named_apart
 from ycbb.formats.building.lookalikes import lookalike_keys
+from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.building.sequences import as_sequences
 from ycbb.formats.format import Destination, Format, Writer
 from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
-from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.source import Source, number_or_nan
 
 Id = int | str
 _USUAL_KEYS = ("info", "licenses", "images", "categories", "videos")
@@ -262,10 +263,24 @@ def _dataset(
     occluded = np.array([bool(a.iscrowd) for a in rows], bool)
     if named:
         occluded |= np.array([each.get("occluded") is True for each in named])
+    xyxy = from_xywh(np.array([a.bbox for a in rows], float).reshape(-1, 4))
+    # CVAT gives a rotated box as it was before it was turned.
+    turns = {
+        k: turn
+        for k, each in enumerate(named)
+        if 0 < abs(turn := number_or_nan(each.get("rotation"))) < 1e6
+    }
+    if turns:
+        sizes = [
+            [i.size.get(side, np.nan) for side in ("width", "height")] for i in images.values()
+        ]
+        outlines = [rotated_corners(xyxy[k], turn) for k, turn in turns.items()]
+        xyxy[list(turns)] = enclosing_boxes(outlines, np.array(sizes)[image[list(turns)]])
+        attributes = [{**a, "rotation": 0} if k in turns else a for k, a in enumerate(attributes)]
     boxes = Boxes.of(
         {"attributes": objects(attributes)} if named else None,
         track=image,
-        xyxy=from_xywh(np.array([a.bbox for a in rows]).reshape(-1, 4)),
+        xyxy=xyxy,
         occluded=occluded,
         score=[a.score for a in rows],
     )

@@ -135,7 +135,9 @@ def _is_side_file(path: Path, files: Set[Path]) -> bool:
 def encode(clip: Dataset, _: object = None) -> bytes:
     boxes = clip.boxes.take(clip.in_view)
     flag = np.where(boxes.occluded, 0, np.nan_to_num(boxes.score, nan=1))
-    identity = np.where(present(clip.tracks.cells(DETECTION))[boxes.track], -1, boxes.track + 1)
+    identity = np.where(
+        present(clip.tracks.cells(DETECTION))[boxes.track], -1, clip.track_numbers[boxes.track] + 1
+    )
     table = np.column_stack([boxes.frame + 1, identity, to_xywh(boxes.xyxy), flag])
     rows = plain_numbers(table[np.argsort(boxes.frame, kind="stable")]).tolist()
     return "".join(",".join(map(str, row)) + ",-1,-1,-1\n" for row in rows).encode()

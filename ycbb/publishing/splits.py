@@ -83,7 +83,7 @@ def choose_splits(
         "As in the previous release": inherited,
         "As the source data states": stated,
         "Without boxes, so in training, or in testing if theirs are withheld": int(is_bare.sum()),
-        f"Assigned at random, {ratio}, with seed {seed}, balancing each class's objects": len(free),
+        f"Assigned at random in the shares {ratio} (seed {seed}), with classes balanced": len(free),
     }
     method = " ".join(f"{way}: {counted(n, 'video')}." for way, n in ways.items() if n)
     return Splits([SPLITS[k] for k in split], method, warnings)

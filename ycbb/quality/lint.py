@@ -16,7 +16,7 @@ from ycbb.core.overlaps import OVERLAPPING, continuations
 from ycbb.core.tables import UNLISTED
 from ycbb.core.time import timed_frames
 from ycbb.core.vocabulary import Vocabulary, fold
-from ycbb.core.warnings import kind_of
+from ycbb.core.warnings import kind_of, on_result
 
 ERROR, WARNING = "error", "warning"
 _JUMP_SIDES = 2.0
@@ -58,6 +58,21 @@ def lint(dataset: Dataset, vocabulary: Vocabulary, most: int) -> list[Finding]:
         if marked.any()
     ]
     return sorted(findings, key=lambda finding: finding.severity)
+
+
+def inverted_warning(dataset: Dataset) -> list[str]:
+    """The one fault that a conversion names, since columns in another order cause it."""
+    xyxy = dataset.boxes.xyxy
+    rows = np.flatnonzero(dataset.in_view & (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1))
+    return [
+        on_result(
+            "inverted",
+            f"The second corner lies above or left of the first in {len(rows):,} of "
+            f"{counted(len(xyxy), 'box')}, such as {dataset.box_place(row)}. Check the order of "
+            "the coordinates.",
+        )
+        for row in rows[:1]
+    ]
 
 
 def _box_checks(dataset: Dataset) -> Iterator[Check]:

@@ -112,13 +112,13 @@ def merge_lines(
     )
     nouns = {"segments": "segment", "tracks": "track", "boxes": "box"}
     size = ", ".join(counted(counts[key], noun) for key, noun in nouns.items())
-    rates = f"{result.miss_rate:.0%} of objects, and {result.invention_rate:.0%}"
+    rates = f"{result.miss_rate:.0%} of objects, and that {result.invention_rate:.0%}"
     places = listed((f"video {video}, segment {number}" for video, number in short), between="; ")
     lines = (
         f"Merged {counted(result.answers_used, 'answer')}"
         + (f", leaving out {left_out}." if left_out else "."),
         result.selection.matching.dataset.is_campaign
-        and f"Workers miss about {rates} of what they draw is invented.",
+        and f"ycbb estimates that workers overlook {rates} of what they box is not there.",
         result.segments_from_gold
         and f"Took the gold's own boxes for {counted(result.segments_from_gold, 'segment')}.",
         result.segments_verified

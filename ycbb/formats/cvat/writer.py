@@ -45,11 +45,14 @@ def encode(clip: Dataset, _: object = None, words: Sequence[str] = ()) -> bytes:
 
     has_box = np.bincount(clip.boxes.track, is_finite(clip.boxes.xyxy), len(clip.tracks)) > 0
     attribute_names: dict[str, dict[str, str]] = defaultdict(dict, {word: {} for word in words})
+    numbers = clip.track_numbers
     for track, label in enumerate(clip.tracks.label):
         attribute_names[label or "object"] |= {}
         if not has_box[track]:  # CVAT's importer fails on a track with no box.
             continue
-        element = SubElement(root, "track", id=str(track), label=label or "object", source="manual")
+        element = SubElement(
+            root, "track", id=str(numbers[track]), label=label or "object", source="manual"
+        )
         attribute_names[label or "object"] |= _add_boxes(element, clip, track, stop, step)
     labels = SubElement(task, "labels")
     for label, names in attribute_names.items():

@@ -27,7 +27,7 @@ _KINDS = (
     ("a picture or a video", rb"\A(\xff\xd8\xff|\x89PNG|....ftyp)", "Give its annotations."),
     ("a web page", rb"(?i:\A<(!doctype html|html))", "Download the file itself."),
     (
-        "one file of YOLO labels, which alone holds neither the frame size nor the class names",
+        "a file of YOLO labels, alone or in a zip",
         rb"\A([0-9]+( +(0|1)(\.[0-9]+)?){4}( +[01]\.[0-9]+)?\s*)+\Z",
         "Give the whole folder, unpacked, with its images and its data.yaml or classes.txt.",
     ),

@@ -11,7 +11,7 @@ from ycbb.core.arrays import Floats, objects, present, take_or
 from ycbb.core.errors import in_words, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import best_rows, factorize, group_rows
-from ycbb.core.names import parse_clip_name, parse_frame_name
+from ycbb.core.names import parse_clip_name, parse_frame_name, stem_of
 from ycbb.core.origin import Origin
 from ycbb.core.warnings import on_file
 from ycbb.formats.building import masks
@@ -38,8 +38,11 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         sheet = sheet.changed(fps=None)  # Frames that are found from times are the reference's.
     if "video" not in sheet:
         sheet, origin = _with_video(sheet, origin)
-    elif column_key(sheet.headings["video"]) in _VIDEO_FILES:
-        sheet, origin = _with_stems(sheet, origin)
+    else:
+        if column_key(sheet.headings["video"]) in _VIDEO_FILES:
+            sheet, origin = _with_stems(sheet, origin)
+        if "image" in sheet and not ("frame" in sheet or "time_s" in sheet):
+            sheet, origin = _with_frames_of_images(sheet, origin)
     if all(side in sheet for side in SIDES) and _are_points_in_frames(sheet):
         aliases = {k: name for k, name in sheet.aliases.items() if name not in (*CORNERS, *SIDES)}
         sheet = replace(sheet, aliases=aliases)
@@ -126,6 +129,25 @@ def _with_stems(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     codes, paths = sheet.codes("video")
     stems, notes = named_apart(sheet.source.file, paths[:-1].tolist())
     return sheet.changed(video=objects(stems)[codes]), origin.noting(*notes)
+
+
+def _with_frames_of_images(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """Where a segment has several images, the number in each one's name is its frame."""
+    codes, names = sheet.codes("image")
+    clip, first = group_rows(sheet.codes("video")[0], sheet.codes("segment")[0])
+    if (codes == codes[first][clip]).all():
+        return sheet, origin
+    stems = [stem_of(name or "") for name in names]
+    numbers = (re.findall("[0-9]{1,9}$", stem) or [-1] for stem in stems)
+    own = [
+        at[2] if (at := parse_frame_name(s)) else int(n[0])
+        for s, n in zip(stems, numbers, strict=True)
+    ]
+    frames = np.array(own)[codes]
+    expected = "with no frame column, the image's name must end in its frame's number"
+    sheet.source.refuse(frames < 0, names[codes], expected, sheet.place, "Add a frame column.")
+    text = "it has no frame column, so the number in each image's name is taken for its frame."
+    return sheet.changed(frame=frames), origin.noting(on_file(origin.file, "frames by name", text))
 
 
 def _from_masks(sheet: Sheet) -> Sheet:

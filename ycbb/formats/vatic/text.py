@@ -158,11 +158,11 @@ def encode(clip: Dataset, _: object = None) -> bytes:
     values = take_or(values, row, no_box).astype(np.int64)
     table = np.column_stack([track, values[:, :4], frame, values[:, 4:]]).tolist()
     attributes = take_or(boxes.cells("attributes"), row, None)
-    lines = []
+    lines, ids = [], list(map(str, clip.track_numbers))
     for numbers, cell in zip(table, attributes, strict=True):
         words: list[Any] = [clip.tracks.label[numbers[0]] or "object", *attribute_names(cell)]
         quoted_words = (
             '"' + re.sub(r"[\r\n\x1f]", " ", word).replace('"', "'") + '"' for word in words
         )
-        lines.append(" ".join([*map(str, numbers), *quoted_words]) + "\n")
+        lines.append(" ".join([ids[numbers[0]], *map(str, numbers[1:]), *quoted_words]) + "\n")
     return "".join(lines).encode()

@@ -187,8 +187,8 @@ def _z(gain: Floats) -> float:
 def describe(found: Coordinates, given: Coordinates) -> str:
     ranges = {(1, 1): "normalised to 0-1", (1000, 1000): "normalised to 0-1000"}
     orders = {
-        "xywh": "in x, y, width, height form",
-        "cxcywh": "in centre, width, height form",
+        "xywh": "like x, y, width, height",
+        "cxcywh": "like centre, width, height",
         "yxyx": "written with x and y swapped",
     }
     words = []
