@@ -20,7 +20,7 @@ test-lowest: .venv/lowest/.tested-versions
 
 docs: .venv/.docs
 	$(BIN)/python tools/write_reference.py
-	$(BIN)/mkdocs build --strict --quiet
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 	@echo "Open site/index.html. For search, run $(BIN)/mkdocs serve."
 
 lint: .venv/.dev

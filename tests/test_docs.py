@@ -10,10 +10,13 @@ import pytest
 import ycbb
 from tests.builders import box, layout, rows_of, write
 from tests.running import ROOT, run, succeeds
+from tests.tutorials import followed, is_shown
+from tools import write_reference
 from ycbb.formats.parsing.source import Source
 from ycbb.scoring.protocols import PROTOCOLS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CONTRIBUTING.md"]
+TUTORIALS = sorted((ROOT / "docs/tutorials").iterdir())
 
 
 def blocks(page, language):
@@ -26,10 +29,23 @@ def test_the_readme_shows_the_real_output(shared):
         succeeds("download", "--from", shared / "youcook2" / name)
     (shown,) = blocks(PAGES[0], "console")
     steps = re.findall(r"^\$ ycbb (.*)\n((?:[^$].*\n)*)", shown, re.MULTILINE)
-    assert [command.split()[0] for command, _ in steps] == ["download", "predict", "score", "stats"]
+    assert [command.split()[0] for command, _ in steps] == ["download", "predict", "score"]
     for command, output in steps:
         assert succeeds(*command.split()).startswith(output)
-    assert len(list(Path("figures").glob("*.png"))) == 8
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
+def test_a_tutorial_shows_the_real_output(page, monkeypatch):
+    steps = list(followed(page.read_text("utf-8"), monkeypatch))
+    assert len(steps) > 8
+    for command, *texts in steps:
+        if "blurry" in command.lower():  # The toy model's figures depend on the video encoder.
+            texts = [re.sub(r" *-?[0-9]+\.[0-9]{2}\b", " N", text) for text in texts]
+        assert is_shown(*texts), f"$ {command}\n{texts[1]}"
+
+
+def test_the_reference_of_commands_is_current():
+    assert (ROOT / "docs/commands.md").read_text("utf-8") == write_reference.page(), "make docs"
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
@@ -49,6 +65,18 @@ def test_python(capsys):
     assert "protocol:standard" in capsys.readouterr().out
 
 
+def test_the_example_of_failure_analysis(sample):
+    shutil.copytree(sample, "demo")
+    names = {}
+    exec(*blocks(ROOT / "docs/failures.md", "python"), names)
+    assert len(names["chosen"]) and Path("eggs.png").exists()
+
+
+def test_the_example_tube():
+    tube = write("tube.jsonl", *blocks(ROOT / "docs/formats.md", "json"))
+    assert rows_of(ycbb.load(tube)) == [("pan", 3, 10, 20, 90, 80), ("pan", 4, 12, 20, 92, 80)]
+
+
 def test_the_example_format_reads_a_file():
     module = {}
     exec(blocks(ROOT / "docs/architecture.md", "py")[0], module)
@@ -63,9 +91,8 @@ def test_links(page):
         target = page.parent / (name or page.name)
         assert target.exists()
         if anchor:
-            assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower().replace(
-                "-", " "
-            )
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], name
 
 
 def test_the_example_protocol_scores(monkeypatch):

@@ -11,7 +11,6 @@ import typer
 
 from ycbb.cli.app import COMMANDS, build
 from ycbb.cli.help_sections import sections_of
-from ycbb.report.tables import markdown_text
 
 _INTRODUCTION = """\
 # Commands
@@ -19,10 +18,10 @@ _INTRODUCTION = """\
 This page is generated from `ycbb COMMAND --help`. `ycbb --install-completion` sets up your shell to
 complete commands and options.
 
-Results go to standard output, and warnings and progress to standard error. Every command also takes
-`--json`, which prints its result for programs. The exit code is 0 for success, 1 for a check that ran
-and failed, and 2 for input that cannot be used. A file that a command writes appears whole or not at
-all, and never replaces one of its inputs.
+Results go to standard output, and warnings and progress to standard error. Every command also
+takes `--json`, which prints its result for programs. The exit code is 0 for success, 1 for a check
+that ran and failed, and 2 for input that cannot be used. A file that a command writes appears whole
+or not at all, and never replaces one of its inputs.
 """
 
 
@@ -34,8 +33,9 @@ def commands() -> Iterator[tuple[str, Any]]:
 
 
 def _text(words: str) -> str:
+    """Outside backticks, the help is plain text."""
     parts = re.split("(`[^`]*`)", " ".join(words.split()))
-    return " ".join(p if p[:1] == "`" else markdown_text(p) for p in parts if p.strip()).replace("` .", "`.").replace("` ,", "`,")
+    return "".join(p if p[:1] == "`" else re.sub(r"([*_|])", r"\\\1", p) for p in parts)
 
 
 def _row(parameter: Any) -> str:
@@ -45,7 +45,8 @@ def _row(parameter: Any) -> str:
     meaning, default = parameter.help or "", parameter.default
     if default not in (None, False, "") and "efault" not in meaning:
         default = default[0] if isinstance(default, list) else default
-        meaning += f" Default: {default.value if isinstance(default, Enum) else 'on' if default is True else default}."
+        default = default.value if isinstance(default, Enum) else default
+        meaning += f" Default: {'on' if default is True else default}."
     meaning += " Required." * (parameter.required and parameter.param_type_name == "option")
     return f"| {', '.join(f'`{name}`' for name in names)} | {_text(meaning)} |"
 

@@ -3,6 +3,8 @@
 import torch
 import transformers
 
+from tests.builders import write
+
 
 def write_tiny_detector(folder, family, seed=0):
     """The real architecture with random weights, and a tokenizer of single letters."""
@@ -11,7 +13,9 @@ def write_tiny_detector(folder, family, seed=0):
     tokens = {
         token: k for k, token in enumerate(["!", *letters, "<|startoftext|>", "<|endoftext|>"])
     }
-    transformers.CLIPTokenizer(vocab=tokens, merges=[], pad_token="!").save_pretrained(folder)
+    write(f"{folder}/vocab.json", tokens)
+    write(f"{folder}/merges.txt", "#version: 0.2\n")
+    transformers.CLIPTokenizer.from_pretrained(folder, pad_token="!").save_pretrained(folder)
     sizes = {
         "hidden_size": 16,
         "intermediate_size": 32,

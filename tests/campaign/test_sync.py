@@ -1,26 +1,20 @@
 """`ycbb sync`, against a stand-in. `make round-trip` runs it against the real server."""
 
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
 
 from tests.campaign.folders import annotation, start
-from tests.campaign.label_studio_stand_in import TOKEN, StandIn
+from tests.campaign.label_studio_stand_in import TOKEN, label_studio
 from tests.running import as_json, refusal, run, snapshot, succeeds
 
 
 @pytest.fixture
 def studio(monkeypatch):
     start("--copies", 2, "--name", "Woks")
-    with StandIn() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("LABEL_STUDIO_URL", server.url)
-        monkeypatch.setenv("LABEL_STUDIO_API_KEY", TOKEN)
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with label_studio(monkeypatch) as server:
         yield server
-        server.shutdown()
 
 
 def sizes(studio):

@@ -6,9 +6,11 @@ import shutil
 
 import pytest
 
-from tests.baselines.detectors import write_tiny_detector
+from tests.baselines.detectors import write_tiny_detector, write_tiny_tracker
 from tests.baselines.packs import PROPOSALS, write_pack
 from tests.builders import HERE, captions, layout, read_json, write
+from tests.campaign.label_studio_stand_in import label_studio
+from tests.chat.stand_in import serving
 from tests.formats.examples import EXAMPLES
 from tests.running import DATA, run
 from tests.video.clocks import write_clock
@@ -67,10 +69,18 @@ def write_inputs(sample):
 def write_models(tmp_path):
     write_pack(tmp_path / "pack")
     write_tiny_detector(tmp_path / "detector", "OwlViT")
+    write_tiny_tracker(tmp_path / "tracker")
+
+
+@pytest.fixture
+def servers(monkeypatch):
+    with label_studio(monkeypatch), serving(None) as chat:
+        monkeypatch.setenv("OPENAI_BASE_URL", chat.url)
+        yield
 
 
 @pytest.mark.parametrize("group", read_json(PINS))
-def test_released_keys_keep_their_types(group, sample, tmp_path):
+def test_released_keys_keep_their_types(group, sample, tmp_path, servers):
     """The commands of a group run in order, since some use what others wrote."""
     write_inputs(sample)
     if group == "models":

@@ -59,7 +59,10 @@ def test_submit_sums_up_what_is_missing():
     write("ours.json", layout({"v0": {0: [("pan", [HERE])]}}))
     command = "submit", "ours.json", "--reference", "public.json", "-o", "a.zip"
     lines = run(*command).out.splitlines()
-    assert lines[0] == "video v1: missing (3 object frames), and 298 other whole videos" and len(lines) == 4
+    assert (
+        lines[0] == "video v1: missing (3 object frames), and 298 other whole videos"
+        and len(lines) == 4
+    )
     assert len(as_json(*command, code=1)["missing"]) == 300
 
 

@@ -114,7 +114,7 @@ def submit(
         }
         write_file(Path(out), submission_zip.encode_zip(files))
         outcome = (
-            f". {gaps}, and count as misses" if missing else f", with an answer for all {slots}"
+            f". {gaps}, and count as misses" if missing else f", with a prediction for all {slots}"
         )
         lines.append(f"Wrote {out}{outcome}.")
     else:

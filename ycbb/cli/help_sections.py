@@ -41,12 +41,16 @@ _OWN_SECTIONS = {
         "Verifying": "verified queue top verifier copies",
     },
     "diff": {MAIN: "tolerance"},
+    "render": {MAIN: "boxes"},
     "ground": {MAIN: "fps", "Fine control": "threshold track vocabulary"},
     "track": {MAIN: "captions"},
     "extract": {
         MAIN: "captions split proposals vocabulary",
         "The model and the machine": "batch_size",
     },
+    "predict": {MAIN: "split vocabulary"},
+    "reproduce": {MAIN: "vocabulary"},
+    "curve": {MAIN: "vocabulary"},
     "init": {"The site": "about data_link submit_to"},
     "train": {
         MAIN: "vocabulary",

@@ -165,7 +165,7 @@ class Unjudged:
         xyxy = pixels / np.tile(extent, 2)
         names = labels(dataset, rows)
         marks = [Mark(box, colours[name], name) for box, name in zip(xyxy, names, strict=True)]
-        return marks, [Note(name, colours[name]) for name in dict.fromkeys(names)]
+        return marks, []
 
 
 def render(
