@@ -12,7 +12,7 @@ from tests.campaign.folders import answer, start
 from tests.running import as_json, on_two_ranks, refusal, succeeds
 from tests.video.clocks import write_clock
 from ycbb.baselines.tracking import following, sam
-from ycbb.baselines.tracking.shots import Run, runs_from
+from ycbb.baselines.tracking.shots import Run, best_of_each_shot, runs_from
 
 COLUMNS = "video,label,frame,xtl,ytl,xbr,ybr,outside,score,width,height"
 RED, BLUE = (200, 0, 0), (0, 0, 200)
@@ -94,6 +94,51 @@ def test_from_best_replaces_all_but_the_best_box(track):
     assert "keeps every box and fills" in refusal(*track, boxes(rows[0][:4]), "--from-best")
 
 
+@pytest.mark.parametrize("scores", [[0.9, 0.5, 0.001, np.nan, 0.2], [2, 0, -7, np.nan, 0.5]])
+def test_a_shot_whose_best_box_is_far_weaker_gets_no_start(scores):
+    assert best_of_each_shot(np.array(scores), np.array([0, 0, 1, 1, 2])).tolist() == [0, 4]
+
+
+def unsized(*corners):
+    return write("bare.csv", table([("a", "pan", 1, *corners)], COLUMNS.split(",outside")[0]))
+
+
+@pytest.mark.parametrize(
+    ("corners", "options"),
+    [
+        ((4, 16, 20, 32), ()),
+        ((8, 32, 40, 64), ("--coordinates", "128x128")),
+        ((1 / 16, 1 / 4, 5 / 16, 1 / 2), ("--coordinates", "normalised")),
+    ],
+)
+def test_boxes_without_a_size_take_the_videos(track, corners, options):
+    film("a", [0, 4, 8])
+    warnings = as_json(*track, unsized(*corners), *options)["warnings"]
+    assert (lefts(), ycbb.load("out.csv").videos.size.tolist()) == ([0, 4, 8], [[64, 64]])
+    assert any("own pixels: 64x64" in each for each in warnings) == (not options)
+
+
+def test_boxes_of_a_missing_video_are_not_scaled_by_a_guess(track):
+    film("a", [0, 4, 8])
+    rows = [(video, "pan", 1, 1 / 16, 1 / 4, 5 / 16, 1 / 2) for video in "ab"]
+    given = write("two.csv", table(rows, COLUMNS.split(",outside")[0]))
+    assert "b" in refusal(*track, given, "--coordinates", "normalised").split()
+
+
+def test_boxes_far_outside_an_assumed_size_are_refused_and_useless_ones_named(track):
+    film("a", [0, 4, 8])
+    assert "well outside 64x64" in refusal(*track, unsized(40, 32, 100, 64))
+    facts = as_json(*track, boxes(("a", "pan", 0, 0), ("a", "lid", 0, 70)))
+    assert "cannot start from 1 box" in " ".join(facts["warnings"])
+
+
+def test_boxes_at_another_rate_are_all_kept(track):
+    film("a", [0, 4, 8, 12])
+    facts = as_json(*track, boxes(("a", "pan", 0, 0.5), ("a", "pan", 2, 8.5)), "--fps", 2)
+    assert (facts["given"], lefts()) == (2, [0.5, 4, 8.5, 12])
+    assert ycbb.load("out.csv").videos.fps.tolist() == [2]
+
+
 @pytest.mark.parametrize(("confidence", "after"), [(1.0, [None, None]), (9.0, [30, 34])])
 def test_after_a_cut_only_a_sure_sighting_counts(track, monkeypatch, confidence, after):
     film("a", [0, 4, 30, 34], ground=lambda frame: "black" if frame < 2 else "white")
@@ -153,8 +198,11 @@ def test_a_campaign_asks_for_one_box_and_sends_the_tracks_out_for_correction(tin
     start("--one-box", "--copies", 2)
     assert "just one box" in Path("c/instructions.html").read_text()
     assert read_json("c/one-box1/project.json")["maximum_annotations"] == 1
-    answer("one-box1", "ada")
+    answer("one-box1", "ada", only=[0])
+    succeeds("track", "c", "--tracker", tiny_tracker)
+    answer("one-box1", "ada", only=[1, 2, 3])
     assert as_json("status", "c")["next"] == "ycbb track c"
+    assert "first boxes of 3 segments have not been tracked" in refusal("tasks", "c")
     # The worker's boxes are keyframes in the first and last frame.
     facts = as_json("track", "c", "--tracker", tiny_tracker)
     assert (facts["given"], facts["tracked"] + facts["outside"]) == (16, 8)
@@ -168,3 +216,20 @@ def test_a_campaign_asks_for_one_box_and_sends_the_tracks_out_for_correction(tin
     )
     status = as_json("status", "c")
     assert (status["segments_done"], status["next"]) == (4, "ycbb merge c")
+
+
+def test_a_tracked_box_that_workers_leave_alone_is_still_the_trackers(track):
+    start()
+    drawn = [
+        ("a", s, word, k, x + 9 * k, y, x + 9 * k + 100, y + 100, k > 0 or "")
+        for s in range(4)
+        for word, x, y in (("sauce", 20 + 30 * s, 20), ("wok", 300, 200))
+        for k in range(3)
+    ]
+    given = write("given.csv", table(drawn, "video,segment,label,frame,xtl,ytl,xbr,ybr,tracked"))
+    start("--start-from", given)
+    answer("gold", "me"), answer("batch1", "ada", loose=2)
+    succeeds("merge", "c")
+    merged = ycbb.load("c/dataset.json").boxes
+    left, tracked = merged.marked("untouched"), merged.marked("tracked")
+    assert tracked.any() and (tracked == left & (merged.frame > 0)).all()

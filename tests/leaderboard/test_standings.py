@@ -19,6 +19,12 @@ def test_an_entry_that_omits_videos_under_the_official_protocol_is_not_ranked(sa
     honest, few = as_json("leaderboard", "build", "board")["entries"]
     assert (honest["rank"], few["rank"], few["box_accuracy"]) == (1, None, 1)
     assert few["coverage"] == ycbb.score(sample / "reference.json", "few.json").coverage < 0.5
+    packing = "--reference", sample / "reference.json", "--allow-missing", "-o", "filled.zip"
+    succeeds("submit", "few.json", *packing)
+    board.add("filled.zip")
+    assert [e["rank"] for e in as_json("leaderboard", "build", "board")["entries"]] == [1, 2, None]
+    for again in ("filled.zip", "few.json"):
+        assert "duplicate" in refusal("leaderboard", "add", "board", again)
 
     write("in/res/submission_yc2_bb.json", read_json("few.json"))
     shutil.copy(sample / "reference.json", write("in/ref/reference_yc2_bb.json", ""))

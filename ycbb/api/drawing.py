@@ -115,6 +115,10 @@ def render(
     line = f"Drew {counted(count, 'segment')} in {out}."
     if boxes is not None and count == worst < len(shown.order()):
         line += f" The rows are in {len(shown.order()):,} segments, and `worst=` draws more."
+    if boxes is not None and Path(out).suffix.lower() != ".mp4":
+        most = segments.FRAMES_A_SEGMENT
+        if any(len(shown.frames(segment)) > most for segment in shown.order()[:count]):
+            line += f" A sheet shows at most {most} frames of a segment. An .mp4 file shows all."
     return Result({"segments": count, "warnings": warnings}, [line])
 
 

@@ -1,7 +1,7 @@
 """The work of `Campaign.merge`, which a campaign's status, rounds and release also rest on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from ycbb.campaign.decisions import NAME, Decisions, decisions_csv
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.pages import tables
 from ycbb.campaign.review_queue import name_beside, queue_files
+from ycbb.campaign.starting_boxes import with_tracked_marks
 from ycbb.campaign.status import Status
 from ycbb.core.arrays import objects
 from ycbb.core.combine import combine, with_one_name_each
@@ -64,7 +65,7 @@ class Merge:
         skips, notes = campaign.skipping(skip_contested)
         self.check: GoldCheck | None = campaign.check(skips)
         self.decided: Decisions = campaign.decisions(decisions, near=near)
-        self.consensus = consensus.merge(
+        merged = consensus.merge(
             campaign.work,
             campaign.classes,
             check=self.check,
@@ -75,6 +76,8 @@ class Merge:
             worker_ids=worker_ids,
             copies=self.copies,
         )
+        start = folder.start if folder and folder.start else campaign.start
+        self.consensus = replace(merged, dataset=with_tracked_marks(merged.dataset, start))
         self.warnings = [*self.consensus.warnings, *self.decided.warnings, *notes]
         if folder and decisions and self.decided.by_person:
             review = campaign.review(self.check, self.decided.by_person)

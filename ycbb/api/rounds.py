@@ -125,6 +125,13 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
         order = replace(
             order, round=name, under_review=given_out - urgent if urgent else frozenset()
         )
+    elif status.untracked and order.start is None:
+        raise InputError(
+            f"the first boxes of {counted(len(status.untracked), 'segment')} have not been "
+            "tracked, so workers would not be given them",
+            file=folder.path,
+            remedy=f"Run `{folder.command('track')}` first.",
+        )
     else:
         gold = _with_known(order.gold, folder.known_gold)
         sent = {*status.segments, *(gold.segment_keys if gold else ())}

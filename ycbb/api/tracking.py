@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Unpack
 
 import numpy as np
+from msgspec.structs import replace
 
 from ycbb.api import inputs
 from ycbb.api.campaign_release import campaign_in
@@ -30,6 +31,7 @@ from ycbb.scoring.reading.options import Reading, ReadingOptions
 from ycbb.video.lengths import with_whole_lengths
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
+from ycbb.video.sizes import refuse_larger_boxes, with_sizes
 
 
 @takes_reading()
@@ -51,10 +53,11 @@ def track(
     """Fill each object's other frames from its given boxes. With `out`, a killed run resumes.
 
     `from_best` keeps only the best-scored box of each shot, and `from_keyframes` only those that
-    no tool interpolated. For a campaign that asked for one box each, it needs only the folder.
+    no tool interpolated. `fps` is the rate at which the frames count, and all of them are filled.
+    For a campaign that asked for one box each, it needs only the folder.
     """
     from ycbb.baselines.hardware import shared_hardware
-    from ycbb.baselines.tracking.filling import Filling
+    from ycbb.baselines.tracking.filling import Filling, can_steer
     from ycbb.baselines.tracking.sam import Tracker
 
     if campaign := campaign_in(boxes):
@@ -63,11 +66,12 @@ def track(
     if not videos:
         raise InputError("the videos are needed", remedy="Name their folder with `videos=`.")
     media = MediaFolder(Path(videos))
-    given = _to_start_from(boxes, captions, from_best, from_keyframes, Reading.parse(**reading))
     if out:
         saving.check_name(Path(out))
+    given = _in_pixels(boxes, captions, media, Reading.parse(**reading))
+    given = _to_start_from(given, from_best, from_keyframes)
     source = FrameSource(with_whole_lengths(given, media), media)
-    source.require_some("the boxes'")
+    source.check_times()
     with ExitStack() as stack, shared_hardware(device, "Lower `resolution=`.") as machine:
         if out:
             kept = Path(out).with_name(f".{Path(out).name[:200]}.tracking")
@@ -77,22 +81,31 @@ def track(
         dataset, coverage = Filling(source, model, from_best, kept).run(machine)
         absent = {name for name, n in given.segment_keys if not media.has_any([(name, n)])}
         coverage.missing = sorted({*coverage.missing, *absent})
-        lacking = [*coverage.missing, *coverage.short, *coverage.broken]
+        lacking = [*coverage.missing, *coverage.broken]
         warnings = [*given.notices, *coverage.warnings]
         machine.gathered(None)  # Every rank has read the kept segments before they go.
         if out and machine.rank == 0:
             warnings += saving.save(dataset, Path(out))
             # While a video is lacking, they spare the next run the rest.
-            if not lacking:
+            if not lacking and not coverage.short:
                 shutil.rmtree(kept, ignore_errors=True)
 
     is_new = dataset.boxes.marked(TRACKED)
     is_new &= from_best | ~np.isin(dataset.box_keys, given.box_keys)
     counts = {"given": int((~is_new).sum()), "tracked": int((is_new & dataset.in_view).sum())}
     counts["outside"] = int(is_new.sum()) - counts["tracked"]
+    for row in (idle := np.flatnonzero(given.in_view & ~can_steer(given)))[:1]:
+        warnings.append(
+            f"The tracker cannot start from {counted(len(idle), 'box')} with no area within the "
+            f"frame, such as {given.box_place(row)}."
+        )
+    if coverage.short:
+        names = listed(coverage.short, 10)
+        text = f"These videos end too soon, and were tracked as far as they go: {names}."
+        warnings.append(on_result("short videos", text))
     if lacking:
         names = listed(lacking, 10)
-        text = f"These videos are missing, short or broken, and keep their given boxes: {names}."
+        text = f"These videos are missing or broken, and keep their given boxes: {names}."
         warnings.append(on_result("missing videos", text))
     elif not is_new.any() and given.boxes.generated.any():
         warnings.append(
@@ -107,14 +120,29 @@ def track(
     return Result(counts | faults | {"warnings": warnings}, lines, dataset=dataset)
 
 
-def _to_start_from(
-    boxes: Data, captions: Data | None, from_best: bool, from_keyframes: bool, reading: Reading
-) -> Dataset:
+def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: Reading) -> Dataset:
+    """With the frame size of each video that is there, and with every frame that they have."""
     how = Import(captions=None if captions is None else opened(captions))
     given, _ = inputs.predictions_for(None, boxes, load_vocabulary(), reading, how)
-    classes = vocabulary_of(given, None)
-    if any(reading.settings.values()):
-        given = in_own_pixels(given, classes, reading)
+    if reading.fps != 1 or reading.overrules_rate:
+        given = given.but(videos=given.videos.but(fps=reading.fps))
+        reading = reading.but(fps=1, overrules_rate=False)
+    if reading.coordinates.is_literal:
+        given = given.but(videos=given.videos.but(width=np.nan, height=np.nan))
+        reading = reading.but(coordinates=replace(reading.coordinates, is_literal=False))
+    source = FrameSource(with_whole_lengths(given, media), media)
+    source.require_some("the boxes'")
+    path = inputs.default_reference() if np.isnan(given.videos.width).any() else None
+    sized, notes = with_sizes(source, opened(path) if path else None)
+    sized = given.but(videos=sized.videos).noting(*notes * (not reading.coordinates.extent))
+    if not reading.is_told:
+        refuse_larger_boxes(sized, given)
+    if not any(reading.settings.values()):
+        return sized
+    return in_own_pixels(sized, vocabulary_of(given, None), reading)
+
+
+def _to_start_from(given: Dataset, from_best: bool, from_keyframes: bool) -> Dataset:
     if from_keyframes:
         given = given.but(boxes=given.boxes.take(~given.boxes.generated & given.in_view))
     if not given.in_view.any():
@@ -125,4 +153,4 @@ def _to_start_from(
             file=given.origin.file,
             remedy="Without it, plain `ycbb track` keeps every box and fills the gaps.",
         )
-    return with_detections_linked(given, classes) if from_best else given
+    return with_detections_linked(given, vocabulary_of(given, None)) if from_best else given

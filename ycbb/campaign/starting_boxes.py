@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ycbb.core.arrays import objects, present, take_or
-from ycbb.core.dataset import Dataset, assemble
+from ycbb.core.dataset import Dataset, assemble, frame_keys
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.geometry import has_area
+from ycbb.core.geometry import has_area, iou
+from ycbb.core.grouping import join
 from ycbb.core.progress import announce
-from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
-from ycbb.core.tables import PREDICTION, Answers, Boxes, Tracks
+from ycbb.core.scaling import boxes_scaled, resized_like, scales_to, sizes_in
+from ycbb.core.tables import PREDICTION, TRACKED, UNTOUCHED, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.stamps import PREFILLED
@@ -21,6 +22,8 @@ from ycbb.scoring.conversion import in_plain_pixels, own_layout
 from ycbb.scoring.reading.options import Reading
 
 NAME = "starting-boxes.json"
+_SAME_BOX_IOU = 0.9
+"""Tools round a box's corners."""
 
 
 def as_read(given: Dataset, clips: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
@@ -88,14 +91,34 @@ def fitted(
         )
     used, track = np.unique(boxes.track[offered], return_inverse=True)
     kept = boxes.take(offered)
+    marks = {TRACKED: kept.extra[TRACKED]} if kept.marked(TRACKED).any() else {}
     start = assemble(
         clips.videos,
         clips.segments,
         Answers.of(segment=np.arange(len(clips.segments))),
         Tracks.of(answer=segment[used], label=label[used]),
-        Boxes.of(track=track, frame=kept.frame, xyxy=xyxy[offered], occluded=kept.occluded),
+        Boxes.of(marks, track=track, frame=kept.frame, xyxy=xyxy[offered], occluded=kept.occluded),
     )
     return start, notes
+
+
+def with_tracked_marks(merged: Dataset, start: Dataset | None) -> Dataset:
+    """A tracker's box that nobody touched is still the tracker's. No tool carries the mark."""
+    left = np.flatnonzero(merged.boxes.marked(UNTOUCHED))
+    if start is None or not len(left):
+        return merged
+    start, segment = resized_like(start, merged), start.segments_in(merged)[start.box_segment]
+    given = np.flatnonzero(start.boxes.marked(TRACKED) & (segment >= 0))
+    ours, theirs = join(
+        frame_keys(merged.box_segment[left], merged.boxes.frame[left]),
+        frame_keys(segment[given], start.boxes.frame[given]),
+    )
+    is_same = iou(merged.boxes.xyxy[left[ours]], start.boxes.xyxy[given[theirs]]) > _SAME_BOX_IOU
+    if not is_same.any():
+        return merged
+    marks = merged.boxes.cells(TRACKED).copy()
+    marks[left[ours[is_same]]] = True
+    return merged.but(boxes=merged.boxes.but({**merged.boxes.extra, TRACKED: marks}))
 
 
 def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[str]:

@@ -142,6 +142,15 @@ class Status:
         return Worker(name, len(done), sound, len(rows) - len(done), verified, batches, gold)
 
     @cached_property
+    def untracked(self) -> list[Key]:
+        """The segments that are to go out again, and whose first boxes no tracker has followed."""
+        if not (first := self.first_boxes):
+            return []
+        tracked = set(self.folder.tracked.segment_keys if self.folder.tracked else ())
+        drawn = (first.segment_keys[row] for row in np.unique(first.box_segment[first.in_view]))
+        return [key for key in drawn if key in self.wanted and key not in tracked]
+
+    @cached_property
     def next_step(self) -> tuple[str, str | None]:
         """In words, and as a command."""
         folder = self.folder
@@ -155,7 +164,7 @@ class Status:
         if self.waiting:
             batches = listed(batch for each in self.waiting for batch in each.batches)
             return f"Let workers answer {batches}. Then {then}", fetch
-        if folder.rounds[-1].is_one_box and not (folder.path / layout.TRACKED_BOXES).exists():
+        if self.untracked:
             return "Once the workers have stopped, track their boxes", folder.command("track")
         if self.lacking:
             return "Once the workers have stopped, make a round of what is lacking", folder.command(

@@ -1,17 +1,21 @@
 """`ycbb track`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import ycbb
 from ycbb.api.campaigns import is_campaign
 from ycbb.cli import options as opt
+from ycbb.cli.groups import Group
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish_on_one_rank
-from ycbb.cli.scoring_options import Reading
+from ycbb.cli.scoring_options import for_one_method
 from ycbb.core.errors import InputError
+
+Fps = Annotated[float | None, about("The rate at which the boxes count frames. All are filled.")]
+Reading = Annotated[dict[str, Any], Group(for_one_method() | {"fps": Fps})]
 
 
 def track(

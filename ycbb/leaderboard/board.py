@@ -208,13 +208,15 @@ class Board:
         scored = Scored.of(Source(str(path), read_bytes(path)), self.targets)
         entry, others = scored.entry(self.version, **described), self.records() | self._rescored
         for first in others.values():
-            if entry.id == (first.id_now or first.id):
+            # Filling an unranked entry's gaps with misses leaves its boxes as they were.
+            is_filled_in = entry.skipped_segments < first.skipped_segments
+            if entry.id == (first.id_now or first.id) and not is_filled_in:
                 cause = (
                     f"duplicate: these predictions were added on {first.date[:10]} as "
                     f"{first.method.name!r}"
                 )
                 raise InputError(cause, file=path)
-        # Before a correction, other predictions may have had this very hash.
+        # Such an entry, or other predictions before a correction, may have this very hash.
         while entry.id in {each.id for each in others.values()}:
             ids = {"id": hash_of(entry.id.encode())[:16], "id_now": entry.id_now or entry.id}
             entry = entry.model_copy(update=ids)

@@ -136,7 +136,7 @@ class Card:
         dataset = self.statistics.whole.dataset
         kinds = {
             TRACKED: "were drawn by a tracker, and not by a person",
-            UNTOUCHED: "are a model's, which annotators were shown and left as they were",
+            UNTOUCHED: "are starting boxes, which annotators were shown and left as they were",
         }
         return [
             f"**{count:,} of the {dataset.in_view.sum():,} public boxes in view {what}.** They "

@@ -15,7 +15,7 @@ _POSITION_BINS = 16, 9
 _CAPTIONS = "sentences, from a caption file such as youcookii_annotations_trainval.json"
 _TIMES = "the segments' times, from a caption file such as youcookii_annotations_trainval.json"
 _BOXES = "boxes, from an annotation file such as yc2_bb_val_annotations.json"
-_SIZED_BOXES = "visible boxes and the size of their frames, which `ycbb convert` adds with `size=`"
+_SIZED_BOXES = "visible boxes and the size of their frames, which `size=` can add"
 
 
 @dataclass(frozen=True, eq=False)

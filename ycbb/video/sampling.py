@@ -226,7 +226,7 @@ class FrameSource:
         if np.isnan(videos.width[video]) and len(self.dataset.boxes) and not self.is_still[video]:
             notes["no size"] = (
                 f"Video {name} has no stated frame size, so its boxes are taken to be in its own "
-                f"{size} pixels. To state another, convert the boxes with `size=`."
+                f"{size} pixels. To state another, use `size=`."
             )
         shown, stored = (
             abs(own[0] / own[1] * height / width - 1) <= _ASPECT_TOLERANCE

@@ -12,7 +12,7 @@ from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.tracking.following import Following, Given
 from ycbb.baselines.tracking.sam import Tracker
 from ycbb.baselines.tracking.shots import best_of_each_shot, shots_of
-from ycbb.core.arrays import Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset, assemble, frame_keys
 from ycbb.core.files import write_file
 from ycbb.core.geometry import has_area
@@ -22,7 +22,7 @@ from ycbb.core.progress import steps
 from ycbb.core.tables import TRACKED, UNLISTED, Boxes
 from ycbb.video.sampling import Coverage, FrameSource
 
-_RECIPE = 1
+_RECIPE = 2
 """Raise it when the same input would give other boxes, so that no old segment is reused."""
 _OBJECT, _FRAME, _IS_GIVEN, _BOX = 0, 1, 2, slice(3, 7)
 
@@ -57,7 +57,7 @@ class Filling:
     def _can_start(self) -> Ints:
         dataset = self.source.dataset
         return np.asarray(
-            np.bincount(dataset.boxes.track, _steers(dataset), len(dataset.tracks)) > 0
+            np.bincount(dataset.boxes.track, can_steer(dataset), len(dataset.tracks)) > 0
         )
 
     def _clip(self, segment: int) -> tuple[int, Boxes]:
@@ -110,18 +110,18 @@ class Filling:
         )
 
     def _given(self, boxes: Boxes, size: Floats, frames: Ints, shot: Ints) -> list[Given]:
-        found, steers = list[Given](), ~boxes.outside & has_area(boxes.xyxy)
+        found, steers = list[Given](), ~boxes.outside & has_area(boxes.xyxy.clip(0, size))
         bounds = offsets(boxes.track, int(boxes.track.max()) + 1)
         for rows in map(np.arange, bounds, bounds[1:]):
             if self.from_best:
                 rows = rows[steers[rows] & np.isin(boxes.frame[rows], frames)]
                 scores, row_at = np.full(len(frames), np.nan), np.zeros(len(frames), int)
-                place = np.searchsorted(frames, boxes.frame[rows])
-                scores[place], row_at[place] = np.nan_to_num(boxes.score[rows], nan=-1e30), rows
+                place, own = np.searchsorted(frames, boxes.frame[rows]), boxes.score[rows]
+                scores[place], row_at[place] = 0 if np.isnan(own).all() else own, rows
                 rows = row_at[best_of_each_shot(scores, shot)]
             corners = (boxes.xyxy[rows] / size).clip(0, 1)
-            own = zip(boxes.frame[rows].tolist(), corners, steers[rows], strict=True)
-            found.append({frame: box if is_box else None for frame, box, is_box in own})
+            given = zip(boxes.frame[rows].tolist(), corners, steers[rows], strict=True)
+            found.append({frame: box if is_box else None for frame, box, is_box in given})
         return found
 
     def _filled(self, segments: Ints) -> Dataset:
@@ -136,7 +136,7 @@ class Filling:
         is_new, is_lost = rows[:, _IS_GIVEN] == 0, np.isnan(rows[:, _BOX][:, 0])
         stays = ~np.isin(dataset.box_keys, frame_keys(track, frame)[is_new])
         # A frame that is outside still needs corners, and a tracked box takes its start's score.
-        starts = np.flatnonzero(stays & _steers(dataset) & np.isin(dataset.boxes.track, track))
+        starts = np.flatnonzero(stays & can_steer(dataset) & np.isin(dataset.boxes.track, track))
         start = _nearest(dataset.box_keys, starts, frame_keys(track, frame)[is_new])
         new = Boxes.of(
             {TRACKED: [True] * len(start)} if len(start) else {},
@@ -162,8 +162,10 @@ class Filling:
         )
 
 
-def _steers(dataset: Dataset) -> Ints:
-    return np.asarray(dataset.in_view & has_area(dataset.boxes.xyxy))
+def can_steer(dataset: Dataset) -> Bools:
+    """For each box, whether it shows the tracker anything."""
+    limit = np.tile(np.nan_to_num(dataset.segment_size, nan=np.inf), 2)[dataset.box_segment]
+    return np.asarray(dataset.in_view & has_area(dataset.boxes.xyxy.clip(0, limit)))
 
 
 def _nearest(keys: Ints, rows: Ints, wanted: Ints) -> Ints:

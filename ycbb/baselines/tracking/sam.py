@@ -33,7 +33,7 @@ class Tracker:
         name, self.hardware = name or DEFAULT, hardware
         self.precision = hardware.precision(precision)
         with loading(name, "tracker", DEFAULT, ["sam2_video"]) as config:
-            self.side = resolution or min(RESOLUTION, config.image_size)
+            self.side = min(RESOLUTION, config.image_size) if resolution is None else resolution
             if self.side not in range(2 * _STEP_PX, config.image_size + 1, _STEP_PX):
                 raise InputError(
                     f"`resolution=` must be a multiple of {_STEP_PX} from {2 * _STEP_PX} to "

@@ -10,6 +10,7 @@ from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.grouping import best_rows
 
 _LEAST_LIKENESS, _LEAST_CHANGE = 0.65, 0.05
+_FAR_WEAKER = 10
 
 
 def shots_of(pictures: Iterable[tuple[int, Image.Image]]) -> tuple[Ints, Ints]:
@@ -59,6 +60,13 @@ def runs_from(given: Ints, has_box: Bools, shot: Ints) -> Iterator[Run]:
 
 
 def best_of_each_shot(scores: Floats, shot: Ints) -> Ints:
-    """Places in `shot`. A frame without a box has the score NaN."""
+    """Places in `shot`. A frame without a box has the score NaN.
+
+    A detector boxes something even in a shot that lacks the object, so a shot whose best is far
+    weaker than the clip's gets no start. Scores below 0 are taken for logarithms or logits.
+    """
     known = np.flatnonzero(~np.isnan(scores))
-    return np.asarray(known[best_rows(shot[known], scores[known])])
+    best = known[best_rows(shot[known], scores[known])]
+    top, is_logarithm = scores[best].max(initial=-np.inf), (scores[known] < 0).any()
+    least = top - np.log(_FAR_WEAKER) if is_logarithm else top / _FAR_WEAKER
+    return np.asarray(best[scores[best] >= least])

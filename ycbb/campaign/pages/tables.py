@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ycbb.core.errors import counted, listed, runs
-from ycbb.core.tables import GOLD
+from ycbb.core.tables import GOLD, PREDICTION
 from ycbb.quality.attempts import Attempt, GoldCheck
 from ycbb.quality.evidence import Bar
 from ycbb.quality.feedback import Miss
@@ -108,7 +108,9 @@ def merge_lines(
 ) -> list[str]:
     counts, short = result.dataset.counts(), result.short
     left_out = ", ".join(
-        f"{n:,} {name}" for name, n in result.left_out.items() if n and name != GOLD
+        f"{n:,} {name}"
+        for name, n in result.left_out.items()
+        if n and name not in (GOLD, PREDICTION)
     )
     nouns = {"segments": "segment", "tracks": "track", "boxes": "box"}
     size = ", ".join(counted(counts[key], noun) for key, noun in nouns.items())

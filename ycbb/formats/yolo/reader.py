@@ -95,7 +95,7 @@ def in_pixels(dataset: Dataset, how: Import) -> Dataset:
             f"YOLO's boxes are fractions of their image, and {counted(len(lacking), 'image')} "
             f"cannot be found: {listed(videos.id[lacking])}",
             file=dataset.origin.file,
-            remedy="Put them in images/ beside labels/, or give `ycbb convert` their `size=`.",
+            remedy="Put them in images/ beside labels/, or state their size with `size=`.",
         )
     boxes = dataset.boxes.but(xyxy=scaled(dataset.boxes.xyxy, size[video]).round(2))
     return dataset.but(videos=videos.but(width=size[:, 0], height=size[:, 1]), boxes=boxes)

@@ -25,7 +25,7 @@ from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.video.sampling import FrameSource, stored_size
 
-_FRAMES_A_SEGMENT, _FILM_FPS, _LARGEST = 4, 2, (960, 960)
+FRAMES_A_SEGMENT, _FILM_FPS, _LARGEST = 4, 2, (960, 960)
 Drawn = tuple[list[Mark], list[Note]]
 
 
@@ -215,10 +215,11 @@ def _strips(
     """One for the segment, or for a film one for each of its frames."""
     dataset, frames = source.dataset, boxes.frames(segment)
     video, count = dataset.segments.video[segment], source.frame_counts[segment]
+    total = len(frames)
     if is_film:
         frames = np.arange(max(count, frames.max(initial=0) + 1))
     elif len(frames):
-        places = np.linspace(0, len(frames) - 1, _FRAMES_A_SEGMENT).round().astype(int)
+        places = np.linspace(0, len(frames) - 1, FRAMES_A_SEGMENT).round().astype(int)
         frames = frames[np.unique(places)]
 
     def column(frame: int, picture: Image.Image) -> list[Panel]:
@@ -230,6 +231,7 @@ def _strips(
 
     sentence = dataset.segments.sentence[segment]
     place = dataset.segment_place(segment) + boxes.verdict(segment) * (int(count) > 1)
+    place += f" ({len(frames)} of {total:,} frames shown)" * (len(frames) < total)
     pictures = source.pictures(video, [(segment, k) for k in frames.tolist()])
     columns = (column(frame, picture) for _, frame, picture in pictures)
     while group := list(islice(columns, 1 if is_film else None)):

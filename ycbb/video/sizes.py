@@ -1,0 +1,69 @@
+"""The frame size that boxes refer to, where their file states none."""
+
+import numpy as np
+
+from ycbb.core.arrays import Floats
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError, counted
+from ycbb.core.scaling import WIDTH_PX, benchmark_size, sizes_in
+from ycbb.video.sampling import FrameSource, stored_size
+
+_LEEWAY = 1.05
+"""Detectors' boxes often stick out of the frame a little."""
+
+
+def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset, list[str]]:
+    """The size that `benchmark` states for the video, or else its pictures'. And what was assumed.
+
+    A video that cannot be read keeps no size.
+    """
+    dataset, guesses = source.dataset, list[tuple[str, int]]()
+    size = dataset.videos.size
+    known = np.full_like(size, np.nan)
+    if benchmark:
+        known[dataset.segments.video] = sizes_in(dataset, benchmark)
+    for video in np.flatnonzero(np.isnan(size).any(axis=1)).tolist():
+        if not np.isnan(known[video]).any():
+            size[video], guess = known[video], "the benchmark's pixels"
+        elif (own := _size_of(source, video)) is None:
+            continue
+        elif dataset.origin.is_official_layout and not source.is_still[video]:
+            size[video], guess = benchmark_size(own), f"a frame {WIDTH_PX} pixels wide"
+        else:
+            size[video], guess = own, "the video's own pixels"
+        guesses.append((guess, video))
+    notes = []
+    for guess in dict(guesses):
+        videos = [video for each, video in guesses if each == guess]
+        notes.append(
+            f"No frame size is stated for {counted(len(videos), 'video')}, so the boxes are taken "
+            f"to be in {guess}: {_in_words(size[videos[0]])} for {dataset.videos.id[videos[0]]}. "
+            "`coordinates=` gives another size."
+        )
+    return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1])), notes
+
+
+def refuse_larger_boxes(sized: Dataset, as_written: Dataset) -> None:
+    """Boxes that reach well outside an assumed size show that it is the wrong one."""
+    size = np.where(np.isnan(as_written.segment_size), sized.segment_size, np.nan)
+    size = size[sized.box_segment]
+    is_far = sized.in_view & (sized.boxes.xyxy[:, 2:] > _LEEWAY * size).any(axis=1)
+    for row in np.flatnonzero(is_far)[:1]:
+        raise InputError(
+            f"no frame size is stated, and this box reaches well outside {_in_words(size[row])}, "
+            "so the boxes seem to be in other pixels",
+            file=sized.origin.file,
+            place=sized.box_place(row),
+            remedy='Give their size, as in `coordinates="1280x720"`. If the size is right, say '
+            '`coordinates="pixels"`.',
+        )
+
+
+def _size_of(source: FrameSource, video: int) -> Floats | None:
+    for _, _, picture in source.pictures(video, [(s, 0) for s in source.segments_of(video)]):
+        return np.array(stored_size(picture), float)
+    return None
+
+
+def _in_words(size: Floats) -> str:
+    return "{:g}x{:g}".format(*size)
