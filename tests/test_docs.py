@@ -44,6 +44,7 @@ def test_a_tutorial_shows_the_real_output(page, monkeypatch):
         assert is_shown(*texts), f"$ {command}\n{texts[1]}"
 
 
+@pytest.mark.newest
 def test_the_reference_of_commands_is_current():
     assert (ROOT / "docs/commands.md").read_text("utf-8") == write_reference.page(), "make docs"
 

@@ -98,6 +98,7 @@ def test_faults_name_their_place(content, message):
         read(content, "bad.json")
 
 
+@pytest.mark.newest
 def test_the_published_schemas_are_current():
     assert {p.name: read_json(p) for p in (ROOT / "schemas").iterdir()} == schemas()
 

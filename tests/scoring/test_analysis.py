@@ -53,7 +53,8 @@ def test_the_interval_matches_scipys_bootstrap_of_videos():
     hits = np.random.default_rng(0).integers(0, 5, 60)
     command = "score", *files(videos_hitting([4] * 60), videos_hitting(hits)), "--ci"
     interval = as_json(*command)["interval"]
-    expected = stats.bootstrap([hits / 4], np.mean, method="percentile", rng=0).confidence_interval
+    drawn = stats.bootstrap([hits / 4], np.mean, method="percentile", random_state=0)
+    expected = drawn.confidence_interval
     assert (interval["low"], interval["high"]) == pytest.approx(expected, abs=0.006)
     assert as_json(*command)["interval"] == interval
 
@@ -66,7 +67,7 @@ def test_compare_matches_scipys_exact_paired_test():
     assert result["per_class"] == pytest.approx({"pan": 7 / 40})
     assert result["p_value"] == pytest.approx(exact, abs=0.015)
     assert result["interval"]["low"] < 7 / 40 < result["interval"]["high"]
-    assert "only 10 of the 30" in result["warnings"][-1]
+    assert "rests on only 10 videos" in result["warnings"][-1]
 
 
 def test_a_system_does_not_differ_from_itself():

@@ -34,7 +34,7 @@ def box_and_size(mask: Any) -> tuple[Floats, tuple[float, float]] | None:
         if mask is None or (isinstance(mask, float) and np.isnan(mask)) or not len(mask):
             return _NOTHING, (np.nan, np.nan)
         return _of_lists(mask if isinstance(mask, list | tuple) else as_array(mask).squeeze())
-    except (ValueError, TypeError, OverflowError, RecursionError):
+    except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError):
         return None
 
 
