@@ -42,7 +42,10 @@ def kept(dataset, columns, where="frame >= 0"):
 QUARTERS = st.integers(0, 2000).map(lambda n: n / 4)
 
 
-@pytest.mark.parametrize("name", ["a.json", "a.csv", "a.jsonl"])
+# Older versions of pandas may read the last of a float's 53 bits wrongly from a CSV file.
+@pytest.mark.parametrize(
+    "name", ["a.json", pytest.param("a.csv", marks=pytest.mark.newest), "a.jsonl"]
+)
 @given(datasets(st.floats(0, 1000), [*AWKWARD, ' "x"\n y ']))
 def test_our_own_formats_keep_everything(name, dataset):
     columns, back = "object label outside occluded", through(dataset, name, None)
