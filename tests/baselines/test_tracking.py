@@ -122,7 +122,8 @@ def test_boxes_of_a_missing_video_are_not_scaled_by_a_guess(track):
     film("a", [0, 4, 8])
     rows = [(video, "pan", 1, 1 / 16, 1 / 4, 5 / 16, 1 / 2) for video in "ab"]
     given = write("two.csv", table(rows, COLUMNS.split(",outside")[0]))
-    assert "b" in refusal(*track, given, "--coordinates", "normalised").split()
+    message = refusal(*track, given, "--coordinates", "normalised")
+    assert "video b: the frame size is unknown" in message and "folder of videos" in message
 
 
 def test_boxes_far_outside_an_assumed_size_are_refused_and_useless_ones_named(track):

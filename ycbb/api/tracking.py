@@ -135,6 +135,9 @@ def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: 
     path = inputs.default_reference() if np.isnan(given.videos.width).any() else None
     sized, notes = with_sizes(source, opened(path) if path else None)
     sized = given.but(videos=sized.videos).noting(*notes * (not reading.coordinates.extent))
+    if reading.coordinates.extent:
+        remedy = "Put that video in the folder of videos, or take its boxes out."
+        sized.require_sizes(f'`coordinates="{reading.coordinates}"`', remedy, sized.box_segment)
     if not reading.is_told:
         refuse_larger_boxes(sized, given)
     if not any(reading.settings.values()):

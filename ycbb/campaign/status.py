@@ -144,11 +144,8 @@ class Status:
     @cached_property
     def untracked(self) -> list[Key]:
         """The segments that are to go out again, and whose first boxes no tracker has followed."""
-        if not (first := self.first_boxes):
-            return []
-        tracked = set(self.folder.tracked.segment_keys if self.folder.tracked else ())
-        drawn = (first.segment_keys[row] for row in np.unique(first.box_segment[first.in_view]))
-        return [key for key in drawn if key in self.wanted and key not in tracked]
+        first, tracked = (_with_boxes(each) for each in (self.first_boxes, self.folder.tracked))
+        return [key for key in self.wanted if key in first and key not in tracked]
 
     @cached_property
     def next_step(self) -> tuple[str, str | None]:
@@ -250,3 +247,9 @@ def _outcome(standing: Standing | None) -> str:
     if standing is None:
         return "untried"
     return "failed" if standing.failed else "passed" if standing.verdict == ACCEPT else "unsettled"
+
+
+def _with_boxes(dataset: Dataset | None) -> set[Key]:
+    if dataset is None:
+        return set()
+    return {dataset.segment_keys[row] for row in np.unique(dataset.box_segment[dataset.in_view])}
