@@ -57,10 +57,9 @@ class Tracker:
         values = (pixels.to(self.hardware.device)[None] / 255 - self._mean) / self._std
         with self.hardware.autocast(self.precision):
             found = self.model.get_image_features(values.permute(0, 3, 1, 2), return_dict=True)
-        return {
-            "vision_feats": found.fpn_hidden_states,
-            "vision_pos_embeds": found.fpn_position_encoding,
-        }
+        if not isinstance(found, tuple):  # Older versions of transformers give only a tuple.
+            found = found.fpn_hidden_states, found.fpn_position_encoding
+        return {"vision_feats": found[0], "vision_pos_embeds": found[1]}
 
 
 @dataclass(frozen=True, eq=False)
