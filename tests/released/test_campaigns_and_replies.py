@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 import ycbb
-from tests.builders import read_json
 from tests.campaign.folders import answer
 from tests.running import DATA, as_json, refusal, succeeds
 
@@ -19,9 +18,9 @@ def version_4():
 def test_a_campaign_goes_on():
     status = as_json("status", "campaign")
     assert (status["segments_done"], status["lacking"][0]["segment"]) == (3, 3)
-    merged = read_json("campaign/dataset.json")
+    shutil.copy("campaign/dataset.json", "before.json")
     succeeds("merge", "campaign")
-    assert read_json("campaign/dataset.json") == merged
+    assert as_json("diff", "before.json", "campaign/dataset.json")["differ"] is False
     answer("batch1", "ben", -2, only=[3], folder="campaign")
     assert as_json("status", "campaign")["segments_done"] == 4
 
