@@ -5,6 +5,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 from PIL import Image
 
 _BITS = 16
@@ -19,6 +20,8 @@ def write_clock(path, times_ms, start_ms=0, rotation=0, codec="libx264", pixel_s
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         stream.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
         if rotation:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("This version of PyAV cannot write a turned video.")
             stream.set_display_rotation(rotation)
         for time in times_ms:
             stripes = (time >> np.arange(_BITS) & 1).astype(np.uint8).repeat(8) * 255
