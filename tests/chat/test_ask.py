@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -183,6 +184,13 @@ def test_a_sample_grows_and_then_becomes_the_whole(server):
         assert as_json(*ask(*options))["asked"] == asked
         score = as_json("score", "replies.jsonl")
         assert (score["box_accuracy"], score.get("sample", {}).get("size", 0)) == (1, size)
+
+
+def test_a_gallery_counts_a_sampled_runs_boxes_apart(server):
+    succeeds(*ask("--sample", 1, "-o", "one.jsonl"))
+    shown = "--videos", "frames", "--captions", "c.json", "-o", "page.html"
+    succeeds("render", "One=one.jsonl", "All=r.json", *shown)
+    assert re.search("One ([12]) of \\1, All 8 of 8 boxes hit", Path("page.html").read_text())
 
 
 def test_absent_is_an_answer_that_a_submission_takes(server):

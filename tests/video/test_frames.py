@@ -210,7 +210,7 @@ def test_words_stay_off_the_frames_and_stills_share_a_line():
 def test_several_methods_get_a_row_each(render):
     methods = "render", "Ours=p.json", "a.json", *render[2:]
     succeeds(*methods, "-o", "gallery.html")
-    assert "Ours 0, a 2 of 2 boxes hit" in Path("gallery.html").read_text()
+    assert "Ours 0 of 2, a 2 of 2 boxes hit" in Path("gallery.html").read_text()
     succeeds(*methods, "-o", "figure.pdf")
     figure = Path("figure.pdf").read_bytes()
     assert (figure.count(b"/Subtype /Image"), b"/FontFile2" in figure) == (8, True)

@@ -119,7 +119,7 @@ def _family_line(model: str, family: Family, is_guessed: bool) -> str:
     if is_guessed and family is PLAIN:
         return (
             f"No known model family fits {quoted(model)}, so it gets a plain prompt that asks for "
-            "coordinates from 0 to 1000. `family=` names one."
+            "coordinates from 0 to 1000. If it does belong to one, give `family=`."
         )
     return f"The model's family is {family.name}{', going by its name' * is_guessed}."
 

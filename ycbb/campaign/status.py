@@ -18,6 +18,7 @@ from ycbb.core.names import hash_of
 from ycbb.core.tables import CANCELLED, GOLD
 from ycbb.formats import loading
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.publishing.details import DETAILS
 from ycbb.publishing.public_copy import in_order_of_id, publishable
 from ycbb.quality.evidence import ACCEPT, Standing, WorkerBatch
 from ycbb.quality.merging import queue
@@ -176,7 +177,10 @@ class Status:
         if self._checksum not in (None, folder.record.released):
             again = "Release the changes" if folder.record.released else "Write the release"
             return again, folder.command("release")
-        return f"Nothing is left to do. Corrections go in {folder.path / layout.CORRECTIONS}", None
+        return (
+            f"The boxes are released. If the card has gaps, answer them in {folder.path / DETAILS} "
+            f"and release again. Corrections go in {folder.path / layout.CORRECTIONS}"
+        ), None
 
     @property
     def _is_merged(self) -> bool:

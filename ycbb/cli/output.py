@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ycbb.api.progress import following
@@ -44,6 +45,12 @@ def finish(result: "Result", as_json: bool, style: str = "text") -> None:
         print(printable(result.to_text(style).replace("\r\n", "\n")), end="")
     if not result.ok:
         sys.exit(1)
+
+
+def name_written(*paths: Path | None) -> None:
+    """For a command whose printed result is a table, which may be piped elsewhere."""
+    if names := [str(path) for path in paths if path]:
+        report("note", f"wrote {' and '.join(names)}")
 
 
 def finish_on_one_rank(result: "Result", as_json: bool, style: str = "text") -> None:

@@ -9,7 +9,7 @@ import ycbb
 from ycbb.api.scoring import OWN_IOU
 from ycbb.cli import options as opt
 from ycbb.cli.options import about, out_option
-from ycbb.cli.output import finish
+from ycbb.cli.output import finish, name_written
 from ycbb.cli.scoring_options import (
     ProtocolOption,
     Reading,
@@ -75,6 +75,7 @@ def score(
         out=out,
         **reading,
     )
+    name_written(out, boxes)
     finish(result, json, table)
 
 
@@ -103,11 +104,11 @@ def compare(
     Example: ycbb compare baseline.json ours.json --reference val.json -o gains.pdf
     """
     scorer = ycbb.Scorer(**reference, **rules)
-    finish(
-        scorer.compare(a, b, metric=metric, resamples=resamples, seed=seed, out=out, **readings),
-        json,
-        table,
+    result = scorer.compare(
+        a, b, metric=metric, resamples=resamples, seed=seed, out=out, **readings
     )
+    name_written(out)
+    finish(result, json, table)
 
 
 def table(
@@ -161,6 +162,7 @@ def table(
         out=out,
         **readings,
     )
+    name_written(out)
     finish(result, json, table)
 
 

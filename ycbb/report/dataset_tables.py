@@ -48,7 +48,7 @@ def conversion_lines(
 ) -> list[str]:
     origin, kept = dataset.origin, dataset.counts()
     lines = [f"Read {counted(read['files'], 'file')} ({origin.format}): {_described(read)}."]
-    for title, counts in (("Counted", origin.counts), ("Set aside", set_aside)):
+    for title, counts in (("In the input", origin.counts), ("Set aside", set_aside)):
         if parts := ", ".join(
             f"{key.replace('slots', 'rows').replace('_', ' ')}: {n:,}" for key, n in counts.items()
         ):

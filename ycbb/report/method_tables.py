@@ -50,12 +50,12 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     )
     notes = [measure or f"Micro {first.figure}."]
     if any(each.runs > 1 for each in methods):
-        notes.append("± is the standard deviation over runs.")
-    notes.append("The interval is of the mean, from resampling videos.")
+        notes.append("A figure is the mean over runs, and ± is their standard deviation.")
+    notes.append("The interval comes from resampling videos.")
     if any(each.sample for each in methods):
         notes.append(
-            "For an estimate it also allows for the sample, and a gap is on the questions that "
-            "both methods drew."
+            "For an estimate it also allows for the sample, and a gap is measured on the "
+            "questions that both methods were asked."
         )
     if len(methods) > 1:
         notes.append(f"* marks a gap with p < {LEVEL} over videos, after Holm's correction.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_CLASSES_SHOWN = 5
 _SLICE_TITLES = {
-    "size": "box size",
+    "size": "box's share of the frame",
     "length": "segment length",
     "place": "place in the segment",
     "word": "kind of word",

@@ -62,7 +62,10 @@ class Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     ThreadingHTTPServer.request_queue_size = 64
-    server = ThreadingHTTPServer(("127.0.0.1", int([*sys.argv, "8123"][1])), Handler)
+    try:
+        server = ThreadingHTTPServer(("127.0.0.1", int([*sys.argv, "8123"][1])), Handler)
+    except (OSError, OverflowError, ValueError) as error:
+        sys.exit(f"That port cannot be used ({error}). Give another: python {sys.argv[0]} 8124")
     print(f"Serving at http://127.0.0.1:{server.server_port}/v1. Press Ctrl+C to stop.", flush=True)
     with suppress(KeyboardInterrupt):
         server.serve_forever()

@@ -39,6 +39,11 @@ TERMS = {
     "untouched": "Wrong starting boxes were mostly left as they were.",
 }
 
+_LEFT_OUT = {
+    "unqualified": "whose worker did poorly on the gold",
+    "superseded": "that a later answer replaced",
+}
+
 
 def verdict(attempt: Attempt) -> str:
     return ("passed" if attempt.passed else "failed") + " (inconclusive)" * attempt.inconclusive
@@ -108,7 +113,7 @@ def merge_lines(
 ) -> list[str]:
     counts, short = result.dataset.counts(), result.short
     left_out = ", ".join(
-        f"{n:,} {name}"
+        f"{n:,} {_LEFT_OUT.get(name, name)}"
         for name, n in result.left_out.items()
         if n and name not in (GOLD, PREDICTION)
     )

@@ -1,4 +1,4 @@
-"""The segments that a person should look at, the most doubtful first, and who should."""
+"""The segments that a person should look at, the least sure first, and who should."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, fields, replace

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset, frame_keys
-from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.errors import InputError, listed
 from ycbb.core.grouping import find, group_mean
 from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
@@ -76,12 +76,14 @@ class Judged:
         return np.unique(self._first.targets.frame[self._rows(self._first, segment)])
 
     def verdict(self, segment: int) -> str:
-        hits = (
-            f"{name} " * (len(self.methods) > 1) + str(each.hit[self._rows(each, segment)].sum())
-            for name, each in self.methods.items()
-        )
-        noun = "box" if self.chosen is None else "chosen box"
-        return f": {', '.join(hits)} of {counted(len(self._rows(self._first, segment)), noun)} hit"
+        # A sampled method is judged on fewer boxes than the others.
+        hits = {name: each.hit[self._rows(each, segment)] for name, each in self.methods.items()}
+        shares = [
+            f"{name} " * (len(hits) > 1) + f"{own.sum()} of {len(own):,}"
+            for name, own in hits.items()
+        ]
+        noun = "box" if len([*hits.values()][-1]) == 1 else "boxes"
+        return f": {', '.join(shares)} {'chosen ' * (self.chosen is not None)}{noun} hit"
 
     def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
         outcomes, extent = self.methods[method], np.tile(size.annotated, 2)

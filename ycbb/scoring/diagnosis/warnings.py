@@ -101,6 +101,11 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
         if len(unknown := np.flatnonzero(pairing.segment < 0)):
             first = predictions.segment_place(predictions.track_segment[unknown[0]])
             text = f"Some predictions are for segments that the reference lacks, such as {first}."
+            if len(unknown) == len(pairing.segment):
+                text = (
+                    "No prediction is for a segment of this reference, so it may be the wrong "
+                    f"one. The first is for {first}."
+                )
             yield on_result("unknown segments", text)
         is_strange = ~pairing.is_known_class & (pairing.segment >= 0)
         if labels := sorted(map(repr, set(predictions.tracks.label[is_strange]) - {None})):
