@@ -136,5 +136,5 @@ def test_an_option_that_one_side_does_not_need_is_pointed_out(sample):
 
 
 def test_predictions_for_other_videos_question_the_reference():
-    truth, other = (layout({video: {0: [("pan", [HERE])]}}) for video in "ab")
+    truth, other = ({video: {0: [("pan", [HERE])]}} for video in "ab")
     assert "may be the wrong one" in str(as_json("score", *files(truth, other))["warnings"])
