@@ -168,14 +168,13 @@ def _result(
         text = f"{counted(failed, 'call')} failed, the last with: {calls.last_error}"
         warnings.append(on_result(FAILED, f"{text.rstrip('.')}. Run this again to repeat them."))
     if cut_off:
-        text = (
-            f"{cut_off:,} of the replies were cut off. Run this again with a larger `max_tokens=`."
-        )
+        text = f"The server cut off {cut_off:,} of the replies. "
+        text += "Run this again with a larger `max_tokens=`."
         text += f" The server last said: {calls.last_error}" * bool(calls.last_error and not failed)
         warnings.append(on_result(CUT_OFF, text))
     tokens = {key: calls.tokens[key] for key in ("prompt_tokens", "completion_tokens")}
     lines = [
-        f"Asked {counted(asked, 'question')}, of which {answered:,} were answered."
+        f"Asked {counted(asked, 'question')}, and {answered:,} got an answer."
         + f" {earlier:,} had been answered before." * bool(earlier),
         *["Tokens used: {prompt_tokens:,} in, {completion_tokens:,} out.".format(**tokens)]
         * any(tokens.values()),

@@ -84,7 +84,7 @@ class Follower:
         self._session.obj_with_new_inputs = [0]
         self._segment(features)
 
-    def _segment(self, features: Features) -> tuple[Tensor, float]:
+    def _segment(self, features: Features) -> Tensor:
         tracker, session = self._tracker, self._session
         session.cache.cache_vision_features(self._step, features)
         with tracker.hardware.autocast(tracker.precision):
@@ -93,12 +93,14 @@ class Follower:
         session.processed_frames.clear()
         session.frames_tracked_per_obj[0].clear()
         session.cache.clear_all()
-        return found.pred_masks[0, 0].float(), float(found.object_score_logits)
+        logits: Tensor = found.pred_masks[0, 0].float()
+        return logits
 
     def follow(self, features: Features) -> Sighting | None:
         """Into the next frame."""
         self._step += 1
-        logits, confidence = self._segment(features)
+        logits = self._segment(features)
+        confidence = float(self._memories[self._step]["object_score_logits"])
         self._memories.pop(self._step - _REMEMBERED, None)
         if (box := _box_around(logits.cpu().numpy())) is None:
             return None
