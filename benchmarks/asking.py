@@ -13,6 +13,8 @@ from ycbb.sample.scenes import generated_reference
 
 NEEDS_DATA = True
 _IN_FLIGHT, _CALLS = 32, 640
+_FULL_POOL_DELAY_S = 0.4
+"""With quicker replies, the memory would depend on how many calls happened to be in flight."""
 
 
 def _command(folder: Path, reference: Path, url: str, model: str, out: Path) -> list[object]:
@@ -26,7 +28,7 @@ def _many_frames(context: Context) -> tuple[Path, Path]:
     folder, file = context.work / "asked-frames", context.work / "asked.json"
     if not file.exists():
         reference, stills = (
-            generated_reference(60, seed=0),
+            generated_reference(100, seed=0),
             sorted(context.data.glob("stills/frames/*")),
         )
         folder.mkdir(exist_ok=True)
@@ -56,12 +58,13 @@ def run(context: Context) -> Iterator[Row]:
         ycbb_json(*command, "--sample", _CALLS, "--concurrency", _IN_FLIGHT)
         share = _CALLS / _IN_FLIGHT / (time.perf_counter() - started)
         yield Row("32 calls in flight, 1 s each: share of the ideal rate", share, at_least=0.85)
-        server.delay_s = 0
+        server.delay_s = _FULL_POOL_DELAY_S
         for calls in (_CALLS, 10 * _CALLS):
             command = _command(*many, server.url, MODELS["qwen3-vl"], out)
             costs += process_costs(
                 [*YCBB, *command, "--sample", calls, "--concurrency", _IN_FLIGHT]
             )
+            assert len(out.read_bytes().splitlines()) == calls
     detail = f"{costs[1].mib:.0f} against {costs[0].mib:.0f} MiB"
     yield Row("peak memory at ten times the calls", costs[1].mib / costs[0].mib, detail, 1.1)
 

@@ -124,7 +124,8 @@ def test_it_waits_as_long_as_the_server_asks(server, monkeypatch):
     from ycbb.chat.client import Server
 
     call = Server(None, MODELS["plain"], FAMILIES["plain"], stop)
-    assert call(Image.new("RGB", (8, 8)), 'Find every "pan"', 9).finish_reason == "stop"
+    picture = call.packed(Image.new("RGB", (8, 8)))
+    assert call(picture, 'Find every "pan"', 9).finish_reason == "stop"
     assert waits == [12, 37]
 
 

@@ -150,7 +150,9 @@ def test_init_takes_the_split_that_is_meant(subsets, split, taken, warning):
     sentences = write("c.json", captions({v: [(3, 4, "heat the pan")] for v in names}, None))
     board = ycbb.Leaderboard("b")
     warnings = board.init(write("all.json", content), split=split, captions=sentences).warnings
-    assert [warning in text for text in warnings] == [True] * bool(warning)
+    *about_split, about_size = warnings
+    assert [warning in text for text in about_split] == [True] * bool(warning)
+    assert "The interval rests on only" in about_size
     assert not board.rescore("all.json").rescored
     public = read_json("b/public.json")["database"]
     assert "".join(public) == "".join(read_json("b/private/reference.json")["database"]) == taken

@@ -78,8 +78,8 @@ def ask(
         )
 
     stop = threading.Event()
-    answering = (
-        client.of_function(model) if callable(model) else client.Server(url, name, chosen, stop)
+    answering: client.Model = (
+        client.Function(model) if callable(model) else client.Server(url, name, chosen, stop)
     )
     calls = Calls(answering, max_tokens or chosen.max_tokens, file.add, stop)
     with file.locked():

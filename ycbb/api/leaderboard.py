@@ -20,6 +20,7 @@ from ycbb.leaderboard.split import held_out
 from ycbb.leaderboard.standings import figure_of, remarks, stale_warning, standings, standings_table
 from ycbb.publishing.public_copy import has_captions
 from ycbb.report.tables import Block, Table, percent, points
+from ycbb.scoring.analysis.intervals import few_videos_warning
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for
 from ycbb.scoring.targets import Targets
 from ycbb.version import __version__
@@ -56,6 +57,7 @@ class Leaderboard:
         named = title or name_of_benchmark(part, classes)
         texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
         create(self.folder, targets, split, title=(named or UNTITLED)[:500], **texts)
+        warnings += few_videos_warning(len(set(targets.video.tolist())))
         if not has_captions(part):
             warnings.append(
                 "public.json has no sentences or times, since the reference has none. "

@@ -121,9 +121,7 @@ class Questionnaire:
                 )
                 sizes = {"width": sent.width, "height": sent.height}
                 sizes |= {"source_width": round(width), "source_height": round(height)}
-                yield from (
-                    (self.row(each) | sizes, sent.copy()) for each in by_frame[segment, frame]
-                )
+                yield from ((self.row(each) | sizes, sent) for each in by_frame[segment, frame])
 
     def _by_frame(self, chosen: Ints) -> dict[tuple[int, int], list[int]]:
         found = defaultdict(list)

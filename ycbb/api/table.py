@@ -59,8 +59,9 @@ def _published(ranking: Ranking) -> list[dict[str, Any]]:
     rows = published.comparable_rows(ranking.targets)
     if not rows or not ranking.is_whole or ranking.metric.key != "box_accuracy":
         raise InputError(
-            "published figures compare only with macro box accuracy on the whole official "
-            "validation split, at IoU 0.5 and with the usual vocabulary",
+            "published figures compare only with macro box accuracy on the official "
+            "validation split, or its estimate from a sample, at IoU 0.5 and with the usual "
+            "vocabulary",
             remedy="Leave out `published=True`.",
         )
     return rows

@@ -59,7 +59,7 @@ class Calls:
         with ThreadPoolExecutor(in_flight) as pool:
             try:
                 for row, picture in questions:
-                    running.add(pool.submit(self._ask, row, picture))
+                    running.add(pool.submit(self._ask, row, self.model.packed(picture)))
                     while len(running) >= in_flight + _READY:
                         running = _less_the_finished(running)
                 while running:
@@ -72,7 +72,7 @@ class Calls:
             finally:
                 self.stop.set()
 
-    def _ask(self, row: Row, picture: Image.Image) -> None:
+    def _ask(self, row: Row, picture: object) -> None:
         try:
             if not self.stop.is_set():
                 self._note(self._best_try(row, picture))
@@ -80,7 +80,7 @@ class Calls:
             self.stop.set()
             raise
 
-    def _best_try(self, row: Row, picture: Image.Image) -> Row:
+    def _best_try(self, row: Row, picture: object) -> Row:
         """A reply that is cut off is asked for again, with twice the room."""
         best, spent = dict[str, Any](), Counter[str]()
         for longer in range(1 + _LONGER_TRIES):

@@ -7,7 +7,8 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import msgspec
@@ -38,8 +39,12 @@ class Said(msgspec.Struct):
     completion_tokens: int = 0
 
 
-Model = Callable[[Image.Image, str, int], Said]
-"""From a picture, a prompt and the most tokens. It raises InputError if no call can succeed."""
+class Model(Protocol):
+    def packed(self, picture: Image.Image) -> Any:
+        """The picture as it waits for its call."""
+
+    def __call__(self, packed: Any, prompt: str, max_tokens: int, /) -> Said:
+        """It raises InputError if no call can succeed."""
 
 
 class _Message(msgspec.Struct):
@@ -64,17 +69,23 @@ class _Completion(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def of_function(function: Callable[[Image.Image, str], str]) -> Model:
-    def model(picture: Image.Image, prompt: str, _: int) -> Said:
+@dataclass(frozen=True)
+class Function:
+    """A user's function as a `Model`."""
+
+    function: Callable[[Image.Image, str], str]
+
+    def packed(self, picture: Image.Image) -> Image.Image:
+        return picture.copy()
+
+    def __call__(self, picture: Image.Image, prompt: str, _: int) -> Said:
         try:
-            reply = function(picture, prompt)
+            reply = self.function(picture, prompt)
         except Exception as error:  # It is the user's code, and one bad call must not end the run.
             return Said(error=f"{type(error).__name__}: {error}")
         if not isinstance(reply, str):
             return Said(error=f"the function returned {quoted(reply)}, and not text")
         return Said(reply, "stop")
-
-    return model
 
 
 def _address(url: str | None) -> str:
@@ -100,9 +111,13 @@ class Server:
         self._optional |= {"skip_special_tokens": False} if family.has_special_tokens else {}
         self._limit_field, self._has_answered, self._own = "max_tokens", False, threading.local()
 
-    def __call__(self, picture: Image.Image, prompt: str, max_tokens: int) -> Said:
+    def packed(self, picture: Image.Image) -> str:
+        """Decoded pictures that waited in many threads would scatter the heap as a run went on."""
         jpeg = base64.b64encode(as_jpeg(picture, _JPEG_QUALITY)).decode()
-        image = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{jpeg}"}}
+        return f"data:image/jpeg;base64,{jpeg}"
+
+    def __call__(self, picture: str, prompt: str, max_tokens: int) -> Said:
+        image = {"type": "image_url", "image_url": {"url": picture}}
         messages = [{"role": "user", "content": [image, {"type": "text", "text": prompt}]}]
         fault, tries = "the run was stopped", 0
         while tries < _TRIES and not self._stop.is_set():

@@ -17,6 +17,7 @@ from ycbb.leaderboard.standings import Standing, figure_of, remarks, standings_t
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.report.pages import page
 from ycbb.report.tables import Table, markdown_text, percent
+from ycbb.scoring.analysis.intervals import few_videos_warning
 from ycbb.scoring.analysis.published import REPORTED
 from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.protocols.standard import Protocol
@@ -69,6 +70,7 @@ def site_files(
         "reported": reported,
         "reported_note": _REPORTED,
         "resamples": RESAMPLES,
+        "cautions": few_videos_warning(len(public.videos)) if public else [],
         "has_public": PUBLIC in downloads,
         "protocol": protocol,
         "figure": figure_of(ranked, protocol),

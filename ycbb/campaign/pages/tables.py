@@ -18,8 +18,8 @@ TERMS = {
     "is surely over the bar. Reject for a score under it. Review where it is not settled.",
     "Gold score": "F1: twice the matched boxes, over the gold's boxes plus the worker's. The best "
     "try at each clip counts.",
-    "Attempts until a pass": "By batch, under the pass rule of validate-worker. It does not decide "
-    "the verdict on pooled gold images.",
+    "Attempts until a pass": "How many tries the worker needed at each batch's gold clip. Where "
+    "the gold is still images, the gold score decides the verdict instead.",
     "Gold hit rate (95% interval)": "The share of gold boxes that were matched, in all tries.",
     "Mean IoU": (
         "The area that a gold box and the worker's box share, divided by the area "
@@ -31,7 +31,7 @@ TERMS = {
     "Wrong starting boxes left": (
         "How many wrong starting boxes the worker left untouched, of those that they were shown."
     ),
-    "Flags": "Signs for a person to weigh. They send work to review, and never reject it.",
+    "Flags": "Signs for a person to weigh. A flag by itself never rejects any work.",
     "no-pass": "The gold does not accept this worker in some batch.",
     "copied": "An answer is the same as an earlier one by another worker, to the pixel.",
     "never-moved": "Boxes stand still while others' move, or one box recurs on many images.",

@@ -70,7 +70,7 @@ def compare(a: Evaluation, b: Evaluation, metric: Metric, resamples: int, seed: 
         p_value=lead.p_value,
         per_class=dict(sorted(changes.items(), key=lambda item: -item[1])),
         signature=" against ".join(dict.fromkeys((a.score.signature, b.score.signature))),
-        warnings=[*notes, *few_videos_warning(gains)],
+        warnings=[*notes, *few_videos_warning(len(gains.boxes))],
         figure="micro " * metric.is_micro + metric.figure(targets),
         metric=metric.key,
         counts_per_class=by_class,

@@ -125,8 +125,8 @@ class Lead(Struct, frozen=True):
         return self.p_value < LEVEL
 
 
-def few_videos_warning(counts: VideoCounts) -> list[str]:
-    if (videos := len(counts.boxes)) >= FEW_VIDEOS:
+def few_videos_warning(videos: int) -> list[str]:
+    if videos >= FEW_VIDEOS:
         return []
     return [
         f"The interval rests on only {counted(videos, 'video')}. With fewer than about "

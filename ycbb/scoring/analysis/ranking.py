@@ -189,7 +189,8 @@ class Ranking:
 
     @property
     def warnings(self) -> list[str]:
-        return intervals.few_videos_warning(self._counts(self._hits[0], self._samples[0])[1])
+        _, counts = self._counts(self._hits[0], self._samples[0])
+        return intervals.few_videos_warning(len(counts.boxes))
 
     def _gap(self, method: int, best: int) -> tuple[float, Lead]:
         """On the questions that both drew."""

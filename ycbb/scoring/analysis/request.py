@@ -49,7 +49,7 @@ def analyse(
         parts["yardsticks"] = yardsticks
     if request.resamples:
         counts = intervals.VideoCounts.of(outcomes)
-        warnings += tuple(intervals.few_videos_warning(counts))
+        warnings += tuple(intervals.few_videos_warning(len(counts.boxes)))
         if "interval" not in parts:
             draws = {"resamples": request.resamples, "seed": request.seed}
             samples = intervals.bootstrap(counts, outcomes.targets, **draws)
