@@ -143,3 +143,11 @@ def test_known_gold_that_no_batch_needs_is_published_too():
     start("--gold", write("known.json", layout({"a": known})))
     answer("batch1", "ada", only=[2, 3])
     assert ycbb.Campaign("c").merge().segments == 4
+
+
+def test_a_second_release_still_says_how_the_splits_were_made():
+    start("--copies", 2)
+    answer("gold", "me"), answer("batch1", "ada"), answer("batch1", "ben", 2)
+    succeeds("release", "c", "--splits", "100,0,0", "--seed", 3)
+    succeeds("release", "c")
+    assert "in the shares 100 : 0 : 0 (seed 3)" in Path("c/release/README.md").read_text("utf-8")

@@ -97,14 +97,17 @@ def release(
     dataset = in_order_of_id(dataset)
     earlier = dict[str, str](campaign.record.splits) if campaign else {}
     earlier |= splits_in(Path(previous)) if previous else {}
-    chosen = choose_splits(dataset, classes, shares, seed, earlier)
+    how = campaign.record.split_method if campaign and not previous else ""
+    chosen = choose_splits(dataset, classes, shares, seed, earlier, how)
     refuse_moved_videos(out, dict(zip(dataset.videos.id, chosen.names, strict=True)))
     made = make_release(dataset, chosen, benchmark, answers)
     made.write(out, private, form.copies)
     if campaign and merged:
         dealt = dict(zip(dataset.videos.id, map(str, chosen.names), strict=True))
         keep_merged(campaign, merged)
-        campaign.update(splits=earlier | dealt, released=checksum(merged))
+        campaign.update(
+            splits=earlier | dealt, split_method=chosen.method, released=checksum(merged)
+        )
 
     warnings = [*notes, *checked.notices, *made.warnings, *form.warnings]
     if kinds := [f"{finding.kind} ({finding.count:,})" for finding in checked.findings]:

@@ -43,5 +43,7 @@ class Record(Stored):
     """The segments whose gold a worker's page has shown."""
     splits: dict[str, Literal["training", "validation", "testing"]] = Field({})
     """Of the videos that have been released."""
+    split_method: str = ""
+    """How the splits were chosen, in words for the card."""
     released: str | None = None
     """A checksum of the boxes of the latest release."""

@@ -38,7 +38,7 @@ def init(
     captions: opt.Captions = None,
     about: Annotated[str, about("A paragraph about the benchmark, for the site.")] = "",
     data_link: Annotated[str, about("The http or https address of the videos and data.")] = "",
-    submit_to: Annotated[str, about("Where zips go: a web or email address, or words.")] = "",
+    submit_to: Annotated[str, about("Where the site tells participants to send their zips.")] = "",
     json: opt.Json = False,
 ) -> None:
     """Start a leaderboard.

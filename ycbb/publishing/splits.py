@@ -47,8 +47,12 @@ def choose_splits(
     shares: Floats | None,
     seed: int,
     previous: Mapping[str, str],
+    previous_method: str = "",
 ) -> Splits:
-    """A previous release decides first, then the data's own subsets unless `shares` is given."""
+    """A previous release decides first, then the data's own subsets unless `shares` is given.
+
+    `previous_method` says how that release's were chosen, and stands while all its videos remain.
+    """
     videos, warnings = dataset.videos, []
     own = [_own_split(dataset, row) if shares is None else None for row in range(len(videos))]
     if shares is not None and any(videos.subset):
@@ -79,13 +83,15 @@ def choose_splits(
     if stated and (unstated := len(free) + int(is_bare.sum())):
         warnings.append(f"Chose a split for {counted(unstated, 'video')} with no subset.")
     ratio = " : ".join(f"{100 * share:.3g}" for share in shares)
+    known = previous_method if inherited == len(previous) else ""
     ways = {
-        "As in the previous release": inherited,
+        "As in the previous release": 0 if known else inherited,
         "As the source data states": stated,
         "Without boxes, so in training, or in testing if theirs are withheld": int(is_bare.sum()),
         f"Assigned at random in the shares {ratio} (seed {seed}), with classes balanced": len(free),
     }
-    method = " ".join(f"{way}: {counted(n, 'video')}." for way, n in ways.items() if n)
+    sentences = [f"{way}: {counted(n, 'video')}." for way, n in ways.items() if n]
+    method = " ".join([known, *sentences]).strip()
     return Splits([SPLITS[k] for k in split], method, warnings)
 
 

@@ -15,7 +15,8 @@ _FULL_FEEDBACK_ATTEMPTS, _MOST_LISTED_ATTEMPTS, _MOST_RUNS = 3, 5, 8
 TERMS = {
     "Accepted segments": "Segments with an accepted answer, not counting gold clips.",
     "Verdict on the gold": "By batch. Accept after a pass on a gold clip, or a pooled score that "
-    "is surely over the bar. Reject for a score under it. Review where it is not settled.",
+    "is surely over the bar. Reject for a score that is surely under it, or that is under it "
+    "after every clip was failed with five or more wrong boxes. Review where it is not settled.",
     "Gold score": "F1: twice the matched boxes, over the gold's boxes plus the worker's. The best "
     "try at each clip counts.",
     "Attempts until a pass": "How many tries the worker needed at each batch's gold clip. Where "

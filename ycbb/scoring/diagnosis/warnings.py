@@ -53,7 +53,7 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
 
 def refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
     if predictions.tracks.withheld.any() and not len(predictions.boxes):
-        remedy = "Fill in its coordinates, or check the order of the arguments."
+        remedy = "Fill in their coordinates, or check the order of the arguments."
         raise InputError(
             "these predictions list the objects, but have no boxes",
             file=predictions.origin.file,
