@@ -33,7 +33,7 @@ def score_page(score: Accuracy, name: str) -> str:
         curves = [encoded(_threshold_curve(score), "png", 200)] if "by_iou" in tables else []
     misses, by_class, by_recipe = (tables.pop(key) for key in ("misses", "class", "recipe"))
     terms = [(row[0].capitalize(), MEANINGS[row[0]]) for row in misses.rows]
-    cost = "The cost is the box accuracy, averaged as the score is, that would be gained if those misses were hits."
+    cost = "The cost is what the headline score would gain if those misses were hits."
     sorting = "The worst come first. Choose a heading to sort by it."
     sections = [
         Section.of(
