@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 import transformers
 
 import ycbb
-from benchmarks.measuring import Context, Row
+from benchmarks.measuring import YCBB, Context, Row, process_costs
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.tracking.following import Following
 from ycbb.baselines.tracking.sam import DEFAULT, Tracker
@@ -85,6 +86,21 @@ def speed(pictures: list, box: np.ndarray, device: torch.device, name: str = DEF
     return Row("tracking: frames a second / the plain loop", rates[1] / plain, detail, at_least=3)
 
 
+def _memory(work: Path, frames: Path, first: pd.Series, length: int) -> Row:
+    """One clip, played forwards and backwards for 30 frames and for 300."""
+    costs, there_and_back = [], [*range(length), *range(length - 2, 0, -1)]
+    for count in (30, 300):
+        order = [(first.video, k) for k in islice(cycle(there_and_back), count)]
+        folder = _recut(frames, work / f"looped-{count}", {first.video: order})
+        given, out = work / "first-box.csv", work / f"looped-{count}.json"
+        first[["video", "label", "frame", *CORNERS]].to_frame().T.to_csv(given, index=False)
+        out.unlink(missing_ok=True)
+        costs += process_costs([*YCBB, "track", given, "--videos", folder, "-o", out])
+        assert len(ycbb.load(out).boxes) == count
+    detail = f"{costs[1].mib:.0f} against {costs[0].mib:.0f} MiB"
+    return Row("peak memory for a clip ten times as long", costs[1].mib / costs[0].mib, detail, 1.1)
+
+
 def run(context: Context) -> Iterator[Row]:
     clips, frames = context.data / "clips", (context.work / "clip-frames").absolute()
     reference = ycbb.load(clips / "reference.json", captions=clips / "captions.json")
@@ -128,3 +144,4 @@ def run(context: Context) -> Iterator[Row]:
     pictures = [open_image(frames / frame_name(names[0], 0, k)) for k in range(_TIMED_FRAMES)]
     box = first[list(CORNERS)].to_numpy(float) / np.tile(sizes.loc[names[0]], 2)
     yield speed(pictures, box, torch.device("cpu"))
+    yield _memory(context.work, frames, first, lengths[names[0]])
