@@ -110,7 +110,8 @@ def test_the_files_hold_the_whole_dataset_and_work_as_they_are(sample):
             expected.box_accuracy,
             expected.signature,
         )
-    assert as_json("leaderboard", "init", "b", "--reference", PRIVATE, *classes)["warnings"] == []
+    (warning,) = as_json("leaderboard", "init", "b", "--reference", PRIVATE, *classes)["warnings"]
+    assert "rests on only 12 videos" in warning
     assert read_json("b/public.json") == read_json("out/annotations/testing.json")
     succeeds("submit", predictions, "--reference", "out/annotations/testing.json", "-o", "a.zip")
     assert as_json("leaderboard", "add", "b", "a.zip")["box_accuracy"] == expected.box_accuracy

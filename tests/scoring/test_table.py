@@ -102,7 +102,7 @@ def test_the_latex_compiles():
         (["a=near.csv", "a=n*.csv"], "given twice"),
         (["a=near.csv", "--fps", "b=30"], "--fps names 'b', which is no method"),
         (["a=near.csv", "--fps", "fast"], "must be a number"),
-        (["a=near.csv", "--published"], "whole official validation split"),
+        (["a=near.csv", "--published"], "on the official validation split"),
         (["a=near.csv", "-o", "t.pdf"], "ends in .txt"),
         (["a=near.csv", "-o", "near.csv"], "input"),
     ],

@@ -76,7 +76,7 @@ def test_an_option_by_name_applies_to_that_method_alone(file, videos):
     assert [row["box_accuracy"]["mean"] for row in rows] == [1, 1]
     assert rows[1]["signature"] == ycbb.score("ref.json", "ref.json").signature
     succeeds("render", *methods, *TRUTH, *by_name, *videos, "-o", "page.html")
-    assert "ours 3, truth 3 of 3" in Path("page.html").read_text("utf-8")
+    assert "ours 3 of 3, truth 3 of 3" in Path("page.html").read_text("utf-8")
     for name, first in (("ours", methods[0]), ("A", file), (Path(file).stem, file)):
         named = [word.replace("ours", name) for word in by_name]
         compared = as_json("compare", first, "ref.json", *TRUTH, *named)

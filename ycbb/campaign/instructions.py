@@ -14,7 +14,7 @@ _RULES = (
     "Watch the whole clip first. Box each bracketed word in every frame where it is in view.",
     "Draw the smallest box that holds all of the object that you can see.",
     "Box the thing that the sentence is about, and not others of its kind in the background.",
-    'Where the word is "it", "them", "that" or "they", box whatever it stands for.',
+    "For it, them, that or they, box whatever the word stands for.",
     "Keep one track for one object through the clip, also across cuts. Pieces that lie together, "
     "such as chopped onion, get one box.",
     "When the object is outside the view, it has no box. If it never appears, draw nothing.",

@@ -55,7 +55,7 @@ def _label_studio_steps(as_stills: bool) -> Sequence[str]:
             "Press Submit, even if there was nothing to box. Skip only if the picture fails.",
         )
     return (
-        "The first time, open Settings, then Video, and set Video hop size to 1. Otherwise "
+        "Once, open Settings at the bottom, then Video, and set Video hop size to 1. Otherwise "
         "each step skips ten frames.",
         "Go to the first frame that shows the object. Click its word, and drag a box.",
         "Step forward, and move the box wherever it is off. It glides between the frames you set.",
