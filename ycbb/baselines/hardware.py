@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import time
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -172,6 +173,9 @@ def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardwar
         finally:
             if joins:
                 gc.collect()  # A finished DistributedDataParallel would keep the group too.
+                # In PyTorch 2.6, destroying the group while its thread waits for the interpreter's
+                # lock, to free the last tensors, hangs both.
+                time.sleep(0.1)
                 dist.destroy_process_group()
 
 

@@ -1,5 +1,7 @@
 """The picture on screen at given times, by timestamp, so that any frame rate comes out right."""
 
+import gc
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -18,6 +20,11 @@ _SEEK_BEYOND_S = 12.0
 _ROUNDING_S = 6e-4
 # A header that claims more is damaged, and could ask for any amount of memory.
 _WIDEST_PIXEL = 8
+
+# A closed video keeps its decoder's threads until it is collected. A forked loader process that
+# collected it would wait for ever for threads that it does not have.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=gc.collect)
 
 
 @contextmanager
