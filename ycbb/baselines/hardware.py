@@ -3,8 +3,8 @@
 import gc
 import os
 import re
-import time
 import socket
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
