@@ -1,3 +1,5 @@
+import gc
+import multiprocessing
 import shutil
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from tests.running import as_json, refusal, run, succeeds
 from tests.video.clocks import time_shown_ms, write_clock
 from ycbb.report.colours import YELLOW
 from ycbb.report.overlays.panels import object_colour
+from ycbb.video.decoding import pictures_at
+from ycbb.video.encoding import write_mp4
 
 STEADY = list(range(0, 45_000, 200))
 UNEVEN = [0, *np.random.default_rng(0).integers(20, 700, 130).cumsum().tolist()]
@@ -224,3 +228,20 @@ def test_a_still_goes_by_its_stem_or_its_whole_name(name):
     path = write("a.csv", table([(name, "", "pan", 0, 1, 1, 9, 9)]))
     assert as_json("frames", ".", "--annotations", path, "-o", "out")["warnings"] == []
     assert Image.open(f"out/{name}_00_0001.jpg").size == (90, 60)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_may_collect_garbage_after_its_parent_read_a_video():
+    pictures = (Image.new("RGB", (1280, 720), (40 * k, 0, 0)) for k in range(6))
+    write_mp4(Path("soup.mp4"), pictures, (1280, 720), 1)
+    child = multiprocessing.get_context("fork").Process(target=gc.collect, daemon=True)
+    gc.disable()  # Otherwise it is chance whether the closed video is still there at the fork.
+    try:
+        assert len(list(pictures_at(Path("soup.mp4"), [0, 1], threads=2))) == 2
+        child.start()
+    finally:
+        gc.enable()
+    child.join(20)
+    ended = child.exitcode
+    child.kill()
+    assert ended == 0
