@@ -15,7 +15,6 @@ from tests.video.clocks import time_shown_ms, write_clock
 from ycbb.report.colours import YELLOW
 from ycbb.report.overlays.panels import object_colour
 from ycbb.video.decoding import pictures_at
-from ycbb.video.encoding import write_mp4
 
 STEADY = list(range(0, 45_000, 200))
 UNEVEN = [0, *np.random.default_rng(0).integers(20, 700, 130).cumsum().tolist()]
@@ -232,8 +231,7 @@ def test_a_still_goes_by_its_stem_or_its_whole_name(name):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_may_collect_garbage_after_its_parent_read_a_video():
-    pictures = (Image.new("RGB", (1280, 720), (40 * k, 0, 0)) for k in range(6))
-    write_mp4(Path("soup.mp4"), pictures, (1280, 720), 1)
+    write_clock("soup.mp4", STEADY)
     child = multiprocessing.get_context("fork").Process(target=gc.collect, daemon=True)
     gc.disable()  # Otherwise it is chance whether the closed video is still there at the fork.
     try:

@@ -173,8 +173,8 @@ def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardwar
         finally:
             if joins:
                 gc.collect()  # A finished DistributedDataParallel would keep the group too.
-                # In PyTorch 2.6, destroying the group while its thread waits for the interpreter's
-                # lock, to free the last tensors, hangs both.
+                # PyTorch 2.6 can hang if the group is destroyed while its thread is still freeing
+                # tensors. A pause makes that less likely, but cannot rule it out.
                 time.sleep(0.1)
                 dist.destroy_process_group()
 
