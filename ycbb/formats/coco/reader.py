@@ -1,33 +1,29 @@
-"""COCO annotations and results. Each frame is an image, and an occluded box is a crowd region."""
+"""Read COCO annotations and results."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import objects, plain_number, plain_numbers
+from ycbb.core.arrays import objects
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted
-from ycbb.core.geometry import area, from_xywh, to_xywh
-from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX, check_proportion
-from ycbb.core.names import frame_name, natural_order, parse_clip_name
+from ycbb.core.geometry import from_xywh, to_xywh
+from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.core.names import natural_order, parse_clip_name
 from ycbb.core.tables import Boxes
-from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_file
 from ycbb.formats.building import masks
-from ycbb.formats.building.images import Address, Image, addresses, from_images, named_apart
+from ycbb.formats.building.images import Image, addresses, from_images, named_apart
 from ycbb.formats.building.lookalikes import lookalike_keys
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.building.sequences import as_sequences
-from ycbb.formats.format import Destination, Format, Writer
+from ycbb.formats.coco.numbering import Id, Numbering
 from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source, number_or_nan
 
-Id = int | str
 _USUAL_KEYS = ("info", "licenses", "images", "categories", "videos")
 _LOOKED_FOR = ("object", "outside", "occluded", "score", "rotation")
 _KNOWN_KEYS = ("id", "track_id", "instance_id", "attributes", "occluded", "score")
@@ -89,31 +85,6 @@ class _File(msgspec.Struct):
     annotations: list[_Annotation] = []
     categories: list[_Category] = []
     videos: list[_Video] = []
-
-
-@dataclass(frozen=True)
-class Numbering:
-    """The ids of images and categories. Results mean nothing without their reference's."""
-
-    images: dict[Id, Address]
-    categories: dict[Id, str]
-
-    @classmethod
-    def of(cls, dataset: Dataset, vocabulary: Vocabulary) -> "Numbering":
-        """The ids that the dataset was read with, or else those that `encode` gives it."""
-        if isinstance(dataset.origin.numbering, Numbering):
-            return dataset.origin.numbering
-        frames = np.maximum(dataset.segments.frames, 1)
-        answered = sorted(
-            (*dataset.segment_keys[s], frames[s]) for s in set(dataset.answers.segment)
-        )
-        total = sum(int(count) for _, _, count in answered)
-        check_proportion(total, dataset.given_slots, dataset.origin.file, "COCO")
-        images = [(video, number, k) for video, number, count in answered for k in range(count)]
-        names = sorted(
-            {vocabulary.name_of(label or "object") for label in set(dataset.tracks.label)}
-        )
-        return cls(dict(enumerate(images, start=1)), dict(enumerate(names, start=1)))
 
 
 def read(source: Source) -> Dataset:
@@ -299,101 +270,3 @@ def _by_either_type(by_id: dict[Id, Any]) -> dict[Id, Any]:
         int(k): v for k, v in texts.items() if re.fullmatch("-?[0-9]{1,18}", str(k))
     }
     return {**numbers, **texts, **by_id}
-
-
-def annotations(
-    dataset: Dataset, numbering: Numbering, vocabulary: Vocabulary
-) -> list[dict[str, Any]]:
-    """The boxes in view whose frame and class have an id."""
-    boxes = dataset.boxes
-    image_id = {address: key for key, address in numbering.images.items()}
-    category_id = {vocabulary.name_of(name): key for key, name in numbering.categories.items()}
-    category = [
-        category_id.get(vocabulary.name_of(label or "object")) for label in dataset.tracks.label
-    ]
-    rows = np.flatnonzero(dataset.in_view)
-    xywh, areas = plain_numbers(to_xywh(boxes.xyxy[rows])).tolist(), area(boxes.xyxy[rows]).tolist()
-    attributes, entries = boxes.cells("attributes"), list[dict[str, Any]]()
-    for row, bbox, size in zip(rows.tolist(), xywh, areas, strict=True):
-        track = boxes.track[row]
-        image = image_id.get(
-            (*dataset.segment_keys[dataset.track_segment[track]], boxes.frame[row])
-        )
-        if image is None or category[track] is None:
-            continue
-        entry = {
-            "id": len(entries) + 1,
-            "image_id": image,
-            "category_id": category[track],
-            "bbox": bbox,
-            "area": size,
-            "iscrowd": int(boxes.occluded[row]),
-            "track_id": int(track),
-            "label": dataset.tracks.label[track],
-            "score": plain_number(boxes.score[row]),
-            "attributes": attributes[row],
-        }
-        entries.append({key: value for key, value in entry.items() if value is not None})
-    return entries
-
-
-def encode(dataset: Dataset, destination: Destination) -> bytes:
-    vocabulary = destination.hints.vocabulary
-    dataset.require_one_answer("a COCO file")
-    numbering = Numbering.of(dataset.but(origin=dataset.origin.but(numbering=None)), vocabulary)
-    sizes = dict(zip(dataset.videos.id, plain_numbers(dataset.videos.size).tolist(), strict=True))
-    images = [
-        {
-            "id": key,
-            "file_name": frame_name(video, number, frame),
-            "width": sizes[video][0] or 0,
-            "height": sizes[video][1] or 0,
-            "video": video,
-            "segment": number,
-            "frame": frame,
-        }
-        for key, (video, number, frame) in numbering.images.items()
-    ]
-    content = {
-        "info": {"description": "Converted by ycbb"},
-        "images": images,
-        "categories": [{"id": key, "name": name} for key, name in numbering.categories.items()],
-        "annotations": annotations(dataset, numbering, vocabulary),
-    }
-    return msgspec.json.encode(content) + b"\n"
-
-
-def encode_results(dataset: Dataset, destination: Destination) -> bytes:
-    reference, vocabulary = destination.hints.reference, destination.hints.vocabulary
-    if reference is None:
-        raise InputError(
-            "COCO results take their ids from a reference", remedy="Give `reference=`."
-        )
-    dataset.require_one_answer("a COCO file")
-    entries = annotations(dataset, Numbering.of(reference, vocabulary), vocabulary)
-    keys = ("image_id", "category_id", "bbox", "score", "track_id", "label")
-    results = [
-        {"score": 1.0} | {k: e[k] for k in keys if k in e} for e in entries if not e["iscrowd"]
-    ]
-    if strays := int(dataset.visible.sum()) - len(results):
-        note = f"Left out {counted(strays, 'box')} of no frame or class in the reference."
-        destination.notes.append(note)
-    return msgspec.json.encode(results) + b"\n"
-
-
-FORMATS = (
-    Format(
-        "coco",
-        "json",
-        read,
-        resembles=lambda source: source.head.startswith(b"{") and b'"images"' in source.data,
-        writer=Writer("COCO", encode, "labels fractions occluded scores attributes size"),
-    ),
-    Format(
-        "coco-results",
-        "json",
-        read_results,
-        recognises=lambda source: source.head.startswith(b"[") and b'"image_id"' in source.head,
-        writer=Writer("COCO results", encode_results, "labels fractions occluded scores"),
-    ),
-)
