@@ -55,10 +55,7 @@ def _release(context: Context) -> Iterator[Row]:
     objects = pd.read_csv(out / "tables/objects.csv")
     objects["class"] = objects.label.map(load_vocabulary().name_of)
     split = pd.read_csv(out / "tables/videos.csv", index_col="video").split
-    rng = np.random.default_rng(0)
-    shuffles = [pd.Series(rng.permutation(split.to_numpy()), split.index) for _ in range(50)]
-    by_chance = np.median([_drift(objects, each) for each in shuffles])
-    yield Row("worst class's drift, points", _drift(objects, split), f"at random: {by_chance:.1f}")
+    yield Row("worst class's drift, points", _drift(objects, split))
 
     import mlcroissant
 

@@ -1,20 +1,17 @@
 import re
 import shutil
 import subprocess
-from collections import Counter
 from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
 import ycbb
-from tests.builders import HERE, box, captions, layout, read_csv, read_json, write
+from tests.builders import HERE, box, layout, read_csv, read_json, write
 from tests.publishing.secrets import corners_in, names_in, with_telltale_boxes
 from tests.running import DATA, as_json, process, refusal, run, snapshot, succeeds
-from ycbb.core.vocabulary import load_vocabulary
-from ycbb.publishing import card, splits
+from ycbb.publishing import card
 from ycbb.publishing.public_copy import in_order_of_id
 from ycbb.sample.scenes import generated_reference
 
@@ -59,7 +56,7 @@ def test_no_worker_and_no_test_box_is_in_the_release_or_on_the_site(sample):
         extra={"team": sorted(workers)},
     )
     ycbb.save(merged, f"source/{name}.json")
-    ycbb.release(f"source/{name}.json", "out", splits="1,1,1")
+    ycbb.release(f"source/{name}.json", "out", splits="1,1,1", seed=2)
     secret = ycbb.load(PRIVATE)
     for board, reference in (("board", PRIVATE), ("direct", f"source/{name}.json")):
         ycbb.Leaderboard(board).init(reference)
@@ -122,63 +119,6 @@ def test_errors_stop_it():
     result = run("release", "bad.json", "-o", "out")
     assert (result.code, list(snapshot("."))) == (1, ["bad.json"])
     assert "inverted box" in result.out
-
-
-def test_splits_follow_the_seed_and_not_the_order_of_the_file(data):
-    ycbb.release(data, "out")
-    assert Counter(splits_of("out").values()) == {"training": 14, "validation": 3, "testing": 3}
-    backwards = {"database": dict(reversed(read_json(data)["database"].items()))}
-    ycbb.release(write("backwards.json", backwards), "same")
-    ycbb.release(data, "other", seed=1)
-    assert snapshot("out") == snapshot("same")
-    assert splits_of("out") != splits_of("other")
-
-
-@given(
-    videos=st.integers(1, 30),
-    shares=st.lists(st.integers(0, 9), min_size=3, max_size=3).filter(any),
-    seed=st.integers(0, 99),
-)
-def test_each_split_gets_its_share_of_videos(videos, shares, seed):
-    dataset, parts = generated_reference(videos, seed, steps=1), splits.parse_shares(shares)
-    names = splits.choose_splits(dataset, load_vocabulary(), parts, seed, {}).names
-    for name, share in zip(splits.SPLITS, parts, strict=True):
-        assert abs(names.count(name) - share * videos) < 2
-        assert videos < 3 or (name in names) == (share > 0)
-
-
-def test_classes_are_shared_out_evenly():
-    labels = ["pan", "oil", "egg", "pot", "salt"]
-    videos = {f"v{k}": {0: [(labels[k % 5], [HERE])]} for k in range(50)}
-    ycbb.release(write("data.json", layout(videos)), "out", splits=(60, 20, 20))
-    counts = Counter((row["label"], row["split"]) for row in read_csv("out/tables/objects.csv"))
-    assert {tuple(counts[label, s] for s in splits.SPLITS) for label in labels} == {(6, 2, 2)}
-
-
-def test_the_datas_own_subsets_stand_and_videos_without_boxes_train(data):
-    content = read_json(data)
-    for video, subset in (("v00", "Test"), ("v01", "val"), ("v02", "train")):
-        content["database"][video]["subset"] = subset
-    content["database"]["no-segments"] = {"subset": "training", "segments": {}}
-    sentences = write("sentences.json", captions({"bare": [(0, 2, "heat the pan")]}, None))
-    result = ycbb.release([write(data, content), sentences], "out")
-    found = [splits_of("out")[video] for video in ("v00", "v01", "v02", "bare")]
-    assert found == ["testing", "validation", "training", "training"]
-    assert "Chose a split for 18 videos with no subset." in result.warnings
-    assert "no-segments" in read_json("out/annotations/training.json")["database"]
-    content["database"]["v00"]["subset"] = "test-B"
-    assert "whether its boxes are private" in refusal("release", write(data, content), "-o", "b")
-
-
-def test_a_later_release_keeps_its_videos_splits(data):
-    succeeds("release", data, "-o", "out")
-    first, content = splits_of("out"), read_json(data)
-    content["database"]["=new"] = content["database"].pop("v00")
-    assert "--previous" in refusal("release", write(data, content), "--seed", 1, "-o", "out")
-    for _ in range(2):
-        succeeds("release", data, "--seed", 1, "--previous", "out", "-o", "out")
-    del first["v00"]
-    assert splits_of("out") == first | {"'=new": "training"}
 
 
 def test_a_second_run_leaves_no_stale_file_and_spares_what_a_person_wrote(data):

@@ -1,6 +1,6 @@
 """Releasing a benchmark, and saying what changed between two versions of one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -40,7 +40,7 @@ def release(
     vocabulary: StrPath | None = None,
     splits: str | Sequence[float] | None = None,
     seed: int = 0,
-    previous: StrPath | None = None,
+    previous: StrPath | Sequence[StrPath] | None = None,
     private: StrPath | None = None,
     details: StrPath | None = None,
     protocol: str = OWN_PROTOCOL,
@@ -49,7 +49,8 @@ def release(
     """Check a dataset, and write it as a folder to upload. Test boxes go to `private`, beside it.
 
     `splits` deals the videos in these shares of training, validation and testing, even where they
-    have subsets. Videos of the release in `previous` keep their split. Its files state the
+    have subsets. Every video that a release in `previous` has ever dealt keeps its split.
+    Its files state the
     benchmark's name, vocabulary and protocol, so that users need not.
 
     A campaign's folder is merged afresh. Its `out` is its own `release` unless another is named,
@@ -59,10 +60,12 @@ def release(
     from ycbb.campaign.folder import RELEASE
     from ycbb.campaign.status import checksum
     from ycbb.publishing.details import QUESTIONS, form_for
-    from ycbb.publishing.release import make_release, refuse_moved_videos, splits_in
+    from ycbb.publishing.history import History, is_release, refuse_moved_videos
+    from ycbb.publishing.release import make_release
 
     inputs.check_range(0, seed=seed)
     shares = None if splits is None else parse_shares(splits)
+    earlier_releases = inputs.paths_in(previous or None)
     campaign = campaign_in(data)
     if not out and campaign:
         out = campaign.path / RELEASE
@@ -72,7 +75,7 @@ def release(
     form = form_for(
         private,
         Path(details) if details else None,
-        private_beside(Path(previous)) if previous else None,
+        private_beside(earlier_releases[-1]) if earlier_releases else None,
         campaign.path if campaign else None,
     )
     merged, notes = merged_for_release(campaign) if campaign else (None, [])
@@ -80,7 +83,8 @@ def release(
         inputs.captioned(merged or inputs.with_releases_opened(data), captions),
         form.answers,
     )
-    rules, classes = protocol_for(dataset, protocol, iou), vocabulary_of(dataset, vocabulary)
+    rules = protocol_for(dataset, protocol, iou)
+    classes = vocabulary_of(dataset, vocabulary)
     own = Benchmark.of(dataset)
     answers = {"name": own.name, **answers} if own.name else answers
     listed = classes if vocabulary or own.vocabulary else None
@@ -95,18 +99,25 @@ def release(
         return Result(facts | {"warnings": checked.notices}, lines, False, table=checked.rows)
 
     dataset = in_order_of_id(dataset)
-    earlier = dict[str, str](campaign.record.splits) if campaign else {}
-    earlier |= splits_in(Path(previous)) if previous else {}
-    how = campaign.record.split_method if campaign and not previous else ""
-    chosen = choose_splits(dataset, classes, shares, seed, earlier, how)
-    refuse_moved_videos(out, dict(zip(dataset.videos.id, chosen.names, strict=True)))
-    made = make_release(dataset, chosen, benchmark, answers)
+    remembered: Mapping[str, str] = campaign.record.splits if campaign else {}
+    named = [History.read(folder).splits for folder in reversed(earlier_releases)]
+    history = History.of(*named, remembered)
+    inherited = history.of_videos(dataset.videos.id)
+    is_all_here = len(inherited) == len(history.splits)
+    how = campaign.record.split_method if campaign and is_all_here and not named else ""
+    chosen = choose_splits(dataset, shares, seed, inherited, how)
+    refuse_moved_videos(out, chosen.by_video, inherited, earlier_releases)
+    if is_release(out):
+        history = History.of(history.splits, History.read(out).splits)
+    history = history.with_videos(chosen.by_video)
+    made = make_release(dataset, chosen, history, benchmark, answers)
     made.write(out, private, form.copies)
     if campaign and merged:
-        dealt = dict(zip(dataset.videos.id, map(str, chosen.names), strict=True))
         keep_merged(campaign, merged)
         campaign.update(
-            splits=earlier | dealt, split_method=chosen.method, released=checksum(merged)
+            splits=history.without(chosen.by_video) | chosen.by_video,
+            split_method=chosen.method,
+            released=checksum(merged),
         )
 
     warnings = [*notes, *checked.notices, *made.warnings, *form.warnings]

@@ -42,7 +42,7 @@ class Record(Stored):
     shown_gold: list[tuple[str, int]] = Field([])
     """The segments whose gold a worker's page has shown."""
     splits: dict[str, Literal["training", "validation", "testing"]] = Field({})
-    """Of the videos that have been released."""
+    """Of every video that was ever released. One that has dropped out goes by a hash of its id."""
     split_method: str = ""
     """How the splits were chosen, in words for the card."""
     released: str | None = None

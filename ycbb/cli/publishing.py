@@ -39,7 +39,9 @@ def release(
     ] = None,
     seed: opt.Seed = 0,
     previous: Annotated[
-        Path | None, about("The earlier release, whose splits and details.yaml are to be kept.")
+        Path | None,
+        about("The earlier release, whose splits and details.yaml are to be kept."),
+        ADDS_UP,
     ] = None,
     private: Annotated[Path | None, about("Where the test boxes go. Default: OUT-private.")] = None,
     details: Annotated[

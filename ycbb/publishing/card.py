@@ -13,6 +13,7 @@ from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED
 from ycbb.publishing.class_file import CLASS_FILE
 from ycbb.publishing.details import QUESTIONS, Details, Question
 from ycbb.publishing.hub_files import FOLDER
+from ycbb.publishing.places import SPLIT_HISTORY
 from ycbb.report.dataset_tables import summary_table
 from ycbb.report.stats_figures import figure_warnings, stats_files
 from ycbb.report.tables import Table, markdown_text
@@ -170,6 +171,7 @@ class Card:
             [f"{FOLDER}/", "Those tables by split, for Hugging Face's datasets.load_dataset"],
             ["figures/", "The figures below, and the numbers that they show"],
             ["croissant.json", "The files and tables, described for programs"],
+            [SPLIT_HISTORY, "Every video's split, by a hash of its id, for later versions to keep"],
             ["SHA256SUMS", "Checksums, for sha256sum -c SHA256SUMS"],
         ]
         return Table("Files", ["Path", "Holds"], rows)

@@ -1,11 +1,13 @@
-"""Where a release keeps what must not be published."""
+"""The names of a release's own records, and of the folder that must not be published."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from ycbb.core.names import hash_of
 
-TEST_REFERENCE, PROVENANCE = "testing_reference.json", ".provenance-"
+TEST_REFERENCE = "testing_reference.json"
+PROVENANCE = ".provenance-"
+SPLIT_HISTORY = "split_history.json"
 
 
 def private_beside(release: Path) -> Path:

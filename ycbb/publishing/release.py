@@ -1,7 +1,5 @@
 """A dataset as two folders: one to upload, and one that holds the test split's boxes."""
 
-import csv
-import io
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,22 +12,22 @@ from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import decode, read_bytes, write_files, write_folder
+from ycbb.core.files import write_files, write_folder
 from ycbb.core.guard import Authorship, Guard
 from ycbb.core.names import hash_of
 from ycbb.core.scratch import clear_scratch_within
 from ycbb.core.splits import TESTING, TRAINING
 from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import load_vocabulary
-from ycbb.formats.parsing.spreadsheet_text import unguarded
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.card import Card, annotation_path
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
 from ycbb.publishing.details import DETAILS, Details
 from ycbb.publishing.flat_tables import as_csv, release_tables
+from ycbb.publishing.history import History
 from ycbb.publishing.hub_files import hub_files
-from ycbb.publishing.places import PROVENANCE, TEST_REFERENCE, provenance_name
+from ycbb.publishing.places import PROVENANCE, SPLIT_HISTORY, TEST_REFERENCE, provenance_name
 from ycbb.publishing.public_copy import publishable
 from ycbb.publishing.splits import SPLITS, Splits
 from ycbb.stats.summary import measure
@@ -94,7 +92,11 @@ def _with_sums(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def make_release(
-    source: Dataset, splits: Splits, benchmark: Benchmark, details: Details
+    source: Dataset,
+    splits: Splits,
+    history: History,
+    benchmark: Benchmark,
+    details: Details,
 ) -> Release:
     """Each of its annotation files states the `benchmark`, named as `details` says."""
     source.check_span(source.track_length)
@@ -102,10 +104,10 @@ def make_release(
     classes, unfit = classes_of(source, given or load_vocabulary(), is_chosen=given is not None)
     name = " ".join(details.get("name", "").split()) or benchmark.name
     whole = structs.replace(benchmark, name=name, vocabulary=classes).stated_in(source)
-    credited = whole.but(videos=whole.videos.but(subset=splits.names))
+    credited = whole.but(videos=whole.videos.but(subset=list(splits.by_video.values())))
     whole = publishable(credited, withhold=False)
     public = publishable(whole, withhold=whole.videos.subset == TESTING)
-    names = [name for name in SPLITS if name in splits.names]
+    names = [name for name in SPLITS if name in splits.by_video.values()]
     tables = {n: columns for n, columns in release_tables(public).items() if len(columns["video"])}
     data = {
         **{annotation_path(name): encode(_part(public, name)) for name in names},
@@ -115,9 +117,13 @@ def make_release(
     by_split, front_matter = hub_files(tables, name)
     card = Card(measure(public, classes), details, splits.method, front_matter)
     pages, undrawn = card.files()
-    files = (
-        data | by_split | pages | {"croissant.json": croissant(data, tables, details, card.summary)}
-    )
+    files = {
+        SPLIT_HISTORY: history.encode(),  # First, so that no kill leaves a split unrecorded.
+        **data,
+        **by_split,
+        **pages,
+        "croissant.json": croissant(data, tables, details, card.summary),
+    }
     secret = _part(whole, TESTING)
     private = {TEST_REFERENCE: encode(secret), CLASS_FILE: data[CLASS_FILE]}
     boxed = {name: data[annotation_path(name)] for name in names}
@@ -176,30 +182,4 @@ def _named_workers(source: Dataset) -> Iterator[str]:
         yield (
             "A video's id, a label or a sentence holds a worker's name: "
             f"{listed(map(quoted, found))}. Unless that is chance, change it before you upload."
-        )
-
-
-def splits_in(folder: Path) -> dict[str, str]:
-    """Each video's split in a release."""
-    path = folder / table_path("videos")
-    text = decode(read_bytes(path, protect=False), path)
-    try:
-        rows = list(csv.DictReader(io.StringIO(text, newline="")))
-    except csv.Error:
-        rows = []
-    if not rows or not all(row.get("video") and row.get("split") in SPLITS for row in rows):
-        raise InputError("this is not the table of videos that `ycbb release` wrote", file=path)
-    return {unguarded(row["video"]): row["split"] for row in rows}
-
-
-def refuse_moved_videos(out: Path, now: Mapping[str, str]) -> None:
-    """A video that moves into the test split may have had its boxes published already."""
-    if not (out / table_path("videos")).is_file():
-        return
-    if moved := [video for video, was in splits_in(out).items() if now.get(video, was) != was]:
-        raise InputError(
-            f"{counted(len(moved), 'video')} would be in another split than in the release that "
-            f"is here: {listed(moved)}",
-            file=out,
-            remedy="Keep its splits by naming it with `previous=`, or name a new folder.",
         )

@@ -1,4 +1,9 @@
-"""Give each video one split, so that each class is shared out as the videos are."""
+"""Give each video one split, in a way that no later version of the dataset changes.
+
+A video's lot is a hash of its id and the seed. It depends on no other video, box or label, so
+correcting or growing a dataset moves nothing. The price is that the shares and the balance of the
+classes hold only on average.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,24 +11,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, Ints
+from ycbb.core.arrays import Bools, Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
-from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import without_effect
 
 SPLITS = TRAINING, VALIDATION, TESTING
 USUAL_SHARES = 70, 15, 15
-_MOST_CLASSES, _PARTNERS, _PASSES = 200, 256, 4
+_SEEDS_TRIED = 200
 
 
 @dataclass(frozen=True)
 class Splits:
-    names: list[str]
-    """For each video."""
+    by_video: dict[str, str]
+    """Each video's split, in the dataset's order."""
     method: str
-    """In a sentence or two."""
+    """How they were chosen, in a sentence or two for the card."""
     warnings: list[str]
 
 
@@ -41,113 +46,108 @@ def parse_shares(given: str | Sequence[float]) -> Floats:
     return np.asarray(shares / shares.sum())
 
 
+def split_by_lot(video: str, shares: Floats, seed: int) -> str:
+    """Published splits rest on this very rule, so it must never change."""
+    lot = int(hash_of(f"{seed}:{video}".encode())[:8], 16) / 16**8
+    return SPLITS[int(np.searchsorted(np.cumsum(shares).round(12), lot, side="right"))]
+
+
 def choose_splits(
     dataset: Dataset,
-    vocabulary: Vocabulary,
     shares: Floats | None,
     seed: int,
-    previous: Mapping[str, str],
-    previous_method: str = "",
+    inherited: Mapping[str, str],
+    inherited_method: str = "",
 ) -> Splits:
-    """A previous release decides first, then the data's own subsets unless `shares` is given.
+    """An earlier release decides first, then the data's own subsets unless `shares` is given.
 
-    `previous_method` says how that release's were chosen, and stands while all its videos remain.
+    `inherited` has the split of each of these videos that was dealt before, and
+    `inherited_method` says how those were chosen, if that is known.
     """
-    videos, warnings = dataset.videos, []
-    own = [_own_split(dataset, row) if shares is None else None for row in range(len(videos))]
-    if shares is not None and any(videos.subset):
+    videos: list[str] = list(dataset.videos.id)
+    own = _own_splits(dataset) if shares is None else {}
+    warnings = []
+    if shares is not None and any(dataset.videos.subset) and not inherited:
         warnings.append("`splits=` sets aside the subsets that the data has.")
-    if moved := [
-        v for v, now in zip(videos.id, own, strict=True) if now not in (None, previous.get(v, now))
-    ]:
+    if overruled := [video for video in own if inherited.get(video, own[video]) != own[video]]:
         warnings.append(
-            f"The data puts {counted(len(moved), 'video')} in another subset than the previous "
-            f"release, which stands: {listed(moved)}."
+            f"The data puts {counted(len(overruled), 'video')} in another subset than the "
+            f"previous release, which stands: {listed(overruled)}."
         )
-    names = [previous.get(video, stated) for video, stated in zip(videos.id, own, strict=True)]
-    split = np.array([SPLITS.index(name) if name else -1 for name in names], np.int64)
-    inherited = sum(video in previous for video in videos.id)
-    stated = int((split >= 0).sum()) - inherited
 
-    owner = dataset.segments.video[dataset.track_segment]
-    is_bare = (split < 0) & (np.bincount(owner[dataset.boxes.track], minlength=len(split)) == 0)
-    is_withheld = np.bincount(owner[dataset.tracks.withheld], minlength=len(split)) > 0
-    split[is_bare] = np.where(is_withheld, SPLITS.index(TESTING), SPLITS.index(TRAINING))[is_bare]
+    stated = {video: split for video, split in own.items() if video not in inherited}
+    decided = {**inherited, **stated}
+    is_withheld = _videos_with(dataset, dataset.tracks.withheld)
+    withheld = [video for video in dataset.videos.id[is_withheld] if video not in decided]
+    decided |= dict.fromkeys(withheld, TESTING)
 
-    free = np.flatnonzero(split < 0)
     shares = parse_shares(USUAL_SHARES) if shares is None else shares
-    if len(free):
-        split[free] = _deal(_class_counts(dataset, vocabulary)[free], shares, seed)
-    else:
+    drawn = {video: split_by_lot(video, shares, seed) for video in videos if video not in decided}
+    by_video = {video: decided.get(video) or drawn[video] for video in videos}
+    _require_test_video(dataset, by_video, drawn, shares, seed)
+    if stated and drawn:
+        warnings.append(f"Chose a split for {counted(len(drawn), 'video')} with no subset.")
+    if not drawn and not inherited:
         warnings += without_effect("where every video has its split already", seed=seed)
-    if stated and (unstated := len(free) + int(is_bare.sum())):
-        warnings.append(f"Chose a split for {counted(unstated, 'video')} with no subset.")
+
     ratio = " : ".join(f"{100 * share:.3g}" for share in shares)
-    known = previous_method if inherited == len(previous) else ""
     ways = {
-        "As in the previous release": 0 if known else inherited,
-        "As the source data states": stated,
-        "Without boxes, so in training, or in testing if theirs are withheld": int(is_bare.sum()),
-        f"Assigned at random in the shares {ratio} (seed {seed}), with classes balanced": len(free),
+        "As in the previous release": 0 if inherited_method else len(inherited),
+        "As the source data states": len(stated),
+        "In testing, since their boxes are withheld": len(withheld),
+        f"Assigned by a hash of the video's id, in the shares {ratio} (seed {seed})": len(drawn),
     }
-    sentences = [f"{way}: {counted(n, 'video')}." for way, n in ways.items() if n]
-    method = " ".join([known, *sentences]).strip()
-    return Splits([SPLITS[k] for k in split], method, warnings)
+    sentences = [f"{way}: {counted(count, 'video')}." for way, count in ways.items() if count]
+    return Splits(by_video, " ".join([inherited_method, *sentences]).strip(), warnings)
 
 
-def _own_split(dataset: Dataset, video: int) -> str | None:
-    name = split_name(dataset.videos.subset[video] or "")
-    if name and name not in SPLITS:
-        raise InputError(
-            f"the subset {quoted(dataset.videos.subset[video])} does not tell whether its boxes "
-            "are private",
-            file=dataset.origin.file,
-            place=f"video {dataset.videos.id[video]}",
-            remedy=(
-                "Name it training, validation or testing, or assign the videos anew with `splits=`."
-            ),
-        )
-    return name or None
-
-
-def _class_counts(dataset: Dataset, vocabulary: Vocabulary) -> Floats:
-    """Objects, not visible boxes: which videos are in the test split must tell nothing of those."""
-    class_, names = vocabulary.encode(dataset.tracks.label)
-    order = np.argsort(-np.bincount(class_, minlength=len(names)), kind="stable")
-    rank, counts = np.argsort(order)[class_], np.zeros((len(dataset.videos), _MOST_CLASSES))
-    video, is_common = dataset.segments.video[dataset.track_segment], rank < _MOST_CLASSES
-    np.add.at(counts, (video[is_common], rank[is_common]), 1)
-    return counts[:, : len(names)]
-
-
-def _quotas(videos: int, shares: Floats) -> Ints:
-    """As near to the shares as can be, and at least one for each that is not zero."""
-    quotas = np.zeros(len(shares), np.int64)
-    for _ in range(videos):
-        owed = np.where(shares > 0, shares * videos - quotas + videos * (quotas == 0), -np.inf)
-        quotas[np.argmax(owed)] += 1
-    return quotas
-
-
-def _deal(counts: Floats, shares: Floats, seed: int) -> Ints:
-    """Deal at random, then swap videos while that lowers the chi-square of splits by classes."""
-    # numpy promises that this generator never changes.
-    rng, videos = np.random.RandomState(seed), len(counts)
-    counts, quotas = counts[:, counts.any(axis=0)], _quotas(videos, shares)
-    split = np.repeat(np.arange(len(shares)), quotas)[rng.permutation(videos)]
-    expected = np.outer(quotas / videos, counts.sum(axis=0))
-    excess = np.stack([counts[split == k].sum(axis=0) for k in range(len(shares))]) - expected
-    weight = 1 / np.maximum(expected, 1e-9)
-    for video in np.concatenate([rng.permutation(videos) for _ in range(_PASSES)]):
-        others = rng.randint(videos, size=_PARTNERS)
-        if not len(others := others[split[others] != split[video]]):
+def _own_splits(dataset: Dataset) -> dict[str, str]:
+    """The split of each video that states a subset."""
+    own = {}
+    for video, subset in zip(dataset.videos.id, dataset.videos.subset, strict=True):
+        if not (name := split_name(subset or "")):
             continue
-        here, there, gain = split[video], split[others], counts[others] - counts[video]
-        cost = weight[here] * (gain + 2 * excess[here]) + weight[there] * (gain - 2 * excess[there])
-        # Rounded, so that the last bits of one processor's sums choose no other video.
-        change = (gain * cost).sum(axis=1).round(9)
-        if change[best := np.argmin(change)] < 0:
-            excess[here] += gain[best]
-            excess[there[best]] -= gain[best]
-            split[video], split[others[best]] = there[best], here
-    return split
+        if name not in SPLITS:
+            raise InputError(
+                f"the subset {quoted(subset)} does not tell whether its boxes are private",
+                file=dataset.origin.file,
+                place=f"video {video}",
+                remedy="Name it training, validation or testing, or assign the videos anew with "
+                "`splits=`.",
+            )
+        own[video] = name
+    return own
+
+
+def _videos_with(dataset: Dataset, is_marked: Bools) -> Bools:
+    """Which videos have one of the marked tracks."""
+    owner = dataset.segments.video[dataset.track_segment]
+    return np.bincount(owner[is_marked], minlength=len(dataset.videos)) > 0
+
+
+def _require_test_video(
+    dataset: Dataset,
+    by_video: Mapping[str, str],
+    drawn: Mapping[str, str],
+    shares: Floats,
+    seed: int,
+) -> None:
+    """Stop where chance alone would make every box public, which cannot be taken back."""
+    boxed = dataset.videos.id[_videos_with(dataset, np.diff(dataset.track_boxes) > 0)]
+    candidates = [video for video in boxed if video in drawn]
+    expected = shares * len(candidates)
+    if round(expected[-1], 9) < 1 or any(by_video[video] == TESTING for video in boxed):
+        return
+
+    def distance_from_shares(other_seed: int) -> tuple[bool, float]:
+        names = [split_by_lot(video, shares, other_seed) for video in candidates]
+        counts = np.array([names.count(split) for split in SPLITS])
+        return TESTING not in names, float(np.abs(counts - expected).sum())
+
+    better = min(range(_SEEDS_TRIED), key=distance_from_shares)
+    raise InputError(
+        f"by chance, seed {seed} puts none of {counted(len(candidates), 'video')} in the test "
+        "split, so every box would be public",
+        file=dataset.origin.file,
+        remedy=f"Give `seed={better}`, now and for each later version.",
+    )
