@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from ycbb.api.leaderboard import Leaderboard as Leaderboard, score_folders as score_folders
     from ycbb.api.metric import Metric as Metric
     from ycbb.api.progress import following as following
-    from ycbb.api.publishing import diff as diff, release as release
+    from ycbb.api.publishing import diff as diff
+    from ycbb.api.releasing import release as release
     from ycbb.api.results import Result as Result
     from ycbb.api.scoring import Score as Score, Scorer as Scorer, score as score
     from ycbb.api.submissions import queries as queries, submit as submit
@@ -60,7 +61,8 @@ _NAMES = {
     "api.metric": "Metric",
     "api.tasks": "draft_vocabulary plan_tasks bundle_tasks",
     "api.progress": "following",
-    "api.publishing": "release diff",
+    "api.publishing": "diff",
+    "api.releasing": "release",
     "api.results": "Result",
     "api.scoring": "Score Scorer score",
     "api.submissions": "queries submit",

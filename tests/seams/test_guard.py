@@ -86,7 +86,7 @@ def test_an_earlier_releases_release_is_replaced():
     for name in ("release", "release-private"):
         shutil.copytree(DATA / "released/2" / name, name)
     write("release-private/details.yaml", "name: Soups\n")
-    succeeds("release", STALE / "v1.csv", "-o", "release")
+    succeeds("release", STALE / "v1.csv", "--previous", "release", "-o", "release")
     assert "\n# Soups" in Path("release/README.md").read_text("utf-8")
 
 

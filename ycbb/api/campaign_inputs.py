@@ -55,11 +55,18 @@ class Given:
             raise InputError("this is a whole campaign", file=found[0], remedy=remedy)
         return found[0]
 
+    @property
+    def owner(self) -> Path | None:
+        """The campaign that the answers belong to, even where its exports are named one by one."""
+        homes = (home for path in inputs.paths_in(self.answers) for home in path.resolve().parents)
+        return self.folder or next((at for at in homes if (at / layout.RECORD).is_file()), None)
+
 
 class CampaignInputs:
     def __init__(self, given: Given) -> None:
         self.paths, self.rule, self.bar = inputs.paths_in(given.answers), given.rule, given.bar
         self.folder = Folder(given.folder) if given.folder else None
+        self.owner = given.owner
         self.gold = None if given.gold is None else opened(given.gold)
         self.checks: Dataset | None = None
         self.first_boxes: Dataset | None = None

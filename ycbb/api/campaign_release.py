@@ -1,14 +1,19 @@
 """What `release` takes from a campaign's folder."""
 
+from pathlib import Path
+
 from ycbb.api.campaign_inputs import CampaignInputs, Given
 from ycbb.api.inputs import Data
 from ycbb.api.merging import Merge
 from ycbb.campaign.folder import CORRECTIONS, DATASET, Folder
+from ycbb.campaign.status import checksum
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.guard import Authorship, guard_of, write_editable
+from ycbb.core.guard import Authorship, editable_file, guard_of
 from ycbb.core.warnings import kind_of
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.publishing.history import History
+from ycbb.publishing.splits import Splits
 from ycbb.quality.evidence import Bar
 from ycbb.quality.track_comparison import Rule
 
@@ -17,9 +22,9 @@ def _given(data: Data) -> Given:
     return Given(data, None, None, None, Rule(), Bar())
 
 
-def campaign_in(data: Data) -> Folder | None:
-    path = _given(data).folder
-    return Folder(path) if path else None
+def campaign_in(data: Data) -> Path | None:
+    """The campaign's folder, if that is what `data` names."""
+    return _given(data).folder
 
 
 def merged_for_release(folder: Folder) -> tuple[Dataset, list[str]]:
@@ -45,6 +50,13 @@ def merged_for_release(folder: Folder) -> tuple[Dataset, list[str]]:
     return merge.dataset, notes
 
 
-def keep_merged(folder: Folder, merged: Dataset) -> None:
-    """So that the campaign's own dataset is never older than its release."""
-    write_editable(folder.path / DATASET, encode(merged), noun="dataset")
+def campaign_files(
+    folder: Folder, merged: Dataset, splits: Splits, history: History
+) -> list[tuple[Path, bytes]]:
+    """What a campaign keeps of its release: the splits, and a dataset that is just as new."""
+    record = folder.updated_record(
+        splits=history.without(splits.by_video) | splits.by_video,
+        split_method=splits.method,
+        released=checksum(merged),
+    )
+    return [record, *editable_file(folder.path / DATASET, encode(merged), noun="dataset")]

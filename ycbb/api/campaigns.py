@@ -14,6 +14,7 @@ from ycbb.api.results import Result
 from ycbb.campaign.folder import Folder, is_campaign as is_campaign
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs
+from ycbb.core.locks import one_writer
 from ycbb.core.suffixes import suffix_of
 from ycbb.quality.evidence import Bar
 from ycbb.quality.track_comparison import Rule
@@ -76,7 +77,9 @@ class Campaign:
         """
         from ycbb.campaign.label_studio.sync import sync
 
-        done = sync(folder := self._folder(), url)
+        with one_writer(self._given.folder):
+            folder = self._folder()
+            done = sync(folder, url)
         rows = [
             [p["title"], f"{p['tasks']:,}", f"{p['answers']:,}", p["url"]] for p in done.projects
         ]
@@ -150,7 +153,7 @@ class Campaign:
             name,
             Reading.parse(**reading),
         )
-        with self._opened() as campaign:
+        with one_writer(self._given.folder), self._opened() as campaign:
             return next_round(campaign, request)
 
     def check_gold(
@@ -185,12 +188,13 @@ class Campaign:
         For a campaign's folder, `out` is its `workers` unless another is named.
         """
         inputs.check_range(0, top=top)
-        with self._opened() as campaign:
+        folder = Path(out) if out else None
+        with one_writer(self._given.owner, folder), self._opened() as campaign:
             return judging.workers(
                 campaign,
                 top,
                 skip_contested,
-                Path(out) if out else None,
+                folder,
                 inputs.paths_in(decisions or None),
                 worker_pages,
                 judging.Backdrop(frames, videos, captions),
@@ -221,7 +225,7 @@ class Campaign:
         files = [inputs.json_path(path) if path else None for path in (out, public)]
         if queue:
             suffix_of(queue, (".csv", ".txt"), "a review queue")
-        with self._opened() as campaign:
+        with one_writer(self._given.folder), self._opened() as campaign:
             campaign.require_answers()
             outputs = outputs_of(
                 campaign.folder, files[0], files[1], Path(queue) if queue else None

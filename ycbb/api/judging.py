@@ -107,7 +107,8 @@ def workers(
         from ycbb.campaign.pages.workers_site import Site
 
         work, pictures = backdrop.opened(campaign)
-        site, owner = Site(work, result, check, bar, pictures, worker_pages), _owner(campaign)
+        site = Site(work, result, check, bar, pictures, worker_pages)
+        owner = Folder(campaign.owner) if campaign.owner else None  # It must know what is shown.
         rows = decision_rows_of(campaign, result, earlier)
         site.write(out, rows, verifiers, warnings, owner.note_shown if owner else None)
         warnings += site.warnings
@@ -129,13 +130,6 @@ def decision_rows_of(
 
     ids = [each.id for each in campaign.identities]
     return decision_rows(list(map(vars, review.decisions)), ids, earlier)
-
-
-def _owner(campaign: CampaignInputs) -> Folder | None:
-    """The campaign must know which gold is shown, even where its exports are named one by one."""
-    homes = (at for path in campaign.paths for at in path.resolve().parents)
-    home = next((at for at in homes if (at / layout.RECORD).is_file()), None)
-    return campaign.folder or (Folder(home) if home else None)
 
 
 def too_few(verifiers: list[str], top: int) -> list[str]:

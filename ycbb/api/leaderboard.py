@@ -11,6 +11,7 @@ from ycbb.core.arrays import present
 from ycbb.core.benchmark import name_of_benchmark, vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
+from ycbb.core.locks import one_writer
 from ycbb.core.suffixes import suffix_of
 from ycbb.leaderboard import scoring_program
 from ycbb.leaderboard.board import create, open_board, other_rules_warning
@@ -56,7 +57,8 @@ class Leaderboard:
         targets, warnings = Targets.of(part, rules, classes), [*part.notices, *guessed]
         named = title or name_of_benchmark(part, classes)
         texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
-        create(self.folder, targets, split, title=(named or UNTITLED)[:500], **texts)
+        with one_writer(self.folder if self.folder.is_dir() else None):
+            create(self.folder, targets, split, title=(named or UNTITLED)[:500], **texts)
         warnings += few_videos_warning(len(set(targets.video.tolist())))
         if not has_captions(part):
             warnings.append(

@@ -13,6 +13,7 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import decode, protecting_inputs
 from ycbb.core.guard import Authorship, write_editable
+from ycbb.core.locks import one_writer
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
 from ycbb.core.suffixes import suffix_of
@@ -117,8 +118,7 @@ def bundle_tasks(
     from ycbb.campaign.folder import Folder, is_campaign
     from ycbb.campaign.tools import tool_named
 
-    tool, is_dealt = tool_named(to), is_campaign(Path(out)) and Path(out, manifest.NAME).is_file()
-    folder = Folder(Path(out)) if is_dealt else None
+    tool = tool_named(to)
     # A default cannot be told from a choice, and must not undo what the campaign remembers.
     given: dict[str, Any] = {
         "videos": videos,
@@ -129,14 +129,16 @@ def bundle_tasks(
     given |= {"split": split, "vocabulary": vocabulary, "name": name, "seed": seed or None}
     given |= {"copies": None if copies == 1 else copies}
     given |= {"batch_size": None if batch_size == 100 else batch_size}
-    if folder and tool == folder.record.tool and (queue or "round2" in folder.record.rounds):
-        return Campaign(out).tasks(captions, **given, **reading)
-    if folder and not queue and len(folder.record.rounds) > 1 and tool != folder.record.tool:
-        cause = f"this campaign is for {folder.record.tool}"
-        raise InputError(cause, file=out, remedy="Leave `to=` as it was, or name a new folder.")
-    given |= {"copies": copies, "batch_size": batch_size, "seed": seed}
-    return first_round(
-        Path(out),
-        tool,
-        Request(captions, reading=Reading.parse(**reading), one_box=one_box, **given),
-    )
+    with one_writer(Path(out)):
+        is_dealt = is_campaign(Path(out)) and Path(out, manifest.NAME).is_file()
+        folder = Folder(Path(out)) if is_dealt else None
+        if folder and tool == folder.record.tool and (queue or "round2" in folder.record.rounds):
+            return Campaign(out).tasks(captions, **given, **reading)
+        if folder and not queue and len(folder.record.rounds) > 1 and tool != folder.record.tool:
+            cause = f"this campaign is for {folder.record.tool}"
+            raise InputError(cause, file=out, remedy="Leave `to=` as it was, or name a new folder.")
+        return first_round(
+            Path(out),
+            tool,
+            Request(captions, reading=Reading.parse(**reading), one_box=one_box, **given),
+        )

@@ -15,7 +15,7 @@ from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.api.methods import takes_reading
 from ycbb.api.results import Result
 from ycbb.api.rounds import first_boxes_of
-from ycbb.campaign.folder import TRACKED_BOXES
+from ycbb.campaign.folder import TRACKED_BOXES, Folder
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
@@ -60,7 +60,8 @@ def track(
     from ycbb.baselines.tracking.filling import Filling, can_steer
     from ycbb.baselines.tracking.sam import Tracker
 
-    if campaign := campaign_in(boxes):
+    if home := campaign_in(boxes):
+        campaign = Folder(home)
         boxes, from_keyframes = first_boxes_of(campaign), True
         videos, out = videos or campaign.videos, out or campaign.path / TRACKED_BOXES
     if not videos:
@@ -77,6 +78,7 @@ def track(
             kept = Path(out).with_name(f".{Path(out).name[:200]}.tracking")
         else:
             kept = Path(machine.gathered(stack.enter_context(TemporaryDirectory()))[0])
+        stack.enter_context(machine.writing(kept))
         model = Tracker(tracker, resolution, precision, machine)
         dataset, coverage = Filling(source, model, from_best, kept).run(machine)
         absent = {name for name, n in given.segment_keys if not media.has_any([(name, n)])}

@@ -6,10 +6,11 @@ import re
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
@@ -17,6 +18,7 @@ import torch.distributed as dist
 from torch import distributed
 
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.locks import one_writer
 
 Value = TypeVar("Value")
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -68,6 +70,20 @@ class Hardware:
     def alone(self) -> "Hardware":
         """The same device, for work that the other ranks take no part in."""
         return Hardware(self.device)
+
+    @contextmanager
+    def writing(self, folder: Path) -> Iterator[None]:
+        """Refuse any other job that would write this folder. The first rank holds it for all."""
+        with ExitStack() as stack:
+            refusal = None
+            if self.rank == 0:
+                try:
+                    stack.enter_context(one_writer(folder, wait=False))
+                except InputError as error:
+                    refusal = error
+            if refusal := self.gathered(refusal)[0]:
+                raise refusal
+            yield
 
     def gathered(self, value: Value) -> list[Value]:
         """Every rank's value, in order of rank."""

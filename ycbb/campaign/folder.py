@@ -16,7 +16,7 @@ from ycbb.campaign.record import Record
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import decode, read_bytes
+from ycbb.core.files import decode, read_bytes, write_file
 from ycbb.core.guard import write_editable
 from ycbb.core.names import safe_name
 from ycbb.core.tables import GOLD
@@ -65,7 +65,7 @@ def is_campaign(path: Path) -> bool:
 
 
 class Folder:
-    """As it is now. After a change to it, open it again."""
+    """A campaign as it is now. To change it, open it inside `one_writer`."""
 
     def __init__(self, path: Path) -> None:
         if not is_campaign(path):
@@ -148,13 +148,15 @@ class Folder:
         return read_source(Source(str(path), read_bytes(path, protect=False)))
 
     def update(self, **changes: Any) -> None:
-        """A bare bundle becomes a campaign by its first change."""
+        write_file(*self.updated_record(**changes))
+
+    def updated_record(self, **changes: Any) -> tuple[Path, bytes]:
+        """The file to write for these changes. A bare bundle becomes a campaign by its first."""
         if not self._is_stored:
             remember(self.path, self.captions, self.vocabulary, None)
-        # Another command may have changed other keys meanwhile.
-        now = Record.read(self.path / RECORD) if self._is_stored else self.record
-        self.record, self._is_stored = now.model_copy(update=changes), True
-        self.record.write(self.path / RECORD)
+        self.record = self.record.model_copy(update=changes)
+        self._is_stored = True
+        return self.path / RECORD, self.record.encode()
 
     def note_shown(self, gold: Iterable[Key]) -> None:
         self.update(shown_gold=sorted({*self.record.shown_gold, *gold}))

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -122,19 +122,24 @@ def check_target(path: Path) -> Path:
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` if the block succeeds."""
-    target = check_target(path)
-    with scratch_beside(target, path) as scratch:
+    with scratch_beside(check_target(path), path) as scratch:
         yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if (_outputs.get() or {}).get(target) and target.read_bytes() != scratch.read_bytes():
-            write_file(copy := earlier_copy(path), target.read_bytes())
-            announce(
-                f"{path} is the output, so it was not read with the rest of its folder. "
-                f"What it held is kept as {copy}",
-                "warning",
-            )
-        scratch.replace(target)
+        _finish(scratch, path)
+        scratch.replace(path.resolve())
+
+
+def _finish(scratch: Path, path: Path) -> None:
+    """The last steps that a full disk can fail, before the scratch file takes its place."""
+    with scratch.open("rb+") as written:
+        os.fsync(written.fileno())
+    target = path.resolve()
+    if (_outputs.get() or {}).get(target) and target.read_bytes() != scratch.read_bytes():
+        write_file(copy := earlier_copy(path), target.read_bytes())
+        announce(
+            f"{path} is the output, so it was not read with the rest of its folder. "
+            f"What it held is kept as {copy}",
+            "warning",
+        )
 
 
 @contextmanager
@@ -157,8 +162,9 @@ def new_folder(path: Path) -> Iterator[Path]:
         made = [file for file in scratch.rglob("*") if file.is_file()]
         made.sort(key=lambda file: not file.name.startswith("."))
         moves = {file: check_target(path / file.relative_to(scratch)) for file in made}
-        for file, final in moves.items():
+        for final in moves.values():  # These need space, and the moves do not.
             final.parent.mkdir(parents=True, exist_ok=True)
+        for file, final in moves.items():
             file.replace(final)
 
 
@@ -174,13 +180,19 @@ def write_folder(path: Path, files: Mapping[str, bytes | str]) -> None:
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def write_files(files: Sequence[tuple[Path, bytes]]) -> None:
-    """None of them appears until all are written, and then they appear in this order."""
-    if len({check_target(path) for path, _ in files}) < len(files):
+def write_files(files: Sequence[tuple[Path, bytes]], removing: Iterable[Path] = ()) -> None:
+    """Nothing changes until all are written. Then `removing` go, and they appear in this order."""
+    targets = [check_target(path) for path, _ in files]
+    if len(set(targets)) < len(files):
         raise InputError("two outputs have one name", file=files[0][0], remedy="Name them apart.")
     with ExitStack() as stack:
-        for path, content in reversed(files):
-            with stack.enter_context(new_file(path)).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())  # A full disk must show before the first one appears.
+        moves = {}
+        for target, (path, content) in zip(targets, files, strict=True):
+            scratch = stack.enter_context(scratch_beside(target, path))
+            scratch.write_bytes(content)
+            _finish(scratch, path)
+            moves[scratch] = target
+        for path in removing:
+            path.unlink()
+        for scratch, target in moves.items():
+            scratch.replace(target)

@@ -23,6 +23,7 @@ from ycbb.core.files import (
     write_folder,
 )
 from ycbb.core.limits import check_version
+from ycbb.core.locks import one_writer
 from ycbb.core.names import hash_of
 from ycbb.core.progress import announce
 
@@ -139,7 +140,10 @@ def write_editable_folder(
     folder: Path, files: Mapping[str, bytes], recognise: Recogniser
 ) -> list[str]:
     """Returns the files of an earlier run that are still there."""
-    guard = Guard(folder, folder / FOLDER_RECORD, recognise)
-    evidence = {str(path.relative_to(folder)): data for path, data in guard.evidence(files).items()}
-    write_folder(folder, {**evidence, **files})
+    # A new folder appears by one rename, which a second writer cannot mix with.
+    with one_writer(folder if folder.is_dir() else None):
+        guard = Guard(folder, folder / FOLDER_RECORD, recognise)
+        evidence = guard.evidence(files)
+        records = {str(path.relative_to(folder)): data for path, data in evidence.items()}
+        write_folder(folder, {**records, **files})
     return guard.leftovers(files)

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from itertools import takewhile
 from pathlib import Path
 
 from ycbb.core.errors import InputError
@@ -33,15 +34,34 @@ def scratch_beside(target: Path, shown: Path) -> Iterator[Path]:
     scratch = target.with_name(f".{target.name[:_OUTPUT_LETTERS]}.{mark}.partial")
     _in_use.add(scratch)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        clear_scratch_of(target)
-        yield scratch
+        with folder_made(target.parent):
+            clear_scratch_of(target)
+            try:
+                yield scratch
+            finally:
+                _remove(scratch)
     except OSError as error:
-        cause = f"cannot be written: {(error.strerror or str(error)).lower()}"
-        raise InputError(cause, file=shown, remedy="Earlier files are unchanged.") from error
+        raise cannot_write(shown, error) from error
     finally:
-        _remove(scratch)
         _in_use.discard(scratch)
+
+
+def cannot_write(path: Path, error: OSError) -> InputError:
+    cause = f"cannot be written: {(error.strerror or str(error)).lower()}"
+    return InputError(cause, file=path, remedy="Put that right, and run the command again.")
+
+
+@contextmanager
+def folder_made(folder: Path) -> Iterator[None]:
+    """Make the folder for the block. What was made goes again if it is still empty afterwards."""
+    made = list(takewhile(lambda each: not each.exists(), (folder, *folder.parents)))
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for each in made:
+                each.rmdir()
 
 
 def clear_scratch_of(target: Path) -> None:

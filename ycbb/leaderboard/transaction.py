@@ -10,9 +10,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from ycbb.core.files import new_folder
+from ycbb.core.locks import one_writer
 from ycbb.core.scratch import clear_scratch_within
 
 PRIVATE = "private"
@@ -25,7 +24,7 @@ def locked(folder: Path) -> Iterator[bool]:
     if not os.access(folder / PRIVATE, os.W_OK):
         yield False
         return
-    with FileLock(folder / PRIVATE / "lock"):
+    with one_writer(folder / PRIVATE):
         clear_scratch_within(folder)
         _finish(folder)
         yield True

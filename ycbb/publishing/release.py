@@ -1,7 +1,7 @@
 """A dataset as two folders: one to upload, and one that holds the test split's boxes."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import write_files, write_folder
+from ycbb.core.files import write_files
 from ycbb.core.guard import Authorship, Guard
 from ycbb.core.names import hash_of
 from ycbb.core.scratch import clear_scratch_within
@@ -44,8 +44,8 @@ class Release:
     warnings: list[str]
     provenance: dict[str, bytes]
 
-    def write(self, out: Path, private: Path, forms: Mapping[Path, bytes]) -> None:
-        """Both folders are found fit before either is touched."""
+    def write(self, out: Path, private: Path, others: Sequence[tuple[Path, bytes]]) -> None:
+        """Write both folders and the `others`. A full disk changes none."""
         once = {".gitignore": b"# Never publish this folder.\n*\n"}
         folders = (
             (Guard(private, private / ".private.sha256"), self.private, [*once, DETAILS]),
@@ -60,12 +60,14 @@ class Release:
         stale += [
             path for path in private.glob(f"{PROVENANCE}*") if path.name not in self.provenance
         ]
-        write_folder(private, first | self.private | self.provenance)
-        write_files(list(forms.items()))
-        # They go first, since an old file may hold boxes that are now withheld.
-        for path in stale:
-            path.unlink()
-        write_folder(out, self.public)
+        secret = first | self.private | self.provenance
+        in_order = [
+            *((private / name, data) for name, data in secret.items()),
+            *others,
+            *((out / name, data) for name, data in self.public.items()),
+        ]
+        # An old file may hold boxes that are now withheld, so it goes before the new ones come.
+        write_files(in_order, removing=stale)
 
 
 def _stale_files(guard: Guard, files: Mapping[str, bytes], kept: Collection[str]) -> list[Path]:

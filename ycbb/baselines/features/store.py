@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from filelock import FileLock
 from pydantic import Field
 
 from ycbb.core.arrays import Bools, Floats, Ints
@@ -28,6 +27,7 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.files import new_folder, note_input, read_bytes, write_file
+from ycbb.core.locks import one_writer
 from ycbb.core.names import hash_of, plain_name, safe_name
 from ycbb.core.splits import split_name
 from ycbb.core.vocabulary import Vocabulary
@@ -219,8 +219,7 @@ class Store:
         if self.folder.is_file() or (not self.exists and any(self.folder.glob("[!.]*"))):
             remedy = "Name a new or empty folder."
             raise InputError("this is not a feature store", file=self.folder, remedy=remedy)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
+        with one_writer(self.folder):
             if self.exists:
                 self._refuse_mixing(manifest)
             splits = {name: Split(self.folder / safe_name(name), manifest) for name in layouts}

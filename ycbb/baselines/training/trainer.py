@@ -235,6 +235,10 @@ class Trainer:
         return box_accuracy(judge(self.targets, by_row[self.targets.rows]))
 
     def run(self, folder: Path) -> Trained:
+        with self.hardware.writing(folder):
+            return self._run(folder)
+
+    def _run(self, folder: Path) -> Trained:
         progress = self._resume(folder)
         metrics, kept = (progress.metrics, progress.kept_weights) if progress else ([], {})
         resumed_after, leads = len(metrics), self.hardware.rank == 0
@@ -266,7 +270,7 @@ class Trainer:
 
     def _resume(self, folder: Path) -> Progress | None:
         if not (folder / SETTINGS).exists():
-            if folder.is_file() or any(folder.glob("[!.]*")):
+            if any(folder.glob("[!.]*")):
                 raise InputError(
                     "this is not a run", file=folder, remedy="Name a new or empty folder."
                 )

@@ -11,7 +11,6 @@ from typing import Any
 from urllib.parse import unquote
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from ycbb.campaign.folder import EXPORTS, Folder, Round
 from ycbb.campaign.label_studio.projects import RECORD, places, projects_of
@@ -73,12 +72,8 @@ def sync(folder: Folder, url: str | None) -> Synced:
             file=folder.path,
             remedy=f"Export each finished project from CVAT into {folder.path / EXPORTS}.",
         )
-    try:
-        with closing(Server(url)) as server, FileLock(folder.path / ".sync.lock", timeout=0):
-            return _Sync(folder, server).run()
-    except Timeout:
-        cause = "another sync of this campaign is running"
-        raise InputError(cause, file=folder.path, remedy="Wait for it to end.") from None
+    with closing(Server(url)) as server:
+        return _Sync(folder, server).run()
 
 
 class _Sync:
