@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ycbb
-from tests.builders import HERE, box, layout, read_csv, read_json, write
+from tests.builders import HERE, box, layout, read_csv, read_json, table, write
 from tests.publishing.secrets import corners_in, names_in, with_telltale_boxes
 from tests.running import DATA, as_json, process, refusal, run, snapshot, succeeds
 from ycbb.publishing import card
@@ -204,13 +204,33 @@ def test_labels_outside_the_vocabulary_get_a_class():
     assert read_csv("out/tables/objects.csv")[3]["label"] == "'=1+1"
 
 
-def test_a_workers_name_in_a_video_id_is_pointed_out(data):
-    dataset = ycbb.load(data)
-    ids = ["clip_A1XYZ", *dataset.videos.id[1:]]
-    named = dataset.but(
-        videos=dataset.videos.but(id=ids), answers=dataset.answers.but(worker="A1XYZ")
-    )
-    assert any("worker's name: 'A1XYZ'" in text for text in ycbb.release(named, "out").warnings)
+def work(video, worker, status="approved"):
+    rows = [(video, worker, status, "basil", 0, 10, 10, 90, 90)]
+    return write("work.csv", table(rows, "video,worker,status,label,frame,xtl,ytl,xbr,ybr"))
+
+
+def test_a_workers_name_in_a_video_id_stops_it_even_after_a_merge():
+    assert "'clip_a1xyz'" in refusal("release", work("clip_a1xyz", "A1XYZ"), "-o", "out")
+    succeeds("merge", "work.csv", "-o", "merged.json")
+    assert "worker's name" in refusal("release", "merged.json", "-o", "out")
+    content = read_json("merged.json")
+    content["database"]["clip"] = content["database"].pop("clip_a1xyz")
+    succeeds("release", write("merged.json", content), "-o", "out")
+    assert not names_in("out", {"a1xyz"})
+
+
+def test_a_name_that_is_a_label_too_does_not():
+    warnings = ycbb.release(work("basil-pesto", "Basil"), "out").warnings
+    assert any("worker's name: 'Basil'" in text for text in warnings)
+
+
+def test_a_rejected_answer_stops_it():
+    assert "1 rejected answer" in refusal("release", work("soup", "ada", "Rejected"), "-o", "out")
+
+
+def test_fractions_stop_it():
+    write("data.json", layout({"a": {0: [("pan", [box(0.1, 0.1, 0.5, 0.5)])]}}))
+    assert "from 0 to 1" in refusal("release", "data.json", "-o", "out")
 
 
 def test_mlcroissant_accepts_the_release_and_loads_its_records(sample):
@@ -220,8 +240,8 @@ def test_mlcroissant_accepts_the_release_and_loads_its_records(sample):
     assert ycbb.release(source, "out", details=DATA / "released/2/details.yaml").gaps == []
     dataset = mlcroissant.Dataset("out/croissant.json")
     assert not dataset.metadata.issues.warnings
-    for name, table in (("videos", "videos"), ("segments", "segments"), ("objects", "tracks")):
-        assert len(list(dataset.records(name))) == source.counts()[table]
+    for name, part in (("videos", "videos"), ("segments", "segments"), ("objects", "tracks")):
+        assert len(list(dataset.records(name))) == source.counts()[part]
     public = source.select(segments=source.segments.video < 2).to_pandas()
     columns = ["segment", "object", "frame", "xtl", "ytl", "xbr", "ybr", "outside", "occluded"]
     loaded = [[record[f"boxes/{c}"] for c in columns] for record in dataset.records("boxes")]

@@ -33,7 +33,7 @@ from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import REJECT, standings
 from ycbb.quality.merging import consensus, queue
-from ycbb.quality.roster import worker_names
+from ycbb.quality.roster import with_private_ids_marked, worker_names
 
 _AS_CORRECTIONS = Import(hints=Hints(are_corrections=True))
 
@@ -114,7 +114,8 @@ class Merge:
             raise InputError(cause, file=file, remedy=remedy)
         if not len(result.dataset.tracks):
             raise InputError("the answers agree on no object", file=file, remedy=remedy)
-        return self.campaign.benchmark.stated_in(result.dataset)
+        merged = with_private_ids_marked(result.dataset, self.campaign.work)
+        return self.campaign.benchmark.stated_in(merged)
 
     @property
     def status(self) -> Status:

@@ -18,6 +18,7 @@ from ycbb.core.locks import one_writer
 from ycbb.core.tables import DOUBTFUL
 from ycbb.core.warnings import on_result
 from ycbb.publishing.details import QUESTIONS, Form, form_for
+from ycbb.publishing.fitness import refuse_unfit
 from ycbb.publishing.history import History, is_release, refuse_moved_videos
 from ycbb.publishing.places import TEST_REFERENCE, private_beside
 from ycbb.publishing.public_copy import in_order_of_id
@@ -65,9 +66,7 @@ def release(
         merged, notes = merged_for_release(campaign) if campaign else (None, [])
         dataset = inputs.captioned(merged or inputs.with_releases_opened(data), captions)
         benchmark = _benchmark(dataset, protocol, iou, vocabulary)
-        dataset.require_one_answer("a release")
-        if not len(dataset.boxes):
-            raise InputError("there are no boxes to release", file=dataset.origin.file)
+        refuse_unfit(dataset)
         checked = check(dataset, vocabulary=vocabulary, limit=3)
         if not checked.ok:
             return _unwritten(checked)

@@ -1,6 +1,5 @@
 """A dataset as two folders: one to upload, and one that holds the test split's boxes."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,13 +16,13 @@ from ycbb.core.guard import Authorship, Guard
 from ycbb.core.names import hash_of
 from ycbb.core.scratch import clear_scratch_within
 from ycbb.core.splits import TESTING, TRAINING
-from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.card import Card, annotation_path
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
 from ycbb.publishing.croissant import croissant, table_path
 from ycbb.publishing.details import DETAILS, Details
+from ycbb.publishing.fitness import names_in_texts
 from ycbb.publishing.flat_tables import as_csv, release_tables
 from ycbb.publishing.history import History
 from ycbb.publishing.hub_files import hub_files
@@ -31,8 +30,6 @@ from ycbb.publishing.places import PROVENANCE, SPLIT_HISTORY, TEST_REFERENCE, pr
 from ycbb.publishing.public_copy import publishable
 from ycbb.publishing.splits import SPLITS, Splits
 from ycbb.stats.summary import measure
-
-_LEAST_NAME = 3
 
 
 @dataclass(frozen=True)
@@ -135,7 +132,7 @@ def make_release(
         _with_sums(files),
         _with_sums(private) if len(secret.boxes) else {},
         {name: _part(whole, name).counts() for name in names},
-        [*splits.warnings, *_caveats(source, card), *_named_workers(source), *unfit, *undrawn],
+        [*splits.warnings, *_caveats(source, card), *unfit, *undrawn],
         {provenance_name(boxed.values()): encode(credited)} if is_credited else {},
     )
 
@@ -157,9 +154,11 @@ def _caveats(source: Dataset, card: Card) -> Iterator[str]:
             f"The frame size of {counted(unsized, 'video')} is unknown, so users cannot place "
             "the boxes. `ycbb convert` can add it."
         )
-    for status in (REJECTED, GOLD):
-        if count := int((source.answers.status == status).sum()):
-            yield f"The release includes {counted(count, f'{status} answer')}. Was it merged?"
+    if names := names_in_texts(source):
+        yield (
+            f"A label or a sentence has a word that is also a worker's name: "
+            f"{listed(map(quoted, names))}."
+        )
     counts = card.class_counts
     if TESTING not in counts:
         yield "There is no test split, so every box is public. `splits=` assigns the videos anew."
@@ -167,21 +166,3 @@ def _caveats(source: Dataset, card: Card) -> Iterator[str]:
         others = {name for split, own in counts.items() if split != TRAINING for name in own}
         if unseen := sorted(others - set(counts[TRAINING])):
             yield f"No training video has {listed(unseen)}, which another split has."
-
-
-def _named_workers(source: Dataset) -> Iterator[str]:
-    """Workers' own columns are never written, but a name can also sit in a video's id or a text."""
-    credits = (names for names in source.tracks.cells("drawn_by") if isinstance(names, list))
-    known = [*source.answers.worker, *(name for names in credits for name in names)]
-    names = {n for n in known if isinstance(n, str) and len(n) >= _LEAST_NAME and not n.isdigit()}
-    texts = {*source.videos.id, *source.tracks.label, *source.segments.sentence} - {None}
-    text = "\n".join(texts)
-    if found := sorted(
-        name
-        for name in names
-        if name in text and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text)
-    ):
-        yield (
-            "A video's id, a label or a sentence holds a worker's name: "
-            f"{listed(map(quoted, found))}. Unless that is chance, change it before you upload."
-        )

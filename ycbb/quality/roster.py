@@ -1,9 +1,10 @@
 """Which answers are a worker's, whose they are, and what each is called wherever it is read."""
 
 import hashlib
+import re
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath, PurePosixPath
 
 import numpy as np
@@ -14,6 +15,8 @@ from ycbb.core.grouping import factorize
 from ycbb.core.names import as_text, clip_name
 
 _GUESSED = "guessed_worker"
+_PRIVATE_ID = "id_that_names_a_worker"
+_LEAST_NAME = 3
 
 
 def worker_names(work: Dataset) -> list[str]:
@@ -87,3 +90,53 @@ def answer_ids(work: Dataset) -> list[str]:
     texts = ("\0".join(map(str, (*work.segment_keys[s], *rest))) for s, *rest in facts)
     # The letter keeps a spreadsheet from reading an id as a number.
     return ["a" + hashlib.sha256(text.encode()).hexdigest()[:15] for text in texts]
+
+
+def credited_workers(dataset: Dataset) -> set[str]:
+    """The names that it states for its workers, other than those too plain to identify anyone."""
+    credits = (names for names in dataset.tracks.cells("drawn_by") if isinstance(names, list))
+    names = {*dataset.answers.worker, *(name for names in credits for name in names)}
+    return {
+        name
+        for name in names
+        if isinstance(name, str) and len(name) >= _LEAST_NAME and not name.isdigit()
+    }
+
+
+def names_within(text: str, names: Iterable[str]) -> list[str]:
+    """Those that stand in the text as whole words, in any letter case."""
+    text = text.casefold()
+    return sorted(
+        name
+        for name in names
+        if name.casefold() in text
+        and re.search(rf"(?<![^\W_]){re.escape(name.casefold())}(?![^\W_])", text)
+    )
+
+
+def videos_naming_workers(dataset: Dataset, work: Dataset | None = None) -> list[str]:
+    """The ids that hold the name of a worker of `work`, which is by default the dataset itself.
+
+    A name that is also a label, as in "basil-pesto", is taken for that word.
+    """
+    ids = dataset.videos.id
+    names = names_within("\n".join(ids), credited_workers(work or dataset))
+    labels = "\n".join(set(dataset.tracks.label) - {None}) if names else ""
+    names = sorted(set(names) - set(names_within(labels, names)))
+    marks = dataset.videos.cells(_PRIVATE_ID)
+    return [
+        video
+        for video, mark in zip(ids, marks, strict=True)
+        if video == mark or names_within(video, names)
+    ]
+
+
+def with_private_ids_marked(merged: Dataset, work: Dataset) -> Dataset:
+    """A merge replaces workers' names by numbers, so a release could not find them in an id.
+
+    The mark repeats the id, and so lapses when the video is renamed.
+    """
+    if not (private := set(videos_naming_workers(merged, work))):
+        return merged
+    marks = objects(video if video in private else None for video in merged.videos.id)
+    return merged.but(videos=merged.videos.but({**merged.videos.extra, _PRIVATE_ID: marks}))
