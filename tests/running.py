@@ -15,6 +15,7 @@ from ycbb.cli import app
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
 _WHOLE_COMMAND = re.compile('`(turkic|ycbb) [^`]*`|"ycbb [^"]*"')
+_PYTHON_KEYWORD = re.compile("`[a-z_]+=")
 YCBB = [sys.executable, "-m", "ycbb"]
 
 
@@ -30,6 +31,7 @@ def run(*arguments):
         code = app.run(list(map(str, arguments)))
     result = Result(code, out.getvalue(), err.getvalue())
     assert not foreign_options(arguments, result), result
+    assert not _PYTHON_KEYWORD.search(result.out + result.err), result
     return result
 
 

@@ -13,7 +13,6 @@ import pytest
 import ycbb
 from tests.builders import rows_of
 from tests.running import as_json, refusal
-from ycbb.core.errors import as_flags
 
 
 def campaign():
@@ -56,9 +55,6 @@ def test_a_setting_is_named_as_its_user_types_it(sample):
     with pytest.raises(ycbb.InputError, match="leave out `split=`"):
         ycbb.Scorer(sample / "gold.txt", split="val")
     assert "leave out --split" in refusal("queries", sample / "gold.txt", "--split", "val")
-    assert as_flags('`a_b=True` `c=False` `d="x"` `e=-1` `sources=`') == (
-        "--a-b --no-c --d x --e -1 --from"
-    )
 
 
 @pytest.mark.parametrize("name", ["reference.json", "campaign/dumps"])
@@ -121,7 +117,7 @@ def test_arrays_score_as_the_file_does(sample, protocol):
         scorer.score(predictions),
     )
     assert 0.2 < by_array.box_accuracy < 0.9
-    assert by_array == dataclasses.replace(by_file, official_box_accuracy=None, warnings=())
+    assert by_array == dataclasses.replace(by_file, official_box_accuracy=None, messages=())
 
 
 def test_arrays_of_the_wrong_shape_are_refused(sample):

@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from ycbb.api.tracking import track as track
     from ycbb.core.dataset import Dataset as Dataset
     from ycbb.core.errors import InputError as InputError
+    from ycbb.core.messages import Message as Message
+    from ycbb.core.warnings import ResultWarning as ResultWarning
 
 _NAMES = {
     "api.asking": "ask",
@@ -69,6 +71,8 @@ _NAMES = {
     "api.torch_dataset": "TorchDataset",
     "api.tracking": "track",
     "core.errors": "InputError",
+    "core.messages": "Message",
+    "core.warnings": "ResultWarning",
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)

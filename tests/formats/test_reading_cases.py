@@ -12,7 +12,7 @@ CASES = DATA / "cases" / "reading"
 
 
 def said(dataset):
-    return "\n".join(dataset.origin.warnings)
+    return "\n".join(dataset.warnings)
 
 
 @pytest.mark.parametrize("folder", ["jobs", "dumps"])

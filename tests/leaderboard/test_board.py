@@ -150,7 +150,7 @@ def test_init_takes_the_split_that_is_meant(subsets, split, taken, warning):
     sentences = write("c.json", captions({v: [(3, 4, "heat the pan")] for v in names}, None))
     board = ycbb.Leaderboard("b")
     warnings = board.init(write("all.json", content), split=split, captions=sentences).warnings
-    *about_split, about_size = warnings
+    about_size, *about_split = warnings
     assert [warning in text for text in about_split] == [True] * bool(warning)
     assert "The interval rests on only" in about_size
     assert not board.rescore("all.json").rescored

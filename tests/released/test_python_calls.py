@@ -78,7 +78,7 @@ def test_the_public_fields(sample):
     assert " ".join(field.name for field in dataclasses.fields(ycbb.Score)) == (
         "box_accuracy micro_box_accuracy query_accuracy micro_query_accuracy pointing_accuracy "
         "micro_pointing_accuracy coverage per_class boxes_per_class signature "
-        "official_box_accuracy warnings analysis"
+        "official_box_accuracy messages analysis"
     )
     dataset = ycbb.load(sample / "reference.json")
     assert " ".join(dataset.counts()) == "videos segments answers tracks boxes visible_boxes"

@@ -129,7 +129,7 @@ def test_an_option_that_one_side_does_not_need_is_pointed_out(sample):
     ycbb.save(mistakes(honest)["--coordinates normalised"], "a.csv")
     command = "compare", "a.csv", sample / "predictions.json", "--coordinates", "normalised"
     command += "--reference", sample / "reference.json"
-    assert "With --coordinates-b pixels" in as_json(*command)["warnings"][0]
+    assert "With --coordinates B=pixels" in as_json(*command)["warnings"][0]
     assert as_json(*command, "--coordinates-b", "pixels")["difference"] == pytest.approx(
         0, abs=1e-3
     )

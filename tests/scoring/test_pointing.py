@@ -128,7 +128,7 @@ def test_methods_are_ranked_by_the_micro_figure():
 
 def test_advice_fits_points(youtube):
     run = points(*(("a", second, 0.3, 0.5) for second in (4, 5, 6, 9)))
-    (advice,) = ycbb.score(youtube, run).warnings
+    *_, advice = ycbb.score(youtube, run).warnings
     assert '`coordinates="normalised"`, pointing accuracy would be 100.00%' in advice
     score = ycbb.score(youtube, run, protocol="standard")
     assert score.signature.startswith("protocol:standard")

@@ -63,7 +63,7 @@ def test_a_warning_spells_the_option_for_its_method():
             "video,label,x1,y1,x2,y2",
         ),
     )
-    (warning,) = as_json("table", "mine=a.csv", *COMMON)["warnings"]
+    *_, warning = as_json("table", "mine=a.csv", *COMMON)["warnings"]
     assert "With --coordinates mine=normalised, box accuracy would be 100.00%" in warning
 
 

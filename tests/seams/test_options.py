@@ -12,7 +12,7 @@ from tests.builders import HERE, captions, layout, read_csv, read_json, rows_of,
 from tests.cli.test_contract import options
 from tests.running import DATA, ROOT, as_json, refusal, run, succeeds
 from tests.video.clocks import write_clock
-from ycbb.core.errors import as_flags
+from ycbb.core.messages import Option
 from ycbb.scoring.reading.options import ReadingOptions
 
 TRUTH = "--reference", "ref.json"
@@ -197,7 +197,7 @@ def test_advice_names_only_options_that_the_command_has(videos):
     assert "--fps 30" in drawn.err
     assert "--fps 30" in run("diff", "ref.json", "ref.json", "--predictions", "fps30.csv").err
     write("gaps.txt", "".join(f'0 1 1 9 9 {frame} 0 0 0 "pan"\n' for frame in (0, 5)))
-    assert "the fill option of `ycbb convert`" in run("check", "gaps.txt").err
+    assert "`ycbb convert --fill`" in run("check", "gaps.txt").err
     assert "with --fill" in run("convert", "gaps.txt", "--no-fill", "-o", "a.json").err
 
 
@@ -206,11 +206,9 @@ def test_every_setting_that_any_message_names_is_an_option_of_some_command():
     of_python_only = {"--loss", "--weights"}
     for path in (ROOT / "ycbb").rglob("*.py"):
         tree = ast.parse(path.read_text("utf-8"))
-        documentation = {id(n.value) for n in ast.walk(tree) if isinstance(n, ast.Expr)}
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Constant) and id(node) not in documentation:
-                for name in re.findall("`([a-z][a-z_]*)=", str(node.value)):
-                    assert as_flags(f"`{name}=`") in flags | of_python_only, (path, name)
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            if ast.unparse(call.func) == "option" and isinstance(call.args[0], ast.Constant):
+                assert Option(call.args[0].value).flag in flags | of_python_only, path
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "json"])

@@ -6,7 +6,8 @@ import pytest
 
 import ycbb
 from tests.builders import HERE, box, layout, table, write
-from tests.running import DATA, as_json, run
+from tests.running import DATA, as_json, refusal, run
+from ycbb.core.messages import Message, as_flags, join_words, option
 from ycbb.core.warnings import joined, on_file, on_result
 
 VOC = (
@@ -46,12 +47,46 @@ def test_the_runs_of_a_method_share_one_warning():
     assert missing.startswith("ours (run1.json): ") and "for 3 runs" in missing
 
 
-def test_joining_twice_changes_nothing_and_a_warning_stays_a_string():
+def test_joining_twice_changes_nothing():
     singly = [on_file(f"{k}.txt", "title", "it has a title.") for k in range(9)]
-    once = joined(["Plain.", *singly[:5], on_result("late", "Grave."), "Plain."])
-    assert once[:2] == ["Grave.", "Plain."] and joined(once) == once
+    plain, grave = Message("plain", "Plain."), on_result("late", "Grave.")
+    once = joined([plain, *singly[:5], grave, plain])
+    assert once[:2] == [grave, plain] and joined(once) == once
     assert joined([*once, *singly[3:]])[2] == joined(singly)[0]
     assert joined(pickle.loads(pickle.dumps(singly))) == joined(singly)
+
+
+def test_an_option_is_worded_for_its_reader_and_a_users_text_never_is():
+    named = [option("a_b", True), option("c", False), option("d", "x y"), option("e", -1)]
+    words = "`fill=True` " + join_words(" ", [*named, option("sources")])
+    assert str(words) == '`fill=True` `a_b=True` `c=False` `d="x y"` `e=-1` `sources=`'
+    assert as_flags(words) == "`fill=True` --a-b --no-c --d 'x y' --e -1 --from"
+
+
+def test_a_stop_and_a_warning_are_records(voc):
+    with pytest.raises(ycbb.InputError) as stop:
+        ycbb.Scorer()
+    message = pickle.loads(pickle.dumps(stop.value)).message
+    assert (message.kind, message.level) == ("no reference", "stop")
+    assert [each.name for each in message.options] == ["reference"]
+    first = ycbb.load(voc).messages[0]
+    assert (first.kind, first.level, len(first.examples)) == ("other image", "warning", 100)
+
+
+@pytest.mark.parametrize("command", ["predict --model centre -o p.json", "stats"])
+def test_a_command_names_its_own_way_to_give_a_file(command):
+    assert "Or give an annotation file as the argument." in refusal(*command.split())
+
+
+def test_python_shows_what_bears_on_the_number_at_the_users_line_and_logs_notes(caplog):
+    write("yc2_bb_val_annotations.json", layout({"a": {0: [("pan", [HERE] * 9)]}}))
+    write("ours.json", layout({"a": {0: [("pan", [HERE])]}}))
+    with caplog.at_level("INFO", "ycbb"), pytest.warns(ycbb.ResultWarning) as caught:
+        ycbb.score(None, "ours.json")
+        ycbb.diff("ours.json", "yc2_bb_val_annotations.json", predictions="ours.json")
+    assert any("No prediction for 8 of 9" in str(each.message) for each in caught)
+    assert {each.filename for each in caught} == {__file__}
+    assert "using yc2_bb_val_annotations.json" in caplog.text
 
 
 def test_submit_sums_up_what_is_missing():
@@ -94,8 +129,8 @@ def test_callers_get_plain_strings(voc):
 
 
 def test_the_worst_file_is_the_example_and_the_cases_are_added_up():
-    mild, bad = (on_file(f"{n}.jsonl", "no box", f"{n} replies.", cases=n) for n in (1, 95))
-    assert joined([mild, bad]) == [
+    mild, bad = (on_file(f"{n}.jsonl", "no box", f"{n} replies.", count=n) for n in (1, 95))
+    assert list(map(str, joined([mild, bad]))) == [
         "95.jsonl: 95 replies. This warning is for 2 files, with 96 in all: also 1.jsonl."
     ]
 

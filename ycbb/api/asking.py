@@ -20,6 +20,7 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import protecting_inputs
+from ycbb.core.messages import Message, Text, Words, join_words, option
 from ycbb.core.progress import announce, steps
 from ycbb.core.reply_log import CUT_OFF, FAILED
 from ycbb.core.suffixes import suffix_of
@@ -67,8 +68,8 @@ def ask(
     name = model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
     chosen = family_named(family) if family else family_of_model(name)
     paper = Questionnaire(questions, drawn, classes, name, chosen, prompt)
-    warnings = [*part.notices, *_about_prompt(part, chosen, prompt)]
-    warnings += without_effect("without `sample=`", seed=seed and not sample)
+    warnings = [*part.messages, *_about_prompt(part, chosen, prompt)]
+    warnings += without_effect("without " + option("sample"), seed=seed and not sample)
     told = _family_line(name, chosen, is_guessed=not family)
     file, source = ReplyFile(Path(out)), FrameSource(part, MediaFolder(Path(videos)))
     source.require_some("the reference's")
@@ -91,12 +92,14 @@ def ask(
             if calls.kinds[FAILED] == calls.kinds.total() > 0 and not (paper.wanted & ~open_).any():
                 raise calls.hopeless()
         except InputError as error:
-            remedy = f"{error.remedy} The same command then goes on, and asks nothing twice."
-            raise InputError(error.cause, file=error.file, remedy=remedy) from None
+            remedy = join_words(
+                " ", [error.remedy_words, "The same command then goes on, and asks nothing twice."]
+            )
+            raise InputError(error.cause_words, file=error.file, remedy=remedy) from None
     return _result(paper, open_, calls, source.coverage, warnings, file.path)
 
 
-def _about_prompt(reference: Dataset, family: Family, prompt: str | None) -> list[str]:
+def _about_prompt(reference: Dataset, family: Family, prompt: str | None) -> list[Message]:
     bare = ~reference.segments.sentence.astype(bool)
     if prompt is not None and "{label}" not in prompt:
         remedy = "Write {label} where the object's name goes, and {sentence} for its sentence."
@@ -104,27 +107,31 @@ def _about_prompt(reference: Dataset, family: Family, prompt: str | None) -> lis
     if prompt and "{sentence}" in prompt and bare.any():
         place = reference.segment_place(int(bare.argmax()))
         cause = "the prompt needs a sentence, and this segment has none"
-        raise InputError(cause, place=place, remedy="Give `captions=`.")
+        raise InputError(cause, place=place, remedy="Give " + option("captions") + ".")
     is_told = "{sentence}" in (prompt or family.prompt(True))
     refers = np.isin(reference.tracks.label, list(REFERRING_WORDS))
     if not (unclear := int((refers & (bare[reference.track_segment] | (not is_told))).sum())):
         return []
-    text = (
+    words: Words = (
         f"The prompt has no sentence for {counted(unclear, 'object')} called only 'it' or the like."
     )
-    return [text + " `captions=` gives the sentences." * is_told]
+    if is_told:
+        words += " " + option("captions") + " gives the sentences."
+    return [Message("no sentence in the prompt", words, count=unclear)]
 
 
-def _family_line(model: str, family: Family, is_guessed: bool) -> str:
+def _family_line(model: str, family: Family, is_guessed: bool) -> Words:
     if is_guessed and family is PLAIN:
         return (
-            f"No known model family fits {quoted(model)}, so it gets a plain prompt that asks for "
-            "coordinates from 0 to 1000. If it does belong to one, give `family=`."
+            f"No known model family fits {quoted(model)}, so it gets a plain prompt that "
+            "asks for coordinates from 0 to 1000. If it does belong to one, give "
+            + option("family")
+            + "."
         )
     return f"The model's family is {family.name}{', going by its name' * is_guessed}."
 
 
-def _missing(coverage: Coverage, questions: int) -> list[str]:
+def _missing(coverage: Coverage, questions: int) -> list[Message]:
     absent = listed([*coverage.missing, *coverage.short, *coverage.broken], 10)
     text = (
         f"{counted(questions, 'question')} cannot be asked, and will count as misses, since these "
@@ -134,7 +141,7 @@ def _missing(coverage: Coverage, questions: int) -> list[str]:
 
 
 def _preview(
-    paper: Questionnaire, open_: Bools, source: FrameSource, told: str, warnings: list[str]
+    paper: Questionnaire, open_: Bools, source: FrameSource, told: Words, warnings: list[Message]
 ) -> FolderResult:
     keys, segments = paper.reference.segment_keys, paper.questions.segment
     is_here = np.array([source.media.has_any([key]) for key in keys])[segments]
@@ -158,7 +165,7 @@ def _result(
     open_: Bools,
     calls: Calls,
     coverage: Coverage,
-    warnings: list[str],
+    warnings: list[Message],
     out: Path,
 ) -> FolderResult:
     asked, failed, cut_off = calls.kinds.total(), calls.kinds[FAILED], calls.kinds[CUT_OFF]
@@ -168,10 +175,11 @@ def _result(
         text = f"{counted(failed, 'call')} failed, the last with: {calls.last_error}"
         warnings.append(on_result(FAILED, f"{text.rstrip('.')}. Run this again to repeat them."))
     if cut_off:
-        text = f"The server cut off {cut_off:,} of the replies. "
-        text += "Run this again with a larger `max_tokens=`."
-        text += f" The server last said: {calls.last_error}" * bool(calls.last_error and not failed)
-        warnings.append(on_result(CUT_OFF, text))
+        words = Text(f"The server cut off {cut_off:,} of the replies. ")
+        words += "Run this again with a larger " + option("max_tokens") + "."
+        if calls.last_error and not failed:
+            words += f" The server last said: {calls.last_error}"
+        warnings.append(on_result(CUT_OFF, words))
     tokens = {key: calls.tokens[key] for key in ("prompt_tokens", "completion_tokens")}
     lines = [
         f"Asked {counted(asked, 'question')}, and {answered:,} got an answer."

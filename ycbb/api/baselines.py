@@ -15,6 +15,7 @@ from ycbb.baselines.predicting import prediction
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
+from ycbb.core.messages import option
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.yc2bb.writer import encode
 
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     from ycbb.baselines.experiments import Experiment
     from ycbb.baselines.models.own import Network
 
-_LESS_MEMORY = "Use `stream=True`, or a lower `batch_size=` in a new run."
+_LESS_MEMORY = (
+    "Use " + option("stream", True) + ", or a lower " + option("batch_size") + " in a new run."
+)
 
 
 @protecting_inputs()
@@ -54,7 +57,7 @@ def train(
     elif loss is None:
         network, chosen = None, settings_for(model, recipe, **settings)
     else:
-        raise InputError("`loss=` is for a module of your own", remedy="Leave it out.")
+        raise InputError(option("loss") + " is for a module of your own", remedy="Leave it out.")
     features = Store(Path(store))
     classes = features.vocabulary(vocabulary)
     with shared_hardware(device, _LESS_MEMORY) as machine:
@@ -102,9 +105,9 @@ def predict(
         dataset, warnings = prediction.predict(features, chosen, classes, options)
     else:
         name = chosen if isinstance(chosen, str) else type(chosen).__name__
-        _, asked = inputs.reference_and_split(store, split)
+        _, asked = inputs.reference_and_split(store, split, is_argument=True)
         dataset = prediction.blind(asked, name, vocabulary_of(asked, vocabulary))
-        warnings = list(asked.notices)
+        warnings = list(asked.messages)
     counts = dataset.counts()
     line = f"{counted(counts['boxes'], 'box')} for {counted(counts['tracks'], 'object')}"
     if out:

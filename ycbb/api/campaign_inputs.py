@@ -19,9 +19,10 @@ from ycbb.campaign.starting_boxes import of_bundles_around
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, in_words
+from ycbb.core.errors import InputError
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.tables import PREDICTION
-from ycbb.core.warnings import Notice, without_effect
+from ycbb.core.warnings import all_of, without_effect
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import Bar
 from ycbb.quality.gold import check_against_gold
@@ -105,15 +106,19 @@ class CampaignInputs:
         if changed := [
             name for name in asked if asked[name] != getattr(folder.record.pass_rule, name)
         ]:
-            notes.append(_for_now(changed, f"pass_rule in {folder.path / layout.RECORD}"))
+            notes.append(_for_now(all_of(changed), f"pass_rule in {folder.path / layout.RECORD}"))
         if given.vocabulary:
-            notes.append(_for_now(["vocabulary"], folder.path / layout.VOCABULARY))
+            notes.append(_for_now(option("vocabulary"), folder.path / layout.VOCABULARY))
         if self.gold is None:
             self.gold = found.gold
         else:
             notes.append(
-                "`gold=` takes the place of the campaign's own gold for this command only. "
-                "Give it to `ycbb tasks` for the campaign to keep it."
+                Message(
+                    "not remembered",
+                    option("gold")
+                    + " takes the place of the campaign's own gold for this command only. Give it "
+                    "to `ycbb tasks` for the campaign to keep it.",
+                )
             )
         return found.work.noting(*notes)
 
@@ -130,19 +135,19 @@ class CampaignInputs:
             starts, self.work = [] if found is None else [found], self.work.noting(*notes)
         is_prediction = self.work.answers.status == PREDICTION
         for given in starts:  # An export may carry the very boxes that were given.
-            self.work = self.work.noting(*given.notices)
+            self.work = self.work.noting(*given.messages)
             drawn_on = given.segments_in(self.work)[given.box_segment]
             is_prediction &= ~np.isin(self.work.answers.segment, drawn_on)
         if is_prediction.any():
             starts.append(self.work.select(answers=is_prediction))
         return combine(starts) if starts else None
 
-    def _unused_rules(self) -> list[Notice]:
+    def _unused_rules(self) -> list[Message]:
         rule, bar = self.rule, self.bar
         if self.gold is not None:
             return []
         return without_effect(
-            "without `gold=`",
+            "without " + option("gold"),
             allowed_misses=rule.allowed_misses != Rule.allowed_misses,
             miss_unit=rule.unit != Rule.unit,
             tolerance=rule.tolerance,
@@ -150,14 +155,16 @@ class CampaignInputs:
             confidence=bar.confidence != Bar.confidence,
         )
 
-    def skipping(self, skip_contested: bool) -> tuple[bool, list[str]]:
+    def skipping(self, skip_contested: bool) -> tuple[bool, list[Message]]:
         """Whether contested gold is skipped, and a warning if asking was in vain or is not kept."""
         kept = self.folder is None or self.folder.record.pass_rule.skip_contested
         if self.folder and kept and not skip_contested:
             place = f"pass_rule in {self.folder.path / layout.RECORD}"
-            return False, [_for_now(["skip_contested"], place).replace("=`", "=False`")]
+            return False, [_for_now(option("skip_contested", False), place)]
         is_vain = self.gold is None and not skip_contested
-        return skip_contested and kept, [*without_effect("without `gold=`", skip_contested=is_vain)]
+        return skip_contested and kept, [
+            *without_effect("without " + option("gold"), skip_contested=is_vain)
+        ]
 
     def require_answers(self) -> None:
         if self.folder and not (self.work.answers.is_work.any() or self.checks):
@@ -209,6 +216,6 @@ class CampaignInputs:
         return gathered(self.identities, kept=kept, given=given, found=found)
 
 
-def _for_now(names: list[str], place: object) -> str:
-    options = in_words([f"`{name}=`" for name in names], "and")
-    return f"The campaign does not remember {options}. For later commands to agree, edit {place}."
+def _for_now(options: Words, place: object) -> Message:
+    advice = f". For later commands to agree, edit {place}."
+    return Message("not remembered", "The campaign does not remember " + options + advice)

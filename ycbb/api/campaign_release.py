@@ -10,7 +10,7 @@ from ycbb.campaign.status import checksum
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.guard import Authorship, editable_file, guard_of
-from ycbb.core.warnings import kind_of
+from ycbb.core.messages import Message
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import History
 from ycbb.publishing.splits import Splits
@@ -27,7 +27,7 @@ def campaign_in(data: Data) -> Path | None:
     return _given(data).folder
 
 
-def merged_for_release(folder: Folder) -> tuple[Dataset, list[str]]:
+def merged_for_release(folder: Folder) -> tuple[Dataset, list[Message]]:
     """Merged afresh, so that no answer or correction that came since the last merge is missed."""
     saved = folder.path / DATASET
     if saved.is_file() and guard_of(saved).authorship(DATASET) is Authorship.EDITED:
@@ -41,11 +41,14 @@ def merged_for_release(folder: Folder) -> tuple[Dataset, list[str]]:
     campaign.require_answers()
     merge = Merge(campaign)
     # The release counts the doubtful segments itself.
-    notes = [text for text in (*merge.warnings, *merge.unfinished()) if kind_of(text) != "doubtful"]
+    notes = [each for each in (*merge.warnings, *merge.unfinished()) if each.kind != "doubtful"]
     if short := merge.consensus.short:
         notes.append(
-            f"Fewer than {merge.copies} sound answers have come for "
-            f"{counted(len(short), 'segment')}. `{folder.command('status')}` lists them."
+            Message(
+                "too few answers",
+                f"Fewer than {merge.copies} sound answers have come for "
+                f"{counted(len(short), 'segment')}. `{folder.command('status')}` lists them.",
+            )
         )
     return merge.dataset, notes
 

@@ -110,7 +110,7 @@ class Campaign:
                 ],
                 "to_verify": status.to_verify,
                 "next": status.next_step[1],
-                "warnings": merge.warnings if status.workers else campaign.work.notices,
+                "warnings": merge.warnings if status.workers else campaign.work.messages,
             }
             return Result(facts, list(status.blocks()), table=status.workers)
 

@@ -12,6 +12,8 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, counted
 from ycbb.core.files import declaring_outputs, protecting_inputs, write_folder
+from ycbb.core.messages import Message
+from ycbb.core.warnings import warn_in_python
 from ycbb.formats import saving
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
@@ -49,14 +51,17 @@ def load(path: Data, **options: Unpack[ImportOptions]) -> Dataset:
     The options are those of `ycbb convert`, and docs/formats.md has their meanings. Nothing is
     interpolated unless `fill` is given.
     """
-    return imported(path, None, **options)[0]
+    dataset, _, _ = imported(path, None, **options)
+    warn_in_python(dataset.messages)
+    return dataset
 
 
 @protecting_inputs()
 def save(dataset: Data, path: StrPath, *, to: str | None = None) -> list[str]:
     """Write in the format `to`, or the one that the suffix implies. Returns what it cannot hold."""
     data = opened(dataset)
-    return saving.save(data, Path(path), to, Hints(vocabulary=vocabulary_of(data, None)))
+    lost = saving.save(data, Path(path), to, Hints(vocabulary=vocabulary_of(data, None)))
+    return list(map(str, lost))
 
 
 @protecting_inputs()
@@ -75,7 +80,7 @@ def convert(
     set_aside = {name: count for name, count in origin.set_aside.items() if count}
     facts = {"format": origin.format, **origin.counts, **read, "kept": kept, "set_aside": set_aside}
     return Result(
-        facts | {"lost": lost, "warnings": [*origin.warnings, *lost]},
+        facts | {"lost": list(map(str, lost)), "warnings": [*origin.warnings, *lost]},
         dataset_tables.conversion_lines(dataset, read, set_aside, Path(out)),
         dataset=dataset,
     )
@@ -99,11 +104,13 @@ def check(
         prefix = "" if is_one_file else f"{error.file}, "
         findings = lint.schema_findings([(prefix + at, why) for at, why in error.faults], limit)
         dataset = salvage(paths[0]) if is_one_file else None
-    warnings = ["The other checks can run once these errors are corrected."]
+    warnings = [
+        Message("checks not run", "The other checks can run once these errors are corrected.")
+    ]
     if dataset is not None:
         dataset = inputs.captioned(dataset, captions)
         findings += lint.lint(dataset, vocabulary_of(dataset, vocabulary), limit)
-        notes, warnings = list(lint.notes(dataset)), list(dataset.notices)
+        notes, warnings = list(lint.notes(dataset)), list(dataset.messages)
     errors = sum(finding.count for finding in findings if finding.severity == lint.ERROR)
     others = sum(finding.count for finding in findings) - errors + len(warnings)
     name = ", ".join(map(str, paths)) or "The dataset"
@@ -132,7 +139,7 @@ def describe(
     built = [(topic, topic.build(statistics)) for topic in TOPICS]
     lacking = [topic for topic, figure in built if figure is None]
     absent = {topic.name: topic.needs for topic in lacking}
-    notes = [f"No {name} figure: it needs {needs}." for name, needs in absent.items()]
+    notes = [f"No {name} figure: it needs " + needs + "." for name, needs in absent.items()]
     summary = dataset_tables.summary_table(whole, subsets)
     if out:
         from ycbb.report.stats_figures import figure_warnings, stats_files

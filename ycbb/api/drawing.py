@@ -15,6 +15,7 @@ from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, read_bytes
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
@@ -35,8 +36,11 @@ if TYPE_CHECKING:
 
 _MOST_METHODS = 12
 _NO_REFERENCE = (
-    "No reference was found for these videos, so the boxes are not judged. Give `reference=`, or "
-    "`no_reference=True` to leave out this warning."
+    "No reference was found for these videos, so the boxes are not judged. Give "
+    + option("reference")
+    + ", or "
+    + option("no_reference", True)
+    + " to leave out this warning."
 )
 
 
@@ -70,7 +74,9 @@ def render(
     if not 1 <= len(methods) <= _MOST_METHODS:
         raise InputError(f"give from 1 to {_MOST_METHODS} methods, not {len(methods)}")
     if no_reference and reference is not None:
-        raise InputError("`reference=` and `no_reference=True` contradict each other")
+        raise InputError(
+            option("reference") + " and " + option("no_reference", True) + " contradict each other"
+        )
     protocol_for(None, protocol, iou)
     readings, media, scorer = readings_of(methods, reading), MediaFolder(Path(videos)), None
     if reference is not None or (not no_reference and inputs.default_reference(split)):
@@ -86,23 +92,29 @@ def render(
         if reference is None and not media.has_any(scorer._targets.reference.segment_keys):
             scorer = None
     if boxes is not None and not scorer:
-        raise InputError("`boxes=` chooses among judged boxes", remedy="Give `reference=` too.")
+        raise InputError(
+            option("boxes") + " chooses among judged boxes",
+            remedy="Give " + option("reference") + " too.",
+        )
     shown: segments.Judged | segments.Unjudged
     if scorer:
         found = {name: scorer._evaluate(data, readings[name]) for name, data in methods.items()}
-        notes = {name: each.score.warnings for name, each in found.items()}
+        notes = {name: each.score.messages for name, each in found.items()}
         layout, warnings = scorer._targets.reference, []
         outcomes = {name: each.outcomes for name, each in found.items()}
         shown = segments.Judged(outcomes, None if boxes is None else _keys_of(boxes, layout))
     else:
         classes = load_vocabulary(vocabulary)
         loaded = {name: _unjudged(data, classes, readings[name]) for name, data in methods.items()}
-        notes = {name: tuple(each.notices) for name, each in loaded.items()}
+        notes = {name: tuple(each.messages) for name, each in loaded.items()}
         layout = only_split(_with_times(next(iter(loaded.values())), captions), split)
         layout = layout.but(boxes=Boxes.of(track=[], xyxy=[]))
         coordinates = {name: each.coordinates for name, each in readings.items()}
         shown = segments.Unjudged(loaded, layout, coordinates)
-        warnings = [*[_NO_REFERENCE] * (not no_reference), *shown.warnings()]
+        warnings = [
+            *[Message("no reference", _NO_REFERENCE)] * (not no_reference),
+            *shown.warnings(),
+        ]
         rules, threshold = stated(protocol, iou)
         warnings += without_effect("without a reference", protocol=rules, iou=threshold is not None)
     source = FrameSource(layout, media)
@@ -112,9 +124,13 @@ def render(
         warnings += [of_method(text, name) if len(methods) > 1 else text for text in own]
     warnings += source.coverage.passed_over()
     warnings += font_warnings(filter(None, layout.tracks.label))
-    line = f"Drew {counted(count, 'segment')} in {out}."
+    line: Words = f"Drew {counted(count, 'segment')} in {out}."
     if boxes is not None and count == worst < len(shown.order()):
-        line += f" The rows are in {len(shown.order()):,} segments, and `worst=` draws more."
+        line += (
+            f" The rows are in {len(shown.order()):,} segments, and "
+            + option("worst")
+            + " draws more."
+        )
     if boxes is not None and Path(out).suffix.lower() != ".mp4":
         most = segments.FRAMES_A_SEGMENT
         if any(len(shown.frames(segment)) > most for segment in shown.order()[:count]):

@@ -8,6 +8,7 @@ from ycbb.api.inputs import Data, StrPath
 from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
 from ycbb.core.files import protecting_inputs
+from ycbb.core.messages import option
 from ycbb.video import sampling
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
@@ -30,7 +31,7 @@ def write_frames(
         annotations, split, captions, captioned_if_official=True
     )
     coverage = sampling.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
-    coverage.warnings += dataset.notices
+    coverage.warnings += dataset.messages
     return Result(coverage.summary(), coverage.lines(), coverage.frames > 0)
 
 
@@ -66,9 +67,11 @@ def extract(
         Choice(detector, proposals, precision, resolution), batch_size, split, workers
     )
     media, classes = MediaFolder(Path(videos)), store.vocabulary(vocabulary, dataset)
-    with shared_hardware(device, "Run it again with a lower `batch_size=`; it resumes.") as machine:
+    with shared_hardware(
+        device, "Run it again with a lower " + option("batch_size") + "; it resumes."
+    ) as machine:
         coverage = extraction.extract(dataset, media, store, classes, machine, options)
-    coverage.warnings += dataset.notices
+    coverage.warnings += dataset.messages
     facts, found = coverage.summary(), coverage.frames > 0
     return FolderResult(facts, coverage.lines(), found, table=[facts]).at(store.folder)
 

@@ -16,11 +16,12 @@ from ycbb.core.errors import InputError, counted, in_words, listed, quoted
 from ycbb.core.files import check_target, protecting_inputs
 from ycbb.core.geometry import scaled
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import TRACKED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
-from ycbb.core.warnings import Notice, on_result, without_effect
+from ycbb.core.warnings import on_result, without_effect
 from ycbb.formats import saving
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import sheets
@@ -62,7 +63,7 @@ def ground(
     clip, classes = Clip(Path(video), start, end, fps), load_vocabulary(vocabulary)
     labels, size = _labels(sentence, objects, classes), clip.first_sample().size
     if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(f"`threshold=` must be from 0 to 1, not {threshold:g}")
+        raise InputError(option("threshold") + f" must be from 0 to 1, not {threshold:g}")
     outputs = paths_in(out or None)
     for path in outputs:
         _check_output(path, clip)
@@ -84,7 +85,7 @@ def ground(
         mistaken = {k: rival for k, rival in seen.mistaken().items() if least and k < len(labels)}
         seen = seen.first(len(labels))
         seen.in_view[list(mistaken)] = False
-        notes = without_effect("with `track=False`", tracker=tracker and not track)
+        notes = without_effect("with " + option("track", False), tracker=tracker and not track)
         if track and seen.in_view.any() and seen.in_view.shape[1] > 1:
             del model
             seen = _followed(seen, clip, tracker, precision, machine, notes)
@@ -94,8 +95,13 @@ def ground(
     warnings = [*_about_absence(rows, mistaken, [*labels, *others], least), *notes]
     if others:
         warnings.append(
-            f"The vocabulary lacks {in_words(list(map(quoted, others)), 'and')}, which got no box. "
-            f'`objects="{",".join([*labels, *others])}"` boxes any words.'
+            Message(
+                "unknown words",
+                f"The vocabulary lacks {in_words(list(map(quoted, others)), 'and')}, which got "
+                "no box. "
+                + option("objects", f"{','.join([*labels, *others])}")
+                + " boxes any words.",
+            )
         )
     cells = [
         [r["phrase"], f"{r['frames_in_view']:,} of {frames:,}", f"{r['best_score']:.3f}"]
@@ -119,7 +125,7 @@ def _followed(
     name: str | None,
     precision: str,
     machine: "Hardware",
-    notes: list[Notice],
+    notes: list[Message],
 ) -> "Sightings":
     from ycbb.baselines.tracking.sam import Tracker
 
@@ -129,7 +135,9 @@ def _followed(
         if name:
             raise
         # A machine that has only the detector could run this before there was a tracker.
-        notes.append(on_result("no tracker", f"The boxes are not tracked, since {error.cause}."))
+        notes.append(
+            on_result("no tracker", "The boxes are not tracked, since " + error.cause_words + ".")
+        )
         return seen
     return seen.followed(
         tracker,
@@ -139,15 +147,17 @@ def _followed(
 
 def _about_absence(
     rows: list[dict[str, Any]], mistaken: dict[int, int], names: list[str], least: float
-) -> Iterator[str]:
+) -> Iterator[Message]:
     for k, row in enumerate(rows):
         if not row["frames_in_view"]:
             why = f"its best score is {row['best_score']:.3f}, under {least:g}"
             if k in mistaken:
                 why = f"it was found only where {quoted(names[mistaken[k]])} fits far better"
-            yield (
-                f"{quoted(row['label'])} is probably not in view: {why}. `threshold=0` shows the "
-                "best guess anyway."
+            yield Message(
+                "not in view",
+                f"{quoted(row['label'])} is probably not in view: {why}. "
+                + option("threshold", 0)
+                + " shows the best guess anyway.",
             )
 
 
@@ -163,7 +173,10 @@ def _labels(sentence: str, objects: str | Sequence[str], vocabulary: Vocabulary)
         cause = "there is nothing to look for"
         if sentence and not objects:
             cause = f"the sentence has no word of the vocabulary ({listed(vocabulary.names)})"
-        raise InputError(cause, remedy='Name what to box, in any words, as `objects="knife,hand"`.')
+        raise InputError(
+            cause,
+            remedy="Name what to box, in any words, as " + option("objects", "knife,hand") + ".",
+        )
     if len(labels) > _MOST_OBJECTS:
         raise InputError(f"{counted(len(labels), 'object')} are past the limit of {_MOST_OBJECTS}")
     return labels

@@ -8,8 +8,9 @@ from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
+from ycbb.core.messages import Message, option
 from ycbb.core.scaling import rescaled
-from ycbb.core.warnings import Notice, without_effect
+from ycbb.core.warnings import without_effect
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Hints
 from ycbb.scoring.conversion import in_own_pixels, in_plain_pixels
@@ -74,7 +75,7 @@ def imported(
     return *_as_predictions(files, how, whole, is_told), how.hints
 
 
-def _for_other_formats(dataset: Dataset, how: Import) -> list[Notice]:
+def _for_other_formats(dataset: Dataset, how: Import) -> list[Message]:
     read, hints = (dataset.origin.format or "").lower(), how.hints
     columns = {"answer_column": hints.answer_column, "input_column": hints.input_column}
     return without_effect("except on MTurk results", **({} if "mturk" in read else columns))
@@ -99,6 +100,9 @@ def _as_predictions(
         dataset = in_plain_pixels(given, reference, classes, reading)
     else:
         if reading.coordinates.extent:
-            given.require_sizes("`coordinates=`", "Give `reference=`, or the frame's `size=`.")
+            given.require_sizes(
+                option("coordinates"),
+                "Give " + option("reference") + ", or the frame's " + option("size") + ".",
+            )
         dataset = in_own_pixels(given, classes, reading)
     return rescaled(dataset) if how.rescale else dataset, counts

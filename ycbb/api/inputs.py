@@ -15,6 +15,7 @@ from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.files import read_bytes
+from ycbb.core.messages import option
 from ycbb.core.splits import TESTING, only_split
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import Vocabulary
@@ -55,7 +56,14 @@ def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]
     if len(paths) == len(items):
         return loading.load_all(paths, how)
     if how.manifest or how.worker_folders or how.fill:
-        raise InputError("`manifest=`, `worker_folders=` and `fill=` apply only to files")
+        raise InputError(
+            option("manifest")
+            + ", "
+            + option("worker_folders")
+            + " and "
+            + option("fill")
+            + " apply only to files"
+        )
     dataset = tidied(loading.joined([_in_memory(item, how) for item in items], how))
     as_read = dataset.counts() | {"files": len(paths)}
     return loading.captioned(loading.adjusted(dataset, how), how), as_read
@@ -126,10 +134,14 @@ def reference_and_split(
     captions: Data | None = None,
     *,
     captioned_if_official: bool = False,
+    is_argument: bool = False,
 ) -> tuple[Dataset, Dataset]:
-    """The whole reference and its split. With none given, they are the benchmark's own."""
+    """The whole reference and its split. With none given, they are the benchmark's own.
+
+    `is_argument` says that the caller takes the file as its argument, and not as an option.
+    """
     if data is None:
-        data, split = locations.file_of_split(split)
+        data, split = locations.file_of_split(split, locations.AS_ARGUMENT if is_argument else None)
     if captioned_if_official:
         captions = with_official_captions(data, captions)
     whole = captioned(data, captions)
@@ -189,4 +201,4 @@ def frame_size(size: str | tuple[int, int]) -> tuple[int, int]:
 def check_range(low: int, high: int = 2**31 - 1, /, **settings: int | None) -> None:
     for name, value in settings.items():
         if value is not None and not low <= value <= high:
-            raise InputError(f"`{name}=` must be from {low:,} to {high:,}, not {value}")
+            raise InputError(option(name) + f" must be from {low:,} to {high:,}, not {value}")

@@ -15,6 +15,7 @@ from ycbb.core.combine import renamed_like, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.files import write_file
+from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
 from ycbb.formats.label_studio.writer import CLIPS
@@ -54,19 +55,22 @@ def check_gold(
 ) -> Result:
     campaign.require_answers()
     if (check := campaign.check(skip_contested)) is None:
-        remedy = "Give `gold=`."
+        remedy = "Give " + option("gold") + "."
         if campaign.folder:
-            remedy = "Annotate the batch named gold, or give `gold=`."
+            remedy = "Annotate the batch named gold, or give " + option("gold") + "."
         raise InputError("there is no gold to check against", remedy=remedy)
     warnings = list(check.warnings)
     if any(attempt.pooled for attempt in check.attempts):
         warnings.append(
-            "Gold images are pooled, and judged here by the rule for one clip. `workers` "
-            "judges them by each worker's score, so its verdicts can differ."
+            Message(
+                "pooled gold",
+                "Gold images are pooled, and judged here by the rule for one clip. `workers` "
+                "judges them by each worker's score, so its verdicts can differ.",
+            )
         )
     if not out:
         given = {name: value is not None for name, value in vars(backdrop).items()}
-        warnings += without_effect("without `out=`", **given)
+        warnings += without_effect("without " + option("out"), **given)
     else:
         from ycbb.campaign.pages.gold_page import gold_page
 
@@ -93,15 +97,24 @@ def workers(
     campaign.require_answers()
     out = out or (campaign.folder.path / layout.WORKERS if campaign.folder else None)
     if not out and (worker_pages or backdrop.frames or backdrop.videos):
-        cause = "`worker_pages=`, `frames=` and `videos=` are for pages"
-        raise InputError(cause, remedy="Give `out=`.")
+        cause = (
+            option("worker_pages")
+            + ", "
+            + option("frames")
+            + " and "
+            + option("videos")
+            + " are for pages"
+        )
+        raise InputError(cause, remedy="Give " + option("out") + ".")
     earlier = campaign.decisions(decisions, out and out / "decisions.csv")
     skips, notes = campaign.skipping(skip_contested)
     check = campaign.check(skips)
     result = campaign.review(check, earlier.by_person)
     verifiers, bar = result.verifiers(top), campaign.bar
     warnings = [*result.warnings, *earlier.warnings, *notes, *too_few(verifiers, top)]
-    warnings += without_effect("without `out=`", captions=backdrop.captions is not None and not out)
+    warnings += without_effect(
+        "without " + option("out"), captions=backdrop.captions is not None and not out
+    )
     lines = tables.review_lines(result, bar if check else None, verifiers)
     if out:
         from ycbb.campaign.pages.workers_site import Site
@@ -132,6 +145,6 @@ def decision_rows_of(
     return decision_rows(list(map(vars, review.decisions)), ids, earlier)
 
 
-def too_few(verifiers: list[str], top: int) -> list[str]:
+def too_few(verifiers: list[str], top: int) -> list[Message]:
     text = f"Too few workers are accurate enough to verify: {len(verifiers):,} of {top:,}."
-    return [text] * (len(verifiers) < top)
+    return [Message("few verifiers", text)] * (len(verifiers) < top)

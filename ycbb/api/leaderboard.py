@@ -12,6 +12,7 @@ from ycbb.core.benchmark import name_of_benchmark, vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.locks import one_writer
+from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
 from ycbb.leaderboard import scoring_program
 from ycbb.leaderboard.board import create, open_board, other_rules_warning
@@ -54,7 +55,7 @@ class Leaderboard:
         """
         part, split, guessed = held_out(inputs.captioned(reference, captions), split)
         rules, classes = protocol_for(part, protocol, iou), vocabulary_of(part, vocabulary)
-        targets, warnings = Targets.of(part, rules, classes), [*part.notices, *guessed]
+        targets, warnings = Targets.of(part, rules, classes), [*part.messages, *guessed]
         named = title or name_of_benchmark(part, classes)
         texts = {"about": about, "data_link": data_link, "submit_to": submit_to}
         with one_writer(self.folder if self.folder.is_dir() else None):
@@ -62,8 +63,12 @@ class Leaderboard:
         warnings += few_videos_warning(len(set(targets.video.tolist())))
         if not has_captions(part):
             warnings.append(
-                "public.json has no sentences or times, since the reference has none. "
-                "`captions=` adds them."
+                Message(
+                    "no sentences",
+                    "public.json has no sentences or times, since the reference has none. "
+                    + option("captions")
+                    + " adds them.",
+                )
             )
         line = (
             f"Started {self.folder}. Back up {self.folder / 'private'} yourself, and never "
@@ -144,7 +149,7 @@ class Leaderboard:
             "signature": done.version.signature,
             "boxes": boxes,
             "entries": rows,
-            "warnings": [*part.notices, *guessed, *done.warnings, *notes],
+            "warnings": [*part.messages, *guessed, *done.warnings, *notes],
         }
         return Result(facts, blocks, table=rows)
 
@@ -163,7 +168,10 @@ class Leaderboard:
         figure, _ = figure_of(ranked, protocol_for(None, board.settings.protocol))
         if not board.settings.submit_to:
             warnings.append(
-                'The site cannot say where to send a zip. Set "submit_to" in leaderboard.json.'
+                Message(
+                    "no address",
+                    'The site cannot say where to send a zip. Set "submit_to" in leaderboard.json.',
+                )
             )
         entries = [each.to_dict() for each in ranked]
         lines = [

@@ -23,6 +23,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.files import write_files
 from ycbb.core.guard import editable_file
+from ycbb.core.messages import Message, join_words
 from ycbb.core.names import hash_of
 from ycbb.core.scaling import resized_like
 from ycbb.core.tables import UNTOUCHED, WORKER_ID
@@ -107,7 +108,7 @@ class Merge:
     def dataset(self) -> Dataset:
         """Refuses if there is nothing to publish."""
         result, file = self.consensus, self.campaign.work.origin.file
-        remedy = " ".join(result.warnings[:3])
+        remedy = join_words(" ", (each.words for each in result.warnings[:3]))
         if not len(result.dataset.tracks) and not result.answers_used:
             counts = ", ".join(f"{n:,} {name}" for name, n in result.left_out.items() if n)
             cause = f"no answer is left to merge ({counts or 'it has none'})"
@@ -132,7 +133,7 @@ class Merge:
             campaign.first_boxes,
         )
 
-    def unfinished(self) -> Iterator[str]:
+    def unfinished(self) -> Iterator[Message]:
         """What a campaign's folder knows to be missing, and its answers alone cannot tell."""
         if not self.campaign.folder:
             return
@@ -164,7 +165,11 @@ class Merge:
         tasks = queue.shared_out(result.queue, [*verifiers, *chosen], drew, verified)
         if (verifiers or chosen) and (nobody := sum(task.verifier is None for task in tasks)):
             warnings.append(
-                f"No verifier is free for {counted(nobody, 'segment')}: each of them answered it."
+                Message(
+                    "no free verifier",
+                    f"No verifier is free for {counted(nobody, 'segment')}: each of them answered "
+                    "it.",
+                )
             )
         files = list(self.to_keep)
         if (
@@ -196,7 +201,7 @@ class Merge:
         lines += [f"The campaign keeps what you gave it in {path}." for path, _ in self.to_keep]
         return Result(facts | {"queue": tasks, "warnings": warnings}, lines, dataset=merged)
 
-    def _doubts_about(self, verifiers: Sequence[str]) -> Iterator[str]:
+    def _doubts_about(self, verifiers: Sequence[str]) -> Iterator[Message]:
         known = {
             name
             for each in (self.campaign.work, self.checks)
@@ -206,14 +211,17 @@ class Merge:
         for name in dict.fromkeys(verifiers):
             if name not in known:
                 guess = get_close_matches(name, known, 1)
-                yield (
-                    f"No answer names the verifier {quoted(name)}, so they may be given their own "
-                    "work to check." + "".join(f" Did you mean {quoted(each)}?" for each in guess)
+                yield Message(
+                    "unknown verifier",
+                    f"No answer names the verifier {quoted(name)}, so they may be given their "
+                    "own work to check."
+                    + "".join(f" Did you mean {quoted(each)}?" for each in guess),
                 )
             elif name in self.consensus.selection.barred:
-                yield (
-                    f"The verifier {quoted(name)} failed the gold or was rejected, so what they "
-                    "verify will not be applied."
+                yield Message(
+                    "barred verifier",
+                    f"The verifier {quoted(name)} failed the gold or was rejected, so what "
+                    "they verify will not be applied.",
                 )
 
 

@@ -8,10 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+from msgspec.structs import replace
+
 from ycbb.api.inputs import Data, name_of, paths_in
 from ycbb.core.errors import InputError, listed, quoted
+from ycbb.core.messages import Message, Option, option
 from ycbb.core.names import natural_order
-from ycbb.core.warnings import reworded
+from ycbb.core.warnings import about_one
 from ycbb.scoring.reading.options import Reading, ReadingOptions as ReadingOptions
 
 Call = TypeVar("Call", bound=Callable[..., Any])
@@ -22,7 +25,6 @@ READING_OPTIONS: dict[str, tuple[type, str]] = {
 }
 """The type and the help of each."""
 _SECOND = "the second"
-_SETTING = re.compile(rf'`({"|".join(READING_OPTIONS)})="?([^`"]*)"?`')
 
 
 def takes_reading(*suffixes: str) -> Callable[[Call], Call]:
@@ -104,22 +106,22 @@ def readings_of(
     settings: dict[str, dict[str, Any]] = {name: {} for name in names}
     chosen = []
     for key, value in (item for each in given for item in each.items()):
-        option = key.removesuffix("_for")
-        kind, _ = READING_OPTIONS.get(option, (None, ""))
-        if kind is None or (option != key and kind is not bool):
+        setting = key.removesuffix("_for")
+        kind, _ = READING_OPTIONS.get(setting, (None, ""))
+        if kind is None or (setting != key and kind is not bool):
             raise TypeError(f"unexpected keyword argument {key!r}")
-        chosen += [(key, option, *pair) for pair in _by_name(key, value)]
-    for key, option, name, value in sorted(chosen, key=lambda each: each[2] is not None):
+        chosen += [(key, setting, *pair) for pair in _by_name(key, value)]
+    for key, setting, name, value in sorted(chosen, key=lambda each: each[2] is not None):
         name = (aliases or {}).get(name, name)
         if name is not None and name not in settings:
-            cause = f"`{key}=` names {quoted(name)}, which is no method"
+            cause = option(key) + f" names {quoted(name)}, which is no method"
             raise InputError(cause, remedy=f"The methods are {listed(names, 10)}.")
         try:
-            parsed = READING_OPTIONS[option][0](value)
+            parsed = READING_OPTIONS[setting][0](value)
         except ValueError:
-            raise InputError(f"`{key}=` must be a number, not {quoted(value)}") from None
+            raise InputError(option(key) + f" must be a number, not {quoted(value)}") from None
         for own in settings.values() if name is None else [settings[name]]:
-            own[option] = parsed
+            own[setting] = parsed
     return {name: Reading.parse(**own) for name, own in settings.items()}
 
 
@@ -156,18 +158,12 @@ def _by_name(key: str, value: Any) -> Iterator[tuple[Any, Any]]:
             yield None, each
 
 
-def of_method(warning: str, name: str, run: str | None = None, *, is_b: bool = False) -> str:
-    """With the method's name, and with each setting spelt so that it applies to that one alone."""
+def of_method(message: Message, name: str, run: str | None = None) -> Message:
+    """With the method's name, and with each option for reading applied to that one alone."""
 
-    def spelt(setting: re.Match[str]) -> str:
-        option, value = setting.groups()
-        if is_b:
-            return setting[0].replace("=", "_b=", 1)
-        if READING_OPTIONS[option][0] is bool:
-            return f'`{option}_for="{name}"`' if value == "True" else setting[0]
-        return f'`{option}="{name}={value}"`' if value else setting[0]
+    def for_it_alone(each: Option) -> Option:
+        is_own = each.name in READING_OPTIONS and each.command is None
+        return replace(each, method=name) if is_own else each
 
-    title = name if run is None else f"{name} ({run})"
-    return reworded(
-        warning, f"{title}: {_SETTING.sub(spelt, warning)}", ("run" if run else "method", title)
-    )
+    own = message.with_options(for_it_alone)
+    return about_one(own, "run", f"{name} ({run})") if run else about_one(own, "method", name)

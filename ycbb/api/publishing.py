@@ -15,8 +15,9 @@ from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.warnings import reworded, without_effect
+from ycbb.core.warnings import without_effect
 from ycbb.publishing import flat_tables
 from ycbb.publishing.change_lines import caveats, change_blocks
 from ycbb.publishing.changes import TOLERANCE_PX, Changes
@@ -47,7 +48,7 @@ def diff(
     """
     inputs.check_range(0, limit=limit)
     if not tolerance >= 0:
-        raise InputError(f"`tolerance=` must be 0 or more, not {tolerance:g}")
+        raise InputError(option("tolerance") + f" must be 0 or more, not {tolerance:g}")
     if out:
         suffix_of(out, [".csv"], "the table of changed boxes")
     protocol_for(None, protocol, iou)
@@ -58,7 +59,7 @@ def diff(
     after = as_same_clip(after, before)
     changes = Changes(before, after, vocabulary_of(after, vocabulary), tolerance)
     blocks, counts = change_blocks(changes, limit), changes.counts
-    warnings = [*before.notices, *after.notices, *caveats(changes)]
+    warnings = [*before.messages, *after.messages, *caveats(changes)]
     facts: dict[str, Any] = {
         "differ": bool(changes.listed),
         **counts.pop("boxes"),
@@ -70,7 +71,7 @@ def diff(
     if predictions is None:
         rules, threshold = stated(protocol, iou)
         given = {"protocol": rules, "iou": threshold is not None, "captions": captions is not None}
-        warnings += without_effect("without `predictions=`", **given, **settings)
+        warnings += without_effect("without " + option("predictions"), **given, **settings)
     else:
         was, now = (
             score(
@@ -101,7 +102,13 @@ def _version(data: Data) -> Dataset:
     return opened(inputs.with_releases_opened(data, with_test_boxes=False))
 
 
-def _of_version(name: str, own: Score, other: Score) -> Iterator[str]:
-    for text in own.notices:
-        is_shared = text in other.warnings
-        yield text if is_shared else reworded(text, f"On the {name} version: {text}", group=name)
+def _of_version(name: str, own: Score, other: Score) -> Iterator[Message]:
+    for message in own.messages:
+        if str(message) in other.warnings:
+            yield message
+        else:
+            yield Message(
+                message.kind,
+                f"On the {name} version: " + message.words,
+                bears_on_result=message.bears_on_result,
+            )

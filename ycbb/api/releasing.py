@@ -15,6 +15,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs
 from ycbb.core.locks import one_writer
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import DOUBTFUL
 from ycbb.core.warnings import on_result
 from ycbb.publishing.details import QUESTIONS, Form, form_for
@@ -83,7 +84,7 @@ def release(
     gaps = [question.key for question in QUESTIONS if question.key not in answers]
     doubtful = int(dataset.segments.cells(DOUBTFUL).astype(bool).sum())
     reference = private_folder / TEST_REFERENCE if made.private else None
-    warnings = [*notes, *checked.notices, *made.warnings, *form.warnings]
+    warnings = [*notes, *checked.messages, *made.warnings, *form.warnings]
     facts = {
         "written": True,
         "errors": checked.errors,
@@ -107,7 +108,7 @@ def _public_folder(out: StrPath | None, campaign: Path | None) -> Path:
         return Path(out)
     if campaign:
         return campaign / RELEASE
-    raise InputError("the release needs a folder", remedy="Name it with `out=`.")
+    raise InputError("the release needs a folder", remedy="Name it with " + option("out") + ".")
 
 
 def _private_folder(out: Path, given: StrPath | None) -> Path:
@@ -115,7 +116,7 @@ def _private_folder(out: Path, given: StrPath | None) -> Path:
     public, secret = out.resolve(), private.resolve()
     if secret.is_relative_to(public) or public.is_relative_to(secret):
         cause = "the private folder and the release must lie outside each other"
-        raise InputError(cause, file=private, remedy="Name another with `private=`.")
+        raise InputError(cause, file=private, remedy="Name another with " + option("private") + ".")
     return private
 
 
@@ -133,7 +134,7 @@ def _unwritten(checked: Result) -> Result:
         "written": False,
         "errors": checked.errors,
         "findings": checked.findings,
-        "warnings": checked.notices,
+        "warnings": checked.messages,
     }
     lines = [*checked.blocks, "Nothing was written: correct the errors first."]
     return Result(facts, lines, False, table=checked.rows)
@@ -160,14 +161,17 @@ def _deal(
     return chosen, history.with_videos(chosen.by_video)
 
 
-def _things_to_do(checked: Result, form: Form, gaps: Sequence[str], doubtful: int) -> list[str]:
+def _things_to_do(checked: Result, form: Form, gaps: Sequence[str], doubtful: int) -> list[Message]:
     warnings = []
     if kinds := [f"{finding.kind} ({finding.count:,})" for finding in checked.findings]:
-        warnings.append(f"`ycbb check` warns of: {'; '.join(kinds)}.")
+        warnings.append(Message("findings", f"`ycbb check` warns of: {'; '.join(kinds)}."))
     if gaps:
         warnings.append(
-            f"README.md has {counted(len(gaps), 'gap')} marked TODO: {', '.join(gaps)}. "
-            f"Answer them in {form.path}, and release again."
+            Message(
+                "gaps in the card",
+                f"README.md has {counted(len(gaps), 'gap')} marked TODO: {', '.join(gaps)}. "
+                f"Answer them in {form.path}, and release again.",
+            )
         )
     if doubtful:
         text = (

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import msgspec
 
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, as_flags, quoted
+from ycbb.core.errors import InputError, quoted
 from ycbb.core.files import inputs_so_far, protecting_inputs, write_file
+from ycbb.core.messages import Message, Text, as_flags
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.warnings import joined
+from ycbb.core.warnings import joined, warn_in_python
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
-from ycbb.report.tables import Block, LatexComment, rendered
+from ycbb.report.tables import Block, LatexComment, Table, rendered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,11 +26,14 @@ SUFFIXES = (*_STYLES, ".json")
 """Those that a result with a table can write itself as."""
 
 
+def _as_builtin(value: Any) -> Any:
+    if isinstance(value, Text):
+        return as_flags(value)
+    return str(value) if isinstance(value, Path | str) else value.tolist()
+
+
 def _plain(value: Any) -> Any:
-    builtins = msgspec.to_builtins(
-        value,
-        enc_hook=lambda other: str(other) if isinstance(other, Path | str) else other.tolist(),
-    )
+    builtins = msgspec.to_builtins(value, enc_hook=_as_builtin)
     return json.loads(json.dumps(builtins), parse_constant=lambda _: None)  # NaN is null.
 
 
@@ -49,8 +53,8 @@ class Result:
     """Its table, where that is not the dataset's."""
     csv_rows: "Rows | None" = None
     """What was asked for, where that is not the table."""
-    notices: Sequence[str] = ()
-    """The warnings with their kinds, for passing on. Callers get plain strings."""
+    messages: Sequence[Message] = ()
+    """The warnings as records, each with its kind and the options that it names."""
     made_from: Set[Path] = frozenset()
     """The files that were read, which `write` will not replace."""
 
@@ -73,10 +77,11 @@ class Result:
     def warnings(self) -> Sequence[str]:
         return list(self.facts.get("warnings", ()))
 
-    def noting(self, warnings: Sequence[str]) -> Self:
+    def noting(self, warnings: Sequence[Message]) -> Self:
         if warnings:
-            self.notices = joined([*self.notices, *warnings])
-            self.facts = {**self.facts, "warnings": list(map(str, self.notices))}
+            warn_in_python(joined(warnings))
+            self.messages = joined([*self.messages, *warnings])
+            self.facts = {**self.facts, "warnings": list(map(str, self.messages))}
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -89,7 +94,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """What the command's `--json` prints. Its warnings therefore name flags."""
-        spelled = {"warnings": list(map(as_flags, self.warnings))} if self.warnings else {}
+        spelled = {"warnings": list(map(as_flags, self.messages))} if self.warnings else {}
         return dict(_plain({**self.facts, **spelled}))
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -109,7 +114,7 @@ class Result:
         if style not in _STYLES.values():
             raise InputError(f"this result cannot be written as {quoted(style)}")
         if style != "csv":
-            blocks = [type(b)(as_flags(b)) if isinstance(b, str) else b for b in self.blocks]
+            blocks = [as_flags(each) if isinstance(each, Text) else each for each in self.blocks]
             return rendered(blocks, style)
         frame = self._frame(self.csv_rows or self.rows).astype(object)
         return rows_to_csv(frame.where(frame.notna(), None).to_dict("records"), list(frame))
@@ -122,8 +127,9 @@ class Result:
             write_file(Path(path), text)
 
     @property
-    def _shown(self) -> list[Block]:
-        return [each for each in self.blocks if not isinstance(each, LatexComment)]
+    def _shown(self) -> list[str | Table]:
+        blocks = (str(each) if isinstance(each, Text) else each for each in self.blocks)
+        return [each for each in blocks if not isinstance(each, LatexComment)]
 
     def __repr__(self) -> str:
         lines = (each if isinstance(each, str) else each.text() for each in self._shown)

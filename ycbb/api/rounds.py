@@ -24,6 +24,7 @@ from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.messages import Message, option
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
@@ -59,11 +60,18 @@ class Request:
         inputs.check_range(1, 100, copies=self.copies)
         inputs.check_range(0, seed=self.seed)
         if self.queue and self.gold is not None:
-            raise InputError("verifiers get no gold clips", remedy="Leave out `gold=` or `queue=`.")
+            raise InputError(
+                "verifiers get no gold clips",
+                remedy="Leave out " + option("gold") + " or " + option("queue") + ".",
+            )
 
         if self.one_box and (self.queue or self.start_from is not None):
             raise InputError(
-                "`one_box=True` starts from nothing, so it takes no `start_from=` or `queue=`"
+                option("one_box", True)
+                + " starts from nothing, so it takes no "
+                + option("start_from")
+                + " or "
+                + option("queue")
             )
 
     def changes(self, folder: Path) -> dict[str, Any]:
@@ -162,7 +170,12 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
         made = bundle.make(order)
     if made.facts.get("missing") and order.videos is None:
         notes.append(
-            "The campaign's videos are not where they were. Give their folder as `videos=`."
+            Message(
+                "videos moved",
+                "The campaign's videos are not where they were. Give their folder as "
+                + option("videos")
+                + ".",
+            )
         )
     layout.remember(folder.path, captions, order.vocabulary, None if request.queue else made.gold)
     rounds = list(dict.fromkeys([*folder.record.rounds, *[order.round] * bool(made.rows)]))
@@ -173,7 +186,7 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
         made = replace(made, facts=made.facts | {"gold_reused": reused}, lines=lines)
     result = _result(order, made, None if request.queue else given or captions)
     result.ok = bool(made.rows) or bool(later and not later.wanted)
-    return result.noting([*notes, *campaign.work.notices])
+    return result.noting([*notes, *campaign.work.messages])
 
 
 def first_boxes_of(folder: Folder) -> Dataset:
@@ -233,11 +246,11 @@ def _result(order: bundle.Order, made: bundle.Made, captions: Dataset | None) ->
         )
     facts = made.facts | {"unknown_nouns": nouns}
     settings = order.reading.settings if order.start is None else {}
-    unused = without_effect("without `start_from=`", **settings)
+    unused = without_effect("without " + option("start_from"), **settings)
     return Result(facts, lines, bool(made.rows), table=made.rows).noting(unused)
 
 
-def _unseen(given: Dataset | None, folder: Folder) -> tuple[Dataset | None, list[str]]:
+def _unseen(given: Dataset | None, folder: Folder) -> tuple[Dataset | None, list[Message]]:
     """The captions that the campaign does not have. It keeps its own version of the rest."""
     if given is None:
         return None, []
@@ -247,12 +260,15 @@ def _unseen(given: Dataset | None, folder: Folder) -> tuple[Dataset | None, list
     differs = theirs.sentence[rows] != own.sentence[twin[rows]]
     for name in ("start_s", "end_s"):
         differs |= np.abs(theirs.columns[name][rows] - own.columns[name][twin[rows]]) > 1e-6
-    notes = list(given.notices)
+    notes = list(given.messages)
     if differs.any():
         notes.append(
-            f"The campaign already has {counted(differs.sum(), 'segment')} with another "
-            f"sentence or other times, such as {given.segment_place(rows[differs][0])}, and keeps "
-            "its own. Give a new segment a number that its video has not used."
+            Message(
+                "other captions",
+                f"The campaign already has {counted(differs.sum(), 'segment')} with another "
+                f"sentence or other times, such as {given.segment_place(rows[differs][0])}, and "
+                "keeps its own. Give a new segment a number that its video has not used.",
+            )
         )
     new = given.select(segments=twin < 0, answers=np.zeros(len(given.answers), bool))
     return new.but(origin=new.origin.but(warnings=())) if len(new.segments) else None, notes

@@ -1,7 +1,7 @@
 """Scoring predictions against a reference, and comparing them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -14,9 +14,10 @@ from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError
 from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.messages import option
 from ycbb.core.splits import training_phrases
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.warnings import joined, without_effect
+from ycbb.core.warnings import joined, warn_in_python, without_effect
 from ycbb.official.locations import recipe_names
 from ycbb.report import score_tables
 from ycbb.report.tables import Block
@@ -49,13 +50,9 @@ class Score(Accuracy, Result):
 
     @cached_property
     def facts(self) -> Mapping[str, Any]:  # type: ignore[override]
-        own: dict[str, Any] = asdict(self) | {"trials": self.trials}
-        analysis: dict[str, Any] = own.pop("analysis")
-        return own | analysis
-
-    @cached_property
-    def notices(self) -> Sequence[str]:  # type: ignore[override]
-        return self.warnings
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        del own["messages"], own["analysis"]
+        return own | {"warnings": self.warnings, "trials": self.trials} | self.analysis
 
     @cached_property
     def blocks(self) -> Sequence[Block]:  # type: ignore[override]
@@ -75,7 +72,10 @@ class Score(Accuracy, Result):
         from ycbb.formats.table.writer import to_pandas
 
         if "_box_rows" not in vars(self):
-            raise InputError("this score did not keep its boxes", remedy="Score with `boxes=True`.")
+            raise InputError(
+                "this score did not keep its boxes",
+                remedy="Score with " + option("boxes", True) + ".",
+            )
         return to_pandas(vars(self)["_box_rows"])
 
 
@@ -145,7 +145,8 @@ class Scorer:
             suffix_of(rows_file, (".csv", ".jsonl", ".json"), "a table of boxes")
             if out and Path(out).resolve() == Path(rows_file).resolve():
                 raise InputError(
-                    "`boxes=` and `out=` name the same file", remedy="Give each its own."
+                    option("boxes") + " and " + option("out") + " name the same file",
+                    remedy="Give each its own.",
                 )
         is_page = bool(out and suffix_of(out, (".html", *SUFFIXES), "a score") == ".html")
         evaluation = self._evaluate(predictions, Reading.parse(**reading))
@@ -153,7 +154,7 @@ class Scorer:
         recipes = recipe_names(self._targets.reference) if is_page or by else {}
         request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen, tubes, recipes)
         result = analyse(evaluation, request)
-        warnings = list(result.warnings)
+        warnings = list(result.messages)
         if out and is_page:
             from ycbb.report.fonts import font_warnings
             from ycbb.report.score_pages import score_page
@@ -163,10 +164,10 @@ class Scorer:
             warnings += font_warnings(result.per_class)
         elif not ci:
             changed = {"resamples": resamples != RESAMPLES, "seed": seed}
-            warnings += without_effect("without `ci=True`", **changed)
-        notices = joined(warnings)
-        score = Score(**vars(replace(result, warnings=tuple(map(str, notices)))))
-        vars(score).update(notices=notices, made_from=frozenset(self._inputs))
+            warnings += without_effect("without " + option("ci", True), **changed)
+        score = Score(**vars(replace(result, messages=tuple(joined(warnings)))))
+        vars(score).update(made_from=frozenset(self._inputs))
+        warn_in_python(score.messages)
         if boxes:
             from ycbb.formats.table.writer import encode
             from ycbb.scoring.analysis.box_rows import box_rows
@@ -225,8 +226,8 @@ class Scorer:
         first, second = self._evaluate(a, readings["A"]), self._evaluate(b, readings["B"])
         found = compare(first, second, chosen, resamples, seed)
         found.warnings[:0] = [
-            *(of_method(text, "A") for text in first.score.warnings),
-            *(of_method(text, "B", is_b=True) for text in second.score.warnings),
+            *(of_method(text, "A") for text in first.score.messages),
+            *(of_method(text, "B") for text in second.score.messages),
         ]
         drawing: bytes | str | None = None
         if suffix and suffix not in SUFFIXES:

@@ -13,6 +13,7 @@ from ycbb.core.arrays import objects
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.messages import Words, option
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
 from ycbb.formats.table import writer as table_writer
@@ -61,8 +62,10 @@ def queries(
         write_file(Path(out), table_writer.encode(columns, Path(out)))
         line = f"Wrote {counted(rows, 'row')} to {out}. Fill in {', '.join(to_fill[:-1])} "
         line += f"and {to_fill[-1]}."
-    unused = without_effect("without `sample=`", seed=seed, vocabulary=vocabulary) * (not sample)
-    facts = {"rows": rows, "warnings": [*dataset.notices, *unused]}
+    unused = without_effect("without " + option("sample"), seed=seed, vocabulary=vocabulary) * (
+        not sample
+    )
+    facts = {"rows": rows, "warnings": [*dataset.messages, *unused]}
     return Result(facts, [line], table=lambda: table_writer.to_pandas(columns))
 
 
@@ -99,7 +102,7 @@ def submit(
     given, _ = inputs.predictions_for(wanted, predictions, classes, how)
     result = prepare(wanted, given, rules, classes, how)
     missing = [gap for own in result.gaps.values() for gap in own]
-    lines = [
+    lines: list[Words] = [
         own[0] + f", and {counted(len(own) - 1, f'other {kind}')}" * (len(own) > 1)
         for kind, own in result.gaps.items()
         if own
@@ -118,8 +121,8 @@ def submit(
         )
         lines.append(f"Wrote {out}{outcome}.")
     else:
-        remedy = "Add them, or fill them with misses using `allow_missing=True`."
-        lines.append(f"Nothing was written: {gaps}. {remedy}")
+        remedy = "Add them, or fill them with misses using " + option("allow_missing", True) + "."
+        lines.append(f"Nothing was written: {gaps}. " + remedy)
     facts = {"written": written, "slots": result.slots, "missing_slots": result.missing_slots}
     return Result(
         facts | {"missing": missing, "warnings": result.warnings},

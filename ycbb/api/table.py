@@ -6,6 +6,7 @@ from typing import Any
 from ycbb.api.methods import of_method
 from ycbb.api.results import Result
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
 from ycbb.report.method_tables import method_blocks, method_rows
 from ycbb.scoring.accuracy import summarise
@@ -22,13 +23,13 @@ def tabulated(
     with_published: bool,
     with_floor: bool,
 ) -> Result:
-    warnings, known = list[str](), list[dict[str, Any]]()
+    warnings, known = list[Message](), list[dict[str, Any]]()
 
     def evaluations(name: str) -> Iterator[Evaluation]:
         for run in steps(runs[name], f"Scoring {name}"):
             found = evaluate(name, run)
             file = found.pairing.predictions.origin.file or "in memory"
-            warnings.extend(of_method(text, name, file) for text in found.score.warnings)
+            warnings.extend(of_method(text, name, file) for text in found.score.messages)
             yield found
             del found
 
@@ -37,7 +38,12 @@ def tabulated(
     methods = ranking.methods()
     for each in methods:
         if each.runs > 1 and each.box_accuracy.std == 0 and each.micro_box_accuracy.std == 0:
-            warnings.append(f"{each.name}: its {counted(each.runs, 'run')} score exactly alike.")
+            warnings.append(
+                Message(
+                    "identical runs",
+                    f"{each.name}: its {counted(each.runs, 'run')} score exactly alike.",
+                )
+            )
     if with_floor:
         blind = ranking.targets.protocol.hit.blind_guess
         known.append({"name": f"{blind} (blind)", "box_accuracy": _floor(ranking)})
@@ -51,7 +57,9 @@ def tabulated(
 
 def _floor(ranking: Ranking) -> float | None:
     targets = ranking.targets
-    targets.reference.require_sizes("`floor=True`", "Add them to the reference.", targets.segment)
+    targets.reference.require_sizes(
+        option("floor", True), "Add them to the reference.", targets.segment
+    )
     return float(getattr(summarise(judge_fixed_box(targets)), ranking.metric.key))
 
 
@@ -62,6 +70,6 @@ def _published(ranking: Ranking) -> list[dict[str, Any]]:
             "published figures compare only with macro box accuracy on the official "
             "validation split, or its estimate from a sample, at IoU 0.5 and with the usual "
             "vocabulary",
-            remedy="Leave out `published=True`.",
+            remedy="Leave out " + option("published", True) + ".",
         )
     return rows

@@ -14,6 +14,7 @@ from ycbb.core.errors import InputError, counted
 from ycbb.core.files import decode, protecting_inputs
 from ycbb.core.guard import Authorship, write_editable
 from ycbb.core.locks import one_writer
+from ycbb.core.messages import Words, option
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
 from ycbb.core.suffixes import suffix_of
@@ -31,7 +32,7 @@ def draft_vocabulary(
     dataset = only_split(opened(captions), split)
     tasks.require_sentences(dataset)
     draft = nouns.draft_vocabulary(dataset.segments.sentence, top)
-    lines = _lines_of(draft)
+    lines: list[Words] = [*_lines_of(draft)]
 
     def recognise(_: str, old: bytes) -> Authorship:
         """An earlier release's draft is what these captions give for as many classes."""
@@ -44,10 +45,10 @@ def draft_vocabulary(
         content = "".join(f"{line}\n" for line in lines).encode()
         write_editable(Path(out), content, recognise, "vocabulary")
         wrote = f"Wrote {counted(len(draft), 'class')} to {out}."
-        lines = [f"{wrote} Edit it, then pass it as `vocabulary=`."]
+        lines = [f"{wrote} Edit it, then pass it as " + option("vocabulary") + "."]
     rows = [{"forms": forms, "count": count} for forms, count in draft]
     facts = {"classes": [forms for forms, _ in draft]}
-    return Result(facts, lines, table=rows).noting(dataset.notices)
+    return Result(facts, lines, table=rows).noting(dataset.messages)
 
 
 def _lines_of(draft: Sequence[tuple[Sequence[str], int]]) -> list[str]:
@@ -82,7 +83,7 @@ def plan_tasks(
             "Annotate the rows marked gold yourself; they are what workers are checked against."
         )
     facts = {"segments": len(rows), "tasks": len(rows) - batches, "batches": batches}
-    warnings = [*dataset.notices, *(clips.notices if clips else ())]
+    warnings = [*dataset.messages, *(clips.messages if clips else ())]
     return Result(facts, lines, table=rows).noting(warnings)
 
 
@@ -136,7 +137,11 @@ def bundle_tasks(
             return Campaign(out).tasks(captions, **given, **reading)
         if folder and not queue and len(folder.record.rounds) > 1 and tool != folder.record.tool:
             cause = f"this campaign is for {folder.record.tool}"
-            raise InputError(cause, file=out, remedy="Leave `to=` as it was, or name a new folder.")
+            raise InputError(
+                cause,
+                file=out,
+                remedy="Leave " + option("to") + " as it was, or name a new folder.",
+            )
         return first_round(
             Path(out),
             tool,

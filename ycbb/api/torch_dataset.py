@@ -9,6 +9,7 @@ from ycbb.baselines.features.store import Store
 from ycbb.baselines.segment_dataset import Item, SegmentDataset
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, listed
+from ycbb.core.messages import option
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
@@ -31,13 +32,13 @@ class TorchDataset(SegmentDataset):
             if annotations is not None or captions is not None:
                 raise InputError("a feature store has its own annotations", file=store.folder)
             if split is None and len(store.split_names) != 1:
-                remedy = f"Choose with `split=`: {listed(store.split_names)}."
+                remedy = "Choose with " + option("split") + f": {listed(store.split_names)}."
                 raise InputError("the store has several splits", file=store.folder, remedy=remedy)
             part = store.split(split or store.split_names[0])
             super().__init__(part.dataset, part, vocabulary_of(part.dataset, vocabulary), transform)
             return
         if annotations is None:
-            cause = "this is no feature store, so it needs `annotations=`"
+            cause = "this is no feature store, so it needs " + option("annotations")
             raise InputError(cause, file=store.folder)
         _, dataset = inputs.reference_and_split(
             annotations, split, captions, captioned_if_official=True

@@ -20,6 +20,7 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import protecting_inputs
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import TRACKED
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.core.warnings import on_result
@@ -65,7 +66,9 @@ def track(
         boxes, from_keyframes = first_boxes_of(campaign), True
         videos, out = videos or campaign.videos, out or campaign.path / TRACKED_BOXES
     if not videos:
-        raise InputError("the videos are needed", remedy="Name their folder with `videos=`.")
+        raise InputError(
+            "the videos are needed", remedy="Name their folder with " + option("videos") + "."
+        )
     media = MediaFolder(Path(videos))
     if out:
         saving.check_name(Path(out))
@@ -73,7 +76,10 @@ def track(
     given = _to_start_from(given, from_best, from_keyframes)
     source = FrameSource(with_whole_lengths(given, media), media)
     source.check_times()
-    with ExitStack() as stack, shared_hardware(device, "Lower `resolution=`.") as machine:
+    with (
+        ExitStack() as stack,
+        shared_hardware(device, "Lower " + option("resolution") + ".") as machine,
+    ):
         if out:
             kept = Path(out).with_name(f".{Path(out).name[:200]}.tracking")
         else:
@@ -84,7 +90,7 @@ def track(
         absent = {name for name, n in given.segment_keys if not media.has_any([(name, n)])}
         coverage.missing = sorted({*coverage.missing, *absent})
         lacking = [*coverage.missing, *coverage.broken]
-        warnings = [*given.notices, *coverage.warnings]
+        warnings = [*given.messages, *coverage.warnings]
         machine.gathered(None)  # Every rank has read the kept segments before they go.
         if out and machine.rank == 0:
             warnings += saving.save(dataset, Path(out))
@@ -98,8 +104,11 @@ def track(
     counts["outside"] = int(is_new.sum()) - counts["tracked"]
     for row in (idle := np.flatnonzero(given.in_view & ~can_steer(given)))[:1]:
         warnings.append(
-            f"The tracker cannot start from {counted(len(idle), 'box')} with no area within the "
-            f"frame, such as {given.box_place(row)}."
+            Message(
+                "no area",
+                f"The tracker cannot start from {counted(len(idle), 'box')} with no area within "
+                f"the frame, such as {given.box_place(row)}.",
+            )
         )
     if coverage.short:
         names = listed(coverage.short, 10)
@@ -111,7 +120,12 @@ def track(
         warnings.append(on_result("missing videos", text))
     elif not is_new.any() and given.boxes.generated.any():
         warnings.append(
-            "No frame lacks a box. `from_keyframes=True` replaces the interpolated ones."
+            Message(
+                "nothing to track",
+                "No frame lacks a box. "
+                + option("from_keyframes", True)
+                + " replaces the interpolated ones.",
+            )
         )
     lines = [
         f"Kept {counted(counts['given'], 'given box')} and tracked {counts['tracked']:,} more. In "
@@ -139,7 +153,9 @@ def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: 
     sized = given.but(videos=sized.videos).noting(*notes * (not reading.coordinates.extent))
     if reading.coordinates.extent:
         remedy = "Put that video in the folder of videos, or take its boxes out."
-        sized.require_sizes(f'`coordinates="{reading.coordinates}"`', remedy, sized.box_segment)
+        sized.require_sizes(
+            option("coordinates", str(reading.coordinates)), remedy, sized.box_segment
+        )
     if not reading.is_told:
         refuse_larger_boxes(sized, given)
     if not any(reading.settings.values()):
@@ -154,7 +170,9 @@ def _to_start_from(given: Dataset, from_best: bool, from_keyframes: bool) -> Dat
         raise InputError("there is no box to start from", file=given.origin.file)
     if from_best and np.isnan(given.boxes.score[given.in_view]).all():
         raise InputError(
-            "these boxes have no scores, so `from_best=True` cannot choose among them",
+            "these boxes have no scores, so "
+            + option("from_best", True)
+            + " cannot choose among them",
             file=given.origin.file,
             remedy="Without it, plain `ycbb track` keeps every box and fills the gaps.",
         )

@@ -11,8 +11,8 @@ from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
+from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
-from ycbb.core.warnings import kind_of
 from ycbb.formats.identity import SHARED_SEGMENT
 from ycbb.quality import roster
 
@@ -45,9 +45,15 @@ def with_workers(answers: Data) -> Dataset:
     if nameless.sum() == 1 or (is_corrected and not work.is_campaign):
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
-    others = tuple(text for text in work.notices if kind_of(text) != SHARED_SEGMENT)
+    others = tuple(each for each in work.messages if each.kind != SHARED_SEGMENT)
     return work.but(origin=work.origin.but(warnings=others)).noting(
-        f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files stand for "
-        f"{counted(len(names), 'worker')}: {listed(names)}. Importing them with "
-        "`worker_folders=True` or `manifest=` says whose they are."
+        Message(
+            "workers guessed",
+            f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files "
+            f"stand for {counted(len(names), 'worker')}: {listed(names)}. Importing them with "
+            + option("worker_folders", True)
+            + " or "
+            + option("manifest")
+            + " says whose they are.",
+        )
     )

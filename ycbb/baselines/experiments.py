@@ -13,6 +13,7 @@ from ycbb.baselines.models.settings import TRAINED_MODELS, settings_for
 from ycbb.baselines.predicting.prediction import Options, predict
 from ycbb.baselines.training.trainer import Trainer, training_splits
 from ycbb.core.errors import InputError
+from ycbb.core.messages import Message
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
@@ -69,7 +70,7 @@ class Experiment:
         in_order = map(next, cycle(by_rank))
         return [list(islice(in_order, len(group))) for group in groups]
 
-    def _targets(self, model: str, **options: Any) -> tuple[Targets, list[str]]:
+    def _targets(self, model: str, **options: Any) -> tuple[Targets, list[Message]]:
         targets = Targets.of(self.store.split(VALIDATION).dataset, STANDARD, self.vocabulary)
         *_, warnings = training_splits(self.store, settings_for(model, **self.options | options))
         return targets, warnings

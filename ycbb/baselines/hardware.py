@@ -19,6 +19,7 @@ from torch import distributed
 
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.locks import one_writer
+from ycbb.core.messages import Words, join_words, option
 
 Value = TypeVar("Value")
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -99,7 +100,11 @@ class Hardware:
     def require_own_gpu(self) -> None:
         own = socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), self.device.index
         if self.is_cuda and len(set(self.gathered(own))) < self.ranks:
-            remedy = 'Use `device="cuda"`, and choose the GPUs with CUDA_VISIBLE_DEVICES.'
+            remedy = (
+                "Use "
+                + option("device", "cuda")
+                + ", and choose the GPUs with CUDA_VISIBLE_DEVICES."
+            )
             raise InputError(f"several processes would share {self.device}", remedy=remedy)
 
 
@@ -120,9 +125,9 @@ def _device(name: str) -> torch.device:
     if (index := int(number or own)) >= count:
         raise InputError(
             f"there is no GPU cuda:{index}",
-            remedy='Start one process for each GPU, or use `device="cpu"`.'
+            remedy=("Start one process for each GPU, or use " + option("device", "cpu") + ".")
             if count
-            else 'Use `device="cpu"`.',
+            else ("Use " + option("device", "cpu") + "."),
         )
     torch.cuda.set_device(index)
     return torch.device("cuda", index)
@@ -150,7 +155,7 @@ def backend_for(device: torch.device) -> str:
 
 
 @contextmanager
-def hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardware]:
+def hardware(device: str = "auto", if_full: Words = "") -> Iterator[Hardware]:
     """CUDA where there is one, for this process alone. `if_full` says how to need less memory."""
     chosen = _device(device)
     try:
@@ -160,15 +165,19 @@ def hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardware]:
         if not isinstance(error, torch.OutOfMemoryError) and not _NO_MEMORY.search(str(error)):
             raise
         is_gpu = isinstance(error, torch.OutOfMemoryError) or "allocate memory" not in str(error)
-        other = 'Free the GPU, or use `device="cpu"`.' if is_gpu else "Close other programs."
+        other = (
+            ("Free the GPU, or use " + option("device", "cpu") + ".")
+            if is_gpu
+            else "Close other programs."
+        )
         raise InputError(
             f"{'the GPU' if is_gpu else 'this machine'} ran out of memory",
-            remedy=f"{if_full} {other}".strip(),
+            remedy=join_words(" ", [if_full, other]),
         ) from None
 
 
 @contextmanager
-def shared_hardware(device: str = "auto", if_full: str = "") -> Iterator[Hardware]:
+def shared_hardware(device: str = "auto", if_full: Words = "") -> Iterator[Hardware]:
     """As `hardware`, but under torchrun this joins the other processes."""
     is_launched = {"RANK", "MASTER_ADDR"} <= set(os.environ)
     joins = is_launched and int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized()

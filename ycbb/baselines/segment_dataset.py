@@ -12,6 +12,7 @@ from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.grouping import offsets
+from ycbb.core.messages import option
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.video.sampling import FrameSource
 
@@ -51,7 +52,11 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
         self._segments = np.flatnonzero(named & (self._frames > 0))
         if not len(self._segments):
             cause = "no segment has both a named object and its frames"
-            remedy = "Check the folder." if named.any() else "Give its words with `vocabulary=`."
+            remedy = (
+                "Check the folder."
+                if named.any()
+                else ("Give its words with " + option("vocabulary") + ".")
+            )
             raise InputError(cause, file=annotations.origin.file, remedy=remedy)
         lacking = int(named.sum()) - len(self._segments)
         note = f"Left out {lacking:,} of {named.sum():,} segments, whose frames are not at hand."

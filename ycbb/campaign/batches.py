@@ -12,6 +12,7 @@ from ycbb.core.arrays import plain_numbers
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed
 from ycbb.core.files import read_bytes
+from ycbb.core.messages import Message
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.manifest import parse_manifest
@@ -88,7 +89,9 @@ def next_number(rows: list[Row]) -> int:
     return max((int(found[0]) for found in numbers if found), default=0) + 1
 
 
-def usable_gold(gold: Dataset, clips: Dataset, vocabulary: Vocabulary) -> tuple[Dataset, list[str]]:
+def usable_gold(
+    gold: Dataset, clips: Dataset, vocabulary: Vocabulary
+) -> tuple[Dataset, list[Message]]:
     """A gold clip must look like any task, and ask for every object that it is judged on."""
     if (is_gold := gold.answers.status == GOLD).any():
         gold = gold.select(answers=is_gold)
@@ -106,7 +109,7 @@ def usable_gold(gold: Dataset, clips: Dataset, vocabulary: Vocabulary) -> tuple[
         f"no sentence asks workers to box: {listed(map(gold.segment_place, sorted(unfair)), 1)}."
     )
     fair = ~np.isin(np.arange(len(gold.segments)), list(unfair))
-    return gold.select(segments=fair), [note] * bool(unfair)
+    return gold.select(segments=fair), [Message("unusable gold", note)] * bool(unfair)
 
 
 def deal(

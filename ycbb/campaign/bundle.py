@@ -30,6 +30,7 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file, write_files
 from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
+from ycbb.core.messages import Message, join_words, option
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
 from ycbb.core.tables import GOLD, Answers
@@ -90,7 +91,7 @@ def make(order: Order) -> Made:
     if order.folder.is_file():
         raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
     clips, gold = _bare_clips(order), order.gold
-    warnings = [*order.captions.notices, *(gold.notices if gold else ())]
+    warnings = [*order.captions.messages, *(gold.messages if gold else ())]
     if order.gold is not None:
         gold, unfair = usable_gold(order.gold, clips, order.vocabulary)
         warnings += unfair
@@ -102,28 +103,34 @@ def make(order: Order) -> Made:
     try:
         rows = _dealt_and_cut(order, cutter, earlier, gold, as_stills or not tool.plays_video)
     except InputError as error:
-        remedy = " ".join(filter(None, (error.remedy, *warnings, *cutter.coverage.passed_over())))
-        raise InputError(error.cause, file=error.file, place=error.place, remedy=remedy) from None
+        seen = [*warnings, *cutter.coverage.passed_over()]
+        remedy = join_words(" ", [error.remedy_words, *(each.words for each in seen)])
+        raise InputError(
+            error.cause_words, file=error.file, place=error.place, remedy=remedy
+        ) from None
     coverage = cutter.coverage
     faults = {kind: getattr(coverage, kind) for kind in ("missing", "short", "broken")}
     lines = [f"{kind}: {name}" for kind, names in faults.items() for name in names]
     if rows:
         warnings += _write(order, tool, cutter, rows, as_stills)
     if cutter.failed:
-        warnings.append(
+        text = (
             f"Left out {counted(len(cutter.failed), 'segment')} of videos that are missing, short "
             "or broken. Replace those and run this again to add them."
         )
+        warnings.append(Message("missing videos", text))
     golds, batches = sum(row["gold"] for row in rows), {row["batch"] for row in rows}
     if not (order.queue or order.is_one_box) and (
         bare := batches - {row["batch"] for row in rows if row["gold"]}
     ):
-        warnings.append(f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody.")
+        text = f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody."
+        warnings.append(Message("batch without gold", text))
     if as_stills and golds:
-        warnings.append(
+        text = (
             "Each batch has one gold image, which is seldom enough to accept or reject a worker. "
             "Review the answers with `ycbb workers`."
         )
+        warnings.append(Message("one gold image", text))
     facts = {"segments": len(rows), "tasks": len(rows) - golds, "batches": len(batches)}
     facts |= {"gold": golds, "copies": order.copies, "reused": cutter.reused}
     lines += (
@@ -138,7 +145,7 @@ def _bare_clips(order: Order) -> Dataset:
     for each in (order.captions, order.gold, order.start if order.reading.fps == 1 else None):
         if each is not None and len(other := each.videos.fps[np.abs(each.videos.fps - 1) > 0]):
             cause = f"it has {other[0]:g} frames a second, and a bundle has one"
-            remedy = f"Convert it with `fps={other[0]:g}` first."
+            remedy = "Convert it with " + option("fps", other[0]) + " first."
             raise InputError(cause, file=each.origin.file, remedy=remedy)
     parts = [order.captions]
     if (gold := order.gold) is not None:
@@ -171,17 +178,21 @@ def _dealt_and_cut(
             rows = [row for row in queued if key_of(row) not in cutter.failed | order.under_review]
         if not rows and not cutter.failed:
             cause = "no sentence that names a vocabulary word is left to annotate"
-            raise InputError(cause, file=clips.origin.file, remedy="Check `vocabulary=`.")
+            raise InputError(
+                cause, file=clips.origin.file, remedy="Check " + option("vocabulary") + "."
+            )
         if not (waiting := sorted(set(map(key_of, rows)) - cutter.done.keys())):
             return rows
         for key in steps(waiting, "Cutting clips"):
             cutter.cut(key, as_frames)
 
 
-def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool) -> list[str]:
+def _write(
+    order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool
+) -> list[Message]:
     """Returns warnings."""
     clips = _as_cut(cutter, rows)
-    words, start, warnings = _words(order, clips, rows), clips, list[str]()
+    words, start, warnings = _words(order, clips, rows), clips, list[Message]()
     # A later round inherits its starting boxes, of which none may be for its segments.
     if order.start is not None and order.round != FIRST_ROUND:
         is_wanted = order.start.segments_in(clips)[order.start.box_segment] >= 0
@@ -235,7 +246,12 @@ def _write(order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills:
     ours = {safe_name(batch) for batch in dealt}
     found = (*order.home.glob("*/tasks.json"), *order.home.glob("*/copy1.zip"))
     if stale := sorted({path.parent.name for path in found} - ours):
-        warnings.append(f"{order.home} also holds batches of an earlier run: {listed(stale)}.")
+        warnings.append(
+            Message(
+                "earlier batches",
+                f"{order.home} also holds batches of an earlier run: {listed(stale)}.",
+            )
+        )
     return warnings
 
 

@@ -20,6 +20,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_SEGMENT, check_version
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import WORKER_ID
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
@@ -77,7 +78,7 @@ class Decisions:
     """The cells of columns that a person added."""
     strays: list[dict[str, Any]] = field(default_factory=list)
     """Edited rows whose answers are not in the campaign."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Message] = field(default_factory=list)
 
     def updated(self, later: "Decisions") -> "Decisions":
         notes = {row: self.notes.get(row, {}) | own for row, own in later.notes.items()}
@@ -163,8 +164,12 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
             found.left_as_rejected.add(answer)
     if lost:
         found.warnings.append(
-            f"{path}: {counted(len(lost), 'decision')} had no effect, such as that on "
-            f"{sheet.place(lost[0])}: the answer was not given, or its boxes have changed since."
+            Message(
+                "stale decisions",
+                f"{path}: {counted(len(lost), 'decision')} had no effect, such as that on "
+                f"{sheet.place(lost[0])}: the answer was not given, or its boxes have changed "
+                "since.",
+            )
         )
     return found
 
@@ -266,8 +271,10 @@ def _answers_of(
             raise sheet.source.error(
                 f"this row has no answer_id, and fits {len(fitting)} answers by its worker",
                 sheet.place(own[0]),
-                "Run `ycbb workers` with `decisions=` on the files that it was made from, in "
-                "their order then. That writes it anew, with ids.",
+                "Run `ycbb workers` with "
+                + option("decisions")
+                + " on the files that it was made from, in their order then. That writes it "
+                "anew, with ids.",
             )
         else:
             chosen = []

@@ -15,6 +15,7 @@ from ycbb.core.arrays import Bools, Objects, objects
 from ycbb.core.combine import combine, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.messages import Message
 from ycbb.core.origin import Origin
 from ycbb.core.scaling import resized_like
 from ycbb.core.tables import GOLD
@@ -54,7 +55,7 @@ def filled(folder: Path) -> list[Path]:
     return [folder] if any(path.stem.lower() != "readme" for path in shown) else []
 
 
-def exports_of(folder: Folder) -> tuple[list[Path], list[str]]:
+def exports_of(folder: Folder) -> tuple[list[Path], list[Message]]:
     """All in `exports`, and any export of this campaign that was put elsewhere in its folder."""
     batches = {batch for each in folder.rounds for batch in each.homes}
     found, others = filled(folder.path / layout.EXPORTS), list[Path]()
@@ -72,7 +73,7 @@ def exports_of(folder: Folder) -> tuple[list[Path], list[str]]:
         f"Did not read {listed(others)}. Workers' answers belong in "
         f"{folder.path / layout.EXPORTS}, and corrections in {folder.path / layout.CORRECTIONS}."
     )
-    return found, [note] * bool(others)
+    return found, [Message("files not read", note)] * bool(others)
 
 
 def _is_dataset(path: Path) -> bool:
@@ -128,7 +129,7 @@ def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
 
 def _marks_own_work(
     folder: Folder, exports: Dataset, is_gold: Bools, is_task: Bools
-) -> tuple[Bools, list[str]]:
+) -> tuple[Bools, list[Message]]:
     """In Label Studio any worker can answer the gold project, and so be checked by themselves."""
     builders, names = projects.projects_of(folder).builders, exports.answers.worker
     workers = set(names[is_task & exports.answers.is_work]) - {*builders, None}
@@ -174,13 +175,15 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
     )
 
 
-def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[str]]:
+def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[Message]]:
     """One answer to each gold clip of the campaign: the one that was given, or the builder's."""
     answers, notes = drawn.answers, []
     has_boxes = np.bincount(drawn.tracks.answer[drawn.boxes.track], None, len(answers)) > 0
     if len(empty := np.setdiff1d(answers.segment, answers.segment[has_boxes])):
         places = listed(map(drawn.segment_place, empty), 1)
-        notes.append(f"The gold of {places} has no box, so it checks nobody.")
+        notes.append(
+            Message("empty gold", f"The gold of {places} has no box, so it checks nobody.")
+        )
     is_builders = _among(answers.worker, projects.projects_of(folder).builders)
     rows = Clock(answers).in_order(np.flatnonzero(has_boxes))
     chosen = {
@@ -189,7 +192,11 @@ def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[str]]:
     if len(chosen) < len(rows):
         authors = sorted({str(answers.worker[row]) for row in chosen.values()})
         notes.append(
-            f"A gold clip was annotated more than once. The latest by {listed(authors)} counts."
+            Message(
+                "gold drawn twice",
+                f"A gold clip was annotated more than once. The latest by {listed(authors)} "
+                "counts.",
+            )
         )
     parts = [drawn.select(answers=np.isin(np.arange(len(answers)), list(chosen.values())))]
     if (known := folder.known_gold) is not None:

@@ -10,6 +10,7 @@ from ycbb.campaign.batches import Key, Row, asked_words, key_of, next_number
 from ycbb.campaign.folder import ONE_BOX, Folder
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
+from ycbb.core.messages import Message
 from ycbb.core.vocabulary import Vocabulary
 
 _AS_FIRST_ASKED = "video", "segment", "start_s", "end_s", "objects", "sentence", "marked"
@@ -107,7 +108,7 @@ def one_box_batches(
     ]
 
 
-def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[str]:
+def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[Message]:
     """A warning, if the vocabulary now has words of sentences that went out without them."""
     unasked = {
         key_of(row): new
@@ -122,4 +123,4 @@ def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[str]:
         f"{listed(sorted(set[str]().union(*unasked.values())))}, so workers are not asked to box "
         "that there. A verifier will be."
     )
-    return [text] * bool(unasked)
+    return [Message("words added", text)] * bool(unasked)

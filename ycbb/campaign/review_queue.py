@@ -17,6 +17,7 @@ from ycbb.core.errors import InputError
 from ycbb.core.files import decode, read_bytes
 from ycbb.core.guard import Authorship, Guard
 from ycbb.core.limits import MAX_SEGMENT, check_version
+from ycbb.core.messages import option
 from ycbb.core.progress import announce
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.parsing.headers import find_header
@@ -96,7 +97,7 @@ def release_beside(queue: Path) -> Path:
     read_bytes(queue)
     release = queue.with_name(queue.name.removesuffix(".review.csv") + ".json")
     if not release.is_file():
-        remedy = "Give the merged dataset as `start_from=`."
+        remedy = "Give the merged dataset as " + option("start_from") + "."
         raise InputError("verifiers need the boxes to check", file=queue, remedy=remedy)
     announce(f"Verifiers start from {release}")
     return release

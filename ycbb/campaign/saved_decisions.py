@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ycbb.campaign.decisions import NAME, Decisions, Identity, read_decisions
 from ycbb.core.errors import counted
+from ycbb.core.messages import Message, option
 from ycbb.core.warnings import on_result
 
 REVIEW_PAGE = "review.html"
@@ -47,7 +48,11 @@ def gathered(
             note = (
                 f"Applied {counted(len(read.by_person), 'decision')} that a person saved in {path}."
             )
-            read = Decisions(read.by_person, notes=read.notes, warnings=[note, *read.warnings])
+            read = Decisions(
+                read.by_person,
+                notes=read.notes,
+                warnings=[Message("saved decisions", note), *read.warnings],
+            )
         clashes = [r for r, word in read.by_person.items() if others.by_person.get(r, word) != word]
         if clashes:
             first = answers[clashes[0]]
@@ -55,13 +60,16 @@ def gathered(
                 f"{path} overrules an earlier file on {counted(len(clashes), 'answer')}, such as "
                 f"that of {first.worker} to video {first.video}, segment {first.segment}."
             )
-            read.warnings.append(on_result(("overruled", path), text))
+            read.warnings.append(on_result("overruled", text))
         total, others = total.updated(read), others.updated(read)
     for path in filter(None, (kept, *found)):
         for copy in sorted(path.parent.glob("decisions?*.csv")):
             if copy.resolve() not in named:
                 total.warnings.append(
-                    f"{copy} was not read. If the review page saved it, rename it to {NAME}, or "
-                    "give it as `decisions=`."
+                    Message(
+                        "unread decisions",
+                        f"{copy} was not read. If the review page saved it, rename it to {NAME}, "
+                        "or give it as " + option("decisions") + ".",
+                    )
                 )
     return total

@@ -10,6 +10,7 @@ from ycbb.core.dataset import Dataset, assemble, frame_keys
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.geometry import has_area, iou
 from ycbb.core.grouping import join
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import announce
 from ycbb.core.scaling import boxes_scaled, resized_like, scales_to, sizes_in
 from ycbb.core.tables import PREDICTION, TRACKED, UNTOUCHED, Answers, Boxes, Tracks
@@ -44,9 +45,9 @@ def as_read(given: Dataset, clips: Dataset, vocabulary: Vocabulary, reading: Rea
 
 def fitted(
     given: Dataset, clips: Dataset, words: Sequence[list[str]], vocabulary: Vocabulary
-) -> tuple[Dataset, list[str]]:
+) -> tuple[Dataset, list[Message]]:
     """One answer to each clip: the boxes of its `words`, in its frames and pixels."""
-    given.require_one_answer("`start_from=`")
+    given.require_one_answer(option("start_from"))
     twin = given.segments_in(clips)
     word_of = [{vocabulary.name_of(word): word for word in own} for own in words]
     segment = twin[given.track_segment]
@@ -63,7 +64,7 @@ def fitted(
         "past their clip's last frame": boxes.frame >= take_or(clips.segments.frames, target, 0),
         "with no area within the frame": ~has_area(xyxy),
     }
-    notes = list(given.notices)
+    notes = list(given.messages)
     for reason, bad in faults.items():
         if len(rows := np.flatnonzero(offered & bad)):
             notes.append(
@@ -72,7 +73,7 @@ def fitted(
                     reason,
                     f"left out {counted(len(rows), 'starting box')} {reason}, "
                     f"such as {given.box_place(rows[0])}.",
-                    changes_result=True,
+                    bears_on_result=True,
                 )
             )
         offered = offered & ~bad
@@ -87,7 +88,7 @@ def fitted(
         raise InputError(
             cause,
             file=given.origin.file,
-            remedy='Give them in pixels, or add `coordinates="normalised"`.',
+            remedy="Give them in pixels, or add " + option("coordinates", "normalised") + ".",
         )
     used, track = np.unique(boxes.track[offered], return_inverse=True)
     kept = boxes.take(offered)
@@ -121,16 +122,18 @@ def with_tracked_marks(merged: Dataset, start: Dataset | None) -> Dataset:
     return merged.but(boxes=merged.boxes.but({**merged.boxes.extra, TRACKED: marks}))
 
 
-def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[str]:
+def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[Message]:
     bare = np.flatnonzero(np.array(is_gold) & (np.diff(start.answer_tracks) == 0))
     note = (
         f"Workers can tell {counted(len(bare), 'gold clip')} by having no boxes to start from: "
         f"{listed(map(start.segment_place, bare.tolist()), 1)}. Run the model on the gold too."
     )
-    return [note] * bool(len(bare))
+    return [Message("gold stands out", note)] * bool(len(bare))
 
 
-def of_bundles_around(exports: Sequence[Path], work: Dataset) -> tuple[Dataset | None, list[str]]:
+def of_bundles_around(
+    exports: Sequence[Path], work: Dataset
+) -> tuple[Dataset | None, list[Message]]:
     """The starting boxes that the exports lack, as CVAT's do, from the bundles that they lie in."""
     answers = work.answers
     carried = np.isin(answers.segment, answers.segment[answers.status == PREDICTION])
@@ -142,9 +145,12 @@ def of_bundles_around(exports: Sequence[Path], work: Dataset) -> tuple[Dataset |
     )
     if not (files := list(dict.fromkeys(filter(None, nearest)))):
         return None, [
-            f"Workers started from a model's boxes in {counted(len(set(lacking)), 'segment')}, and "
-            f"those that they left can look like copying. Give the bundle's {NAME} as "
-            "`start_from=`."
+            Message(
+                "starting boxes missing",
+                "Workers started from a model's boxes in "
+                f"{counted(len(set(lacking)), 'segment')}, and those that they left can look "
+                f"like copying. Give the bundle's {NAME} as " + option("start_from") + ".",
+            )
         ]
     announce(f"Starting boxes: {listed(files)}")
     start, _ = load_all(files, Import())

@@ -7,6 +7,7 @@ import numpy as np
 from ycbb.core.arrays import plain_number, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import option
 from ycbb.core.vocabulary import REFERRING_WORDS, Mention, Vocabulary
 
 _GOLD_OBJECTS = 3
@@ -68,13 +69,15 @@ def plan(
         raise InputError(
             "no sentence that names a vocabulary word is left to annotate",
             file=captions.origin.file,
-            remedy="Check `vocabulary=`.",
+            remedy="Check " + option("vocabulary") + ".",
         )
     batches = -(-len(rows) // batch_size)
     if batches > len(clips):
         cause = f"{counted(batches, 'batch')} need as many gold clips, and there are {len(clips)}"
         raise InputError(
-            cause, file=(gold or captions).origin.file, remedy="Add clips, or raise `batch_size=`."
+            cause,
+            file=(gold or captions).origin.file,
+            remedy="Add clips, or raise " + option("batch_size") + ".",
         )
     manifest = []
     for number, (clip, tasks) in enumerate(

@@ -11,6 +11,7 @@ from ycbb.campaign import instructions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.files import new_file
+from ycbb.core.messages import option
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
 from ycbb.formats.building.stamps import Card
@@ -160,5 +161,5 @@ TOOLS = {
 def tool_named(name: str) -> str:
     if (key := name.lower().replace("_", "-")) not in TOOLS:
         cause = f"there is no tool {quoted(name)}"
-        raise InputError(cause, remedy=f"Choose one with `to=`: {', '.join(TOOLS)}.")
+        raise InputError(cause, remedy="Choose one with " + option("to") + f": {', '.join(TOOLS)}.")
     return key

@@ -19,6 +19,7 @@ from urllib3.util import Retry
 
 from ycbb.chat.families import Family
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import Words, option
 from ycbb.video.images import as_jpeg
 
 URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
@@ -91,7 +92,7 @@ class Function:
 def _address(url: str | None) -> str:
     example = "such as http://localhost:8000/v1"
     if not (url := (url or os.environ.get(URL, "")).strip()):
-        remedy = f"Give it as `url=` or in {URL}, {example}."
+        remedy: Words = "Give it as " + option("url") + f" or in {URL}, {example}."
         raise InputError("the server's address is not known", remedy=remedy)
     if not re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?", url, re.IGNORECASE):
         remedy = f"Write a plain one, {example}, and put any key in {KEY}."
@@ -191,11 +192,14 @@ class Server:
         code, text = response.status_code, response.text
         if code in (401, 403) or (code == 400 and _BAD_KEY.search(text)):
             cause = f"the server refuses the key in {KEY}" if self._key else f"{KEY} is not set"
-            remedy = f"Put a key for this server in {KEY}."
+            remedy: Words = f"Put a key for this server in {KEY}."
         elif code in (404, 405) or response.is_redirect:
             cause = f"the server has no model {quoted(self._model)} at this address"
             remedy = (
-                "Check `model=`, and `url=`"
+                "Check "
+                + option("model")
+                + ", and "
+                + option("url")
                 + ", which usually ends in /v1" * (not urlsplit(self.url).path)
                 + "."
             )

@@ -11,9 +11,10 @@ from filelock import FileLock, Timeout
 from ycbb.core.errors import InputError
 from ycbb.core.files import check_target
 from ycbb.core.limits import check_version
+from ycbb.core.messages import option
 
 VERSION = 1
-_ANOTHER = "Name another file with `out=`."
+_ANOTHER = "Name another file with " + option("out") + "."
 
 
 class _Row(msgspec.Struct):

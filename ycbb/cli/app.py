@@ -18,7 +18,8 @@ from ycbb.api.progress import declaring_outputs
 from ycbb.cli import output
 from ycbb.cli.groups import with_groups_spread
 from ycbb.cli.help_sections import InSections
-from ycbb.core.errors import InputError, other_command_with, quoted
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import Option, as_flags, command_for
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
 # only its own module, so neither pays for the options of all the others.
@@ -141,16 +142,19 @@ def flags_of(words: Sequence[str]) -> set[str]:
     return {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
 
 
-def _other_command_with(arguments: list[str], flag: str) -> str | None:
-    if flag in flags_of(arguments):
+def _command_for(arguments: list[str], option: Option) -> str | None:
+    """The command to give this option to, or None for the one that is running."""
+    if option.command:
+        return None if option.command in arguments[:1] else option.command
+    if option.flag in flags_of(arguments):
         return None
     # Most advice is about reading a file, which `convert` does ahead of any command.
-    return next((name for name in ("convert", *COMMANDS) if flag in flags_of([name])), None)
+    return next((name for name in ("convert", *COMMANDS) if option.flag in flags_of([name])), None)
 
 
 def run(arguments: list[str]) -> int:
     context = copy_context()
-    context.run(other_command_with.set, cache(partial(_other_command_with, arguments)))
+    context.run(command_for.set, cache(partial(_command_for, arguments)))
     return context.run(_run, arguments)
 
 
@@ -165,7 +169,7 @@ def _run(arguments: list[str]) -> int:
         is_cut_off = isinstance(stop.__context__, BrokenPipeError)
         return _CLOSED_PIPE if is_cut_off else int(stop.code or 0)
     except InputError as error:
-        message = str(error)
+        message = as_flags(error.message)
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise

@@ -13,6 +13,7 @@ from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 
 Answers = Annotated[
     list[Path], typer.Argument(help="A campaign's folder, or workers' answers in any format.")
@@ -186,7 +187,9 @@ def merge(
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """
     if out is None and not any(map(is_campaign, answers)):
-        raise InputError("the merged dataset needs a name", remedy="Give it with `out=`.")
+        raise InputError(
+            "the merged dataset needs a name", remedy="Give it with " + option("out") + "."
+        )
     result = ycbb.Campaign(answers, **campaign).merge(
         out=out,
         decisions=decisions,

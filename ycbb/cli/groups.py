@@ -9,6 +9,7 @@ from msgspec import Struct
 from typer.models import OptionInfo
 
 from ycbb.core.errors import InputError, listed
+from ycbb.core.messages import option
 
 ADDS_UP = "adds up"
 """As in `Annotated[Path, about(...), ADDS_UP]`: repeated, the option gives the call a list."""
@@ -75,7 +76,7 @@ def _repeatable(parameter: inspect.Parameter) -> inspect.Parameter:
 def _as_given(paths: list[Path] | None, name: str, hint: Any) -> Path | list[Path] | None:
     distinct = list(dict.fromkeys(paths or ()))
     if len(distinct) > 1 and ADDS_UP not in get_args(hint):
-        raise InputError(f"`{name}=` takes one path, and was given {listed(distinct)}")
+        raise InputError(option(name) + f" takes one path, and was given {listed(distinct)}")
     return distinct if len(distinct) > 1 else next(iter(distinct), None)
 
 

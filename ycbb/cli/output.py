@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ycbb.api.progress import following
-from ycbb.core.errors import as_flags
+from ycbb.core.messages import as_flags, option
 from ycbb.core.warnings import without_effect
 
 if TYPE_CHECKING:
@@ -30,15 +30,15 @@ def printable(text: str) -> str:
 
 
 def report(kind: str, message: str) -> None:
-    print(f"{kind}: {printable(as_flags(message))}", file=sys.stderr)
+    print(f"{kind}: {printable(message)}", file=sys.stderr)
 
 
 def finish(result: "Result", as_json: bool, style: str = "text") -> None:
     """Print a result's warnings, and then itself as JSON or for a person. Exit 1 if not ok."""
     _clear_progress()
-    unused = without_effect("with `json=True`", table=as_json and style != "text")
-    for warning in (*result.warnings, *unused):
-        report("warning", warning)
+    unused = without_effect("with " + option("json", True), table=as_json and style != "text")
+    for warning in (*result.messages, *unused):
+        report("warning", as_flags(warning))
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:

@@ -13,6 +13,7 @@ from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import Reading
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.core.warnings import without_effect
 
 
@@ -75,7 +76,16 @@ def tasks(
     """
     if is_campaign(captions[0]):
         if to or one_box or top is not None or (out and out.resolve() != captions[0].resolve()):
-            cause = "a campaign's next round takes no `to=`, `one_box=True`, `top=` or `out=`"
+            cause = (
+                "a campaign's next round takes no "
+                + option("to")
+                + ", "
+                + option("one_box", True)
+                + ", "
+                + option("top")
+                + " or "
+                + option("out")
+            )
             raise InputError(
                 cause, file=captions[0], remedy="It goes in the same folder, for the same tool."
             )
@@ -88,7 +98,12 @@ def tasks(
     if to or videos or one_box or bundle or reading:
         if not (to and videos) or top is not None:
             raise InputError(
-                "tasks for an annotation tool need both `videos=` and `to=`, and take no `top=`"
+                "tasks for an annotation tool need both "
+                + option("videos")
+                + " and "
+                + option("to")
+                + ", and take no "
+                + option("top")
             )
         result = ycbb.bundle_tasks(
             captions,
@@ -104,9 +119,9 @@ def tasks(
     elif top is None:
         result = ycbb.plan_tasks(captions, out=out, split=split, **batches)
     else:
-        unused = without_effect("with `top=`", **dict.fromkeys(batches, True))
+        unused = without_effect("with " + option("top"), **dict.fromkeys(batches, True))
         for path in (batches.get("gold"), batches.get("vocabulary")):
             if isinstance(path, Path) and not path.exists():
-                raise InputError("no such file or directory", file=path, remedy=unused[0])
+                raise InputError("no such file or directory", file=path, remedy=unused[0].words)
         result = ycbb.draft_vocabulary(captions, top, out=out, split=split).noting(unused)
     finish(result, json)

@@ -13,6 +13,7 @@ from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish_on_one_rank
 from ycbb.cli.scoring_options import for_one_method
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 
 Fps = Annotated[float | None, about("The rate at which the boxes count frames. All are filled.")]
 Reading = Annotated[dict[str, Any], Group(for_one_method() | {"fps": Fps})]
@@ -49,7 +50,9 @@ def track(
     Example: ycbb track first-boxes.csv --videos videos --captions captions.json -o tracked.json
     """
     if out is None and not any(map(is_campaign, boxes)):
-        raise InputError("the tracked boxes need a name", remedy="Give it with `out=`.")
+        raise InputError(
+            "the tracked boxes need a name", remedy="Give it with " + option("out") + "."
+        )
     result = ycbb.track(
         boxes,
         videos,

@@ -9,6 +9,7 @@ from ycbb.core.arrays import Ints, objects, present
 from ycbb.core.dataset import AnyTable, Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed, named
 from ycbb.core.grouping import best_rows, factorize, group_max
+from ycbb.core.messages import Message, option
 from ycbb.core.origin import Origin
 from ycbb.core.tables import WORKER_ID, Videos
 from ycbb.core.warnings import on_file
@@ -59,7 +60,7 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     videos = known.videos.but(width=np.nan, height=np.nan, fps=np.nan)
     known = known.but(videos=videos, segments=known.segments.but(frames=0))
     joined = combine([dataset, known]).but(origin=dataset.origin, extra=dataset.extra)
-    joined = joined.noting(*captions.notices)
+    joined = joined.noting(*captions.messages)
     missing = np.flatnonzero(dataset.segments_in(captions) < 0)
     if not len(missing):
         return joined
@@ -100,8 +101,11 @@ def renamed_like(dataset: Dataset, model: Dataset) -> Dataset:
     video, number = model.segment_keys[0]
     if dataset.segment_keys[0] != (video, number):
         dataset = dataset.noting(
-            f"{dataset.origin.file} is {dataset.segment_place(0)}, and {model.origin.file} is "
-            f"{model.segment_place(0)}. Each has one clip, so they are taken for the same."
+            Message(
+                "taken for one clip",
+                f"{dataset.origin.file} is {dataset.segment_place(0)}, and {model.origin.file} is "
+                f"{model.segment_place(0)}. Each has one clip, so they are taken for the same.",
+            )
         )
     dataset = dataset.select(segments=np.ones(1, bool))
     return dataset.but(
@@ -135,5 +139,7 @@ def _refuse_two_sizes(parts: Sequence[Dataset], given: Videos, kept: Videos, vid
             f"the frame size is {here} here and {there} in an earlier file",
             file=part.origin.file,
             place=named("video", given.id[row]),
-            remedy="Bring them to one size with `rescale=True`, or rename one video.",
+            remedy="Bring them to one size with "
+            + option("rescale", True)
+            + ", or rename one video.",
         )

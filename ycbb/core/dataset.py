@@ -23,6 +23,7 @@ from ycbb.core.errors import ContentError, InputError, counted, named
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.grouping import expand, factorize, group_max, group_rows, offsets, rank_in_group
 from ycbb.core.limits import MAX_FRAME, is_worth_filling
+from ycbb.core.messages import Message, Words
 from ycbb.core.names import is_position, object_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import UNLISTED, Answers, Boxes, Segments, Table, Tracks, Videos
@@ -69,11 +70,11 @@ class Dataset:
     @property
     def warnings(self) -> tuple[str, ...]:
         """What the reader had to say about its files."""
-        return tuple(map(str, self.notices))
+        return tuple(map(str, self.messages))
 
     @property
-    def notices(self) -> list[str]:
-        """The warnings with their kinds, for passing on. Callers get plain strings."""
+    def messages(self) -> list[Message]:
+        """The same warnings as records."""
         return joined(self.origin.warnings)
 
     def __repr__(self) -> str:
@@ -259,23 +260,23 @@ class Dataset:
     def box_place(self, box: int) -> str:
         return f"{self.track_place(self.boxes.track[box])}, frame {self.boxes.frame[box]}"
 
-    def require_one_answer(self, role: str) -> None:
+    def require_one_answer(self, role: Words) -> None:
         if self.is_campaign:
             segment = self.answers.segment[np.argmax(np.diff(self.answers.segment) == 0)]
             raise InputError(
-                f"there are several answers to this segment, and {role} must have one",
+                "there are several answers to this segment, and " + role + " must have one",
                 file=self.origin.file,
                 place=self.segment_place(segment),
                 remedy="Merge them first with `ycbb merge`, or remove the worker or batch column "
                 "that sets them apart.",
             )
 
-    def require_sizes(self, purpose: str, remedy: str, segments: Ints | None = None) -> None:
+    def require_sizes(self, purpose: Words, remedy: Words, segments: Ints | None = None) -> None:
         videos = self.segments.video if segments is None else self.segments.video[segments]
         unknown = videos[~present(self.videos.width + self.videos.height)[videos]]
         if len(unknown):
             raise InputError(
-                f"the frame size is unknown, and {purpose} needs it",
+                "the frame size is unknown, and " + purpose + " needs it",
                 file=self.origin.file,
                 place=named("video", self.videos.id[unknown[0]]),
                 remedy=remedy,
@@ -285,7 +286,7 @@ class Dataset:
         """A copy with some tables changed; their order must stay as it was."""
         return replace(self, **changed)
 
-    def noting(self, *warnings: str) -> Self:
+    def noting(self, *warnings: Message) -> Self:
         return self.but(origin=self.origin.noting(*warnings)) if warnings else self
 
     def in_official_layout(self, boxes: Boxes | None = None) -> "Dataset":

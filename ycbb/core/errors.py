@@ -1,36 +1,37 @@
-"""The one exception that bad input raises, and the phrases that messages share.
+"""The one exception that bad input raises, and the phrases that messages share."""
 
-A message names a setting as its keyword, in backticks: `split=`, `fill=True`, `device="cpu"`.
-"""
-
-import re
-from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from os import PathLike
 from typing import Self
 
-_FLAGS = {"sources": "from", "compiled": "compile"}
-other_command_with: ContextVar[Callable[[str], str | None] | None] = ContextVar(
-    "other_command_with", default=None
-)
-"""Set by the command line: for a flag that the running command lacks, one that has it."""
+from ycbb.core.messages import Level, Message, Words, join_words
 
 
 class InputError(ValueError):
-    """Input that ycbb cannot use. The message gives the file, the place, the cause and a remedy."""
+    """A stop. Its sentence gives the file, the place, the cause and a remedy.
+
+    `message` is the same as a record, with its kind and the options that it names.
+    """
 
     def __init__(
         self,
-        cause: str,
+        cause: Words,
         *,
         file: str | PathLike[str] | None = None,
         place: str | None = None,
-        remedy: str | None = None,
+        remedy: Words | None = None,
+        kind: str = "bad input",
     ) -> None:
-        self.cause, self.file, self.place, self.remedy = cause, file, place, remedy
-        message = ": ".join(str(part) for part in (file, place, cause) if part)
-        super().__init__(f"{message}. {remedy}" if remedy else message)
+        self.file = file
+        self.place = place
+        self.cause = str(cause)
+        self.remedy = str(remedy) if remedy else None
+        self.cause_words = cause
+        self.remedy_words = remedy
+        statement = join_words(": ", [str(file or ""), place, cause])
+        self.message = Message(kind, join_words(". ", [statement, remedy]), Level.STOP)
+        super().__init__(str(self.message))
 
 
 class ContentError(InputError):
@@ -39,34 +40,13 @@ class ContentError(InputError):
     faults: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def listing(cls, faults: Iterable[tuple[str, str]], file: str | None, remedy: str) -> Self:
+    def listing(cls, faults: Iterable[tuple[str, str]], file: str | None, remedy: Words) -> Self:
         """The error for the first fault, which carries them all."""
         every = tuple(faults)
         place, cause = every[0]
         error = cls(cause, file=file, place=place, remedy=remedy)
         error.faults = every
         return error
-
-
-def as_flags(message: str) -> str:
-    """With each setting as the command line spells it.
-
-    A reader does not know which command is running, so it may advise a setting that this command
-    lacks. That one is described, with a command that has it.
-    """
-
-    def flag(setting: re.Match[str]) -> str:
-        name = _FLAGS.get(setting[1], setting[1]).replace("_", "-")
-        value = setting[2].replace('"', "")
-        switches = {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}
-        spelt, find = switches.get(value, f"--{name} {value}"), other_command_with.get()
-        if find is None or (command := find(spelt.split()[0])) is None:
-            return spelt
-        opens_sentence = re.search(r"(\A|[.?] )\Z", message[: setting.start()])
-        words = f"{'The' if opens_sentence else 'the'} {spelt.split()[0][2:]} option"
-        return f"{words} of `ycbb {command}`" + f" (set to {value})" * (value not in switches)
-
-    return str(re.sub(r"`([a-z_]+)=([^`]*)`", flag, message))
 
 
 def counted(number: float, noun: str) -> str:

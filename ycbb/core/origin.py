@@ -1,14 +1,14 @@
 """What a reader has to say about the file that a Dataset came from."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ycbb.core.messages import Message
 from ycbb.core.reply_log import Reply
-from ycbb.core.warnings import kind_of
 
 
 class Origin(Struct, frozen=True):
@@ -34,7 +34,7 @@ class Origin(Struct, frozen=True):
     """Whether it has no order of objects but their numbers, as `ycbb queries` writes them."""
     numbers_from_one: bool = False
     """Whether its objects' numbers count from 1, as MOT's do."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Message, ...] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     set_aside: Mapping[str, int] = field(default_factory=dict)
     replies: tuple[Reply, ...] = ()
@@ -49,11 +49,11 @@ class Origin(Struct, frozen=True):
     def but(self, **changed: Any) -> Self:
         return replace(self, **changed)
 
-    def noting(self, *warnings: str) -> Self:
+    def noting(self, *warnings: Message) -> Self:
         return replace(self, warnings=(*self.warnings, *warnings))
 
-    def without(self, kind: Hashable) -> Self:
-        return replace(self, warnings=tuple(w for w in self.warnings if kind_of(w) != kind))
+    def without(self, kind: str) -> Self:
+        return replace(self, warnings=tuple(w for w in self.warnings if w.kind != kind))
 
     def adding(
         self, *, counts: Mapping[str, int] | None = None, set_aside: Mapping[str, int] | None = None

@@ -9,6 +9,7 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import group_max, group_rows
+from ycbb.core.messages import option
 from ycbb.core.tables import GOLD, REJECTED, UNLISTED, WHOLE_SEGMENT
 from ycbb.core.warnings import on_file
 
@@ -30,11 +31,10 @@ def noting_duplicates(dataset: Dataset) -> Dataset:
         on_file(
             dataset.origin.file,
             OVERLAPPING,
-            f"likely duplicates where two jobs overlap: "
-            f"{counted(len(pairs), 'track')}, the first starting at {first}. `merge=True` joins "
-            "them.",
-            changes_result=True,
-            cases=len(pairs),
+            f"likely duplicates where two jobs overlap: {counted(len(pairs), 'track')}, the "
+            f"first starting at {first}. " + option("merge", True) + " joins them.",
+            bears_on_result=True,
+            count=len(pairs),
         )
     )
 

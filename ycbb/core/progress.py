@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from ycbb.core.messages import Level, Words, for_caller
+
 Item = TypeVar("Item")
 Display = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
@@ -11,10 +13,15 @@ display: ContextVar[Display | None] = ContextVar("display", default=None)
 listener: ContextVar[Callable[[str, str], None] | None] = ContextVar("listener", default=None)
 
 
-def announce(note: str, kind: str = "note") -> None:
-    """Something that a person at a terminal should hear now, such as which file was chosen."""
+def announce(note: Words, kind: str = "note") -> None:
+    """Tell the user now of something that ycbb chose, such as a file. Python gets it as a log."""
     if tell := listener.get():
-        tell(kind, note)
+        tell(kind, for_caller(note))
+    else:
+        import logging
+
+        level = logging.WARNING if kind == Level.WARNING else logging.INFO
+        logging.getLogger("ycbb").log(level, "%s", note)
 
 
 def steps(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:

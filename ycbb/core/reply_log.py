@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ycbb.core.errors import named, quoted
-from ycbb.core.warnings import Notice, kind_of, on_file
+from ycbb.core.messages import Message
+from ycbb.core.warnings import on_file
 
 BOXES, POINTS, ABSENT = "boxes", "points", "absent"
 CUT_OFF, FAILED, UNREADABLE = "cut_off", "failed", "unreadable"
@@ -53,17 +54,17 @@ def counts_of(replies: Sequence[Reply]) -> dict[str, int]:
     return totals | {kind: found[kind] for kind in KINDS}
 
 
-def warnings_about(replies: Sequence[Reply], file: str | None) -> Iterator[Notice]:
+def warnings_about(replies: Sequence[Reply], file: str | None) -> Iterator[Message]:
     for kind, (what, effect) in _WORDS.items():
         if own := [each for each in replies if each.kind == kind]:
             shown = "; ".join(map(_example, own[:_MOST_SHOWN]))
             text = f"{len(own):,} of {len(replies):,} replies {what} ({shown}). {effect}"
-            yield on_file(file, kind, text, changes_result=kind != ABSENT, cases=len(own))
+            yield on_file(file, kind, text, bears_on_result=kind != ABSENT, count=len(own))
 
 
-def without_warnings_about_replies(warnings: Iterable[str]) -> list[str]:
+def without_warnings_about_replies(warnings: Iterable[Message]) -> list[Message]:
     """A reader warns of all its rows, and a score only of those that it judges."""
-    return [text for text in warnings if kind_of(text) not in _WORDS]
+    return [each for each in warnings if each.kind not in _WORDS]
 
 
 def _example(reply: Reply) -> str:

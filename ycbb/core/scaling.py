@@ -5,6 +5,7 @@ import numpy as np
 from ycbb.core.arrays import Floats, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import scaled
+from ycbb.core.messages import option
 
 WIDTH_PX = 720
 
@@ -34,7 +35,9 @@ def boxes_scaled(dataset: Dataset, by_segment: Floats) -> Floats:
 
 
 def rescaled(dataset: Dataset) -> Dataset:
-    dataset.require_sizes("`rescale=True`", "Give it with `size=` or in a manifest.")
+    dataset.require_sizes(
+        option("rescale", True), "Give it with " + option("size") + " or in a manifest."
+    )
     return _resized(dataset, benchmark_size(dataset.videos.size))
 
 

@@ -3,6 +3,7 @@
 from ycbb.core.arrays import Objects, objects
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
+from ycbb.core.messages import option
 from ycbb.core.vocabulary import fold
 
 TRAINING, VALIDATION, TESTING = "training", "validation", "testing"
@@ -26,7 +27,11 @@ def only_split(dataset: Dataset, name: str | None) -> Dataset:
     subsets = video_splits(dataset)
     if not (chosen := subsets == split_name(name)).any():
         names = listed(sorted(set(subsets) - {""}), 6)
-        remedy = f"It has: {names}." if names else "It has no subsets, so leave out `split=`."
+        remedy = (
+            f"It has: {names}."
+            if names
+            else ("It has no subsets, so leave out " + option("split") + ".")
+        )
         raise InputError(
             f"there is no subset {quoted(name)}", file=dataset.origin.file, remedy=remedy
         )

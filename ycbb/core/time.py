@@ -11,6 +11,7 @@ from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import option
 from ycbb.core.tables import UNLISTED, WHOLE_SEGMENT
 
 Number = TypeVar("Number", float, Floats)
@@ -46,12 +47,12 @@ def timed_frames(dataset: Dataset) -> Floats:
 def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
     """Keep each second's middle frame."""
     if not 1 <= fps <= MAX_FRAME:
-        raise InputError(f"`fps=` must be at least 1, not {fps:g}")
+        raise InputError(option("fps") + f" must be at least 1, not {fps:g}")
     if len(dataset.answers) and (dataset.answers.frame_step == round(fps)).all() and fps >= 1.5:
         return _by_seconds(dataset, round(fps))
     if (dataset.answers.frame_step != 1).any():
         cause = "only every few frames were annotated, so most seconds have no middle frame"
-        raise InputError(cause, file=dataset.origin.file, remedy="Leave out `fps=`.")
+        raise InputError(cause, file=dataset.origin.file, remedy="Leave out " + option("fps") + ".")
     seconds = np.arange(int(dataset.segments.frames.max(initial=0) / fps) + 2)
     middles = middle_frames(seconds, fps)
 

@@ -1,104 +1,126 @@
-"""Warnings as values, and the one place that joins and orders them.
+"""The usual kinds of warning, and the one place that joins, orders and raises them."""
 
-Any sentence is a warning. A `Notice` is one that also knows its kind, so that a hundred of them can
-become one line, and whether it bears on the result, so that it can be shown first.
-"""
+import sys
+import warnings
+from collections.abc import Hashable, Iterable
+from pathlib import Path
 
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Self
-
-from ycbb.core.errors import counted, in_words, listed
+from ycbb.core.errors import counted, listed
+from ycbb.core.messages import Message, Text, Words, command_for, join_words, option
 
 _MOST_EXAMPLES = 4
 FRACTIONS = "fractions"
 """The kind of a reader's warning that no longer holds once the coordinates are converted."""
 
 
-class Notice(str):
-    kind: Hashable
-    subject: tuple[str, str] | None
-    """What it is about, as a noun and a name: ("file", "a.xml")."""
-    changes_result: bool
-    cases: int
-    """How many boxes, rows or replies it is about, or 0. The worst of a kind is the example."""
-    members: tuple["Notice", ...]
-    """Those that it stands for, where it is a joined one."""
-
-    def __new__(
-        cls,
-        text: str,
-        kind: Hashable = None,
-        subject: tuple[str, str] | None = None,
-        *,
-        changes_result: bool = False,
-        cases: int = 0,
-    ) -> Self:
-        notice = super().__new__(cls, text)
-        notice.kind, notice.subject = kind or str(text), subject
-        notice.changes_result, notice.cases, notice.members = changes_result, int(cases), ()
-        return notice
+class ResultWarning(UserWarning):
+    """The result is right by the rules, but something bears on it that its reader should know."""
 
 
-def on_result(kind: Hashable, text: str) -> Notice:
-    """A warning that the number, or the boxes written, may not be what the user meant."""
-    return Notice(text, kind, changes_result=True)
+def on_result(kind: str, words: Words, count: int = 0) -> Message:
+    """A warning that bears on the number, or on the boxes that are written."""
+    return Message(kind, words, bears_on_result=True, count=int(count))
 
 
 def on_file(
-    file: object, kind: Hashable, text: str, *, changes_result: bool = False, cases: int = 0
-) -> Notice:
-    subject = "file", str(file)
-    return Notice(f"{file}: {text}", kind, subject, changes_result=changes_result, cases=cases)
+    file: object,
+    kind: str,
+    words: Words,
+    *,
+    bears_on_result: bool = False,
+    count: int = 0,
+    variety: Hashable = None,
+) -> Message:
+    """A warning about one file. Those of one kind and variety are joined into a line."""
+    return Message(
+        kind,
+        f"{file}: " + words,
+        bears_on_result=bears_on_result,
+        count=int(count),
+        examples=(str(file),),
+        noun="file",
+        variety=variety,
+    )
 
 
-def without_effect(reason: str, **is_given: object) -> list[Notice]:
-    """Names the settings that were given in vain. `reason` is such as "without `out=`"."""
-    names = [f"`{name}=`" for name, given in is_given.items() if given]
+def all_of(names: list[str]) -> Text:
+    """These options, as "a, b and c"."""
+    *others, last = map(option, names)
+    return join_words(" and ", [join_words(", ", others), last])
+
+
+def without_effect(reason: Words, **is_given: object) -> list[Message]:
+    """Name the settings that were given in vain. `reason` is such as "without a reference"."""
+    names = [name for name, given in is_given.items() if given]
     if not names:
         return []
-    words = in_words(names, "and")
-    return [Notice(f"{words} {'has' if len(names) == 1 else 'have'} no effect {reason}.")]
+    verb = "has" if len(names) == 1 else "have"
+    return [Message("no effect", all_of(names) + f" {verb} no effect " + reason + ".")]
 
 
-def kind_of(warning: str) -> Hashable:
-    return warning.kind if isinstance(warning, Notice) else warning
+def about_one(message: Message, noun: str, name: str) -> Message:
+    """The same message as it concerns one of several runs or methods, which it then names."""
+    return message.with_changes(
+        words=f"{name}: " + message.words,
+        count=0,
+        examples=(name,),
+        noun=noun,
+        members=(),
+    )
 
 
-def reworded(
-    warning: str, text: str, subject: tuple[str, str] | None = None, *, group: Hashable = None
-) -> Notice:
-    """The same warning about one `subject` of several. Only those of one `group` are joined."""
-    is_first = isinstance(warning, Notice) and warning.changes_result
-    return Notice(text, (group, kind_of(warning)), subject, changes_result=is_first)
+def joined(messages: Iterable[Message]) -> list[Message]:
+    """One line for each kind, with those that bear on the result first."""
+    groups: dict[Hashable, dict[str, Message]] = {}
+    for message in messages:
+        for each in message.members or [message]:
+            key = (each.kind, each.noun, each.variety) if each.noun else str(each)
+            groups.setdefault(key, {}).setdefault(str(each), each)
+    lines = [_one_line(list(group.values())) for group in groups.values()]
+    return sorted(lines, key=lambda line: not line.bears_on_result)
 
 
-def joined(warnings: Iterable[str]) -> list[str]:
-    """One line for each kind, with those that change the result first."""
-    kinds: dict[Hashable, dict[str, Notice]] = {}
-    for notice in _singly(warnings):
-        kinds.setdefault(notice.kind, {}).setdefault(notice, notice)
-    lines = [_one_line(tuple(own.values())) for own in kinds.values()]
-    return [*sorted(lines, key=lambda line: not line.changes_result)]
-
-
-def _singly(warnings: Iterable[str]) -> Iterator[Notice]:
-    for warning in warnings:
-        notice = warning if isinstance(warning, Notice) else Notice(warning)
-        yield from notice.members or [notice]
-
-
-def _one_line(members: tuple[Notice, ...]) -> Notice:
-    members = tuple(sorted(members, key=lambda each: -each.cases))
-    first, cases = members[0], sum(each.cases for each in members)
+def _one_line(members: list[Message]) -> Message:
+    """The worst of them is the example."""
+    members = sorted(members, key=lambda each: -each.count)
+    worst = members[0]
     if len(members) == 1:
-        return first
-    subjects = list(dict.fromkeys(each.subject for each in members if each.subject))
+        return worst
+    count = sum(each.count for each in members)
+    examples = tuple(dict.fromkeys(name for each in members for name in each.examples))
     total = f"There are {len(members):,} warnings like this one."
-    if len(subjects) > 1:
-        names = [name for _, name in subjects[1:]]
-        others = listed(names, _MOST_EXAMPLES, "; " if "," in "".join(names) else ", ")
-        extent = counted(len(subjects), subjects[0][0]) + f", with {cases:,} in all" * bool(cases)
-        total = f"This warning is for {extent}: also {others}."
-    line = Notice(f"{first} {total}", first.kind, changes_result=first.changes_result)
-    line.members = members
-    return line
+    if len(examples) > 1:
+        between = "; " if any("," in name for name in examples[1:]) else ", "
+        extent = counted(len(examples), worst.noun)
+        if count:
+            extent += f", with {count:,} in all"
+        total = (
+            f"This warning is for {extent}: also {listed(examples[1:], _MOST_EXAMPLES, between)}."
+        )
+    return worst.with_changes(
+        words=worst.words + f" {total}", count=count, examples=examples, members=tuple(members)
+    )
+
+
+def warn_in_python(messages: Iterable[Message]) -> None:
+    """Raise those that bear on the result as Python's warnings, at the user's own line."""
+    if command_for.get():
+        return  # The command prints them.
+    for message in messages:
+        if message.bears_on_result:
+            warnings.warn(str(message), ResultWarning, stacklevel=_depth_of_caller())
+
+
+def _depth_of_caller() -> int:
+    """The `stacklevel` of the code that made the outermost call into ycbb."""
+    package = str(Path(__file__).parents[1] / "_")[:-1]
+    depth = outermost = 0
+    frame = sys._getframe()
+    while frame.f_back:
+        frame = frame.f_back
+        depth += 1
+        if frame.f_code.co_filename.startswith(package):
+            outermost = depth
+            if frame.f_back and frame.f_back.f_globals["__name__"] == "contextlib":
+                outermost += 1  # The call has a decorator.
+    return outermost + 1

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import declared_outputs, note_passed_over, read_bytes
+from ycbb.core.messages import Message
 from ycbb.core.warnings import on_file
 from ycbb.formats.detection import matching_format
 from ycbb.formats.format import Import, formats
@@ -42,7 +43,7 @@ def _manifest_in(folder: Path, read: Callable[[Path], bytes | None]) -> tuple[An
 
 
 def sources(
-    paths: Sequence[Path], how: Import, notes: list[str]
+    paths: Sequence[Path], how: Import, notes: list[Message]
 ) -> list[Callable[[], Iterator[tuple[Input, Source]]]]:
     """For each file, once, a call that reads it: as one source, or as a zip's several."""
     inputs: dict[Path, Input] = {}
@@ -57,7 +58,7 @@ def sources(
     return [partial(_opened, each, how, notes) for each in inputs.values()]
 
 
-def _opened(given: Input, how: Import, notes: list[str]) -> Iterator[tuple[Input, Source]]:
+def _opened(given: Input, how: Import, notes: list[Message]) -> Iterator[tuple[Input, Source]]:
     def source_of(each: Input, data: bytes) -> tuple[Input, Source]:
         beside = lambda name: each.read(Path(os.path.normpath(each.path.parent / name)))  # noqa: E731
         return each, Source(str(each.path), data, how.hints, beside)
@@ -82,7 +83,7 @@ def _is_annotation(path: PurePath) -> bool:
     return path.suffix.lower() in _SUFFIXES.split() and path.stem.lower() != "readme"
 
 
-def _in_folder(root: Path, how: Import, notes: list[str]) -> list[Path]:
+def _in_folder(root: Path, how: Import, notes: list[Message]) -> list[Path]:
     """What ycbb writes or has written below the folder is no input."""
     top, found = root.resolve(), sorted(path for path in root.rglob("*") if path.is_file())
     outputs = {path.resolve() for path in (*how.leave_out, *declared_outputs())}
@@ -120,7 +121,7 @@ def _is_ours(path: Path) -> bool:
         return bool(re.match(rb'\{\s*"ycbb_format"', file.read(32)))
 
 
-def _wanted(root: Path, files: list[Path], notes: list[str]) -> list[Path]:
+def _wanted(root: Path, files: list[Path], notes: list[Message]) -> list[Path]:
     every, side_tests = set(files), [each.is_side_file for each in formats()]
     found = [
         path

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from ycbb.core.dataset import Dataset
+from ycbb.core.messages import Message
 from ycbb.formats.parsing.source import Hints, Source
 
 
@@ -33,7 +34,7 @@ class Import(Struct, frozen=True):
 class Destination(Struct, frozen=True):
     path: Path
     hints: Hints = field(default_factory=Hints)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
     """A writer adds a sentence for anything that it leaves out beyond what `holds` implies."""
 
 

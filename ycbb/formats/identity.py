@@ -14,6 +14,7 @@ import numpy as np
 from ycbb.core.arrays import objects, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
+from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text, is_clip_name, parse_clip_name
 from ycbb.core.warnings import on_file, on_result
 
@@ -99,7 +100,7 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
                 f"{manifest.file} has no row for "
                 f"{counted(len(missing), 'segment')}; the first is "
                 f"{dataset.segment_place(missing[0])}.",
-                cases=len(missing),
+                count=len(missing),
             )
         )
     size, listed_size = dataset.videos.size, dataset.videos.size
@@ -109,7 +110,7 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
         dataset = dataset.noting(
             on_file(
                 dataset.origin.file,
-                ("manifest differs", "size"),
+                "manifest's size differs",
                 "it keeps its stated frame size, and the manifest differs.",
             )
         )
@@ -132,7 +133,7 @@ def _filled_in(dataset: Dataset, name: str, values: list[Any], giver: str) -> Da
         dataset = dataset.noting(
             on_file(
                 dataset.origin.file,
-                ("manifest differs", name),
+                f"manifest's {name} differs",
                 f"it keeps its stated {name}, {quoted(old[differs[0]])}, "
                 f"though {giver} gives {quoted(new[differs[0]])}.",
             )
@@ -148,7 +149,7 @@ def fingerprint(dataset: Dataset, data: bytes) -> object:
     return hashlib.sha256(data).digest(), tuple(dataset.segment_keys), tuple(who)
 
 
-def shared_segments_warning(parts: Sequence[Dataset]) -> list[str]:
+def shared_segments_warning(parts: Sequence[Dataset]) -> list[Message]:
     """Nothing tells whether two files that name no worker show one video or two."""
     first: dict[tuple[str, int], str | None] = {}
     clashes = []
@@ -162,7 +163,10 @@ def shared_segments_warning(parts: Sequence[Dataset]) -> list[str]:
         return []
     text = (
         "Files that name no worker share a segment, and are read as answers to one clip: "
-        f"{listed(clashes, 1)}. If they are workers' answers, give `worker_folders=True` or "
-        "`manifest=`. If they are different videos, name them apart."
+        f"{listed(clashes, 1)}. If they are workers' answers, give "
+        + option("worker_folders", True)
+        + " or "
+        + option("manifest")
+        + ". If they are different videos, name them apart."
     )
     return [on_result(SHARED_SEGMENT, text)]

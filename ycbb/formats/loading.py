@@ -16,6 +16,7 @@ from ycbb.core.errors import ContentError, counted, listed, named
 from ycbb.core.files import read_bytes
 from ycbb.core.geometry import are_fractions
 from ycbb.core.limits import MAX_SEGMENT, MAX_SLOTS
+from ycbb.core.messages import Message, option
 from ycbb.core.overlaps import merged_jobs
 from ycbb.core.progress import steps
 from ycbb.core.scaling import rescaled
@@ -75,7 +76,7 @@ def load(path: Path, hints: Hints | None = None) -> Dataset:
 
 def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int]]:
     """The joined dataset, and the counts as read, before any option changed them."""
-    parts, as_read, notes, joiners = dict[object, Dataset](), Counter[str](), list[str](), []
+    parts, as_read, notes, joiners = dict[object, Dataset](), Counter[str](), list[Message](), []
     manifest_at = cache(_manifest)
     manifests = [manifest_at(path, read_bytes(path)) for path in how.manifest]
     given = (
@@ -108,7 +109,7 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
             parts[key] = adjusted(format_.after_reading(dataset, how), how)
     if given and given.unused and any(present(p.answers.source).any() for p in parts.values()):
         unused = f"{counted(len(given.unused), 'file')} not given: {listed(given.unused)}"
-        notes.append(f"{given.file} lists {unused}.")
+        notes.append(Message("files not given", f"{given.file} lists {unused}."))
     dataset = joined(list(parts.values()), how)
     for joiner in dict.fromkeys(joiners):
         dataset = joiner(dataset)
@@ -140,9 +141,8 @@ def adjusted(dataset: Dataset, how: Import) -> Dataset:
                 dataset.origin.file,
                 FRACTIONS,
                 "every corner lies from 0 to 1, so these look like fractions of the frame, but "
-                "they are read as pixels. `ycbb convert` scales them with "
-                '`coordinates="normalised"`.',
-                changes_result=True,
+                "they are read as pixels. " + option("coordinates", "normalised") + " scales them.",
+                bears_on_result=True,
             )
         )
     if how.merge:
@@ -164,8 +164,8 @@ def _sized(dataset: Dataset, size: tuple[int, int]) -> Dataset:
             on_file(
                 dataset.origin.file,
                 "stated size",
-                f"{named('video', videos.id[other[0]])} keeps its stated size "
-                f"of {width:g}x{height:g}; `size=` only fills in unknown sizes.",
+                f"{named('video', videos.id[other[0]])} keeps its stated size of "
+                f"{width:g}x{height:g}; " + option("size") + " only fills in unknown sizes.",
             )
         )
     width, height = np.where(known[:, None], videos.size, size).T
@@ -179,7 +179,10 @@ def _noting_rate(dataset: Dataset) -> Dataset:
         return dataset
     first = too_long[0]
     return dataset.noting(
-        f"{dataset.segment_place(first)} has {segments.frames[first]:,} frames for "
-        f"{segments.end_s[first] - segments.start_s[first]:g} seconds, and YC2-BB has one a "
-        "second. Check `fps=`, and that frames count from the segment's start."
+        Message(
+            "too many frames",
+            f"{dataset.segment_place(first)} has {segments.frames[first]:,} frames for "
+            f"{segments.end_s[first] - segments.start_s[first]:g} seconds, and YC2-BB has one a "
+            "second. Check " + option("fps") + ", and that frames count from the segment's start.",
+        )
     )

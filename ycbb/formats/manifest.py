@@ -12,6 +12,7 @@ from ycbb.core.errors import InputError, listed
 from ycbb.core.files import decode, read_bytes
 from ycbb.core.guard import Authorship, Recogniser
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.core.messages import Message
 from ycbb.core.names import parse_clip_name
 from ycbb.formats.building.lookalikes import lookalike_warnings
 from ycbb.formats.parsing.headers import find_header
@@ -40,7 +41,7 @@ Row = dict[str, Any]
 class Manifest:
     file: str
     rows: list[Row]
-    warnings: list[str]
+    warnings: list[Message]
     _used: set[int] = field(default_factory=set)
 
     def with_rows_of(self, other: "Manifest") -> "Manifest":

@@ -13,6 +13,7 @@ from ycbb.core.files import decode
 from ycbb.core.geometry import to_xywh
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message
 from ycbb.core.tables import DETECTION, Boxes, Tracks
 from ycbb.core.warnings import on_file
 from ycbb.formats.format import Format, Writer
@@ -79,7 +80,7 @@ def read(source: Source) -> Dataset:
     )
     dataset = source.clip(tracks, boxes, video=_sequence_size(source), marks_outside=False)
     dataset = dataset.but(origin=dataset.origin.but(numbers_from_one=not (identity == 0).any()))
-    notes = list[str]()
+    notes = list[Message]()
     if source.data[: header.end].strip():
         notes.append(
             on_file(
@@ -95,7 +96,7 @@ def read(source: Source) -> Dataset:
                 "detections",
                 f"{counted(untracked.sum(), 'row')} with the id -1 are detections, "
                 "so each is an object of its own.",
-                cases=untracked.sum(),
+                count=untracked.sum(),
             )
         )
     if ignored:
@@ -104,7 +105,7 @@ def read(source: Source) -> Dataset:
                 source.file,
                 "ignored rows",
                 f"{counted(ignored, 'row')} flagged 0 (ignore) count as occluded.",
-                cases=ignored,
+                count=ignored,
             )
         )
     return dataset.noting(*notes)

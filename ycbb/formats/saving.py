@@ -13,6 +13,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import check_target, write_file
 from ycbb.core.guard import Authorship, write_editable_folder
+from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, is_position, safe_name
 from ycbb.core.progress import steps
 from ycbb.core.suffixes import suffix_of
@@ -27,7 +28,7 @@ _SUFFIXES = {"json": (".json",), "xml": (".xml",), "text": (".txt", ".csv")}
 
 def save(
     dataset: Dataset, path: Path, name: str | None = None, hints: Hints | None = None
-) -> list[str]:
+) -> list[Message]:
     """Write the file, or a folder of them, and return a sentence for each thing that was lost."""
     (writer, suffixes), destination = _writer(path, name), Destination(path, hints or Hints())
     holds = (writer.holds or "").split()
@@ -42,7 +43,11 @@ def save(
         content = dataset.one_answer(0) if writer.clip_suffix else dataset
         write_file(path, writer.encode(content, destination))
     found = () if writer.holds is None else _contents(dataset)
-    lost = [f"{writer.title} cannot hold {words}." for key, words in found if key not in holds]
+    lost = [
+        Message("not held", f"{writer.title} cannot hold {words}.")
+        for key, words in found
+        if key not in holds
+    ]
     return destination.notes + lost
 
 
@@ -59,7 +64,9 @@ def _writer(path: Path, name: str | None) -> tuple[Writer, list[str]]:
         if key == name.lower() if name else path.suffix.lower() in writer.suffixes:
             return writer, list(dict.fromkeys((*writer.suffixes, *_SUFFIXES[syntax])))
     cause = f"there is no format {quoted(name)}" if name else "its name does not tell the format"
-    raise InputError(cause, file=path, remedy=f"Choose one with `to=`: {', '.join(writers)}.")
+    raise InputError(
+        cause, file=path, remedy="Choose one with " + option("to") + f": {', '.join(writers)}."
+    )
 
 
 def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> None:
@@ -76,8 +83,11 @@ def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> N
     there = (name for name in earlier - files.keys() if (destination.path / name).is_file())
     if left := sorted({*recorded, *there}):
         destination.notes.append(
-            f"{destination.path} still holds {counted(len(left), 'file')} of an earlier run: "
-            f"{listed(left)}. Delete them, or they will be read with the rest."
+            Message(
+                "earlier files",
+                f"{destination.path} still holds {counted(len(left), 'file')} of an earlier run: "
+                f"{listed(left)}. Delete them, or they will be read with the rest.",
+            )
         )
 
 
@@ -113,7 +123,7 @@ def _clip_files(dataset: Dataset, writer: Writer, destination: Destination) -> d
     files[manifest.NAME] = rows_to_csv(rows).encode()
     if skipped := len(answers) - len(rows):
         note = f"{writer.title} cannot hold {counted(skipped, 'answer')} with no boxes."
-        destination.notes.append(note)
+        destination.notes.append(Message("not held", note))
     return files
 
 

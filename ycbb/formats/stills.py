@@ -86,7 +86,7 @@ def read_xml(source: Source) -> Dataset:
         source.file,
         "difficult",
         f"the mark difficult, on {counted(len(hard), 'object')}, has no effect.",
-        cases=len(hard),
+        count=len(hard),
     )
     return dataset.noting(note) if hard else dataset
 

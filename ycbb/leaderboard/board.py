@@ -10,6 +10,7 @@ from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import read_bytes, write_file, write_folder
+from ycbb.core.messages import Message
 from ycbb.core.names import as_text, hash_of
 from ycbb.core.progress import steps
 from ycbb.core.warnings import on_result
@@ -36,7 +37,7 @@ def reference_files(reference: Dataset, settings: Settings) -> dict[str, bytes]:
     }
 
 
-def other_rules_warning(reference: Dataset, settings: Settings) -> list[str]:
+def other_rules_warning(reference: Dataset, settings: Settings) -> list[Message]:
     own = Benchmark.of(reference)
     pairs = {
         "protocol": (own.protocol, settings.protocol),
@@ -166,7 +167,7 @@ class Board:
                     done[path] = scored_again(entry, source, self.targets, self.version)
         return done
 
-    def upgrade(self) -> list[str]:
+    def upgrade(self) -> list[Message]:
         """Bring the entries of earlier releases up to date. Returns what the host should know."""
         records, rescored, warnings = self.records(), self._rescored, []
         # Format 1 published exact scores for each class.
@@ -174,13 +175,20 @@ class Board:
         where = f"{counted(len(exact), 'file')} in submissions/"
         if exact and not self.is_hosts:
             return [
-                f"Exact scores in {where} give away how many boxes each class has. Building where "
-                "the private folder is rounds them."
+                Message(
+                    "exact scores public",
+                    f"Exact scores in {where} give away how many boxes each class has. Building "
+                    "where the private folder is rounds them.",
+                )
             ]
         if exact:
             warnings.append(
-                f"Rounded the scores by class in {where}, and kept the exact ones in {PRIVATE}/. "
-                "Copies that were published before, as in git's history, still have them."
+                Message(
+                    "scores rounded",
+                    f"Rounded the scores by class in {where}, and kept the exact ones in "
+                    f"{PRIVATE}/. Copies that were published before, as in git's history, still "
+                    "have them.",
+                )
             )
         rewritten = (entry_files(path, entry) for path, entry in (exact | rescored).items())
         files = {name: data for each in rewritten for name, data in each.items()}
@@ -203,7 +211,7 @@ class Board:
             warnings.append(on_result("rescored", text))
         return warnings
 
-    def add(self, path: Path, **described: str | None) -> tuple[Entry, list[str]]:
+    def add(self, path: Path, **described: str | None) -> tuple[Entry, list[Message]]:
         """The new entry, and warnings."""
         scored = Scored.of(Source(str(path), read_bytes(path)), self.targets)
         entry, others = scored.entry(self.version, **described), self.records() | self._rescored

@@ -10,8 +10,10 @@ from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import read_bytes
+from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
 from ycbb.core.progress import steps
+from ycbb.core.warnings import on_result
 from ycbb.leaderboard.board import REFERENCE, SETTINGS, Board, entry_files, reference_files
 from ycbb.leaderboard.entries import now, scored_again
 from ycbb.leaderboard.records import Entry, Settings, Version
@@ -33,28 +35,42 @@ class Rescored:
     """None where the old reference is lost."""
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         if self.changes is None:
-            return ["The earlier reference is missing or was edited, so it could not be kept."]
-        found = list(self.changes.new.notices)
+            return [
+                Message(
+                    "earlier reference lost",
+                    "The earlier reference is missing or was edited, so it could not be kept.",
+                )
+            ]
+        found = list(self.changes.new.messages)
         if lost := int((self.changes.old.segments_in(self.changes.new) < 0).sum()):
             found.append(
-                f"This reference lacks {counted(lost, 'segment')} of the last, so no score counts "
-                "them now. A correction must hold the whole split."
+                on_result(
+                    "segments dropped",
+                    f"This reference lacks {counted(lost, 'segment')} of the last, so no score "
+                    "counts them now. A correction must hold the whole split.",
+                )
             )
         if not self.after:
             return found
         if objects := int((self.changes.old_of < 0).sum() + self.changes.reclassed.sum()):
             found.append(
-                f"The entries were made without {counted(objects, 'object')} that this reference "
-                "adds or renames, so they are likely to miss those."
+                on_result(
+                    "objects added",
+                    f"The entries were made without {counted(objects, 'object')} that this "
+                    "reference adds or renames, so they are likely to miss those.",
+                )
             )
         if segments := len(self.changes.reordered_segments):
             found.append(
-                f"The objects of {counted(segments, 'segment')} are in another order. Entries "
-                "follow the old one, which changes how they pair: by position under `official`, "
-                "and otherwise within a class. Their authors can pack them again for the new "
-                "public.json."
+                on_result(
+                    "objects reordered",
+                    f"The objects of {counted(segments, 'segment')} are in another order. Entries "
+                    "follow the old one, which changes how they pair: by position under "
+                    "`official`, and otherwise within a class. Their authors can pack them again "
+                    "for the new public.json.",
+                )
             )
         return found
 
@@ -117,7 +133,7 @@ def _completed(reference: Dataset, old: Dataset) -> Dataset:
         raise InputError(
             "this reference shares no segment with the board's, so it is no correction of it",
             file=reference.origin.file,
-            remedy="Check the file and `split=`, or start a new leaderboard.",
+            remedy="Check the file and " + option("split") + ", or start a new leaderboard.",
         )
     videos, row_of = reference.videos, {video: row for row, video in enumerate(old.videos.id)}
     known = take_or(old.videos.size, np.array([row_of.get(v, -1) for v in videos.id]), np.nan)

@@ -9,6 +9,7 @@ import numpy as np
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import Message
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_file
@@ -89,7 +90,7 @@ class Scored:
         return len(np.unique(outcomes.targets.segment[~outcomes.judged]))
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         """Only what the public copy of the reference would show too."""
         found = self.evaluation
         pairing, protocol = found.pairing, found.outcomes.targets.protocol
@@ -103,8 +104,8 @@ class Scored:
             notes.append(f"The predictions are points, which the {protocol.name} protocol misses.")
         if self.skipped_segments:
             notes.append(f"{omission(self.skipped_segments)}. {FILL_THE_GAPS}")
-        notes += protocol.pairing.for_packing().warnings(pairing)
-        return [on_file(self.source.file, text, text, changes_result=True) for text in notes]
+        notes += map(str, protocol.pairing.for_packing().warnings(pairing))
+        return [on_file(self.source.file, text, text, bears_on_result=True) for text in notes]
 
     def entry(self, version: int, **described: str | None) -> Entry:
         score, outcomes = self.evaluation.score, self.evaluation.outcomes

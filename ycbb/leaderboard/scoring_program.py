@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ycbb.core.errors import InputError
 from ycbb.core.files import read_bytes, write_folder
+from ycbb.core.messages import Message
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION
@@ -16,7 +17,7 @@ REFERENCE = "reference_yc2_bb.json"
 
 def run(
     inputs: Path, outputs: Path, protocol: str | None, iou: float | None, require_all: bool
-) -> tuple[dict[str, float], list[str]]:
+) -> tuple[dict[str, float], list[Message]]:
     classes = inputs / "ref" / CLASS_FILE
     vocabulary = load_vocabulary(classes) if classes.exists() else None
     targets = private_targets(inputs / "ref" / REFERENCE, protocol, iou, vocabulary)

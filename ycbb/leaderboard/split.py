@@ -4,10 +4,11 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name, video_splits
 
 
-def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[str]]:
+def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[Message]]:
     """Those videos, their split's name if they are of one, and what was guessed."""
     part, split, warnings = _of_one_split(whole, split)
     video = part.segments.video
@@ -15,10 +16,14 @@ def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, li
     if is_asked.all() or not is_asked.any():
         return part, split, warnings
     bare = counted(len(np.unique(video[~is_asked])), "video")
-    return part.select(segments=is_asked), split, [*warnings, f"Left out {bare} with no objects."]
+    return (
+        part.select(segments=is_asked),
+        split,
+        [*warnings, Message("videos without objects", f"Left out {bare} with no objects.")],
+    )
 
 
-def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[str]]:
+def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[Message]]:
     if split is not None:
         return only_split(whole, split), split_name(split), []
     subset = video_splits(whole)[whole.segments.video]
@@ -27,18 +32,20 @@ def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | Non
         return whole, next(iter(names), None) or None, []
     if TRAINING not in names and len(boxed) > 1:
         both = " and ".join(sorted(name or "no subset" for name in boxed))
-        warning = (
-            f"The board scores the videos of {both} together. If some of their boxes are public, "
-            'choose one, as in `split="testing"`.'
+        warning: Words = (
+            f"The board scores the videos of {both} together. If some of their boxes are "
+            "public, choose one, as in " + option("split", "testing") + "."
         )
-        return whole, None, [warning]
+        return whole, None, [Message("subsets mixed", warning)]
     split = next((name for name in (TESTING, VALIDATION) if name in boxed), None)
     taken = {split} if split else boxed - {TRAINING} or boxed
     part = whole.select(segments=np.isin(subset, list(taken)))
     warning = (
-        f"Took {counted(len(part.videos), f'{split} video' if split else 'video')} and left out "
-        f"{len(whole.videos) - len(part.videos):,} of other subsets. `split=` chooses another."
+        f"Took {counted(len(part.videos), f'{split} video' if split else 'video')} and left "
+        f"out {len(whole.videos) - len(part.videos):,} of other subsets. "
+        + option("split")
+        + " chooses another."
     )
     if taken == {TRAINING}:
         warning = "Only the training videos have boxes, so the board scores those."
-    return part, split, [warning]
+    return part, split, [Message("subset chosen", warning)]

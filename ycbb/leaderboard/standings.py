@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from ycbb.core.errors import counted, listed
+from ycbb.core.messages import Message
 from ycbb.leaderboard.entries import omission
 from ycbb.leaderboard.records import Entry
 from ycbb.report.tables import Table, percent
@@ -73,14 +74,17 @@ def remarks(ranked: list[Standing]) -> list[str]:
     return [f"{each.entry.method.name}: {each.remark}" for each in ranked if each.remark]
 
 
-def stale_warning(ranked: list[Standing]) -> list[str]:
+def stale_warning(ranked: list[Standing]) -> list[Message]:
     if not (stale := [each for each in ranked if not each.entry.is_current]):
         return []
     names = listed(repr(each.entry.method.name) for each in stale)
     effect = "so no rank is given" if stale[0].rank is None else "so the figures may change"
     return [
-        f"An earlier ycbb scored {counted(len(stale), 'submission')} by other rules, {effect}: "
-        f"{names}. ycbb scores them again once their zips are in private/submissions."
+        Message(
+            "stale entries",
+            f"An earlier ycbb scored {counted(len(stale), 'submission')} by other rules, {effect}: "
+            f"{names}. ycbb scores them again once their zips are in private/submissions.",
+        )
     ]
 
 

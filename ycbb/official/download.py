@@ -15,6 +15,7 @@ from ycbb.core.arrays import present
 from ycbb.core.errors import InputError
 from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.limits import MAX_UNZIPPED_BYTES
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
 from ycbb.formats.loading import read_source
 from ycbb.formats.parsing.source import Source
@@ -36,10 +37,12 @@ SHA256 = {
 }
 _CHUNK_BYTES, _TIMEOUT_S = 2**16, 30
 _TOO_LARGE = f"it is larger than the limit of {MAX_UNZIPPED_BYTES // 2**20} MiB"
-_BY_HAND = f"Try again, or get the file from {locations.SITE} and give it to `sources=`."
+_BY_HAND = (
+    f"Try again, or get the file from {locations.SITE} and give it to " + option("sources") + "."
+)
 
 
-def fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[str]]:
+def fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
     """All that the cache now holds, and warnings. A failure is an error unless the boxes came."""
     folder, failures = locations.cache_folder(), list[InputError]()
     has_boxes = not sources and all(_is_intact(folder / name) for name in locations.SUBSETS)
@@ -56,7 +59,13 @@ def fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[str]]:
             has_boxes |= VALIDATION_BOXES in files
     if failures and not has_boxes:
         raise failures[0]
-    warnings = [f"{error} The boxes are ready, and scoring needs no more." for error in failures]
+    warnings = [
+        Message(
+            "not downloaded",
+            error.message.words + " The boxes are ready, and scoring needs no more.",
+        )
+        for error in failures
+    ]
     held = [folder / name for name in locations.FILES if (folder / name).exists()]
     return held, warnings
 
@@ -80,7 +89,9 @@ def _official_files(source: str) -> dict[str, bytes]:
     if not files:
         cause = "it holds neither YC2-BB's annotations nor YouCook2's captions"
         raise InputError(
-            cause, file=source, remedy="Other annotations are given with `reference=`."
+            cause,
+            file=source,
+            remedy="Other annotations are given with " + option("reference") + ".",
         )
     return files
 
@@ -91,7 +102,7 @@ def _checked_name(name: str, data: bytes, place: str) -> str | None:
         raise InputError(
             f"wrong checksum: its SHA-256 is {digest}, and the authors' {name} has {SHA256[name]}",
             file=place,
-            remedy=f"It is damaged, cut short or another version. {_BY_HAND}",
+            remedy="It is damaged, cut short or another version. " + _BY_HAND,
         )
     return next((known for known in locations.SUBSETS if SHA256[known] == digest), None)
 

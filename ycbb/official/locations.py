@@ -8,6 +8,7 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.files import cache_folder as cache_folder, read_text
+from ycbb.core.messages import Words, option
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.formats.loading import load
@@ -21,6 +22,7 @@ TEST_TIMES = "youcookii_annotations_test_segments_only.json"
 RECIPES = "label_foodtype.csv"
 SUBSETS = {TRAINING_SENTENCES: TRAINING, VALIDATION_BOXES: VALIDATION, PUBLIC_TEST: TESTING}
 FILES = (VALIDATION_BOXES, PUBLIC_TEST, TRAINING_SENTENCES, CAPTIONS, TEST_TIMES)
+AS_ARGUMENT = "give an annotation file as the argument"
 
 
 def _found(name: str) -> Path | None:
@@ -29,24 +31,28 @@ def _found(name: str) -> Path | None:
     return next((folder / name for folder in folders if (folder / name).exists()), None)
 
 
-def find_reference(name: str = VALIDATION_BOXES) -> Path:
+def find_reference(name: str = VALIDATION_BOXES, other_way: Words | None = None) -> Path:
+    """`other_way` says how the caller's user names a file, if not with `reference`."""
     if named := os.environ.get("YCBB_REFERENCE"):
         announce(f"using {named}, from YCBB_REFERENCE")
         return Path(named)
     if (path := _found(name)) is None:
+        other_way = other_way or "name a file with " + option("reference") + " or YCBB_REFERENCE"
         raise InputError(
             "no reference was found",
-            remedy=f"Run `ycbb download` to fetch {name}, which is also at {SITE}. Or name a file "
-            "with `reference=` or YCBB_REFERENCE.",
+            remedy=f"Run `ycbb download` to fetch {name}, which is also at {SITE}. Or "
+            + other_way
+            + ".",
+            kind="no reference",
         )
     announce(f"using {path}")
     return path
 
 
-def file_of_split(split: str | None) -> tuple[Path, str | None]:
+def file_of_split(split: str | None, other_way: Words | None = None) -> tuple[Path, str | None]:
     """The default reference, and the split that is still to be chosen from it."""
     subset = split_name(split or "")
-    path = find_reference(PUBLIC_TEST if subset == TESTING else VALIDATION_BOXES)
+    path = find_reference(PUBLIC_TEST if subset == TESTING else VALIDATION_BOXES, other_way)
     return path, None if SUBSETS.get(path.name) == subset else split
 
 
@@ -74,7 +80,7 @@ def recipe_names(reference: Dataset) -> dict[str, str]:
 
 def whole_benchmark() -> Dataset:
     """Every official file that is at hand, with each video's subset."""
-    first = find_reference()
+    first = find_reference(other_way=AS_ARGUMENT)
     if os.environ.get("YCBB_REFERENCE"):
         return load(first)
     paths, parts = [first, *filter(None, map(_found, FILES[1:]))], []

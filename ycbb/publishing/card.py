@@ -8,6 +8,7 @@ import numpy as np
 
 from ycbb.core.arrays import present
 from ycbb.core.errors import counted
+from ycbb.core.messages import Message
 from ycbb.core.splits import TESTING, VALIDATION
 from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED
 from ycbb.publishing.class_file import CLASS_FILE
@@ -61,7 +62,7 @@ class Card:
             for split, each in self.statistics.subsets.items()
         }
 
-    def files(self) -> tuple[dict[str, bytes], list[str]]:
+    def files(self) -> tuple[dict[str, bytes], list[Message]]:
         """The card and its figures, and what could not be drawn."""
         statistics = self.statistics
         drawn = [(topic, data) for topic in TOPICS if (data := topic.build(statistics))]

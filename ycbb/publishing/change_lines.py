@@ -1,6 +1,7 @@
 """Changes as a person reads them."""
 
 from ycbb.core.errors import counted, quoted, runs
+from ycbb.core.messages import Message, option
 from ycbb.publishing.changes import CHANGED, KINDS, Change, Changes
 from ycbb.report.tables import Block, Table
 
@@ -24,27 +25,40 @@ def change_blocks(changes: Changes, most: int) -> list[Block]:
         [level.capitalize(), *(f"{own[kind]:,}" for kind in KINDS)]
         for level, own in changes.counts.items()
     ]
-    more = [f"and {len(shown) - most:,} more; `limit=` shows them"] * (len(shown) > most)
+    more = [f"and {len(shown) - most:,} more; " + option("limit") + " shows them"] * (
+        len(shown) > most
+    )
     table = Table("Changes", ["", *map(str.capitalize, KINDS)], rows)
     return [*map(_line, shown[:most]), *more, table]
 
 
-def caveats(changes: Changes) -> list[str]:
+def caveats(changes: Changes) -> list[Message]:
     found = []
     if len(reordered := changes.reordered_segments):
         found.append(
-            f"The objects of {counted(len(reordered), 'segment')} are in another order, such "
-            f"as {changes.old.segment_place(reordered[0])}. That changes no box, but predictions "
-            "pair by position under the official protocol, and in order within a class under "
-            "the standard one."
+            Message(
+                "objects reordered",
+                f"The objects of {counted(len(reordered), 'segment')} are in another order, such "
+                f"as {changes.old.segment_place(reordered[0])}. That changes no box, but "
+                "predictions pair by position under the official protocol, and in order within a "
+                "class under the standard one.",
+            )
         )
     facts = [_WORDS.get(n, n) for n in changes.uncompared if n not in ("outside", "length")]
     if facts:
-        found.append(f"Not compared, since only one version states it: {', '.join(facts)}.")
+        found.append(
+            Message(
+                "not compared",
+                f"Not compared, since only one version states it: {', '.join(facts)}.",
+            )
+        )
     if "outside" in changes.uncompared:
         found.append(
-            "Only one of the two formats has boxes marked outside, so such a box is taken to be "
-            "the same as none."
+            Message(
+                "outside not compared",
+                "Only one of the two formats has boxes marked outside, so such a box is taken to "
+                "be the same as none.",
+            )
         )
     return found
 

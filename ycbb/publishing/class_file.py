@@ -4,6 +4,7 @@ import re
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import listed, quoted
+from ycbb.core.messages import Message
 from ycbb.core.vocabulary import Vocabulary, fold
 
 CLASS_FILE = "class_file.csv"
@@ -20,7 +21,7 @@ def encode_classes(vocabulary: Vocabulary) -> str:
 
 def classes_of(
     dataset: Dataset, vocabulary: Vocabulary, *, is_chosen: bool
-) -> tuple[Vocabulary, list[str]]:
+) -> tuple[Vocabulary, list[Message]]:
     """The vocabulary, and then a class for each other label.
 
     Where nobody chose it and it has under half of the labels, only its classes that occur are kept.
@@ -33,4 +34,4 @@ def classes_of(
         known = tuple(forms for forms in known if not labels.isdisjoint(forms))
     unfit = [quoted(label) for label in others if not _PLAIN.fullmatch(label)]
     warning = f"{CLASS_FILE} cannot hold {listed(unfit)}. ycbb still scores each as a class."
-    return Vocabulary(known + own), [warning] if unfit else []
+    return Vocabulary(known + own), [Message("unfit class", warning)] if unfit else []

@@ -11,6 +11,7 @@ import yaml
 from ycbb.core.errors import InputError, in_words, quoted
 from ycbb.core.files import decode, read_bytes
 from ycbb.core.limits import check_version
+from ycbb.core.messages import Message, option
 
 DETAILS = "details.yaml"
 _VERSION = 1
@@ -93,7 +94,7 @@ class Form:
     """Where the gaps are to be answered."""
     copies: dict[Path, bytes]
     """Forms to write with the release. None replaces one that has answers."""
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def form_for(
@@ -112,13 +113,19 @@ def form_for(
     if source and previous and not given and not is_kept:
         repeated = in_words([key for key in ("version", "date") if key in answers] or [""], "and")
         warnings.append(
-            f"The answers in {source} were carried over to {home}."
-            + f" Change the {repeated} there, and release again." * bool(repeated)
+            Message(
+                "answers carried over",
+                f"The answers in {source} were carried over to {home}."
+                + f" Change the {repeated} there, and release again." * bool(repeated),
+            )
         )
     elif previous and not given and not answers and not (previous / DETAILS).exists():
         warnings.append(
-            f"There is no {previous / DETAILS}, so the earlier release's answers were not carried "
-            "over. Name that file with `details=`."
+            Message(
+                "no earlier answers",
+                f"There is no {previous / DETAILS}, so the earlier release's answers were not "
+                "carried over. Name that file with " + option("details") + ".",
+            )
         )
     return Form(answers, given or (source if source and is_kept else home), copies, warnings)
 

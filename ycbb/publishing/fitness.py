@@ -5,6 +5,7 @@ import numpy as np
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.geometry import are_fractions
+from ycbb.core.messages import option
 from ycbb.core.tables import CANCELLED, REJECTED
 from ycbb.quality.roster import credited_workers, names_within, videos_naming_workers
 
@@ -34,7 +35,7 @@ def refuse_unfit(dataset: Dataset) -> None:
         raise InputError(
             "every corner lies from 0 to 1, and a release states its boxes in pixels",
             file=file,
-            remedy='Scale them first with `coordinates="normalised"`.',
+            remedy="Scale them first with " + option("coordinates", "normalised") + ".",
         )
 
 

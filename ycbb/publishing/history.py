@@ -14,6 +14,7 @@ from typing import Literal
 
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import decode, read_bytes
+from ycbb.core.messages import option
 from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING
 from ycbb.formats.parsing.models import Stored
@@ -109,8 +110,10 @@ def refuse_moved_videos(
                 f"{counted(len(moved), 'video')} would be in another split than in this earlier "
                 f"release, which can make test boxes public: {listed(moved)}",
                 file=folder,
-                remedy=f'Add `previous="{folder}"` to keep its splits. If it was never '
-                "published, delete it or move it elsewhere.",
+                remedy="Add "
+                + option("previous", str(folder))
+                + " to keep its splits. If it was never published, delete it or move it "
+                "elsewhere.",
             )
 
 

@@ -13,10 +13,12 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import write_files
 from ycbb.core.guard import Authorship, Guard
+from ycbb.core.messages import Message, option
 from ycbb.core.names import hash_of
 from ycbb.core.scratch import clear_scratch_within
 from ycbb.core.splits import TESTING, TRAINING
 from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.warnings import on_result
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.card import Card, annotation_path
 from ycbb.publishing.class_file import CLASS_FILE, classes_of, encode_classes
@@ -38,7 +40,7 @@ class Release:
     private: dict[str, bytes]
     counts: dict[str, dict[str, int]]
     """By split, private boxes included."""
-    warnings: list[str]
+    warnings: list[Message]
     provenance: dict[str, bytes]
 
     def write(self, out: Path, private: Path, others: Sequence[tuple[Path, bytes]]) -> None:
@@ -146,23 +148,38 @@ def _part(dataset: Dataset, split: str) -> Dataset:
     return part.but(videos=videos, segments=part.segments.but(video=row[part.segments.video]))
 
 
-def _caveats(source: Dataset, card: Card) -> Iterator[str]:
+def _caveats(source: Dataset, card: Card) -> Iterator[Message]:
     if not source.segments.sentence.any():
-        yield "The release has no sentences, since the data has none. `captions=` adds them."
+        yield Message(
+            "no sentences",
+            "The release has no sentences, since the data has none. "
+            + option("captions")
+            + " adds them.",
+        )
     if unsized := int((~present(source.videos.width + source.videos.height)).sum()):
-        yield (
+        yield Message(
+            "unknown frame size",
             f"The frame size of {counted(unsized, 'video')} is unknown, so users cannot place "
-            "the boxes. `ycbb convert` can add it."
+            "the boxes. `ycbb convert` can add it.",
         )
     if names := names_in_texts(source):
-        yield (
+        yield Message(
+            "word like a name",
             f"A label or a sentence has a word that is also a worker's name: "
-            f"{listed(map(quoted, names))}."
+            f"{listed(map(quoted, names))}.",
         )
     counts = card.class_counts
     if TESTING not in counts:
-        yield "There is no test split, so every box is public. `splits=` assigns the videos anew."
+        yield on_result(
+            "no test split",
+            "There is no test split, so every box is public. "
+            + option("splits")
+            + " assigns the videos anew.",
+        )
     if counts.get(TRAINING):
         others = {name for split, own in counts.items() if split != TRAINING for name in own}
         if unseen := sorted(others - set(counts[TRAINING])):
-            yield f"No training video has {listed(unseen)}, which another split has."
+            yield Message(
+                "class not in training",
+                f"No training video has {listed(unseen)}, which another split has.",
+            )

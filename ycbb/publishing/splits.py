@@ -14,6 +14,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.messages import Message, option
 from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.core.warnings import without_effect
@@ -29,7 +30,7 @@ class Splits:
     """Each video's split, in the dataset's order."""
     method: str
     """How they were chosen, in a sentence or two for the card."""
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def parse_shares(given: str | Sequence[float]) -> Floats:
@@ -41,7 +42,11 @@ def parse_shares(given: str | Sequence[float]) -> Floats:
     except ValueError:
         shares = np.zeros(0)
     if shares.shape != (3,) or not (shares >= 0).all() or not 0 < shares.sum() < np.inf:
-        remedy = 'Give the shares of training, validation and testing, as in `splits="70,15,15"`.'
+        remedy = (
+            "Give the shares of training, validation and testing, as in "
+            + option("splits", "70,15,15")
+            + "."
+        )
         raise InputError(f"cannot read the splits {quoted(given)}", remedy=remedy)
     return np.asarray(shares / shares.sum())
 
@@ -68,11 +73,18 @@ def choose_splits(
     own = _own_splits(dataset) if shares is None else {}
     warnings = []
     if shares is not None and any(dataset.videos.subset) and not inherited:
-        warnings.append("`splits=` sets aside the subsets that the data has.")
+        warnings.append(
+            Message(
+                "subsets set aside", option("splits") + " sets aside the subsets that the data has."
+            )
+        )
     if overruled := [video for video in own if inherited.get(video, own[video]) != own[video]]:
         warnings.append(
-            f"The data puts {counted(len(overruled), 'video')} in another subset than the "
-            f"previous release, which stands: {listed(overruled)}."
+            Message(
+                "subset overruled",
+                f"The data puts {counted(len(overruled), 'video')} in another subset than the "
+                f"previous release, which stands: {listed(overruled)}.",
+            )
         )
 
     stated = {video: split for video, split in own.items() if video not in inherited}
@@ -86,7 +98,11 @@ def choose_splits(
     by_video = {video: decided.get(video) or drawn[video] for video in videos}
     _require_test_video(dataset, by_video, drawn, shares, seed)
     if stated and drawn:
-        warnings.append(f"Chose a split for {counted(len(drawn), 'video')} with no subset.")
+        warnings.append(
+            Message(
+                "split chosen", f"Chose a split for {counted(len(drawn), 'video')} with no subset."
+            )
+        )
     if not drawn and not inherited:
         warnings += without_effect("where every video has its split already", seed=seed)
 
@@ -113,7 +129,8 @@ def _own_splits(dataset: Dataset) -> dict[str, str]:
                 file=dataset.origin.file,
                 place=f"video {video}",
                 remedy="Name it training, validation or testing, or assign the videos anew with "
-                "`splits=`.",
+                + option("splits")
+                + ".",
             )
         own[video] = name
     return own
@@ -149,5 +166,5 @@ def _require_test_video(
         f"by chance, seed {seed} puts none of {counted(len(candidates), 'video')} in the test "
         "split, so every box would be public",
         file=dataset.origin.file,
-        remedy=f"Give `seed={better}`, now and for each later version.",
+        remedy="Give " + option("seed", better) + ", now and for each later version.",
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset
+from ycbb.core.messages import Message
 from ycbb.quality.feedback import Finding, Miss, findings
 from ycbb.quality.track_comparison import Comparison, Rule
 
@@ -48,7 +49,7 @@ class GoldCheck:
     is_practice: Bools
     """Answers to a gold clip. Gold images are mixed in with real tasks, and count as work."""
     sizes: dict[tuple[str, int], tuple[float, float]]
-    warnings: list[str]
+    warnings: list[Message]
     gold: Dataset
     rule: Rule
     track_iou: Floats

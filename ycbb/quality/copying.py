@@ -7,6 +7,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Ints
 from ycbb.core.errors import counted
 from ycbb.core.grouping import factorize, group_mean, group_rows, group_sum
+from ycbb.core.messages import Message, option
 from ycbb.quality.matching import Matching
 from ycbb.quality.times import Clock
 
@@ -20,7 +21,7 @@ _LEAST_CROWD, _CROWD_SHARE, _UNANIMOUS_SHARE = 3, 2 / 3, 1 / 4
 class Copies:
     source: Ints
     """For each answer, one that it copies, or -1. If nothing tells who copied, both are marked."""
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def find_copies(matching: Matching, worker: Ints, is_peer: Bools) -> Copies:
@@ -31,18 +32,26 @@ def find_copies(matching: Matching, worker: Ints, is_peer: Bools) -> Copies:
         return Copies(source, [])
     if (common := _of_one_source(matching, worker, ours)[ours]).any():
         warnings.append(
-            f"{counted(len(set(worker[ours[common]])), 'worker')} agree to the pixel in "
-            f"{counted(len(set(ours[common])), 'answer')}. So many probably started from the same "
-            "boxes, and none of them is called a copier. Give those boxes with `start_from=`."
+            Message(
+                "shared starting boxes",
+                f"{counted(len(set(worker[ours[common]])), 'worker')} agree to the pixel in "
+                f"{counted(len(set(ours[common])), 'answer')}. So many probably started from the "
+                "same boxes, and none of them is called a copier. Give those boxes with "
+                + option("start_from")
+                + ".",
+            )
         )
         ours, theirs = ours[~common], theirs[~common]
     later, in_doubt = Clock(dataset.answers).compare(ours, theirs)
     if len(unsettled := np.unique(ours[in_doubt])):
         warnings.append(
-            f"{counted(len(unsettled), 'answer')} are the same as another to the pixel, as in "
-            f"{dataset.segment_place(dataset.answers.segment[unsettled[0]])}, but which came first "
-            "depends on how their dates are read (day or month first, or the zone). Nobody is "
-            "accused. Write the times as 2024-01-31T09:00Z."
+            Message(
+                "unclear order",
+                f"{counted(len(unsettled), 'answer')} are the same as another to the pixel, as in "
+                f"{dataset.segment_place(dataset.answers.segment[unsettled[0]])}, but which came "
+                "first depends on how their dates are read (day or month first, or the zone). "
+                "Nobody is accused. Write the times as 2024-01-31T09:00Z.",
+            )
         )
     # The later answer is the copy. Without times, it is that of the worker who has more twins.
     has_twin = np.isin(np.arange(count), ours).astype(float)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import option
 from ycbb.quality.attempts import Attempt, GoldCheck
 
 ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
@@ -24,7 +25,12 @@ class Bar:
 
     def __post_init__(self) -> None:
         if not (0 < self.score < 1 and 0.5 <= self.confidence < 1):
-            raise InputError("`bar=` lies between 0 and 1, and `confidence=` from 0.5 to under 1")
+            raise InputError(
+                option("bar")
+                + " lies between 0 and 1, and "
+                + option("confidence")
+                + " from 0.5 to under 1"
+            )
 
     def bounds(self, right: float, trials: float) -> tuple[float, float]:
         """Clopper and Pearson's, each one-sided, which hold for the smallest samples too."""

@@ -12,11 +12,12 @@ from ycbb.core.combine import renamed_like
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.geometry import has_area
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
 from ycbb.core.scaling import boxes_scaled, scales_to, sizes_in
 from ycbb.core.tables import GOLD, REJECTED
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.core.warnings import Notice, on_result
+from ycbb.core.warnings import on_result
 from ycbb.quality.attempts import Attempt, Compared, GoldCheck
 from ycbb.quality.roster import worker_names
 from ycbb.quality.times import Clock
@@ -51,14 +52,18 @@ def check_against_gold(
     practice = [answer for answer, is_still in checker.still.items() if not is_still]
     if contested := [*doubtful.values(), *excused.values()]:
         outcome = (
-            "were not judged. `validate-worker` judges them by default, and so does "
-            "`skip_contested=False`"
+            (
+                "were not judged. `validate-worker` judges them by default, and so does "
+                + option("skip_contested", False)
+            )
             if skip_contested
-            else "count as misses here. `workers` and `merge` leave them out by default, and so "
-            "does `skip_contested=True`"
+            else (
+                "count as misses here. `workers` and `merge` leave them out by default, and so "
+                "does " + option("skip_contested", True)
+            )
         )
         places = counted(len(contested), "place")
-        note = f"The gold is contested in {places}, which {outcome}."
+        note = f"The gold is contested in {places}, which " + outcome + "."
         warnings.append(on_result("contested", note))
         if skip_contested:
             warnings += checker.set_aside_unsound_clips(doubtful)
@@ -71,14 +76,20 @@ def check_against_gold(
         attempts.append(checker.attempt(answers, compared))
     if small := sum(attempt.inconclusive for attempt in attempts):
         warnings.append(
-            f"Inconclusive: {counted(small, 'attempt')}, where the gold has no more boxes than the "
-            f"allowed misses (counted by {rule.unit}), so a careless answer could pass. Such a "
-            "pass qualifies nobody."
+            Message(
+                "inconclusive",
+                f"Inconclusive: {counted(small, 'attempt')}, where the gold has no more boxes "
+                f"than the allowed misses (counted by {rule.unit}), so a careless answer could "
+                "pass. Such a pass qualifies nobody.",
+            )
         )
     if not all(each.is_exact for each in comparisons.values()):
         warnings.append(
-            "Some attempts have too many tracks to try every pairing; their count of frames is an "
-            "upper bound."
+            Message(
+                "too many tracks",
+                "Some attempts have too many tracks to try every pairing; their count of frames "
+                "is an upper bound.",
+            )
         )
     is_practice = np.isin(np.arange(len(work.answers)), practice)
     return GoldCheck(
@@ -98,18 +109,25 @@ def check_against_gold(
     )
 
 
-def _too_strict(attempts: list[Attempt]) -> Iterator[str]:
+def _too_strict(attempts: list[Attempt]) -> Iterator[Message]:
     workers = {attempt.worker for attempt in attempts}
     failed = workers - {attempt.worker for attempt in attempts if attempt.passed}
     if len(failed) >= _LEAST_DISSENTERS and 2 * len(failed) > len(workers):
         cause = (
             "It is made for one short clip, and over many images it fails whoever does the most."
             if any(attempt.pooled for attempt in attempts)
-            else "The gold may be too hard for it; see `allowed_misses=` and `miss_unit=`."
+            else (
+                "The gold may be too hard for it; see "
+                + option("allowed_misses")
+                + " and "
+                + option("miss_unit")
+                + "."
+            )
         )
-        yield (
-            f"The pass rule fails most of the crowd: {len(failed):,} of {len(workers):,} workers. "
-            f"{cause} `workers` rejects only those whose score is under its bar."
+        yield Message(
+            "strict rule",
+            f"The pass rule fails most of the crowd: {len(failed):,} of {len(workers):,} "
+            "workers. " + cause + " `workers` rejects only those whose score is under its bar.",
         )
 
 
@@ -149,8 +167,11 @@ class _Checker:
         if not len(other := np.flatnonzero((factor != 1).any(axis=1))):
             return work
         self.warnings.append(
-            "The work was scaled to the gold's frame size, which differs for "
-            f"{work.segment_place(other[0])}."
+            Message(
+                "work scaled",
+                "The work was scaled to the gold's frame size, which differs for "
+                f"{work.segment_place(other[0])}.",
+            )
         )
         return work.but(boxes=work.boxes.but(xyxy=boxes_scaled(work, factor)))
 
@@ -197,7 +218,7 @@ class _Checker:
 
     def contested(
         self, comparisons: dict[int, Comparison]
-    ) -> tuple[dict[int, str], dict[tuple[int, int, int], str]]:
+    ) -> tuple[dict[int, Message], dict[tuple[int, int, int], Message]]:
         """Gold boxes in doubt, and each (gold answer, class, frame) that may lack one, and why."""
         gold = self.gold
         saw: dict[int, set[str]] = defaultdict(set)
@@ -213,9 +234,10 @@ class _Checker:
                 for frame in each.frames[pair.missed & ~expected].tolist():
                     added[self.gold_answer[answer], pair.class_, frame].append(answer)
 
-        def in_doubt(row: int, kind: str, fault: str) -> str:
+        def in_doubt(row: int, kind: str, fault: str) -> Message:
             place = gold.box_place(row)
-            return Notice(f"The gold box at {place} {fault}.", kind, ("gold box", place))
+            text = f"The gold box at {place} {fault}."
+            return Message(kind, text, examples=(place,), noun="gold box")
 
         doubtful = {
             row: in_doubt(
@@ -226,7 +248,7 @@ class _Checker:
         }
         for row in self.without_area:
             doubtful[row] = in_doubt(row, "no area", "has no area")
-        excused: dict[tuple[int, int, int], str] = {}
+        excused: dict[tuple[int, int, int], Message] = {}
         for (twin, class_, frame), answers in added.items():
             if len(adders := {self.names[answer] for answer in answers}) >= _LEAST_DISSENTERS:
                 peers = np.flatnonzero((self.gold_answer == twin) & is_peer)
@@ -239,7 +261,9 @@ class _Checker:
                         f"The gold may lack a box for {self.class_names[class_]} at {place}: "
                         f"{len(adders)} of {len(shown)} workers add one."
                     )
-                    excused[twin, class_, frame] = Notice(text, "lacking", ("frame", place))
+                    excused[twin, class_, frame] = Message(
+                        "lacking", text, examples=(place,), noun="frame"
+                    )
         return doubtful, excused
 
     @cached_property
@@ -256,7 +280,7 @@ class _Checker:
         lacking = gold.answers.segment[[answer for answer, _, _ in excused]]
         return np.isin(np.arange(len(gold.segments)), [*gold.box_segment[list(doubtful)], *lacking])
 
-    def set_aside_unsound_clips(self, doubtful: Collection[int]) -> list[str]:
+    def set_aside_unsound_clips(self, doubtful: Collection[int]) -> list[Message]:
         """What is left of a clip that is mostly contested would let anyone pass."""
         gold, count = self.gold, len(self.gold.answers)
         owner = gold.tracks.answer[gold.boxes.track]
@@ -269,8 +293,11 @@ class _Checker:
             return []
         places = listed(map(gold.segment_place, gold.answers.segment[unsound]))
         return [
-            f"Nobody passes or fails on {places}, where nearly all of the gold is contested. "
-            "Check that it has the same frame size, frame rate and labels as the work."
+            Message(
+                "unsound gold clip",
+                f"Nobody passes or fails on {places}, where nearly all of the gold is contested. "
+                "Check that it has the same frame size, frame rate and labels as the work.",
+            )
         ]
 
     def pools(self) -> list[list[int]]:

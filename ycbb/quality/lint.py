@@ -12,11 +12,12 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, quoted
 from ycbb.core.geometry import area, has_area, iou, is_finite, past_edge
 from ycbb.core.grouping import group_max, group_rows
+from ycbb.core.messages import Message
 from ycbb.core.overlaps import OVERLAPPING, continuations
 from ycbb.core.tables import UNLISTED
 from ycbb.core.time import timed_frames
 from ycbb.core.vocabulary import Vocabulary, fold
-from ycbb.core.warnings import kind_of, on_result
+from ycbb.core.warnings import on_result
 
 ERROR, WARNING = "error", "warning"
 _JUMP_SIDES = 2.0
@@ -60,7 +61,7 @@ def lint(dataset: Dataset, vocabulary: Vocabulary, most: int) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity)
 
 
-def inverted_warning(dataset: Dataset) -> list[str]:
+def inverted_warning(dataset: Dataset) -> list[Message]:
     """The one fault that a conversion names, since columns in another order cause it."""
     xyxy = dataset.boxes.xyxy
     rows = np.flatnonzero(dataset.in_view & (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1))
@@ -140,7 +141,7 @@ def notes(dataset: Dataset) -> Iterator[str]:
 
 
 def _track_checks(dataset: Dataset) -> Iterator[Check]:
-    if OVERLAPPING not in map(kind_of, dataset.origin.warnings):
+    if all(each.kind != OVERLAPPING for each in dataset.origin.warnings):
         continued = continuations(dataset)
         yield (
             WARNING,

@@ -14,6 +14,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.geometry import iou
 from ycbb.core.limits import check_slots
+from ycbb.core.messages import option
 
 UNITS = ("box", "frame", "track")
 NOBODY = -1
@@ -37,11 +38,17 @@ class Rule:
             )
         if not (0 <= self.iou <= 1 and 0 <= self.tolerance <= 1 and self.allowed_misses >= 0):
             raise InputError(
-                "`iou=` and `tolerance=` run from 0 to 1, and `allowed_misses=` from 0"
+                option("iou")
+                + " and "
+                + option("tolerance")
+                + " run from 0 to 1, and "
+                + option("allowed_misses")
+                + " from 0"
             )
         if self.tolerance and self.unit != "track":
             raise InputError(
-                "`tolerance=` forgives a share of a track", remedy='Add `miss_unit="track"`.'
+                option("tolerance") + " forgives a share of a track",
+                remedy="Add " + option("miss_unit", "track") + ".",
             )
 
 

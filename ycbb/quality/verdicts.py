@@ -12,9 +12,9 @@ from ycbb.core.arrays import Bools, Floats, Ints, plain_number, present, ratio
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_sum
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import CANCELLED, REJECTED
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.core.warnings import Notice
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
 from ycbb.quality.attempts import Attempt, GoldCheck
@@ -86,7 +86,7 @@ class Review:
     workers: list[Record]
     """Best agreement first."""
     decisions: list[Decision]
-    warnings: list[str]
+    warnings: list[Message]
     cancelled: int
     grounds: dict[int, tuple[Standing, tuple[str, ...]]]
     """By answer, its worker's standing and the signs against it, which `reason` puts in words."""
@@ -125,7 +125,13 @@ def review(
     if not len(rows):
         raise InputError("there is no answer by a worker", file=work.origin.file)
     if not present(answers.worker).any() and not work.is_campaign and not check:
-        remedy = "Import the answers with `manifest=` or `worker_folders=True`."
+        remedy = (
+            "Import the answers with "
+            + option("manifest")
+            + " or "
+            + option("worker_folders", True)
+            + "."
+        )
         raise InputError("no answer names its worker", file=work.origin.file, remedy=remedy)
 
     by_batch = standings(check, bar) if check else {}
@@ -181,12 +187,19 @@ def review(
         tries = check.answer_attempt[rows[is_practice & (own_boxes == 0)]]
         if free := sum(check.attempts[each].qualifies for each in tries if each >= 0):
             warnings.append(
-                f"{counted(free, 'attempt')} passed with the starting boxes as they were, which "
-                "shows little. Choose gold clips on which the model makes mistakes."
+                Message(
+                    "gold left untouched",
+                    f"{counted(free, 'attempt')} passed with the starting boxes as they were, "
+                    "which shows little. Choose gold clips on which the model makes mistakes.",
+                )
             )
     if idle := [record.worker for record in records if UNTOUCHED in record.flags]:
         warnings.append(
-            f"{counted(len(idle), 'worker')} left wrong starting boxes untouched: {listed(idle)}."
+            Message(
+                "idle workers",
+                f"{counted(len(idle), 'worker')} left wrong starting boxes untouched: "
+                f"{listed(idle)}.",
+            )
         )
     return Review(
         records, decisions, warnings, int((given.answers.status == CANCELLED).sum()), reasons
@@ -242,7 +255,7 @@ class _Signs:
         )
 
 
-def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[str]:
+def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[Message]:
     warnings = list(check.warnings if check else work.origin.warnings)
     if check:
         tested = {batch for _, batch in check.by_batch}
@@ -252,7 +265,7 @@ def campaign_warnings(work: Dataset, check: GoldCheck | None) -> list[str]:
                 f"No attempt at a gold clip was judged in batch {batch}, so the gold says nothing "
                 f"of its {counted(count, 'answer')}."
             )
-            warnings.append(Notice(text, "batch without gold", ("batch", batch)))
+            warnings.append(Message("batch without gold", text, examples=(batch,), noun="batch"))
     return warnings
 
 

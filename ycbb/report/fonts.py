@@ -8,6 +8,7 @@ from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
 from ycbb.core.errors import counted, quoted
+from ycbb.core.messages import Message
 
 _OWN = "DejaVu Sans"
 
@@ -45,11 +46,14 @@ def is_drawable(text: str) -> bool:
     return all(map(_family_with, text))
 
 
-def font_warnings(labels: Iterable[str]) -> list[str]:
+def font_warnings(labels: Iterable[str]) -> list[Message]:
     lacking = [label for label in dict.fromkeys(labels) if not is_drawable(label)]
     if not lacking:
         return []
     return [
-        f"No installed font can draw {counted(len(lacking), 'label')} in the figures, such as "
-        f"{quoted(lacking[0])}. Install a font for that script, such as Noto Sans."
+        Message(
+            "no font",
+            f"No installed font can draw {counted(len(lacking), 'label')} in the figures, such as "
+            f"{quoted(lacking[0])}. Install a font for that script, such as Noto Sans.",
+        )
     ]

@@ -8,11 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ycbb.core.errors import as_flags
+from ycbb.core.messages import Message, as_flags
 from ycbb.core.names import as_text
 from ycbb.core.warnings import joined
 from ycbb.report import colours
-from ycbb.report.tables import Block, Table
+from ycbb.report.tables import Table
 from ycbb.version import __version__
 
 
@@ -72,7 +72,7 @@ def _environment() -> Environment:
     return environment
 
 
-def fragment(blocks: Sequence[Block], warnings: Sequence[str]) -> str:
+def fragment(blocks: Sequence[str | Table], warnings: Sequence[str]) -> str:
     """A result as a notebook shows it."""
     template = _environment().get_template("fragment.html")
     return as_text(template.render(blocks=blocks, warnings=warnings, most=100))
@@ -82,7 +82,7 @@ def page(
     title: str,
     lead: str,
     sections: Sequence[Section] = (),
-    warnings: Sequence[str] = (),
+    warnings: Sequence[Message] = (),
     template: str = "page.html",
     **context: Any,
 ) -> str:

@@ -53,7 +53,7 @@ def score_page(score: Accuracy, name: str) -> str:
         sections.append(Section(by_recipe.title, sorting, by_recipe, is_sortable=True))
     lead = f"Signature: {score.signature}"
     return page(
-        f"Score of {name}", lead, sections, score.warnings, "score.html", headline=_headline(score)
+        f"Score of {name}", lead, sections, score.messages, "score.html", headline=_headline(score)
     )
 
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from ycbb.core.arrays import Floats
+from ycbb.core.messages import Message, as_flags
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
@@ -27,7 +28,7 @@ def stats_files(
     absent: Sequence[Topic],
     summary: Table,
     lead: str,
-    warnings: Sequence[str],
+    warnings: Sequence[Message],
 ) -> dict[str, bytes]:
     files = dict[str, bytes]()
     sections = [
@@ -45,18 +46,21 @@ def stats_files(
             Section(topic.title, text, images=images, wide=is_wide, bars=bars, files=own)
         )
     if absent:
-        reasons = [(topic.title, f"It needs {topic.needs}.") for topic in absent]
+        reasons = [(topic.title, as_flags("It needs " + topic.needs + ".")) for topic in absent]
         sections.append(Section("Charts that this data cannot give", wide=True, terms=reasons))
     notes = [*warnings, *(note for note in figure_warnings(drawn) if note not in warnings)]
     return files | {"index.html": page("Dataset statistics", lead, sections, notes).encode()}
 
 
-def figure_warnings(drawn: Sequence[tuple[Topic, Distribution]]) -> list[str]:
+def figure_warnings(drawn: Sequence[tuple[Topic, Distribution]]) -> list[Message]:
     labels = list[str]()
     for _, data in drawn:
         labels += [] if isinstance(data, Histogram) else data.classes[:_MOST_CLASSES]
         labels += [] if isinstance(data, Grid) else data.counts
-    return [f"{text} Until then, each is drawn as its number." for text in font_warnings(labels)]
+    return [
+        Message("no font", text.words + " Until then, each is drawn as its number.")
+        for text in font_warnings(labels)
+    ]
 
 
 def _as_text(data: Distribution) -> tuple[str, list[tuple[str, int]]]:

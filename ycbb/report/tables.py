@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ycbb.core.messages import Text
+
 _NUMERIC = re.compile(r"[-+0-9.,%± ()–*†]*(to [-+0-9.%)]+)?|best")
 _SIGNED = re.compile(r"-[0-9.]+[*†]?")
 _LATEX = {
@@ -80,11 +82,11 @@ class Table(Struct, frozen=True):
         return "\n".join([*lines, r"\end{tabular}", ""])
 
 
-Block = str | Table
+Block = str | Text | Table
 """A line or a table of a result."""
 
 
-def rendered(blocks: Sequence[Block], style: str) -> str:
+def rendered(blocks: Sequence[str | Table], style: str) -> str:
     """As text, markdown or latex, in which a line is a comment."""
     parts = []
     blocks = [each for each in blocks if style == "latex" or not isinstance(each, LatexComment)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.guard import Authorship, write_editable_folder
+from ycbb.core.messages import Message
 from ycbb.core.names import clip_name
 from ycbb.formats.saving import clip_files
 from ycbb.formats.vatic import text as vatic_text
@@ -34,7 +35,7 @@ _WITH_VIDEO = {
 }
 
 
-def write_sample(path: Path) -> tuple[dict[str, str], list[str]]:
+def write_sample(path: Path) -> tuple[dict[str, str], list[Message]]:
     """What each file holds, and warnings."""
     reference = generated_reference(videos=36, seed=1)
     work, gold = simulate(
@@ -72,7 +73,9 @@ def write_sample(path: Path) -> tuple[dict[str, str], list[str]]:
     note = (
         "The drawn clips are left out, since they need `pip install '.[video]'` in ycbb's folder."
     )
-    return (CONTENTS | _WITH_VIDEO, []) if has_video else (CONTENTS, [note])
+    return (
+        (CONTENTS | _WITH_VIDEO, []) if has_video else (CONTENTS, [Message("no video extra", note)])
+    )
 
 
 def _captions(reference: Dataset) -> bytes:

@@ -4,12 +4,14 @@ Macro accuracy pools the boxes of a class and then averages the classes; micro p
 Query accuracy has one trial for each frame and class. Pointing asks only for the box's centre.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.messages import Message
 from ycbb.scoring.outcomes import Outcomes, judge_fixed_box
 from ycbb.scoring.targets import Targets
 
@@ -33,9 +35,13 @@ class Accuracy:
     """Every setting that affects the figures. Compare scores only where signatures agree."""
     official_box_accuracy: float | None = None
     """What the official script would print, under `standard` and where it would not crash."""
-    warnings: tuple[str, ...] = ()
+    messages: tuple[Message, ...] = ()
     analysis: dict[str, Any] = field(default_factory=dict)
     """What else was asked for or applies, as plain data by JSON key."""
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return tuple(map(str, self.messages))
 
     @property
     def trials(self) -> int:

@@ -6,6 +6,7 @@ from ycbb.core.arrays import present, take_or
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.grouping import group_rows, rank_in_group
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
@@ -33,7 +34,11 @@ def in_plain_pixels(
         return laid_out.but(origin=pairing.predictions.origin)
     read = in_reference_order(pairing)
     if reading.scales_stated_size and stated_scales(predictions, reference) is not None:
-        read = read.noting("The boxes were scaled from their stated frame size to the reference's.")
+        read = read.noting(
+            Message(
+                "scaled", "The boxes were scaled from their stated frame size to the reference's."
+            )
+        )
     row_of = {video: row for row, video in enumerate(reference.videos.id)}
     rows = np.array([row_of.get(video, -1) for video in read.videos.id], np.int64)
     size = take_or(reference.videos.size, rows, np.nan)
@@ -50,14 +55,20 @@ def in_own_pixels(predictions: Dataset, vocabulary: Vocabulary, reading: Reading
         read = read.but(videos=read.videos.but(width=np.nan, height=np.nan))
     if reading.top_score and not present(predictions.tracks.id).all():
         text = (
-            "`top_score=True` kept one box of each class in a frame. Give `reference=` if a "
-            "segment may have several objects of one class."
+            option("top_score", True)
+            + " kept one box of each class in a frame. Give "
+            + option("reference")
+            + " if a segment may have several objects of one class."
         )
         read = read.noting(on_result("one of each class", text))
     if reading.fill:
         read = read.noting(
-            "`fill=True` filled the frames between each object's boxes. To hold the first and the "
-            "last box for the whole segment too, give `reference=`."
+            Message(
+                "filled",
+                option("fill", True)
+                + " filled the frames between each object's boxes. To hold the first and the last "
+                "box for the whole segment too, give " + option("reference") + ".",
+            )
         )
     return _tidied(read, reading)
 

@@ -9,6 +9,7 @@ from ycbb.core.arrays import Bools, Floats, Ints, Objects, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted, quoted
 from ycbb.core.grouping import factorize, find, group_rows, rank_in_group
+from ycbb.core.messages import Message
 from ycbb.core.names import is_position
 from ycbb.core.tables import UNLISTED
 from ycbb.core.vocabulary import Vocabulary
@@ -149,7 +150,7 @@ class Pairing:
         found[named[fits]] = np.flatnonzero(fits)
         return found
 
-    def names_warning(self) -> list[str]:
+    def names_warning(self) -> list[Message]:
         """About objects of one class that the reference tells apart by words, and nothing pairs."""
         reference = self.reference
         if not reference.has_own_names:
@@ -166,7 +167,7 @@ class Pairing:
         )
         return [on_result("no names", text)]
 
-    def surplus_warning(self) -> list[str]:
+    def surplus_warning(self) -> list[Message]:
         if not len(surplus := self.surplus):
             return []
         text = (

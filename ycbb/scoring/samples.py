@@ -18,6 +18,7 @@ from ycbb.core.arrays import Bools, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed
 from ycbb.core.grouping import group_rows, join, rank_by
+from ycbb.core.messages import option
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.scoring.pairing import Slots
@@ -122,7 +123,7 @@ def sampled(whole: Targets, sample: Sample | None, questions: Questions | None =
         return whole
     if whole.protocol.pairing.is_literal:
         cause = f"the {whole.protocol.name} protocol needs every box, and this is a sample"
-        raise InputError(cause, remedy='Use `protocol="standard"`.')
+        raise InputError(cause, remedy="Use " + option("protocol", "standard") + ".")
     if (questions := questions or Questions(whole)).checksum != sample.population:
         raise InputError(
             "the predictions are a sample of other questions than this reference has",
@@ -153,7 +154,9 @@ def questions_of(
     if size and (all_frames or not len(reference.boxes)):
         cause = "a sample is drawn from the frames that are scored"
         remedy = (
-            "Leave out `all_frames=True`." if all_frames else "Give a reference that has boxes."
+            ("Leave out " + option("all_frames", True) + ".")
+            if all_frames
+            else "Give a reference that has boxes."
         )
         raise InputError(cause, remedy=remedy)
     if all_frames or not len(reference.boxes):

@@ -10,6 +10,7 @@ from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, named
 from ycbb.core.geometry import is_finite
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
@@ -28,7 +29,7 @@ class Submission:
     missing_slots: int
     gaps: dict[str, list[str]]
     """By kind. Each is listed once, at the highest level that is wholly absent."""
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def in_layout_of(reference: Dataset, xyxy: Floats, score: Floats | float = np.nan) -> Dataset:
@@ -58,7 +59,7 @@ def prepare(
     """A slot flagged as having no box is an answer; one that is absent, blank or NaN is missing."""
     reference.require_one_answer("a reference")
     if not len(slots := Slots.every(reference, vocabulary)):
-        remedy = "Give yc2_bb_public_test_annotations.json as `reference=`."
+        remedy = "Give yc2_bb_public_test_annotations.json as " + option("reference") + "."
         raise InputError(
             "this reference lists no objects", file=reference.origin.file, remedy=remedy
         )
@@ -73,37 +74,51 @@ def prepare(
     warnings = [
         *signs.protocol_warnings(protocol, reference, given),
         *signs.questions(pairing, reading, has_gaps=bool(absent.any())),
-        *reference.notices,
+        *reference.messages,
         *signs.of_reading(predictions, slots, reading),
         *rule.warnings(pairing),
     ]
     if absent.any() and SCORED_FRAMES in stated(given, ASKED):
         warnings.append(
-            "Only scored frames were asked about. `all_frames=True` asks about the rest."
+            Message(
+                "only scored frames",
+                "Only scored frames were asked about. "
+                + option("all_frames", True)
+                + " asks about the rest.",
+            )
         )
     if absent[frame == 0].all() and not absent[frame > 0].all():
-        text = "No object has a box in frame 0. Do the frames need `frame_offset=-1`?"
+        text = (
+            "No object has a box in frame 0. Do the frames need " + option("frame_offset", -1) + "?"
+        )
         warnings.append(on_result("no frame 0", text))
     if empty := int((~absent & ~is_finite(xyxy)).sum()):
         warnings.append(
-            f"No box is predicted in {counted(empty, 'object frame')}: a miss wherever the "
-            "object is "
-            "visible."
+            Message(
+                "no box",
+                f"No box is predicted in {counted(empty, 'object frame')}: a miss wherever the "
+                "object is "
+                "visible.",
+            )
         )
     used = np.union1d(partners[partners >= 0], boxes.track[chosen[chosen >= 0]])
     if unused := len(tracks) - len(np.union1d(used, pairing.surplus)):
         warnings.append(
-            f"Left out {counted(unused, 'predicted object')} that the reference does not ask for."
+            Message(
+                "not asked for",
+                f"Left out {counted(unused, 'predicted object')} that the reference does not ask "
+                "for.",
+            )
         )
     if protocol.pairing.is_literal:
         literal = reading.but(is_literal=True).paired(reference, given, vocabulary)
         as_written = predicted_boxes(literal, protocol.pairing.boxes_for(slots, literal))
         if absent.any() or not np.array_equal(as_written, xyxy, equal_nan=True):
-            text = (
+            said = (
                 f"The {protocol.name} protocol reads a file as it stands. The zip has every object "
                 "in the reference's order and pixels, so it can score differently from this file."
             )
-            warnings.append(on_result("repacked", text))
+            warnings.append(on_result("repacked", said))
     laid_out = without_sizes(in_layout_of(reference, xyxy))
     return Submission(laid_out, len(slots), int(absent.sum()), _gaps(slots, absent), warnings)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ycbb.core.arrays import Floats
+from ycbb.core.messages import Words, option
 from ycbb.stats.summary import Statistics
 
 _MOST_PAIRED_CLASSES = 30
@@ -15,7 +16,7 @@ _POSITION_BINS = 16, 9
 _CAPTIONS = "sentences, from a caption file such as youcookii_annotations_trainval.json"
 _TIMES = "the segments' times, from a caption file such as youcookii_annotations_trainval.json"
 _BOXES = "boxes, from an annotation file such as yc2_bb_val_annotations.json"
-_SIZED_BOXES = "visible boxes and the size of their frames, which `size=` can add"
+_SIZED_BOXES = "visible boxes and the size of their frames, which " + option("size") + " can add"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ Distribution = Histogram | Frequencies | Grid
 class Topic:
     name: str
     title: str
-    needs: str
+    needs: Words
     build: Callable[[Statistics], Distribution | None]
 
 

@@ -11,9 +11,11 @@ from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.geometry import area, scaled
 from ycbb.core.grouping import expand, group_rows, group_sum
+from ycbb.core.messages import Message
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
 from ycbb.core.tables import TRACKED, UNTOUCHED, WHOLE_SEGMENT
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 
 UNSPECIFIED = "unspecified"
 _USUAL_ORDER = {TRAINING: 0, VALIDATION: 1, TESTING: 2, UNSPECIFIED: 4}
@@ -163,7 +165,7 @@ def _spread(values: Floats) -> dict[str, float | None]:
 class Statistics:
     whole: Measures
     subsets: dict[str, Measures]
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def measure(dataset: Dataset, vocabulary: Vocabulary) -> Statistics:
@@ -181,12 +183,18 @@ def measure(dataset: Dataset, vocabulary: Vocabulary) -> Statistics:
     warnings = list(dataset.origin.warnings)
     if dataset.is_campaign:
         warnings.append(
-            "Some segments have several answers, and each answer's objects are counted. "
-            "For the statistics of a release, run `ycbb merge` first."
+            on_result(
+                "several answers",
+                "Some segments have several answers, and each answer's objects are counted. "
+                "For the statistics of a release, run `ycbb merge` first.",
+            )
         )
     if 0 < (unsized := int(dataset.visible.sum()) - len(whole.box_share)) < dataset.visible.sum():
         warnings.append(
-            f"Size, position and coverage leave out {counted(unsized, 'box')} of unknown "
-            "frame size."
+            Message(
+                "unknown frame size",
+                f"Size, position and coverage leave out {counted(unsized, 'box')} of unknown "
+                "frame size.",
+            )
         )
     return Statistics(whole, subsets, warnings)

@@ -9,6 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.core.time import frame_time_s
 from ycbb.video.images import open_image
 from ycbb.video.media_folder import IMAGE_SUFFIXES
@@ -27,15 +28,22 @@ class Clip:
         if not self.path.is_file():
             raise InputError("no such file", file=self.path, remedy="Check the path.")
         if not _LEAST_FPS <= self.fps <= _MOST_FPS:
-            raise InputError(f"`fps=` must be from {_LEAST_FPS} to {_MOST_FPS}, not {self.fps:g}")
+            raise InputError(
+                option("fps") + f" must be from {_LEAST_FPS} to {_MOST_FPS}, not {self.fps:g}"
+            )
         if (
             not 0
             <= self.start_s
             < (_LATEST_S if self.end_s is None else min(self.end_s, _LATEST_S))
         ):
-            raise InputError("`start=` must be 0 or more seconds, and before `end=`")
+            raise InputError(
+                option("start") + " must be 0 or more seconds, and before " + option("end")
+            )
         if self.is_still and (self.start_s or self.end_s):
-            raise InputError("`start=` and `end=` have no effect on a still image", file=self.path)
+            raise InputError(
+                option("start") + " and " + option("end") + " have no effect on a still image",
+                file=self.path,
+            )
 
     @property
     def is_still(self) -> bool:
@@ -61,7 +69,13 @@ class Clip:
         raise InputError(
             f"it has no frame at {self.time_s(0):g} s, the first to be looked at",
             file=self.path,
-            remedy="Check `start=` and `end=`, or raise `fps=`.",
+            remedy="Check "
+            + option("start")
+            + " and "
+            + option("end")
+            + ", or raise "
+            + option("fps")
+            + ".",
         )
 
     def expected_samples(self) -> int | None:

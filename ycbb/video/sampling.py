@@ -18,11 +18,11 @@ from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file
 from ycbb.core.grouping import offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import frame_name
 from ycbb.core.progress import steps
 from ycbb.core.scaling import benchmark_size
 from ycbb.core.time import frame_time_s, timed_frames
-from ycbb.core.warnings import Notice
 from ycbb.video.images import as_jpeg, open_image
 from ycbb.video.media_folder import MediaFolder
 
@@ -40,13 +40,17 @@ class Coverage:
     missing: list[str] = field(default_factory=list)
     short: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Message] = field(default_factory=list)
 
     @classmethod
     def joined(cls, parts: Sequence["Coverage"]) -> "Coverage":
         """The faults that several processes or splits met, each once."""
-        kinds = "missing", "short", "broken", "warnings"
-        return cls(0, 0, *(sorted({text for p in parts for text in getattr(p, k)}) for k in kinds))
+        return cls(
+            missing=sorted({name for part in parts for name in part.missing}),
+            short=sorted({name for part in parts for name in part.short}),
+            broken=sorted({name for part in parts for name in part.broken}),
+            warnings=list(dict.fromkeys(each for part in parts for each in part.warnings)),
+        )
 
     @property
     def share(self) -> float:
@@ -60,11 +64,14 @@ class Coverage:
         """A sentence to add, if a missing video could be one of YouCook2's."""
         return f" {WHERE_FROM}" * any(re.fullmatch(r"[\w-]{11}", name) for name in self.missing)
 
-    def passed_over(self) -> list[str]:
+    def passed_over(self) -> list[Message]:
         """The warnings, and the videos that gave no frames."""
         absent = listed(sorted({*self.missing, *self.short, *self.broken}))
         note = f"Passed over segments of videos that are missing, short or broken: {absent}."
-        return [*[note + self.where_from] * bool(absent), *dict.fromkeys(self.warnings)]
+        return [
+            *[Message("missing videos", note + self.where_from)] * bool(absent),
+            *dict.fromkeys(self.warnings),
+        ]
 
     def lines(self) -> list[str]:
         listing = [
@@ -132,7 +139,7 @@ class FrameSource:
             ):
                 continue
             if len(self.segments_of(video)) > 1 or number or not self.frame_counts[segment]:
-                remedy = "Give YouCook2's caption file with `captions=`."
+                remedy = "Give YouCook2's caption file with " + option("captions") + "."
                 raise InputError(
                     "its start time is unknown",
                     file=dataset.origin.file,
@@ -142,8 +149,11 @@ class FrameSource:
             assumed += 1
         if assumed:
             self.coverage.warnings.append(
-                f"No times are given for {counted(assumed, 'video')}, so the only segment is taken "
-                "to start with the video. `captions=` gives times."
+                Message(
+                    "no times",
+                    f"No times are given for {counted(assumed, 'video')}, so the only segment is "
+                    "taken to start with the video. " + option("captions") + " gives times.",
+                )
             )
         self._check_lengths()
 
@@ -151,9 +161,13 @@ class FrameSource:
         dataset, empty = self.dataset, np.flatnonzero(self.frame_counts == 0)
         if not len(empty):
             return
+        remedy: Words
         reason, remedy = "under half a frame's time", "Check that the times are in seconds."
         if np.isnan(dataset.segments.end_s[empty[0]]):
-            reason, remedy = "no times", "Give a caption file that has times with `captions=`."
+            reason, remedy = (
+                "no times",
+                "Give a caption file that has times with " + option("captions") + ".",
+            )
         if len(empty) == len(dataset.segments):
             raise InputError(
                 f"the segments have {reason} and list no frames, so there is no frame to take",
@@ -161,8 +175,11 @@ class FrameSource:
                 remedy=remedy,
             )
         self.coverage.warnings.append(
-            f"No frame is taken from {counted(len(empty), 'segment')}, such as "
-            f"{dataset.segment_place(empty[0])}, which has {reason}. {remedy}"
+            Message(
+                "no frames",
+                f"No frame is taken from {counted(len(empty), 'segment')}, such as "
+                f"{dataset.segment_place(empty[0])}, which has {reason}. " + remedy,
+            )
         )
 
     def wanted(self, video: int) -> list[tuple[int, int]]:
@@ -222,11 +239,12 @@ class FrameSource:
     def _check_size(self, video: int, picture: Image.Image) -> None:
         width, height = self.size(video, picture)
         videos = self.dataset.videos
-        name, size, notes = videos.id[video], f"{width:g}x{height:g}", {}
+        name, size = videos.id[video], f"{width:g}x{height:g}"
+        notes: dict[str, Words] = {}
         if np.isnan(videos.width[video]) and len(self.dataset.boxes) and not self.is_still[video]:
             notes["no size"] = (
-                f"Video {name} has no stated frame size, so its boxes are taken to be in its own "
-                f"{size} pixels. To state another, use `size=`."
+                f"Video {name} has no stated frame size, so its boxes are taken to be in its "
+                f"own {size} pixels. To state another, use " + option("size") + "."
             )
         shown, stored = (
             abs(own[0] / own[1] * height / width - 1) <= _ASPECT_TOLERANCE
@@ -242,7 +260,9 @@ class FrameSource:
                 f"Video {name} is {picture.width}x{picture.height}, another shape than the "
                 f"annotations' {size}. It is stretched to fit; check that it is the same cut."
             )
-        self.coverage.warnings += [Notice(text, k, ("video", name)) for k, text in notes.items()]
+        self.coverage.warnings += [
+            Message(kind, text, examples=(name,), noun="video") for kind, text in notes.items()
+        ]
 
     def resized(self, video: int, picture: Image.Image) -> Image.Image:
         width, height = self.size(video, picture)

@@ -5,6 +5,7 @@ import numpy as np
 from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import Message, option
 from ycbb.core.scaling import WIDTH_PX, benchmark_size, sizes_in
 from ycbb.video.sampling import FrameSource, stored_size
 
@@ -12,7 +13,7 @@ _LEEWAY = 1.05
 """Detectors' boxes often stick out of the frame a little."""
 
 
-def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset, list[str]]:
+def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset, list[Message]]:
     """The size that `benchmark` states for the video, or else its pictures'. And what was assumed.
 
     A video that cannot be read keeps no size.
@@ -36,9 +37,14 @@ def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset,
     for guess in dict(guesses):
         videos = [video for each, video in guesses if each == guess]
         notes.append(
-            f"No frame size is stated for {counted(len(videos), 'video')}, so the boxes are taken "
-            f"to be in {guess}: {_in_words(size[videos[0]])} for {dataset.videos.id[videos[0]]}. "
-            "`coordinates=` gives another size."
+            Message(
+                "size assumed",
+                f"No frame size is stated for {counted(len(videos), 'video')}, so the boxes are "
+                f"taken to be in {guess}: {_in_words(size[videos[0]])} for "
+                f"{dataset.videos.id[videos[0]]}. "
+                + option("coordinates")
+                + " gives another size.",
+            )
         )
     return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1])), notes
 
@@ -54,8 +60,11 @@ def refuse_larger_boxes(sized: Dataset, as_written: Dataset) -> None:
             "so the boxes seem to be in other pixels",
             file=sized.origin.file,
             place=sized.box_place(row),
-            remedy='Give their size, as in `coordinates="1280x720"`. If the size is right, say '
-            '`coordinates="pixels"`.',
+            remedy="Give their size, as in "
+            + option("coordinates", "1280x720")
+            + ". If the size is right, say "
+            + option("coordinates", "pixels")
+            + ".",
         )
 
 

@@ -19,6 +19,7 @@ from ycbb.baselines.hardware import Hardware
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION, split_name
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
@@ -87,8 +88,11 @@ def extract(
     total = Coverage()
     if manifest.ranked_by and (new := set(labels) - set(manifest.ranked_by)):
         total.warnings.append(
-            "Proposals are ranked by the store's first label set, which lacks "
-            f"{listed(sorted(new))}."
+            Message(
+                "label set differs",
+                "Proposals are ranked by the store's first label set, which lacks "
+                f"{listed(sorted(new))}.",
+            )
         )
     size = options.batch_size or (32 if hardware.is_cuda else 4)
     for name, source in sources.items():
@@ -141,7 +145,9 @@ def _splits(dataset: Dataset, vocabulary: Vocabulary, fallback: str | None) -> d
         where = f" of the {fallback} split" if fallback else ""
         cause = f"no segment{where} has objects, or a sentence with a vocabulary word"
         raise InputError(
-            cause, file=dataset.origin.file, remedy="Check `vocabulary=` and `split=`."
+            cause,
+            file=dataset.origin.file,
+            remedy="Check " + option("vocabulary") + " and " + option("split") + ".",
         )
     return {
         name: dataset.select(segments=wanted & (subset == name))

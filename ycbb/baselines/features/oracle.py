@@ -8,6 +8,7 @@ from ycbb.core.dataset import frame_keys
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import find
+from ycbb.core.messages import Words
 
 
 def reference_rows(queries: Queries) -> Ints:
@@ -20,12 +21,12 @@ def reference_rows(queries: Queries) -> Ints:
     return np.where(take_or(reference.visible, row, False), row, -1)
 
 
-def proposal_ious(queries: Queries, purpose: str) -> Floats:
+def proposal_ious(queries: Queries, purpose: Words) -> Floats:
     """(slots, proposals); NaN where a slot has no visible box or no features."""
     reference, row = queries.split.dataset, reference_rows(queries)
     if not (row >= 0).any():
         raise InputError(
-            f"this split has no boxes, and {purpose} needs them", file=queries.split.folder
+            "this split has no boxes, and " + purpose + " needs them", file=queries.split.folder
         )
     overlaps = np.full((len(row), queries.split.manifest.proposals), np.nan, np.float32)
     for chunk in queries.chunks:

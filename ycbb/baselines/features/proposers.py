@@ -21,6 +21,7 @@ from ycbb.baselines.features.store import Manifest
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.hub import fingerprint
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 
 OwnDetector = Callable[[list[Image.Image]], Iterable[tuple[Any, Any]]]
 """For each picture its `xyxy` boxes in pixels and their features, best first."""
@@ -86,7 +87,7 @@ class HubProposer(Proposer):
         if self.manifest.proposals > detector.boxes_a_frame:
             raise InputError(
                 f"this detector gives only {detector.boxes_a_frame} boxes a frame",
-                remedy="Lower `proposals=`.",
+                remedy="Lower " + option("proposals") + ".",
             )
         with torch.inference_mode():
             self._texts = detector.embed(words) if (words := self.manifest.ranked_by) else None
@@ -116,7 +117,12 @@ class OwnProposer(Proposer):
         self, detector: OwnDetector, choice: Choice, old: Manifest | None, sample: Image.Image
     ) -> None:
         if choice.precision != "auto" or choice.resolution is not None:
-            cause = "`precision=` and `resolution=` have no effect on a detector of your own"
+            cause = (
+                option("precision")
+                + " and "
+                + option("resolution")
+                + " have no effect on a detector of your own"
+            )
             raise InputError(cause, remedy="Leave them out.")
         self._detector, self._count, self._channels = detector, choice.count(old), 0
         name = getattr(detector, "__name__", type(detector).__name__)

@@ -9,6 +9,7 @@ from ycbb.baselines.features.store import Split
 from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.core.tables import Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 
@@ -38,7 +39,7 @@ def without_answers(
             lengths.append(segments.frames[segment])
     answered, answer = np.unique(np.array(owners, np.int64), return_inverse=True)
     if not sum(lengths):
-        remedy = "It needs objects, or sentences with words of `vocabulary=`."
+        remedy = "It needs objects, or sentences with words of " + option("vocabulary") + "."
         raise InputError("there is nothing to find here", file=dataset.origin.file, remedy=remedy)
     tracks = Tracks.of(answer=answer, label=labels, length=lengths, withheld=True)
     return assemble(

@@ -15,6 +15,7 @@ from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.files import read_text
+from ycbb.core.messages import Message
 from ycbb.core.names import clip_name, hash_of, parse_frame_name
 from ycbb.core.progress import steps
 from ycbb.core.splits import TRAINING, VALIDATION
@@ -82,7 +83,11 @@ def import_features(pack: Path, store: Store, proposals: int) -> dict[str, Any]:
         )
         raise InputError(cause, file=pack)
     warnings = [
-        f"{counted(bare, 'segment')} of the {name} split have no frames in roi_box, so no features."
+        Message(
+            "no frames",
+            f"{counted(bare, 'segment')} of the {name} split have no frames in roi_box, so no "
+            "features.",
+        )
         for name, part in parts.items()
         if (bare := int((part.frames == 0).sum()))
     ]

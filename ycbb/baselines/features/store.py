@@ -28,6 +28,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.files import new_folder, note_input, read_bytes, write_file
 from ycbb.core.locks import one_writer
+from ycbb.core.messages import option
 from ycbb.core.names import hash_of, plain_name, safe_name
 from ycbb.core.splits import split_name
 from ycbb.core.vocabulary import Vocabulary
@@ -269,7 +270,9 @@ class Store:
                 f"{free / 1e9:.2f} GB free"
             )
             raise InputError(
-                cause, file=self.folder, remedy="Free some space, or keep fewer `proposals=`."
+                cause,
+                file=self.folder,
+                remedy="Free some space, or keep fewer " + option("proposals") + ".",
             )
 
 

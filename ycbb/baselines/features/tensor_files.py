@@ -8,6 +8,7 @@ import torch
 
 from ycbb.core.errors import InputError
 from ycbb.core.files import note_input
+from ycbb.core.messages import option
 
 
 def load_pth(path: Path) -> Any:
@@ -30,7 +31,11 @@ def load_proposals(path: Path, rows: int | None, proposals: int, width: int | No
         raise InputError("the file is not one tensor of frames x proposals x values", file=path)
     expected = (rows or tensor.shape[0], max(proposals, tensor.shape[1]), width or tensor.shape[2])
     if tuple(tensor.shape) != expected:
-        remedy = "Lower `proposals=`." if tensor.shape[1] < proposals else "Download it again."
+        remedy = (
+            ("Lower " + option("proposals") + ".")
+            if tensor.shape[1] < proposals
+            else "Download it again."
+        )
         raise InputError(
             f"its shape is {tuple(tensor.shape)}, not {expected}", file=path, remedy=remedy
         )

@@ -12,6 +12,7 @@ from ycbb.baselines.features.queries import Queries
 from ycbb.baselines.features.store import Split
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError
+from ycbb.core.messages import Words, option
 
 Scoring = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 """From a chunk's features and rows, and each slot's place in them and name, to its scores."""
@@ -78,7 +79,7 @@ def batches_of(
     return examples[draws.argsort(dim=1).flatten()[:needed]].view(-1, ranks, size)
 
 
-def box_fractions(split: Split, device: torch.device, purpose: str) -> Tensor:
+def box_fractions(split: Split, device: torch.device, purpose: Words) -> Tensor:
     """(rows, proposals, 4): `xyxy` from 0 to 1."""
     split.dataset.require_sizes(
         purpose, "Add rwidth and rheight to the annotations.", np.flatnonzero(split.usable_frames)
@@ -93,7 +94,9 @@ def box_fractions(split: Split, device: torch.device, purpose: str) -> Tensor:
 
 def spatial_features(queries: Queries, device: torch.device) -> Tensor:
     """(rows, proposals, 8): corners and centre, from -1 to 1 across the frame, and size."""
-    low, high = (2 * box_fractions(queries.split, device, "`spatial=True`") - 1).chunk(2, dim=-1)
+    low, high = (2 * box_fractions(queries.split, device, option("spatial", True)) - 1).chunk(
+        2, dim=-1
+    )
     return torch.cat([low, high, (low + high) / 2, high - low], dim=-1)
 
 

@@ -16,6 +16,7 @@ from ycbb.baselines.models.model import Model, Sampler, in_float32
 from ycbb.baselines.models.phrase_sampler import NO_TARGET, PhraseSampler
 from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.core.vocabulary import Vocabulary
 
 PAD, UNKNOWN, END = range(3)
@@ -32,7 +33,7 @@ def grounder_words(phrases: Sequence[str], least_count: int) -> list[str]:
     counts = Counter(word for phrase in phrases for word in words_of(phrase))
     if max(counts.values()) < least_count:
         cause = f"no word of the training phrases occurs {least_count} times"
-        raise InputError(cause, remedy="Lower `min_word_count=`.")
+        raise InputError(cause, remedy="Lower " + option("min_word_count") + ".")
     return sorted(word for word, count in counts.items() if count >= least_count)
 
 

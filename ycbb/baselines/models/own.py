@@ -11,6 +11,7 @@ from ycbb.baselines.models.corpus import Scoring, box_fractions
 from ycbb.baselines.models.ranking import RankingLoss
 from ycbb.baselines.models.settings import RANKING_MODELS, Settings, settings_for
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import option
 from ycbb.core.vocabulary import Vocabulary
 
 Network = nn.Module
@@ -35,7 +36,9 @@ def own_settings(
         raise InputError("the model has no weights to train", remedy="Give it straight to predict.")
     for name in ("init", "encoder_layers", "dropout"):
         if options.get(name) is not None:
-            raise InputError(f"`{name}=` has no effect on your own model", remedy="Leave it out.")
+            raise InputError(
+                option(name) + " has no effect on your own model", remedy="Leave it out."
+            )
     return settings_for(loss, recipe, **{"precision": "float32"} | options)
 
 

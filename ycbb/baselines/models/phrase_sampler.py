@@ -11,6 +11,7 @@ from ycbb.baselines.models.model import Sampler, Step
 from ycbb.baselines.models.settings import Settings
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 
 NO_TARGET = -1
 _TARGET_IOU = 0.5
@@ -21,7 +22,7 @@ def attention_targets(queries: Queries, settings: Settings) -> tuple[Ints, int]:
 
     One seed's shares are nested: each is the start of the same shuffle.
     """
-    overlaps = proposal_ious(queries, f'`supervision="{settings.supervision}"`')[
+    overlaps = proposal_ious(queries, option("supervision", str(settings.supervision)))[
         :, : settings.proposals
     ]
     boxed = ~np.isnan(overlaps[:, 0])
@@ -36,7 +37,9 @@ def attention_targets(queries: Queries, settings: Settings) -> tuple[Ints, int]:
     if not (target != NO_TARGET).any():
         cause = "no annotated box has a proposal above IoU 0.5"
         raise InputError(
-            cause, file=queries.split.folder, remedy="Raise `annotated=`, or keep more proposals."
+            cause,
+            file=queries.split.folder,
+            remedy="Raise " + option("annotated") + ", or keep more proposals.",
         )
     return target, int(used.sum())
 

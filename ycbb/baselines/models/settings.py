@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import option
 from ycbb.formats.parsing.models import validated
 from ycbb.formats.parsing.source import Source
 
@@ -141,10 +142,11 @@ def settings_for(model: str, recipe: str = "fast", **options: Any) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
     for name in _RANKING_ONLY if model == "grounder" else _GROUNDER_ONLY:
         if name in given:
-            raise InputError(f"`{name}=` has no effect on {model}", remedy="Leave it out.")
+            raise InputError(option(name) + f" has no effect on {model}", remedy="Leave it out.")
     if given.get("init") == "text" and "encoder_layers" in given:
         raise InputError(
-            '`encoder_layers=` has no effect with `init="text"`', remedy="Leave it out."
+            option("encoder_layers") + " has no effect with " + option("init", "text"),
+            remedy="Leave it out.",
         )
     values = (
         {"model": model, "recipe": recipe} | _RECIPES.get((recipe, model == "grounder"), {}) | given
@@ -152,10 +154,17 @@ def settings_for(model: str, recipe: str = "fast", **options: Any) -> Settings:
     settings = validated(Settings, values, Source("the options", b""))
     if "annotated" in given and settings.uses_boxes != (settings.annotated > 0):
         raise InputError(
-            "`annotated=` is the share of boxes for `supervision=` semi or full, and above 0"
+            option("annotated")
+            + " is the share of boxes for "
+            + option("supervision")
+            + " semi or full, and above 0"
         )
     if settings.batch_size == 1 and (settings.uses_batch_norm or settings.negatives == "batch"):
         raise InputError(
-            'batch normalisation and `negatives="batch"` need a `batch_size=` of 2 or more'
+            "batch normalisation and "
+            + option("negatives", "batch")
+            + " need a "
+            + option("batch_size")
+            + " of 2 or more"
         )
     return settings

@@ -15,7 +15,9 @@ from ycbb.baselines.models.text_match import with_consensus, zero_shot_scores
 from ycbb.baselines.training import runs
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.messages import Message
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 
 
 def model_scores(
@@ -24,7 +26,7 @@ def model_scores(
     vocabulary: Vocabulary,
     device: str,
     weights: Path | None,
-    warnings: list[str],
+    warnings: list[Message],
 ) -> tuple[Queries, Floats]:
     """With the queries that they answer: a run asks in its own vocabulary."""
     split = queries.split
@@ -47,14 +49,17 @@ def model_scores(
         queries = Queries.of(split, model.vocabulary)
         if unknown := model.unknown(model.names(queries)):
             warnings.append(
-                f"The model never saw {listed(map(repr, unknown))}, so its boxes for those are "
-                "guesses."
+                on_result(
+                    "unseen words",
+                    f"The model never saw {listed(map(repr, unknown))}, so its boxes for those are "
+                    "guesses.",
+                )
             )
         start = model.start_scores(queries, bank)
         return queries, model.to(machine.device).score_slots(queries, bank, start)
 
 
-def _trained(split: Split, path: Path, network: nn.Module | None, warnings: list[str]) -> Model:
+def _trained(split: Split, path: Path, network: nn.Module | None, warnings: list[Message]) -> Model:
     manifest, is_run = split.manifest, path.is_dir() or network is not None
     model, record = runs.open_run(path, network) if is_run else runs.open_released_checkpoint(path)
     if (record.channels, record.features) != (manifest.channels, manifest.identity):
@@ -65,12 +70,18 @@ def _trained(split: Split, path: Path, network: nn.Module | None, warnings: list
         raise InputError(cause, file=path, remedy="Train on this store.")
     if (done := runs.epochs_done(path)) and done < record.settings.epochs:
         warnings.append(
-            f"The run stopped after epoch {done} of {record.settings.epochs}. Repeat its `ycbb "
-            "train` command to finish it."
+            on_result(
+                "unfinished run",
+                f"The run stopped after epoch {done} of {record.settings.epochs}. Repeat its `ycbb "
+                "train` command to finish it.",
+            )
         )
     if seen := set(record.boxes_of) & set(split.dataset.videos.id):
         warnings.append(
-            f"The model was trained on the boxes of {counted(len(seen), 'video')} in this split, "
-            "so a score on it is no test."
+            on_result(
+                "trained on these",
+                f"The model was trained on the boxes of {counted(len(seen), 'video')} in this "
+                "split, so a score on it is no test.",
+            )
         )
     return model

@@ -13,8 +13,10 @@ from ycbb.baselines.models.settings import TRAINED_MODELS, ZERO_SHOT
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.geometry import scaled
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 from ycbb.scoring.outcomes import FIXED_BOX
 from ycbb.scoring.submission import in_layout_of
 
@@ -42,10 +44,15 @@ class Options:
 
     def check(self, model: "str | nn.Module") -> None:
         if self.weights and isinstance(model, str):
-            cause = "`weights=` is for a module of your own"
-            raise InputError(cause, remedy="Give a run folder as `model=`.")
+            cause: Words = option("weights") + " is for a module of your own"
+            raise InputError(cause, remedy="Give a run folder as " + option("model") + ".")
         if self.smooth and self.sentence_constraint:
-            cause = "`smooth=True` and `sentence_constraint=True` choose boxes in different ways"
+            cause = (
+                option("smooth", True)
+                + " and "
+                + option("sentence_constraint", True)
+                + " choose boxes in different ways"
+            )
             raise InputError(cause, remedy="Use one.")
         if (self.smooth or self.sentence_constraint) and model in (*BLIND, "oracle"):
             cause = f"{model} has no scores to smooth or constrain"
@@ -54,7 +61,7 @@ class Options:
 
 def predict(
     store: Store, model: "str | nn.Module", vocabulary: Vocabulary, options: Options
-) -> tuple[Dataset, list[str]]:
+) -> tuple[Dataset, list[Message]]:
     """The predictions and warnings."""
     names = store.split_names
     split = store.split(options.split or (names[0] if len(names) == 1 else VALIDATION))
@@ -67,7 +74,7 @@ def predict(
             remedy = "Train it first, with `ycbb train`, and give its run folder."
         raise InputError(f"there is no model {quoted(model)}", remedy=remedy)
 
-    queries, warnings, confidence = Queries.of(split, vocabulary), list[str](), None
+    queries, warnings, confidence = Queries.of(split, vocabulary), list[Message](), None
     if model == "random":
         scores = np.random.RandomState(options.seed).rand(
             len(queries.row), store.manifest.proposals
@@ -90,8 +97,11 @@ def predict(
         )(queries, scores)
     if bare := int((queries.row < 0).sum()):
         warnings.append(
-            f"No features for {counted(bare, 'object frame')}, which get no box and count "
-            "as misses."
+            on_result(
+                "no features",
+                f"No features for {counted(bare, 'object frame')}, which get no box and count "
+                "as misses.",
+            )
         )
     score = (
         np.nan

@@ -14,6 +14,7 @@ from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.hub import fingerprint, loading, with_weights
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 
 DEFAULT, RESOLUTION = "facebook/sam2.1-hiera-tiny", 384
 _MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -36,7 +37,8 @@ class Tracker:
             self.side = min(RESOLUTION, config.image_size) if resolution is None else resolution
             if self.side not in range(2 * _STEP_PX, config.image_size + 1, _STEP_PX):
                 raise InputError(
-                    f"`resolution=` must be a multiple of {_STEP_PX} from {2 * _STEP_PX} to "
+                    option("resolution")
+                    + f" must be a multiple of {_STEP_PX} from {2 * _STEP_PX} to "
                     f"{config.image_size} for this tracker, not {self.side}"
                 )
             config.image_size = config.prompt_encoder_config.image_size = self.side

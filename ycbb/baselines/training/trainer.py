@@ -24,9 +24,11 @@ from ycbb.baselines.training.captured_step import CapturedStep, CudaGraphs
 from ycbb.baselines.training.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import write_file
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import announce, steps
 from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import on_result
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.outcomes import judge
 from ycbb.scoring.protocols.standard import STANDARD
@@ -43,10 +45,10 @@ class Trained:
     segments: int
     boxes_used: int
     device: str
-    warnings: list[str]
+    warnings: list[Message]
 
 
-def training_splits(store: Store, settings: Settings) -> tuple[Split, Split, list[str]]:
+def training_splits(store: Store, settings: Settings) -> tuple[Split, Split, list[Message]]:
     """What to train on and what to evaluate on. A store with only one of them uses it for both."""
     names = [
         name for name in (TRAINING, VALIDATION) if name in store.split_names
@@ -64,17 +66,27 @@ def training_splits(store: Store, settings: Settings) -> tuple[Split, Split, lis
     warnings = []
     if train == held_out:
         warnings.append(
-            f"The store has only a {train.name} split, so the model is trained (without boxes) "
-            "and evaluated on the same segments."
+            on_result(
+                "one split",
+                f"The store has only a {train.name} split, so the model is trained (without boxes) "
+                "and evaluated on the same segments.",
+            )
         )
     elif shared:
-        warnings.append(f"Training and validation share {counted(len(shared), 'video')}.")
+        warnings.append(
+            on_result(
+                "shared videos", f"Training and validation share {counted(len(shared), 'video')}."
+            )
+        )
     for split in [train] if train == held_out else [train, held_out]:
         wanted = np.maximum(split.index[:, 1], split.dataset.segments.frames)
         if bare := int((split.usable_frames < wanted).sum()):
             warnings.append(
-                f"Features are missing in {bare:,} of {counted(len(wanted), 'segment')} of the "
-                f"{split.name} split. Boxes in frames without them count as misses."
+                on_result(
+                    "no features",
+                    f"Features are missing in {bare:,} of {counted(len(wanted), 'segment')} of the "
+                    f"{split.name} split. Boxes in frames without them count as misses.",
+                )
             )
     return train, held_out, warnings
 
@@ -200,7 +212,7 @@ class Trainer:
         if not math.isfinite(loss):
             raise InputError(
                 f"the loss is not finite in epoch {epoch}",
-                remedy="Lower `learning_rate=`, in a new run.",
+                remedy="Lower " + option("learning_rate") + ", in a new run.",
             )
         held_out_loss = accuracy = None
         if self.hardware.rank == 0:

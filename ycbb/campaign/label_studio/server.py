@@ -12,6 +12,7 @@ import msgspec
 import requests
 
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import Words, option
 
 URL, TOKEN = "LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"
 Shape = TypeVar("Shape")
@@ -45,7 +46,9 @@ class _Access(msgspec.Struct):
 
 def _address(url: str | None) -> str:
     if not (url := (url or os.environ.get(URL, "")).strip()):
-        remedy = f"Give it as `url=` or in {URL}, such as http://localhost:8080."
+        remedy: Words = (
+            "Give it as " + option("url") + f" or in {URL}, such as http://localhost:8080."
+        )
         raise InputError("Label Studio's address is not known", remedy=remedy)
     match = re.fullmatch(r"(https?://[^/@?#\s]+)((?:/[^?#\s]*)?)([?#].*)?", url, re.IGNORECASE)
     if not match:

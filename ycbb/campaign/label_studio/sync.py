@@ -19,10 +19,10 @@ from ycbb.campaign.tools import OPEN_TO_ALL
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import read_bytes
 from ycbb.core.guard import write_editable
+from ycbb.core.messages import Message
 from ycbb.core.names import hash_of
 from ycbb.core.progress import steps
 from ycbb.core.tables import GOLD
-from ycbb.core.warnings import Notice
 from ycbb.formats.label_studio.layouts import STAMP_KEY
 from ycbb.formats.label_studio.writer import CLIPS, LOCAL_FILES, encode_tasks
 from ycbb.formats.parsing.json_documents import parse_json_as
@@ -62,7 +62,7 @@ class Synced:
     received: int = 0
     """Answers that are new, or have changed."""
     projects: list[Json] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Message] = field(default_factory=list)
 
 
 def sync(folder: Folder, url: str | None) -> Synced:
@@ -91,7 +91,7 @@ class _Sync:
             for batch, place in steps(places(self.folder, round_).items(), "Syncing batches"):
                 self._batch(round_, batch, place)
         if self.done.sent:
-            self.done.warnings.append(OPEN_TO_ALL)
+            self.done.warnings.append(Message("open to all", OPEN_TO_ALL))
         return self.done
 
     def _mark(self, place: str) -> str:
@@ -147,8 +147,12 @@ class _Sync:
             self._remember(sent=[*self.record.sent, place], builders=builders)
         elif lacking := {task.key for task in tasks} - {task.key for task in there}:
             self.done.warnings.append(
-                f"The project {project.title} lacks {counted(len(lacking), 'task')} of {place}. To "
-                f"send them again, remove {place} from {self.folder.path / RECORD}."
+                Message(
+                    "tasks missing",
+                    f"The project {project.title} lacks {counted(len(lacking), 'task')} of "
+                    f"{place}. To send them again, remove {place} from "
+                    f"{self.folder.path / RECORD}.",
+                )
             )
         answers = self._receive(saved, place, there)
         if batch == GOLD and answers:
@@ -226,8 +230,12 @@ class _Sync:
                     new[key][id_] = answer | {_DELETED: True}
         if deleted:
             self.done.warnings.append(
-                f"{counted(deleted, 'answer')} in {place} have been deleted in Label Studio, which "
-                "any user can do. The campaign keeps them; reject one in decisions.csv to drop it."
+                Message(
+                    "answers deleted",
+                    f"{counted(deleted, 'answer')} in {place} have been deleted in Label Studio, "
+                    "which any user can do. The campaign keeps them; reject one in decisions.csv "
+                    "to drop it.",
+                )
             )
         answers = {
             key: [own[id_] for id_ in sorted(own)] for key, own in sorted(new.items(), key=str)
@@ -245,19 +253,23 @@ class _Sync:
             user = {"id": user, "email": self.emails.get(user)}
         return {key: answer.get(key) for key in _ANSWER_KEYS} | {"completed_by": user}
 
-    def _about_gold(self, project: Project, answers: list[list[Json]], tasks: int) -> Iterator[str]:
+    def _about_gold(
+        self, project: Project, answers: list[list[Json]], tasks: int
+    ) -> Iterator[Message]:
         users = (each["completed_by"] for own in answers for each in own)
         authors = {str(user.get("email") or user.get("id")) for user in users if user}
         if others := sorted(authors - set(self.record.builders)):
-            yield (
-                f"The gold in {project.title} has answers by {listed(others)}, who did not make "
-                "the project. Where its maker has given no answer, theirs is the gold, unless they "
-                "also answer a batch."
+            yield Message(
+                "gold by others",
+                f"The gold in {project.title} has answers by {listed(others)}, who did not "
+                "make the project. Where its maker has given no answer, theirs is the gold, "
+                "unless they also answer a batch.",
             )
         elif len(answers) >= tasks:
-            yield (
+            yield Message(
+                "gold is readable",
                 f"The campaign now has the gold. Delete the project {project.title} in Label "
-                "Studio, since every worker can read it."
+                "Studio, since every worker can read it.",
             )
 
 
@@ -269,10 +281,11 @@ def _stamps(tasks: list[_Task]) -> list[bytes]:
     return sorted(msgspec.json.encode(task.data.get(STAMP_KEY), order="sorted") for task in tasks)
 
 
-def _gone(place: str, folder: Folder) -> str:
-    return Notice(
+def _gone(place: str, folder: Folder) -> Message:
+    return Message(
+        "project gone",
         f"The project of {place} is not on this server, so it was deleted or is on another. Its "
         f"answers so far are kept. To send it again, remove it from {folder.path / RECORD}.",
-        "project gone",
-        ("batch", place),
+        examples=(place,),
+        noun="batch",
     )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.core.errors import counted
+from ycbb.core.messages import Message
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import UNTESTED, Bar, Standing
 from ycbb.quality.feedback import Miss
@@ -19,7 +20,7 @@ def gold_page(
     standings: Mapping[tuple[str, str | None], Standing],
     bar: Bar,
     pictures: Pictures,
-    warnings: Sequence[str],
+    warnings: Sequence[Message],
 ) -> str:
     faulty = sorted(
         (k for k, each in enumerate(check.attempts) if each.feedback),

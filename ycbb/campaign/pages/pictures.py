@@ -9,6 +9,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
+from ycbb.core.messages import Message
 from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
 from ycbb.video.images import as_jpeg
@@ -41,7 +42,7 @@ class Pictures:
             as_cut = _a_video_each(datasets[0]) if any(clips.glob("*.mp4")) else datasets[0]
             self._sources.append(FrameSource(as_cut, MediaFolder(clips)))
             self._rows.append(datasets[0].segment_rows)
-        self._notes: list[str] = []
+        self._notes: list[Message] = []
         for source in self._sources:
             source.check_times()
 
@@ -50,12 +51,17 @@ class Pictures:
         return bool(self._sources)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         decoding = (text for source in self._sources for text in source.coverage.warnings)
         broken = dict.fromkeys(name for source in self._sources for name in source.coverage.broken)
         return list(
             dict.fromkeys(
-                [*self._notes, *decoding, *[f"Could not read {listed(broken)}."] * bool(broken)]
+                [
+                    *self._notes,
+                    *decoding,
+                    *[Message("unreadable pictures", f"Could not read {listed(broken)}.")]
+                    * bool(broken),
+                ]
             )
         )
 
@@ -81,9 +87,12 @@ class Pictures:
         if self._sources and (absent := [place for place in wanted if place not in found]):
             video, number, frame = absent[0]
             self._notes.append(
-                f"No picture was found for {counted(len(absent), 'frame')}, such as video "
-                f"{video}, segment {number}, frame {frame}. Frames are named VIDEO_SS_FFFF.jpg or "
-                "VIDEO.jpg, and videos VIDEO.mp4."
+                Message(
+                    "no picture",
+                    f"No picture was found for {counted(len(absent), 'frame')}, such as video "
+                    f"{video}, segment {number}, frame {frame}. Frames are named "
+                    "VIDEO_SS_FFFF.jpg or VIDEO.jpg, and videos VIDEO.mp4.",
+                )
             )
         return found
 

@@ -14,6 +14,7 @@ from ycbb.core.arrays import plain_number
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import offsets
+from ycbb.core.messages import Message
 from ycbb.core.scaling import resized_like
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import ACCEPT, REVIEW
@@ -46,15 +47,18 @@ def review_page(
     decisions_csv: str,
     pictures: Pictures,
     run: str,
-) -> tuple[str, list[str]]:
+) -> tuple[str, list[Message]]:
     """The page, and what it had to leave out. `run` tells it from the page of an earlier run."""
     gold = check and resized_like(check.gold, work)
     whole, warnings = review_queue(review), []
     queue = whole[:_MOST_ANSWERS]
     if len(whole) > len(queue):
         warnings.append(
-            f"The review page has the first {len(queue):,} of {len(whole):,} answers. Run again "
-            "with its decisions for the next."
+            Message(
+                "review page is full",
+                f"The review page has the first {len(queue):,} of {len(whole):,} answers. Run "
+                "again with its decisions for the next.",
+            )
         )
     line = {each.answer: k for k, each in enumerate(review.decisions)}
     first_answers = offsets(work.answers.segment, len(work.segments))
@@ -84,8 +88,11 @@ def review_page(
     )
     if len(wanted) > _MOST_PICTURES:
         warnings.append(
-            f"The review page has pictures for the first {_MOST_PICTURES:,} of "
-            f"{len(wanted):,} frames. Run again with its decisions for the next."
+            Message(
+                "pictures left out",
+                f"The review page has pictures for the first {_MOST_PICTURES:,} of "
+                f"{len(wanted):,} frames. Run again with its decisions for the next.",
+            )
         )
     loaded = pictures.load(wanted[:_MOST_PICTURES], _SIDE_PX)
     for (segment, _), scene in scenes.items() if loaded else ():

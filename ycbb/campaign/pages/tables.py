@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ycbb.core.errors import counted, listed, runs
+from ycbb.core.messages import option
 from ycbb.core.tables import GOLD, PREDICTION
 from ycbb.quality.attempts import Attempt, GoldCheck
 from ycbb.quality.evidence import Bar
@@ -104,7 +105,8 @@ def gold_blocks(check: GoldCheck) -> list[Block]:
     if others := len(shown[_MOST_LISTED_ATTEMPTS:]):
         blocks.append(
             f"The misses of {counted(others, 'more attempt')} are not listed. The page that "
-            "`out=` writes shows them, and the JSON result has them all."
+            + option("out")
+            + " writes shows them, and the JSON result has them all."
         )
     return [*blocks, qualification(check)]
 

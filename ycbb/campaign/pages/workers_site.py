@@ -17,6 +17,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.files import write_folder
 from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import safe_name
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality.attempts import GoldCheck
@@ -41,14 +42,14 @@ class Site:
         self._work, self._review, self._check, self._bar = work, review, check, bar
         self._pictures = pictures
         self._pages = _page_names([r.worker for r in review.workers]) if worker_pages else {}
-        self.warnings: list[str] = []
+        self.warnings: list[Message] = []
         self.shown_gold: set[tuple[str, int]] = set()
 
     def _files(
         self,
         decisions: Sequence[Mapping[str, Any]],
         verifiers: list[str],
-        warnings: Sequence[str],
+        warnings: Sequence[Message],
         run: str,
     ) -> dict[str, str]:
         workers = [
@@ -69,7 +70,7 @@ class Site:
         self.warnings += [*notes, *self._pictures.warnings]
         return files | {"index.html": self._overview(verifiers, [*warnings, *self.warnings])}
 
-    def _overview(self, verifiers: list[str], warnings: Sequence[str]) -> str:
+    def _overview(self, verifiers: list[str], warnings: Sequence[Message]) -> str:
         review, table = self._review, tables.workers_table(self._review.workers)
         sections = [Section.of(table, wide=True)]
         if doubtful := [each for each in review.decisions if each.decision != ACCEPT]:
@@ -112,7 +113,7 @@ class Site:
         folder: Path,
         decisions: Sequence[Mapping[str, Any]],
         verifiers: list[str],
-        warnings: Sequence[str],
+        warnings: Sequence[Message],
         before_showing: Callable[[set[tuple[str, int]]], None] | None = None,
     ) -> None:
         """`before_showing` is told the gold segments that the workers' pages will show."""
@@ -120,8 +121,11 @@ class Site:
         pages = self._worker_pages(told) if self._pages else {}
         if self.shown_gold:
             self.warnings.append(
-                "The workers' pages show the gold. Send each worker only their own, once that "
-                "gold is no longer in use."
+                Message(
+                    "gold is shown",
+                    "The workers' pages show the gold. Send each worker only their own, once that "
+                    "gold is no longer in use.",
+                )
             )
         guard = Guard(folder / _PAGES, folder / _PAGES / FOLDER_RECORD, _recognise, "page")
         stale = self._stale_pages(guard, pages)
@@ -144,14 +148,19 @@ class Site:
         old = [path for path in sorted(guard.folder.glob("[!.]*.html")) if path.name not in pages]
         stale = [path for path in old if guard.authorship(path.name) is not Authorship.EDITED]
         if stale:
-            self.warnings.append(
+            words: Words = (
                 f"Removed {counted(len(stale), 'page')} of an earlier run from {guard.folder}."
-                + " `worker_pages=True` writes new ones." * (not pages)
             )
+            if not pages:
+                words += " " + option("worker_pages", True) + " writes new ones."
+            self.warnings.append(Message("pages removed", words))
         if edited := [path.name for path in old if path not in stale]:
             self.warnings.append(
-                f"Kept {listed(edited)} in {guard.folder}, which someone edited. What they say "
-                "may be out of date."
+                Message(
+                    "edited pages",
+                    f"Kept {listed(edited)} in {guard.folder}, which someone edited. What they say "
+                    "may be out of date.",
+                )
             )
         return stale
 

@@ -58,10 +58,11 @@ def _with_iso_times(dataset: Dataset, name: str) -> Dataset:
         dataset = dataset.noting(
             on_file(
                 dataset.origin.file,
-                (name, doubt),
+                "unclear time",
                 f"{name} {quoted(first)} {doubt}, so it is unknown for "
                 f"{counted(len(lost), 'answer')}. Write times as 2019-11-23 09:34:36.",
-                cases=len(lost),
+                count=len(lost),
+                variety=(name, doubt),
             )
         )
     return dataset.but(answers=answers.but(extra, **{name: times}))

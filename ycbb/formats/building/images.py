@@ -9,6 +9,7 @@ from ycbb.core.arrays import Ints, Objects, objects
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import listed, named, quoted
 from ycbb.core.grouping import factorize, group_max, link_rows
+from ycbb.core.messages import Message
 from ycbb.core.names import distinct_stems, parse_frame_name, stem_of
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
@@ -26,7 +27,7 @@ class Image:
     stated: Address | None = None
 
 
-def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[str]]:
+def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[Message]]:
     """A name for each image, and a warning where its stem alone would not do."""
     stems = distinct_stems(locations)
     longer = dict.fromkeys(s for s, at in zip(stems, locations, strict=True) if s != stem_of(at))
@@ -38,7 +39,7 @@ def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[st
     return stems, [note] * bool(longer)
 
 
-def addresses(source: Source, images: Sequence[Image]) -> tuple[list[Address], list[str]]:
+def addresses(source: Source, images: Sequence[Image]) -> tuple[list[Address], list[Message]]:
     stems, notes = named_apart(source.file, [each.name for each in images if not each.stated])
     by_name = (parse_frame_name(stem) or (stem, 0, 0) for stem in stems)
     places = [image.stated or next(by_name) for image in images]

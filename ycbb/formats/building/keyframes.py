@@ -7,6 +7,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_slots
+from ycbb.core.messages import option
 from ycbb.core.warnings import on_file
 
 
@@ -53,10 +54,10 @@ def noting_gaps(dataset: Dataset) -> Dataset:
         on_file(
             dataset.origin.file,
             "gaps",
-            f"tracks skip {counted(skipped.sum(), 'frame')} while in view, "
-            f"first after {dataset.box_place(int(np.argmax(skipped > 0)))}. Those frames have no "
-            "box; importing with `fill=True` interpolates them.",
-            changes_result=True,
-            cases=skipped.sum(),
+            f"tracks skip {counted(skipped.sum(), 'frame')} while in view, first after "
+            f"{dataset.box_place(int(np.argmax(skipped > 0)))}. Those frames have no box; "
+            "importing with " + option("fill", True) + " interpolates them.",
+            bears_on_result=True,
+            count=skipped.sum(),
         )
     )

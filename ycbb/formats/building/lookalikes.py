@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
+from ycbb.core.messages import Message
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.source import Source
@@ -38,12 +39,12 @@ def lookalike_warnings(
     unused: Iterable[str],
     absent: Collection[str],
     spelt: Mapping[str, str] | None = None,
-) -> list[str]:
+) -> list[Message]:
     """`absent` are the names, keys of `_SOUNDS_LIKE`, that the file could have had and has not.
 
     `spelt` has those that this format calls otherwise.
     """
-    warnings = list[str]()
+    warnings = list[Message]()
     for name in dict.fromkeys(unused):
         key = column_key(name)
         alike = [each for each in absent if re.search(_SOUNDS_LIKE[each], key)]
@@ -52,9 +53,10 @@ def lookalike_warnings(
             warnings.append(
                 on_file(
                     file,
-                    ("unused", noun, name),
+                    "unused name",
                     f"the {noun} {quoted(name)} has no effect. If it means {meant}, rename it.",
-                    changes_result=True,
+                    bears_on_result=True,
+                    variety=(noun, name),
                 )
             )
     return warnings
@@ -62,7 +64,7 @@ def lookalike_warnings(
 
 def lookalike_keys(
     source: Source, start: int, wanted: Collection[str], known: Collection[str]
-) -> list[str]:
+) -> list[Message]:
     """Among the JSON keys in the next few records, for a decoder that skips those it lacks."""
     found = re.findall(rb'"([A-Za-z_ -]{1,40})"\s*:', source.data[start : start + 4096])
     keys = [decode(key, source.file) for key in found]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ycbb.core.errors import counted, listed
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message
 from ycbb.core.names import natural_order, parse_clip_name, parse_frame_name, stem_of
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import Image
@@ -21,7 +22,7 @@ _PLAIN = frozenset(
 
 def as_sequences(
     source: Source, images: Sequence[Image], tracked: Sequence[tuple[int, str]]
-) -> tuple[list[Image], list[str]]:
+) -> tuple[list[Image], list[Message]]:
     """Images whose names differ only in a number are a video, if a track runs through them or
     CVAT named them. `tracked` has the id and the image's name of each box that has a track.
     """
@@ -81,7 +82,7 @@ def _frames(names: list[str]) -> dict[str, int]:
 
 def _notes(
     source: Source, videos: list[str], frames: int, apart: list[tuple[int, str]]
-) -> list[str]:
+) -> list[Message]:
     notes = []
     if videos:
         text = (
@@ -94,5 +95,5 @@ def _notes(
             "a track's id recurs in images that differ in size or have unlike names, so each image "
             "is read as a still of its own. To make a video, name its frames VIDEO_SS_FFFF.jpg."
         )
-        notes.append(on_file(source.file, "tracks apart", text, changes_result=True))
+        notes.append(on_file(source.file, "tracks apart", text, bears_on_result=True))
     return [*notes]

@@ -12,6 +12,7 @@ from ycbb.core.arrays import objects
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import from_xywh, to_xywh
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.core.messages import Message, option
 from ycbb.core.names import natural_order, parse_clip_name
 from ycbb.core.tables import Boxes
 from ycbb.core.warnings import on_file
@@ -150,7 +151,7 @@ def _track_id(annotation: _Annotation) -> int | None:
     return int(key) if re.fullmatch("[0-9]{1,12}", key) else None
 
 
-def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], list[str]]:
+def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], list[Message]]:
     """For each image that has a video_id, its address and its video; and warnings."""
     frames: dict[Id, list[_Image]] = defaultdict(list)
     for image in content.images:
@@ -206,7 +207,8 @@ def read_results(source: Source) -> Dataset:
             source.file,
             "only ids",
             "COCO results hold only ids, so videos and labels are named by number. "
-            "`reference=` gives them their names.",
+            + option("reference")
+            + " gives them their names.",
         )
     )
 

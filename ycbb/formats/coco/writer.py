@@ -9,6 +9,7 @@ from ycbb.core.arrays import plain_number, plain_numbers
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import area, to_xywh
+from ycbb.core.messages import Message, option
 from ycbb.core.names import frame_name
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.coco.numbering import Numbering
@@ -81,7 +82,8 @@ def encode_results(dataset: Dataset, destination: Destination) -> bytes:
     reference, vocabulary = destination.hints.reference, destination.hints.vocabulary
     if reference is None:
         raise InputError(
-            "COCO results take their ids from a reference", remedy="Give `reference=`."
+            "COCO results take their ids from a reference",
+            remedy="Give " + option("reference") + ".",
         )
     dataset.require_one_answer("a COCO file")
     entries = annotations(dataset, Numbering.of(reference, vocabulary), vocabulary)
@@ -91,5 +93,5 @@ def encode_results(dataset: Dataset, destination: Destination) -> bytes:
     ]
     if strays := int(dataset.visible.sum()) - len(results):
         note = f"Left out {counted(strays, 'box')} of no frame or class in the reference."
-        destination.notes.append(note)
+        destination.notes.append(Message("not in the reference", note))
     return msgspec.json.encode(results) + b"\n"

@@ -51,6 +51,6 @@ def with_shapes_linked(clip: Dataset) -> Dataset:
             "shape mode",
             f"{counted(is_joined[track].sum(), 'box')} drawn in shape mode have no "
             f"track, so they were joined by nearness into {counted(is_joined.sum(), 'object')}.",
-            cases=is_joined[track].sum(),
+            count=is_joined[track].sum(),
         )
     )

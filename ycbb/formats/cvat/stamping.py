@@ -6,6 +6,7 @@ import msgspec
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import listed
+from ycbb.core.messages import Message
 from ycbb.core.tables import Answers, Segments, Videos
 from ycbb.formats.building.stamps import Stamp
 from ycbb.formats.parsing.json_documents import parse_json
@@ -49,5 +50,8 @@ def noting_unassigned(dataset: Dataset) -> Dataset:
     if not (names := sorted(w for w, batch in pairs if w and w.startswith(f"{batch}-copy"))):
         return dataset
     return dataset.noting(
-        f"Tasks with no assignee are taken for one worker's in each copy: {listed(names)}."
+        Message(
+            "no assignee",
+            f"Tasks with no assignee are taken for one worker's in each copy: {listed(names)}.",
+        )
     )

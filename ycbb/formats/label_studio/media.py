@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
+from ycbb.core.messages import Message
 from ycbb.core.names import parse_clip_name, parse_frame_name
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
@@ -28,7 +29,7 @@ class Shown:
     is_still: bool = False
 
 
-def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[str]]:
+def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[Message]]:
     """With a warning for each name that is not simply its file's."""
     found = {
         k: at for k, task in enumerate(tasks) if not task.stamp and (at := _address(task.data))

@@ -8,6 +8,7 @@ import numpy as np
 from ycbb.core.arrays import Floats, objects, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.core.tables import Boxes
 from ycbb.formats.building.outlines import enclosing_boxes
 from ycbb.formats.format import Import
@@ -81,7 +82,9 @@ def with_given_sizes(dataset: Dataset, how: Import) -> Dataset:
     if how.fps is not None and (np.abs(videos.fps - how.fps) > 0.01 * videos.fps).any():
         rate = videos.fps[np.nanargmax(np.abs(videos.fps - how.fps))]
         cause = f"its frames are counted at {rate:g} a second, whatever the video's own rate"
-        raise InputError(cause, file=dataset.origin.file, remedy=f"Give `fps={rate:g}`.")
+        raise InputError(
+            cause, file=dataset.origin.file, remedy="Give " + option("fps", rate) + "."
+        )
     if not (waits := present(videos.cells(_PERCENT))).any():
         return dataset
     given: dict[str, Any] = {}
@@ -94,7 +97,7 @@ def with_given_sizes(dataset: Dataset, how: Import) -> Dataset:
     dataset = dataset.but(videos=videos.but(width=width, height=height))
     dataset.require_sizes(
         "a Label Studio box, which is in percent,",
-        "Convert the file with `size=` or `manifest=` first.",
+        "Give it with " + option("size") + " or " + option("manifest") + ".",
         np.unique(dataset.box_segment),
     )
     dataset = in_pixels(dataset, waits)

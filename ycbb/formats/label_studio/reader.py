@@ -11,6 +11,7 @@ from ycbb.core.combine import with_one_name_each
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, named
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message
 from ycbb.core.origin import Origin
 from ycbb.core.tables import PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import on_file
@@ -34,7 +35,7 @@ def read(source: Source) -> Dataset:
                 source.file,
                 "drafts",
                 f"passed over {counted(export.drafts, 'unsubmitted draft')}.",
-                cases=export.drafts,
+                count=export.drafts,
             )
         )
     if export.predictions_by_id:
@@ -76,7 +77,7 @@ class _Rows:
     answers: list[dict[str, Any]] = field(default_factory=list)
     drawn: list[_Drawn] = field(default_factory=list)
     started: set[object] = field(default_factory=set)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
 
     def add(self, task: Task, shown: media.Shown) -> None:
         stamp = task.stamp
@@ -189,8 +190,8 @@ class _Rows:
                     f"{counted(len(pace), 'answer')} counted frames at another "
                     "rate than the clip's, so the middle of each frame is taken. Check the "
                     "config's frameRate.",
-                    changes_result=True,
-                    cases=len(pace),
+                    bears_on_result=True,
+                    count=len(pace),
                 )
             )
         for video, found in rates.items():
@@ -204,7 +205,7 @@ class _Rows:
                         f"{named('video', videos[video]['id'])} has frames counted "
                         f"at {min(found):g} and at {max(found):g} a second, so their numbers "
                         "differ.",
-                        changes_result=True,
+                        bears_on_result=True,
                     )
                 )
         return pace
@@ -248,5 +249,8 @@ def without_repeats(dataset: Dataset) -> Dataset:
         return dataset
     dataset = dataset.but(origin=dataset.origin.adding(set_aside={"repeated_assignments": repeats}))
     return dataset.noting(
-        f"Set aside {counted(repeats, 'annotation')} that a later export repeats."
+        Message(
+            "repeated answers",
+            f"Set aside {counted(repeats, 'annotation')} that a later export repeats.",
+        )
     )

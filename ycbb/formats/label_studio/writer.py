@@ -13,6 +13,7 @@ from ycbb.core.arrays import present
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import offsets
+from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, frame_name
 from ycbb.core.tables import CANCELLED, PREDICTION, Boxes
 from ycbb.formats.building.stamps import COLOURS, Card, Stamp
@@ -38,7 +39,9 @@ Json = dict[str, Any]
 
 def encode(dataset: Dataset, destination: Destination) -> bytes:
     """A task for each segment. Answers with scores are predictions, and the rest annotations."""
-    dataset.require_sizes("Label Studio, whose boxes are in percent,", "Give it with `size=`.")
+    dataset.require_sizes(
+        "Label Studio, whose boxes are in percent,", "Give it with " + option("size") + "."
+    )
     segments = dataset.segments
     timed = np.nan_to_num(np.rint(segments.end_s - segments.start_s)).clip(0, 1e6)
     dataset = dataset.but(
@@ -62,7 +65,9 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
                 entry.setdefault("annotations", []).append(result)
         tasks.append(entry)
     if len(rates := set(dataset.videos.fps[present(dataset.videos.fps)].tolist()) - {1}):
-        destination.notes.append(f'Set frameRate="{min(rates):g}" in the label config.')
+        destination.notes.append(
+            Message("frame rate to set", f'Set frameRate="{min(rates):g}" in the label config.')
+        )
     return encode_tasks(tasks)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ycbb.core.arrays import Objects, objects
 from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.messages import Message
 from ycbb.core.tables import APPROVED, REJECTED
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import column_key
@@ -85,7 +86,7 @@ def input_column(sheet: Sheet) -> str | None:
     return _only(sheet, found, "input") if (found := image_columns(sheet)) else None
 
 
-def progress_columns(sheet: Sheet, notes: list[str]) -> dict[str, Objects]:
+def progress_columns(sheet: Sheet, notes: list[Message]) -> dict[str, Objects]:
     """Status and times. Where the status has slid to another column, its times slid with it."""
     headings = list(sheet.frame.columns)
     names = {
@@ -134,11 +135,12 @@ def progress_columns(sheet: Sheet, notes: list[str]) -> dict[str, Objects]:
             notes.append(
                 on_file(
                     sheet.source.file,
-                    ("unclear time", name),
+                    "unclear time",
                     f"{sheet.place(lost[0])}: {names[name]} {quoted(cells[lost[0]])} is not an "
                     f"unambiguous time, so it is unknown in {counted(len(lost), 'row')}. "
                     "Write times as 2019-11-23 09:34:36.",
-                    cases=len(lost),
+                    count=len(lost),
+                    variety=name,
                 )
             )
     return columns

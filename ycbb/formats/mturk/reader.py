@@ -12,6 +12,7 @@ from ycbb.core.errors import ContentError, counted
 from ycbb.core.geometry import has_area, past_edge
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.limits import MAX_SIDE_PX
+from ycbb.core.messages import Message, option
 from ycbb.core.names import parse_frame_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
@@ -88,7 +89,12 @@ def without_repeats(dataset: Dataset) -> Dataset:
         return dataset
     kept = dataset.select(answers=np.isin(np.arange(len(answers)), list(latest.values())))
     kept = kept.but(origin=kept.origin.adding(set_aside={"repeated_assignments": repeats}))
-    return kept.noting(f"Set aside {counted(repeats, 'row')} whose assignment appears again later.")
+    return kept.noting(
+        Message(
+            "repeated answers",
+            f"Set aside {counted(repeats, 'row')} whose assignment appears again later.",
+        )
+    )
 
 
 def _as_row(source: Source, assignment: Any, place: str) -> dict[str, str]:
@@ -100,7 +106,7 @@ def _as_row(source: Source, assignment: Any, place: str) -> dict[str, str]:
             Source(source.file, assignment["Answer"].encode("ascii", "xmlcharrefreplace"))
         )
     except ContentError as error:
-        raise source.error(f"Answer: {error.cause}", place, error.remedy) from None
+        raise source.error("Answer: " + error.cause_words, place, error.remedy_words) from None
     for answer in form:
         parts = {child.tag.rpartition("}")[2]: child.text or "" for child in answer}
         row[f"Answer.{parts.get('QuestionIdentifier')}"] = parts.get("FreeText", "")
@@ -108,7 +114,7 @@ def _as_row(source: Source, assignment: Any, place: str) -> dict[str, str]:
 
 
 def _dataset(sheet: Sheet) -> Dataset:
-    source, notes = sheet.source, list[str]()
+    source, notes = sheet.source, list[Message]()
     if not len(sheet):
         raise source.error("the batch has no assignments")
     rows, sheet = len(sheet), one_image_a_row(sheet, notes)
@@ -157,7 +163,7 @@ def _dataset(sheet: Sheet) -> Dataset:
                     sheet.source.file,
                     name,
                     f"kept {counted(counts[name], 'box')} {words}, the first on {first}.",
-                    cases=counts[name],
+                    count=counts[name],
                 )
             )
     return assemble(
@@ -173,7 +179,7 @@ def _dataset(sheet: Sheet) -> Dataset:
 
 
 def _addresses(
-    sheet: Sheet, column: str | None, notes: list[str]
+    sheet: Sheet, column: str | None, notes: list[Message]
 ) -> tuple[Ints, list[tuple[str, int]], Ints]:
     """Each row's segment, the segments' keys, and each row's frame (-1 for a still image)."""
     codes, cells = sheet.codes(column or "HITId")
@@ -185,8 +191,10 @@ def _addresses(
             on_file(
                 sheet.source.file,
                 "no input column",
-                "no column such as Input.image_url tells the images apart, so each HIT's id is "
-                "taken for a video's name. Add that column, or name another with `input_column=`.",
+                "no column such as Input.image_url tells the images apart, so each HIT's id "
+                "is taken for a video's name. Add that column, or name another with "
+                + option("input_column")
+                + ".",
             )
         )
     else:
@@ -197,7 +205,9 @@ def _addresses(
     return segment[codes], keys, np.array([address[2] for address in addresses])[codes]
 
 
-def _video_sizes(sheet: Sheet, stated: Floats, video: Ints, count: int, notes: list[str]) -> Floats:
+def _video_sizes(
+    sheet: Sheet, stated: Floats, video: Ints, count: int, notes: list[Message]
+) -> Floats:
     """The size that most answers state; a browser that failed to load the image reports 0."""
     rows = np.flatnonzero(((stated >= 1) & (stated <= MAX_SIDE_PX)).all(axis=1))
     kind, first = group_rows(video[rows], *stated[rows].astype(np.int64).T)
@@ -212,7 +222,7 @@ def _video_sizes(sheet: Sheet, stated: Floats, video: Ints, count: int, notes: l
                 f"the image size differs from that of other answers to the same image in "
                 f"{counted(len(odd), 'row')}, first on {sheet.place(odd[0])}. Boxes are kept as "
                 "drawn.",
-                cases=len(odd),
+                count=len(odd),
             )
         )
     return sizes

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ycbb.core.errors import counted, listed
+from ycbb.core.messages import Message
 from ycbb.core.names import natural_order
 from ycbb.core.warnings import on_file
 from ycbb.formats.mturk import columns
@@ -18,7 +19,7 @@ from ycbb.formats.parsing.sheet import Sheet
 _SIZES = ".inputImageProperties.width", ".inputImageProperties.height"
 
 
-def one_image_a_row(sheet: Sheet, notes: list[str]) -> Sheet:
+def one_image_a_row(sheet: Sheet, notes: list[Message]) -> Sheet:
     """As it is, unless each of several answers can be paired with an image of its own."""
     hints = sheet.source.hints
     if hints.answer_column or hints.input_column or len(inputs := columns.image_columns(sheet)) < 2:

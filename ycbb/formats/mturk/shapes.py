@@ -13,6 +13,7 @@ from ycbb.core.arrays import Floats, Ints, Objects, objects
 from ycbb.core.errors import listed, quoted
 from ycbb.core.geometry import from_xywh, is_finite
 from ycbb.core.grouping import expand, factorize
+from ycbb.core.messages import Message
 from ycbb.core.progress import steps
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.outlines import enclosing_boxes
@@ -64,7 +65,7 @@ class Shapes:
         return xyxy, {"polygon": objects(map(self.polygons.get, range(len(xyxy))))}
 
 
-def read_shapes(sheet: Sheet, heading: str, notes: list[str]) -> Shapes:
+def read_shapes(sheet: Sheet, heading: str, notes: list[Message]) -> Shapes:
     cells = sheet.frame[heading].tolist()
     shapes = _read_shapes(sheet, heading, cells)
     bare = (cells[row] for row in np.unique(shapes.row[shapes.labels == "object"]))

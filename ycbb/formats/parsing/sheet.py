@@ -16,6 +16,7 @@ from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import Header, column_key
 from ycbb.formats.parsing.source import Source, number_or_nan
@@ -71,7 +72,7 @@ class Sheet:
         keys = {column_key(name) for name in known}
         return [heading for key, heading in self.headings.items() if key not in keys]
 
-    def footer_warnings(self) -> list[str]:
+    def footer_warnings(self) -> list[Message]:
         """A closing total or note could also be a video's name, so it is named and not dropped."""
         cells = [str(cell).strip() for cell in self.frame.iloc[-1].dropna()]
         first, *rest = [cell for cell in cells if cell] or [""]
@@ -85,7 +86,7 @@ class Sheet:
                 "footer",
                 f"{self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
                 "If it is a total or a note, delete it.",
-                changes_result=True,
+                bears_on_result=True,
             )
         ]
 

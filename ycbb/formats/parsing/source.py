@@ -17,6 +17,7 @@ from ycbb.core.errors import ContentError, listed, quoted
 from ycbb.core.files import decode
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
+from ycbb.core.messages import Words
 from ycbb.core.names import as_text, parse_clip_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
@@ -107,7 +108,7 @@ class Source:
         raise self.error(f"it cannot be read without {name}", remedy="Put that file beside it.")
 
     def error(
-        self, cause: str, place: str | None = None, remedy: str | None = None
+        self, cause: Words, place: str | None = None, remedy: Words | None = None
     ) -> ContentError:
         return ContentError(cause, file=self.file, place=place, remedy=remedy)
 
@@ -117,7 +118,7 @@ class Source:
         values: Any,
         expected: str,
         place: Place,
-        remedy: str = "Correct the value.",
+        remedy: Words = "Correct the value.",
     ) -> None:
         """Raise for the first marked value, and carry the others for `ycbb check`."""
         if not bad.any():
@@ -135,7 +136,7 @@ class Source:
         track: Ints,
         frame: Ints,
         place: Place,
-        remedy: str,
+        remedy: Words,
         rule: str = "an object must not repeat a frame",
     ) -> None:
         """`assemble` would refuse them too, but it does not know their lines."""
@@ -207,7 +208,7 @@ class Source:
                     self.file,
                     "unread",
                     f"no objects were read from {listed(unread)}.",
-                    changes_result=True,
+                    bears_on_result=True,
                 )
             )
         if is_empty and len(dataset.answers) != 1:

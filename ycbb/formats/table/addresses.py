@@ -8,13 +8,16 @@ from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.grouping import join
 from ycbb.core.limits import MAX_SEGMENT
+from ycbb.core.messages import option
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import converted, parse_json_lines
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
 
 _NEEDED = ("video", "segment", "object", "frame")
-_REMEDY = "Give rows as `ycbb score` writes them with `boxes=`, for the same reference."
+_REMEDY = (
+    "Give rows as `ycbb score` writes them with " + option("boxes") + ", for the same reference."
+)
 
 
 def slots_named(given: Any, reference: Dataset) -> tuple[Ints, Ints]:

@@ -12,6 +12,7 @@ from ycbb.core.errors import listed, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import factorize, group_max, group_rows, link_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import is_position, natural_order, object_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import DOUBTFUL, SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
@@ -176,7 +177,7 @@ def _agreed(sheet: Sheet, group: Ints, first: Ints, noun: str, name: str) -> Any
     return sheet.agreed(name, group, first, noun, numbers)
 
 
-def _partly_marked(sheet: Sheet, answer: Ints, answers: Answers) -> list[str]:
+def _partly_marked(sheet: Sheet, answer: Ints, answers: Answers) -> list[Message]:
     """A status may stand on an answer's first row alone, but it could be meant for one box."""
     if "status" not in sheet:
         return []
@@ -192,7 +193,7 @@ def _partly_marked(sheet: Sheet, answer: Ints, answers: Answers) -> list[str]:
     ]
 
 
-def _relabelled(dataset: Dataset) -> list[str]:
+def _relabelled(dataset: Dataset) -> list[Message]:
     """One name with two labels is two objects if they meet in a frame, and else may be one."""
     tracks, boxes = dataset.tracks, dataset.boxes
     name, _ = group_rows(tracks.answer, factorize(tracks.id)[0])
@@ -263,8 +264,10 @@ def _tracks(
     order = factorize([*ordered, *names])[0][len(ordered) :]
     track, first = group_rows(answer, order[identity], label)
     absent = "".join(f" There is no column {n}." for n in ("segment", "frame") if n not in sheet)
-    scored = ", or score the best with `top_score=True`" * ("score" in sheet)
-    remedy = f"Keep one row for each object and frame{scored}.{absent}{_unread(sheet)}"
+    remedy: Words = "Keep one row for each object and frame"
+    if "score" in sheet:
+        remedy += ", or score the best with " + option("top_score", True)
+    remedy += f".{absent}{_unread(sheet)}"
     sheet.source.refuse_repeats(track, frame, place, remedy)
     return track, rows[first]
 

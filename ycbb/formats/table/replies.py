@@ -16,6 +16,7 @@ from ycbb.core.arrays import Floats, Ints, objects, present, take_or
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.limits import MAX_REPLY_CHARACTERS, MAX_SEGMENT, check_version
+from ycbb.core.messages import Message, option
 from ycbb.core.names import is_position
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
@@ -206,13 +207,13 @@ class _Replies:
                 return start_s, fps
         return 0, fps
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[Message]:
         if self._surplus:
             text = (
                 "the first boxes were taken where a reply gives more than there are objects "
                 f"({counted(self._surplus, 'time')})."
             )
-            yield on_file(self.sheet.source.file, "several boxes", text, cases=self._surplus)
+            yield on_file(self.sheet.source.file, "several boxes", text, count=self._surplus)
 
 
 _UNKNOWN_OBJECTS = 1000
@@ -293,11 +294,13 @@ def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
             marks[mark[1] or f"<{mark[2]}>"].add(family)
     others = {each.name for each in marks.get("box_2d", ()) if each and each.order != "yxyx"}
     if others and not table.sheet.source.hints.told_order:
-        text = (
-            f"boxes stand under {quoted('box_2d')}, which usually means y first, and the family "
-            f'{listed(sorted(others))} has x first. Do they need `coordinates="gemini"`?'
+        doubt = (
+            f"boxes stand under {quoted('box_2d')}, which usually means y first, and the "
+            f"family {listed(sorted(others))} has x first. Do they need "
+            + option("coordinates", "gemini")
+            + "?"
         )
-        origin = origin.noting(on_file(origin.file, "key", text, changes_result=True))
+        origin = origin.noting(on_file(origin.file, "key", doubt, bears_on_result=True))
     if len(marks) != 1 or origin.families:
         return origin
     (key,) = marks

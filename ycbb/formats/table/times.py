@@ -7,6 +7,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import best_rows, factorize, group_rows, join
 from ycbb.core.limits import MAX_SEGMENT
+from ycbb.core.messages import Message, Words, option
 from ycbb.core.origin import Origin
 from ycbb.core.time import frame_at
 from ycbb.core.warnings import on_file
@@ -31,12 +32,13 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         length = take_or(reference.segments.frames.astype(float), segment, np.inf)
     since_s = time_s[rows] - np.nan_to_num(start)
     frame, place = frame_at(since_s, fps), since_s * fps
-    notes = list[str]()
+    notes = list[Message]()
     if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
-        remedy = " Its start is unknown, so if they count into the video, give `captions=`."
-        note = f"the times of {counted(lost, 'row')} lie outside their segment."
-        note += remedy * bool(np.isnan(start[frame >= length]).any())
-        notes.append(on_file(origin.file, "times outside", note, changes_result=True, cases=lost))
+        note: Words = f"the times of {counted(lost, 'row')} lie outside their segment."
+        if np.isnan(start[frame >= length]).any():
+            note += " Its start is unknown, so if they count into the video, give "
+            note += option("captions") + "."
+        notes.append(on_file(origin.file, "times outside", note, bears_on_result=True, count=lost))
     kept = (frame >= 0) & _is_nearest(sheet, rows, number, frame, place)
     if between := int(((frame >= 0) & ~kept).sum()):
         notes.append(
@@ -45,7 +47,7 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
                 "nearer time",
                 f"set aside {counted(between, 'row')}, since another time is nearer "
                 "the middle of the same frame's second.",
-                cases=between,
+                count=between,
             )
         )
     if not kept.any():
@@ -55,8 +57,8 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     columns = {"segment": number[kept], "frame": frame[kept].astype(np.int64)}
     if reference is None and "label" in sheet and not ("segment" in sheet or "start_s" in sheet):
         note = (
-            "it has times and no segments, so each video is taken for one segment. If these are "
-            "predictions, give `reference=` to find their segments."
+            "it has times and no segments, so each video is taken for one segment. If these "
+            "are predictions, give " + option("reference") + " to find their segments."
         )
         notes.append(on_file(origin.file, "no segments", note))
     if reference is None and not any(name in sheet for name in ("segment", "start_s", "label")):

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.core.overlaps import noting_duplicates
 from ycbb.core.warnings import on_file
 from ycbb.formats.building import keyframes
@@ -33,8 +34,8 @@ def _filled_if_bare(dataset: Dataset, how: Import) -> Dataset:
             on_file(
                 dataset.origin.file,
                 "only keyframes",
-                "it holds only keyframes, so the frames between them were "
-                "filled as VATIC does. `fill=False` leaves them empty.",
+                "it holds only keyframes, so the frames between them were filled as VATIC "
+                "does. " + option("fill", False) + " leaves them empty.",
             )
         )
     return _filled(dataset, how)

@@ -10,6 +10,7 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import factorize
+from ycbb.core.messages import option
 from ycbb.core.names import parse_clip_name
 from ycbb.core.origin import Origin
 from ycbb.core.tables import APPROVED, GOLD, REJECTED, Answers, Boxes, Segments, Tracks, Videos
@@ -120,7 +121,9 @@ def read(source: Source) -> Dataset:
             on_file(
                 source.file,
                 "own gold",
-                f"it holds {counted(gold, 'gold clip')}; give the same file as `gold=`.",
+                f"it holds {counted(gold, 'gold clip')}; give the same file as "
+                + option("gold", command="workers")
+                + ".",
             )
         )
     return source.accounted_for(_with_attributes(db, dataset), ())

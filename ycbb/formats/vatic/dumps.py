@@ -63,7 +63,7 @@ def read_json(source: Source) -> Dataset:
         content = parse_json_as(source, dict[int, _JsonTrack])
     except ContentError as error:
         raise source.error(
-            error.cause, _faulty_place(source) or error.place, error.remedy
+            error.cause_words, _faulty_place(source) or error.place, error.remedy_words
         ) from None
     ids = sorted(content)
     track, _ = expand(np.array([len(content[key].boxes) for key in ids], np.int64))

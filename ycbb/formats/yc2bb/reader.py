@@ -12,6 +12,7 @@ from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import ContentError, named
 from ycbb.core.grouping import expand
 from ycbb.core.limits import check_version
+from ycbb.core.messages import Message
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.tables import UNLISTED, Answers, Segments, Tracks, Videos, extra_columns
@@ -49,7 +50,7 @@ def read(source: Source) -> Dataset:
     return source.accounted_for(dataset, _unread_keys(dataset), is_stored=version is not None)
 
 
-def _lookalikes(dataset: Dataset) -> Iterator[str]:
+def _lookalikes(dataset: Dataset) -> Iterator[Message]:
     videos, tracks, boxes = dataset.videos, dataset.tracks, dataset.boxes
     if not (videos.extra or dataset.segments.extra or tracks.extra or boxes.extra):
         return

@@ -9,6 +9,7 @@ from ycbb.core.arrays import plain_number, plain_numbers, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.grouping import offsets
 from ycbb.core.limits import check_slots, is_in_proportion
+from ycbb.core.messages import Message
 from ycbb.core.progress import steps
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Table
 from ycbb.formats.format import Destination
@@ -21,8 +22,11 @@ _WITHHELD = msgspec.Raw(b"{}")
 def write(dataset: Dataset, destination: Destination) -> bytes:
     if not dataset.is_campaign and _is_sparse(dataset):
         destination.notes.append(
-            "Nearly all frames have no box, so the tracks are listed sparsely under `answers`, "
-            "which only ycbb reads. Check the frame numbers."
+            Message(
+                "sparse layout",
+                "Nearly all frames have no box, so the tracks are listed sparsely under `answers`, "
+                "which only ycbb reads. Check the frame numbers.",
+            )
         )
     return encode(dataset)
 

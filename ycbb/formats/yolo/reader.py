@@ -9,6 +9,7 @@ from ycbb.core.arrays import objects, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.geometry import scaled
+from ycbb.core.messages import option
 from ycbb.core.progress import steps
 from ycbb.core.tables import Boxes
 from ycbb.core.warnings import on_file
@@ -41,7 +42,7 @@ def read(source: Source) -> Dataset:
     images, notes = as_sequences(source, images, tracked)
     if not all(each.names for each in classes.values()):
         text = "it has no data.yaml or classes.txt, so the classes are named by their numbers."
-        notes.append(on_file(source.file, "no class names", text, changes_result=True))
+        notes.append(on_file(source.file, "no class names", text, bears_on_result=True))
     boxes = Boxes.of(track=image, xyxy=table[:, :4], score=table[:, 4])
     dataset = from_images(source, images, boxes, objects(row.label for row in every), ids)
     places = zip(addresses(source, images)[0], images, strict=True)
@@ -95,7 +96,9 @@ def in_pixels(dataset: Dataset, how: Import) -> Dataset:
             f"YOLO's boxes are fractions of their image, and {counted(len(lacking), 'image')} "
             f"cannot be found: {listed(videos.id[lacking])}",
             file=dataset.origin.file,
-            remedy="Put them in images/ beside labels/, or state their size with `size=`.",
+            remedy="Put them in images/ beside labels/, or state their size with "
+            + option("size")
+            + ".",
         )
     boxes = dataset.boxes.but(xyxy=scaled(dataset.boxes.xyxy, size[video]).round(2))
     return dataset.but(videos=videos.but(width=size[:, 0], height=size[:, 1]), boxes=boxes)

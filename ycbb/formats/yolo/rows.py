@@ -9,6 +9,7 @@ import numpy as np
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import ContentError
 from ycbb.core.files import read_text
+from ycbb.core.messages import Words
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yolo.layout import Classes
 
@@ -19,7 +20,7 @@ class Row(NamedTuple):
     label: str
     values: Floats
 
-    def error(self, cause: str, remedy: str) -> ContentError:
+    def error(self, cause: str, remedy: Words) -> ContentError:
         return ContentError(cause, file=self.file, place=f"line {self.line}", remedy=remedy)
 
 

@@ -11,6 +11,7 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed
 from ycbb.core.grouping import factorize, group_mean
+from ycbb.core.messages import Message
 from ycbb.core.tables import CANCELLED, REJECTED, Answers
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
@@ -37,7 +38,7 @@ class Consensus:
     segments_left_out: dict[str, int]
     miss_rate: float
     invention_rate: float
-    warnings: list[str]
+    warnings: list[Message]
     doubtful: list[Key]
     """In the dataset, and marked."""
     short: list[Key]
@@ -170,7 +171,7 @@ def _in_segments_of(work: Dataset, merged: Dataset) -> Dataset:
     return assemble(work.videos, work.segments, every, tracks, merged.boxes)
 
 
-def _usable(checks: Dataset, work: Dataset, barred: set[str]) -> tuple[Dataset, list[str]]:
+def _usable(checks: Dataset, work: Dataset, barred: set[str]) -> tuple[Dataset, list[Message]]:
     """The verifiers' answers that count, and warnings."""
     answers, names = checks.answers, worker_names(checks)
     counts = answers.is_work & (answers.status != REJECTED)
@@ -191,14 +192,21 @@ def _usable(checks: Dataset, work: Dataset, barred: set[str]) -> tuple[Dataset, 
     twin = checks.segments_in(work)
     if len(strange := np.flatnonzero(twin < 0)):
         warnings.append(
-            f"Verifiers answered {counted(len(strange), 'segment')} that no worker did, such "
-            f"as {checks.segment_place(strange[0])}. Check the names."
+            Message(
+                "verified without answers",
+                f"Verifiers answered {counted(len(strange), 'segment')} that no worker did, such "
+                f"as {checks.segment_place(strange[0])}. Check the names.",
+            )
         )
     length = take_or(work.segments.frames, twin, 0)[checks.box_segment]
     if len(late := np.flatnonzero((checks.boxes.frame >= length) & (length > 0) & checks.in_view)):
         warnings.append(
-            f"Verifiers drew {counted(len(late), 'box')} after the last frame that the workers' "
-            f"files have, such as {checks.box_place(late[0])}. Check that frames count from 0."
+            Message(
+                "verified past the end",
+                f"Verifiers drew {counted(len(late), 'box')} after the last frame that the "
+                f"workers' files have, such as {checks.box_place(late[0])}. Check that frames "
+                "count from 0.",
+            )
         )
     return checks, warnings
 
@@ -240,7 +248,7 @@ def _why_left_out(
 
 def _shortfalls(
     merged: Dataset, dropped: Mapping[str, int], doubtful: Bools, answers: Answers
-) -> Iterator[str]:
+) -> Iterator[Message]:
     if len(marked := np.flatnonzero(doubtful)):
         yield on_result(
             "doubtful",
@@ -250,22 +258,25 @@ def _shortfalls(
         )
     if dropped:
         why = ", ".join(f"{count:,} where {reason}" for reason, count in dropped.items())
-        yield (
+        yield Message(
+            "segments left out",
             f"Left out {counted(sum(dropped.values()), 'segment')}: {why}. "
-            "Those that need more work are in the queue."
+            "Those that need more work are in the queue.",
         )
     is_published = np.diff(merged.answer_tracks) > 0
     if unsized := int(
         np.isnan(merged.videos.width[np.unique(merged.segments.video[is_published])]).sum()
     ):
-        yield (
-            f"The frame size of {counted(unsized, 'video')} is unknown, and the official layout "
-            "has it. Give it when importing."
+        yield Message(
+            "unknown frame size",
+            f"The frame size of {counted(unsized, 'video')} is unknown, and the official "
+            "layout has it. Give it when importing.",
         )
     segment, frame, count = soundness.answers_in_each_frame(merged, answers)
     if len(unseen := np.flatnonzero((count == 0) & is_published[segment])):
-        yield (
+        yield Message(
+            "frames not covered",
             f"No usable answer covers {counted(len(unseen), 'frame')}, such as "
-            f"{merged.segment_place(segment[unseen[0]])}, frame {frame[unseen[0]]}. They have no "
-            "boxes, so they read as if every object were out of view."
+            f"{merged.segment_place(segment[unseen[0]])}, frame {frame[unseen[0]]}. They have "
+            "no boxes, so they read as if every object were out of view.",
         )

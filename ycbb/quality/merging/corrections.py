@@ -11,6 +11,7 @@ from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.geometry import has_area, iou
 from ycbb.core.grouping import find, group_rows, rank_by
+from ycbb.core.messages import Message
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality.merging.overlay import Matcher, joined
 from ycbb.quality.roster import answer_ids
@@ -25,7 +26,7 @@ class Corrected:
     dataset: Dataset
     disputed: Ints
     """Rows that conflict, and of which none is known to be the latest. None of them is applied."""
-    warnings: list[str]
+    warnings: list[Message]
 
 
 def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Corrected:
@@ -43,8 +44,11 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
     apart = iou(take_or(merged.boxes.xyxy, old, np.nan), boxes.xyxy) == 0
     if len(moved := np.flatnonzero(wins & draws & (old >= 0) & apart)):
         warnings.append(
-            f"{counted(len(moved), 'row')} of the verifiers replaced a box far away, such as "
-            f"{rows.box_place(moved[0])}. To add an object instead, give it an unused number."
+            Message(
+                "box replaced far away",
+                f"{counted(len(moved), 'row')} of the verifiers replaced a box far away, such as "
+                f"{rows.box_place(moved[0])}. To add an object instead, give it an unused number.",
+            )
         )
     return Corrected(result, np.flatnonzero(disputed), warnings)
 
@@ -103,11 +107,13 @@ def _latest(rows: Dataset, keys: Ints, draws: Bools, clock: Clock) -> tuple[Bool
     return wins, disputed
 
 
-def _idle_rows(rows: Dataset, idle: Bools) -> Iterator[str]:
+def _idle_rows(rows: Dataset, idle: Bools) -> Iterator[Message]:
     places = [rows.box_place(row) for row in np.flatnonzero(idle).tolist()]
     places += [rows.track_place(t) for t in np.flatnonzero(np.diff(rows.track_boxes) == 0).tolist()]
     if places:
-        yield (
-            f"{counted(len(places), 'row')} of the verifiers changed nothing, such as {places[0]}. "
-            "To remove a box, give its label, frame and corners, and mark it outside."
+        yield Message(
+            "idle corrections",
+            f"{counted(len(places), 'row')} of the verifiers changed nothing, such as "
+            f"{places[0]}. To remove a box, give its label, frame and corners, and mark it "
+            "outside.",
         )

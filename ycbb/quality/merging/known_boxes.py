@@ -6,6 +6,7 @@ from ycbb.core.arrays import Bools, present
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted
 from ycbb.core.grouping import group_max
+from ycbb.core.messages import Message
 from ycbb.core.scaling import boxes_scaled, scales_to
 from ycbb.core.tables import GOLD, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
@@ -30,7 +31,7 @@ def settled_answers(work: Dataset, is_corrected: bool) -> Bools:
     return np.asarray(is_alone & is_nobodys & answers.is_work & (was_merged | is_corrected))
 
 
-def merged_twice(work: Dataset) -> list[str]:
+def merged_twice(work: Dataset) -> list[Message]:
     """A warning, where a merged dataset is given beside further answers."""
     segments = np.unique(work.track_segment[present(work.tracks.cells("drawn_by"))])
     if not len(again := segments[np.bincount(work.answers.segment)[segments] > 1]):

@@ -9,6 +9,7 @@ from ycbb.core.arrays import Bools, Ints, Objects, objects, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_rows, join
+from ycbb.core.messages import Message
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
@@ -36,7 +37,7 @@ class Selection:
     """By reason. Each answer is marked for one at most."""
     barred: set[str]
     """Workers whose word must not overrule others', so that they cannot verify."""
-    warnings: list[str]
+    warnings: list[Message]
     is_idle: Bools
     """For each answer that is used, whether its worker leaves wrong starting boxes untouched."""
 
@@ -91,8 +92,11 @@ def select(
         matching = Matching(work.select(answers=used), vocabulary, start)
     if check and (untested := int((used & ~accepted & ~failed & ~by_gold.tested).sum())):
         warnings.append(
-            f"Merged {counted(untested, 'answer')} by workers who met no gold in their batch. "
-            "They are weighed by their agreement with the others."
+            Message(
+                "untested workers",
+                f"Merged {counted(untested, 'answer')} by workers who met no gold in their batch. "
+                "They are weighed by their agreement with the others.",
+            )
         )
     unfit = failed | left_out[REJECTED]
     barred = set(names[unfit]) - set(names[work.answers.is_work & ~unfit])
@@ -101,8 +105,12 @@ def select(
     warnings += copies.warnings
     if is_idle.any():
         warnings.append(
-            f"The starting boxes that {listed(sorted(set(names[used][is_idle])))} left as they "
-            "were count only where nobody else answered, since those workers left wrong ones too."
+            Message(
+                "idle workers",
+                f"The starting boxes that {listed(sorted(set(names[used][is_idle])))} left as "
+                "they were count only where nobody else answered, since those workers left wrong "
+                "ones too.",
+            )
         )
     return Selection(used, used & ~failed, matching, left_out, barred, warnings, is_idle)
 
@@ -177,7 +185,7 @@ def _contradicting(matching: Matching, doubtful: Bools, trusted: Bools) -> Bools
     return np.isin(np.arange(len(doubtful)), author[~has_it_too])
 
 
-def _superseded(work: Dataset, used: Bools, trust: Ints) -> tuple[Bools, list[str]]:
+def _superseded(work: Dataset, used: Bools, trust: Ints) -> tuple[Bools, list[Message]]:
     """One vote each: of a worker's most trusted answers to the same frames, the latest stands."""
     answers = work.answers
     task, tasks = factorize(
@@ -194,8 +202,11 @@ def _superseded(work: Dataset, used: Bools, trust: Ints) -> tuple[Bools, list[st
     warnings = []
     if len(unsure := latest[0, latest[0] != latest[1]]):
         warnings.append(
-            f"In {counted(len(unsure), 'segment')}, such as "
-            f"{work.segment_place(answers.segment[unsure[0]])}, which of a worker's answers is the "
-            "latest depends on how the dates are read. The day was taken to come first."
+            Message(
+                "unclear order",
+                f"In {counted(len(unsure), 'segment')}, such as "
+                f"{work.segment_place(answers.segment[unsure[0]])}, which of a worker's answers "
+                "is the latest depends on how the dates are read. The day was taken to come first.",
+            )
         )
     return repeated & ~np.isin(np.arange(len(task)), latest[0]), warnings

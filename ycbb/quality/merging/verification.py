@@ -14,6 +14,7 @@ from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.grouping import join, offsets
+from ycbb.core.messages import Message
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.quality.matching import Matching
@@ -34,7 +35,7 @@ class Verified:
     disputed: Bools
     empty_answers: Ints
     """How many verifiers' answers leave no box."""
-    warnings: list[str]
+    warnings: list[Message]
 
     @classmethod
     def by_nobody(cls, merged: Dataset) -> "Verified":
@@ -123,27 +124,29 @@ def _is_same(*sides: list[tuple[tuple[str, int, bool], Floats]]) -> bool:
     )
 
 
-def _fewer_boxes(merged: Dataset, result: Dataset) -> Iterator[str]:
+def _fewer_boxes(merged: Dataset, result: Dataset) -> Iterator[Message]:
     agreed, left = (
         np.bincount(each.box_segment[each.in_view], minlength=len(merged.segments))
         for each in (merged, result)
     )
     if len(fewer := np.flatnonzero(left < agreed)):
-        yield (
+        yield Message(
+            "fewer boxes",
             f"Verifiers left fewer boxes than the workers agreed on in "
             f"{counted(len(fewer), 'segment')}, such as {merged.segment_place(fewer[0])} "
             f"({left[fewer[0]]:,} of {agreed[fewer[0]]:,}). A verifier's whole answer replaces "
-            "every box, so check that they meant to remove the rest."
+            "every box, so check that they meant to remove the rest.",
         )
 
 
-def _older_corrections(checks: Dataset) -> Iterator[str]:
+def _older_corrections(checks: Dataset) -> Iterator[Message]:
     answers = checks.answers
     a, b = join(answers.segment, answers.segment)
     is_older = answers.partial[a] & ~answers.partial[b] & (Clock(answers).compare(a, b)[0] < 0)
     if len(segments := np.unique(answers.segment[a[is_older]])):
-        yield (
-            f"In {counted(len(segments), 'segment')}, such as {checks.segment_place(segments[0])}, "
-            "a correction is older than a verifier's whole answer. It was still applied on top, "
-            "so remove it if it is out of date."
+        yield Message(
+            "older correction",
+            f"In {counted(len(segments), 'segment')}, such as "
+            f"{checks.segment_place(segments[0])}, a correction is older than a verifier's "
+            "whole answer. It was still applied on top, so remove it if it is out of date.",
         )

@@ -16,6 +16,7 @@ from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, listed
 from ycbb.core.grouping import find, group_mean
+from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name
 from ycbb.core.progress import steps
 from ycbb.core.scaling import WIDTH_PX
@@ -124,7 +125,7 @@ class Unjudged:
         )
         return np.unique(found[found >= 0])
 
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         """Where a file states no frame size, what its boxes are taken to refer to."""
         guesses = {
             f"a frame {WIDTH_PX} pixels wide, as in the benchmark (or a still image's own pixels)"
@@ -134,8 +135,13 @@ class Unjudged:
             if np.isnan(each.videos.width).any() and self.coordinates[name].extent is None
         }
         return [
-            f"The predictions state no frame size, so their boxes are taken to be in {guess}. "
-            "`coordinates=` gives another."
+            (
+                Message(
+                    "size assumed",
+                    "The predictions state no frame size, so their boxes are taken to be in "
+                    f"{guess}. " + option("coordinates") + " gives another.",
+                )
+            )
             for guess in sorted(guesses)
         ]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import Message, option
 from ycbb.core.warnings import on_result
 from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis.intervals import (
@@ -29,7 +30,7 @@ class Comparison:
     per_class: dict[str, float]
     """The difference in each class, largest gain first."""
     signature: str
-    warnings: list[str]
+    warnings: list[Message]
     figure: str
     """What the accuracies above are called."""
     metric: str
@@ -48,7 +49,7 @@ def compare(a: Evaluation, b: Evaluation, metric: Metric, resamples: int, seed: 
         cause = (
             "the official protocol skips different segments for the two, so they cannot be paired"
         )
-        raise InputError(cause, remedy='Use `protocol="standard"`.')
+        raise InputError(cause, remedy="Use " + option("protocol", "standard") + ".")
     targets = a.outcomes.targets
     (hit_a, is_trial), (hit_b, _) = metric.trials(a.outcomes), metric.trials(b.outcomes)
     gains = VideoCounts.counting(targets, hit_b.astype(float) - hit_a, is_trial)
@@ -77,7 +78,9 @@ def compare(a: Evaluation, b: Evaluation, metric: Metric, resamples: int, seed: 
     )
 
 
-def _on_shared_questions(a: Evaluation, b: Evaluation) -> tuple[Evaluation, Evaluation, list[str]]:
+def _on_shared_questions(
+    a: Evaluation, b: Evaluation
+) -> tuple[Evaluation, Evaluation, list[Message]]:
     if not (samples := in_order_of_size(Sample.parse(e.outcomes.targets.sample) for e in (a, b))):
         return a, b, []
     a, b = (

@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from ycbb.core.arrays import Bools, Floats, ratio
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import Message
+from ycbb.core.warnings import on_result
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
@@ -125,10 +127,13 @@ class Lead(Struct, frozen=True):
         return self.p_value < LEVEL
 
 
-def few_videos_warning(videos: int) -> list[str]:
+def few_videos_warning(videos: int) -> list[Message]:
     if videos >= FEW_VIDEOS:
         return []
     return [
-        f"The interval rests on only {counted(videos, 'video')}. With fewer than about "
-        f"{FEW_VIDEOS}, it comes out too narrow."
+        on_result(
+            "few videos",
+            f"The interval rests on only {counted(videos, 'video')}. With fewer than about "
+            f"{FEW_VIDEOS}, it comes out too narrow.",
+        )
     ]

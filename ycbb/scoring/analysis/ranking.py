@@ -10,7 +10,8 @@ from msgspec import structs
 
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.warnings import FRACTIONS, kind_of
+from ycbb.core.messages import Message, option
+from ycbb.core.warnings import FRACTIONS
 from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import LEVEL, Interval, Lead, VideoCounts
@@ -115,7 +116,7 @@ class Ranking:
             samples.append(Sample.parse(own.sample))
             signatures.append(run.score.signature)
             files.append(run.pairing.predictions.origin.file or "")
-            doubts += [_DOUBTS[k] for k in map(kind_of, run.score.warnings) if k in _DOUBTS]
+            doubts += [_DOUBTS[each.kind] for each in run.score.messages if each.kind in _DOUBTS]
             lacking = max(lacking, float(unanswered(run.outcomes, run.pairing).mean()))
             absent = max(absent, len(absent_videos(own, run.pairing.predictions)))
             del run
@@ -159,7 +160,9 @@ class Ranking:
             self._skipped, self._is_trial = skipped, np.zeros(len(skipped), bool)
         if not np.array_equal(skipped, self._skipped):
             cause = f"this protocol skips other segments for {quoted(name)} than for the first run"
-            raise InputError(cause, remedy='Use `protocol="standard"`, which counts them all.')
+            raise InputError(
+                cause, remedy="Use " + option("protocol", "standard") + ", which counts them all."
+            )
         self._is_trial[place] |= is_trial
 
     def _counts(self, hits: Floats, sample: Sample | None) -> tuple[Targets, VideoCounts]:
@@ -188,7 +191,7 @@ class Ranking:
         return self._skipped is not None and not self._skipped.any()
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Message]:
         _, counts = self._counts(self._hits[0], self._samples[0])
         return intervals.few_videos_warning(len(counts.boxes))
 

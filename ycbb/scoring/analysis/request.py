@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from msgspec.structs import asdict
 
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis import intervals, published
 from ycbb.scoring.analysis.average_precision import average_precision, has_scores
@@ -42,7 +43,7 @@ def analyse(
 ) -> Accuracy:
     """The slow parts are taken from `known`, where that has them."""
     score, outcomes = evaluation.score, evaluation.outcomes
-    parts, warnings = {**score.analysis, **(known or {})}, score.warnings
+    parts, warnings = {**score.analysis, **(known or {})}, score.messages
     if (own := Metric.of(outcomes.targets)).is_micro:
         parts["metric"] = own.key
     if yardsticks := published.yardsticks(outcomes):
@@ -71,10 +72,13 @@ def analyse(
         if curve := accuracy_by_threshold(outcomes):
             parts["by_iou"] = curve
     if request.ap and outcomes.targets.sample:
-        raise InputError("AP needs every box, and this is a sample", remedy="Leave out `ap=True`.")
+        raise InputError(
+            "AP needs every box, and this is a sample",
+            remedy="Leave out " + option("ap", True) + ".",
+        )
     if request.ap and "average_precision" not in parts:
         if not outcomes.targets.protocol.hit.has_overlap:
             cause = "AP needs overlaps, and this protocol has none"
-            raise InputError(cause, remedy="Leave out `ap=True`.")
+            raise InputError(cause, remedy="Leave out " + option("ap", True) + ".")
         parts["average_precision"] = average_precision(evaluation.pairing)
-    return replace(score, analysis=parts, warnings=warnings)
+    return replace(score, analysis=parts, messages=warnings)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.grouping import factorize, group_rows, join
+from ycbb.core.messages import option
 from ycbb.core.vocabulary import REFERRING_WORDS, fold
 from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
@@ -102,7 +103,8 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
         if not training_phrases:
             cause = "the reference has no training split to tell novel phrases from"
             raise InputError(
-                cause, remedy="Give the whole dataset, and choose its part with `split=`."
+                cause,
+                remedy="Give the whole dataset, and choose its part with " + option("split") + ".",
             )
         target, part, names = _by_novelty(targets, training_phrases)
     elif by in SLICERS:

@@ -7,6 +7,7 @@ from ycbb.core.dataset import frame_keys
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import iou, is_finite
 from ycbb.core.grouping import find
+from ycbb.core.messages import option
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Slots
@@ -36,7 +37,7 @@ def tube_iou(evaluation: Evaluation) -> dict[str, float | int]:
 
 
 def _refuse_partial(evaluation: Evaluation) -> None:
-    targets, remedy = evaluation.outcomes.targets, "Leave out `tubes=True`."
+    targets, remedy = evaluation.outcomes.targets, "Leave out " + option("tubes", True) + "."
     if not targets.protocol.hit.has_overlap or targets.protocol.pairing.alternatives(targets):
         cause = f"the {targets.protocol.name} protocol has no boxes that follow an object in time"
         raise InputError(cause, remedy=remedy)
@@ -45,5 +46,9 @@ def _refuse_partial(evaluation: Evaluation) -> None:
         raise InputError(
             f"tube IoU needs an answer for every frame, and this run was asked only about {asked}",
             file=evaluation.written.origin.file,
-            remedy="Run `ycbb ask` with `all_frames=True`, or leave out `tubes=True`.",
+            remedy="Ask again with "
+            + option("all_frames", True)
+            + ", or leave out "
+            + option("tubes", True)
+            + ".",
         )

@@ -6,6 +6,7 @@ from ycbb.core.arrays import Floats
 from ycbb.core.errors import counted
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import expand, group_rows, rank_in_group
+from ycbb.core.messages import Message
 from ycbb.core.warnings import on_result
 from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.evaluation import Evaluation
@@ -15,7 +16,7 @@ _LEAST_GAIN = 0.005
 _MOST_STEPS, _MOST_PAIRS = 20_000_000, 20_000_000
 
 
-def order_warning(evaluation: Evaluation) -> list[str]:
+def order_warning(evaluation: Evaluation) -> list[Message]:
     """Each object keeps one prediction for the whole segment, and only the order is chosen."""
     outcomes, pairing = evaluation.outcomes, evaluation.pairing
     targets, reference = outcomes.targets, pairing.reference

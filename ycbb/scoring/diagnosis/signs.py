@@ -10,6 +10,7 @@ from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import is_finite
+from ycbb.core.messages import Message, Text, option
 from ycbb.core.scaling import sizes_in
 from ycbb.core.warnings import on_result
 from ycbb.scoring.evaluation import scored_replies
@@ -62,7 +63,7 @@ def _has_meant_gaps(predictions: Dataset) -> bool:
     return bool(is_part) or any(each.text is not None for each in predictions.origin.replies)
 
 
-def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator[str]:
+def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator[Message]:
     """The reader's warnings, and whether the named coordinates go against what the file says."""
     origin, told = predictions.origin, reading.coordinates
     yield from reply_log.without_warnings_about_replies(origin.warnings)
@@ -80,8 +81,10 @@ def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator
         may_differ = "bbox" in source.lower()
         if told.order != meant.order or not (may_differ or told.range == meant.range):
             text = (
-                f'`coordinates="{str(told) or "pixels"}"` contradicts {source} of these '
-                f'predictions, which usually means `coordinates="{usual}"`.'
+                option("coordinates", f"{str(told) or 'pixels'}")
+                + f" contradicts {source} of these predictions, which usually means "
+                + option("coordinates", str(usual))
+                + "."
             )
             yield on_result("key", text)
 
@@ -93,40 +96,55 @@ def are_points(predictions: Dataset) -> bool:
     return is_flat and bool((xyxy > 0).any())
 
 
-def protocol_warnings(protocol: Protocol, reference: Dataset, written: Dataset) -> Iterator[str]:
+def protocol_warnings(
+    protocol: Protocol, reference: Dataset, written: Dataset
+) -> Iterator[Message]:
     """Signs that another protocol was meant."""
     own = Benchmark.of(reference).protocol or STANDARD.name
     if own not in (STANDARD.name, protocol.name):
-        text = f'Published scores on this benchmark use `protocol="{own}"`.'
+        text = "Published scores on this benchmark use " + option("protocol", str(own)) + "."
         yield on_result("own protocol", text)
     if own != STANDARD.name and len(subsets := set(reference.videos.subset)) > 1:
         names = listed(sorted(map(str, subsets)))
-        yield on_result("subsets", f"The reference mixes {names}. Choose one with `split=`.")
+        yield on_result(
+            "subsets", f"The reference mixes {names}. Choose one with " + option("split") + "."
+        )
     if not protocol.hit.has_overlap:
         return
     if are_points(written):
-        text = 'The predictions are points, which overlap no box. Use `protocol="pointing"`.'
+        text = (
+            "The predictions are points, which overlap no box. Use "
+            + option("protocol", "pointing")
+            + "."
+        )
         yield on_result("points", text)
     elif points := sum(each.kind == reply_log.POINTS for each in written.origin.replies):
-        text = f"Points, which {points:,} of the replies give, overlap no box and count as misses."
-        yield on_result("points", f'{text} `protocol="pointing"` judges them too.')
+        text = Text(
+            f"Points, which {points:,} of the replies give, overlap no box and count as misses."
+        )
+        yield on_result("points", text + " " + option("protocol", "pointing") + " judges them too.")
     elif written.origin.numbers_objects and nameless(written).any():
         yield on_result(
             "nameless rows",
             "Rows with no label or object answer a segment's objects in order. With "
-            '`protocol="pointing"`, one answers all that is boxed in its frame.',
+            + option("protocol", "pointing")
+            + ", one answers all that is boxed in its frame.",
         )
 
 
-def questions(pairing: Pairing, given: Reading, has_gaps: bool) -> Iterator[str]:
+def questions(pairing: Pairing, given: Reading, has_gaps: bool) -> Iterator[Message]:
     """The settings that the predictions may need, where no score can tell."""
     for adviser in (on_rate, on_scores, *[on_gaps] * has_gaps):
         if advised := adviser(pairing, given):
-            text = f"{advised[0]}. Do they need {advised[1].in_place_of(given)}?"
+            text = f"{advised[0]}. Do they need " + advised[1].in_place_of(given) + "?"
             yield on_result(adviser.__name__, text)
     if (suggested := pairing.predictions.origin.suggested) and not given.is_told:
         key, usual = suggested
-        text = f'The boxes stand under {key!r}. Do they need `coordinates="{usual}"`?'
+        text = (
+            f"The boxes stand under {key!r}. Do they need "
+            + option("coordinates", str(usual))
+            + "?"
+        )
         yield on_result("key", text)
     predictions = pairing.predictions
     size = sizes_in(predictions, pairing.reference)[predictions.box_segment]
@@ -134,22 +152,25 @@ def questions(pairing: Pairing, given: Reading, has_gaps: bool) -> Iterator[str]
     yield from _implausible(without_blanks(predictions.boxes.xyxy)[shown], size[shown])
 
 
-def _implausible(xyxy: Floats, size: Floats) -> list[str]:
+def _implausible(xyxy: Floats, size: Floats) -> list[Message]:
     """What can be told about the coordinates with no reference box to hand."""
     xyxy, size = xyxy[is_finite(xyxy)], size[is_finite(xyxy)]
     signs = (
-        ((np.abs(xyxy) <= 2).all(axis=1), "lie within 2 pixels of the corner", '"normalised"'),
-        ((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "are inverted", '"xywh"'),
+        ((np.abs(xyxy) <= 2).all(axis=1), "lie within 2 pixels of the corner", "normalised"),
+        ((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), "are inverted", "xywh"),
         (
             (xyxy[:, :2] + xyxy[:, 2:] > 2 * size).any(axis=1),
             "are centred outside the frame",
-            '"yxyx", "0-1000" or "WIDTHxHEIGHT"',
+            "yxyx",
         ),
     )
     return [
         on_result(
-            words, f"{marked.mean():.0%} of the boxes {words}. Do they need `coordinates={option}`?"
+            words,
+            f"{marked.mean():.0%} of the boxes {words}. Do they need "
+            + option("coordinates", meant)
+            + "?",
         )
-        for marked, words, option in signs
+        for marked, words, meant in signs
         if len(xyxy) and marked.mean() > 0.1
     ]

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ycbb.core.arrays import take_or
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import Message, Text, option
 from ycbb.core.warnings import on_result
 from ycbb.scoring.accuracy import box_accuracy
 from ycbb.scoring.diagnosis import conventions, signs
@@ -50,7 +51,7 @@ class Trials:
         except InputError:
             return None
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[Message]:
         """Each setting is tried on top of those before it, since one mistake can hide another."""
         best, so_far = self.given, self.accuracy
         by_fit = self._on_overlap if self.targets.protocol.hit.has_overlap else self._on_range
@@ -62,23 +63,25 @@ class Trials:
             seen, tried = advised
             if (found := self._accuracy(tried)) == so_far and adviser is signs.on_gaps:
                 continue
-            yield on_result(adviser.__name__, f"{seen}. {self._outcome(tried, found)}")
+            yield on_result(adviser.__name__, f"{seen}. " + self._outcome(tried, found))
             if found is not None:
                 best, so_far = tried, found
         yield from self._on_key(best)
         if self.given.is_literal and self.states_other_size and not self.given.coordinates.extent:
             yield on_result(
                 "size ignored",
-                "The predictions state another frame size than the reference, and this protocol "
-                'ignores it. `protocol="standard"` scales the boxes.',
+                "The predictions state another frame size than the reference, and this "
+                "protocol ignores it. " + option("protocol", "standard") + " scales the boxes.",
             )
 
-    def _outcome(self, tried: Reading, found: float | None) -> str:
+    def _outcome(self, tried: Reading, found: float | None) -> Text:
         unknown = (
             "known once the reference has frame sizes" if tried.coordinates.extent else "unknown"
         )
         return (
-            f"With {tried.in_place_of(self.given)}, {self.targets.protocol.hit.figure} would be "
+            "With "
+            + tried.in_place_of(self.given)
+            + f", {self.targets.protocol.hit.figure} would be "
             f"{unknown if found is None else f'{found:.2%}'}; as given it is {self.accuracy:.2%}."
         )
 
@@ -113,15 +116,19 @@ class Trials:
             return None
         return self._advice(replace(given.geometry, extent=extent), given)
 
-    def _on_key(self, best: Reading) -> Iterator[str]:
+    def _on_key(self, best: Reading) -> Iterator[Message]:
         if not (suggested := self.written.origin.suggested) or self.given.is_told:
             return
         key, usual = suggested
         tried = best.but(coordinates=Coordinates.parse(usual, best.coordinates.frame_offset))
         seen = f"The boxes stand under {quoted(key)}, which often means other coordinates"
         if tried == best:
-            yield on_result("key", f'The key {quoted(key)} also suggests `coordinates="{usual}"`.')
+            yield on_result(
+                "key",
+                f"The key {quoted(key)} also suggests " + option("coordinates", str(usual)) + ".",
+            )
         elif best.coordinates == self.given.coordinates:
             outcome = self._outcome(tried, self._accuracy(tried))
-            way_out = ' `coordinates="pixels"` confirms them as they are.' * ("bbox" in key.lower())
-            yield on_result("key", f"{seen}. {outcome}{way_out}")
+            if "bbox" in key.lower():
+                outcome += " " + option("coordinates", "pixels") + " confirms them as they are."
+            yield on_result("key", f"{seen}. " + outcome)

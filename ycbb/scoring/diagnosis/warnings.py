@@ -11,9 +11,10 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.geometry import is_finite
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message, option
 from ycbb.core.progress import announce
 from ycbb.core.tables import REJECTED, UNLISTED
-from ycbb.core.warnings import FRACTIONS, Notice, joined, kind_of, on_result
+from ycbb.core.warnings import joined, on_result
 from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
 from ycbb.scoring.diagnosis import namesakes, signs
 from ycbb.scoring.diagnosis.trials import Trials
@@ -34,20 +35,18 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
         announce("boxes are scaled from the frame size that they state to the reference's")
     warnings = list(signs.protocol_warnings(protocol, reference, evaluation.written))
     warnings += [
-        *reference.notices,
+        *reference.messages,
         *signs.of_reading(pairing.predictions, targets, evaluation.reading),
     ]
     if not (protocol.hit.has_overlap and signs.are_points(evaluation.written)):
         warnings += trial.warnings()
-    if {"_on_overlap", "_on_range"} & set(map(kind_of, warnings)):  # That one gives the score too.
-        warnings = [w for w in warnings if kind_of(w) != FRACTIONS or w in reference.notices]
     warnings += [*protocol.pairing.warnings(pairing), *namesakes.order_warning(evaluation)]
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
     if protocol == STANDARD and not targets.sample:
         official, difference = _official_view(outcomes, trial, score)
         warnings += difference
-    score = replace(score, official_box_accuracy=official, warnings=tuple(joined(warnings)))
+    score = replace(score, official_box_accuracy=official, messages=tuple(joined(warnings)))
     return structs.replace(evaluation, score=score)
 
 
@@ -78,7 +77,7 @@ def refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
         )
 
 
-def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
+def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
     targets, predictions = outcomes.targets, pairing.predictions
     reference = targets.reference
     # A reply that says "absent" has a warning of its own.
@@ -93,9 +92,13 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
     if skipped := int((~outcomes.judged).sum()):
         yield on_result(
             "skipped",
-            f"This protocol skips {counted(skipped, 'counted box')} in segments that the "
-            "predictions lack, so the score is not the whole split's. "
-            '`protocol="standard"` counts them as misses.' + _absent_videos(targets, predictions),
+            (
+                f"This protocol skips {counted(skipped, 'counted box')} in segments that the "
+                "predictions lack, so the score is not the whole split's. "
+                + option("protocol", "standard")
+                + " counts them as misses."
+            )
+            + _absent_videos(targets, predictions),
         )
     if len(missed) or skipped:
         if len(unknown := np.flatnonzero(pairing.segment < 0)):
@@ -121,17 +124,22 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[str]:
                 f"{predictions.box_place(row)}. Frames count from 0, at the segment's start.",
             )
     if withheld := int(reference.tracks.withheld.sum()):
-        yield (
+        yield Message(
+            "withheld boxes",
             f"The reference withholds the boxes of {counted(withheld, 'object')}; they are "
-            "not counted."
+            "not counted.",
         )
     if rejected := int((reference.answers.status == REJECTED).sum()):
-        yield (
+        yield Message(
+            "rejected answers",
             f"The reference includes {counted(rejected, 'rejected answer')}; `ycbb merge` "
-            "drops them."
+            "drops them.",
         )
     if broken := int((~is_finite(targets.xyxy)).sum()):
-        yield f"The reference has NaN in {counted(broken, 'counted box')}, which nothing can hit."
+        yield on_result(
+            "broken reference",
+            f"The reference has NaN in {counted(broken, 'counted box')}, which nothing can hit.",
+        )
 
 
 def _absent_videos(targets: Targets, predictions: Dataset) -> str:
@@ -140,26 +148,28 @@ def _absent_videos(targets: Targets, predictions: Dataset) -> str:
     return f" The predictions lack {share}: {listed(absent)}." * bool(absent)
 
 
-def _quirks(outcomes: Outcomes, score: Accuracy) -> Iterator[str]:
+def _quirks(outcomes: Outcomes, score: Accuracy) -> Iterator[Message]:
     """Where following a published protocol gives a figure that a reader would not expect."""
     if outcomes.query_credit is not None:
         by_own_class = summarise(structs.replace(outcomes, query_credit=None)).query_accuracy
         if by_own_class != score.query_accuracy:
-            yield Notice(
+            yield Message(
+                "query credit",
                 "Macro query accuracy follows NAFAE's code, which credits some hits of a repeated "
                 f"word to another class. Credited to their own, it would be {by_own_class:.4%}.",
-                "query credit",
             )
     if (targets := outcomes.targets).best_possible < 1:
-        yield (
+        yield Message(
+            "absent classes",
             f"This protocol divides by {len(targets.class_names)} classes, and only "
-            f"{len(score.per_class)} occur here, so a perfect score is {targets.best_possible:.1%}."
+            f"{len(score.per_class)} occur here, so a perfect score is "
+            f"{targets.best_possible:.1%}.",
         )
 
 
 def _official_view(
     outcomes: Outcomes, trial: Trials, score: Accuracy
-) -> tuple[float | None, list[str]]:
+) -> tuple[float | None, list[Message]]:
     targets, is_scaled = outcomes.targets, trial.uses_stated_size
     pairing = trial.pairing(trial.given.but(is_literal=is_scaled))
     read = read_by_script(pairing)[targets.segment]
@@ -171,7 +181,7 @@ def _official_view(
         official = box_accuracy(judge_predictions(targets, pairing, ByPosition()))
     except InputError as crash:
         where = f"{crash.place}: " if crash.place else ""
-        return None, [Notice(f"There is no official score: {where}{crash.cause}.", "official")]
+        return None, [Message("official", f"There is no official score: {where}{crash.cause}.")]
     if official == score.box_accuracy:
         return official, []
     reasons = ["it ignores the frame size that the predictions state"] * is_scaled
@@ -186,4 +196,4 @@ def _official_view(
         f"The official script would print {official:.4f} ({official:.2%}), not "
         f"{score.box_accuracy:.4f}: {', and '.join(reasons)}."
     )
-    return official, [Notice(text, "official")]
+    return official, [Message("official", text)]

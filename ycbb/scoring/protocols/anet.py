@@ -6,6 +6,7 @@ from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import factorize, join
+from ycbb.core.messages import Message
 from ycbb.scoring.pairing import Pairing, Slots
 from ycbb.scoring.protocols.standard import (
     ByClass,
@@ -75,7 +76,7 @@ class ByWord(ByClass):
         slot = np.searchsorted(frame_keys(*reference.slots()), wanted)
         return Candidates(slot, target, against=rows)
 
-    def warnings(self, pairing: Pairing) -> list[str]:
+    def warnings(self, pairing: Pairing) -> list[Message]:
         return [] if pairing.predictions.is_word.any() else pairing.surplus_warning()
 
 

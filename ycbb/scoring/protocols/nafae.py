@@ -7,6 +7,7 @@ from ycbb.core.dataset import frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.geometry import iou, scaled
 from ycbb.core.grouping import best_rows, group_rows, join
+from ycbb.core.messages import Message
 from ycbb.core.warnings import on_result
 from ycbb.scoring.pairing import Pairing, Slots
 from ycbb.scoring.protocols.standard import (
@@ -51,7 +52,7 @@ class AnyOfClass(ByClass):
         wanted = frame_keys(targets.segment * classes + targets.class_, targets.frame)
         return join(wanted, frame_keys(segment * classes + class_, frame))
 
-    def warnings(self, pairing: Pairing) -> list[str]:
+    def warnings(self, pairing: Pairing) -> list[Message]:
         if not len(pairing.surplus):
             return []
         predictions, boxes = pairing.predictions, pairing.predictions.boxes

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from ycbb.core.arrays import Bools, Ints, take_or
 from ycbb.core.errors import InputError, counted
+from ycbb.core.messages import Message, option
 from ycbb.core.tables import UNLISTED
 from ycbb.core.warnings import on_result
 from ycbb.scoring.pairing import Pairing, Slots
@@ -73,15 +74,15 @@ class ByPosition(ByClass):
         partner = np.where(judged, pairing.by_position[targets.track], -1)
         return Candidates(pairing.boxes_for(partner, targets.frame), judged=judged)
 
-    def warnings(self, pairing: Pairing) -> list[str]:
+    def warnings(self, pairing: Pairing) -> list[Message]:
         paired = np.flatnonzero((pairing.by_position >= 0) & (pairing.by_class >= 0))
         predicted = pairing.class_[pairing.by_position[paired]]
         if not len(crossed := paired[predicted != pairing.reference_class[paired]]):
             return pairing.surplus_warning()
         text = (
-            f"The predictions list {counted(len(crossed), 'object')} in another order than the "
-            f"reference, such as {pairing.reference.track_place(crossed[0])}, and this protocol "
-            'pairs by position. `protocol="standard"` pairs by class.'
+            f"The predictions list {counted(len(crossed), 'object')} in another order than "
+            f"the reference, such as {pairing.reference.track_place(crossed[0])}, and this "
+            "protocol pairs by position. " + option("protocol", "standard") + " pairs by class."
         )
         return [*pairing.surplus_warning(), on_result("another order", text)]
 

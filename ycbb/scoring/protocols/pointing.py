@@ -10,6 +10,7 @@ from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import centre_inside
 from ycbb.core.grouping import best_rows, factorize, group_max, group_rows, join
+from ycbb.core.messages import Message, option
 from ycbb.core.scaling import scale_between
 from ycbb.core.time import times_in_video_s
 from ycbb.core.warnings import on_result
@@ -74,7 +75,7 @@ class ByMoment(ByClass):
         is_moved = np.abs(start - take_or(ours.start_s, segment, np.nan)) >= 0.5
         return np.asarray(present(start) & (is_past | is_moved))
 
-    def warnings(self, pairing: Pairing) -> list[str]:
+    def warnings(self, pairing: Pairing) -> list[Message]:
         predictions, boxes = pairing.predictions, pairing.predictions.boxes
         rows = np.flatnonzero(nameless(predictions)[boxes.track] & predictions.visible)
         cell, first = group_rows(predictions.box_segment[rows], boxes.frame[rows])
@@ -134,7 +135,7 @@ class PointHit(Hit):
     def at(self, threshold: float) -> Self:
         if threshold != Hit.threshold:
             cause = "the pointing protocol has no IoU threshold"
-            raise InputError(cause, remedy="Leave out `iou=`.")
+            raise InputError(cause, remedy="Leave out " + option("iou") + ".")
         return self
 
     def at_each(self, thresholds: Iterable[float]) -> list[Self]:

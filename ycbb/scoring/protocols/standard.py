@@ -11,6 +11,7 @@ from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import CORNERS, iou
+from ycbb.core.messages import Message
 from ycbb.scoring.pairing import Pairing, Slots
 
 
@@ -72,7 +73,7 @@ class ByClass:
         """Predicted objects beyond the reference's number that this rule still gives a chance."""
         return np.zeros(0, np.int64)
 
-    def warnings(self, pairing: Pairing) -> list[str]:
+    def warnings(self, pairing: Pairing) -> list[Message]:
         return pairing.surplus_warning() + pairing.names_warning()
 
     def query_credit(self, targets: Slots, found: Candidates, hit: Bools) -> Ints | None:

@@ -12,6 +12,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.geometry import from_xywh, scaled
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import option
 from ycbb.core.scaling import scale_between, sizes_in
 from ycbb.core.tables import UNLISTED
 
@@ -101,7 +102,7 @@ class Coordinates(Struct, frozen=True):
         segment = predictions.segments_in(reference)[predictions.box_segment]
         if self.extent:
             remedy = "Add rwidth and rheight to the reference."
-            reference.require_sizes(f'`coordinates="{self}"`', remedy, segment[segment >= 0])
+            reference.require_sizes(option("coordinates", str(self)), remedy, segment[segment >= 0])
         size = take_or(reference.segment_size, segment, np.nan)
         boxes, tracks = predictions.boxes, predictions.tracks
         none = (boxes.xyxy == -1).all(axis=1, keepdims=True)

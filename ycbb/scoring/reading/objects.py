@@ -14,9 +14,9 @@ from ycbb.core.grouping import (
     rank_by,
     rank_in_group,
 )
+from ycbb.core.messages import Message
 from ycbb.core.tables import DETECTION, UNLISTED, Tracks
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.core.warnings import Notice
 from ycbb.scoring.pairing import Pairing
 
 
@@ -53,7 +53,7 @@ def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
     readings = [f"{quoted(a)} as {b}" for a, b in zip(phrases, meant, strict=True) if b]
     note = f"Read {counted(len(readings), 'label')} as the class named within: {listed(readings)}."
     predictions = predictions.but(tracks=predictions.tracks.but(label=label))
-    predictions = predictions.noting(Notice(note, "phrases"))
+    predictions = predictions.noting(Message("phrases", note))
     # "a pan" in one frame and "the pan" in the next are one object, and "pan" comes before both.
     class_, _ = vocabulary.encode(label)
     name, _ = factorize(predictions.track_names)

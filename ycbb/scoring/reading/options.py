@@ -14,6 +14,7 @@ from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.messages import Message, Text, join_words, option
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.scoring.pairing import Pairing
@@ -62,8 +63,10 @@ class Reading(Struct, frozen=True):
         top_score: bool = False,
     ) -> "Reading":
         if fps is not None and not 1 <= fps <= MAX_FRAME:
-            remedy = "For fewer frames, give each row's time_s, and `fill=True`."
-            raise InputError(f"`fps=` must be from 1 to {MAX_FRAME:,}, not {fps:g}", remedy=remedy)
+            remedy = "For fewer frames, give each row's time_s, and " + option("fill", True) + "."
+            raise InputError(
+                option("fps") + f" must be from 1 to {MAX_FRAME:,}, not {fps:g}", remedy=remedy
+            )
         parsed = Coordinates.parse(coordinates, frame_offset)
         return cls(
             parsed, fps or 1, fill, top_score, is_told=bool(coordinates), overrules_rate=fps == 1
@@ -92,13 +95,17 @@ class Reading(Struct, frozen=True):
             if value
         ]
 
-    def in_place_of(self, given: "Reading") -> str:
-        """The settings that differ, as a message names them."""
-        ours, theirs = self.settings, given.settings
-        differing = {name: value or 0 for name, value in ours.items() if value != theirs[name]}
-        if "coordinates" in differing:
-            differing["coordinates"] = f'"{ours["coordinates"] or "pixels"}"'
-        return " ".join(f"`{name}={value}`" for name, value in differing.items())
+    def in_place_of(self, given: "Reading") -> Text:
+        """The options that turn the given reading into this one."""
+        values: dict[str, str | float | bool] = {
+            "coordinates": str(self.coordinates) or "pixels",
+            "frame_offset": self.coordinates.frame_offset,
+            "fps": self.fps,
+            "fill": self.fill,
+            "top_score": self.top_score,
+        }
+        differing = [name for name, value in self.settings.items() if value != given.settings[name]]
+        return join_words(" ", (option(name, values[name]) for name in differing))
 
     @property
     def geometry(self) -> Coordinates:
@@ -121,7 +128,9 @@ class Reading(Struct, frozen=True):
         if not self.is_literal:
             pairing = again(objects.with_phrases_read(pairing, vocabulary))
         if self.top_score and np.isnan(predictions.boxes.score).all():
-            note = on_result("no scores", "No box has a score for `top_score=True`.")
+            note = on_result(
+                "no scores", "No box has a score for " + option("top_score", True) + "."
+            )
             pairing = again(pairing.predictions.noting(note))
         elif self.top_score:
             pairing = again(objects.with_top_scores(pairing))
@@ -132,22 +141,29 @@ class Reading(Struct, frozen=True):
             read = rates.retimed(read, reference, rate, self.fill, self.holds_ends)
         return again(read)
 
-    def _rate(self, predictions: Dataset, reference: Dataset) -> tuple[Floats | float, list[str]]:
+    def _rate(
+        self, predictions: Dataset, reference: Dataset
+    ) -> tuple[Floats | float, list[Message]]:
         """Predicted frames to one of the reference's, and a warning if that is not as stated."""
         if self.overrules_rate or (stated := rates.stated_rates(predictions, reference)) is None:
             return self.fps, []
         own = f"The predictions state {stated[stated != 1][0]:g} frames for each of the reference's"
         if self.fps != 1:
-            text = f"{own}, and `fps={self.fps:g}` overrules that."
+            text = f"{own}, and " + option("fps", self.fps) + " overrules that."
             return self.fps, [on_result("rate", text)] * bool(
                 (np.abs(stated / self.fps - 1) > 0.01).any()
             )
         if self.is_literal:
-            text = f'{own}, and this protocol ignores that. `protocol="standard"` allows for it.'
+            text = (
+                f"{own}, and this protocol ignores that. "
+                + option("protocol", "standard")
+                + " allows for it."
+            )
         elif rates.has_the_same_frames(predictions, reference, stated):
             text = (
-                f"{own}, but their frame numbers fit it as they stand, and are taken "
-                "so. `fps=` gives the rate at which they count."
+                f"{own}, but their frame numbers fit it as they stand, and are taken so. "
+                + option("fps")
+                + " gives the rate at which they count."
             )
         else:
             return stated, []

@@ -6,9 +6,9 @@ from ycbb.core.arrays import Bools
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted
 from ycbb.core.grouping import factorize, group_max, group_rows, rank_in_group
+from ycbb.core.messages import Message
 from ycbb.core.names import is_position
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.core.warnings import Notice
 
 _SAME_PX = 0.5
 _MOST_REDONE = 0.01
@@ -53,13 +53,13 @@ def _positions(predictions: Dataset) -> np.ndarray:
     return np.where(numbers >= 0, numbers, predictions.track_position)
 
 
-def _disagreement(predictions: Dataset, differs: Bools) -> list[str]:
+def _disagreement(predictions: Dataset, differs: Bools) -> list[Message]:
     if not differs.any():
         return []
     place, boxes = predictions.box_place(int(np.argmax(differs))), counted(differs.sum(), "box")
     if differs.mean() <= _MOST_REDONE:
         text = f"The files disagree on {boxes}, such as {place}. The earlier file's is scored."
-        return [Notice(text, "shards differ")]
+        return [Message("shards differ", text)]
     raise InputError(
         f"the files disagree on {boxes}, so they are not the shares of one run",
         file=predictions.origin.file,

@@ -14,6 +14,7 @@ from ycbb.baselines.features.detectors import eight_bit
 from ycbb.baselines.hardware import PRECISIONS, Hardware
 from ycbb.baselines.hub import fingerprint, loading
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import Words, option
 
 DEFAULT = "google/owlvit-base-patch32"
 FAMILIES = {"owlvit": "owl.OwlVit", "owlv2": "owl.OwlV2"}
@@ -48,12 +49,18 @@ def logits(features: Tensor, calibration: Tensor, texts: Tensor) -> Tensor:
 
 def detector_precision(wanted: str, hardware: Hardware) -> str:
     if wanted not in (choices := (*PRECISIONS, "int8")):
-        remedy = f"Choose from {', '.join(choices)}."
+        remedy: Words = f"Choose from {', '.join(choices)}."
         raise InputError(f"there is no precision {quoted(wanted)}", remedy=remedy)
     if wanted != "int8":
         return hardware.precision(wanted)
     if hardware.is_cuda or not eight_bit.is_available():
-        remedy = 'Use `device="cpu"`, or another `precision=` and a new store.'
+        remedy = (
+            "Use "
+            + option("device", "cpu")
+            + ", or another "
+            + option("precision")
+            + " and a new store."
+        )
         raise InputError("int8 runs only on a CPU, with a PyTorch that has oneDNN", remedy=remedy)
     return wanted
 
@@ -71,8 +78,9 @@ class Detector(ABC):
     def use_resolution(self, resolution: int | None) -> None:
         if resolution is not None and resolution not in (allowed := self.resolutions):
             raise InputError(
-                f"`resolution=` must be a multiple of {allowed.step} from {allowed[0]} to "
-                f"{allowed[-1]} for this detector, not {resolution}"
+                option("resolution")
+                + f" must be a multiple of {allowed.step} from {allowed[0]} to {allowed[-1]} "
+                f"for this detector, not {resolution}"
             )
         self.resolution = resolution
 
