@@ -40,9 +40,7 @@ def test_it_is_refused_by_name(content, named):
 def test_what_is_unread_beside_what_is_read_is_named():
     content = layout({"a": {0: [("pan", [HERE])]}})
     content["database"]["a"]["segments"]["1"] = {"tracks": TRACKS}
-    assert read(content).warnings == (
-        "clip.txt: no objects were read from the key 'tracks'.",
-    )
+    assert read(content).warnings == ("clip.txt: no objects were read from the key 'tracks'.",)
 
 
 def test_a_file_of_only_sizes_says_so():

@@ -36,7 +36,7 @@ def zipped(entries):
 
 def test_add_records_the_score_and_refuses_a_duplicate(sample, submission):
     entry = as_json(*ADD, submission("a.zip", 0.2))
-    score = ycbb.score(sample / "reference.json", "a.zip")
+    score = ycbb.score(sample / "reference.json", "a.zip", split="test")
     assert (entry["box_accuracy"], entry["signature"]) == (score.box_accuracy, score.signature)
     assert entry["sha256"] == hashlib.sha256(Path("a.zip").read_bytes()).hexdigest()
     assert entry["interval"][0] < score.box_accuracy < entry["interval"][1]
@@ -105,9 +105,9 @@ def test_nothing_that_a_submitter_sees_holds_a_reference_box():
     write(f"in/res/{NAME}", layout({"a": {0: [("pan", [box(0.17, 0.05, 0.44, 0.3)] * 49)]}}, None))
     results = [
         run("leaderboard", "init", "b", "--reference", "in/ref/reference_yc2_bb.json"),
-        run("leaderboard", "add", "b", f"in/res/{NAME}", "--json"),
+        run("leaderboard", "add", "b", f"in/res/{NAME}", "--as-given", "--json"),
         run("leaderboard", "build", "b"),
-        run("leaderboard", "run", "in", "b/out"),
+        run("leaderboard", "run", "in", "b/out", "--as-given"),
     ]
     write("in/ref/reference_yc2_bb.json", layout({"a": {0: [("pan", [list(secret.values())])]}}))
     results.append(run("leaderboard", "run", "in", "b/out"))
@@ -119,7 +119,7 @@ def test_nothing_that_a_submitter_sees_holds_a_reference_box():
 
 def test_scores_by_class_are_rounded_in_public_and_exact_for_the_host(sample, submission):
     entry = as_json(*ADD, submission("a.zip", 0.2))
-    exact = ycbb.score(sample / "reference.json", "a.zip").per_class
+    exact = ycbb.score(sample / "reference.json", "a.zip", split="test").per_class
     (built,) = as_json("leaderboard", "build", "board")["entries"]
     assert entry["per_class"] == built["per_class"] == exact
     rounded = {name: round(share, 2) for name, share in exact.items()}
@@ -138,7 +138,7 @@ def test_scores_by_class_are_rounded_in_public_and_exact_for_the_host(sample, su
         ("train val", None, "b", "Took 1 validation video and left out 1"),
         ("training -", None, "b", "Took 1 video and left out 1"),
         ("training validation testing", "val", "b", None),
-        ("validation testing", None, "ab", "testing and validation together"),
+        ("validation testing", None, "b", "Took 1 testing video and left out 1"),
         ("- -", None, "ab", None),
     ],
 )
@@ -208,7 +208,7 @@ def test_the_bundle_scores_in_the_servers_layout(sample, submission):
     assert done.returncode == 0
     assert str(app / "program/ycbb/leaderboard/scoring_program.py").encode() in done.stderr
 
-    expected = ycbb.score(sample / "reference.json", "a.zip").box_accuracy
+    expected = ycbb.score(sample / "reference.json", "a.zip", split="test").box_accuracy
     scores = json.loads((app / "output/scores.json").read_text())
     assert list(scores) == [column["key"] for column in competition["leaderboards"][0]["columns"]]
     assert scores["box_accuracy"] == expected

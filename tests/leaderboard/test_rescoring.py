@@ -102,7 +102,7 @@ def test_a_reference_that_was_corrected_in_place(board):
 
 def test_refusals_change_nothing():
     write("other.json", layout({"b": {0: [("pan", [HERE])]}}))
-    assert "shares no segment" in refusal(*RESCORE, "other.json")
+    assert "must hold the whole split" in refusal(*RESCORE, "other.json")
     shutil.copy("first.json", max(Path("board/private/submissions").iterdir()))
     assert "missing or was altered" in refusal(*RESCORE, "fixed.json")
     shutil.rmtree("board/private")

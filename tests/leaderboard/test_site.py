@@ -33,7 +33,7 @@ def site(sample, tmp_path_factory):
     folder, reference = tmp_path_factory.mktemp("hosted"), ycbb.load(sample / "reference.json")
     board = ycbb.Leaderboard(folder / "board")
     board.init(
-        reference.select(segments=reference.segments.video > 0),
+        reference.select(segments=reference.segments.video != 2),
         about="Generated <scenes>.",
         data_link="https://example.org/data",
         submit_to="host@example.org",

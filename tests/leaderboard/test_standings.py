@@ -11,14 +11,15 @@ from ycbb.leaderboard.method import Method
 
 def test_an_entry_that_omits_videos_under_the_official_protocol_is_not_ranked(sample, submission):
     board = ycbb.Leaderboard("board")
-    board.init(sample / "reference.json", protocol="official")
+    board.init(sample / "reference.json", protocol="official", split="validation")
     board.add(submission("honest.zip", 0.3))
     content = read_json(sample / "reference.json")
     write("few.json", {"database": dict(list(content["database"].items())[:3])})
     assert "not ranked" in board.add("few.json").warnings[0]
     honest, few = as_json("leaderboard", "build", "board")["entries"]
     assert (honest["rank"], few["rank"], few["box_accuracy"]) == (1, None, 1)
-    assert few["coverage"] == ycbb.score(sample / "reference.json", "few.json").coverage < 0.5
+    scored = ycbb.score(sample / "reference.json", "few.json", split="validation")
+    assert few["coverage"] == scored.coverage < 0.5
     packing = "--reference", sample / "reference.json", "--allow-missing", "-o", "filled.zip"
     succeeds("submit", "few.json", *packing)
     board.add("filled.zip")
@@ -34,8 +35,8 @@ def test_an_entry_that_omits_videos_under_the_official_protocol_is_not_ranked(sa
 
 
 def test_the_board_table_and_compare_agree_on_every_lead(sample, submission):
-    board, scorer = ycbb.Leaderboard("board"), ycbb.Scorer(sample / "reference.json")
-    board.init(sample / "reference.json")
+    board, scorer = ycbb.Leaderboard("board"), ycbb.Scorer(sample / "reference.json", split="val")
+    board.init(sample / "reference.json", split="val")
     for k in range(5):
         board.add(submission(f"{k}.zip", 0.16 + 0.012 * k, "--name", f"{k}.zip", seed=k))
     entries, answers = board.build().entries, set()

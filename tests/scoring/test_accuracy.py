@@ -74,7 +74,7 @@ def literal_accuracy(reference, predictions):
 def test_standard_matches_a_count_of_pixels(reference, predictions):
     expected = literal_accuracy(reference, predictions)
     assume(expected)
-    result = ycbb.score(read(layout(reference)), read(layout(predictions, None)))
+    result = ycbb.score(read(layout(reference)), read(layout(predictions, None)), as_given=True)
     assert result.per_class == pytest.approx(expected)
     assert result.box_accuracy == pytest.approx(fmean(expected.values()))
 

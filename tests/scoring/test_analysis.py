@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import ycbb
-from benchmarks.diagnosis import advice, mistakes, random_boxes
+from benchmarks.diagnosis import advice, mistakes, random_boxes, stop_at
 from tests.builders import ELSEWHERE, HERE, box, layout, write
 from tests.running import as_json, refusal
 
@@ -20,27 +20,22 @@ def videos_hitting(hits, frames=4):
     }
 
 
-def test_each_mistake_is_named_and_its_option_gives_the_promised_score(sample):
+def test_each_mistake_is_stopped_and_its_option_gives_the_true_score(sample):
     scorer, honest = ycbb.Scorer(sample / "reference.json"), ycbb.load(sample / "predictions.json")
     for option, wrong in mistakes(honest).items():
         if option.startswith("--coordinates"):
-            warned = scorer.score(wrong)
-            assert advice(warned) == option
+            assert advice(stop_at(scorer, wrong)) == option
             mended = scorer.score(wrong, coordinates=option.split()[1])
             assert mended.box_accuracy == pytest.approx(scorer.score(honest).box_accuracy, abs=1e-3)
-            assert f"would be {mended.box_accuracy:.2%}" in warned.warnings[-1]
-            assert warned.box_accuracy < 0.5 * mended.box_accuracy
-            assert advice(mended) is None
+            assert scorer.score(wrong, as_given=True).box_accuracy < 0.5 * mended.box_accuracy
 
 
-@pytest.mark.parametrize("offset", [-1, 1])
-def test_a_frame_out_of_step_is_named(sample, offset):
+def test_frames_that_count_from_1_are_stopped(sample):
     exact = ycbb.load(sample / "reference.json")
-    ycbb.save(mistakes(exact)[f"--frame-offset {offset}"], "shifted.csv")
+    ycbb.save(mistakes(exact)["--frame-offset -1"], "shifted.csv")
     command = "score", "shifted.csv", "--reference", sample / "reference.json"
-    assert f"With --frame-offset {offset}," in as_json(*command)["warnings"][0]
-    mended = as_json(*command, "--frame-offset", offset)
-    assert mended["micro_box_accuracy"] == mended["coverage"] > 0.85
+    assert "Give --frame-offset -1." in refusal(*command)
+    assert as_json(*command, "--frame-offset", -1)["box_accuracy"] == 1
 
 
 def test_honest_and_random_boxes_raise_no_alarm(sample):
@@ -129,12 +124,12 @@ def test_an_option_that_one_side_does_not_need_is_pointed_out(sample):
     ycbb.save(mistakes(honest)["--coordinates normalised"], "a.csv")
     command = "compare", "a.csv", sample / "predictions.json", "--coordinates", "normalised"
     command += "--reference", sample / "reference.json"
-    assert "With --coordinates B=pixels" in as_json(*command)["warnings"][0]
-    assert as_json(*command, "--coordinates-b", "pixels")["difference"] == pytest.approx(
+    assert "Give --coordinates B=pixels" in refusal(*command)
+    assert as_json(*command, "--coordinates", "B=pixels")["difference"] == pytest.approx(
         0, abs=1e-3
     )
 
 
 def test_predictions_for_other_videos_question_the_reference():
     truth, other = ({video: {0: [("pan", [HERE])]}} for video in "ab")
-    assert "may be the wrong one" in str(as_json("score", *files(truth, other))["warnings"])
+    assert "do not fit this reference" in refusal("score", *files(truth, other))

@@ -70,7 +70,8 @@ def test_splits_come_from_the_file_beside_it():
     reference = write("d/r.json", {"annotations": {"v_a": video, "v_b": video}})
     write("d/split_ids_anet_entities.json", {"validation": ["v_a"], "training": ["v_b"]})
     assert ycbb.score("d", submission(), split="val").box_accuracy == 1
-    assert "Choose one with `split=`" in str(ycbb.score(reference, submission()).warnings)
+    with pytest.raises(ycbb.InputError, match='`split="validation"`'):
+        ycbb.score(reference, submission())
 
 
 def test_intervals_comparisons_and_tables():

@@ -90,9 +90,11 @@ def test_a_stated_rate_is_kept_converted_or_overruled():
     assert {row["fps"] for row in read_csv("same.csv")} == {"6"}
     succeeds("convert", "same.csv", *REFERENCE, "-o", "plain.csv")
     assert as_json("score", "plain.csv", *REFERENCE)["box_accuracy"] == 1
-    overruled = as_json("score", "same.csv", *REFERENCE, "--fps", "1")
+    assert "Give --fps" in refusal("score", "same.csv", *REFERENCE, "--fps", "1")
+    overruled = as_json("score", "same.csv", *REFERENCE, "--fps", "1", "--as-given")
     assert "fps:1|" in overruled["signature"] and overruled["box_accuracy"] < 1
-    assert "overrules" in as_json("score", "same.csv", *REFERENCE, "--fps", "3")["warnings"][0]
+    halved = as_json("score", "same.csv", *REFERENCE, "--fps", "3", "--as-given")
+    assert "overrules" in halved["warnings"][0]
 
 
 def test_the_rate_of_a_video_is_not_taken_for_that_of_its_seconds():

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import ycbb
-from benchmarks.diagnosis import advice, mistakes, random_boxes
+from benchmarks.diagnosis import advice, mistakes, random_boxes, stop_at
 from tests.builders import read_json
 from tests.running import DATA, as_json, refusal
 
@@ -53,9 +53,9 @@ def test_the_full_stand_in(shared):
 
     scorer = ycbb.Scorer(files[0])
     for option, wrong in mistakes(files[1]).items():
-        assert advice(scorer.score(wrong)) == option
+        assert advice(stop_at(scorer, wrong)) == option
     for seed in range(4):
-        assert advice(scorer.score(random_boxes(files[1], seed))) is None
+        assert stop_at(scorer, random_boxes(files[1], seed)) is None
 
 
 def test_forty_videos_of_the_stand_in(shared):

@@ -128,12 +128,12 @@ def test_methods_are_ranked_by_the_micro_figure():
 
 def test_advice_fits_points(youtube):
     run = points(*(("a", second, 0.3, 0.5) for second in (4, 5, 6, 9)))
-    *_, advice = ycbb.score(youtube, run).warnings
-    assert '`coordinates="normalised"`, pointing accuracy would be 100.00%' in advice
-    score = ycbb.score(youtube, run, protocol="standard")
+    assert "Give --coordinates normalised" in refusal("score", run, "--reference", youtube)
+    assert ycbb.score(youtube, run, coordinates="normalised").box_accuracy == 1
+    with pytest.raises(ycbb.InputError, match='`protocol="pointing"`'):
+        ycbb.score(youtube, run, protocol="standard")
+    score = ycbb.score(youtube, run, protocol="standard", as_given=True)
     assert score.signature.startswith("protocol:standard")
-    (other,) = [w for w in score.warnings if 'protocol="pointing"' not in w]
-    assert "fractions" in other and len(score.warnings) == 3
     assert "no IoU threshold" in refusal("score", run, "--reference", youtube, "--iou", 0.3)
     assert "line 2: y must be" in refusal("score", points(("a", 4, 1, "")), "--reference", youtube)
 

@@ -39,34 +39,55 @@ def test_a_stated_fact_is_used(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "as_given", "option", "signed"),
+    ("name", "option", "signed"),
     [
-        ("fps30.csv", 0, "--fps 30", "fps:30"),
-        ("keyframes.csv", 2 / 3, "--fill", "fill:linear"),
-        ("scored.csv", 0, "--top-score", "top-score:yes"),
-        ("bbox2d.jsonl", 0, "--coordinates 0-1000", "coordinates:0-1000"),
+        ("fps30.csv", "--fps 30", "fps:30"),
+        ("bbox2d.jsonl", "--coordinates 0-1000", "coordinates:0-1000"),
     ],
 )
-def test_a_guess_is_only_offered(name, as_given, option, signed):
-    before, after = scored(name), scored(name, *option.split())
-    assert before["box_accuracy"] == pytest.approx(as_given)
-    assert f"With {option}, box accuracy would be 100.00%" in str(before["warnings"])
-    assert (after["box_accuracy"], after["warnings"]) == (1, [])
+def test_a_mistake_is_a_stop_whose_advice_mends_it(name, option, signed):
+    stop = refusal("score", CASES / name, "--reference", REFERENCE, "-o", "score.json")
+    assert f"Give {option}." in stop and "%" not in stop
+    before, after = scored(name, "--as-given"), scored(name, *option.split())
+    assert (before["box_accuracy"], after["box_accuracy"], after["warnings"]) == (0, 1, [])
     assert after["signature"] == before["signature"].replace("|ycbb", f"|{signed}|ycbb")
 
     both = "compare", CASES / name, CASES / name, "--reference", REFERENCE
-    own = option.replace(" ", "-b ") if " " in option else f"{option}-b"
-    assert as_json(*both, *own.split())["difference"] == pytest.approx(1 - as_given)
-    packing = "submit", CASES / name, "--reference", REFERENCE, "--allow-missing", "-o"
-    assert option in str(as_json(*packing, "a.zip")["warnings"])
-    succeeds(*packing, "b.zip", *option.split())
+    assert option.replace(" ", " A=") in refusal(*both)
+    own = "--as-given-for", "A", *option.replace(" ", " B=").split()
+    assert as_json(*both, *own)["difference"] == 1
+    packing = "submit", CASES / name, "--reference", REFERENCE, "--allow-missing", "-o", "b.zip"
+    succeeds(*packing, *option.split())
     assert ycbb.score(REFERENCE, "b.zip", protocol="official").box_accuracy == 1
 
 
-@pytest.mark.parametrize("name", ["native_size.csv", "time.csv", "phrase.csv", "ranks"])
-def test_a_submission_takes_the_same_facts(name):
-    succeeds("submit", CASES / name, "--reference", REFERENCE, "-o", "a.zip")
+def test_keyframes_are_scored_by_the_rules_with_a_warning():
+    before, after = scored("keyframes.csv"), scored("keyframes.csv", "--fill")
+    assert before["box_accuracy"] == pytest.approx(2 / 3)
+    assert "With --fill, box accuracy would be 100.00%" in str(before["warnings"])
+    assert (after["box_accuracy"], after["warnings"]) == (1, [])
+    assert after["signature"] == before["signature"].replace("|ycbb", "|fill:linear|ycbb")
+    packing = "submit", CASES / "keyframes.csv", "--reference", REFERENCE, "--allow-missing"
+    assert "--fill" in str(as_json(*packing, "-o", "a.zip")["warnings"])
+
+
+def test_scores_say_which_box_a_detector_means():
+    plain = scored("scored.csv")
+    assert plain == scored("scored.csv", "--top-score")
+    assert (plain["box_accuracy"], plain["warnings"]) == (1, [])
+    assert "|top-score:yes|" in plain["signature"]
+    succeeds("submit", CASES / "scored.csv", "--reference", REFERENCE, "-o", "a.zip")
     assert ycbb.score(REFERENCE, "a.zip", protocol="official").box_accuracy == 1
+
+
+def test_ap_convert_and_nafae_still_use_every_box():
+    rows = [("a", "pan", 0, *WRONG, 0.9), ("a", "pan", 0, *PAN, 0.5)]
+    arguments = [("pan", [HERE])], rows, f"{COLUMNS},score"
+    plain, told = against(*arguments, ap=True), against(*arguments, ap=True, top_score=True)
+    assert (plain.box_accuracy, plain.analysis["average_precision"]["ap50"]) == (0, 0.5)
+    assert told.analysis["average_precision"]["ap50"] == 0
+    assert against(*arguments, protocol="nafae").per_class["pan"] == 1
+    assert len(ycbb.convert("p.csv", "out.csv", reference=REFERENCE).dataset.boxes) == 2
 
 
 def test_a_blind_grid_is_called_not_comparable():
@@ -76,10 +97,11 @@ def test_a_blind_grid_is_called_not_comparable():
     assert "not comparable" in result["warnings"][0]
 
 
-def test_the_official_protocol_only_warns_of_a_stated_size():
-    result = scored("native_size.csv", "--protocol", "official")
-    assert result["box_accuracy"] == 0
-    assert "With --coordinates 1280x720, box accuracy would be 100.00%" in str(result["warnings"])
+def test_the_official_protocol_must_be_told_of_a_stated_size():
+    command = "score", CASES / "native_size.csv", "--reference", REFERENCE, "--protocol", "official"
+    assert "Give --coordinates native." in refusal(*command)
+    assert as_json(*command, "--coordinates", "native")["box_accuracy"] == 1
+    assert as_json(*command, "--as-given")["box_accuracy"] == 0
 
 
 def test_a_leaderboard_uses_a_stated_size_unless_it_follows_the_official_script():
@@ -94,9 +116,8 @@ def test_a_leaderboard_uses_a_stated_size_unless_it_follows_the_official_script(
 
 def test_a_size_that_is_stated_in_error_can_be_overruled():
     rows, columns = [("a", "pan", 0, *EGG, 1280, 720)], f"{COLUMNS},width,height"
-    result = against([("pan", [ELSEWHERE])], rows, columns)
-    assert result.box_accuracy == 0
-    assert '`coordinates="pixels"`, box accuracy would be 100.00%' in str(result.warnings)
+    with pytest.raises(ycbb.InputError, match='`coordinates="pixels"`'):
+        against([("pan", [ELSEWHERE])], rows, columns)
     result = against([("pan", [ELSEWHERE])], rows, columns, coordinates="pixels")
     assert (result.box_accuracy, "coordinates:pixels" in result.signature) == (1, True)
 
@@ -143,9 +164,10 @@ def test_top_scores_go_to_repeated_words_in_their_order():
 def test_top_scores_among_rows_for_one_numbered_object():
     rows = [("a", "pan", 0, *box, score, 1) for box, score in ((WRONG, 0.1), (EGG, 0.9))]
     arguments = [("pan", [HIDDEN]), ("pan", [ELSEWHERE])], rows, f"{COLUMNS},score,object"
+    assert against(*arguments) == against(*arguments, top_score=True)
+    assert against(*arguments).box_accuracy == 1
     with pytest.raises(ycbb.InputError, match="top_score=True"):
-        against(*arguments)
-    assert against(*arguments, top_score=True).box_accuracy == 1
+        against(*arguments, ap=True)
 
 
 def test_fill_interpolates_and_holds_but_keeps_a_stated_absence():
@@ -166,9 +188,10 @@ def test_one_mistake_does_not_hide_the_next():
         for k in range(100)
         for box, score in (((0.9, 0.9, 1, 1), 0.1), (pan, 0.9))
     ]
-    result = against([("pan", [HERE] * 4)], rows, f"{COLUMNS},score")
-    expected = '`coordinates="normalised"` `fps=25` `top_score=True`, box accuracy would be 100.00%'
-    assert any(expected in warning for warning in result.warnings)
+    arguments = [("pan", [HERE] * 4)], rows, f"{COLUMNS},score"
+    with pytest.raises(ycbb.InputError, match='`coordinates="normalised"` `fps=25`'):
+        against(*arguments)
+    assert against(*arguments, coordinates="normalised", fps=25).box_accuracy == 1
 
 
 def test_times_count_into_the_video_where_captions_tell_the_start():
@@ -176,7 +199,8 @@ def test_times_count_into_the_video_where_captions_tell_the_start():
     rows = [("a", "pan", t, *box) for t, box in ((30.5, PAN), (31.1, WRONG), (31.4, EGG))]
     arguments = [("pan", [HERE, ELSEWHERE])], rows, COLUMNS.replace("frame", "time_s")
     assert against(*arguments, captions=steps).box_accuracy == 1
-    assert "`captions=`" in str(against(*arguments).warnings)
+    with pytest.raises(ycbb.InputError, match="`captions=`"):
+        against(*arguments)
 
 
 def test_detections_are_paired_frame_by_frame():

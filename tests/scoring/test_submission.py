@@ -41,7 +41,7 @@ def test_filled_in_queries_are_predictions():
     write("q.csv", as_csv([row | corners for row in reversed(rows)]))
     score = as_json("score", "q.csv", "--reference", "truth.json", "--coordinates", "normalised")
     assert score["per_class"] == {"pan": 1, "egg": 0, "oil": 1}
-    assert "normalised" in as_json("submit", "q.csv", *SUBMIT[2:])["warnings"][0]
+    assert "--coordinates normalised" in refusal("submit", "q.csv", *SUBMIT[2:])
     succeeds("submit", "q.csv", *SUBMIT[2:], "--coordinates", "normalised")
     assert both_scores() == pytest.approx([2 / 3] * 2)
 

@@ -54,7 +54,7 @@ def test_holms_correction():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
 
 
-def test_a_warning_spells_the_option_for_its_method():
+def test_a_stop_spells_the_option_for_its_method():
     rows = [(f"v{k}", "pan", 10, 20, 100, 100) for k in range(VIDEOS)]
     write(
         "a.csv",
@@ -63,8 +63,9 @@ def test_a_warning_spells_the_option_for_its_method():
             "video,label,x1,y1,x2,y2",
         ),
     )
-    *_, warning = as_json("table", "mine=a.csv", *COMMON)["warnings"]
-    assert "With --coordinates mine=normalised, box accuracy would be 100.00%" in warning
+    assert "Give --coordinates mine=normalised." in refusal("table", "mine=a.csv", *COMMON)
+    (row,) = as_json("table", "mine=a.csv", *COMMON, "--as-given-for", "mine")["methods"]
+    assert row["notes"] == ["coordinates look wrong"]
 
 
 def test_every_style():

@@ -1,6 +1,7 @@
 """Drawing boxes on their frames."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
-from ycbb.api.methods import of_method, readings_of, takes_reading
+from ycbb.api.methods import advice_for, of_method, readings_of, takes_reading
 from ycbb.api.results import Result
 from ycbb.api.scoring import Scorer
 from ycbb.core.arrays import Ints
@@ -78,7 +79,10 @@ def render(
             option("reference") + " and " + option("no_reference", True) + " contradict each other"
         )
     protocol_for(None, protocol, iou)
-    readings, media, scorer = readings_of(methods, reading), MediaFolder(Path(videos)), None
+    readings = {
+        name: own.with_videos(videos) for name, own in readings_of(methods, reading).items()
+    }
+    media, scorer = MediaFolder(Path(videos)), None
     if reference is not None or (not no_reference and inputs.default_reference(split)):
         named = reference if reference is not None else inputs.default_reference(split)
         scorer = Scorer(
@@ -98,7 +102,10 @@ def render(
         )
     shown: segments.Judged | segments.Unjudged
     if scorer:
-        found = {name: scorer._evaluate(data, readings[name]) for name, data in methods.items()}
+        found = {}
+        for name, data in methods.items():
+            with advice_for(name) if len(methods) > 1 else nullcontext():
+                found[name] = scorer._evaluate(data, readings[name])
         notes = {name: each.score.messages for name, each in found.items()}
         layout, warnings = scorer._targets.reference, []
         outcomes = {name: each.outcomes for name, each in found.items()}
@@ -157,5 +164,5 @@ def _unjudged(data: Data, vocabulary: Vocabulary, reading: Reading) -> Dataset:
     """Only each picture can tell the frame's size, so the corners stay as they are written."""
     given, _ = inputs.predictions_for(None, data, vocabulary, reading)
     frames_only = Coordinates(frame_offset=reading.coordinates.frame_offset)
-    reading = reading.but(coordinates=frames_only, is_told=False)
+    reading = reading.but(coordinates=frames_only, is_told=False, as_given=False, videos=None)
     return given if reading == Reading() else in_own_pixels(given, vocabulary, reading)

@@ -25,6 +25,7 @@ class ImportOptions(ReadingOptions, total=False):
     rescale: bool
     merge: bool
     reference: Data | None
+    videos: StrPath | None
     vocabulary: StrPath | None
     answer_column: str | None
     input_column: str | None

@@ -23,8 +23,10 @@ from ycbb.core.warnings import FRACTIONS
 from ycbb.formats import loading
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.format import Import
+from ycbb.formats.parsing.source import Hints
 from ycbb.official import locations
 from ycbb.publishing.places import TEST_REFERENCE, private_beside, provenance_name
+from ycbb.scoring.protocols.standard import Protocol
 from ycbb.scoring.reading.options import Reading
 
 if TYPE_CHECKING:
@@ -168,9 +170,22 @@ def predictions_for(
     told_order = reading.coordinates.order if reading.is_told else None
     hints = replace(hints, top_score=reading.top_score, told_order=told_order)
     dataset, counts = opened_and_counted(data, replace(how, hints=hints, are_shards=True))
-    if reading.coordinates.extent or reading.coordinates.is_literal:
+    if reading.coordinates.extent or reading.coordinates.is_literal or reading.as_given:
         dataset = dataset.but(origin=dataset.origin.without(FRACTIONS))
+    if reading.videos:
+        from ycbb.video.media_folder import MediaFolder
+        from ycbb.video.sizes import with_native_sizes
+
+        dataset = with_native_sizes(dataset, MediaFolder(reading.videos))
     return dataset, counts
+
+
+def predictions_to_judge(
+    reference: Dataset, data: Data, vocabulary: Vocabulary, reading: Reading, protocol: Protocol
+) -> Dataset:
+    """Read predictions for a score or a submission."""
+    how = Import(hints=Hints(wants_one_box=not protocol.pairing.counts_every_box))
+    return predictions_for(reference, data, vocabulary, reading, how)[0]
 
 
 def default_reference(split: str | None = None) -> Path | None:

@@ -14,7 +14,7 @@ from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.locks import one_writer
 from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
-from ycbb.leaderboard import scoring_program
+from ycbb.leaderboard import amendments, scoring_program
 from ycbb.leaderboard.board import create, open_board, other_rules_warning
 from ycbb.leaderboard.corrections import rescore
 from ycbb.leaderboard.records import UNTITLED
@@ -26,6 +26,8 @@ from ycbb.scoring.analysis.intervals import few_videos_warning
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for
 from ycbb.scoring.targets import Targets
 from ycbb.version import __version__
+
+_BUILD_AGAIN = "Run `ycbb leaderboard build` to update the site."
 
 
 class Leaderboard:
@@ -79,11 +81,14 @@ class Leaderboard:
         return Result(facts | {"warnings": warnings}, [line, *[hint] * (not named)])
 
     @protecting_inputs()
-    def add(self, submission: StrPath, **method: str | None) -> Result:
-        """Score a zip and record it. The keywords of `ycbb.submit` amend its description."""
+    def add(self, submission: StrPath, *, as_given: bool = False, **method: str | None) -> Result:
+        """Score a zip and record it. The keywords of `ycbb.submit` amend its description.
+
+        One that public.json shows to be wrong is refused, unless `as_given` is set.
+        """
         with open_board(self.folder) as board:
-            entry, warnings = board.add(Path(submission), **method)
-            figure = "micro " * (entry.metric != "box_accuracy") + board.targets.protocol.hit.figure
+            entry, warnings = board.add(Path(submission), as_given, **method)
+            figure = board.targets.figure_name
         line = (
             f"Added {entry.method.name} as {entry.id}: {figure} "
             f"{entry.score:.2%} ({entry.interval[0]:.2%} to "
@@ -91,6 +96,21 @@ class Leaderboard:
         )
         facts = entry.model_dump(exclude={"resampled", "scores", "format_version", "id_now"})
         return Result(entry.scores | facts | {"warnings": warnings}, [line])
+
+    def amend(self, entry: str, **method: str | None) -> Result:
+        """Change the description of the entry with this id or name, by the keywords of `add`."""
+        with open_board(self.folder) as board:
+            amended = amendments.amend(board, entry, **method)
+        facts = {"id": amended.id, **amended.method.model_dump(exclude={"format_version"})}
+        return Result(facts, [f"Amended {amended.method.name} ({amended.id}). {_BUILD_AGAIN}"])
+
+    def withdraw(self, entry: str) -> Result:
+        """Take the entry with this id or name off the board. Its files stay in `private`."""
+        with open_board(self.folder) as board:
+            gone, kept_at = amendments.withdraw(board, entry)
+        line = f"Withdrew {gone.method.name} ({gone.id}). Its record is now {kept_at}."
+        facts = {"id": gone.id, "name": gone.method.name, "record": kept_at}
+        return Result(facts, [f"{line} {_BUILD_AGAIN}"])
 
     @protecting_inputs()
     def rescore(
@@ -114,13 +134,16 @@ class Leaderboard:
             {
                 "id": new.id,
                 "name": new.method.name,
+                "metric": new.metric,
+                "score_before": old.scores[new.metric],
+                "score": new.score,
+                "difference": new.score - old.scores[new.metric],
                 "box_accuracy_before": old.scores["box_accuracy"],
                 "box_accuracy": new.scores["box_accuracy"],
-                "difference": new.scores["box_accuracy"] - old.scores["box_accuracy"],
             }
             for old, new in zip(done.before, done.after, strict=True)
         ]
-        rows.sort(key=lambda row: -row["box_accuracy"])
+        rows.sort(key=lambda row: -row["score"])
         number, boxes = done.version.number, done.changes.box_counts if done.changes else None
         blocks: list[Block] = [
             f"No box differs, so version {number} stands. public.json is up to date."
@@ -129,8 +152,8 @@ class Leaderboard:
             cells = [
                 [
                     row["name"],
-                    percent(row["box_accuracy_before"]),
-                    percent(row["box_accuracy"]),
+                    percent(row["score_before"]),
+                    percent(row["score"]),
                     points(row["difference"]),
                 ]
                 for row in rows
@@ -138,7 +161,8 @@ class Leaderboard:
             headings = ["Method", f"Version {number - 1}", f"Version {number}", "Points"]
             edits = ", ".join(f"{count:,} {kind}" for kind, count in (boxes or {}).items())
             blocks = [
-                Table("Box accuracy", headings, cells),
+                Table(done.figure.capitalize(), headings, cells),
+                f"The figures are {done.figure}.",
                 *([f"Boxes: {edits}."] if edits else []),
                 f"Scored {counted(len(rows), 'zip')} on version {number}. Now run `ycbb "
                 "leaderboard build`, and publish the new public.json.",
@@ -208,12 +232,15 @@ def score_folders(
     protocol: str = OWN_PROTOCOL,
     iou: float = OWN_IOU,
     require_all: bool = False,
+    as_given: bool = False,
 ) -> Result:
     """Score one submission in the folders that the official script uses.
 
     `require_all` refuses one that omits segments which the protocol would skip.
     """
-    scores, warnings = scoring_program.run(Path(inputs), Path(outputs), protocol, iou, require_all)
+    scores, warnings = scoring_program.run(
+        Path(inputs), Path(outputs), protocol, iou, require_all, as_given
+    )
     return Result(
         scores | ({"warnings": warnings} if warnings else {}),
         [f"box_accuracy: {scores['box_accuracy']:.4f}"],

@@ -4,18 +4,20 @@ import glob
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from ycbb.api.inputs import Data, name_of, paths_in
+from ycbb.api.inputs import Data, StrPath, name_of, paths_in
 from ycbb.core.errors import InputError, listed, quoted
-from ycbb.core.messages import Message, Option, option
+from ycbb.core.messages import Message, Option, Text, option
 from ycbb.core.names import natural_order
 from ycbb.core.warnings import about_one
-from ycbb.scoring.reading.options import Reading, ReadingOptions as ReadingOptions
+from ycbb.scoring.reading.options import Reading, ReadingOptions as ReadingOptions, videos_in_vain
 
 Call = TypeVar("Call", bound=Callable[..., Any])
 READING_OPTIONS: dict[str, tuple[type, str]] = {
@@ -24,7 +26,6 @@ READING_OPTIONS: dict[str, tuple[type, str]] = {
     for kind, about in [get_args(hint)]
 }
 """The type and the help of each."""
-_SECOND = "the second"
 
 
 def takes_reading(*suffixes: str) -> Callable[[Call], Call]:
@@ -32,12 +33,11 @@ def takes_reading(*suffixes: str) -> Callable[[Call], Call]:
 
     def decorate(call: Call) -> Call:
         found, keywords = inspect.signature(call), []
-        for each in inspect.signature(Reading.parse).parameters.values():
+        parsed = inspect.signature(Reading.parse).parameters
+        for each in map(parsed.__getitem__, READING_OPTIONS):
             keywords.append(each)
             if "_for" in suffixes and READING_OPTIONS[each.name][0] is bool:
                 keywords.append(each.replace(name=f"{each.name}_for", default=(), annotation=str))
-            if "_b" in suffixes:
-                keywords.append(each.replace(name=f"{each.name}_b", default=None))
         own = [each for each in found.parameters.values() if each.name != "reading"]
         parameters = sorted([*keywords, *own], key=lambda each: each.kind)
         call.__signature__ = found.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -97,7 +97,7 @@ def _matches(run: Any) -> list[Any]:
 
 
 def readings_of(
-    names: Collection[str], *given: Mapping[str, Any], aliases: Mapping[str, str] | None = None
+    names: Collection[str], given: Mapping[str, Any], aliases: Mapping[str, str] | None = None
 ) -> dict[str, Reading]:
     """A setting is one value for all, a mapping by name, or texts that may start with NAME=.
 
@@ -105,7 +105,7 @@ def readings_of(
     """
     settings: dict[str, dict[str, Any]] = {name: {} for name in names}
     chosen = []
-    for key, value in (item for each in given for item in each.items()):
+    for key, value in given.items():
         setting = key.removesuffix("_for")
         kind, _ = READING_OPTIONS.get(setting, (None, ""))
         if kind is None or (setting != key and kind is not bool):
@@ -138,11 +138,16 @@ def pair_of(
         names.append({name} if name else of_files)
     if titles[0] == titles[1]:
         titles = [", ".join(map(str, paths_in(data))) or titles[0] for data in sides]
-    aliases = {"a": "A", "b": "B", _SECOND: "B"}
+    aliases = {"a": "A", "b": "B"}
     aliases |= dict.fromkeys(names[0] - names[1], "A") | dict.fromkeys(names[1] - names[0], "B")
-    settings = {key: value for key, value in given.items() if not key.endswith("_b")}
-    of_b = {key[:-2]: {_SECOND: value} for key, value in given.items() if key.endswith("_b")}
-    return sides, (titles[0], titles[1]), readings_of(("A", "B"), settings, of_b, aliases=aliases)
+    return sides, (titles[0], titles[1]), readings_of(("A", "B"), given, aliases)
+
+
+def with_videos(readings: dict[str, Reading], videos: StrPath | None) -> dict[str, Reading]:
+    """Give the folder to the methods whose coordinates are native."""
+    if videos and not any(each.coordinates.is_native for each in readings.values()):
+        raise videos_in_vain()
+    return {name: each.with_videos(videos) for name, each in readings.items()}
 
 
 def _by_name(key: str, value: Any) -> Iterator[tuple[Any, Any]]:
@@ -160,10 +165,27 @@ def _by_name(key: str, value: Any) -> Iterator[tuple[Any, Any]]:
 
 def of_method(message: Message, name: str, run: str | None = None) -> Message:
     """With the method's name, and with each option for reading applied to that one alone."""
-
-    def for_it_alone(each: Option) -> Option:
-        is_own = each.name in READING_OPTIONS and each.command is None
-        return replace(each, method=name) if is_own else each
-
-    own = message.with_options(for_it_alone)
+    own = message.with_options(partial(_for_method, name))
     return about_one(own, "run", f"{name} ({run})") if run else about_one(own, "method", name)
+
+
+@contextmanager
+def advice_for(name: str) -> Iterator[None]:
+    """A stop within this block advises options for this method alone, which spares the others."""
+    try:
+        yield
+    except InputError as error:
+        if not error.remedy_words:
+            raise
+        raise InputError(
+            error.cause_words,
+            file=error.file or name,
+            place=error.place,
+            remedy=Text(error.remedy_words).with_options(partial(_for_method, name)),
+            kind=error.message.kind,
+        ) from None
+
+
+def _for_method(name: str, each: Option) -> Option:
+    is_own = each.name in READING_OPTIONS and each.command is None
+    return replace(each, method=name) if is_own else each

@@ -19,7 +19,8 @@ class Metric:
     """Collects boxes in any order. It takes `Scorer`'s options, and those for reading them."""
 
     def __init__(self, reference: Data | Scorer | None = None, **options: Any) -> None:
-        self._reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+        names = [*READING_OPTIONS, "videos"]
+        self._reading = {name: options.pop(name) for name in names if name in options}
         Reading.parse(**self._reading)  # A wrong value is refused before the epoch, not after it.
         if isinstance(reference, Scorer) and options:
             raise TypeError(f"a Scorer has its own {', '.join(options)}")

@@ -33,6 +33,7 @@ def diff(
     new: Data,
     *,
     predictions: Data | None = None,
+    videos: StrPath | None = None,
     protocol: str = OWN_PROTOCOL,
     iou: float = OWN_IOU,
     vocabulary: StrPath | None = None,
@@ -52,7 +53,7 @@ def diff(
     if out:
         suffix_of(out, [".csv"], "the table of changed boxes")
     protocol_for(None, protocol, iou)
-    settings = Reading.parse(**reading).settings
+    settings = Reading.parse(**reading, videos=videos).settings
     before, after = _version(old), _version(new)
     for side in (before, after):
         side.require_one_answer("a version to compare")
@@ -81,6 +82,7 @@ def diff(
                 iou=iou,
                 vocabulary=vocabulary,
                 captions=captions,
+                videos=videos,
                 **reading,
             )
             for side in (before, after)

@@ -121,8 +121,8 @@ def next_round(campaign: CampaignInputs, request: Request) -> Result:
     )
     new, notes = _unseen(given, folder)
     captions = folder.captions if new is None else combine([folder.captions, new])
-    order = _order(folder.path, folder.record, request, captions, captions, folder.vocabulary)
-    order = replace(order, videos=Path(request.videos) if request.videos else folder.videos)
+    with_videos = replace(request, videos=request.videos or folder.videos)
+    order = _order(folder.path, folder.record, with_videos, captions, captions, folder.vocabulary)
     status = Merge(campaign).status
     later = None
     if request.queue:
@@ -217,7 +217,8 @@ def _order(
     classes = own if own and not request.vocabulary else vocabulary_of(whole, request.vocabulary)
     start = None
     if start_from is not None:
-        start, _ = inputs.predictions_for(captions, start_from, classes, request.reading)
+        reading = request.reading.with_videos(request.videos)
+        start, _ = inputs.predictions_for(captions, start_from, classes, reading)
         if request.queue and not (own or request.vocabulary):
             classes = Benchmark.of(start).vocabulary or classes
     return bundle.Order(

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from ycbb.api import inputs
 from ycbb.api.inputs import Data, StrPath
-from ycbb.api.methods import of_method, pair_of, readings_of, runs_of, takes_reading
+from ycbb.api.methods import (
+    advice_for,
+    of_method,
+    pair_of,
+    readings_of,
+    runs_of,
+    takes_reading,
+    with_videos,
+)
 from ycbb.api.results import SUFFIXES, Result, Rows
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
@@ -25,8 +33,11 @@ from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.intervals import RESAMPLES
 from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.analysis.request import Request, analyse
-from ycbb.scoring.diagnosis.warnings import diagnosed, refuse_swapped
-from ycbb.scoring.evaluation import Evaluation, evaluate, evaluate_slots
+from ycbb.scoring.arrays import in_order_of_index, score_slots
+from ycbb.scoring.diagnosis.mistakes import refuse
+from ycbb.scoring.diagnosis.references import refuse_boxless, swapped
+from ycbb.scoring.diagnosis.warnings import diagnosed
+from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.protocols import (
     OWN_IOU as OWN_IOU,
     OWN_PROTOCOL,
@@ -104,12 +115,19 @@ class Scorer:
         self._targets = Targets.of(part, protocol_for(whole, protocol, iou), classes)
         self._seen = training_phrases(whole) if split else set()
 
-    def _evaluate(self, predictions: Data, reading: Reading) -> Evaluation:
-        reference, vocabulary = self._targets.reference, self._targets.vocabulary
+    def _evaluate(
+        self, predictions: Data, reading: Reading, skip_missing_videos: bool = False
+    ) -> Evaluation:
+        targets = self._targets
         with protecting_inputs(self._inputs):
-            loaded, _ = inputs.predictions_for(reference, predictions, vocabulary, reading)
-        refuse_swapped(reference, loaded)
-        return diagnosed(evaluate(self._targets, loaded, reading))
+            loaded = inputs.predictions_to_judge(
+                targets.reference, predictions, targets.vocabulary, reading, targets.protocol
+            )
+        refuse_boxless(loaded)
+        refuse(swapped(targets.reference, loaded), loaded.origin.file, reading)
+        return diagnosed(
+            evaluate(targets, loaded, reading, skip_missing_videos=skip_missing_videos)
+        )
 
     def _write(self, out: StrPath, content: Result | bytes | str) -> None:
         with protecting_inputs(self._inputs):
@@ -123,6 +141,8 @@ class Scorer:
         self,
         predictions: Data,
         *,
+        videos: StrPath | None = None,
+        skip_missing_videos: bool = False,
         ci: bool = False,
         resamples: int = RESAMPLES,
         seed: int = 0,
@@ -138,7 +158,8 @@ class Scorer:
 
         With `boxes=True`, the score's `boxes` is a DataFrame with a row for each counted box. A
         .csv, .jsonl or .json name writes those rows too. `out` is a full report as .html, or the
-        score as .json, .txt, .md, .tex or .csv.
+        score as .json, .txt, .md, .tex or .csv. `videos` is the folder that native coordinates
+        need. `skip_missing_videos` scores only the videos that have predictions.
         """
         _check_draws(resamples, seed)
         if rows_file := None if boxes is True else boxes:
@@ -149,7 +170,8 @@ class Scorer:
                     remedy="Give each its own.",
                 )
         is_page = bool(out and suffix_of(out, (".html", *SUFFIXES), "a score") == ".html")
-        evaluation = self._evaluate(predictions, Reading.parse(**reading))
+        how = Reading.parse(**reading, videos=videos)
+        evaluation = self._evaluate(predictions, how, skip_missing_videos)
         ci = ci or bool(evaluation.outcomes.targets.sample)
         recipes = recipe_names(self._targets.reference) if is_page or by else {}
         request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen, tubes, recipes)
@@ -192,19 +214,27 @@ class Scorer:
         x, y = peaks(self._targets.reference, heat_maps).T
         return self.queries().assign(x=x, y=y)
 
-    def score_boxes(self, boxes: "ArrayLike") -> Score:
+    def score_boxes(
+        self, boxes: "ArrayLike", *, coordinates: str | None = None, as_given: bool = False
+    ) -> Score:
         """Score one `xyxy` box in pixels for each row of `queries()`. NaN or -1 is no box.
 
-        Under `pointing`, each may also be a point or a heat map.
+        A DataFrame's rows go by its index. Under `pointing`, each may also be a point or a heat
+        map. `coordinates` and `as_given` are as for `score`.
         """
-        return Score(**vars(evaluate_slots(self._targets, as_array(boxes))))
+        if hasattr(boxes, "columns") and {"video", "frame"} <= set(boxes.columns):
+            return self.score(boxes, coordinates=coordinates, as_given=as_given)
+        reading = Reading.parse(coordinates=coordinates, as_given=as_given)
+        values = in_order_of_index(boxes) if hasattr(boxes, "columns") else as_array(boxes)
+        return Score(**vars(score_slots(self._targets, values, reading)))
 
-    @takes_reading("_for", "_b")
+    @takes_reading("_for")
     def compare(
         self,
         a: Data,
         b: Data,
         *,
+        videos: StrPath | None = None,
         metric: str | None = None,
         resamples: int = RESAMPLES,
         seed: int = 0,
@@ -223,7 +253,11 @@ class Scorer:
         suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
         chosen = Metric.of(self._targets, metric)
         (a, b), names, readings = pair_of(a, b, reading)
-        first, second = self._evaluate(a, readings["A"]), self._evaluate(b, readings["B"])
+        readings = with_videos(readings, videos)
+        with advice_for("A"):
+            first = self._evaluate(a, readings["A"])
+        with advice_for("B"):
+            second = self._evaluate(b, readings["B"])
         found = compare(first, second, chosen, resamples, seed)
         found.warnings[:0] = [
             *(of_method(text, "A") for text in first.score.messages),
@@ -257,6 +291,7 @@ class Scorer:
         self,
         methods: Mapping[str, Data] | Sequence[str],
         *,
+        videos: StrPath | None = None,
         metric: str | None = None,
         ious: Sequence[float] = (),
         by: str | Sequence[str] = (),
@@ -281,7 +316,8 @@ class Scorer:
             suffix_of(out, SUFFIXES, "a table", has_default=False)
         hit, runs = self._targets.protocol.hit, runs_of(methods)
         thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
-        readings, chosen = readings_of(runs, reading), Metric.of(self._targets, metric)
+        readings = with_videos(readings_of(runs, reading), videos)
+        chosen = Metric.of(self._targets, metric)
         result = tabulated(
             Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed, chosen),
             runs,

@@ -77,6 +77,7 @@ def submit(
     *,
     reference: Data | None = None,
     captions: Data | None = None,
+    videos: StrPath | None = None,
     allow_missing: bool = False,
     protocol: str = OWN_PROTOCOL,
     vocabulary: StrPath | None = None,
@@ -94,12 +95,13 @@ def submit(
     from ycbb.leaderboard.method import describe
 
     suffix_of(out, [".zip"], "a submission", "`ycbb convert` writes other formats.")
-    how, told = Reading.parse(**reading), {"supervision": supervision, "proposals": proposals}
+    how = Reading.parse(**reading, videos=videos)
+    told = {"supervision": supervision, "proposals": proposals}
     description = describe(None, Path(out).stem, name=name, authors=authors, link=link, **told)
     reference = locations.find_reference(locations.PUBLIC_TEST) if reference is None else reference
     wanted = inputs.captioned(reference, captions)
     rules, classes = protocol_for(wanted, protocol), vocabulary_of(wanted, vocabulary)
-    given, _ = inputs.predictions_for(wanted, predictions, classes, how)
+    given = inputs.predictions_to_judge(wanted, predictions, classes, how, rules)
     result = prepare(wanted, given, rules, classes, how)
     missing = [gap for own in result.gaps.values() for gap in own]
     lines: list[Words] = [

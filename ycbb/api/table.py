@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ycbb.api.methods import of_method
+from ycbb.api.methods import advice_for, of_method
 from ycbb.api.results import Result
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, option
@@ -27,7 +27,8 @@ def tabulated(
 
     def evaluations(name: str) -> Iterator[Evaluation]:
         for run in steps(runs[name], f"Scoring {name}"):
-            found = evaluate(name, run)
+            with advice_for(name):
+                found = evaluate(name, run)
             file = found.pairing.predictions.origin.file or "in memory"
             warnings.extend(of_method(text, name, file) for text in found.score.messages)
             yield found

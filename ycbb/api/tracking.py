@@ -27,6 +27,8 @@ from ycbb.core.warnings import on_result
 from ycbb.formats import saving
 from ycbb.formats.format import Import
 from ycbb.scoring.conversion import in_own_pixels
+from ycbb.scoring.diagnosis.mistakes import refuse
+from ycbb.scoring.diagnosis.plausibility import implausible
 from ycbb.scoring.reading.objects import with_detections_linked
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 from ycbb.video.lengths import with_whole_lengths
@@ -72,7 +74,7 @@ def track(
     media = MediaFolder(Path(videos))
     if out:
         saving.check_name(Path(out))
-    given = _in_pixels(boxes, captions, media, Reading.parse(**reading))
+    given = _in_pixels(boxes, captions, media, Reading.parse(**reading).with_videos(videos))
     given = _to_start_from(given, from_best, from_keyframes)
     source = FrameSource(with_whole_lengths(given, media), media)
     source.check_times()
@@ -156,11 +158,12 @@ def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: 
         sized.require_sizes(
             option("coordinates", str(reading.coordinates)), remedy, sized.box_segment
         )
-    if not reading.is_told:
+    if not reading.is_settled:
         refuse_larger_boxes(sized, given)
-    if not any(reading.settings.values()):
-        return sized
-    return in_own_pixels(sized, vocabulary_of(given, None), reading)
+    if any(reading.settings.values()):
+        sized = in_own_pixels(sized, vocabulary_of(given, None), reading)
+    refuse(implausible(sized, sized, reading), sized.origin.file, reading)
+    return sized
 
 
 def _to_start_from(given: Dataset, from_best: bool, from_keyframes: bool) -> Dataset:

@@ -20,6 +20,8 @@ from ycbb.formats.building.stamps import PREFILLED
 from ycbb.formats.format import Import
 from ycbb.formats.loading import load_all
 from ycbb.scoring.conversion import in_plain_pixels, own_layout
+from ycbb.scoring.diagnosis.mistakes import refuse
+from ycbb.scoring.diagnosis.plausibility import implausible
 from ycbb.scoring.reading.options import Reading
 
 NAME = "starting-boxes.json"
@@ -28,9 +30,18 @@ _SAME_BOX_IOU = 0.9
 
 
 def as_read(given: Dataset, clips: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
+    """Apply the options for reading, and stop at boxes that cannot be meant."""
+    if any(reading.settings.values()):
+        given = _in_pixels_of(given, clips, vocabulary, reading)
+    in_clips = given.but(boxes=given.boxes.but(xyxy=boxes_scaled(given, scales_to(given, clips))))
+    refuse(implausible(in_clips, clips, reading), given.origin.file, reading)
+    return given
+
+
+def _in_pixels_of(
+    given: Dataset, clips: Dataset, vocabulary: Vocabulary, reading: Reading
+) -> Dataset:
     """Only the cut clips tell the frame's size and each segment's length."""
-    if reading == Reading():
-        return given
     rows = given.segments_in(clips)
     frames = take_or(clips.segments.frames, rows, 1)
     size = given.videos.size
@@ -82,13 +93,6 @@ def fitted(
             "none of its boxes is for a word, segment and frame of the tasks",
             file=given.origin.file,
             remedy="Check that the video ids and labels agree.",
-        )
-    if (xyxy[offered] <= 2).all():
-        cause = "every box lies in the first two pixels, so they seem to be shares of the frame"
-        raise InputError(
-            cause,
-            file=given.origin.file,
-            remedy="Give them in pixels, or add " + option("coordinates", "normalised") + ".",
         )
     used, track = np.unique(boxes.track[offered], return_inverse=True)
     kept = boxes.take(offered)

@@ -11,7 +11,7 @@ from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP, Group
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
-from ycbb.cli.scoring_options import for_one_method
+from ycbb.cli.scoring_options import Videos, for_one_method
 
 Files = Annotated[
     list[Path],
@@ -137,6 +137,7 @@ def convert(
         Path | None,
         about("Read the files as predictions for this reference, as `ycbb score` does."),
     ] = None,
+    videos: Videos = None,
     vocabulary: opt.Vocabulary = None,
     json: opt.Json = False,
 ) -> None:
@@ -151,6 +152,7 @@ def convert(
         out,
         to=to,
         reference=reference,
+        videos=videos,
         vocabulary=vocabulary,
         **options,
         **reading,

@@ -7,12 +7,12 @@ from typer.core import TyperCommand
 
 _MOST_UNSORTED = 8
 MAIN = "Options"
+_WRITTEN = "How predictions are written"
 _SECTIONS = {
     "More figures": "per_class by misses ap tubes boxes published floor",
-    "The reference and its rules": "captions split vocabulary protocol iou",
-    "How predictions are written": "coordinates frame_offset fps fill top_score",
-    "The same for one method": "fill_for top_score_for coordinates_b frame_offset_b fps_b fill_b "
-    "top_score_b",
+    "The reference and its rules": "captions split vocabulary protocol iou skip_missing_videos",
+    _WRITTEN: "coordinates frame_offset fps fill top_score as_given",
+    "The same for one method": "fill_for top_score_for as_given_for",
     "Uncertainty": "resamples",
     "The method": "authors link supervision proposals",
     "Reading exports": "manifest size rescale worker_folders merge answer_column input_column",
@@ -23,9 +23,10 @@ _SECTIONS = {
     "Output": "table json help",
 }
 _OWN_SECTIONS = {
-    "score": {"Uncertainty": "seed"},
-    "compare": {"Uncertainty": "seed"},
-    "table": {"Uncertainty": "seed", "More figures": "iou"},
+    "score": {"Uncertainty": "seed", _WRITTEN: "videos"},
+    "compare": {"Uncertainty": "seed", _WRITTEN: "videos"},
+    "table": {"Uncertainty": "seed", "More figures": "iou", _WRITTEN: "videos"},
+    "submit": {_WRITTEN: "videos"},
     "ask": {"Fine control": "family prompt all_frames concurrency max_tokens"},
     "tasks": {
         "Batches": "batch_size seed split",
@@ -33,14 +34,14 @@ _OWN_SECTIONS = {
         "Boxes to start from": "start_from one_box queue",
     },
     "import-vatic": {MAIN: "captions size", "Reading exports": "fps fill"},
-    "convert": {MAIN: "captions", "Reading exports": "vocabulary"},
+    "convert": {MAIN: "captions", "Reading exports": "vocabulary", _WRITTEN: "videos"},
     "validate-worker": {"Passing the gold": "iou vocabulary", "Pictures": "videos captions"},
     "workers": {"Passing the gold": "iou vocabulary start_from", "Pictures": "videos captions"},
     "merge": {
         "Passing the gold": "iou vocabulary start_from",
         "Verifying": "verified queue top verifier copies",
     },
-    "diff": {MAIN: "tolerance"},
+    "diff": {MAIN: "tolerance", _WRITTEN: "videos"},
     "render": {MAIN: "boxes"},
     "ground": {MAIN: "fps", "Fine control": "threshold track vocabulary"},
     "track": {MAIN: "captions"},

@@ -22,7 +22,11 @@ app = typer.Typer(
 )
 Folder = Annotated[Path, typer.Argument(help="The leaderboard's folder.")]
 Split = Annotated[
-    str | None, about("The subset to score. Default: testing, in a file that also has training.")
+    str | None, about("The subset to score. Default: testing, in a file that has several.")
+]
+Entry = Annotated[str, typer.Argument(help="The entry's id, or its method's name.")]
+AsGiven = Annotated[
+    bool, about("Take the submission as it is written, whatever looks wrong.", "--as-given")
 ]
 
 
@@ -63,13 +67,30 @@ def add(
     folder: Folder,
     submission: Annotated[Path, typer.Argument(help="A zip from `ycbb submit`.")],
     method: opt.MethodOptions,
+    as_given: AsGiven = False,
     json: opt.Json = False,
 ) -> None:
     """Score a submission and record it. The options replace parts of its own description.
 
     Example: ycbb leaderboard add board ours.zip
     """
-    finish(ycbb.Leaderboard(folder).add(submission, **method), json)
+    finish(ycbb.Leaderboard(folder).add(submission, as_given=as_given, **method), json)
+
+
+def amend(folder: Folder, entry: Entry, method: opt.MethodOptions, json: opt.Json = False) -> None:
+    """Change an entry's description. Its figures and its date stay.
+
+    Example: ycbb leaderboard amend board "My method" --supervision semi
+    """
+    finish(ycbb.Leaderboard(folder).amend(entry, **method), json)
+
+
+def withdraw(folder: Folder, entry: Entry, json: opt.Json = False) -> None:
+    """Take an entry off the board. Its record and its zip stay in the private folder.
+
+    Example: ycbb leaderboard withdraw board "My method"
+    """
+    finish(ycbb.Leaderboard(folder).withdraw(entry), json)
 
 
 def rescore(
@@ -120,13 +141,17 @@ def run(
         bool,
         about("Refuse a submission that omits segments which the protocol skips.", "--require-all"),
     ] = False,
+    as_given: AsGiven = False,
     json: opt.Json = False,
 ) -> None:
     """Score one submission in the folders that the official script uses.
 
     Example: ycbb leaderboard run /app/input /app/output
     """
-    finish(ycbb.score_folders(inputs, outputs, require_all=require_all, **rules), json)
+    result = ycbb.score_folders(
+        inputs, outputs, require_all=require_all, as_given=as_given, **rules
+    )
+    finish(result, json)
 
 
 def bundle(
@@ -145,5 +170,5 @@ def bundle(
     finish(ycbb.Leaderboard(folder).bundle(out, image=image, per_day=per_day), json)
 
 
-for command in (init, add, rescore, build, run, bundle):
+for command in (init, add, amend, withdraw, rescore, build, run, bundle):
     app.command(command.__name__, cls=InSections)(with_groups_spread(command))

@@ -13,6 +13,7 @@ from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import (
     Reading,
     RuleOptions,
+    Videos,
 )
 
 
@@ -82,6 +83,7 @@ def diff(
     predictions: Annotated[
         Path | None, about("Also score these predictions against both versions."), ADDS_UP
     ] = None,
+    videos: Videos = None,
     captions: opt.Captions = None,
     vocabulary: opt.Vocabulary = None,
     tolerance: Annotated[
@@ -102,6 +104,7 @@ def diff(
         old,
         new,
         predictions=predictions,
+        videos=videos,
         vocabulary=vocabulary,
         captions=captions,
         tolerance=tolerance,

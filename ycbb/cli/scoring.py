@@ -14,9 +14,9 @@ from ycbb.cli.scoring_options import (
     ProtocolOption,
     Reading,
     Readings,
-    ReadingsOfPair,
     ReferenceOptions,
     RuleOptions,
+    Videos,
 )
 
 Metric = Annotated[
@@ -30,6 +30,15 @@ def score(
     reference: ReferenceOptions,
     rules: RuleOptions,
     reading: Reading,
+    videos: Videos = None,
+    skip_missing_videos: Annotated[
+        bool,
+        about(
+            "Score only the videos that have predictions. The signature says so, and the figure "
+            "cannot be compared with one for the whole split.",
+            "--skip-missing-videos",
+        ),
+    ] = False,
     ci: Annotated[
         bool, about("Add a 95% confidence interval, from resampling the videos.", "--ci")
     ] = False,
@@ -64,6 +73,8 @@ def score(
     by = [*(by or ()), *["class"] * per_class]
     result = ycbb.Scorer(**reference, **rules).score(
         predictions,
+        videos=videos,
+        skip_missing_videos=skip_missing_videos,
         ci=ci,
         resamples=resamples,
         seed=seed,
@@ -86,7 +97,8 @@ def compare(
     b: Annotated[str, typer.Argument(help="The other predictions. The difference is B minus A.")],
     reference: ReferenceOptions,
     rules: RuleOptions,
-    readings: ReadingsOfPair,
+    readings: Readings,
+    videos: Videos = None,
     metric: Metric = None,
     resamples: opt.Resamples = 10_000,
     seed: opt.Seed = 0,
@@ -105,7 +117,7 @@ def compare(
     """
     scorer = ycbb.Scorer(**reference, **rules)
     result = scorer.compare(
-        a, b, metric=metric, resamples=resamples, seed=seed, out=out, **readings
+        a, b, videos=videos, metric=metric, resamples=resamples, seed=seed, out=out, **readings
     )
     name_written(out)
     finish(result, json, table)
@@ -123,6 +135,7 @@ def table(
     reference: ReferenceOptions,
     protocol: ProtocolOption,
     readings: Readings,
+    videos: Videos = None,
     iou: Annotated[
         list[str] | None,
         about(
@@ -152,6 +165,7 @@ def table(
         raise typer.BadParameter("write numbers, as 0.5,0.3", param_hint="--iou") from None
     result = ycbb.Scorer(**reference, **protocol, iou=ious[0] if ious else OWN_IOU).table(
         methods,
+        videos=videos,
         metric=metric,
         ious=ious[1:],
         by=by or (),
@@ -220,6 +234,7 @@ def submit(
         ),
     ] = None,
     captions: opt.Captions = None,
+    videos: Videos = None,
     allow_missing: Annotated[
         bool,
         about(
@@ -239,6 +254,7 @@ def submit(
         out,
         reference=reference,
         captions=captions,
+        videos=videos,
         allow_missing=allow_missing,
         vocabulary=vocabulary,
         **protocol,

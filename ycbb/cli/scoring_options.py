@@ -1,5 +1,6 @@
 """The options of every command that takes predictions, as the library declares them."""
 
+from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from ycbb.api.methods import READING_OPTIONS, ReadingOptions
@@ -60,13 +61,9 @@ def _for_several() -> dict[str, Any]:
     return options
 
 
-def _for_b() -> dict[str, Any]:
-    return {
-        f"{name}_b": Annotated[kind | None, about(f"As {_flag(name)}, but for B only.")]
-        for name, (kind, _) in READING_OPTIONS.items()
-    }
-
-
+Videos = Annotated[
+    Path | None,
+    about("The folder of videos, whose sizes --coordinates native needs."),
+]
 Reading = Annotated[ReadingOptions, Group(for_one_method())]
 Readings = Annotated[dict[str, Any], Group(_for_several())]
-ReadingsOfPair = Annotated[dict[str, Any], Group(_for_several() | _for_b())]

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 from ycbb.core.messages import Message
 from ycbb.core.reply_log import Reply
 
+OUTSCORED = "boxes with a lower score"
+"""What a reader sets aside where a table gives one object several boxes in a frame."""
+
 
 class Origin(Struct, frozen=True):
     """It is not stored with the Dataset."""

@@ -131,6 +131,14 @@ class Board:
         """The title may have been edited since it was written, or an earlier release wrote it."""
         return yc2bb_writer.encode(self.settings.benchmark(public).stated_in(public))
 
+    def require_private_folder(self) -> None:
+        if not self.is_hosts:
+            raise InputError(
+                "the private folder, which keeps the zips, is missing or cannot be written",
+                file=self.folder / PRIVATE,
+                remedy="Restore it from your backup.",
+            )
+
     def records(self) -> dict[Path, Entry]:
         paths = sorted((self.folder / "submissions").glob("[!.]*.json"))
         return {path: Entry.read(path) for path in paths}
@@ -199,9 +207,9 @@ class Board:
         if files:
             commit(self.folder, files)
         moves = [
-            f"{entry.method.name!r} from {was:.2%} to {entry.scores['box_accuracy']:.2%}"
+            f"{entry.method.name!r} from {was:.2%} to {entry.score:.2%}"
             for path, entry in rescored.items()
-            if (was := records[path].scores["box_accuracy"]) != entry.scores["box_accuracy"]
+            if (was := records[path].scores[entry.metric]) != entry.score
         ]
         if moves:
             text = (
@@ -211,9 +219,12 @@ class Board:
             warnings.append(on_result("rescored", text))
         return warnings
 
-    def add(self, path: Path, **described: str | None) -> tuple[Entry, list[Message]]:
+    def add(
+        self, path: Path, as_given: bool, **described: str | None
+    ) -> tuple[Entry, list[Message]]:
         """The new entry, and warnings."""
         scored = Scored.of(Source(str(path), read_bytes(path)), self.targets)
+        scored.refuse_mistakes(as_given)
         entry, others = scored.entry(self.version, **described), self.records() | self._rescored
         for first in others.values():
             # Filling an unranked entry's gaps with misses leaves its boxes as they were.

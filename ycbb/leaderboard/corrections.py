@@ -7,12 +7,14 @@ import numpy as np
 from ycbb.core.arrays import take_or
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import with_captions
-from ycbb.core.dataset import Dataset
+from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import read_bytes
+from ycbb.core.grouping import group_max, group_rows
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
 from ycbb.core.progress import steps
+from ycbb.core.tables import Tracks
 from ycbb.core.warnings import on_result
 from ycbb.leaderboard.board import REFERENCE, SETTINGS, Board, entry_files, reference_files
 from ycbb.leaderboard.entries import now, scored_again
@@ -33,6 +35,8 @@ class Rescored:
     after: list[Entry]
     changes: Changes | None
     """None where the old reference is lost."""
+    figure: str
+    """What the board's own figure is called."""
 
     @property
     def warnings(self) -> list[Message]:
@@ -49,7 +53,7 @@ class Rescored:
                 on_result(
                     "segments dropped",
                     f"This reference lacks {counted(lost, 'segment')} of the last, so no score "
-                    "counts them now. A correction must hold the whole split.",
+                    "counts them now.",
                 )
             )
         if not self.after:
@@ -62,24 +66,12 @@ class Rescored:
                     "reference adds or renames, so they are likely to miss those.",
                 )
             )
-        if segments := len(self.changes.reordered_segments):
-            found.append(
-                on_result(
-                    "objects reordered",
-                    f"The objects of {counted(segments, 'segment')} are in another order. Entries "
-                    "follow the old one, which changes how they pair: by position under "
-                    "`official`, and otherwise within a class. Their authors can pack them again "
-                    "for the new public.json.",
-                )
-            )
         return found
 
 
 def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> Rescored:
     settings, records = board.settings, board.records()
-    if not board.is_hosts:
-        cause = "the private folder, which keeps the zips, is missing or cannot be written"
-        raise InputError(cause, file=board.folder / PRIVATE, remedy="Restore it from your backup.")
+    board.require_private_folder()
     try:
         old = board.targets.reference
     except InputError:
@@ -87,13 +79,18 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
     if old is not None:
         reference = _completed(reference, old)
     rules = protocol_for(None, settings.protocol, settings.iou)
+    if old is not None and records:
+        changes_made = Changes(old, reference, settings.vocabulary)
+        reference = _in_order_of_entries(changes_made, by_position=rules.pairing.is_literal)
     targets = Targets.of(reference, rules, settings.vocabulary)
     files, before = reference_files(reference, settings), list(records.values())
     changes = None if old is None else Changes(old, reference, settings.vocabulary)
     if changes is not None:
         if same_settings(targets.signature(), settings.signature) and _asks_the_same(changes):
             commit(board.folder, files)
-            return Rescored(settings.history[-1], False, before, before, changes)
+            return Rescored(
+                settings.history[-1], False, before, before, changes, targets.figure_name
+            )
         replaced = read_bytes(board.folder / REFERENCE)
         files[f"{PRIVATE}/earlier/reference-{board.version}.json"] = replaced
 
@@ -112,9 +109,7 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
                 f"{entry.method.name!r} cannot be scored again: {error.cause}",
                 file=path,
                 place=error.place,
-                remedy=(
-                    "Nothing was changed. Put that right, or withdraw the entry by moving its file."
-                ),
+                remedy="Nothing was changed. Put that right, or use `ycbb leaderboard withdraw`.",
             ) from None
         files |= entry_files(path, after[-1])
     update = {
@@ -124,14 +119,15 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
         "versions": [*settings.history, version],
     }
     commit(board.folder, files | {SETTINGS: settings.model_copy(update=update).encode()})
-    return Rescored(version, True, before, after, changes)
+    return Rescored(version, True, before, after, changes, targets.figure_name)
 
 
 def _completed(reference: Dataset, old: Dataset) -> Dataset:
     """With the sizes, sentences and times that it lacks, since submitters still need them."""
-    if (old.segments_in(reference) < 0).all():
+    if (is_lost := old.segments_in(reference) < 0).mean() > 0.5:
         raise InputError(
-            "this reference shares no segment with the board's, so it is no correction of it",
+            f"this reference lacks {is_lost.sum():,} of the board's "
+            f"{counted(len(is_lost), 'segment')}, and a correction must hold the whole split",
             file=reference.origin.file,
             remedy="Check the file and " + option("split") + ", or start a new leaderboard.",
         )
@@ -141,6 +137,26 @@ def _completed(reference: Dataset, old: Dataset) -> Dataset:
     reference = reference.but(videos=videos.but(width=width, height=height))
     reference = Benchmark.of(old).stated_in(reference)
     return with_captions(reference, old) if has_captions(old) else reference
+
+
+def _in_order_of_entries(changes: Changes, by_position: bool) -> Dataset:
+    """The new reference, with each object in the place where the entries have it.
+
+    New objects come last. One that was removed stays, without boxes, where others count on it.
+    """
+    old, new = changes.old, changes.new
+    class_, _ = changes.vocabulary.encode(old.tracks.label)
+    series, first = group_rows(old.track_segment, class_ * (not by_position))
+    place = np.arange(len(old.tracks))
+    last_kept = group_max(series, np.where(changes.new_of >= 0, place, -1), len(first), -1)
+    gaps = np.flatnonzero((changes.new_of < 0) & (place < last_kept[series]))
+    answer = new.tracks.answer[changes.new_of[last_kept[series[gaps]]]]
+    tracks = Tracks.concat([new.tracks, old.tracks.take(gaps).but(answer=answer)])
+    turn = np.append(np.where(changes.old_of >= 0, changes.old_of, len(place)), gaps)
+    order = np.lexsort((turn, tracks.answer))
+    boxes = new.boxes.but(track=np.argsort(order)[new.boxes.track])
+    parts = new.videos, new.segments, new.answers, tracks.take(order), boxes
+    return assemble(*parts, new.extra, new.origin)
 
 
 def _asks_the_same(changes: Changes) -> bool:

@@ -5,14 +5,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.messages import Message
+from ycbb.core.messages import Message, Option, Text
 from ycbb.core.names import hash_of
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.core.warnings import on_file
+from ycbb.core.warnings import on_file, on_result
 from ycbb.formats.loading import load
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import reader as yc2bb_reader, submission_zip
@@ -21,12 +22,15 @@ from ycbb.leaderboard.records import FIGURES, RESAMPLES, Earlier, Entry
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, on_random_halves
 from ycbb.scoring.analysis.metrics import Metric
-from ycbb.scoring.diagnosis import signs
+from ycbb.scoring.diagnosis.mistakes import MISFIT, Mistake, refuse
+from ycbb.scoring.diagnosis.plausibility import INVERTED, doubts
+from ycbb.scoring.diagnosis.stops import public_mistake
 from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.reading.coordinates import stated_scales
+from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.submission import refuse_sample
 from ycbb.scoring.targets import Targets
 
@@ -89,23 +93,42 @@ class Scored:
         outcomes = self.evaluation.outcomes
         return len(np.unique(outcomes.targets.segment[~outcomes.judged]))
 
+    def refuse_mistakes(self, as_given: bool) -> None:
+        """Stop at what the public copy of the reference shows too, and never at more."""
+        found = self.evaluation
+        pairing, protocol = found.pairing, found.outcomes.targets.protocol
+        mistake = public_mistake(pairing, found.written, found.reading, protocol)
+        is_asked = pairing.segment[pairing.predictions.boxes.track] >= 0
+        is_drawn = (pairing.predictions.boxes.xyxy != -1).any(axis=1)
+        if mistake is None and not (is_asked & is_drawn & pairing.predictions.visible).any():
+            remedy = "Fill in the boxes, and pack them with `ycbb submit`."
+            mistake = Mistake(MISFIT, "it has no box for any object of this leaderboard", remedy)
+        if mistake and mistake.kind != INVERTED:
+            remedy_words = Text(mistake.remedy).with_options(_of_submit)
+            refuse(
+                replace(mistake, remedy=remedy_words), self.source.file, Reading(as_given=as_given)
+            )
+
     @property
     def warnings(self) -> list[Message]:
         """Only what the public copy of the reference would show too."""
         found = self.evaluation
         pairing, protocol = found.pairing, found.outcomes.targets.protocol
-        advised = (each(pairing, found.reading) for each in (signs.on_rate, signs.on_scores))
-        seen = [each[0] for each in advised if each]
+        warnings = protocol.pairing.for_packing().warnings(pairing)
+        warnings += [
+            each.with_options(_of_submit) for each in doubts(pairing.predictions, pairing.reference)
+        ]
         if found.reading.is_literal and stated_scales(found.written, pairing.reference) is not None:
-            seen.append("The predictions state another frame size than the reference")
-        remedy = "This leaderboard ignores that; `ycbb submit` can convert them."
-        notes = [f"{sign}. {remedy}" for sign in seen]
-        if protocol.hit.has_overlap and signs.are_points(found.written):
-            notes.append(f"The predictions are points, which the {protocol.name} protocol misses.")
+            text = (
+                "The predictions state another frame size than the reference. This leaderboard "
+                "ignores that; `ycbb submit` can convert them."
+            )
+            warnings.append(on_result("size ignored", text))
         if self.skipped_segments:
-            notes.append(f"{omission(self.skipped_segments)}. {FILL_THE_GAPS}")
-        notes += map(str, protocol.pairing.for_packing().warnings(pairing))
-        return [on_file(self.source.file, text, text, bears_on_result=True) for text in notes]
+            text = f"{omission(self.skipped_segments)}. {FILL_THE_GAPS}"
+            warnings.append(on_result("skipped", text))
+        file = self.source.file
+        return [on_file(file, each.kind, each.words, bears_on_result=True) for each in warnings]
 
     def entry(self, version: int, **described: str | None) -> Entry:
         score, outcomes = self.evaluation.score, self.evaluation.outcomes
@@ -130,6 +153,11 @@ class Scored:
             per_class=score.per_class,
             resampled=Entry.as_text(halves),
         )
+
+
+def _of_submit(each: Option) -> Option:
+    """A board reads a zip as it stands, so options for reading go to the command that packs it."""
+    return replace(each, command=each.command or "submit")
 
 
 def scored_again(entry: Entry, source: Source, targets: Targets, version: int) -> Entry:

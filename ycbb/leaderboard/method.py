@@ -35,6 +35,9 @@ SUPERVISION = {
 """The known kinds, and how people write each."""
 OTHER = "other"
 _ENDING = r"(supervis(ed|ion))?\b"
+_BOXES = r"\bb?box(es)?\b(?! proposals)"
+_SOME_BOXES = rf"[0-9] ?(%|percent)|(\+|\b([0-9]+k?|few|some|plus)\b).*{_BOXES}"
+_DENIED = r"\b(no|not|non|without|zero|0)\b(?![-_ ]?shot|\.[0-9])[^,;+()]*|\bbox[- ]free"
 
 
 class Method(Stored):
@@ -61,7 +64,15 @@ class Method(Stored):
         is_plain = len(named) == 1 and not re.search(r"\b(no|not|non|without)\b", words)
         if starting == ["full"] and named:
             return OTHER
-        return (starting or named * is_plain or [OTHER])[0]
+        kind = (starting or named * is_plain or [OTHER])[0]
+        return self._with_boxes(kind, named) if kind in ("weak", "zero-shot") else kind
+
+    def _with_boxes(self, kind: str, named: list[str]) -> str:
+        """These two kinds use no boxes, so one that goes on to speak of some is not of them."""
+        affirmed = re.sub(_DENIED, "", self.supervision)
+        if kind == "weak" and ("semi" in named or re.search(_SOME_BOXES, affirmed)):
+            return "semi"
+        return OTHER if re.search(rf"{_BOXES}|%", affirmed) else kind
 
 
 def describe(base: Method | None, fallback_name: str, **given: str | None) -> Method:

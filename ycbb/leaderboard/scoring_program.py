@@ -16,13 +16,19 @@ REFERENCE = "reference_yc2_bb.json"
 
 
 def run(
-    inputs: Path, outputs: Path, protocol: str | None, iou: float | None, require_all: bool
+    inputs: Path,
+    outputs: Path,
+    protocol: str | None,
+    iou: float | None,
+    require_all: bool,
+    as_given: bool,
 ) -> tuple[dict[str, float], list[Message]]:
     classes = inputs / "ref" / CLASS_FILE
     vocabulary = load_vocabulary(classes) if classes.exists() else None
     targets = private_targets(inputs / "ref" / REFERENCE, protocol, iou, vocabulary)
     path = _find_submission(inputs / "res")
     scored = Scored.of(Source(str(path), read_bytes(path)), targets)
+    scored.refuse_mistakes(as_given)
     if require_all and (skipped := scored.skipped_segments):
         raise InputError(omission(skipped), file=path, remedy=FILL_THE_GAPS)
     text = f"box_accuracy: {scored.figures['box_accuracy']:.4f}"

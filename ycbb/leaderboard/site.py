@@ -30,9 +30,7 @@ _METHOD = (
     "≈ lists the ranks that an entry is statistically tied with: the test of `ycbb compare` "
     "gives their difference a p-value of 0.05 or more."
 )
-_SUBMIT_COMMAND = (
-    f'ycbb submit boxes.csv --reference {PUBLIC} --name "My method" --supervision weak -o entry.zip'
-)
+_SUBMIT_COMMAND = f'ycbb submit boxes.csv --reference {PUBLIC} --name "My method" -o entry.zip'
 _REPORTED = (
     "These figures are copied from papers and repositories. They were not scored here, and are "
     "for YC2-BB's own splits, each under its own protocol. So they are not ranked, and cannot be "

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import counted
+from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_name, video_splits
 
@@ -30,17 +30,17 @@ def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | Non
     names, boxed = set(subset), set(subset[np.unique(whole.box_segment)])
     if len(names) < 2 or not boxed:
         return whole, next(iter(names), None) or None, []
-    if TRAINING not in names and len(boxed) > 1:
+    if not boxed & {TESTING, TRAINING} and len(boxed) > 1:
         both = " and ".join(sorted(name or "no subset" for name in boxed))
-        warning: Words = (
-            f"The board scores the videos of {both} together. If some of their boxes are "
-            "public, choose one, as in " + option("split", "testing") + "."
+        raise InputError(
+            f"the reference has boxes of {both}, and nothing tells which are private",
+            file=whole.origin.file,
+            remedy="Choose one with " + option("split") + ".",
         )
-        return whole, None, [Message("subsets mixed", warning)]
     split = next((name for name in (TESTING, VALIDATION) if name in boxed), None)
     taken = {split} if split else boxed - {TRAINING} or boxed
     part = whole.select(segments=np.isin(subset, list(taken)))
-    warning = (
+    warning: Words = (
         f"Took {counted(len(part.videos), f'{split} video' if split else 'video')} and left "
         f"out {len(whole.videos) - len(part.videos):,} of other subsets. "
         + option("split")

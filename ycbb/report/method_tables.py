@@ -49,18 +49,22 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         else None
     )
     notes = [measure or f"Micro {first.figure}."]
-    if any(each.runs > 1 for each in methods):
+    has_runs = any(each.runs > 1 for each in methods)
+    if has_runs:
         notes.append("A figure is the mean over runs, and ± is their standard deviation.")
-    notes.append("The interval comes from resampling videos.")
+        notes.append("The interval allows for the choice of videos and for the runs' spread.")
+    else:
+        notes.append("The interval comes from resampling videos.")
     if any(each.sample for each in methods):
         notes.append(
             "For an estimate it also allows for the sample, and a gap is measured on the "
             "questions that both methods were asked."
         )
     if len(methods) > 1:
-        notes.append(f"* marks a gap with p < {LEVEL} over videos, after Holm's correction.")
+        over = "videos and runs" if has_runs else "videos"
+        notes.append(f"* marks a gap with p < {LEVEL} over {over}, after Holm's correction.")
     if any("†" in _gap(each) for each in methods):
-        notes.append("† marks one that has this only before the correction, as in `compare`.")
+        notes.append("† marks one that has this only before the correction.")
     signatures = [f"Signature of {each.name}: {each.signature}" for each in methods]
     if len({each.signature for each in methods}) == 1:
         signatures = [f"Signature: {first.signature}"]

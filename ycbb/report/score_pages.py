@@ -7,6 +7,7 @@ from ycbb.report.pages import Section, page
 from ycbb.report.score_tables import (
     comparison_tables,
     detail_tables,
+    figure_title,
     headline_table,
     placement,
     remarks,
@@ -64,7 +65,7 @@ def _headline(score: Accuracy) -> tuple[str, str, str]:
     ends = " to ".join(percent(interval[kind + end]) for end in ("low", "high"))
     return (
         percent(getattr(score, f"{kind}box_accuracy")),
-        name + " (estimate)" * ("sample" in score.analysis),
+        f"{name} (estimate)" if score.is_estimate else name,
         f"The 95% interval is {ends}, from resampling the videos.",
     )
 
@@ -80,7 +81,9 @@ def _threshold_curve(score: Accuracy) -> Figure:
         markersize=2.5,
         clip_on=False,
     )
-    axes.set(xlabel="IoU threshold", ylabel="Box accuracy (%)", xlim=(0, 1), ylim=(0, 100))
+    axes.set(
+        xlabel="IoU threshold", ylabel=f"{figure_title(score)} (%)", xlim=(0, 1), ylim=(0, 100)
+    )
     axes.grid(linewidth=0.3)
     return figure
 
@@ -93,12 +96,13 @@ def _class_bars(score: Accuracy) -> Figure:
     figure = new_figure(PAGE_IN, 2.4)
     axes = figure.add_subplot()
     axes.bar(range(len(names)), [100 * score.per_class[name] for name in names])
+    is_micro = "figure" in score.analysis or "metric" in score.analysis
     axes.axhline(
-        100 * score.box_accuracy,
+        100 * (score.micro_box_accuracy if is_micro else score.box_accuracy),
         color="black",
         linestyle="--",
         linewidth=0.9,
-        label="all trials" if "figure" in score.analysis else "mean over classes",
+        label="all trials" if is_micro else "mean over classes",
     )
     axes.set_xticks(range(len(names)), list(map(short, names)), rotation=90, fontsize=6.5)
     measure = score.analysis.get("figure", "box accuracy").capitalize()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ycbb.core.errors import counted
+from ycbb.core.errors import counted, listed
 from ycbb.core.reply_log import KINDS
 from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.accuracy import Accuracy
@@ -28,13 +28,26 @@ def score_blocks(score: Accuracy) -> list[Block]:
 
 
 def remarks(score: Accuracy) -> Iterator[str]:
-    if sample := score.analysis.get("sample"):
+    if skipped := score.analysis.get("skipped_videos"):
         yield (
-            f"These are estimates for the whole split, from a sample of "
-            f"{counted(sample['size'], 'question')} with {score.trials:,} of its "
-            f"{counted(sample['boxes_in_all'], 'box')}. The interval allows for the sample, and "
-            "for the choice of videos."
+            f"Left out {counted(len(skipped), 'video')} with no predictions: {listed(skipped)}. "
+            "These figures are for the rest, and cannot be compared with the whole split's."
         )
+    if sample := score.analysis.get("sample"):
+        drawn = (
+            f"a sample of {counted(sample['size'], 'question')} with {score.trials:,} of "
+            f"{counted(sample['boxes_in_all'], 'box')}"
+        )
+        if score.is_estimate:
+            yield (
+                f"These are estimates for the whole split, from {drawn}. The interval allows for "
+                "the sample, and for the choice of videos."
+            )
+        else:
+            yield (
+                f"These figures are from {drawn}. Part of the sample was never asked, so they "
+                "say nothing of the whole split."
+            )
     if "metric" in score.analysis:
         yield "The labels are phrases, as in RefCOCO, so the figure to report is the micro one."
     if "tube_iou" in score.analysis:
@@ -50,7 +63,7 @@ def remarks(score: Accuracy) -> Iterator[str]:
 
 
 def _title(score: Accuracy, figure: str) -> str:
-    return figure + " (estimate)" * ("sample" in score.analysis)
+    return f"{figure} (estimate)" if score.is_estimate else figure
 
 
 def _pointing_table(score: Accuracy) -> Table:
@@ -132,15 +145,20 @@ def yardsticks_table(score: Accuracy) -> Table:
     )
 
 
+def figure_title(score: Accuracy) -> str:
+    return "Micro box accuracy" if "metric" in score.analysis else "Box accuracy"
+
+
 def detail_tables(score: Accuracy) -> dict[str, Table]:
     tables = {}
     if kinds := score.analysis.get("misses"):
         rows = [[kind["name"], f"{kind['boxes']:,}", f"{100 * kind['cost']:.2f}"] for kind in kinds]
-        tables["misses"] = Table("Misses", ["Kind of miss", "Boxes", "Cost (points)"], rows)
+        cost = "Cost (points of micro)" if "metric" in score.analysis else "Cost (points)"
+        tables["misses"] = Table("Misses", ["Kind of miss", "Boxes", cost], rows)
     if curve := score.analysis.get("by_iou"):
         rows = [[threshold, percent(value)] for threshold, value in curve.items()]
         tables["by_iou"] = Table(
-            "Accuracy against IoU threshold", ["IoU threshold", "Box accuracy"], rows
+            "Accuracy against IoU threshold", ["IoU threshold", figure_title(score)], rows
         )
     for by, parts in score.analysis.get("slices", {}).items():
         name = _SLICE_TITLES.get(by, by)
@@ -201,12 +219,13 @@ def analysis_rows(score: Accuracy) -> list[dict[str, Any]] | None:
     overall |= {key: getattr(score, key) for key in ("box_accuracy", "micro_box_accuracy")}
     overall |= {key: analysis[key] for key in analysis if key == "tube_iou"}
     ends, curve = analysis.get("interval", {}), analysis.get("by_iou", {})
+    own = analysis.get("metric", "box_accuracy")
     overall |= {f"interval_{key}": ends[key] for key in ends if key.endswith(("low", "high"))}
     return [
         overall | analysis.get("average_precision", {}),
         *({"by": by} | part for by, parts in analysis.get("slices", {}).items() for part in parts),
         *({"by": "miss"} | kind for kind in analysis.get("misses", ())),
-        *({"by": "iou", "name": iou, "box_accuracy": value} for iou, value in curve.items()),
+        *({"by": "iou", "name": iou, own: value} for iou, value in curve.items()),
     ]
 
 
@@ -220,6 +239,8 @@ def score_movement(
         "micro_box_accuracy": f"Micro {measure}",
         "coverage": "Coverage",
     }
+    if "metric" in now.analysis:
+        figures = {"micro_box_accuracy": ""} | figures | {"box_accuracy": f"Macro {measure}"}
     moves = {key: _move(getattr(was, key), getattr(now, key)) for key in figures}
     by_class = {
         name: _move(was.per_class.get(name), now.per_class.get(name))

@@ -44,6 +44,11 @@ class Accuracy:
         return tuple(map(str, self.messages))
 
     @property
+    def is_estimate(self) -> bool:
+        """Whether it is from a sample that stands for the whole split."""
+        return bool(self.analysis.get("sample", {}).get("is_estimate"))
+
+    @property
     def trials(self) -> int:
         """How many were judged, which is what the micro figures divide by."""
         return sum(self.boxes_per_class.values())
@@ -54,10 +59,17 @@ def per_class_count(targets: Targets, marked: Bools, class_: Ints | None = None)
     return np.bincount(class_, marked, minlength=len(targets.class_names))
 
 
-def box_accuracy(outcomes: Outcomes, hit: Bools | None = None) -> float:
+def box_accuracy(outcomes: Outcomes) -> float:
+    targets = outcomes.targets
+    hits = per_class_count(targets, outcomes.hit)
+    return float(targets.mean(hits, per_class_count(targets, outcomes.judged)))
+
+
+def own_figure(outcomes: Outcomes, hit: Bools | None = None) -> float:
+    """The figure that the benchmark reports, which is box accuracy unless that is micro."""
     targets = outcomes.targets
     hits = per_class_count(targets, outcomes.hit if hit is None else hit & outcomes.judged)
-    return float(targets.mean(hits, per_class_count(targets, outcomes.judged)))
+    return float(targets.figure(hits, per_class_count(targets, outcomes.judged)))
 
 
 def blind_accuracy(targets: Targets) -> float | None:

@@ -10,14 +10,20 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, structs
 
-from ycbb.core.arrays import Floats
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError
+from ycbb.core.origin import OUTSCORED
 from ycbb.core.reply_log import Reply, counts_of, standing
 from ycbb.scoring.accuracy import Accuracy, summarise
-from ycbb.scoring.outcomes import Outcomes, judge_candidates, judge_predictions, without_blanks
+from ycbb.scoring.outcomes import Outcomes, judge_predictions
 from ycbb.scoring.pairing import Pairing, Slots
+from ycbb.scoring.partial_runs import (
+    finished_sample,
+    has_unasked_segments,
+    missing_videos,
+    without_videos,
+)
+from ycbb.scoring.protocols.standard import ByClass
 from ycbb.scoring.reading.coordinates import stated_scales
 from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.reading.rates import stated_rates
@@ -35,6 +41,10 @@ class Evaluation(Struct, frozen=True, eq=False):
     written: Dataset
     """The predictions before `reading` was applied."""
     reading: Reading
+    every_box: Pairing | None
+    """Before ycbb itself chose among scored boxes. None where a reader has dropped the others."""
+    overruled: str | None = None
+    """The kind of mistake that the predictions seem to have, where they were taken as given."""
 
 
 def evaluate(
@@ -44,38 +54,70 @@ def evaluate(
     *,
     extra_boxes: bool = True,
     within: Sample | None = None,
+    skip_missing_videos: bool = False,
 ) -> Evaluation:
     """Without `extra_boxes`, no protocol counts more than one box for each object.
 
     Predictions for a sample are judged on its questions, or on those of a smaller one `within` it.
     """
-    sample = within or Sample.of(predictions)
-    targets = sampled(targets, sample)
-    reference, rule = targets.reference, targets.protocol.pairing
-    predictions = as_same_clip(predictions, reference)
+    rule, vocabulary = targets.protocol.pairing, targets.vocabulary
+    predictions = as_same_clip(predictions, targets.reference)
     reading = in_effect(reading or Reading(), targets, predictions)
-    pairing = reading.paired(reference, predictions, targets.vocabulary)
-    has_extra = False
+    pairing = reading.paired(targets.reference, predictions, vocabulary)
+    sample, warnings = (within, []) if within else finished_sample(targets, pairing)
+    targets = sampled(targets, sample)
+    marks: list[str] = []
+    facts: dict[str, Any] = {}
+    if skip_missing_videos and (missing := missing_videos(targets, predictions)):
+        targets = without_videos(targets, missing)
+        pairing = reading.paired(targets.reference, predictions, vocabulary)
+        marks.append(f"skipped-videos:{len(missing)}")
+        facts["skipped_videos"] = missing
+
+    every_box: Pairing | None = pairing
+    if scores_choose(pairing, reading, rule):
+        every_box = None if OUTSCORED in predictions.origin.set_aside else pairing
+        reading = reading.but(top_score=True)
+        pairing = reading.paired(targets.reference, predictions, vocabulary)
     if len(extra := rule.extra_objects(pairing)):
         read = pairing.predictions
         is_extra = np.isin(read.boxes.track, extra)
-        has_extra = extra_boxes and bool(read.visible[is_extra].any())
         if not extra_boxes:
             pairing = pairing.with_predictions(read.but(boxes=read.boxes.take(~is_extra)))
+        elif read.visible[is_extra].any():
+            marks.append(EXTRA_BOXES)
+    if _rests_on_names(targets, pairing):
+        marks.append(OWN_NAMES)
+
     outcomes = judge_predictions(targets, pairing)
-    marks = [EXTRA_BOXES] * has_extra + [OWN_NAMES] * _rests_on_names(targets, pairing)
     score = summarise(outcomes, *reading.signature, *marks)
-    facts: dict[str, Any] = {}
     if sample:
+        is_whole = "skipped_videos" not in facts and not has_unasked_segments(targets, predictions)
         facts["sample"] = {
             "size": sample.size,
             "seed": sample.seed,
             "boxes_in_all": len(targets.whole),
+            "is_estimate": is_whole,
         }
     if predictions.origin.replies:
         facts["replies"] = counts_of(scored_replies(predictions, targets, reading))
-    score = replace(score, analysis=score.analysis | facts)
-    return Evaluation(score, outcomes, pairing, predictions, reading)
+    score = replace(score, analysis=score.analysis | facts, messages=tuple(warnings))
+    return Evaluation(score, outcomes, pairing, predictions, reading, every_box)
+
+
+def scores_choose(pairing: Pairing, reading: Reading, rule: ByClass) -> bool:
+    """Whether a detector's file has more boxes than objects, and says by scores which it means."""
+    predictions = pairing.predictions
+    if reading.top_score or rule.counts_every_box:
+        return False
+    if rule.is_literal and predictions.origin.is_official_layout:
+        return False  # The official script reads this very file by position.
+    if OUTSCORED in predictions.origin.set_aside:
+        return True
+    if not len(pairing.surplus):
+        return False
+    is_spare = np.isin(predictions.boxes.track, pairing.surplus)
+    return not np.isnan(predictions.boxes.score[is_spare]).all()
 
 
 def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list[Reply]:
@@ -113,16 +155,3 @@ def in_effect(reading: Reading, targets: Targets, predictions: Dataset) -> Readi
     ):
         return reading.but(coordinates=structs.replace(reading.coordinates, is_literal=False))
     return reading
-
-
-def evaluate_slots(targets: Targets, values: Floats) -> Accuracy:
-    """For one box in the reference's pixels for each of its slots, which need no pairing."""
-    slots = int(targets.reference.track_length.sum())
-    xyxy = targets.protocol.hit.as_boxes(values, targets.reference)
-    if xyxy.shape != (slots, 4) or xyxy.dtype.kind not in "fiu":
-        raise InputError(
-            f"expected numbers of shape ({slots}, 4), but got {xyxy.dtype} of shape {xyxy.shape}",
-            remedy="Give one box for each row of queries().",
-        )
-    found = targets.slot_candidates
-    return summarise(judge_candidates(targets, found, without_blanks(xyxy.take(found.box, axis=0))))

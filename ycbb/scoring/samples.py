@@ -47,10 +47,19 @@ class Sample(Struct, frozen=True):
     @classmethod
     def of(cls, predictions: Dataset) -> "Sample | None":
         """The largest that its rows name. A run that went on to other questions is no sample."""
-        found = list(map(cls.parse, stated(predictions, SAMPLE)))
-        if not found or None in found:
-            return None
-        return in_order_of_size(found, predictions.origin.file)[-1]
+        return next(reversed(stages_of(predictions)))
+
+
+def stages_of(predictions: Dataset) -> list[Sample | None]:
+    """The samples that a run was asked about in turn. None stands for the whole split."""
+    found = list(map(Sample.parse, stated(predictions, SAMPLE)))
+    samples = [*filter(None, found)]
+    if not samples:
+        return [None]
+    if None in found:
+        is_one_series = len({(each.seed, each.population) for each in samples}) == 1
+        return [*in_order_of_size(samples), None] if is_one_series else [None]
+    return [*in_order_of_size(samples, predictions.origin.file)]
 
 
 def stated(predictions: Dataset, column: str) -> set[str]:
@@ -130,7 +139,11 @@ def sampled(whole: Targets, sample: Sample | None, questions: Questions | None =
             file=whole.reference.origin.file,
             remedy="Score them with the reference, split and vocabulary that they were drawn from.",
         )
-    kept = questions.drawn(sample)[questions.of_slot]
+    return standing_for(whole, questions.drawn(sample)[questions.of_slot], str(sample))
+
+
+def standing_for(whole: Targets, kept: Bools, sample: str) -> Targets:
+    """The kept targets, weighted so that they stand for the rest of their classes."""
     counts = (
         np.bincount(each, None, len(whole.class_names))
         for each in (whole.class_, whole.class_[kept])
@@ -141,7 +154,7 @@ def sampled(whole: Targets, sample: Sample | None, questions: Questions | None =
         frame=whole.frame[kept],
         rows=whole.rows[kept],
         class_weight=next(counts) / next(counts).clip(1),
-        sample=str(sample),
+        sample=sample,
         drawn_from=whole,
     )
 

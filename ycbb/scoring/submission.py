@@ -15,6 +15,10 @@ from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.scoring.diagnosis import signs
+from ycbb.scoring.diagnosis.mistakes import refuse
+from ycbb.scoring.diagnosis.plausibility import doubts
+from ycbb.scoring.diagnosis.stops import public_mistake
+from ycbb.scoring.evaluation import scores_choose
 from ycbb.scoring.outcomes import declined, predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols.standard import Protocol
@@ -66,7 +70,13 @@ def prepare(
     refuse_sample(given)
     given = as_same_clip(given, reference)
     pairing = reading.paired(reference, given, vocabulary)
-    rule, predictions = protocol.pairing.for_packing(), pairing.predictions
+    rule = protocol.pairing.for_packing()
+    if scores_choose(pairing, reading, rule):
+        reading = reading.but(top_score=True)
+        pairing = reading.paired(reference, given, vocabulary)
+    mistake = public_mistake(pairing, given, reading, protocol)
+    refuse(mistake, given.origin.file, reading)
+    predictions = pairing.predictions
     boxes, tracks, frame = predictions.boxes, predictions.tracks, slots.frame
     chosen, partners = rule.boxes_for(slots, pairing), rule.partners(pairing)
     xyxy, absent = predicted_boxes(pairing, chosen), (chosen < 0) & ~declined(slots, pairing, rule)
@@ -78,6 +88,8 @@ def prepare(
         *signs.of_reading(predictions, slots, reading),
         *rule.warnings(pairing),
     ]
+    if not reading.as_given:
+        warnings += doubts(predictions, reference)
     if absent.any() and SCORED_FRAMES in stated(given, ASKED):
         warnings.append(
             Message(

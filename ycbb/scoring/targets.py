@@ -41,6 +41,24 @@ class Targets(Slots):
     def micro(self, hits: Floats, trials: Floats) -> Floats:
         return PooledMean()(hits * self.class_weight, trials * self.class_weight)
 
+    def figure(self, hits: Floats, trials: Floats) -> Floats:
+        """The benchmark's own: micro where its labels are phrases, and else the protocol's."""
+        return self.micro(hits, trials) if self.is_of_phrases else self.mean(hits, trials)
+
+    @cached_property
+    def is_of_phrases(self) -> bool:
+        """As in RefCOCO. A phrase is seldom said twice, so its papers pool all the boxes."""
+        reference = self.reference
+        if self.protocol.name != STANDARD.name or (reference.segments.frames > 1).any():
+            return False
+        phrases = {name for name in self.class_names[len(self.vocabulary.names) :] if " " in name}
+        is_mostly = len(phrases) > max(len(reference.tracks) / 3, 3)
+        return is_mostly or "phrase_types" in reference.tracks.extra
+
+    @property
+    def figure_name(self) -> str:
+        return ("micro " if self.is_of_phrases else "") + self.protocol.hit.figure
+
     @classmethod
     def of(cls, reference: Dataset, protocol: Protocol, vocabulary: Vocabulary) -> "Targets":
         reference.require_one_answer("a reference")
@@ -138,9 +156,12 @@ class Targets(Slots):
 
 
 def same_settings(first: str, second: str) -> bool:
-    """Whether two signatures agree, version aside. Those of ycbb 0.1 state no divisor."""
+    """Whether two signatures agree, version aside.
+
+    Those of ycbb 0.1 state no divisor, and `top-score` follows from a file and not from a setting.
+    """
     ours, theirs = (
         dict(part.partition(":")[::2] for part in s.split("|")) for s in (first, second)
     )
-    optional = {"divisor"} - (set(ours) & set(theirs))
+    optional = {"divisor", "top-score"} - (set(ours) & set(theirs))
     return all(ours.get(key) == theirs.get(key) for key in {*ours, *theirs} - optional - {"ycbb"})

@@ -6,7 +6,9 @@ from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, option
+from ycbb.core.progress import steps
 from ycbb.core.scaling import WIDTH_PX, benchmark_size, sizes_in
+from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource, stored_size
 
 _LEEWAY = 1.05
@@ -47,6 +49,15 @@ def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset,
             )
         )
     return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1])), notes
+
+
+def with_native_sizes(dataset: Dataset, media: MediaFolder) -> Dataset:
+    """Give each video that is in the folder the size of its pictures."""
+    source, size = FrameSource(dataset, media), dataset.videos.size
+    for video in steps(range(len(size)), "Reading frame sizes"):
+        if (own := _size_of(source, video)) is not None:
+            size[video] = own
+    return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]))
 
 
 def refuse_larger_boxes(sized: Dataset, as_written: Dataset) -> None:

@@ -52,6 +52,8 @@ class Hints(Struct, frozen=True):
     input_column: str | None = None
     top_score: bool = False
     """Whether, of several scored rows for one object and frame, the best is meant."""
+    wants_one_box: bool = False
+    """Whether the file is read for a score or a submission, where each object has one box."""
     told_order: str | None = None
     """That of the coordinates, where the user has named them. It overrules a reply's family."""
     are_corrections: bool = False

@@ -12,7 +12,7 @@ from ycbb.core.errors import in_words, quoted
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import best_rows, factorize, group_rows
 from ycbb.core.names import parse_clip_name, parse_frame_name, stem_of
-from ycbb.core.origin import Origin
+from ycbb.core.origin import OUTSCORED, Origin
 from ycbb.core.warnings import on_file
 from ycbb.formats.building import masks
 from ycbb.formats.building.images import named_apart
@@ -59,16 +59,29 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         sheet = _from_points(sheet)
     if "time_s" in sheet and "frame" not in sheet:
         sheet, origin = with_frames(sheet, origin)
-    if sheet.source.hints.top_score and "score" in sheet and "object" in sheet:
-        sheet = _best_of_each_object(sheet)
+    if "score" in sheet and "object" in sheet and _has_candidates(sheet):
+        sheet, origin = _best_of_each_object(sheet, origin)
     return _without_box_sides(sheet, origin)
 
 
-def _best_of_each_object(sheet: Sheet) -> Sheet:
+def _has_candidates(sheet: Sheet) -> bool:
+    """Whether scored rows of one object are rivals, and no column that parts them is missing."""
+    hints, reference = sheet.source.hints, sheet.source.hints.reference
+    if hints.top_score or not hints.wants_one_box or reference is None:
+        return hints.top_score
+    has_segments = "segment" in sheet or len(reference.segments) == len(reference.videos)
+    has_frames = "frame" in sheet or (reference.segments.frames <= 1).all()
+    return bool(has_segments and has_frames and not np.isnan(sheet.numbers("score")).any())
+
+
+def _best_of_each_object(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     texts = (sheet.codes(name)[0] for name in ("video", "worker", "batch", "label", "object"))
     numbers = (np.unique(sheet.numbers(n), return_inverse=True)[1] for n in ("segment", "frame"))
-    cell, _ = group_rows(*texts, *numbers)
-    return sheet.changed(np.sort(best_rows(cell, sheet.numbers("score"))))
+    cell, first = group_rows(*texts, *numbers)
+    if len(first) == len(cell):
+        return sheet, origin
+    best = np.sort(best_rows(cell, sheet.numbers("score")))
+    return sheet.changed(best), origin.adding(set_aside={OUTSCORED: len(cell) - len(best)})
 
 
 def _without_box_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:

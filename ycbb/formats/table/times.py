@@ -10,7 +10,7 @@ from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.origin import Origin
 from ycbb.core.time import frame_at
-from ycbb.core.warnings import on_file
+from ycbb.core.warnings import NO_STARTS, on_file
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.table.columns import TUBE
 
@@ -35,10 +35,12 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     notes = list[Message]()
     if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
         note: Words = f"the times of {counted(lost, 'row')} lie outside their segment."
+        kind = "times outside"
         if np.isnan(start[frame >= length]).any():
+            kind = NO_STARTS
             note += " Its start is unknown, so if they count into the video, give "
             note += option("captions") + "."
-        notes.append(on_file(origin.file, "times outside", note, bears_on_result=True, count=lost))
+        notes.append(on_file(origin.file, kind, note, bears_on_result=True, count=lost))
     kept = (frame >= 0) & _is_nearest(sheet, rows, number, frame, place)
     if between := int(((frame >= 0) & ~kept).sum()):
         notes.append(

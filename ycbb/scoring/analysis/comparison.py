@@ -87,8 +87,12 @@ def _on_shared_questions(
         evaluate(each.outcomes.targets.whole, each.written, each.reading, within=samples[0])
         for each in (a, b)
     )
-    text = (
-        f"Both figures are estimates from the {counted(samples[0].size, 'question')} that both "
-        "runs drew. The interval allows for that sample, and for the choice of videos."
-    )
+    questions = f"the {counted(samples[0].size, 'question')} that both runs drew"
+    if a.score.is_estimate and b.score.is_estimate:
+        text = (
+            f"Both figures are estimates from {questions}. The interval allows for that sample, "
+            "and for the choice of videos."
+        )
+    else:
+        text = f"Both figures are from {questions}, and those never asked count as misses."
     return a, b, [on_result("sample", text)]

@@ -8,7 +8,6 @@ from ycbb.core.errors import InputError, quoted
 from ycbb.core.grouping import rank_in_group
 from ycbb.scoring.analysis.intervals import Averaging
 from ycbb.scoring.outcomes import Outcomes
-from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
 KEYS = tuple(
@@ -24,7 +23,7 @@ class Metric(Struct, frozen=True):
     def of(cls, targets: Targets, name: str | None = None) -> "Metric":
         """The one that is named, or else the benchmark's own."""
         if name is None:
-            return cls("micro_box_accuracy" if _is_of_phrases(targets) else "box_accuracy")
+            return cls("micro_box_accuracy" if targets.is_of_phrases else "box_accuracy")
         key = name.strip().lower().replace("-", "_").removeprefix("macro_")
         key = "micro_box_accuracy" if key == "micro" else "box_accuracy" if key == "macro" else key
         if key not in KEYS:
@@ -51,13 +50,3 @@ class Metric(Struct, frozen=True):
         query, _ = outcomes.targets.queries
         is_trial = outcomes.judged & (rank_in_group(query) == 0)
         return is_trial & (np.bincount(query, outcomes.hit) > 0)[query], is_trial
-
-
-def _is_of_phrases(targets: Targets) -> bool:
-    """As in RefCOCO. A phrase is seldom said twice, so its papers pool all the boxes."""
-    reference = targets.reference
-    if targets.protocol.name != STANDARD.name or (reference.segments.frames > 1).any():
-        return False
-    phrases = {name for name in targets.class_names[len(targets.vocabulary.names) :] if " " in name}
-    is_mostly = len(phrases) > max(len(reference.tracks) / 3, 3)
-    return is_mostly or "phrase_types" in reference.tracks.extra

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ycbb.core.arrays import Bools
 from ycbb.core.dataset import frame_keys
 from ycbb.core.grouping import join
-from ycbb.scoring.accuracy import box_accuracy
+from ycbb.scoring.accuracy import own_figure
 from ycbb.scoring.outcomes import Outcomes
 
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
@@ -24,12 +24,12 @@ class MissKind(Struct, frozen=True):
     name: str
     boxes: int
     cost: float
-    """The box accuracy that would be gained if these were hits."""
+    """What the benchmark's own figure would gain if these were hits."""
 
 
 def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
     kinds = misses_by_kind(outcomes).items()
-    return [MissKind(name, int(m.sum()), box_accuracy(outcomes, m)) for name, m in kinds]
+    return [MissKind(name, int(m.sum()), own_figure(outcomes, m)) for name, m in kinds]
 
 
 def misses_by_kind(outcomes: Outcomes) -> dict[str, Bools]:
@@ -60,4 +60,4 @@ def accuracy_by_threshold(
     """Empty under a rule that has no threshold."""
     rules = outcomes.targets.protocol.hit.at_each(thresholds)
     hits = {rule.threshold: rule.passes(outcomes.iou) for rule in rules}
-    return {f"{k:g}": box_accuracy(outcomes, hit & outcomes.covered) for k, hit in hits.items()}
+    return {f"{k:g}": own_figure(outcomes, hit & outcomes.covered) for k, hit in hits.items()}

@@ -11,12 +11,13 @@ from msgspec import structs
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.messages import Message, option
-from ycbb.core.warnings import FRACTIONS
 from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import LEVEL, Interval, Lead, VideoCounts
 from ycbb.scoring.analysis.metrics import KEYS, Metric
+from ycbb.scoring.analysis.run_spread import p_value_with_runs, widened
 from ycbb.scoring.analysis.slices import slices
+from ycbb.scoring.diagnosis import mistakes
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import absent_videos, unanswered
 from ycbb.scoring.samples import Sample, in_order_of_size, sampled
@@ -24,13 +25,12 @@ from ycbb.scoring.targets import Targets
 
 _PLAIN = (*KEYS, "coverage")
 _DOUBTS = {
-    "_on_overlap": "coordinates look wrong",
-    "_on_range": "coordinates look wrong",
-    FRACTIONS: "coordinates look wrong",
-    "on_rate": "frame rate looks wrong",
-    "points": "gives points",
+    mistakes.COORDINATES: "coordinates look wrong",
+    mistakes.FRAMES: "frames look wrong",
+    mistakes.MISFIT: "does not seem to fit the reference",
+    mistakes.POINTS: "gives points",
 }
-"""By the kind of warning."""
+"""By the kind of mistake that was overruled."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Method:
     micro_pointing_accuracy: Spread
     coverage: Spread
     interval: Interval
-    """Of the mean over runs, from resampling videos."""
+    """Of the mean over runs. It allows for the choice of videos, and for the runs' spread."""
     by_iou: dict[str, Spread]
     slices: dict[str, dict[str, Spread]]
     signature: str
@@ -74,7 +74,7 @@ class Method:
     p_value: float | None = None
     """Of its gap to the best, after Holm's correction."""
     p_value_alone: float | None = None
-    """Before it, as `compare` gives it."""
+    """Before it. For single runs, that is what `compare` gives."""
     is_significant: bool = False
 
     @property
@@ -100,11 +100,14 @@ class Ranking:
     _samples: list[Sample | None] = field(default_factory=list)
     _skipped: Bools | None = None
     _is_trial: Bools | None = None
+    _are_estimates: bool = True
+    """False once part of some run's sample was never asked."""
 
     def add(self, name: str, runs: Iterable[Evaluation]) -> None:
         figures: dict[tuple[str, ...], list[float]] = {}
         hits, files, signatures = np.zeros(len(self.targets), np.float32), [], []
         samples, doubts, lacking, absent = [], [], 0.0, 0
+        is_estimate = True
         for run in runs:
             own = run.outcomes.targets
             place = np.searchsorted(self.targets.rows, own.rows)
@@ -116,7 +119,12 @@ class Ranking:
             samples.append(Sample.parse(own.sample))
             signatures.append(run.score.signature)
             files.append(run.pairing.predictions.origin.file or "")
-            doubts += [_DOUBTS[each.kind] for each in run.score.messages if each.kind in _DOUBTS]
+            if run.overruled:
+                doubts.append(_DOUBTS[run.overruled])
+            if any(each.kind == "points" for each in run.score.messages):
+                doubts.append(_DOUBTS[mistakes.POINTS])
+            if own.sample and not run.score.is_estimate:
+                is_estimate = self._are_estimates = False
             lacking = max(lacking, float(unanswered(run.outcomes, run.pairing).mean()))
             absent = max(absent, len(absent_videos(own, run.pairing.predictions)))
             del run
@@ -130,14 +138,22 @@ class Ranking:
         resampled = intervals.bootstrap(counts, targets, self.resamples, self.seed)
         spread = {key: Spread.of(values) for key, values in figures.items()}
         plain: dict[str, Any] = {key: spread[(key,)] for key in _PLAIN}
-        notes = [f"estimate from {counted(sample.size, 'question')}"] if sample else []
+        scores = figures[(self.metric.key,)]
+        by_videos = intervals.central_95(resampled[self.metric.is_micro])
+        notes = []
+        if sample:
+            notes.append(
+                f"{'estimate ' if is_estimate else ''}from {counted(sample.size, 'question')}"
+            )
         notes += [f"incomplete: {max(lacking, 0.001):.1%} unanswered"] * bool(lacking)
-        notes += [f"lacks {counted(absent, 'video')}"] * bool(absent and not sample)
+        notes += [f"lacks {counted(absent, 'video')}"] * bool(
+            absent and not (sample and is_estimate)
+        )
         self._methods.append(
             Method(
                 name,
                 len(files),
-                interval=intervals.central_95(resampled[self.metric.is_micro]),
+                interval=widened(by_videos, scores),
                 by_iou={key[1]: each for key, each in spread.items() if len(key) == 2},
                 slices={
                     by: {key[2]: each for key, each in spread.items() if key[:2] == ("by", by)}
@@ -145,10 +161,10 @@ class Ranking:
                 },
                 signature=max(signatures, key=len),  # What one run was given bears on the mean.
                 files=files,
-                scores=figures[(self.metric.key,)],
+                scores=scores,
                 figure=self.metric.figure(self.targets),
                 metric=self.metric.key,
-                sample=sample.size if sample else None,
+                sample=sample.size if sample and is_estimate else None,
                 notes=[*notes, *dict.fromkeys(doubts)],
                 **plain,
             )
@@ -188,21 +204,26 @@ class Ranking:
 
     @property
     def is_whole(self) -> bool:
-        return self._skipped is not None and not self._skipped.any()
+        return self._skipped is not None and not self._skipped.any() and self._are_estimates
 
     @property
     def warnings(self) -> list[Message]:
         _, counts = self._counts(self._hits[0], self._samples[0])
         return intervals.few_videos_warning(len(counts.boxes))
 
-    def _gap(self, method: int, best: int) -> tuple[float, Lead]:
-        """On the questions that both drew."""
+    def _gap(self, method: int, best: int) -> tuple[float, float]:
+        """The gap on the questions that both drew, and its p-value."""
         shared = next(iter(in_order_of_size(self._samples[k] for k in (method, best))), None)
         targets, gains = self._counts(self._hits[method] - self._hits[best], shared)
-        mean, scores = self.metric.mean(targets), [each.score.mean for each in self._methods]
-        gap = mean(gains.hits.sum(axis=0, dtype=float), gains.boxes.sum(axis=0, dtype=float))
+        own, leader = self._methods[method], self._methods[best]
+        mean = self.metric.mean(targets)
+        gap = own.score.mean - leader.score.mean
+        if shared:
+            gap = float(
+                mean(gains.hits.sum(axis=0, dtype=float), gains.boxes.sum(axis=0, dtype=float))
+            )
         lead = Lead.of(intervals.on_random_halves(gains, targets, mean, self.resamples, self.seed))
-        return float(gap) if shared else scores[method] - scores[best], lead
+        return gap, p_value_with_runs(gap, lead, own.scores, leader.scores)
 
     def methods(self) -> list[Method]:
         """In the order that they were added."""
@@ -210,13 +231,13 @@ class Ranking:
         best = int(np.argmax(means))
         gaps = {k: self._gap(k, best) for k in range(len(means)) if k != best}
         found = [replace(m, is_best=bool(m.score.mean == means[best])) for m in self._methods]
-        for k, p_value in zip(gaps, holm([lead.p_value for _, lead in gaps.values()]), strict=True):
-            gap, lead = gaps[k]
+        for k, p_value in zip(gaps, holm([alone for _, alone in gaps.values()]), strict=True):
+            gap, alone = gaps[k]
             found[k] = replace(
                 found[k],
                 gap=gap,
                 p_value=p_value,
-                p_value_alone=lead.p_value,
+                p_value_alone=alone,
                 is_significant=p_value < LEVEL,
             )
         return found

@@ -32,8 +32,9 @@ class Request(Struct, frozen=True):
 
     def in_full(self, evaluation: Evaluation, resamples: int) -> "Request":
         """All that a report shows."""
-        by, ap = [*self.by, *_REPORT_SLICES], has_scores(evaluation.pairing.predictions)
+        by, every_box = [*self.by, *_REPORT_SLICES], evaluation.every_box
         targets = evaluation.outcomes.targets
+        ap = every_box is not None and has_scores(every_box.predictions)
         ap &= targets.protocol.hit.has_overlap and not targets.sample
         return structs.replace(self, resamples=resamples, by=by, misses=True, ap=ap)
 
@@ -46,7 +47,8 @@ def analyse(
     parts, warnings = {**score.analysis, **(known or {})}, score.messages
     if (own := Metric.of(outcomes.targets)).is_micro:
         parts["metric"] = own.key
-    if yardsticks := published.yardsticks(outcomes):
+    is_partial = "sample" in parts and not score.is_estimate
+    if not is_partial and (yardsticks := published.yardsticks(outcomes)):
         parts["yardsticks"] = yardsticks
     if request.resamples:
         counts = intervals.VideoCounts.of(outcomes)
@@ -80,5 +82,13 @@ def analyse(
         if not outcomes.targets.protocol.hit.has_overlap:
             cause = "AP needs overlaps, and this protocol has none"
             raise InputError(cause, remedy="Leave out " + option("ap", True) + ".")
-        parts["average_precision"] = average_precision(evaluation.pairing)
+        if evaluation.every_box is None:
+            raise InputError(
+                "AP ranks all the boxes, and this table gives one object several in a frame",
+                file=evaluation.written.origin.file,
+                remedy="Remove the object column, so that each row is a detection. Or give "
+                + option("top_score", True)
+                + " for the AP of the best boxes.",
+            )
+        parts["average_precision"] = average_precision(evaluation.every_box)
     return replace(score, analysis=parts, messages=warnings)

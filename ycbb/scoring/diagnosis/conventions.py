@@ -1,206 +1,198 @@
-"""Notice predictions in another convention, by trying each on a sample. No score is changed.
+"""Notice boxes in other coordinates, by trying each convention on some of them."""
 
-A higher score is no evidence by itself: cooking objects are large and central, so any reading
-that enlarges a box scores better. What counts is *skill*: how much better the boxes fit their own
-objects than they fit objects of the same class in other videos. A blind box has none, however read.
-"""
+from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ycbb.core.arrays import Floats, Ints
-from ycbb.core.geometry import has_area, iou, is_finite, scaled
-from ycbb.core.grouping import rank_in_group
-from ycbb.core.scaling import scale_between
-from ycbb.scoring.outcomes import predicted_boxes
-from ycbb.scoring.pairing import Pairing
-from ycbb.scoring.reading.coordinates import ORDERS, Coordinates, stated_scales
-from ycbb.scoring.targets import Targets
-
-_TIMING_SAMPLE, _VERDICT_SAMPLE, _RANKING_SAMPLE = 8000, 3000, 500
-_COMMON_SIZES = (
-    (1280, 720),
-    (1920, 1080),
-    (640, 360),
-    (640, 480),
-    (854, 480),
-    (1000, 1000),
-    *((n, n) for n in (224, 256, 299, 384, 448, 512, 640)),
+from ycbb.core.arrays import Floats
+from ycbb.core.geometry import has_area, scaled
+from ycbb.core.messages import option
+from ycbb.scoring.diagnosis.frame_sizes import fits_every_frame, has_own_widths
+from ycbb.scoring.diagnosis.mistakes import COORDINATES, Mistake
+from ycbb.scoring.diagnosis.skill import Matched, thinned
+from ycbb.scoring.reading.coordinates import (
+    CROP,
+    LETTERBOX,
+    ORDERS,
+    WIDE,
+    Coordinates,
+    Extent,
+    KeptShape,
 )
-# A mistake in convention costs far more than these; chance and mild bias gain less.
-_LEAST_GAIN, _LEAST_RATIO, _LEAST_Z = 0.04, 1.5, 3.0
-_LEAST_SHIFT_Z = 4.5
-_EXACT_IOU = 0.95
-_CENTRE_SIDES = 0.15
-"""How far apart two centres may be, in sides of the box, and still mostly agree."""
+from ycbb.scoring.reading.options import Reading
+
+_RANKING_ROWS, _FINALISTS = 300, 6
+_SIZES = ((1280, 720), (1920, 1080), (640, 360), (640, 480), (854, 480))
+_SIDES = (1, 224, 256, 299, 384, 448, 512, 640, 854, 1000, 1280, 1920)
+_RARER_SIDES = (128, 160, 192, 320, 336, 416, 576, 720, 768, 800, 960, 1024, 1333, 1600, 2560, 3840)
+"""With these, any size is near enough to one that is tried for the mistake to show."""
+_LARGEST_CROP = 512
+_RARER_Z = 2.0
+_FRACTIONS = (1, 1)
+_LEAST_GAIN_OF_FRACTIONS = 0.1
+_ORDER_WORDS = {
+    "xywh": "like x, y, width, height",
+    "cxcywh": "like centre, width, height",
+    "yxyx": "written with x and y swapped",
+}
+_SHAPE_WORDS = {
+    WIDE: "{} wide that kept their shape",
+    LETTERBOX: "padded to a square of side {}",
+    CROP: "cropped to a central square of side {}",
+}
+_STATE_SIZES = "give each row its frame's width and height, in columns of those names."
 
 
-class _Sample(Struct, frozen=True, eq=False):
-    written: Floats
-    size: Floats
-    stated_scale: Floats | None
-    track: Ints
-    own: Floats
-    stranger: Floats
-    """Another object's box, moved into this frame."""
+def coordinate_mistake(
+    matched: Matched, given: Reading, stated: list[tuple[int, int]] | None = None
+) -> Mistake | None:
+    """`stated` has the frame size that the predictions state for all their videos, if they do."""
+    geometry = given.geometry
+    before = matched.read_as(geometry)
+    best = _best_convention(matched, given, stated or [])
+    after = matched.read_as(best)
+    if not matched.fits_better(before, after):
+        if _are_fractions(matched, geometry) and (found := _fractions(matched, given)):
+            return found
+        best, after = geometry, before
 
-    @classmethod
-    def of(cls, targets: Targets, rows: Ints, written: Floats, scale: Floats | None) -> "_Sample":
-        own, size = targets.xyxy.take(rows, axis=0), targets.size.take(rows, axis=0)
-        other = _strangers(targets.class_[rows], targets.video[rows])
-        stranger = scaled(own[other], scale_between(size[other], size))
-        by_row = None if scale is None else scale[targets.segment[rows]]
-        return cls(written, size, by_row, targets.track[rows], own, stranger)
-
-    def read_as(self, convention: Coordinates) -> Floats:
-        return convention.to_pixels(self.written, self.size, self.stated_scale)
-
-    def overlap_skill(self, boxes: Floats, own_weight: float = 1) -> Floats:
-        own, stranger = np.square(np.square(iou(boxes, np.stack([self.own, self.stranger]))))
-        return np.asarray(own_weight * own - stranger)
-
-    def centre_skill(self, boxes: Floats) -> Floats:
-        return np.asarray(_closeness(boxes, self.own) - _closeness(boxes, self.stranger))
-
-    def is_clear_gain(self, before: Floats, after: Floats) -> bool:
-        """The frames of one object rise and fall together, so objects are the trials."""
-        by_object = np.bincount(self.track, after - before)
-        return bool(after.mean() >= _LEAST_RATIO * before.mean()) and _z(by_object) >= _LEAST_Z
-
-
-def likely_convention(targets: Targets, pairing: Pairing, given: Coordinates) -> Coordinates:
-    """The convention that fits best, or else `given`. `pairing` has the boxes as written."""
-    partner = pairing.by_class[targets.track]
-    rows = _thinned(np.flatnonzero(partner >= 0), _VERDICT_SAMPLE)
-    written = predicted_boxes(pairing, pairing.boxes_for(partner[rows], targets.frame[rows]))
-    if not (known := is_finite(written)).any():
-        return given
-    rows, written = rows[known], written[known]
-    scale = stated_scales(pairing.predictions, targets.reference)
-    few = _Sample.of(
-        targets, _thinned(rows, _RANKING_SAMPLE), _thinned(written, _RANKING_SAMPLE), scale
-    )
-    stated = {(int(w), int(h)) for w, h in pairing.predictions.videos.size if w >= 1 and h >= 1}
-    sizes = [*_COMMON_SIZES, *(stated if len(stated) == 1 else ())]
-    found = _best_geometry(few, _Sample.of(targets, rows, written, scale), given, sizes)
-    return replace(found, frame_offset=given.frame_offset + _lag(targets, pairing, found, scale))
-
-
-def _thinned(rows: Ints, most: int) -> Ints:
-    return rows[:: max(len(rows) // most, 1)]
-
-
-def _lag(targets: Targets, pairing: Pairing, convention: Coordinates, scale: Floats | None) -> int:
-    """1 or -1 where the boxes make their objects' moves a frame early or late.
-
-    Moves are compared, and not places: a smoothed or held box trails its object in all honesty.
-    """
-    partner, moves = pairing.by_class[targets.track], np.diff(_centres(targets.xyxy))
-    is_step = (np.diff(targets.track) == 0) & (np.diff(targets.frame) == 1) & (partner[1:] >= 0)
-    rows = _thinned(np.flatnonzero(is_step & (np.abs(moves) > 1)), _TIMING_SAMPLE)
-    size, move = targets.size.take(rows, axis=0), moves[rows]
-    scale = None if scale is None else scale[targets.segment[rows]]
-    boxes = (
-        predicted_boxes(pairing, pairing.boxes_for(partner[rows], targets.frame[rows] + step))
-        for step in range(-1, 3)
-    )
-    with np.errstate(all="ignore"):
-        made = np.diff(
-            [_centres(convention.to_pixels(each, size, scale)) for each in boxes], axis=0
+    is_in_pixels = np.abs(matched.written).max() > 2 and not isinstance(best.extent, str)
+    if is_in_pixels and not geometry.is_native and has_own_widths(matched, after, best.order):
+        native = Coordinates(best.order, is_native=True)
+        advice = option("coordinates", str(native)) + " with " + option("videos")
+        cause = "the boxes look made for frames whose size differs from video to video"
+        return Mistake(COORDINATES, cause, "Give " + advice + f", or {_STATE_SIZES}")
+    if _took_padding_for_picture(matched, before, after):
+        return Mistake(
+            COORDINATES,
+            "the boxes look squashed, as when a frame is padded to a square and that square is "
+            "then taken for the picture",
+            "Scale both x and y by the frame's longer side where they are made, or multiply each "
+            "y by width / height.",
         )
-        # 1 for the same move, and near 0 for one of another size or direction.
-        alike = (made * move.conj()).real / np.maximum(np.abs(made), np.abs(move)) ** 2
-    early, on_time, late = np.nan_to_num(alike)
-    for offset, moved in ((1, early), (-1, late)):
-        if moved.sum() >= _LEAST_RATIO * on_time.sum() and (
-            min(_z(moved), _z(moved - on_time)) >= _LEAST_SHIFT_Z
-        ):
-            return offset
-    return 0
+    if best == geometry:
+        return None
+    looks = describe(best, geometry)
+    if not fits_every_frame(matched, after):
+        return Mistake(
+            COORDINATES,
+            f"the boxes look roughly {looks}, but no setting that ycbb tried fits them all",
+            "Give "
+            + option("coordinates")
+            + f" with the frame that the model saw, or {_STATE_SIZES}",
+        )
+    meant = given.but(coordinates=best)
+    return Mistake.of_reading(COORDINATES, f"the boxes look {looks}", meant, given)
 
 
-def _centres(xyxy: Floats) -> Floats:
-    """As complex numbers, x + iy."""
-    with np.errstate(all="ignore"):
-        return np.asarray((xyxy[:, 0] + xyxy[:, 2]) / 2 + (xyxy[:, 1] + xyxy[:, 3]) * 0.5j)
-
-
-def _best_geometry(
-    few: _Sample, many: _Sample, given: Coordinates, sizes: list[tuple[int, int]]
+def _best_convention(
+    matched: Matched, reading: Reading, stated: list[tuple[int, int]]
 ) -> Coordinates:
-    values = np.sort(np.abs(many.written).max(axis=1))
-    reach = values[int(0.9 * (len(values) - 1))]
-    extents = [None, *(size for size in sizes if 0.4 * max(size) <= reach <= 1.3 * max(size))]
-    if 0 < reach <= 2 < np.abs(many.own).max(axis=1).mean():
-        # The values alone tell the range here, and whether they can be corners.
-        extents, given = [(1, 1)], replace(given, extent=(1, 1))
-        if given.order == "xyxy" and has_area(many.written).mean() < 0.9:
-            given = replace(given, order="xywh")
+    """Of two that fit alike, the earlier is taken. A rare size must fit clearly better."""
+    given = reading.geometry
+    reach = float(np.quantile(np.abs(matched.written).max(axis=1), 0.9))
+    plain = Coordinates(frame_offset=given.frame_offset)
+    bases = [plain]
+    if matched.stated_scale is not None:
+        # A protocol that ignores stated sizes must be told to use them.
+        by_stated_size = replace(plain, is_native=given.is_native or reading.is_literal)
+        bases = [by_stated_size, replace(plain, is_literal=True)]
 
-    def fit(convention: Coordinates) -> float:
-        boxes = few.read_as(convention)
-        return float(few.overlap_skill(boxes, own_weight=2).mean())
+    def in_each_order(extents: list[Extent]) -> list[Coordinates]:
+        own = [replace(plain, extent=each) for each in extents]
+        return [replace(each, order=order) for each in own for order in ORDERS]
 
-    options = [replace(given, order=o, extent=extent) for extent in extents for o in ORDERS]
-    if many.stated_scale is not None:
-        options += [replace(given, order=o, extent=None, is_literal=True) for o in ORDERS]
-    best = max([given, *options], key=fit)
-    before, after = many.read_as(given), many.read_as(best)
-    was, now = iou(before, many.own), iou(after, many.own)
-    if (now > 0.5).mean() - (was > 0.5).mean() < _LEAST_GAIN:
-        return given
-    # Too few objects can show no skill, but they do not all fit exactly by chance.
-    is_exact = now.mean() > _EXACT_IOU
-    has_skill = all(
-        many.is_clear_gain(skill(before), skill(after))
-        for skill in (many.overlap_skill, many.centre_skill)
-    )
-    return best if is_exact or has_skill else given
+    sizes = [*stated, *_SIZES]
+    usual = [given, *(replace(each, order=order) for each in bases for order in ORDERS)]
+    usual += in_each_order(list(_extents(matched, reach, _SIDES, sizes)))
+    rarer = in_each_order(list(_extents(matched, reach, _RARER_SIDES, [])))
+    few = matched.take(thinned(np.arange(len(matched)), _RANKING_ROWS))
+    best = _fittest(few, matched, usual)
+    rival = _fittest(few, matched, rarer or [best])
+    lead = _fit(matched, matched.read_as(rival)) - _fit(matched, matched.read_as(best))
+    is_clear = lead.mean() > 1e-4 and matched.z(lead) >= min(_RARER_Z, len(set(matched.track)) / 2)
+    return rival if is_clear else best
 
 
-def _strangers(class_: Ints, video: Ints) -> Ints:
-    """For each row, one far from it: of its class where another video has that."""
-    order, count = np.argsort(class_, kind="stable"), np.bincount(class_)
-    start, own_count = (np.cumsum(count) - count)[class_], count[class_]
-    of_class = order[start + (rank_in_group(class_) + own_count // 2) % own_count]
-    anywhere = np.roll(np.arange(len(video)), len(video) // 2)
-    return np.where(video[of_class] != video, of_class, anywhere)
+def _extents(
+    matched: Matched, reach: float, sides: tuple[int, ...], sizes: list[tuple[int, int]]
+) -> Iterator[Extent]:
+    """Those whose numbers run about as far as the predictions' do."""
+    if np.isnan(matched.size).all():
+        return
+
+    def is_near(side: int) -> bool:
+        return 0 < reach <= 2 if side == 1 else 0.4 * side <= reach <= 1.3 * side
+
+    yield from (size for size in sizes if is_near(max(size)))
+    for side in filter(is_near, sides):
+        yield from ((side, side), KeptShape(side), KeptShape(side, LETTERBOX))
+        if side <= _LARGEST_CROP:
+            yield KeptShape(side, CROP)
 
 
-def _closeness(predicted: Floats, reference: Floats) -> Floats:
-    """1 where the centres coincide, whatever the sizes."""
-    with np.errstate(all="ignore"):
-        x, y = (
-            (predicted[:, k] + predicted[:, k + 2] - reference[:, k] - reference[:, k + 2])
-            / (2 * (reference[:, k + 2] - reference[:, k]))
-            for k in (0, 1)
+def _fit(matched: Matched, boxes: Floats) -> Floats:
+    return matched.overlap_skill(boxes, own_weight=2)
+
+
+def _fittest(few: Matched, many: Matched, conventions: list[Coordinates]) -> Coordinates:
+    first_fits = _fit(few, np.stack(list(map(few.read_as, conventions)))).mean(axis=1)
+    places = np.sort(np.argsort(-first_fits.round(6), kind="stable")[:_FINALISTS])
+    finalists: list[Coordinates] = [conventions[place] for place in places]
+    return max(finalists, key=lambda each: round(_fit(many, many.read_as(each)).mean(), 6))
+
+
+def _are_fractions(matched: Matched, given: Coordinates) -> bool:
+    is_in_range = matched.written.min() >= -0.1 and 0 < matched.written.max() <= 1.1
+    return bool(is_in_range and given.range != _FRACTIONS and np.abs(matched.own).mean() > 2)
+
+
+def _fractions(matched: Matched, given: Reading) -> Mistake | None:
+    """Even blind fractions are a mistake. An untrained network's small numbers are no boxes."""
+    order = given.coordinates.order
+    if order == "xyxy" and has_area(matched.written).mean() < 0.9:
+        order = "xywh"
+    meant = Coordinates(order, _FRACTIONS, given.coordinates.frame_offset)
+    boxes = matched.read_as(meant)
+    if np.isnan(matched.size).all() and has_area(matched.written).mean() >= 0.9:
+        return Mistake(
+            COORDINATES,
+            "the boxes run from 0 to 1, and the reference's are in pixels",
+            "Add rwidth and rheight to the reference, and give "
+            + option("coordinates", str(meant))
+            + ".",
         )
-        return np.asarray(np.nan_to_num(np.exp(-(x * x + y * y) / _CENTRE_SIDES**2)))
+    gain = matched.hits(boxes) - matched.hits(matched.read_as(given.geometry))
+    is_inside = (boxes[:, 2:] <= 1.1 * matched.size).all(axis=1)
+    if gain.mean() < _LEAST_GAIN_OF_FRACTIONS or is_inside.mean() < 0.9:
+        return None
+    cause = f"the boxes look {describe(meant, given.geometry)}"
+    return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
 
 
-def _z(gain: Floats) -> float:
-    """The sum of paired gains, in the standard deviations that it would have by chance."""
-    return float(gain.sum() / max(float(gain @ gain) ** 0.5, 1e-9))
+def _took_padding_for_picture(matched: Matched, before: Floats, best: Floats) -> bool:
+    """No option undoes this, since the shorter side has then been scaled twice."""
+    restored = scaled(before, matched.size.max(axis=1, keepdims=True) / matched.size)
+    is_best = _fit(matched, restored).mean() > _fit(matched, best).mean() + 1e-6
+    return bool(is_best) and matched.fits_better(before, restored)
 
 
 def describe(found: Coordinates, given: Coordinates) -> str:
-    ranges = {(1, 1): "normalised to 0-1", (1000, 1000): "normalised to 0-1000"}
-    orders = {
-        "xywh": "like x, y, width, height",
-        "cxcywh": "like centre, width, height",
-        "yxyx": "written with x and y swapped",
-    }
+    """What predictions in these coordinates look like, to follow "the boxes look"."""
     words = []
-    if str(found) != str(given):
-        if isinstance(found.extent, tuple):
-            width, height = found.extent
-            words.append(ranges.get(found.extent, f"made for a {width} x {height} frame"))
-        if found.order in orders:
-            words.append(orders[found.order])
-        if found.is_literal != given.is_literal:
-            words.append("made for the reference's frame, and not for the size that they state")
-        words = words or ["like plain pixels"]
-    if found.frame_offset != given.frame_offset:
-        words.append("a frame out of step")
-    return " and ".join(words)
+    if found.extent == _FRACTIONS:
+        words.append("normalised to 0-1")
+    elif found.extent == (1000, 1000):
+        words.append("normalised to 0-1000")
+    elif isinstance(found.extent, tuple):
+        words.append("made for a {} x {} frame".format(*found.extent))
+    elif isinstance(found.extent, KeptShape):
+        words.append("made for frames " + _SHAPE_WORDS[found.extent.fit].format(found.extent.side))
+    elif found.is_native and not given.is_native:
+        words.append("made for the frame size that they state, which this protocol ignores")
+    elif found.is_literal and not given.is_literal:
+        words.append("made for the reference's frame, and not for the size that they state")
+    if found.order in _ORDER_WORDS:
+        words.append(_ORDER_WORDS[found.order])
+    return " and ".join(words) or "like plain pixels"

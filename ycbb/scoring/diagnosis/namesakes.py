@@ -8,7 +8,7 @@ from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import expand, group_rows, rank_in_group
 from ycbb.core.messages import Message
 from ycbb.core.warnings import on_result
-from ycbb.scoring.accuracy import per_class_count
+from ycbb.scoring.accuracy import own_figure, per_class_count
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import predicted_boxes
 
@@ -56,15 +56,16 @@ def order_warning(evaluation: Evaluation) -> list[Message]:
     gain = (gain - np.bincount(target_group, outcomes.hit, len(sizes))).clip(0)
     by_class = np.bincount(targets.track_class[first], gain, len(targets.class_names))
     by_class += per_class_count(targets, outcomes.hit)
-    best = float(targets.mean(by_class, per_class_count(targets, outcomes.judged)))
-    if best - evaluation.score.box_accuracy <= _LEAST_GAIN:
+    best = float(targets.figure(by_class, per_class_count(targets, outcomes.judged)))
+    as_paired = own_figure(outcomes)
+    if best - as_paired <= _LEAST_GAIN:
         return []
     text = (
         "Objects that share a name in a segment are paired with their predictions in order, as "
         f"the benchmark's rule says. Another order fits better for "
         f"{counted(sizes[gain > 0].sum(), 'object')}, such as "
-        f"{reference.track_place(first[np.argmax(gain)])}. With the best pairing, {hit.figure} "
-        f"would be {best:.2%}; by the rule it is {evaluation.score.box_accuracy:.2%}."
+        f"{reference.track_place(first[np.argmax(gain)])}. With the best pairing, "
+        f"{targets.figure_name} would be {best:.2%}; by the rule it is {as_paired:.2%}."
     )
     return [on_result("namesakes", text)]
 

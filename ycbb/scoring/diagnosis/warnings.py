@@ -1,4 +1,4 @@
-"""All the warnings about a score. Some depend on the true boxes, so no leaderboard asks."""
+"""The verdict on a score: a stop, or its warnings. It uses true boxes, so no leaderboard asks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,72 +8,85 @@ from msgspec import structs
 
 from ycbb.core.arrays import take_or
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.geometry import is_finite
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.messages import Message, option
+from ycbb.core.messages import Message, Text, option
 from ycbb.core.progress import announce
-from ycbb.core.tables import REJECTED, UNLISTED
-from ycbb.core.warnings import joined, on_result
-from ycbb.scoring.accuracy import Accuracy, box_accuracy, summarise
+from ycbb.core.warnings import FRACTIONS, joined, on_result
+from ycbb.scoring.accuracy import Accuracy, box_accuracy, own_figure, summarise
 from ycbb.scoring.diagnosis import namesakes, signs
+from ycbb.scoring.diagnosis.mistakes import refuse
+from ycbb.scoring.diagnosis.stops import mistake_in
 from ycbb.scoring.diagnosis.trials import Trials
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import Outcomes, absent_videos, judge_predictions, unanswered
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.protocols.official import ByPosition, read_by_script, script_crash
 from ycbb.scoring.protocols.standard import STANDARD
+from ycbb.scoring.reading.coordinates import Coordinates
+from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.targets import Targets
 
 
 def diagnosed(evaluation: Evaluation) -> Evaluation:
-    """With its warnings, likely causes before their effects, and the official script's figure."""
+    """Stop at a mistake. Otherwise add the warnings, and the official script's figure."""
     score, outcomes, pairing = evaluation.score, evaluation.outcomes, evaluation.pairing
-    targets, trial = outcomes.targets, Trials(evaluation)
+    targets, trials = outcomes.targets, Trials(evaluation)
     protocol, reference = targets.protocol, targets.reference
-    if trial.uses_stated_size:
+    mistake = mistake_in(evaluation, trials)
+    refuse(mistake, evaluation.written.origin.file, evaluation.reading)
+    if trials.uses_stated_size and not trials.given.coordinates.is_native:
         announce("boxes are scaled from the frame size that they state to the reference's")
-    warnings = list(signs.protocol_warnings(protocol, reference, evaluation.written))
-    warnings += [
-        *reference.messages,
+    warnings = [
+        *score.messages,
+        *signs.protocol_warnings(protocol, reference, evaluation.written),
         *signs.of_reading(pairing.predictions, targets, evaluation.reading),
     ]
-    if not (protocol.hit.has_overlap and signs.are_points(evaluation.written)):
-        warnings += trial.warnings()
-    warnings += [*protocol.pairing.warnings(pairing), *namesakes.order_warning(evaluation)]
+    if any(each.kind == FRACTIONS for each in reference.messages):
+        # Overlaps are the same in fractions as in pixels.
+        warnings = [each for each in warnings if each.kind != FRACTIONS]
+    warnings += [each for each in reference.messages if each.kind != FRACTIONS]
+    warnings += [*_other_readings(trials, outcomes), *protocol.pairing.warnings(pairing)]
+    warnings += namesakes.order_warning(evaluation)
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
-    if protocol == STANDARD and not targets.sample:
-        official, difference = _official_view(outcomes, trial, score)
+    if protocol == STANDARD and not targets.sample and "skipped_videos" not in score.analysis:
+        official, difference = _official_view(outcomes, trials, score)
         warnings += difference
     score = replace(score, official_box_accuracy=official, messages=tuple(joined(warnings)))
-    return structs.replace(evaluation, score=score)
+    return structs.replace(evaluation, score=score, overruled=mistake.kind if mistake else None)
 
 
-def refuse_swapped(reference: Dataset, predictions: Dataset) -> None:
-    if predictions.tracks.withheld.any() and not len(predictions.boxes):
-        remedy = "Fill in their coordinates, or check the order of the arguments."
-        raise InputError(
-            "these predictions list the objects, but have no boxes",
-            file=predictions.origin.file,
-            remedy=remedy,
-        )
-    only_predictions_sized = (
-        np.isnan(reference.videos.width).all() and (predictions.videos.width > 0).any()
-    )
-    only_predictions_hide = reference.visible.all() and not predictions.visible.all()
-    only_reference_scored = (
-        np.isnan(predictions.boxes.score).all() and not np.isnan(reference.boxes.score).any()
-    )
-    is_submission = reference.origin.is_official_layout
-    is_model = only_predictions_hide and only_reference_scored
-    lists_every_frame = (reference.tracks.length != UNLISTED).all()
-    if (only_predictions_sized and (is_submission or is_model)) or (is_model and lists_every_frame):
-        raise InputError(
-            "the arguments look swapped: this reference has the layout of a submission, and "
-            f"{predictions.origin.file or 'the other file'} has that of a reference",
-            file=reference.origin.file,
-            remedy="Exchange them, or add rwidth and rheight to the reference.",
+def _other_readings(trials: Trials, outcomes: Outcomes) -> Iterator[Message]:
+    """What an option would give, where nothing shows that it was meant."""
+    given, name = trials.given, trials.targets.figure_name
+
+    def effect(tried: Reading, found: Outcomes) -> Text:
+        figures = f"would be {own_figure(found):.2%}; as given it is {own_figure(outcomes):.2%}."
+        return "With " + tried.in_place_of(given) + f", {name} {figures}"
+
+    if seen := signs.skipped_frames(trials.pairing(given), given):
+        filled = trials.outcomes(given.but(fill=True))
+        if filled and own_figure(filled) != own_figure(outcomes):
+            yield on_result("gaps", f"{seen} " + effect(given.but(fill=True), filled))
+    if (suggested := trials.written.origin.suggested) and not given.is_settled:
+        key, usual = suggested
+        tried = given.but(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
+        text = Text(f"The boxes stand under {quoted(key)}, so they may run from 0 to 1000. ")
+        if found := trials.outcomes(tried):
+            text += effect(tried, found)
+        else:
+            text += "To check that, the reference needs frame sizes."
+        text += " " + option("coordinates", "pixels") + " confirms them as they are."
+        if tried != given:
+            yield on_result("key", text)
+    ignores_size = given.is_literal and given.geometry.is_literal and not given.coordinates.extent
+    if ignores_size and trials.stated_scales is not None:
+        yield on_result(
+            "size ignored",
+            "The predictions state another frame size than the reference, and this protocol "
+            "ignores it. " + option("protocol", "standard") + " scales the boxes.",
         )
 
 
@@ -104,11 +117,6 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
         if len(unknown := np.flatnonzero(pairing.segment < 0)):
             first = predictions.segment_place(predictions.track_segment[unknown[0]])
             text = f"Some predictions are for segments that the reference lacks, such as {first}."
-            if len(unknown) == len(pairing.segment):
-                text = (
-                    "No prediction is for a segment of this reference, so it may be the wrong "
-                    f"one. The first is for {first}."
-                )
             yield on_result("unknown segments", text)
         is_strange = ~pairing.is_known_class & (pairing.segment >= 0)
         if labels := sorted(map(repr, set(predictions.tracks.label[is_strange]) - {None})):
@@ -128,12 +136,6 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
             "withheld boxes",
             f"The reference withholds the boxes of {counted(withheld, 'object')}; they are "
             "not counted.",
-        )
-    if rejected := int((reference.answers.status == REJECTED).sum()):
-        yield Message(
-            "rejected answers",
-            f"The reference includes {counted(rejected, 'rejected answer')}; `ycbb merge` "
-            "drops them.",
         )
     if broken := int((~is_finite(targets.xyxy)).sum()):
         yield on_result(

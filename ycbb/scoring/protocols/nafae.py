@@ -24,6 +24,7 @@ class AnyOfClass(ByClass):
     """As NAFAE: any prediction of the class in that frame."""
 
     minds_order = False
+    counts_every_box = True
 
     def for_packing(self) -> ByClass:
         return ByClass()

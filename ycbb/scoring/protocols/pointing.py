@@ -30,6 +30,9 @@ class ByMoment(ByClass):
     Where the predictions cut a video into other segments than the reference, times decide.
     """
 
+    def follows_numbers(self, pairing: Pairing) -> bool:
+        return not self._is_recut(pairing).any()
+
     def boxes_for(self, slots: Slots, pairing: Pairing) -> Ints:
         predictions, boxes = pairing.predictions, pairing.predictions.boxes
         is_nameless = nameless(predictions)[boxes.track]

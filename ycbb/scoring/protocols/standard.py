@@ -44,6 +44,12 @@ class ByClass:
     """Whether a file's frame sizes and phrases are ignored."""
     minds_order: ClassVar[bool] = True
     """Whether it matters in which order the objects of one class are predicted."""
+    counts_every_box: ClassVar[bool] = False
+    """Whether all of a class's boxes have a chance, so that their scores choose nothing."""
+
+    def follows_numbers(self, pairing: Pairing) -> bool:
+        """Whether these predictions are placed by their segments' and frames' numbers."""
+        return True
 
     def partners(self, pairing: Pairing) -> Ints:
         """For each reference object the predicted one, or -1."""

@@ -1,6 +1,7 @@
 """Other conventions that predictions come in, and their conversion to the reference's."""
 
 import re
+from typing import TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -24,46 +25,75 @@ _RANGES = {
     "0-1": (1, 1),
     "0-1000": (1000, 1000),
 }
+NATIVE = "native"
+WIDE, LETTERBOX, CROP = "wide", "letterbox", "crop"
+_SIDE = "([1-9][0-9]{0,5})"
+
+
+class KeptShape(Struct, frozen=True):
+    """A frame that was scaled without being stretched."""
+
+    side: int
+    fit: str = WIDE
+    """Whether `side` is its width, or that of a square which it was padded or cropped to."""
+
+    def __str__(self) -> str:
+        return f"{self.side}-{self.fit}"
+
+    def to_pixels(self, xyxy: Floats, size: Floats) -> Floats:
+        if self.fit == WIDE:
+            return np.asarray(xyxy * size[..., :1] / self.side)
+        width, height = size[..., :1], size[..., 1:]
+        square = np.maximum(width, height) if self.fit == LETTERBOX else np.minimum(width, height)
+        padding = (square - size) / 2
+        return np.asarray(xyxy * square / self.side - np.tile(padding, 2))
+
+
+Extent: TypeAlias = tuple[int, int] | KeptShape | str
+"""The whole frame in the predictions' units: a width and height, or else a model family's name."""
 
 
 class Coordinates(Struct, frozen=True):
     order: str = "xyxy"
-    extent: tuple[int, int] | str | None = None
-    """The whole frame's width and height in the predictions' units, or a model family's name."""
+    extent: Extent | None = None
     frame_offset: int = 0
     """Added to each predicted frame number."""
     is_literal: bool = False
     """With no extent: pixels are the reference's, whatever frame size the predictions state."""
+    is_native: bool = False
+    """With no extent: pixels are each video's own."""
 
     @classmethod
     def parse(cls, text: str | None, frame_offset: int = 0) -> "Coordinates":
-        orders, extents = [], list[tuple[int, int] | str | None]()
+        orders: list[str] = []
+        extents: list[Extent | None] = []
         for word in filter(None, re.split(r"[,+\s]+", (text or "").lower())):
             if word in ORDERS:
                 orders.append(word)
             elif word in _RANGES:
                 extents.append(_RANGES[word])
-            elif size := re.fullmatch("([1-9][0-9]{0,5})[x×]([1-9][0-9]{0,5})", word):
+            elif word == NATIVE:
+                extents.append(NATIVE)
+            elif size := re.fullmatch(f"{_SIDE}[x×]{_SIDE}", word):
                 extents.append((int(size[1]), int(size[2])))
+            elif kept := re.fullmatch(f"{_SIDE}-({WIDE}|{LETTERBOX}|{CROP})", word):
+                extents.append(KeptShape(int(kept[1]), kept[2]))
             elif family := family_or_none(word):
                 extents.append(family.name)
             else:
-                orders += [word, word]
+                raise _unreadable(text)
         if len(orders) > 1 or len(extents) > 1:
-            raise InputError(
-                f"cannot read the coordinates {quoted(text)}",
-                remedy=f"Give an order ({', '.join(ORDERS)}), a range (normalised, 0-1000, or a "
-                "size such as 224x224), or one of each with a comma between. Or name a model "
-                f"family: {', '.join(FAMILIES)}.",
-            )
+            raise _unreadable(text)
         if abs(frame_offset) > MAX_FRAME:
             raise InputError(f"the frame offset is past the limit of {MAX_FRAME:,}")
         extent = extents[0] if extents else None
+        if extent == NATIVE:
+            return cls(orders[0] if orders else "xyxy", None, frame_offset, is_native=True)
         usual = FAMILIES[extent].order if isinstance(extent, str) else "xyxy"
         return cls(orders[0] if orders else usual, extent, frame_offset, extents == [None])
 
     @property
-    def range(self) -> tuple[int, int] | str | None:
+    def range(self) -> Extent | None:
         """The extent, in numbers where a family's is fixed."""
         side = FAMILIES[self.extent].extent if isinstance(self.extent, str) else None
         return (side, side) if side else self.extent
@@ -71,10 +101,17 @@ class Coordinates(Struct, frozen=True):
     def __str__(self) -> str:
         if isinstance(self.extent, str):
             return self.extent + f",{self.order}" * (self.order != FAMILIES[self.extent].order)
-        named = next((name for name, extent in _RANGES.items() if extent == self.extent), None)
-        range_ = named or "x".join(map(str, self.extent or ()))
-        words = "" if range_ == "pixels" and not self.is_literal else range_, self.order
+        words = self._range_name, self.order
         return ",".join(word for word in words if word not in ("", "xyxy"))
+
+    @property
+    def _range_name(self) -> str:
+        if self.extent is None:
+            return NATIVE if self.is_native else "pixels" if self.is_literal else ""
+        if not isinstance(self.extent, tuple):
+            return str(self.extent)
+        named = (name for name, extent in _RANGES.items() if extent == self.extent)
+        return next(named, "{}x{}".format(*self.extent))
 
     def to_pixels(self, values: Floats, size: Floats, stated_scale: Floats | None = None) -> Floats:
         with np.errstate(all="ignore"):
@@ -89,6 +126,8 @@ class Coordinates(Struct, frozen=True):
             if isinstance(self.extent, str):
                 sent = size if stated_scale is None else size / stated_scale
                 return scaled(FAMILIES[self.extent].as_fractions(values, sent), size)
+            if isinstance(self.extent, KeptShape):
+                return self.extent.to_pixels(values, size)
             if self.extent:
                 return scaled(values, size / self.extent)
             return (
@@ -100,9 +139,13 @@ class Coordinates(Struct, frozen=True):
         if scale is None and replace(self, is_literal=False) == Coordinates():
             return predictions
         segment = predictions.segments_in(reference)[predictions.box_segment]
-        if self.extent:
+        purpose = option("coordinates", str(self))
+        if self.is_native:
+            advice = "Name a folder that has this video with " + option("videos") + "."
+            predictions.require_sizes(purpose, advice, predictions.box_segment[segment >= 0])
+        if self.extent or self.is_native:
             remedy = "Add rwidth and rheight to the reference."
-            reference.require_sizes(option("coordinates", str(self)), remedy, segment[segment >= 0])
+            reference.require_sizes(purpose, remedy, segment[segment >= 0])
         size = take_or(reference.segment_size, segment, np.nan)
         boxes, tracks = predictions.boxes, predictions.tracks
         none = (boxes.xyxy == -1).all(axis=1, keepdims=True)
@@ -116,6 +159,15 @@ class Coordinates(Struct, frozen=True):
             tracks=tracks.but(length=UNLISTED) if self.frame_offset else tracks,
             boxes=boxes.take(boxes.frame >= 0),
         )
+
+
+def _unreadable(text: str | None) -> InputError:
+    return InputError(
+        f"cannot read the coordinates {quoted(text)}",
+        remedy=f"Give an order ({', '.join(ORDERS)}), a range (normalised, 0-1000, native, or a "
+        "size such as 224x224, 1280-wide, 640-letterbox or 224-crop), or one of each with a comma "
+        f"between. Or name a model family: {', '.join(FAMILIES)}.",
+    )
 
 
 def as_written(predictions: Dataset) -> tuple[Dataset, Coordinates] | None:

@@ -4,6 +4,8 @@ Every call and command that takes predictions gets its options from `ReadingOpti
 declare it there, and then give it a field, a setting and a step in `Reading`.
 """
 
+from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 import numpy as np
@@ -19,7 +21,7 @@ from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.reading import objects, rates
-from ycbb.scoring.reading.coordinates import Coordinates
+from ycbb.scoring.reading.coordinates import NATIVE, Coordinates
 from ycbb.scoring.reading.shards import united
 
 
@@ -28,14 +30,28 @@ class ReadingOptions(TypedDict, total=False):
 
     coordinates: Annotated[
         str | None,
-        "How the predictions are written, if not as xyxy in the reference's pixels: xywh, yxyx or "
-        "cxcywh; normalised, 0-1000 or a size such as 224x224; one of each, as normalised,xywh; "
-        "or a chat model's family, such as gemini.",
+        "How the predictions are written, if not as xyxy in the reference's pixels. An order: "
+        "xywh, yxyx or cxcywh. A range: normalised, 0-1000, 224x224 (stretched), 1280-wide (shape "
+        "kept), 640-letterbox (padded to a square), 224-crop (cut to one) or native (each video's "
+        "own, with --videos). One of each, as normalised,xywh. Or a chat model's family, such as "
+        "gemini.",
     ]
     frame_offset: Annotated[int, "Add this to each predicted frame number."]
     fps: Annotated[float | None, "The predictions' frame rate. Each second's middle frame is used."]
     fill: Annotated[bool, "Interpolate between predicted frames, and hold the first and last."]
-    top_score: Annotated[bool, "Keep only each object's best-scored box."]
+    top_score: Annotated[
+        bool,
+        "Keep only each object's best-scored box, also where all would be used: for AP, by "
+        "convert and under nafae.",
+    ]
+    as_given: Annotated[bool, "Take the predictions as they are written, whatever looks wrong."]
+
+
+def videos_in_vain() -> InputError:
+    return InputError(
+        option("videos") + " is only for boxes in each video's own pixels",
+        remedy="Give " + option("coordinates", NATIVE) + " with it, or leave it out.",
+    )
 
 
 class Reading(Struct, frozen=True):
@@ -51,6 +67,10 @@ class Reading(Struct, frozen=True):
     """Whether the user named the coordinates, even as the default."""
     overrules_rate: bool = False
     """Whether `fps` was given as 1, in place of the rate that the file states."""
+    as_given: bool = False
+    """Whether the user has overruled every stop that rests on evidence about the predictions."""
+    videos: Path | None = None
+    """The folder that has each video's own size, where the coordinates are native."""
 
     @classmethod
     def parse(
@@ -61,6 +81,8 @@ class Reading(Struct, frozen=True):
         fps: float | None = None,
         fill: bool = False,
         top_score: bool = False,
+        as_given: bool = False,
+        videos: str | PathLike[str] | None = None,
     ) -> "Reading":
         if fps is not None and not 1 <= fps <= MAX_FRAME:
             remedy = "For fewer frames, give each row's time_s, and " + option("fill", True) + "."
@@ -68,9 +90,22 @@ class Reading(Struct, frozen=True):
                 option("fps") + f" must be from 1 to {MAX_FRAME:,}, not {fps:g}", remedy=remedy
             )
         parsed = Coordinates.parse(coordinates, frame_offset)
-        return cls(
-            parsed, fps or 1, fill, top_score, is_told=bool(coordinates), overrules_rate=fps == 1
+        if videos and not parsed.is_native:
+            raise videos_in_vain()
+        reading = cls(
+            parsed,
+            fps=fps or 1,
+            fill=fill,
+            top_score=top_score,
+            is_told=bool(coordinates),
+            overrules_rate=fps == 1,
+            as_given=as_given,
         )
+        return reading.with_videos(videos)
+
+    def with_videos(self, folder: str | PathLike[str] | None) -> "Reading":
+        """With the folder of videos, if its coordinates need one."""
+        return self.but(videos=Path(folder)) if folder and self.coordinates.is_native else self
 
     def but(self, **changed: Any) -> "Reading":
         return replace(self, **changed)
@@ -108,9 +143,16 @@ class Reading(Struct, frozen=True):
         return join_words(" ", (option(name, values[name]) for name in differing))
 
     @property
+    def is_settled(self) -> bool:
+        """Whether the user has said how the coordinates are to be taken."""
+        return self.is_told or self.as_given
+
+    @property
     def geometry(self) -> Coordinates:
         """The coordinates in effect."""
-        return replace(self.coordinates, is_literal=True) if self.is_literal else self.coordinates
+        if self.is_literal and not self.coordinates.is_native:
+            return replace(self.coordinates, is_literal=True)
+        return self.coordinates
 
     @property
     def scales_stated_size(self) -> bool:
@@ -135,13 +177,13 @@ class Reading(Struct, frozen=True):
         elif self.top_score:
             pairing = again(objects.with_top_scores(pairing))
             pairing = again(objects.in_reference_order(pairing))
-        rate, notes = self._rate(predictions, reference)
+        rate, notes = self.rate_of(predictions, reference)
         read = pairing.predictions.noting(*notes)
         if self.fill or np.any(rate != 1):
             read = rates.retimed(read, reference, rate, self.fill, self.holds_ends)
         return again(read)
 
-    def _rate(
+    def rate_of(
         self, predictions: Dataset, reference: Dataset
     ) -> tuple[Floats | float, list[Message]]:
         """Predicted frames to one of the reference's, and a warning if that is not as stated."""

@@ -10,8 +10,6 @@ from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import UNLISTED
 from ycbb.core.time import middle_frames
 
-_USUAL_RATES = np.array([2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 24, 25, 30, 48, 50, 60])
-
 
 def retimed(
     predictions: Dataset, reference: Dataset, fps: Floats | float, fill: bool, holds_ends: bool
@@ -68,21 +66,3 @@ def has_the_same_frames(predictions: Dataset, reference: Dataset, rates: Floats)
     if not np.isnan(reference.videos.fps).all() or not len(shares):
         return False
     return bool(shares.max() <= 1.1 and (rates.min() >= 1 or np.median(shares) > 0.9))
-
-
-def likely_rate(predictions: Dataset, reference: Dataset) -> int | None:
-    """Where most segments are predicted from their start to far past their end."""
-    seconds = take_or(reference.segments.frames, predictions.segments_in(reference), 0)
-    if not (used := (seconds > 0) & (predictions.segments.frames > seconds + 1)).any():
-        return None
-    segment, frame = predictions.box_segment, predictions.boxes.frame
-    reach = group_max(segment, frame + 1, len(seconds))
-    first = -group_max(segment, -frame, len(seconds), -MAX_FRAME)
-    known = (seconds > 0) & (reach > 0)
-    ratios = reach[known] / seconds[known]
-    if not (used & known).any() or np.median(ratios) < 1.4:
-        return None
-    if np.median(first[known] / reach[known]) > 0.5:
-        return None  # Perhaps they count from the start of the video.
-    ratio = np.quantile(ratios, 0.9)
-    return int(_USUAL_RATES[np.argmin(np.abs(np.log(_USUAL_RATES / ratio)))])

@@ -1,0 +1,44 @@
+"""Add the spread of a method's runs to the uncertainty that comes from the choice of videos.
+
+The two are independent, so their variances add. A few runs tell their own spread only roughly,
+which Student's t allows for. A single run has no spread to add, and is taken as it is.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, variance
+
+from ycbb.scoring.analysis.intervals import LEVEL, Interval, Lead
+
+_NORMAL_95 = 1.959964
+
+
+def _variance_of_mean(scores: Sequence[float]) -> float:
+    return variance(scores) / len(scores) if len(scores) > 1 else 0
+
+
+def widened(by_videos: Interval, scores: Sequence[float]) -> Interval:
+    """The interval of the mean of these runs' scores."""
+    if not (spread := _variance_of_mean(scores)):
+        return by_videos
+    from scipy.special import stdtrit
+
+    mean = fmean(scores)
+    by_runs = float(stdtrit(len(scores) - 1, 1 - LEVEL / 2)) * math.sqrt(spread)
+    low = mean - math.hypot(max(mean - by_videos.low, 0), by_runs)
+    high = mean + math.hypot(max(by_videos.high - mean, 0), by_runs)
+    return Interval(max(low, 0), min(high, 1))
+
+
+def p_value_with_runs(gap: float, by_videos: Lead, *methods: Sequence[float]) -> float:
+    """Welch's test of the gap between two methods' means, and never less than the videos' own p."""
+    spreads = [(_variance_of_mean(scores), len(scores) - 1) for scores in methods]
+    spreads = [(spread, freedom) for spread, freedom in spreads if spread]
+    if not spreads:
+        return by_videos.p_value
+    from scipy.special import stdtr
+
+    of_videos = ((by_videos.interval.high - by_videos.interval.low) / (2 * _NORMAL_95)) ** 2
+    total = of_videos + sum(spread for spread, _ in spreads)
+    freedom = total**2 / sum(spread**2 / own for spread, own in spreads)
+    return max(2 * float(stdtr(freedom, -abs(gap) / math.sqrt(total))), by_videos.p_value)
