@@ -12,12 +12,14 @@ from benchmarks.measuring import Context, Row
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
 from ycbb.scoring.analysis.intervals import (
+    LEVEL,
     Lead,
     VideoCounts,
     bootstrap,
     central_95,
     on_random_halves,
 )
+from ycbb.scoring.analysis.run_spread import p_value_with_runs, widened
 from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
@@ -46,6 +48,35 @@ def _population(rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]
     return tables[0], tables[1:]
 
 
+def _with_runs(boxes: np.ndarray, hits: list[np.ndarray], targets: Targets) -> Iterator[Row]:
+    """Each run of a method loses a share of its hits that is drawn afresh, as a seed might."""
+    rng, mean = np.random.default_rng(1), targets.mean
+    truth = 0.8 * mean(hits[0].sum(0), boxes.sum(0))
+    for runs, spread in ((2, 0.08), (3, 0.08), (5, 0.08), (3, 0.02), (3, 0.002)):
+        covered = by_videos = with_runs = 0
+        for trial in range(_TRIALS):
+            split = rng.integers(_VIDEOS, size=457)
+            kept = rng.normal(0.8, spread, (2, runs))
+            own = [each[split] * share.mean() for each, share in zip(hits, kept, strict=True)]
+            total = boxes[split].sum(0)
+            first, second = (
+                list(mean(each[split].sum(0), total) * share)
+                for each, share in zip(hits, kept, strict=True)
+            )
+            resampled = bootstrap(VideoCounts(own[0], boxes[split]), targets, _RESAMPLES, trial)
+            interval = widened(central_95(resampled[0]), first)
+            covered += interval.low <= truth <= interval.high
+            gains = VideoCounts(own[1] - own[0], boxes[split])
+            lead = Lead.of(on_random_halves(gains, targets, mean, _RESAMPLES, trial))
+            by_videos += lead.is_real
+            gap = float(np.mean(second) - np.mean(first))
+            with_runs += p_value_with_runs(gap, lead, first, second) < LEVEL
+        name = f"{runs} runs, each ±{100 * spread * truth / 0.8:.1f} points"
+        yield Row(f"{name}: coverage of the 95% interval", covered / _TRIALS)
+        detail = f"{by_videos / _TRIALS:.3f} over videos alone"
+        yield Row(f"{name}: p < 0.05 between equal methods", with_runs / _TRIALS, detail)
+
+
 def run(context: Context) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     targets = Targets.of(generated_reference(1, seed=0), STANDARD, load_vocabulary())
@@ -66,3 +97,4 @@ def run(context: Context) -> Iterator[Row]:
             f"{videos} videos: coverage of the 95% interval", covered / _TRIALS, f"{_TRIALS} splits"
         )
         yield Row(f"{videos} videos: p < 0.05 between equal systems", rejected / _TRIALS)
+    yield from _with_runs(boxes, [a, b], targets)

@@ -87,9 +87,11 @@ def run(context: Context) -> Iterator[Row]:
         scorer = ycbb.Scorer(truth)
         times = call_times(
             lambda s=scorer, b=boxes: s.score_boxes(b),
+            lambda s=scorer, b=boxes: s.score_boxes(b, as_given=True),
             lambda t=truth, b=boxes: _bare_iou(t.boxes.xyxy, b),
             repeats=15,
         )
-        yield time_ratio(f"{copies}x: score_boxes / a bare numpy IoU", *times, 3)
+        yield time_ratio(f"{copies}x: score_boxes / a bare numpy IoU", times[0], times[2], 3)
+        yield time_ratio(f"{copies}x: the same with as_given", times[1], times[2], 3)
     yield time_ratio("growth in time at 10x", costs[1].seconds, costs[0].seconds, 11)
     yield Row("growth in memory at 10x", costs[1].mib / costs[0].mib, at_most=11)

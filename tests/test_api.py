@@ -25,8 +25,8 @@ JOBS = {
     "convert dumps --size 720x405 -o a.csv": lambda: ycbb.convert(
         "dumps", "a.csv", size=(720, 405)
     ),
-    "score predictions.json --reference reference.json --ci --by word --coordinates xywh": lambda: (
-        ycbb.score("reference.json", "predictions.json", ci=True, by="word", coordinates="xywh")
+    "score predictions.json --reference reference.json --ci --by word --fill": lambda: ycbb.score(
+        "reference.json", "predictions.json", ci=True, by="word", fill=True
     ),
     "compare baseline.json predictions.json --reference reference.json": lambda: ycbb.Scorer(
         "reference.json"

@@ -28,7 +28,7 @@ def followed(text, monkeypatch):
                 program, *words = shlex.split(line)
                 if program == "ycbb":
                     result = run(*words)
-                    assert result.code == 0, (command, result.err)
+                    assert result.code == (2 if "error: " in shown else 0), (command, result.err)
                     output = result.err + result.out
                 elif program == "export":
                     monkeypatch.setenv(*words[0].split("=", 1))

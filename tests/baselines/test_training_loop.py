@@ -104,7 +104,7 @@ def test_items_from_a_store(store):
 
 
 @pytest.mark.parametrize("protocol", ["standard", "official", "nafae", "pointing"])
-def test_the_metric_reads_and_warns_as_score_does(sample, protocol):
+def test_the_metric_reads_and_stops_as_score_does(sample, protocol):
     scorer = ycbb.Scorer(sample / "reference.json", protocol=protocol)
     asked, keys = scorer.queries(), ["video", "segment", "object", "frame"]
     truth = ycbb.load(sample / "reference.json").to_pandas()
@@ -113,7 +113,9 @@ def test_the_metric_reads_and_warns_as_score_does(sample, protocol):
     for metric in (told, untold):
         metric.update(np.arange(len(xyxy)), to_xywh(xyxy))
     assert told.compute().box_accuracy == scorer.score_boxes(xyxy).box_accuracy
-    assert protocol == "pointing" or '`coordinates="xywh"`' in untold.compute().warnings[0]
+    if protocol != "pointing":
+        with pytest.raises(ycbb.InputError, match='`coordinates="xywh"`'):
+            untold.compute()
 
 
 def test_a_loader_process_reads_sentences_and_videos_after_its_parent_has():

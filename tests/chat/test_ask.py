@@ -221,7 +221,8 @@ def test_a_function_stands_for_the_server_and_ignored_instructions_are_noticed(s
 
     done = ycbb.ask("frames", "own.jsonl", model=in_pixels)
     assert (done.answered, server.requests) == (QUESTIONS, 0)
-    assert 'With `coordinates="pixels"`' in ycbb.score(None, done).warnings[0]
+    with pytest.raises(ycbb.InputError, match='`coordinates="pixels"`'):
+        ycbb.score(None, done)
     assert ycbb.score(None, done, coordinates="pixels").box_accuracy == 1
 
 

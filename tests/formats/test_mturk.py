@@ -44,7 +44,7 @@ def test_the_answer_column_is_found_by_content(answer):
 def test_a_totals_row_is_named():
     row = without(assignment(), "Input")
     total = dict.fromkeys(row, "") | {"HITId": "Total", "WorkTimeInSeconds": 30}
-    assert "line 3 ('Total') was read as data" in str(imported([row, total])[0]["warnings"])
+    assert imported([row, total])[0] == imported([row])[0]
 
 
 def test_a_polygon_is_clipped_before_it_is_boxed():

@@ -148,16 +148,24 @@ STILLS = "video,label,xtl,ytl,xbr,ybr\na,pan,1,2,30,40\n"
     "footer", ["Total,,1,2,30,40", "GRAND TOTAL:,1,,,,", "Sum\n\n,,,,,", "Exported on Monday,,,,,"]
 )
 @pytest.mark.parametrize("separator", ",;")
-def test_a_closing_total_or_note_is_named(footer, separator):
-    path = write("t.csv", (STILLS + footer).replace(",", separator))
-    (warning,) = as_json("convert", path, "-o", "out.json")["warnings"]
-    assert "t.csv: line 3" in warning
-    assert "If it is a total or a note, delete it." in warning
+def test_a_closing_total_or_note_is_left_out(footer, separator):
+    dataset = read((STILLS + footer).replace(",", separator))
+    assert (dataset.counts(), dataset.warnings) == (read(STILLS).counts(), ())
+
+
+def test_a_last_row_that_could_be_a_total_or_data_is_refused():
+    path = write("t.csv", "video,xtl,ytl,xbr,ybr\na,1,2,30,40\nTotal,1,2,30,40\n")
+    assert "line 3: the last row starts with 'Total'" in refusal("convert", path, "-o", "o.json")
+
+
+@pytest.mark.parametrize("text", ["```csv\n{}```\n", "Here:\n```\n{}```\nThat is all, I hope.\n"])
+def test_a_markdown_fence_is_no_data(text):
+    assert read(text.format(STILLS)).counts() == read(STILLS).counts()
 
 
 @pytest.mark.parametrize("row", ["total,pan,1,2,3,4", "empty,,,,,", "my clip,7,1,2,3,4"])
 def test_a_last_row_of_data_is_no_footer(row):
-    assert read(STILLS + row).origin.warnings == ()
+    assert len(read(STILLS + row).videos) == 2
 
 
 def test_filling_cvat_keeps_its_frame_step_and_fractions():

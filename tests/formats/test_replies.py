@@ -5,7 +5,7 @@ import pytest
 
 import ycbb
 from tests.builders import ELSEWHERE, HERE, as_csv, layout, read, read_json, rows_of, write
-from tests.running import DATA, as_json
+from tests.running import DATA, as_json, refusal
 from ycbb.chat.replies import answer_in
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
 from ycbb.core.vocabulary import load_vocabulary
@@ -166,9 +166,7 @@ def test_a_key_that_suggests_a_convention_is_named():
     reference = write("r.json", layout({"a": {0: [("pan", [HERE])]}}))
     reply = '{"box_2d": [49, 14, 296, 153]}'
     path = write("p.csv", as_csv([{"video": "a", "label": "pan", "reply": reply}]))
-    warnings = str(as_json("score", path, "--reference", reference)["warnings"])
-    assert "'box_2d'" in warnings
-    assert "With --coordinates 0-1000,yxyx, box accuracy would be 100.00%" in warnings
+    assert "Give --coordinates 0-1000,yxyx." in refusal("score", path, "--reference", reference)
 
 
 def test_a_reply_with_several_labels_answers_the_one_asked():

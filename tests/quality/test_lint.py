@@ -72,5 +72,5 @@ def test_the_official_boxes_get_few_warnings(shared):
 
 
 def test_the_count_of_warnings_includes_the_readers():
-    path = write("t.csv", "video,label,xtl,ytl,xbr,ybr\na,pan,1,2,30,40\nTotal,,,,,\n")
+    path = write("t.csv", "video,label,xtl,ytl,xbr,ybr,hidden\na,pan,1,2,30,40,0\n")
     assert "t.csv: 0 errors, 1 warning." in run("check", path).out

@@ -99,9 +99,10 @@ def test_points_score_on_a_board_as_they_do_at_home():
 def test_a_board_of_boxes_says_that_it_was_sent_points():
     truth, points = SEAMS / "pointing/box_anno.json", SEAMS / "pointing/points.csv"
     succeeds("leaderboard", "init", "board", "--reference", truth, "--protocol", "standard")
-    packed = as_json("submit", points, "--reference", "board/public.json", "-o", "entry.zip")
-    assert "are points" in packed["warnings"][0]
-    assert "are points" in as_json("leaderboard", "add", "board", "entry.zip")["warnings"][0]
+    packing = "submit", points, "--reference", "board/public.json", "-o", "entry.zip"
+    assert "are points" in refusal(*packing)
+    succeeds(*packing, "--as-given")
+    assert "are points" in refusal("leaderboard", "add", "board", "entry.zip")
 
 
 def test_a_correction_that_states_other_rules_is_named():
@@ -130,21 +131,16 @@ def test_a_board_counts_one_box_for_each_object_however_the_entry_arrives():
     assert "duplicate" in refusal("leaderboard", "add", "a", "packed.zip")
 
 
-def test_a_method_regains_its_score_after_the_objects_are_reordered():
+def test_a_method_keeps_its_score_when_the_objects_are_reordered():
     first, second = SEAMS / "reordered/r1.csv", SEAMS / "reordered/r2.csv"
     pack = "submit", first, "--reference", "board/public.json", "-o"
     succeeds("leaderboard", "init", "board", "--reference", first, "--protocol", "official")
     succeeds(*pack, "old.zip")
     assert on_board("board", "old.zip")[0] == 1
     rescored = as_json("leaderboard", "rescore", "board", "--reference", second)
-    assert rescored["entries"][0]["box_accuracy"] == 0
-    assert "pack them again" in " ".join(rescored["warnings"])
+    assert (rescored["entries"][0]["box_accuracy"], rescored["rescored"]) == (1, False)
     succeeds(*pack, "new.zip")
-    assert on_board("board", "new.zip")[0] == 1
-    for entry in ("old.zip", "new.zip"):
-        assert "duplicate" in refusal("leaderboard", "add", "board", entry)
-    entries = as_json("leaderboard", "build", "board")["entries"]
-    assert [(each["name"], each["box_accuracy"]) for each in entries] == [("new", 1), ("old", 0)]
+    assert "duplicate" in refusal("leaderboard", "add", "board", "new.zip")
 
 
 def test_other_predictions_may_have_the_hash_that_an_entry_had_before_a_correction():
@@ -165,7 +161,10 @@ def test_a_stated_frame_size_means_the_same_on_a_board(protocol, expected):
     rules = "--reference", WRITTEN / "ref.json", "--protocol", protocol
     succeeds("convert", WRITTEN / "native_size.csv", "-o", "native.json")
     succeeds("leaderboard", "init", "board", *rules)
-    assert on_board("board", "native.json") == scored("native.json", *rules)
+    if protocol == "official":
+        assert "another frame size" in refusal("leaderboard", "add", "board", "native.json")
+    entry = as_json("leaderboard", "add", "board", "native.json", "--as-given")
+    assert entry["signature"] == as_json("score", "native.json", *rules, "--as-given")["signature"]
     assert as_json("leaderboard", "build", "board")["entries"][0]["box_accuracy"] == expected
 
 

@@ -25,6 +25,7 @@ NEEDED = {
     "native_size.csv": (),
     "phrase.csv": (),
 }
+WRONG = "thousandths.csv", "fps30.csv", "keyframes.csv", "from_one.csv"
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +54,7 @@ def test_every_command_that_takes_predictions_has_every_option_for_reading_them(
 @pytest.mark.parametrize("file", NEEDED)
 def test_an_option_mends_the_predictions_in_every_command(file, videos):
     needed = NEEDED[file]
-    assert (as_json("score", file, *TRUTH)["box_accuracy"] < 1) == bool(needed)
+    assert (as_json("score", file, *TRUTH, "--as-given")["box_accuracy"] < 1) == (file in WRONG)
     assert as_json("score", file, *TRUTH, *needed)["box_accuracy"] == 1
     moved = as_json("diff", "ref.json", "ref.json", "--predictions", file, *needed)["score"]
     assert moved["box_accuracy"]["new"] == 1
@@ -81,15 +82,13 @@ def test_an_option_by_name_applies_to_that_method_alone(file, videos):
         named = [word.replace("ours", name) for word in by_name]
         compared = as_json("compare", first, "ref.json", *TRUTH, *named)
         assert (compared["box_accuracy_a"], compared["box_accuracy_b"]) == (1, 1)
-    released = as_json("compare", "ref.json", file, *TRUTH, f"{flag}-b", *value)
-    assert (released["box_accuracy_a"], released["box_accuracy_b"]) == (1, 1)
 
 
 def test_advice_for_one_of_several_methods_can_be_followed_as_it_stands(videos):
     for command in (("compare",), ("table",), ("render", *videos, "-o", "a.png")):
         command = *command, "fps30.csv", "ref.json", *TRUTH
-        advice = re.search("With (--fps .*?),", run(*command).err)[1].split()
-        assert "would be" not in run(*command, *advice).err
+        advice = re.search(r"Give (--fps .*?)\. ", refusal(*command))[1].split()
+        succeeds(*command, *advice)
     assert "is no method" in refusal("compare", "fps30.csv", "ref.json", *TRUTH, "--fps", "c=30")
 
 
@@ -116,7 +115,7 @@ def test_render_applies_the_options_without_a_reference(videos):
 def test_an_output_is_what_its_suffix_says_or_is_refused():
     score, compare = (
         ("score", "ref.json", *TRUTH),
-        ("compare", "ref.json", "thousandths.csv", *TRUTH),
+        ("compare", "ref.json", "keyframes.csv", *TRUTH),
     )
     assert "cannot be written as .pdf" in refusal(*score, "-o", "r.pdf")
     succeeds(*score, "-o", "r.json")

@@ -32,10 +32,10 @@ def test_a_folder_gives_one_line_for_each_kind(voc):
 
 
 def test_what_changes_the_number_comes_first(voc):
-    rows = [(f"img{k}", "pan", 100 + k, 50, 100, 100) for k in range(100)]
+    rows = [(f"img{k}", "pan", 100 + k, 50, 200 + k, 150) for k in range(90)]
     write("ours.csv", table(rows, "video,label,xtl,ytl,xbr,ybr"))
     warnings = as_json("score", "ours.csv", "--reference", voc)["warnings"]
-    assert len(warnings) == 3 and "--coordinates xywh" in warnings[0]
+    assert len(warnings) > 1 and "No prediction for 10" in warnings[0]
 
 
 def test_the_runs_of_a_method_share_one_warning():
@@ -120,7 +120,7 @@ def test_callers_get_plain_strings(voc):
     write("ours.csv", table([("img0", "pan", 100, 50, 100, 100)], "video,label,xtl,ytl,xbr,ybr"))
     results = [
         ycbb.load(voc),
-        ycbb.score(voc, "ours.csv"),
+        ycbb.score(voc, "ours.csv", coordinates="xywh"),
         ycbb.check(voc),
         ycbb.Metric(voc).compute(),
     ]
@@ -137,6 +137,6 @@ def test_the_worst_file_is_the_example_and_the_cases_are_added_up():
 
 def test_methods_share_a_warning():
     cases = DATA / "cases/predictions"
-    methods = dict.fromkeys("abc", cases / "fps30.csv")
-    [warning] = [w for w in ycbb.Scorer(cases / "ref.json").table(methods).warnings if "fps=" in w]
-    assert '`fps="a=30"`' in warning and "for 3 runs: also b (" in warning
+    methods = dict.fromkeys("abc", cases / "keyframes.csv")
+    [warning] = [w for w in ycbb.Scorer(cases / "ref.json").table(methods).warnings if "fill" in w]
+    assert '`fill_for="a"`' in warning and "for 3 runs: also b (" in warning

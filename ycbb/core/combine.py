@@ -12,7 +12,7 @@ from ycbb.core.grouping import best_rows, factorize, group_max
 from ycbb.core.messages import Message, option
 from ycbb.core.origin import Origin
 from ycbb.core.tables import WORKER_ID, Videos
-from ycbb.core.warnings import on_file
+from ycbb.core.warnings import NUMBERED_BY_TIME, on_file
 
 
 def combine(parts: Sequence[Dataset]) -> Dataset:
@@ -64,6 +64,7 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     missing = np.flatnonzero(dataset.segments_in(captions) < 0)
     if not len(missing):
         return joined
+    _refuse_other_numbers(dataset, captions, missing)
     return joined.noting(
         on_file(
             captions.origin.file,
@@ -72,6 +73,20 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
             f"the first is {dataset.segment_place(missing[0])}.",
         )
     )
+
+
+def _refuse_other_numbers(dataset: Dataset, captions: Dataset, missing: Ints) -> None:
+    """Captions that were numbered by their order match other segments if any were left out."""
+    if not any(each.kind == NUMBERED_BY_TIME for each in captions.origin.warnings):
+        return
+    videos = dataset.videos.id[dataset.segments.video[missing]]
+    for segment in missing[np.isin(videos, captions.videos.id)][:1]:
+        raise InputError(
+            f"it has no segment column, and too few rows for {dataset.segment_place(segment)}, "
+            "so its sentences could go to the wrong segments",
+            file=captions.origin.file,
+            remedy="Add a column segment, with each row's number.",
+        )
 
 
 def with_one_name_each(dataset: Dataset, *others: Dataset) -> Dataset:

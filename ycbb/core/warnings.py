@@ -13,6 +13,8 @@ FRACTIONS = "fractions"
 """The kind of a reader's warning that no longer holds once the coordinates are converted."""
 NO_STARTS = "no starts"
 """The kind of a reader's warning that rows have times, and their segments have none."""
+NUMBERED_BY_TIME = "no segment column"
+"""The kind of a reader's warning that it has numbered the segments itself."""
 
 
 class ResultWarning(UserWarning):

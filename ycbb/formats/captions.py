@@ -14,7 +14,7 @@ from ycbb.core.grouping import expand, factorize, group_rows, rank_by
 from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.core.warnings import on_file
+from ycbb.core.warnings import NUMBERED_BY_TIME, on_file
 from ycbb.formats.format import Format
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import parse_json_as
@@ -78,7 +78,7 @@ def read_csv(source: Source) -> Dataset:
         source.refuse(
             ~((times >= 0) & (times <= 1e9)), times, f"{name} must be in seconds", sheet.place
         )
-    sentences, notes = sheet.text("sentence"), sheet.footer_warnings()
+    sentences, notes = sheet.text("sentence"), []
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     if "segment" not in sheet:
         order = np.lexsort((sentences.astype(str), spans[:, 1], spans[:, 0]))
@@ -86,7 +86,7 @@ def read_csv(source: Source) -> Dataset:
         notes.append(
             on_file(
                 source.file,
-                "no segment column",
+                NUMBERED_BY_TIME,
                 "it has no segment column, so each video's segments are numbered from 0 "
                 "by start time. If it leaves any out, those are not YouCook2's numbers.",
             )
@@ -95,7 +95,7 @@ def read_csv(source: Source) -> Dataset:
     first = group_rows(video)[1]
     facts = {name: sheet.agreed(name, video, first, "video") for name in ("recipe", "subset")}
     dataset = _dataset(source, Videos.of(id=ids, **facts), video, number, spans, sentences)
-    return dataset.noting(*notes, *sheet.footer_warnings())
+    return dataset.noting(*notes)
 
 
 def _dataset(

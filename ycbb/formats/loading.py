@@ -12,7 +12,7 @@ import numpy as np
 from ycbb.core.arrays import present
 from ycbb.core.combine import combine, with_captions
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import ContentError, counted, listed, named
+from ycbb.core.errors import ContentError, InputError, counted, listed, named
 from ycbb.core.files import read_bytes
 from ycbb.core.geometry import are_fractions
 from ycbb.core.limits import MAX_SEGMENT, MAX_SLOTS
@@ -125,7 +125,13 @@ def joined(parts: Sequence[Dataset], how: Import) -> Dataset:
 
 
 def captioned(dataset: Dataset, how: Import) -> Dataset:
-    return _noting_rate(with_captions(dataset, how.captions)) if how.captions else dataset
+    if not how.captions:
+        return dataset
+    dataset = with_captions(dataset, how.captions)
+    # Predictions have their own options for the rate, and `score` checks those.
+    if how.fps is None and not how.are_shards:
+        _refuse_other_rate(dataset)
+    return dataset
 
 
 def _manifest(path: Path, data: bytes) -> "Manifest":
@@ -172,17 +178,19 @@ def _sized(dataset: Dataset, size: tuple[int, int]) -> Dataset:
     return dataset.but(videos=videos.but(width=width, height=height))
 
 
-def _noting_rate(dataset: Dataset) -> Dataset:
+def _refuse_other_rate(dataset: Dataset) -> None:
+    """A file that states no rate is read at one frame a second, which its captions may belie."""
     segments = dataset.segments
-    too_long = np.flatnonzero(segments.frames > 1.5 * (segments.end_s - segments.start_s) + 1)
-    if not len(too_long):
-        return dataset
-    first = too_long[0]
-    return dataset.noting(
-        Message(
-            "too many frames",
-            f"{dataset.segment_place(first)} has {segments.frames[first]:,} frames for "
-            f"{segments.end_s[first] - segments.start_s[first]:g} seconds, and YC2-BB has one a "
-            "second. Check " + option("fps") + ", and that frames count from the segment's start.",
+    seconds = segments.end_s - segments.start_s
+    is_too_long = segments.frames > 1.5 * seconds * dataset.segment_fps + 1
+    for row in np.flatnonzero(is_too_long)[:1]:
+        raise InputError(
+            f"it has {segments.frames[row]:,} frames, and its caption lasts {seconds[row]:g} "
+            f"seconds, so it is not at {dataset.segment_fps[row]:g} a second",
+            file=dataset.origin.file,
+            place=dataset.segment_place(row),
+            remedy="Give the rate at which its frames count, with "
+            + option("fps", command="convert")
+            + ". Check too that they count from the segment's start.",
+            kind="too many frames",
         )
-    )

@@ -10,7 +10,7 @@ import numpy as np
 from ycbb.core.arrays import plain_number, present
 from ycbb.core.benchmark import KEYS
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.files import check_target, write_file
 from ycbb.core.guard import Authorship, write_editable_folder
 from ycbb.core.messages import Message, option
@@ -79,16 +79,7 @@ def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> N
         return Authorship.PROBABLY_OURS if name in earlier else Authorship.EDITED
 
     earlier = manifest.files_listed_in(destination.path)
-    recorded = write_editable_folder(destination.path, files, recognise)
-    there = (name for name in earlier - files.keys() if (destination.path / name).is_file())
-    if left := sorted({*recorded, *there}):
-        destination.notes.append(
-            Message(
-                "earlier files",
-                f"{destination.path} still holds {counted(len(left), 'file')} of an earlier run: "
-                f"{listed(left)}. Delete them, or they will be read with the rest.",
-            )
-        )
+    write_editable_folder(destination.path, files, recognise, is_whole=True)
 
 
 def clip_files(dataset: Dataset, name: str) -> dict[str, bytes]:

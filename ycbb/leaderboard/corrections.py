@@ -25,6 +25,9 @@ from ycbb.publishing.public_copy import has_captions
 from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.targets import Targets, same_settings
 
+_MOST_DROPPED = 0.75
+"""A file that lacks more of the segments holds only the corrections, or is of another split."""
+
 
 @dataclass(frozen=True)
 class Rescored:
@@ -124,7 +127,7 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
 
 def _completed(reference: Dataset, old: Dataset) -> Dataset:
     """With the sizes, sentences and times that it lacks, since submitters still need them."""
-    if (is_lost := old.segments_in(reference) < 0).mean() > 0.5:
+    if (is_lost := old.segments_in(reference) < 0).mean() > _MOST_DROPPED:
         raise InputError(
             f"this reference lacks {is_lost.sum():,} of the board's "
             f"{counted(len(is_lost), 'segment')}, and a correction must hold the whole split",

@@ -22,7 +22,7 @@ from ycbb.leaderboard.records import FIGURES, RESAMPLES, Earlier, Entry
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, on_random_halves
 from ycbb.scoring.analysis.metrics import Metric
-from ycbb.scoring.diagnosis.mistakes import MISFIT, Mistake, refuse
+from ycbb.scoring.diagnosis.mistakes import COORDINATES, MISFIT, Mistake, refuse
 from ycbb.scoring.diagnosis.plausibility import INVERTED, doubts
 from ycbb.scoring.diagnosis.stops import public_mistake
 from ycbb.scoring.evaluation import Evaluation, evaluate
@@ -103,6 +103,11 @@ class Scored:
         if mistake is None and not (is_asked & is_drawn & pairing.predictions.visible).any():
             remedy = "Fill in the boxes, and pack them with `ycbb submit`."
             mistake = Mistake(MISFIT, "it has no box for any object of this leaderboard", remedy)
+        if found.reading.is_literal and stated_scales(found.written, pairing.reference) is not None:
+            cause = "the predictions state another frame size, which this protocol ignores"
+            mistake = Mistake(
+                COORDINATES, cause, "Pack them with `ycbb submit`, which scales them."
+            )
         if mistake and mistake.kind != INVERTED:
             remedy_words = Text(mistake.remedy).with_options(_of_submit)
             refuse(
@@ -118,12 +123,6 @@ class Scored:
         warnings += [
             each.with_options(_of_submit) for each in doubts(pairing.predictions, pairing.reference)
         ]
-        if found.reading.is_literal and stated_scales(found.written, pairing.reference) is not None:
-            text = (
-                "The predictions state another frame size than the reference. This leaderboard "
-                "ignores that; `ycbb submit` can convert them."
-            )
-            warnings.append(on_result("size ignored", text))
         if self.skipped_segments:
             text = f"{omission(self.skipped_segments)}. {FILL_THE_GAPS}"
             warnings.append(on_result("skipped", text))

@@ -84,7 +84,7 @@ def prepare(
     warnings = [
         *signs.protocol_warnings(protocol, reference, given),
         *signs.questions(pairing, reading, has_gaps=bool(absent.any())),
-        *reference.messages,
+        *signs.of_reference(reference),
         *signs.of_reading(predictions, slots, reading),
         *rule.warnings(pairing),
     ]

@@ -146,6 +146,7 @@ class FrameSource:
                     place=dataset.segment_place(segment),
                     remedy=remedy,
                 )
+            self._refuse_own_rate(segment)
             assumed += 1
         if assumed:
             self.coverage.warnings.append(
@@ -156,6 +157,27 @@ class FrameSource:
                 )
             )
         self._check_lengths()
+
+    def _refuse_own_rate(self, segment: int) -> None:
+        """Stop where a clip's boxes count the video's own frames, and are read as seconds."""
+        from ycbb.video.decoding import rate_and_length
+
+        dataset, frames = self.dataset, self.frame_counts[segment]
+        path = self.media.video(dataset.segment_keys[segment][0])
+        if not path or not np.isnan(dataset.videos.fps[dataset.segments.video[segment]]):
+            return
+        try:
+            rate, seconds = rate_and_length(path)
+        except InputError:
+            return  # It is listed as broken when its frames are read.
+        if frames > 1.5 * seconds + 1 and abs(frames - rate * seconds) <= 0.1 * frames + 1:
+            raise InputError(
+                f"it has {frames:,} frames for a video of {seconds:.3g} seconds, so they seem to "
+                "be the video's own frames, and not one a second",
+                file=dataset.origin.file,
+                place=dataset.segment_place(segment),
+                remedy="Give their rate, as in " + option("fps", round(rate, 2)) + ".",
+            )
 
     def _check_lengths(self) -> None:
         dataset, empty = self.dataset, np.flatnonzero(self.frame_counts == 0)

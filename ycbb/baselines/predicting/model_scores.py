@@ -16,6 +16,7 @@ from ycbb.baselines.training import runs
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.messages import Message
+from ycbb.core.splits import TRAINING, split_name
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 
@@ -76,7 +77,15 @@ def _trained(split: Split, path: Path, network: nn.Module | None, warnings: list
                 "train` command to finish it.",
             )
         )
-    if seen := set(record.boxes_of) & set(split.dataset.videos.id):
+    seen = sorted(set(record.boxes_of) & set(split.dataset.videos.id))
+    if seen and split_name(split.name) != TRAINING:
+        raise InputError(
+            f"the model was trained on the boxes of {counted(len(seen), 'video')} of the "
+            f"{split.name} split, so a score on it would be no test: {listed(seen)}",
+            file=path,
+            remedy="Train without those videos, or take them out of this split.",
+        )
+    if seen:
         warnings.append(
             on_result(
                 "trained on these",

@@ -43,7 +43,7 @@ def read_csv(source: Source) -> Dataset:
     if header is None:
         raise source.error("there is no header with HITId or WorkerId")
     sheet = read_sheet(source, header)
-    return _dataset(sheet).noting(*sheet.footer_warnings())
+    return _dataset(sheet)
 
 
 def read_api(source: Source) -> Dataset:

@@ -16,15 +16,13 @@ from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.messages import Message
-from ycbb.core.warnings import on_file
+from ycbb.formats.parsing.footers import before_closing_fence, without_footer
 from ycbb.formats.parsing.headers import Header, column_key
 from ycbb.formats.parsing.source import Source, number_or_nan
 from ycbb.formats.parsing.spreadsheet_text import unguarded
 
 _NOT_A_NUMBER = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None")
 _THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")
-_SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|count|average|mean) ?:?", re.IGNORECASE)
 _APART = {
     "video": "Correct one, or give the two videos different ids.",
     "segment": "Correct one, or set them apart in a segment column.",
@@ -71,24 +69,6 @@ class Sheet:
     def other_headings(self, known: Collection[str]) -> list[str]:
         keys = {column_key(name) for name in known}
         return [heading for key, heading in self.headings.items() if key not in keys]
-
-    def footer_warnings(self) -> list[Message]:
-        """A closing total or note could also be a video's name, so it is named and not dropped."""
-        cells = [str(cell).strip() for cell in self.frame.iloc[-1].dropna()]
-        first, *rest = [cell for cell in cells if cell] or [""]
-        has_words = any(np.isnan(number_or_nan(cell.replace(",", "."))) for cell in rest)
-        is_total = _SUMMARY.fullmatch(first) and not has_words
-        if not is_total and (rest or " " not in first):
-            return []
-        return [
-            on_file(
-                self.source.file,
-                "footer",
-                f"{self.place(len(self) - 1)} ({quoted(first)}) was read as data. "
-                "If it is a total or a note, delete it.",
-                bears_on_result=True,
-            )
-        ]
 
     def changed(self, rows: Ints | None = None, **columns: Any) -> "Sheet":
         """Some of the rows, each as often as it is listed, with columns set, or dropped by None."""
@@ -217,7 +197,7 @@ def read_sheet(
     numeric: Collection[str] = (),
     aliases: Mapping[str, str] | None = None,
 ) -> Sheet:
-    """Blank rows and repeats of the header are dropped. Columns not `numeric` stay text."""
+    """Blank rows, repeated headers and a footer are dropped. Columns not `numeric` stay text."""
     aliases = aliases or {}
     names = [cell.strip() or f"column {k + 1}" for k, cell in enumerate(header.cells)]
     if len(set(names)) < len(names):
@@ -240,7 +220,7 @@ def read_sheet(
         sum(1 for _ in islice(reader, record))
         return f"line {header.line + reader.line_num + 1}"
 
-    stream = io.BytesIO(source.data)
+    stream = io.BytesIO(before_closing_fence(source.data, header.end))
     stream.seek(header.end)
     try:
         with warnings.catch_warnings():
@@ -272,7 +252,8 @@ def read_sheet(
             ) from None
         remedy = f"Quote any cell that holds {header.separator!r}."
         raise source.error("the row has more cells than the header", place, remedy) from None
-    return Sheet(source, _without_filler(frame), place_of, header.separator, aliases)
+    frame = without_footer(_without_filler(frame), source, place_of)
+    return Sheet(source, frame, place_of, header.separator, aliases)
 
 
 def _without_filler(frame: Any) -> Any:

@@ -33,7 +33,7 @@ def read_csv(source: Source) -> Dataset:
     header = find_header(source, is_header)
     assert header
     sheet = read_sheet(source, header, NUMERIC, aliases_for(set(map(column_key, header.cells))))
-    return dataset_from(sheet).noting(*sheet.footer_warnings())
+    return dataset_from(sheet)
 
 
 def read_json(source: Source) -> Dataset:

@@ -123,7 +123,7 @@ def _extents(
         return
 
     def is_near(side: int) -> bool:
-        return 0 < reach <= 2 if side == 1 else 0.4 * side <= reach <= 1.3 * side
+        return 0 < reach <= 2 if side == 1 else 0.4 * side <= reach <= 1.5 * side
 
     yield from (size for size in sizes if is_near(max(size)))
     for side in filter(is_near, sides):

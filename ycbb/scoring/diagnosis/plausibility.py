@@ -17,7 +17,7 @@ from ycbb.scoring.reading.options import Reading
 
 INVERTED = "inverted"
 """The kind of mistake where corners are in no order, as an untrained network's may be."""
-_MOSTLY, _SOME = 0.5, 0.1
+_MOSTLY, _SOME, _FEW = 0.5, 0.1, 0.02
 _LEEWAY = 1.05
 
 
@@ -44,10 +44,10 @@ class _Drawn(Struct, frozen=True, eq=False):
 
     def fit_as_xywh(self, size: Floats) -> bool:
         """Whether many are inverted as corners, and all lie in their frames as sizes."""
-        if self.inverted <= _SOME or (self.xyxy[:, 2:] < 0).any():
+        if self.inverted <= _SOME or (self.xyxy[:, 2:] < 0).any(axis=1).mean() > _FEW:
             return False
         is_past = (from_xywh(self.xyxy)[:, 2:] > _LEEWAY * size).any(axis=1)
-        return bool(is_past.mean() < 0.02) and not np.isnan(size).all()
+        return bool(is_past.mean() <= _FEW) and not np.isnan(size).all()
 
 
 def implausible(read: Dataset, reference: Dataset, given: Reading) -> Mistake | None:

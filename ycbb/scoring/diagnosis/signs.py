@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from ycbb.core import reply_log
 from ycbb.core.benchmark import Benchmark
@@ -34,6 +35,14 @@ def has_meant_gaps(predictions: Dataset) -> bool:
     """Frames that were not asked about, or whose reply has no box, are not to be interpolated."""
     is_part = Sample.of(predictions) or stated(predictions, ASKED)
     return bool(is_part) or any(each.text is not None for each in predictions.origin.replies)
+
+
+def of_reference(reference: Dataset) -> list[Message]:
+    """Its reader's warnings. A score's options are for the predictions, so these name convert."""
+    return [
+        each.with_options(lambda named: replace(named, command=named.command or "convert"))
+        for each in reference.messages
+    ]
 
 
 def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator[Message]:

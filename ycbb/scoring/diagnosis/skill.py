@@ -104,7 +104,9 @@ class Matched(Struct, frozen=True, eq=False):
         moved = self.take(is_moved)
         for skill in (moved.overlap_skill, moved.centre_skill):
             was, now = skill(before[is_moved]), skill(after[is_moved])
-            if now.mean() < LEAST_RATIO * was.mean() or moved.z(now - was) < LEAST_Z:
+            # Boxes that avoid their objects gain by any change, but have no skill after it either.
+            is_clear = min(moved.z(now), moved.z(now - was)) >= LEAST_Z
+            if now.mean() < LEAST_RATIO * was.mean() or not is_clear:
                 return False
         return True
 

@@ -27,7 +27,7 @@ from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.reading.rates import retimed
 
-_LEAST_GAIN_OF_TIMING = 0.02
+_LEAST_GAIN_OF_TIMING = 0.01
 _LEAST_GAIN_WITHOUT_SKILL = 0.1
 _MOST_POINTS_OUTSIDE = 0.1
 

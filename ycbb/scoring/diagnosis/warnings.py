@@ -46,7 +46,7 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     if any(each.kind == FRACTIONS for each in reference.messages):
         # Overlaps are the same in fractions as in pixels.
         warnings = [each for each in warnings if each.kind != FRACTIONS]
-    warnings += [each for each in reference.messages if each.kind != FRACTIONS]
+    warnings += [each for each in signs.of_reference(reference) if each.kind != FRACTIONS]
     warnings += [*_other_readings(trials, outcomes), *protocol.pairing.warnings(pairing)]
     warnings += namesakes.order_warning(evaluation)
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
