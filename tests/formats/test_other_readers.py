@@ -4,7 +4,7 @@ import re
 import pytest
 
 import ycbb
-from tests.builders import read, rows_of, table, write
+from tests.builders import captions, read, rows_of, table, write
 from tests.formats.examples import COCO, COCO_RESULTS, CVAT, EXAMPLES, MOT, TABLE
 from tests.running import as_json, refusal
 from ycbb.formats.format import formats
@@ -176,3 +176,17 @@ def test_filling_cvat_keeps_its_frame_step_and_fractions():
     path = write("a.xml", f'{meta}<track label="pan">{boxes}</track></annotations>')
     as_json("convert", path, "--fill", "-o", "out.json")
     assert rows_of(ycbb.load("out.json"), "frame xtl") == [(0, 0), (5, 0.5), (10, 1)]
+
+
+def test_a_dump_that_is_longer_than_its_caption_needs_its_rate():
+    write("a_00.txt", "".join(f'0 1 2 30 40 {k} 0 0 0 "pan"\n' for k in range(60)))
+    steps = write("c.json", captions({"a": [(10, 12, "heat the pan")]}))
+    command = "import-vatic", "a_00.txt", "--captions", steps, "-o", "out.json"
+    assert "60 frames, and its caption lasts 2 seconds" in refusal(*command)
+    assert as_json(*command, "--fps", 30)["kept"]["boxes"] == 2
+
+
+def test_captions_without_numbers_must_have_every_segment():
+    write("a.csv", "video,segment,label,xtl,ytl,xbr,ybr\na,0,pan,1,2,3,4\na,2,oil,1,2,3,4\n")
+    write("c.csv", "video,start,end,sentence\na,1,2,heat the pan\na,9,10,add oil\n")
+    assert "no segment column" in refusal("convert", "a.csv", "--captions", "c.csv", "-o", "o.json")

@@ -109,9 +109,9 @@ def test_a_leaderboard_uses_a_stated_size_unless_it_follows_the_official_script(
     doubled = HERE | {"xtl": 20, "ytl": 40, "xbr": 220, "ybr": 240}
     write("in/res/submission_yc2_bb.json", layout({"a": {0: [("pan", [doubled])]}}, (1440, 810)))
     assert as_json("leaderboard", "run", "in", "out")["box_accuracy"] == 1
-    result = as_json("leaderboard", "run", "in", "out", "--protocol", "official")
-    assert result["box_accuracy"] == 0
-    assert "another frame size" in result["warnings"][0]
+    official = "leaderboard", "run", "in", "out", "--protocol", "official"
+    assert "another frame size" in refusal(*official)
+    assert as_json(*official, "--as-given")["box_accuracy"] == 0
 
 
 def test_a_size_that_is_stated_in_error_can_be_overruled():
@@ -184,7 +184,7 @@ def test_fill_interpolates_and_holds_but_keeps_a_stated_absence():
 def test_one_mistake_does_not_hide_the_next():
     pan = np.array(PAN) / [720, 405, 720, 405]
     rows = [
-        ("a", "pan", k, *box, score)
+        ("a", "pan", k, *np.add(box, k / 1e5), score)
         for k in range(100)
         for box, score in (((0.9, 0.9, 1, 1), 0.1), (pan, 0.9))
     ]

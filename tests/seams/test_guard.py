@@ -9,7 +9,7 @@ import pytest
 
 import ycbb
 from tests.builders import HERE, layout, write
-from tests.running import DATA, as_json, process, refusal, run, snapshot, succeeds
+from tests.running import DATA, process, refusal, run, snapshot, succeeds
 from tests.video.clocks import write_clock
 
 STALE = DATA / "cases/more/stale"
@@ -48,9 +48,9 @@ def on_another_machine(monkeypatch, tmp_path_factory, line_end=None):
 def test_a_copied_project_does_not_count_as_edited(line_end, monkeypatch, tmp_path_factory):
     succeeds("convert", STALE / "v1.csv", "--to", "vatic", "-o", "dumps")
     on_another_machine(monkeypatch, tmp_path_factory, line_end)
-    warnings = as_json(*AGAIN["dumps/manifest.csv"])["warnings"]
+    succeeds(*AGAIN["dumps/manifest.csv"])
     assert "c_00.txt" not in Path("dumps/manifest.csv").read_text()
-    assert "still holds 1 file of an earlier run: c_00.txt" in warnings[0]
+    assert "c" not in ycbb.load("dumps").videos.id and Path("dumps/.c_00.txt.earlier").exists()
     write("dumps/a_00.txt", '0 5 5 50 50 0 0 0 0 "pan"\n')
     assert "a_00.txt: this file has been edited" in refusal(*AGAIN["dumps/manifest.csv"])
 
@@ -134,7 +134,7 @@ def test_a_clip_file_that_ycbb_never_wrote_is_kept():
 def test_an_earlier_folder_of_clips_loses_nothing_and_its_stale_clip_is_named(release):
     shutil.copytree(DATA / "released" / release / "written/dumps", "dumps")
     write("dumps/a_00.txt", edited := '0 1 1 50 50 0 0 0 0 "mine"')
-    assert "of an earlier run: c_00.txt" in run(*AGAIN["dumps/manifest.csv"]).err
+    assert "now hidden: c_00.txt" in run(*AGAIN["dumps/manifest.csv"]).err
     assert Path("dumps/.a_00.txt.earlier").read_text() == edited
 
 

@@ -137,22 +137,12 @@ def guard_of(path: Path, recognise: Recogniser = _never, noun: str = "file") -> 
 
 
 def write_editable_folder(
-    folder: Path, files: Mapping[str, bytes], recognise: Recogniser, *, is_whole: bool = False
+    folder: Path, files: Mapping[str, bytes], recognise: Recogniser
 ) -> list[str]:
-    """Returns the files of an earlier run that are still there.
-
-    A folder that `is_whole` is read as one dataset, so such files would change it, and are a stop.
-    """
+    """Returns the files of an earlier run that are still there."""
     # A new folder appears by one rename, which a second writer cannot mix with.
     with one_writer(folder if folder.is_dir() else None):
         guard = Guard(folder, folder / FOLDER_RECORD, recognise)
-        if is_whole and (left := guard.leftovers(files)):
-            raise InputError(
-                f"it holds {counted(len(left), 'file')} of an earlier run, which would be read "
-                f"with the new ones: {listed(left)}",
-                file=folder,
-                remedy="Delete those, or name a new folder.",
-            )
         evidence = guard.evidence(files)
         records = {str(path.relative_to(folder)): data for path, data in evidence.items()}
         write_folder(folder, {**records, **files})

@@ -190,7 +190,7 @@ def _refuse_other_rate(dataset: Dataset) -> None:
             file=dataset.origin.file,
             place=dataset.segment_place(row),
             remedy="Give the rate at which its frames count, with "
-            + option("fps", command="convert")
+            + option("fps")
             + ". Check too that they count from the segment's start.",
             kind="too many frames",
         )

@@ -10,12 +10,12 @@ import numpy as np
 from ycbb.core.arrays import plain_number, present
 from ycbb.core.benchmark import KEYS
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.files import check_target, write_file
-from ycbb.core.guard import Authorship, write_editable_folder
+from ycbb.core.errors import InputError, counted, listed, quoted
+from ycbb.core.files import check_target, earlier_copy, write_file
+from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, write_editable_folder
 from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, is_position, safe_name
-from ycbb.core.progress import steps
+from ycbb.core.progress import announce, steps
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.formats import manifest
@@ -79,7 +79,22 @@ def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> N
         return Authorship.PROBABLY_OURS if name in earlier else Authorship.EDITED
 
     earlier = manifest.files_listed_in(destination.path)
-    write_editable_folder(destination.path, files, recognise, is_whole=True)
+    # The folder is read as one dataset, so an earlier run's other files must not stay in view.
+    folder = destination.path
+    guard = Guard(folder, folder / FOLDER_RECORD, recognise)
+    still_there = (name for name in earlier - files.keys() if (folder / name).is_file())
+    left = sorted({*guard.leftovers(files), *still_there})
+    if edited := [name for name in left if guard.authorship(name) is Authorship.EDITED]:
+        raise InputError(
+            f"it holds edited files that would be read with the new ones: {listed(edited)}",
+            file=folder,
+            remedy="Move or delete those, or name a new folder.",
+        )
+    write_editable_folder(folder, files, recognise)
+    for name in left:
+        (folder / name).rename(earlier_copy(folder / name))
+    if left:
+        announce(f"{folder} held files of an earlier run, which are now hidden: {listed(left)}")
 
 
 def clip_files(dataset: Dataset, name: str) -> dict[str, bytes]:

@@ -99,12 +99,14 @@ def _in_frames(trials: Trials, given: Reading) -> Mistake | None:
         for rate in rates
         if abs(rate / given.fps - 1) > 0.01
     ]
-    if readings:
-        before = trials.outcomes(given)
-        gains = [gain_in_hits(before, trials.outcomes(each)) for each in readings]
-        # Lengths that agree are evidence enough, unless the boxes speak against them.
-        if max(gains) >= LEAST_GAIN or (found and max(gains) > -LEAST_GAIN):
-            return frames.rate_mistake(readings[int(np.argmax(gains))], given)
+    if readings and (before := trials.outcomes(given)):
+        meant = max(readings, key=lambda each: gain_in_hits(before, trials.outcomes(each)))
+        after = trials.outcomes(meant)
+        gain = gain_in_hits(before, after)
+        # Lengths that agree are evidence enough, unless the boxes speak against them or are alike.
+        matters = after and not np.array_equal(before.predicted, after.predicted, equal_nan=True)
+        if gain >= LEAST_GAIN or (found and matters and gain > -LEAST_GAIN):
+            return frames.rate_mistake(meant, given)
     return frames.UNEVEN if _fit_when_spread(trials, spans, given) else None
 
 
