@@ -13,7 +13,6 @@ if TYPE_CHECKING:
         reproduce as reproduce,
         train as train,
     )
-    from ycbb.api.campaigns import Campaign as Campaign
     from ycbb.api.datasets import (
         check as check,
         convert as convert,
@@ -35,37 +34,38 @@ if TYPE_CHECKING:
     from ycbb.api.progress import following as following
     from ycbb.api.publishing import diff as diff
     from ycbb.api.releasing import release as release
-    from ycbb.api.results import Result as Result
     from ycbb.api.scoring import Score as Score, Scorer as Scorer, score as score
     from ycbb.api.submissions import queries as queries, submit as submit
-    from ycbb.api.tasks import (
+    from ycbb.api.torch_dataset import TorchDataset as TorchDataset
+    from ycbb.api.tracking import track as track
+    from ycbb.campaign.campaign import Campaign as Campaign
+    from ycbb.campaign.planning import (
         bundle_tasks as bundle_tasks,
         draft_vocabulary as draft_vocabulary,
         plan_tasks as plan_tasks,
     )
-    from ycbb.api.torch_dataset import TorchDataset as TorchDataset
-    from ycbb.api.tracking import track as track
     from ycbb.core.dataset import Dataset as Dataset
     from ycbb.core.errors import InputError as InputError
     from ycbb.core.messages import Message as Message
     from ycbb.core.warnings import ResultWarning as ResultWarning
+    from ycbb.report.results import Result as Result
 
 _NAMES = {
     "api.asking": "ask",
     "api.baselines": "train predict reproduce curve",
-    "api.campaigns": "Campaign",
+    "campaign.campaign": "Campaign",
     "api.datasets": "download write_sample load save convert check describe",
     "api.drawing": "render",
     "api.features": "write_frames extract import_features",
     "api.grounding": "ground",
     "api.leaderboard": "Leaderboard score_folders",
-    "api.inputs": "Dataset",
+    "formats.inputs": "Dataset",
     "api.metric": "Metric",
-    "api.tasks": "draft_vocabulary plan_tasks bundle_tasks",
+    "campaign.planning": "draft_vocabulary plan_tasks bundle_tasks",
     "api.progress": "following",
     "api.publishing": "diff",
     "api.releasing": "release",
-    "api.results": "Result",
+    "report.results": "Result",
     "api.scoring": "Score Scorer score",
     "api.submissions": "queries submit",
     "api.torch_dataset": "TorchDataset",

@@ -7,10 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
 from ycbb.api.questionnaire import Questionnaire
-from ycbb.api.results import FolderResult
 from ycbb.chat import client
 from ycbb.chat.calls import Calls
 from ycbb.chat.families import FAMILIES as FAMILIES, PLAIN, Family, family_named, family_of_model
@@ -20,12 +17,16 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.files import protecting_inputs
+from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, Text, Words, join_words, option
 from ycbb.core.progress import announce, steps
 from ycbb.core.reply_log import CUT_OFF, FAILED
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.vocabulary import REFERRING_WORDS
 from ycbb.core.warnings import on_result, without_effect
+from ycbb.formats.inputs import Data, StrPath
+from ycbb.official.references import reference_and_split
+from ycbb.report.results import FolderResult
 from ycbb.scoring.samples import questions_of
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
@@ -58,11 +59,11 @@ def ask(
     `model` is a name that the server at `url` knows, or a function from a picture and a prompt to
     text. The result can be given to `score`.
     """
-    inputs.check_range(1, sample=sample, max_tokens=max_tokens)
-    inputs.check_range(1, 1024, concurrency=concurrency)
-    inputs.check_range(0, seed=seed)
+    check_range(1, sample=sample, max_tokens=max_tokens)
+    check_range(1, 1024, concurrency=concurrency)
+    check_range(0, seed=seed)
     suffix_of(out, [".jsonl"], "a file of replies")
-    whole, part = inputs.reference_and_split(reference, split, captions, captioned_if_official=True)
+    whole, part = reference_and_split(reference, split, captions, captioned_if_official=True)
     classes = vocabulary_of(whole, vocabulary)
     questions, drawn = questions_of(part, classes, sample, seed, all_frames)
     name = model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)

@@ -6,18 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
 from ycbb.baselines.models.settings import settings_for
 from ycbb.baselines.predicting import prediction
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
+from ycbb.core.limits import check_range
 from ycbb.core.messages import option
+from ycbb.formats.inputs import Data, StrPath, json_path, paths_in
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.official.references import reference_and_split
+from ycbb.report.results import FolderResult, Result
 
 if TYPE_CHECKING:
     from ycbb.baselines.experiments import Experiment
@@ -94,18 +95,18 @@ def predict(
     A blind baseline also takes annotations in place of a store, by default the benchmark's own.
     A module of your own is used as it is, or with the `weights` that its run kept.
     """
-    out = inputs.json_path(out) if out else None
+    out = json_path(out) if out else None
     chosen = os.fspath(model) if isinstance(model, str | os.PathLike) else model
     run = Path(weights) if weights else None
     options = prediction.Options(split, seed, smooth, sentence_constraint, device, run)
     options.check(chosen)
-    features = next(map(Store, inputs.paths_in(store)), None)
+    features = next(map(Store, paths_in(store)), None)
     if features and (features.exists or chosen not in prediction.BLIND):
         classes = features.vocabulary(vocabulary)
         dataset, warnings = prediction.predict(features, chosen, classes, options)
     else:
         name = chosen if isinstance(chosen, str) else type(chosen).__name__
-        _, asked = inputs.reference_and_split(store, split, is_argument=True)
+        _, asked = reference_and_split(store, split, is_argument=True)
         dataset = prediction.blind(asked, name, vocabulary_of(asked, vocabulary))
         warnings = list(asked.messages)
     counts = dataset.counts()
@@ -128,7 +129,7 @@ def _experiment(
     from ycbb.baselines.experiments import Experiment
     from ycbb.baselines.hardware import shared_hardware
 
-    inputs.check_range(1, seeds=seeds)
+    check_range(1, seeds=seeds)
     features = Store(Path(store))
     classes = features.vocabulary(vocabulary)
     with shared_hardware(device) as machine:

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from ycbb.api import inputs
 from ycbb.api.imports import ImportOptions, imported
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.results import Result
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, counted
 from ycbb.core.files import declaring_outputs, protecting_inputs, write_folder
+from ycbb.core.limits import check_range
 from ycbb.core.messages import Message
 from ycbb.core.warnings import warn_in_python
 from ycbb.formats import saving
 from ycbb.formats.format import Import
+from ycbb.formats.inputs import Data, StrPath, captioned, name_of, opened, paths_in
 from ycbb.formats.parsing.source import Hints
 from ycbb.official import locations
 from ycbb.official.download import fetch_files
 from ycbb.quality import lint
 from ycbb.report import dataset_tables
+from ycbb.report.results import Result
 from ycbb.sample import files as sample
 from ycbb.stats.summary import flat_summary, measure
 
@@ -90,9 +90,9 @@ def check(
     data: Data, *, captions: Data | None = None, vocabulary: StrPath | None = None, limit: int = 10
 ) -> Result:
     """List a dataset's faults by kind, each with its first `limit` places."""
-    inputs.check_range(1, limit=limit)
+    check_range(1, limit=limit)
     findings, notes = [], []
-    paths, dataset = inputs.paths_in(data), None
+    paths, dataset = paths_in(data), None
     try:
         dataset = opened(data)
     except ContentError as error:
@@ -108,7 +108,7 @@ def check(
         Message("checks not run", "The other checks can run once these errors are corrected.")
     ]
     if dataset is not None:
-        dataset = inputs.captioned(dataset, captions)
+        dataset = captioned(dataset, captions)
         findings += lint.lint(dataset, vocabulary_of(dataset, vocabulary), limit)
         notes, warnings = list(lint.notes(dataset)), list(dataset.messages)
     errors = sum(finding.count for finding in findings if finding.severity == lint.ERROR)
@@ -131,7 +131,7 @@ def describe(
     """Count a dataset by subset, or else the whole benchmark. `out` is a folder for figures."""
     from ycbb.stats.distributions import TOPICS
 
-    how = Import(leave_out=inputs.paths_in(out))
+    how = Import(leave_out=paths_in(out))
     dataset = locations.whole_benchmark() if data is None else opened(data, how)
     statistics = measure(dataset, vocabulary_of(dataset, vocabulary))
     whole, warnings = statistics.whole.summary(), statistics.warnings
@@ -146,7 +146,7 @@ def describe(
 
         drawn = [(topic, figure) for topic, figure in built if figure is not None]
         warnings += figure_warnings(drawn)
-        name = dataset.origin.file if data is None else inputs.name_of(data, "a dataset")
+        name = dataset.origin.file if data is None else name_of(data, "a dataset")
         write_folder(Path(out), stats_files(drawn, lacking, summary, f"From {name}", warnings))
         notes.append(f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
     return Result(

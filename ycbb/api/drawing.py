@@ -7,25 +7,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.methods import advice_for, of_method, readings_of, takes_reading
-from ycbb.api.results import Result
 from ycbb.api.scoring import Scorer
 from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, read_bytes
+from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.core.warnings import without_effect
+from ycbb.formats.inputs import Data, StrPath, captioned, opened, paths_in
 from ycbb.formats.parsing.source import Source
 from ycbb.official import locations
+from ycbb.official.references import default_reference, with_official_captions
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import segments
+from ycbb.report.results import Result
 from ycbb.scoring.conversion import in_own_pixels
+from ycbb.scoring.loading import predictions_for
+from ycbb.scoring.methods import advice_for, of_method, readings_of, takes_reading
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
@@ -70,7 +72,7 @@ def render(
     segments are drawn. `boxes` are some of the rows that `score` gives, and then only those are
     drawn, in their order.
     """
-    inputs.check_range(1, 100, worst=worst)
+    check_range(1, 100, worst=worst)
     methods = predictions if isinstance(predictions, Mapping) else {"": predictions}
     if not 1 <= len(methods) <= _MOST_METHODS:
         raise InputError(f"give from 1 to {_MOST_METHODS} methods, not {len(methods)}")
@@ -83,15 +85,15 @@ def render(
         name: own.with_videos(videos) for name, own in readings_of(methods, reading).items()
     }
     media, scorer = MediaFolder(Path(videos)), None
-    if reference is not None or (not no_reference and inputs.default_reference(split)):
-        named = reference if reference is not None else inputs.default_reference(split)
+    if reference is not None or (not no_reference and default_reference(split)):
+        named = reference if reference is not None else default_reference(split)
         scorer = Scorer(
             reference,
             protocol=protocol,
             iou=iou,
             vocabulary=vocabulary,
             split=split,
-            captions=inputs.with_official_captions(named, captions),
+            captions=with_official_captions(named, captions),
         )
         if reference is None and not media.has_any(scorer._targets.reference.segment_keys):
             scorer = None
@@ -148,21 +150,21 @@ def render(
 def _with_times(predictions: Dataset, captions: Data | None) -> Dataset:
     """Predictions for the benchmark's videos have their times in the downloaded captions."""
     if captions is None and np.isnan(predictions.segments.start_s).all():
-        known = map(inputs.opened, locations.downloaded_captions())
+        known = map(opened, locations.downloaded_captions())
         captions = [each for each in known if (predictions.segments_in(each) >= 0).any()] or None
-    return inputs.captioned(predictions, captions)
+    return captioned(predictions, captions)
 
 
 def _keys_of(rows: "StrPath | pd.DataFrame", reference: Dataset) -> Ints:
     from ycbb.formats.table.addresses import slots_named
 
-    files = [Source(str(path), read_bytes(path)) for path in inputs.paths_in(rows)]
+    files = [Source(str(path), read_bytes(path)) for path in paths_in(rows)]
     return frame_keys(*slots_named(files[0] if files else rows, reference))
 
 
 def _unjudged(data: Data, vocabulary: Vocabulary, reading: Reading) -> Dataset:
     """Only each picture can tell the frame's size, so the corners stay as they are written."""
-    given, _ = inputs.predictions_for(None, data, vocabulary, reading)
+    given, _ = predictions_for(None, data, vocabulary, reading)
     frames_only = Coordinates(frame_offset=reading.coordinates.frame_offset)
     reading = reading.but(coordinates=frames_only, is_told=False, as_given=False, videos=None)
     return given if reading == Reading() else in_own_pixels(given, vocabulary, reading)

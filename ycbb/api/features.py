@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import FolderResult, Result
 from ycbb.baselines.features.store import Store
 from ycbb.core.files import protecting_inputs
+from ycbb.core.limits import check_range
 from ycbb.core.messages import option
+from ycbb.formats.inputs import Data, StrPath, captioned
+from ycbb.official.references import reference_and_split
+from ycbb.report.results import FolderResult, Result
 from ycbb.video import sampling
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
@@ -27,9 +28,7 @@ def write_frames(
     split: str | None = None,
 ) -> Result:
     """Write each annotated frame as VIDEO_SS_FFFF.jpg, at the size that its boxes refer to."""
-    _, dataset = inputs.reference_and_split(
-        annotations, split, captions, captioned_if_official=True
-    )
+    _, dataset = reference_and_split(annotations, split, captions, captioned_if_official=True)
     coverage = sampling.write_frames(FrameSource(dataset, MediaFolder(Path(videos))), Path(out))
     coverage.warnings += dataset.messages
     return Result(coverage.summary(), coverage.lines(), coverage.frames > 0)
@@ -60,9 +59,9 @@ def extract(
     from ycbb.baselines.features.proposers import Choice
     from ycbb.baselines.hardware import shared_hardware
 
-    inputs.check_range(1, proposals=proposals, batch_size=batch_size)
-    inputs.check_range(1, 256, workers=workers)
-    dataset, store = inputs.captioned(annotations, captions), Store(Path(out))
+    check_range(1, proposals=proposals, batch_size=batch_size)
+    check_range(1, 256, workers=workers)
+    dataset, store = captioned(annotations, captions), Store(Path(out))
     options = extraction.Options(
         Choice(detector, proposals, precision, resolution), batch_size, split, workers
     )
@@ -81,7 +80,7 @@ def import_features(pack: StrPath, out: StrPath, *, proposals: int = 20) -> Fold
     """Turn the official download into the store `out`. A killed run resumes."""
     from ycbb.baselines.features import released
 
-    inputs.check_range(1, proposals=proposals)
+    check_range(1, proposals=proposals)
     facts = released.import_features(Path(pack), Store(Path(out)), proposals)
     rows = [{"split": name, **own} for name, own in facts["splits"].items()]
     lines = [f"{r['split']}: {r['segments']:,} segments, {r['frames']:,} frames" for r in rows]

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ycbb.api.inputs import StrPath, paths_in
-from ycbb.api.results import Result
 from ycbb.baselines.features.phrases import phrases_of
-from ycbb.campaign.nouns import unknown_nouns
+from ycbb.campaign.bundles.nouns import unknown_nouns
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, in_words, listed, quoted
 from ycbb.core.files import check_target, protecting_inputs
@@ -23,9 +21,11 @@ from ycbb.core.tables import TRACKED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.core.warnings import on_result, without_effect
 from ycbb.formats import saving
+from ycbb.formats.inputs import StrPath, paths_in
 from ycbb.report.fonts import font_warnings
 from ycbb.report.overlays import sheets
 from ycbb.report.overlays.grounded import Grounded
+from ycbb.report.results import Result
 from ycbb.report.tables import Table
 from ycbb.video.clips import Clip
 

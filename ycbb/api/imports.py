@@ -4,16 +4,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath, opened
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.messages import Message, option
 from ycbb.core.scaling import rescaled
 from ycbb.core.warnings import without_effect
 from ycbb.formats.format import Import
+from ycbb.formats.inputs import (
+    Data,
+    StrPath,
+    captioned,
+    frame_size,
+    opened,
+    opened_and_counted,
+    paths_in,
+)
 from ycbb.formats.parsing.source import Hints
+from ycbb.official.references import default_reference
 from ycbb.scoring.conversion import in_own_pixels, in_plain_pixels
+from ycbb.scoring.loading import predictions_for
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
 
@@ -51,22 +60,22 @@ def imported(
     **reading: Any,
 ) -> tuple[Dataset, dict[str, int], Hints]:
     """With the counts as read. `fps` and `fill` serve annotations as well as predictions."""
-    asked = None if reference is None else inputs.captioned(reference, captions)
+    asked = None if reference is None else captioned(reference, captions)
     how = Import(
-        manifest=inputs.paths_in(manifest or None),
+        manifest=paths_in(manifest or None),
         captions=None if captions is None else opened(captions),
-        size=None if size is None else inputs.frame_size(size),
+        size=None if size is None else frame_size(size),
         fps=fps,
         rescale=rescale,
         fill=fill,
         merge=merge,
         worker_folders=worker_folders,
         hints=Hints(asked, vocabulary_of(asked, vocabulary), answer_column, input_column),
-        leave_out=inputs.paths_in(out, manifest, captions),
+        leave_out=paths_in(out, manifest, captions),
     )
     is_told = Reading.parse(**reading) != Reading()
     if not is_told and asked is None:
-        dataset, counts = inputs.opened_and_counted(files, how)
+        dataset, counts = opened_and_counted(files, how)
         is_unfilled = fill and not dataset.origin.is_filled
         if dataset.is_campaign or not is_unfilled:
             notes = without_effect("on several answers in this format", fill=is_unfilled)
@@ -88,15 +97,15 @@ def _as_predictions(
     """Read as `score` would. `is_told` says that an option marks them as a model's."""
     reference, classes = how.hints.reference, how.hints.vocabulary
     as_written = replace(how, fps=None, rescale=False, fill=None if how.fill is None else False)
-    given, counts = inputs.predictions_for(reference, files, classes, reading, as_written)
+    given, counts = predictions_for(reference, files, classes, reading, as_written)
     authors = set(zip(given.answers.worker, given.answers.batch, strict=True))
     if given.is_campaign and len(authors) > 1 and not is_told:
-        return inputs.opened_and_counted(files, how)  # The reference only lends them its ids.
-    if reference is None and is_told and (path := inputs.default_reference()):
+        return opened_and_counted(files, how)  # The reference only lends them its ids.
+    if reference is None and is_told and (path := default_reference()):
         default = opened(path)
         if (given.segments_in(default) >= 0).any():
             reference = default
-            given, counts = inputs.predictions_for(reference, files, classes, reading, as_written)
+            given, counts = predictions_for(reference, files, classes, reading, as_written)
     if reference is not None:
         dataset = in_plain_pixels(given, reference, classes, reading)
     else:

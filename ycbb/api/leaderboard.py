@@ -4,16 +4,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import Result
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import name_of_benchmark, vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
+from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
 from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
+from ycbb.formats.inputs import Data, StrPath, captioned
 from ycbb.leaderboard import amendments, scoring_program
 from ycbb.leaderboard.board import create, open_board, other_rules_warning
 from ycbb.leaderboard.corrections import rescore
@@ -21,6 +20,7 @@ from ycbb.leaderboard.records import UNTITLED
 from ycbb.leaderboard.split import held_out
 from ycbb.leaderboard.standings import figure_of, remarks, stale_warning, standings, standings_table
 from ycbb.publishing.public_copy import has_captions
+from ycbb.report.results import Result
 from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.analysis.intervals import few_videos_warning
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for
@@ -55,7 +55,7 @@ class Leaderboard:
 
         The title, protocol, threshold and vocabulary are by default the reference's own.
         """
-        part, split, guessed = held_out(inputs.captioned(reference, captions), split)
+        part, split, guessed = held_out(captioned(reference, captions), split)
         rules, classes = protocol_for(part, protocol, iou), vocabulary_of(part, vocabulary)
         targets, warnings = Targets.of(part, rules, classes), [*part.messages, *guessed]
         named = title or name_of_benchmark(part, classes)
@@ -123,7 +123,7 @@ class Leaderboard:
     ) -> Result:
         """Score every kept zip on a corrected reference. `note` tells visitors what changed."""
         with open_board(self.folder) as board:
-            whole = inputs.captioned(reference, captions)
+            whole = captioned(reference, captions)
             if split is None and present(whole.videos.subset).any():
                 split = board.settings.split
             part, split, guessed = held_out(whole, split)
@@ -212,7 +212,7 @@ class Leaderboard:
         """Write a Codabench competition, with the Dockerfile for its `image`."""
         from ycbb.leaderboard.codabench import bundle
 
-        inputs.check_range(1, per_day=per_day)
+        check_range(1, per_day=per_day)
         suffix_of(out, [".zip"], "a competition")
         image = image or f"ycbb-scorer:{__version__}"
         with open_board(self.folder) as board:

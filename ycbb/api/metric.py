@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ycbb.api.inputs import Data
-from ycbb.api.methods import READING_OPTIONS
 from ycbb.api.scoring import Score, Scorer
 from ycbb.core.arrays import as_array
 from ycbb.core.errors import InputError
+from ycbb.formats.inputs import Data
+from ycbb.scoring.methods import READING_OPTIONS
 from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.submission import in_layout_of
 

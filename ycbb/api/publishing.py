@@ -5,23 +5,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.methods import takes_reading
-from ycbb.api.results import Result
 from ycbb.api.scoring import Score, score
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
+from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.publishing import flat_tables
 from ycbb.publishing.change_lines import caveats, change_blocks
 from ycbb.publishing.changes import TOLERANCE_PX, Changes
+from ycbb.publishing.opening import with_releases_opened
+from ycbb.report.results import Result
 from ycbb.report.score_tables import score_movement
+from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
@@ -47,7 +48,7 @@ def diff(
 
     A corner may move by `tolerance` pixels. `out` is a CSV of the boxes that differ.
     """
-    inputs.check_range(0, limit=limit)
+    check_range(0, limit=limit)
     if not tolerance >= 0:
         raise InputError(option("tolerance") + f" must be 0 or more, not {tolerance:g}")
     if out:
@@ -101,7 +102,7 @@ def diff(
 
 def _version(data: Data) -> Dataset:
     """A release's folder stands for its public annotations."""
-    return opened(inputs.with_releases_opened(data, with_test_boxes=False))
+    return opened(with_releases_opened(data, with_test_boxes=False))
 
 
 def _of_version(name: str, own: Score, other: Score) -> Iterator[Message]:

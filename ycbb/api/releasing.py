@@ -3,28 +3,29 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ycbb.api import inputs
-from ycbb.api.campaign_release import campaign_files, campaign_in, merged_for_release
 from ycbb.api.datasets import check
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.results import Result
 from ycbb.campaign.folder import RELEASE, Folder
+from ycbb.campaign.releasing import campaign_files, campaign_in, merged_for_release
 from ycbb.core.arrays import Floats
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs
+from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
 from ycbb.core.messages import Message, option
 from ycbb.core.tables import DOUBTFUL
 from ycbb.core.warnings import on_result
+from ycbb.formats.inputs import Data, StrPath, captioned, paths_in
 from ycbb.publishing.details import QUESTIONS, Form, form_for
 from ycbb.publishing.fitness import refuse_unfit
 from ycbb.publishing.history import History, is_release, refuse_moved_videos
+from ycbb.publishing.opening import with_releases_opened
 from ycbb.publishing.places import TEST_REFERENCE, private_beside
 from ycbb.publishing.public_copy import in_order_of_id
 from ycbb.publishing.release import Release, make_release
 from ycbb.publishing.splits import Splits, choose_splits, parse_shares
+from ycbb.report.results import Result
 from ycbb.report.tables import Block, Table
 from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for
 
@@ -53,9 +54,9 @@ def release(
     A campaign's folder is merged afresh. Its `out` is its own `release` unless another is named,
     and it remembers each video's split.
     """
-    inputs.check_range(0, seed=seed)
+    check_range(0, seed=seed)
     shares = None if splits is None else parse_shares(splits)
-    earlier = inputs.paths_in(previous or None)
+    earlier = paths_in(previous or None)
     home = campaign_in(data)
     public_folder = _public_folder(out, home)
     private_folder = _private_folder(public_folder, private)
@@ -65,7 +66,7 @@ def release(
         earlier_private = private_beside(earlier[-1]) if earlier else None
         form = form_for(private_folder, Path(details) if details else None, earlier_private, home)
         merged, notes = merged_for_release(campaign) if campaign else (None, [])
-        dataset = inputs.captioned(merged or inputs.with_releases_opened(data), captions)
+        dataset = captioned(merged or with_releases_opened(data), captions)
         benchmark = _benchmark(dataset, protocol, iou, vocabulary)
         refuse_unfit(dataset)
         checked = check(dataset, vocabulary=vocabulary, limit=3)

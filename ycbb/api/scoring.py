@@ -6,28 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.methods import (
-    advice_for,
-    of_method,
-    pair_of,
-    readings_of,
-    runs_of,
-    takes_reading,
-    with_videos,
-)
-from ycbb.api.results import SUFFIXES, Result, Rows
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError
 from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.limits import check_range
 from ycbb.core.messages import option
 from ycbb.core.splits import training_phrases
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import joined, warn_in_python, without_effect
+from ycbb.formats.inputs import Data, StrPath, name_of
 from ycbb.official.locations import recipe_names
+from ycbb.official.references import reference_and_split
 from ycbb.report import score_tables
+from ycbb.report.results import SUFFIXES, Result, Rows
 from ycbb.report.tables import Block
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.intervals import RESAMPLES
@@ -38,6 +30,16 @@ from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.references import refuse_boxless, swapped
 from ycbb.scoring.diagnosis.warnings import diagnosed
 from ycbb.scoring.evaluation import Evaluation, evaluate
+from ycbb.scoring.loading import predictions_to_judge
+from ycbb.scoring.methods import (
+    advice_for,
+    of_method,
+    pair_of,
+    readings_of,
+    runs_of,
+    takes_reading,
+    with_videos,
+)
 from ycbb.scoring.protocols import (
     OWN_IOU as OWN_IOU,
     OWN_PROTOCOL,
@@ -110,7 +112,7 @@ class Scorer:
         self._inputs: set[Path] = set()
         protocol_for(None, protocol, iou)  # A wrong name is refused before a long read.
         with protecting_inputs(self._inputs):
-            whole, part = inputs.reference_and_split(reference, split, captions)
+            whole, part = reference_and_split(reference, split, captions)
             classes = vocabulary_of(whole, vocabulary)
         self._targets = Targets.of(part, protocol_for(whole, protocol, iou), classes)
         self._seen = training_phrases(whole) if split else set()
@@ -120,7 +122,7 @@ class Scorer:
     ) -> Evaluation:
         targets = self._targets
         with protecting_inputs(self._inputs):
-            loaded = inputs.predictions_to_judge(
+            loaded = predictions_to_judge(
                 targets.reference, predictions, targets.vocabulary, reading, targets.protocol
             )
         refuse_boxless(loaded)
@@ -182,7 +184,7 @@ class Scorer:
             from ycbb.report.score_pages import score_page
 
             full = analyse(evaluation, request.in_full(evaluation, resamples), result.analysis)
-            self._write(out, score_page(full, inputs.name_of(predictions, "the predictions")))
+            self._write(out, score_page(full, name_of(predictions, "the predictions")))
             warnings += font_warnings(result.per_class)
         elif not ci:
             changed = {"resamples": resamples != RESAMPLES, "seed": seed}
@@ -332,8 +334,8 @@ class Scorer:
 
 
 def _check_draws(resamples: int, seed: int) -> None:
-    inputs.check_range(100, 1_000_000, resamples=resamples)
-    inputs.check_range(0, seed=seed)
+    check_range(100, 1_000_000, resamples=resamples)
+    check_range(0, seed=seed)
 
 
 def _words(given: str | Sequence[str]) -> list[str]:

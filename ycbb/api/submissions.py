@@ -5,20 +5,22 @@ from typing import Unpack
 
 import numpy as np
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.methods import takes_reading
-from ycbb.api.results import Result
 from ycbb.core.arrays import objects
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.files import protecting_inputs, write_file
+from ycbb.core.limits import check_range
 from ycbb.core.messages import Words, option
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
+from ycbb.formats.inputs import Data, StrPath, captioned
 from ycbb.formats.table import writer as table_writer
 from ycbb.formats.yc2bb import submission_zip, writer
 from ycbb.official import locations
+from ycbb.official.references import reference_and_split
+from ycbb.report.results import Result
+from ycbb.scoring.loading import predictions_to_judge
+from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.protocols import OWN_PROTOCOL, protocol_for
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 from ycbb.scoring.samples import SAMPLE, questions_of, slots_of
@@ -40,13 +42,11 @@ def queries(
 
     With `sample`, the rows are those of so many questions, from which `score` estimates the rest.
     """
-    inputs.check_range(1, sample=sample)
-    inputs.check_range(0, seed=seed)
+    check_range(1, sample=sample)
+    check_range(0, seed=seed)
     if out:
         suffix_of(out, table_writer.SUFFIXES, "a box table")
-    whole, dataset = inputs.reference_and_split(
-        reference, split, captions, captioned_if_official=True
-    )
+    whole, dataset = reference_and_split(reference, split, captions, captioned_if_official=True)
     to_fill = protocol_for(dataset).hit.columns
     questions, drawn = questions_of(
         dataset, vocabulary_of(whole, vocabulary), sample, seed, not sample
@@ -99,9 +99,9 @@ def submit(
     told = {"supervision": supervision, "proposals": proposals}
     description = describe(None, Path(out).stem, name=name, authors=authors, link=link, **told)
     reference = locations.find_reference(locations.PUBLIC_TEST) if reference is None else reference
-    wanted = inputs.captioned(reference, captions)
+    wanted = captioned(reference, captions)
     rules, classes = protocol_for(wanted, protocol), vocabulary_of(wanted, vocabulary)
-    given = inputs.predictions_to_judge(wanted, predictions, classes, how, rules)
+    given = predictions_to_judge(wanted, predictions, classes, how, rules)
     result = prepare(wanted, given, rules, classes, how)
     missing = [gap for own in result.gaps.values() for gap in own]
     lines: list[Words] = [

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ycbb.api.methods import advice_for, of_method
-from ycbb.api.results import Result
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
 from ycbb.report.method_tables import method_blocks, method_rows
+from ycbb.report.results import Result
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.analysis import published
 from ycbb.scoring.analysis.ranking import Ranking
 from ycbb.scoring.evaluation import Evaluation
+from ycbb.scoring.methods import advice_for, of_method
 from ycbb.scoring.outcomes import judge_fixed_box
 
 

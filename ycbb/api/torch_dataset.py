@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath
 from ycbb.baselines.features.store import Store
 from ycbb.baselines.segment_dataset import Item, SegmentDataset
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, listed
 from ycbb.core.messages import option
+from ycbb.formats.inputs import Data, StrPath
+from ycbb.official.references import reference_and_split
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import FrameSource
 
@@ -40,8 +40,6 @@ class TorchDataset(SegmentDataset):
         if annotations is None:
             cause = "this is no feature store, so it needs " + option("annotations")
             raise InputError(cause, file=store.folder)
-        _, dataset = inputs.reference_and_split(
-            annotations, split, captions, captioned_if_official=True
-        )
+        _, dataset = reference_and_split(annotations, split, captions, captioned_if_official=True)
         source = FrameSource(dataset, MediaFolder(Path(folder)))
         super().__init__(dataset, source, vocabulary_of(dataset, vocabulary), transform)

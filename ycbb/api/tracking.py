@@ -9,13 +9,9 @@ from typing import Unpack
 import numpy as np
 from msgspec.structs import replace
 
-from ycbb.api import inputs
-from ycbb.api.campaign_release import campaign_in
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.methods import takes_reading
-from ycbb.api.results import Result
-from ycbb.api.rounds import first_boxes_of
 from ycbb.campaign.folder import TRACKED_BOXES, Folder
+from ycbb.campaign.releasing import campaign_in
+from ycbb.campaign.rounds import first_boxes_of
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
@@ -26,9 +22,14 @@ from ycbb.core.vocabulary import load_vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.formats import saving
 from ycbb.formats.format import Import
+from ycbb.formats.inputs import Data, StrPath, opened
+from ycbb.official.references import default_reference
+from ycbb.report.results import Result
 from ycbb.scoring.conversion import in_own_pixels
 from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.plausibility import implausible
+from ycbb.scoring.loading import predictions_for
+from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.reading.objects import with_detections_linked
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 from ycbb.video.lengths import with_whole_lengths
@@ -141,7 +142,7 @@ def track(
 def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: Reading) -> Dataset:
     """With the frame size of each video that is there, and with every frame that they have."""
     how = Import(captions=None if captions is None else opened(captions))
-    given, _ = inputs.predictions_for(None, boxes, load_vocabulary(), reading, how)
+    given, _ = predictions_for(None, boxes, load_vocabulary(), reading, how)
     if reading.fps != 1 or reading.overrules_rate:
         given = given.but(videos=given.videos.but(fps=reading.fps))
         reading = reading.but(fps=1, overrules_rate=False)
@@ -150,7 +151,7 @@ def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: 
         reading = reading.but(coordinates=replace(reading.coordinates, is_literal=False))
     source = FrameSource(with_whole_lengths(given, media), media)
     source.require_some("the boxes'")
-    path = inputs.default_reference() if np.isnan(given.videos.width).any() else None
+    path = default_reference() if np.isnan(given.videos.width).any() else None
     sized, notes = with_sizes(source, opened(path) if path else None)
     sized = given.but(videos=sized.videos).noting(*notes * (not reading.coordinates.extent))
     if reading.coordinates.extent:

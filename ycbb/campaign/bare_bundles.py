@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from ycbb.campaign import review_queue
-from ycbb.campaign.batches import Row, asked_words
+from ycbb.campaign.bundles import review_queue
+from ycbb.campaign.bundles.batches import Row, asked_words
 from ycbb.campaign.record import FIRST_ROUND, Record
 from ycbb.core.files import read_bytes
 from ycbb.core.tables import GOLD

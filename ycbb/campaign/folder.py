@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.campaign import bare_bundles, review_queue, starting_boxes
-from ycbb.campaign.batches import Key, Row, key_of, listed_rows, segments_of
+from ycbb.campaign import bare_bundles
+from ycbb.campaign.bundles import review_queue, starting_boxes
+from ycbb.campaign.bundles.batches import Key, Row, key_of, listed_rows, segments_of
 from ycbb.campaign.record import Record
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.campaign import folder as layout, starting_boxes
-from ycbb.campaign.batches import key_of, only
+from ycbb.campaign import folder as layout
+from ycbb.campaign.bundles import starting_boxes
+from ycbb.campaign.bundles.batches import key_of, only
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.label_studio import projects
 from ycbb.core.arrays import Bools, Objects, objects

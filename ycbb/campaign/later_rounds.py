@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ycbb.campaign import tasks
-from ycbb.campaign.batches import Key, Row, asked_words, key_of, next_number
+from ycbb.campaign.bundles import tasks
+from ycbb.campaign.bundles.batches import Key, Row, asked_words, key_of, next_number
 from ycbb.campaign.folder import ONE_BOX, Folder
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ycbb.campaign import folder as layout, review_queue
-from ycbb.campaign.batches import Key, key_of
+from ycbb.campaign import folder as layout
+from ycbb.campaign.bundles import review_queue
+from ycbb.campaign.bundles.batches import Key, key_of
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import unsent
 from ycbb.core.benchmark import Benchmark

@@ -6,8 +6,8 @@ from typing import Annotated, TypedDict
 import typer
 
 import ycbb
-from ycbb.api.campaigns import campaign_folder, is_campaign
 from ycbb.api.progress import declare_output
+from ycbb.campaign.campaign import campaign_folder, is_campaign
 from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option

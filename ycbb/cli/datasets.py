@@ -6,12 +6,12 @@ from typing import Annotated, Any, TypedDict
 import typer
 
 import ycbb
-from ycbb.api.inputs import json_path
 from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP, Group
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.cli.scoring_options import Videos, for_one_method
+from ycbb.formats.inputs import json_path
 
 Files = Annotated[
     list[Path],

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import ycbb
-from ycbb.api.methods import named_files
 from ycbb.cli import options as opt
 from ycbb.cli.features import DetectorOptions
 from ycbb.cli.options import about, out_option
@@ -16,6 +15,7 @@ from ycbb.cli.scoring_options import (
     ReferenceOptions,
     RuleOptions,
 )
+from ycbb.scoring.methods import named_files
 
 
 def render(

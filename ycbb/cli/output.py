@@ -18,7 +18,7 @@ from ycbb.core.messages import as_flags, option
 from ycbb.core.warnings import without_effect
 
 if TYPE_CHECKING:
-    from ycbb.api.results import Result
+    from ycbb.report.results import Result
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET_S, _LOG_EVERY_S = 1.5, 30

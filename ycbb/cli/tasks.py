@@ -6,7 +6,7 @@ from typing import Annotated, TypedDict
 import typer
 
 import ycbb
-from ycbb.api.campaigns import is_campaign
+from ycbb.campaign.campaign import is_campaign
 from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option

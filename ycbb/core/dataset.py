@@ -60,7 +60,7 @@ class Dataset:
     extra: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     from_pandas: ClassVar[Callable[["pd.DataFrame"], "Dataset"]]
-    """The box table's reader. `api/inputs.py` supplies it, since this layer knows no format."""
+    """The box table's reader. `formats/inputs.py` supplies it, since this layer knows no format."""
 
     def __post_init__(self) -> None:
         for name in ("segments", "answers", "tracks", "boxes"):

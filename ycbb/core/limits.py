@@ -1,6 +1,7 @@
 """Limits on input, far above real use. docs/formats.md states them."""
 
 from ycbb.core.errors import InputError
+from ycbb.core.messages import option
 
 MAX_FILE_BYTES = 2 * 2**30
 MAX_UNZIPPED_BYTES = 256 * 2**20
@@ -51,3 +52,9 @@ def check_version(found: object, supported: int, what: str, file: object) -> Non
             file=str(file),
             remedy="Upgrade ycbb.",
         )
+
+
+def check_range(low: int, high: int = 2**31 - 1, /, **settings: int | None) -> None:
+    for name, value in settings.items():
+        if value is not None and not low <= value <= high:
+            raise InputError(option(name) + f" must be from {low:,} to {high:,}, not {value}")

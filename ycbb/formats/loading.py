@@ -115,7 +115,7 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
         dataset = joiner(dataset)
     if len(parts) > 1:
         dataset = dataset.but(origin=dataset.origin.but(file=listed(paths)))
-    return captioned(tidied(dataset).noting(*dict.fromkeys(notes)), how), dict(as_read)
+    return with_given_captions(tidied(dataset).noting(*dict.fromkeys(notes)), how), dict(as_read)
 
 
 def joined(parts: Sequence[Dataset], how: Import) -> Dataset:
@@ -124,7 +124,7 @@ def joined(parts: Sequence[Dataset], how: Import) -> Dataset:
     return combine(parts).noting(*warnings)
 
 
-def captioned(dataset: Dataset, how: Import) -> Dataset:
+def with_given_captions(dataset: Dataset, how: Import) -> Dataset:
     if not how.captions:
         return dataset
     dataset = with_captions(dataset, how.captions)

@@ -12,10 +12,10 @@ from urllib.parse import unquote
 
 import msgspec
 
+from ycbb.campaign.bundles.tools import OPEN_TO_ALL
 from ycbb.campaign.folder import EXPORTS, Folder, Round
 from ycbb.campaign.label_studio.projects import RECORD, places, projects_of
 from ycbb.campaign.label_studio.server import Project, Server, User
-from ycbb.campaign.tools import OPEN_TO_ALL
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.files import read_bytes
 from ycbb.core.guard import write_editable

@@ -5,20 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Unpack
 
-from ycbb.api import inputs, judging
-from ycbb.api.campaign_inputs import CampaignInputs, Given
-from ycbb.api.inputs import Data, StrPath
-from ycbb.api.merging import Merge, outputs_of
-from ycbb.api.methods import takes_reading
-from ycbb.api.results import Result
+from ycbb.campaign import judging
 from ycbb.campaign.folder import Folder, is_campaign as is_campaign
+from ycbb.campaign.loading import CampaignInputs, Given
+from ycbb.campaign.merging import Merge, outputs_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs
+from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
 from ycbb.core.suffixes import suffix_of
+from ycbb.formats.inputs import Data, StrPath, json_path, name_of, paths_in
 from ycbb.quality.evidence import Bar
 from ycbb.quality.track_comparison import Rule
+from ycbb.report.results import Result
 from ycbb.report.tables import Table
+from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
 
@@ -65,7 +66,7 @@ class Campaign:
         if self._given.folder is None:
             raise InputError(
                 "this is not a campaign's folder",
-                file=inputs.name_of(self._given.answers, "the answers"),
+                file=name_of(self._given.answers, "the answers"),
                 remedy="`ycbb tasks` makes one from captions and videos.",
             )
         return Folder(self._given.folder)
@@ -136,7 +137,7 @@ class Campaign:
         The options are those of `bundle_tasks`. The campaign remembers them, and `gold` adds to
         its own.
         """
-        from ycbb.api.rounds import Request, next_round
+        from ycbb.campaign.rounds import Request, next_round
 
         self._folder()
         request = Request(
@@ -187,7 +188,7 @@ class Campaign:
         A person's decisions stand: those in `out`'s decisions.csv, and then those in `decisions`.
         For a campaign's folder, `out` is its `workers` unless another is named.
         """
-        inputs.check_range(0, top=top)
+        check_range(0, top=top)
         folder = Path(out) if out else None
         with one_writer(self._given.owner, folder), self._opened() as campaign:
             return judging.workers(
@@ -195,7 +196,7 @@ class Campaign:
                 top,
                 skip_contested,
                 folder,
-                inputs.paths_in(decisions or None),
+                paths_in(decisions or None),
                 worker_pages,
                 judging.Backdrop(frames, videos, captions),
             )
@@ -220,9 +221,9 @@ class Campaign:
         and for a campaign's folder `out` is its dataset.json. Segments with fewer sound answers
         than `copies` are listed.
         """
-        inputs.check_range(0, top=top)
-        inputs.check_range(1, 100, copies=copies)
-        files = [inputs.json_path(path) if path else None for path in (out, public)]
+        check_range(0, top=top)
+        check_range(1, 100, copies=copies)
+        files = [json_path(path) if path else None for path in (out, public)]
         if queue:
             suffix_of(queue, (".csv", ".txt"), "a review queue")
         with one_writer(self._given.folder), self._opened() as campaign:
@@ -232,7 +233,7 @@ class Campaign:
             )
             merge = Merge(
                 campaign,
-                decisions=inputs.paths_in(decisions or None),
+                decisions=paths_in(decisions or None),
                 verified=verified,
                 near=[outputs.dataset.parent] if outputs.dataset else [],
                 copies=copies,

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
-from ycbb.campaign.batches import Key, Row
-from ycbb.campaign.tasks import manifest_row
+from ycbb.campaign.bundles.batches import Key, Row
+from ycbb.campaign.bundles.tasks import manifest_row
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.files import decode, read_bytes

@@ -5,17 +5,14 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from ycbb.api import inputs
-from ycbb.api.campaign_inputs import CampaignInputs
-from ycbb.api.inputs import Data, opened
-from ycbb.api.judging import decision_rows_of, too_few
-from ycbb.api.results import Result
 from ycbb.campaign import folder as layout, inbox
+from ycbb.campaign.bundles.review_queue import name_beside, queue_files
+from ycbb.campaign.bundles.starting_boxes import with_tracked_marks
 from ycbb.campaign.decisions import NAME, Decisions, decisions_csv
 from ycbb.campaign.folder import Folder
+from ycbb.campaign.judging import decision_rows_of, too_few
+from ycbb.campaign.loading import CampaignInputs
 from ycbb.campaign.pages import tables
-from ycbb.campaign.review_queue import name_beside, queue_files
-from ycbb.campaign.starting_boxes import with_tracked_marks
 from ycbb.campaign.status import Status
 from ycbb.core.arrays import objects
 from ycbb.core.combine import combine, with_one_name_each
@@ -29,12 +26,14 @@ from ycbb.core.scaling import resized_like
 from ycbb.core.tables import UNTOUCHED, WORKER_ID
 from ycbb.core.warnings import on_result
 from ycbb.formats.format import Import
+from ycbb.formats.inputs import Data, opened, paths_in
 from ycbb.formats.parsing.source import Hints
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import REJECT, standings
 from ycbb.quality.merging import consensus, queue
 from ycbb.quality.roster import with_private_ids_marked, worker_names
+from ycbb.report.results import Result
 
 _AS_CORRECTIONS = Import(hints=Hints(are_corrections=True))
 
@@ -239,8 +238,7 @@ def _from_outside(verified: Data | None, folder: Folder) -> Data | None:
     return [
         item
         for item in items
-        if item is not None
-        and not any(p.resolve().is_relative_to(own) for p in inputs.paths_in(item))
+        if item is not None and not any(p.resolve().is_relative_to(own) for p in paths_in(item))
     ]
 
 

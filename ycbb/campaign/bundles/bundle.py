@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.campaign import instructions, review_queue, starting_boxes
-from ycbb.campaign.batches import (
+from ycbb.campaign.bundles import instructions, review_queue, starting_boxes
+from ycbb.campaign.bundles.batches import (
     Key,
     Row,
     asked_words,
@@ -21,9 +21,9 @@ from ycbb.campaign.batches import (
     only,
     usable_gold,
 )
-from ycbb.campaign.clips import Cutter
+from ycbb.campaign.bundles.clips import Cutter
+from ycbb.campaign.bundles.tools import TOOLS, Handout, Tool
 from ycbb.campaign.record import FIRST_ROUND
-from ycbb.campaign.tools import TOOLS, Handout, Tool
 from ycbb.core.arrays import present
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble

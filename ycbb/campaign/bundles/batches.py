@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.campaign import tasks
+from ycbb.campaign.bundles import tasks
 from ycbb.core.arrays import plain_numbers
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.worker_names import with_workers
 from ycbb.campaign import folder as layout, inbox
+from ycbb.campaign.bundles.starting_boxes import of_bundles_around
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.record import PassRule
-from ycbb.campaign.starting_boxes import of_bundles_around
+from ycbb.campaign.worker_names import with_workers
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
@@ -23,6 +21,8 @@ from ycbb.core.errors import InputError
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.tables import PREDICTION
 from ycbb.core.warnings import all_of, without_effect
+from ycbb.formats.inputs import Data, StrPath, opened, paths_in
+from ycbb.publishing.opening import with_releases_opened
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import Bar
 from ycbb.quality.gold import check_against_gold
@@ -48,7 +48,7 @@ class Given:
 
     @cached_property
     def folder(self) -> Path | None:
-        paths = inputs.paths_in(self.answers)
+        paths = paths_in(self.answers)
         if not (found := [path for path in paths if layout.is_campaign(path)]):
             return None
         if isinstance(self.answers, list | tuple) and len(self.answers) > 1:
@@ -59,13 +59,13 @@ class Given:
     @property
     def owner(self) -> Path | None:
         """The campaign that the answers belong to, even where its exports are named one by one."""
-        homes = (home for path in inputs.paths_in(self.answers) for home in path.resolve().parents)
+        homes = (home for path in paths_in(self.answers) for home in path.resolve().parents)
         return self.folder or next((at for at in homes if (at / layout.RECORD).is_file()), None)
 
 
 class CampaignInputs:
     def __init__(self, given: Given) -> None:
-        self.paths, self.rule, self.bar = inputs.paths_in(given.answers), given.rule, given.bar
+        self.paths, self.rule, self.bar = paths_in(given.answers), given.rule, given.bar
         self.folder = Folder(given.folder) if given.folder else None
         self.owner = given.owner
         self.gold = None if given.gold is None else opened(given.gold)
@@ -75,7 +75,7 @@ class CampaignInputs:
         if self.folder:
             self.work = self._from_folder(self.folder, given)
         else:
-            self.work = with_workers(inputs.with_releases_opened(given.answers))
+            self.work = with_workers(with_releases_opened(given.answers))
             self.work = self.work.noting(*self._unused_rules())
         own = Benchmark.of(self.work)
         if self.folder:

@@ -12,11 +12,11 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from ycbb.api.inputs import Data, StrPath, name_of, paths_in
 from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.messages import Message, Option, Text, option
 from ycbb.core.names import natural_order
 from ycbb.core.warnings import about_one
+from ycbb.formats.inputs import Data, StrPath, name_of, paths_in
 from ycbb.scoring.reading.options import Reading, ReadingOptions as ReadingOptions, videos_in_vain
 
 Call = TypeVar("Call", bound=Callable[..., Any])

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ycbb.api.campaign_inputs import CampaignInputs
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.results import Result
 from ycbb.campaign import folder as layout
 from ycbb.campaign.folder import Folder
+from ycbb.campaign.loading import CampaignInputs
 from ycbb.campaign.pages import tables
 from ycbb.core.combine import renamed_like, with_captions
 from ycbb.core.dataset import Dataset
@@ -18,9 +16,11 @@ from ycbb.core.files import write_file
 from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
+from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.label_studio.writer import CLIPS
 from ycbb.quality.evidence import standings
 from ycbb.quality.verdicts import Review
+from ycbb.report.results import Result
 from ycbb.report.tables import Block
 
 if TYPE_CHECKING:

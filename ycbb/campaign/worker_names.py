@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, opened
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import combine
@@ -14,18 +12,17 @@ from ycbb.core.errors import counted, listed
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
 from ycbb.formats.identity import SHARED_SEGMENT
+from ycbb.formats.inputs import Data, opened, paths_in
 from ycbb.quality import roster
 
 
 def with_workers(answers: Data) -> Dataset:
     """Answers that name no worker take the name of their folder, or else of their file."""
-    work, paths = opened(answers), inputs.paths_in(answers)
+    work, paths = opened(answers), paths_in(answers)
     if not (work.answers.is_work & ~present(work.answers.worker)).any():
         return work
     paths = list({path.resolve(): path for path in paths}.values())
-    if not paths or (
-        isinstance(answers, list | tuple) and len(inputs.paths_in(answers)) < len(answers)
-    ):
+    if not paths or (isinstance(answers, list | tuple) and len(paths_in(answers)) < len(answers)):
         work = roster.with_guessed_workers(work, None, Path(work.origin.file or "unknown").name)
     else:
         are_scattered = len({path.resolve().parent for path in paths}) > 1

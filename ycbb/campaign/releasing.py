@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from ycbb.api.campaign_inputs import CampaignInputs, Given
-from ycbb.api.inputs import Data
-from ycbb.api.merging import Merge
 from ycbb.campaign.folder import CORRECTIONS, DATASET, Folder
+from ycbb.campaign.loading import CampaignInputs, Given
+from ycbb.campaign.merging import Merge
 from ycbb.campaign.status import checksum
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.guard import Authorship, editable_file, guard_of
 from ycbb.core.messages import Message
+from ycbb.formats.inputs import Data
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import History
 from ycbb.publishing.splits import Splits

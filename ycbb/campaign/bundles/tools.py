@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ycbb.campaign import instructions
+from ycbb.campaign.bundles import instructions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.files import new_file

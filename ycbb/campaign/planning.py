@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from ycbb.api import inputs
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.methods import takes_reading
-from ycbb.api.results import Result
-from ycbb.campaign import nouns, tasks
+from ycbb.campaign.bundles import nouns, tasks
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import decode, protecting_inputs
 from ycbb.core.guard import Authorship, write_editable
+from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
 from ycbb.core.messages import Words, option
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
 from ycbb.core.suffixes import suffix_of
 from ycbb.formats import manifest
+from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.report.results import Result
+from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
 
@@ -28,7 +28,7 @@ def draft_vocabulary(
     captions: Data, top: int, *, out: StrPath | None = None, split: str | None = None
 ) -> Result:
     """The `top` most frequent nouns of the sentences, as a vocabulary to edit."""
-    inputs.check_range(1, top=top)
+    check_range(1, top=top)
     dataset = only_split(opened(captions), split)
     tasks.require_sentences(dataset)
     draft = nouns.draft_vocabulary(dataset.segments.sentence, top)
@@ -67,7 +67,7 @@ def plan_tasks(
     seed: int = 0,
 ) -> Result:
     """Deal the segments that name a vocabulary word into batches. `out` is the manifest."""
-    inputs.check_range(1, batch_size=batch_size)
+    check_range(1, batch_size=batch_size)
     dataset, clips = only_split(opened(captions), split), None if gold is None else opened(gold)
     plan = tasks.plan(dataset, vocabulary_of(dataset, vocabulary), batch_size, clips, seed)
     rows = [{"file": clip_name(row["video"], row["segment"]) + ".txt", **row} for row in plan]
@@ -114,10 +114,10 @@ def bundle_tasks(
     one box for each object, for `track` to follow. Calling again cuts only the clips that are not
     there yet. Once the campaign has gone on, it is `Campaign.tasks`.
     """
-    from ycbb.api.campaigns import Campaign
-    from ycbb.api.rounds import Request, first_round
+    from ycbb.campaign.bundles.tools import tool_named
+    from ycbb.campaign.campaign import Campaign
     from ycbb.campaign.folder import Folder, is_campaign
-    from ycbb.campaign.tools import tool_named
+    from ycbb.campaign.rounds import Request, first_round
 
     tool = tool_named(to)
     # A default cannot be told from a choice, and must not undo what the campaign remembers.

@@ -7,31 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.api import inputs
-from ycbb.api.campaign_inputs import CampaignInputs
-from ycbb.api.inputs import Data, StrPath, opened
-from ycbb.api.merging import Merge
-from ycbb.api.results import Result
-from ycbb.api.worker_names import with_workers
-from ycbb.campaign import bundle, folder as layout, inbox, review_queue, tasks
-from ycbb.campaign.batches import key_of
+from ycbb.campaign import folder as layout, inbox
+from ycbb.campaign.bundles import bundle, review_queue, tasks
+from ycbb.campaign.bundles.batches import key_of
+from ycbb.campaign.bundles.nouns import unknown_nouns
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import places, projects_of
 from ycbb.campaign.later_rounds import LaterRound, one_box_batches, words_added_since
-from ycbb.campaign.nouns import unknown_nouns
+from ycbb.campaign.loading import CampaignInputs
+from ycbb.campaign.merging import Merge
 from ycbb.campaign.record import FIRST_ROUND, Record
+from ycbb.campaign.worker_names import with_workers
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
+from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, option
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import without_effect
 from ycbb.formats.format import Import
+from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.quality.merging import queue
 from ycbb.quality.times import Clock
+from ycbb.report.results import Result
+from ycbb.scoring.loading import predictions_for
 from ycbb.scoring.reading.options import Reading
 
 _MOST_NOUNS = 12
@@ -56,9 +58,9 @@ class Request:
     one_box: bool = False
 
     def __post_init__(self) -> None:
-        inputs.check_range(1, batch_size=self.batch_size)
-        inputs.check_range(1, 100, copies=self.copies)
-        inputs.check_range(0, seed=self.seed)
+        check_range(1, batch_size=self.batch_size)
+        check_range(1, 100, copies=self.copies)
+        check_range(0, seed=self.seed)
         if self.queue and self.gold is not None:
             raise InputError(
                 "verifiers get no gold clips",
@@ -218,7 +220,7 @@ def _order(
     start = None
     if start_from is not None:
         reading = request.reading.with_videos(request.videos)
-        start, _ = inputs.predictions_for(captions, start_from, classes, reading)
+        start, _ = predictions_for(captions, start_from, classes, reading)
         if request.queue and not (own or request.vocabulary):
             classes = Benchmark.of(start).vocabulary or classes
     return bundle.Order(

@@ -1,0 +1,57 @@
+"""Open predictions with all that their reference can tell their reader."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from ycbb.core.combine import with_captions
+from ycbb.core.dataset import Dataset
+from ycbb.core.vocabulary import Vocabulary
+from ycbb.core.warnings import FRACTIONS
+from ycbb.formats import loading
+from ycbb.formats.format import Import
+from ycbb.formats.inputs import Data, opened_and_counted
+from ycbb.formats.parsing.source import Hints
+from ycbb.official import locations
+from ycbb.scoring.protocols.standard import Protocol
+from ycbb.scoring.reading.options import Reading
+
+
+def predictions_for(
+    reference: Dataset | None,
+    data: Data,
+    vocabulary: Vocabulary,
+    reading: Reading,
+    how: Import | None = None,
+) -> tuple[Dataset, dict[str, int]]:
+    """The benchmark's own files have no times, so its captions are read if a row needs them."""
+
+    @cache
+    def with_times(dataset: Dataset) -> Dataset:
+        is_timed = not np.isnan(dataset.segments.start_s).all()
+        path = None if is_timed else locations.captions_for(Path(dataset.origin.file or ""))
+        return with_captions(dataset, loading.load(path)) if path else dataset
+
+    how = how or Import()
+    hints = replace(how.hints, reference=reference, vocabulary=vocabulary, with_times=with_times)
+    told_order = reading.coordinates.order if reading.is_told else None
+    hints = replace(hints, top_score=reading.top_score, told_order=told_order)
+    dataset, counts = opened_and_counted(data, replace(how, hints=hints, are_shards=True))
+    if reading.coordinates.extent or reading.coordinates.is_literal or reading.as_given:
+        dataset = dataset.but(origin=dataset.origin.without(FRACTIONS))
+    if reading.videos:
+        from ycbb.video.media_folder import MediaFolder
+        from ycbb.video.sizes import with_native_sizes
+
+        dataset = with_native_sizes(dataset, MediaFolder(reading.videos))
+    return dataset, counts
+
+
+def predictions_to_judge(
+    reference: Dataset, data: Data, vocabulary: Vocabulary, reading: Reading, protocol: Protocol
+) -> Dataset:
+    """Read predictions for a score or a submission."""
+    how = Import(hints=Hints(wants_one_box=not protocol.pairing.counts_every_box))
+    return predictions_for(reference, data, vocabulary, reading, how)[0]
