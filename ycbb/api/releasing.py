@@ -14,12 +14,14 @@ from ycbb.core.files import protecting_inputs
 from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
 from ycbb.core.messages import Message, option
+from ycbb.core.names import as_places
 from ycbb.core.tables import DOUBTFUL
 from ycbb.core.warnings import on_result
 from ycbb.formats.inputs import Data, StrPath, captioned, paths_in
 from ycbb.publishing.details import QUESTIONS, Form, form_for
 from ycbb.publishing.fitness import refuse_unfit
-from ycbb.publishing.history import History, is_release, refuse_moved_videos
+from ycbb.publishing.history import History, is_release, published_segments, refuse_moved_videos
+from ycbb.publishing.leaving_out import Kept
 from ycbb.publishing.opening import with_releases_opened
 from ycbb.publishing.places import TEST_REFERENCE, private_beside
 from ycbb.publishing.public_copy import in_order_of_id
@@ -44,12 +46,14 @@ def release(
     details: StrPath | None = None,
     protocol: str = OWN_PROTOCOL,
     iou: float = OWN_IOU,
+    keep_doubtful: bool = False,
 ) -> Result:
     """Check a dataset, and write it as a folder to upload. Test boxes go to `private`, beside it.
 
     `splits` deals the videos in these shares of training, validation and testing, even where they
     have subsets. Every video that a release in `previous` has ever dealt keeps its split. The
     files state the benchmark's name, vocabulary and protocol, so that users need not.
+    Doubtful segments are left out, unless `keep_doubtful` publishes them, marked.
 
     A campaign's folder is merged afresh. Its `out` is its own `release` unless another is named,
     and it remembers each video's split.
@@ -65,25 +69,29 @@ def release(
         campaign = Folder(home) if home else None
         earlier_private = private_beside(earlier[-1]) if earlier else None
         form = form_for(private_folder, Path(details) if details else None, earlier_private, home)
-        merged, notes = merged_for_release(campaign) if campaign else (None, [])
+        merged, notes, way_to_accept = merged_for_release(campaign) if campaign else (None, [], "")
         dataset = captioned(merged or with_releases_opened(data), captions)
         benchmark = _benchmark(dataset, protocol, iou, vocabulary)
         refuse_unfit(dataset)
-        checked = check(dataset, vocabulary=vocabulary, limit=3)
+        kept = Kept.of(in_order_of_id(dataset), keep_doubtful, way_to_accept)
+        published = {key for each in (public_folder, *earlier) for key in published_segments(each)}
+        expected = campaign.published if campaign else set()
+        kept.refuse_dropping(published | expected, expected, keep_doubtful)
+        checked = check(kept.dataset, vocabulary=vocabulary, limit=3)
         if not checked.ok:
             return _unwritten(checked)
 
-        dataset = in_order_of_id(dataset)
-        chosen, history = _deal(dataset, shares, seed, earlier, campaign, public_folder)
+        chosen, history = _deal(kept.dataset, shares, seed, earlier, campaign, public_folder)
+        kept = kept.without_shown_gold(chosen.by_video)
         answers = {"name": benchmark.name, **form.answers} if benchmark.name else form.answers
-        made = make_release(dataset, chosen, history, benchmark, answers)
+        made = make_release(kept, chosen, history, benchmark, answers)
         others = list(form.copies.items())
         if campaign and merged:
-            others += campaign_files(campaign, merged, chosen, history)
+            others += campaign_files(campaign, merged, kept.dataset, chosen, history)
         made.write(public_folder, private_folder, others)
 
     gaps = [question.key for question in QUESTIONS if question.key not in answers]
-    doubtful = int(dataset.segments.cells(DOUBTFUL).astype(bool).sum())
+    doubtful = int(kept.dataset.segments.cells(DOUBTFUL).astype(bool).sum())
     reference = private_folder / TEST_REFERENCE if made.private else None
     warnings = [*notes, *checked.messages, *made.warnings, *form.warnings]
     facts = {
@@ -97,9 +105,14 @@ def release(
         "splits": made.counts,
         "gaps": gaps,
         "segments_doubtful": doubtful,
+        "left_out": {
+            "doubtful": as_places(kept.doubtful),
+            "unseen": as_places(kept.unseen),
+            "shown_gold": as_places(kept.shown_gold),
+        },
         "warnings": [*warnings, *_things_to_do(checked, form, gaps, doubtful)],
     }
-    blocks = _blocks(made, chosen, doubtful, public_folder, reference)
+    blocks = _blocks(made, chosen, len(kept.doubtful), doubtful, public_folder, reference)
     rows = [{"split": name} | size for name, size in made.counts.items()]
     return Result(facts, blocks, table=rows)
 
@@ -176,22 +189,22 @@ def _things_to_do(checked: Result, form: Form, gaps: Sequence[str], doubtful: in
         )
     if doubtful:
         text = (
-            f"The release marks {counted(doubtful, 'segment')} as doubtful, since no sound answer "
-            "vouches for their boxes. Have them annotated again or verified, and release again."
+            f"The release marks {counted(doubtful, 'segment')} as doubtful, since no trusted "
+            "answer vouches for their boxes. Have them annotated again or verified, and release again."
         )
         warnings.append(on_result("doubtful", text))
     return warnings
 
 
 def _blocks(
-    made: Release, splits: Splits, doubtful: int, out: Path, reference: Path | None
+    made: Release, splits: Splits, left_out: int, marked: int, out: Path, reference: Path | None
 ) -> list[Block]:
     columns = {"videos": "Videos", "segments": "Segments", "tracks": "Objects", "boxes": "Boxes"}
     rows = [[name, *(f"{size[k]:,}" for k in columns)] for name, size in made.counts.items()]
     blocks: list[Block] = [
         Table("Splits", ["Split", *columns.values()], rows),
         splits.method,
-        f"Doubtful segments, which have no sound answer: {doubtful:,}.",
+        f"Doubtful segments: {left_out:,} left out, and {marked:,} published with a mark.",
         f"Wrote {counted(len(made.public), 'file')} to upload to {out}.",
     ]
     if reference:

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ycbb.campaign.folder import TRACKED_BOXES, Folder
+from ycbb.campaign.loading import Sources, open_state
 from ycbb.campaign.releasing import campaign_in
 from ycbb.campaign.rounds import first_boxes_of
 from ycbb.core.benchmark import vocabulary_of
@@ -66,7 +67,7 @@ def track(
 
     if home := campaign_in(boxes):
         campaign = Folder(home)
-        boxes, from_keyframes = first_boxes_of(campaign), True
+        boxes, from_keyframes = first_boxes_of(open_state(Sources(home)), campaign), True
         videos, out = videos or campaign.videos, out or campaign.path / TRACKED_BOXES
     if not videos:
         raise InputError(

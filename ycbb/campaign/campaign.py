@@ -5,18 +5,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Unpack
 
-from ycbb.campaign import judging
+from ycbb.campaign import judging, merging
 from ycbb.campaign.folder import Folder, is_campaign as is_campaign
-from ycbb.campaign.loading import CampaignInputs, Given
-from ycbb.campaign.merging import Merge, outputs_of
+from ycbb.campaign.loading import Choices, Sources, open_state
+from ycbb.campaign.rounds import Request, next_round, withdraw_round
+from ycbb.campaign.state import State
+from ycbb.campaign.status import status_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs
 from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
 from ycbb.core.suffixes import suffix_of
 from ycbb.formats.inputs import Data, StrPath, json_path, name_of, paths_in
-from ycbb.quality.evidence import Bar
-from ycbb.quality.track_comparison import Rule
 from ycbb.report.results import Result
 from ycbb.report.tables import Table
 from ycbb.scoring.methods import takes_reading
@@ -32,8 +32,9 @@ class Campaign:
     """Workers' answers, with the gold and what it takes to pass.
 
     `answers` is a campaign's folder, which knows the rest and is read anew by each call, or else
-    loose files. `iou` to `tolerance` are the rule for a gold clip. A score on pooled gold must be
+    loose files. `iou` to `tolerance` are the rule for a gold clip. A score on gold images must be
     over `bar` with this `confidence`. `start_from` has the boxes that workers had to correct.
+    A setting that is None is the one that was stored, or else the default.
     """
 
     def __init__(
@@ -41,35 +42,44 @@ class Campaign:
         answers: Data,
         *,
         gold: Data | None = None,
-        iou: float = 0.5,
-        allowed_misses: int = 1,
-        miss_unit: str = "box",
-        tolerance: float = 0.0,
+        iou: float | None = None,
+        allowed_misses: int | None = None,
+        miss_unit: str | None = None,
+        tolerance: float | None = None,
         vocabulary: StrPath | None = None,
-        bar: float = 0.5,
-        confidence: float = 0.9,
+        bar: float | None = None,
+        confidence: float | None = None,
         start_from: Data | None = None,
     ) -> None:
-        rule = Rule(iou, allowed_misses, miss_unit, tolerance)
-        self._given = Given(answers, gold, vocabulary, start_from, rule, Bar(bar, confidence))
-        self._read = set[Path]()
+        rule = {
+            "iou": iou,
+            "allowed_misses": allowed_misses,
+            "miss_unit": miss_unit,
+            "tolerance": tolerance,
+            "bar": bar,
+            "confidence": confidence,
+        }
+        self._sources = Sources(answers, gold, vocabulary, start_from, rule)
+        self._read: set[Path] = set()
         with protecting_inputs(self._read):
-            self._loose = None if self._given.folder else CampaignInputs(self._given)
+            _ = self._sources.given_gold, self._sources.given_start
+            if not self._sources.folder:
+                _ = self._sources.loose_work
 
     @contextmanager
-    def _opened(self) -> Iterator[CampaignInputs]:
+    def _opened(self, choices: Choices | None = None) -> Iterator[State]:
         # A campaign's own files are its calls' to update, so a later call must not protect them.
-        with protecting_inputs(self._read if self._loose else None):
-            yield self._loose or CampaignInputs(self._given)
+        with protecting_inputs(set(self._read)):
+            yield open_state(self._sources, choices)
 
-    def _folder(self) -> Folder:
-        if self._given.folder is None:
+    def _folder(self) -> Path:
+        if self._sources.folder is None:
             raise InputError(
                 "this is not a campaign's folder",
-                file=name_of(self._given.answers, "the answers"),
+                file=name_of(self._sources.answers, "the answers"),
                 remedy="`ycbb tasks` makes one from captions and videos.",
             )
-        return Folder(self._given.folder)
+        return self._sources.folder
 
     def sync(self, *, url: str | None = None) -> Result:
         """Send new tasks and their clips to Label Studio, and fetch the workers' answers.
@@ -78,8 +88,8 @@ class Campaign:
         """
         from ycbb.campaign.label_studio.sync import sync
 
-        with one_writer(self._given.folder):
-            folder = self._folder()
+        with one_writer(self._folder()):
+            folder = Folder(self._folder())
             done = sync(folder, url)
         rows = [
             [p["title"], f"{p['tasks']:,}", f"{p['answers']:,}", p["url"]] for p in done.projects
@@ -93,27 +103,11 @@ class Campaign:
         return Result(vars(done), [table, summary], table=done.projects)
 
     def status(self) -> Result:
-        """Who has done what, which segments lack sound answers, and the next command to run."""
-        copies = self._folder().record.copies
-        with self._opened() as campaign:
-            merge = Merge(campaign)
-            status = merge.status
-            facts = {
-                "name": status.folder.title,
-                "rounds": len(status.folder.rounds),
-                "copies": copies,
-                "segments": len(status.segments),
-                "segments_done": status.segments_done,
-                "workers": status.workers,
-                "lacking": [
-                    {"video": video, "segment": number, "sound_answers": copies - need}
-                    for (video, number), need in status.lacking.items()
-                ],
-                "to_verify": status.to_verify,
-                "next": status.next_step[1],
-                "warnings": merge.warnings if status.workers else campaign.work.messages,
-            }
-            return Result(facts, list(status.blocks()), table=status.workers)
+        """Who has done what, which segments need more answers, and the next command to run."""
+        self._folder()
+        with self._opened() as state:
+            assert state.folder
+            return status_of(state, state.folder)
 
     @takes_reading()
     def tasks(
@@ -132,52 +126,58 @@ class Campaign:
         name: str | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Result:
-        """Make the next round: what lacks sound answers and any new `captions`, or else a `queue`.
+        """Make the next round: what lacks answers and any new `captions`, or else a `queue`.
 
         The options are those of `bundle_tasks`. The campaign remembers them, and `gold` adds to
-        its own.
+        its own. A caption for a segment that it has corrects that segment's sentence.
         """
-        from ycbb.campaign.rounds import Request, next_round
-
-        self._folder()
         request = Request(
-            captions,
-            videos,
-            gold,
-            copies,
-            start_from,
-            queue,
-            batch_size,
-            split,
-            vocabulary,
-            seed,
-            name,
-            Reading.parse(**reading),
+            captions=captions,
+            videos=videos,
+            gold=gold,
+            copies=copies,
+            start_from=start_from,
+            queue=queue,
+            batch_size=batch_size,
+            split=split,
+            vocabulary=vocabulary,
+            seed=seed,
+            name=name,
+            reading=Reading.parse(**reading),
         )
-        with one_writer(self._given.folder), self._opened() as campaign:
-            return next_round(campaign, request)
+        with one_writer(self._folder()), self._opened() as state:
+            assert state.folder
+            return next_round(state, state.folder, request)
+
+    def withdraw_round(self) -> Result:
+        """Stop waiting for the latest round, if nobody has answered it."""
+        with one_writer(self._folder()), self._opened() as state:
+            assert state.folder
+            return withdraw_round(state, state.folder)
 
     def check_gold(
         self,
         *,
-        skip_contested: bool = False,
+        skip_contested: bool | None = None,
         out: StrPath | None = None,
         frames: StrPath | None = None,
         videos: StrPath | None = None,
         captions: Data | None = None,
     ) -> Result:
-        """Judge each attempt by the rule. `out` is a page that draws the misses, on `frames`."""
-        with self._opened() as campaign:
-            backdrop = judging.Backdrop(frames, videos, captions)
-            return judging.check_gold(campaign, skip_contested, out, backdrop)
+        """Judge each attempt and each worker. `out` is a page with the misses, on `frames`."""
+        with self._opened(Choices(skip_contested=skip_contested)) as state:
+            return judging.check_gold(state, out, judging.Backdrop(frames, videos, captions))
 
     def workers(
         self,
         *,
         top: int = 0,
-        skip_contested: bool = True,
+        skip_contested: bool | None = None,
         out: StrPath | None = None,
         decisions: StrPath | Sequence[StrPath] | None = None,
+        accept: str | Sequence[str] = (),
+        reject: str | Sequence[str] = (),
+        verified: Data | None = None,
         worker_pages: bool = False,
         frames: StrPath | None = None,
         videos: StrPath | None = None,
@@ -185,21 +185,23 @@ class Campaign:
     ) -> Result:
         """Each worker's record, a decision on each answer, and the `top` verifiers.
 
-        A person's decisions stand: those in `out`'s decisions.csv, and then those in `decisions`.
-        For a campaign's folder, `out` is its `workers` unless another is named.
+        A person's decisions stand: those in `out`'s decisions.csv, then those in `decisions`, and
+        then `accept` and `reject`, which name workers. For a campaign's folder, `out` is its
+        `workers` unless another is named. Later commands use the gold and the rule that this did.
         """
         check_range(0, top=top)
         folder = Path(out) if out else None
-        with one_writer(self._given.owner, folder), self._opened() as campaign:
-            return judging.workers(
-                campaign,
-                top,
-                skip_contested,
-                folder,
-                paths_in(decisions or None),
-                worker_pages,
-                judging.Backdrop(frames, videos, captions),
-            )
+        choices = Choices(
+            skip_contested=skip_contested,
+            verified=verified,
+            decisions=paths_in(decisions or None),
+            accept=_names(accept),
+            reject=_names(reject),
+            workers_folder=folder,
+        )
+        owner, backdrop = self._sources.owner, judging.Backdrop(frames, videos, captions)
+        with one_writer(owner, folder), self._opened(choices) as state:
+            return judging.workers(state, top, folder, worker_pages, backdrop, owner)
 
     def merge(
         self,
@@ -210,34 +212,37 @@ class Campaign:
         public: StrPath | None = None,
         queue: StrPath | None = None,
         top: int = 0,
-        verifier: Sequence[str] = (),
+        verifier: str | Sequence[str] = (),
         worker_ids: bool = False,
-        skip_contested: bool = True,
+        skip_contested: bool | None = None,
         copies: int | None = None,
     ) -> Result:
         """Fuse the answers into one reference, with a `queue` of segments to review.
 
         `out`, `public` and `queue` name the files to write. The queue goes beside `out` by default,
-        and for a campaign's folder `out` is its dataset.json. Segments with fewer sound answers
-        than `copies` are listed.
+        and for a campaign's folder `out` is its dataset.json. Segments that have fewer answers
+        that count than `copies` are listed.
         """
         check_range(0, top=top)
         check_range(1, 100, copies=copies)
-        files = [json_path(path) if path else None for path in (out, public)]
         if queue:
             suffix_of(queue, (".csv", ".txt"), "a review queue")
-        with one_writer(self._given.folder), self._opened() as campaign:
-            campaign.require_answers()
-            outputs = outputs_of(
-                campaign.folder, files[0], files[1], Path(queue) if queue else None
-            )
-            merge = Merge(
-                campaign,
-                decisions=paths_in(decisions or None),
-                verified=verified,
-                near=[outputs.dataset.parent] if outputs.dataset else [],
-                copies=copies,
-                worker_ids=worker_ids,
-                skip_contested=skip_contested,
-            )
-            return merge.result(outputs, top, [verifier] if isinstance(verifier, str) else verifier)
+        outputs = merging.Outputs.of(
+            self._sources.folder,
+            out=json_path(out) if out else None,
+            public=json_path(public) if public else None,
+            queue=Path(queue) if queue else None,
+        )
+        choices = Choices(
+            skip_contested=skip_contested,
+            verified=verified,
+            verifiers=_names(verifier),
+            decisions=paths_in(decisions or None),
+            near=[outputs.dataset.parent] if outputs.dataset else [],
+        )
+        with one_writer(self._sources.folder), self._opened(choices) as state:
+            return merging.merge(state, outputs, top, choices.verifiers, copies, worker_ids)
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

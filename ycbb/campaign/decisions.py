@@ -26,6 +26,7 @@ from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.quality.evidence import ACCEPT, REJECT, Outcome, Standing
 from ycbb.quality.roster import answer_ids, worker_names
 
 VERSION = 3
@@ -49,6 +50,7 @@ _VERSION_2_REASONS = {
     "reject": re.compile("the requester has already.*|.*which is under the bar.*"),
     "review": re.compile(".*"),
 }
+_BY_GOLD = re.compile("gold in this batch|matched [0-9,]+ of [0-9,]+ gold box")
 _CHOICES = "accept", "review", "reject"
 
 
@@ -72,7 +74,8 @@ class Decisions:
     """The mappings are by the answer's row in the campaign as it is now."""
 
     by_person: dict[int, str] = field(default_factory=dict)
-    left_as_rejected: set[int] = field(default_factory=set)
+    standings: dict[int, Standing] = field(default_factory=dict)
+    """What the gold showed when the file was written, as far as its reasons tell."""
     withdrawn: set[int] = field(default_factory=set)
     notes: dict[int, dict[str, str]] = field(default_factory=dict)
     """The cells of columns that a person added."""
@@ -85,7 +88,7 @@ class Decisions:
         kept = {row: each for row, each in self.by_person.items() if row not in later.withdrawn}
         return Decisions(
             kept | later.by_person,
-            self.left_as_rejected | later.left_as_rejected,
+            self.standings | later.standings,
             set(),
             self.notes | notes,
             [*self.strays, *(row for row in later.strays if row not in self.strays)],
@@ -160,8 +163,8 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
             )
         if row["decided_by"] == "withdrawn":
             found.withdrawn.add(answer)
-        if not is_persons and row["decision"] == "reject":
-            found.left_as_rejected.add(answer)
+        if standing := _standing_in(row):
+            found.standings[answer] = standing
     if lost:
         found.warnings.append(
             Message(
@@ -172,6 +175,16 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
             )
         )
     return found
+
+
+def _standing_in(row: Mapping[str, Any]) -> Standing | None:
+    reason = (row["reason"] or "").partition("; ")[0]
+    if not _BY_GOLD.search(reason) or row["suggested"] not in _CHOICES:
+        return None
+    if row["suggested"] == ACCEPT:
+        return Standing(Outcome.PASSED, ACCEPT, reason)
+    has_failed = row["suggested"] == REJECT or reason.startswith("failed")
+    return Standing(Outcome.FAILED if has_failed else Outcome.UNTESTED, row["suggested"], reason)
 
 
 def _rows(sheet: Sheet) -> list[dict[str, Any]]:

@@ -17,15 +17,18 @@ from ycbb.campaign.record import Record
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import decode, read_bytes, write_file
-from ycbb.core.guard import write_editable
+from ycbb.core.files import decode, keep_out_of_git, read_bytes, write_files
+from ycbb.core.guard import editable_file, write_editable
+from ycbb.core.locks import one_writer
 from ycbb.core.names import safe_name
+from ycbb.core.progress import announce
+from ycbb.core.splits import TESTING
 from ycbb.core.tables import GOLD
 from ycbb.core.vocabulary import Vocabulary, parse_vocabulary
 from ycbb.formats import manifest
-from ycbb.formats.loading import read_source
-from ycbb.formats.parsing.source import Source
+from ycbb.formats.loading import load_own
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.publishing.history import published_segments
 
 RECORD, SEGMENTS, KNOWN_GOLD = "ycbb-campaign.json", "segments.json", "known-gold.json"
 VOCABULARY, DATASET, TRACKED_BOXES = "vocabulary.txt", "dataset.json", "tracked.json"
@@ -40,6 +43,8 @@ class Round:
     home: Path
     rows: list[Row]
     """Those of its manifest."""
+    is_withdrawn: bool = False
+    """Nobody is waited for, but an answer that comes all the same is read."""
 
     @property
     def is_review(self) -> bool:
@@ -75,8 +80,21 @@ class Folder:
                 file=path,
                 remedy="`ycbb tasks` makes one from captions and videos.",
             )
-        self.path, self._is_stored = path, (path / RECORD).is_file()
-        self.record = Record.read(path / RECORD) if self._is_stored else bare_bundles.record(path)
+        self.path = path
+        self._unsaved: dict[str, bytes] = {}
+        if not (path / RECORD).is_file():
+            self._upgrade()
+        self.record = Record.read(path / RECORD)
+
+    def _upgrade(self) -> None:
+        """Give a bundle of the second release the files that make it a campaign."""
+        with one_writer(self.path):
+            if (self.path / RECORD).is_file():
+                return
+            self.record = bare_bundles.record(self.path)
+            remember(self.path, self.clips, bare_bundles.vocabulary(self.tasks), None)
+            self.record.write(self.path / RECORD)
+        announce(f"{self.path} is a bundle of an earlier release, and is now a campaign")
 
     @property
     def title(self) -> str:
@@ -88,8 +106,11 @@ class Folder:
 
     @cached_property
     def rounds(self) -> list[Round]:
-        homes = {name: self.path / name for name in self.record.rounds}
-        return [Round(name, at, listed_rows(at / manifest.NAME)) for name, at in homes.items()]
+        rounds = []
+        for name in self.record.rounds:
+            rows = listed_rows(self.path / name / manifest.NAME)
+            rounds.append(Round(name, self.path / name, rows, name in self.record.withdrawn))
+        return rounds
 
     @cached_property
     def tasks(self) -> list[Row]:
@@ -99,7 +120,27 @@ class Folder:
 
     @cached_property
     def gold_keys(self) -> list[Key]:
-        return list(dict.fromkeys(key_of(row) for row in self.tasks if row.get("gold")))
+        rows = (row for each in self.rounds if not each.is_withdrawn for row in each.rows)
+        return list(dict.fromkeys(key_of(row) for row in rows if row.get("gold")))
+
+    @cached_property
+    def verifiers(self) -> set[str]:
+        """Those who were named to `merge`, or in a queue that went out."""
+        batches = (
+            (each.name, batch) for each in self.rounds if each.is_review for batch in each.batches
+        )
+        in_queues = {batch.removeprefix(f"{name}-") for name, batch in batches if batch != name}
+        return in_queues | set(self.record.verifiers)
+
+    @cached_property
+    def published(self) -> set[Key]:
+        """The segments of the latest release. A record of version 1 does not list them."""
+        return set(self.record.published) or published_segments(self.path / RELEASE)
+
+    def is_public(self, key: Key) -> bool:
+        """Whether a release has shown this segment's boxes to everyone."""
+        is_in_public_video = self.record.splits.get(key[0], TESTING) != TESTING
+        return is_in_public_video and (key in self.published or not self.record.published)
 
     @cached_property
     def clips(self) -> Dataset:
@@ -117,8 +158,6 @@ class Folder:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        if not self._is_stored:
-            return bare_bundles.vocabulary(self.tasks)
         path = self.path / VOCABULARY
         return parse_vocabulary(decode(read_bytes(path, protect=False), path), path)
 
@@ -144,34 +183,70 @@ class Folder:
         return path if path and path.is_dir() else None
 
     def _stored(self, name: str) -> Dataset | None:
-        if not (path := self.path / name).is_file():
-            return None
-        return read_source(Source(str(path), read_bytes(path, protect=False)))
+        path = self.path / name
+        return load_own(path) if path.is_file() else None
 
-    def update(self, **changes: Any) -> None:
-        write_file(*self.updated_record(**changes))
+    def adopt(self, **changes: Any) -> None:
+        """Change the record. Like the next two, this lasts only if `save` follows."""
+        if any(getattr(self.record, name) != value for name, value in changes.items()):
+            self.record = self.record.model_copy(
+                update=changes | {"format_version": Record.VERSION}
+            )
+            self._unsaved[RECORD] = self.record.encode()
 
-    def updated_record(self, **changes: Any) -> tuple[Path, bytes]:
-        """The file to write for these changes. A bare bundle becomes a campaign by its first."""
-        if not self._is_stored:
-            remember(self.path, self.captions, self.vocabulary, None)
-        self.record = self.record.model_copy(update=changes)
-        self._is_stored = True
-        return self.path / RECORD, self.record.encode()
+    def adopt_gold(self, gold: Dataset) -> None:
+        """Add to the known gold. What is given for a segment replaces what was known."""
+        known = self.known_gold
+        self.known_gold = with_known(gold, known)
+        if known is None or encode(known) != encode(self.known_gold):
+            self._unsaved[KNOWN_GOLD] = encode(self.known_gold)
+
+    def adopt_vocabulary(self, vocabulary: Vocabulary) -> None:
+        if vocabulary != self.vocabulary:
+            self.vocabulary = vocabulary
+            self._unsaved[VOCABULARY] = _vocabulary_file(vocabulary)
+
+    @property
+    def unsaved(self) -> list[Path]:
+        return [self.path / name for name in self._unsaved]
+
+    def unsaved_files(self) -> list[tuple[Path, bytes]]:
+        """What to write for all that was adopted. Refuses if that would replace an edit."""
+        keep_out_of_git(self.path, f"{RELEASE}/")
+        files = []
+        for name, content in self._unsaved.items():
+            path = self.path / name
+            files += [(path, content)] if name == RECORD else editable_file(path, content)
+        return files
+
+    def save(self) -> None:
+        write_files(self.unsaved_files())
+        self._unsaved.clear()
 
     def note_shown(self, gold: Iterable[Key]) -> None:
-        self.update(shown_gold=sorted({*self.record.shown_gold, *gold}))
+        self.adopt(shown_gold=sorted({*self.record.shown_gold, *gold}))
+        self.save()
+
+
+def with_known(given: Dataset, known: Dataset | None) -> Dataset:
+    if known is None:
+        return given
+    return combine([given, known.select(segments=known.segments_in(given) < 0)])
+
+
+def _vocabulary_file(vocabulary: Vocabulary) -> bytes:
+    return "".join(f"{', '.join(forms)}\n" for forms in vocabulary.classes).encode()
 
 
 def remember(path: Path, captions: Dataset, vocabulary: Vocabulary, gold: Dataset | None) -> None:
     """Keep what later rounds are made from. A file that says the same already is left alone."""
     for name in (EXPORTS, CORRECTIONS):
         (path / name).mkdir(exist_ok=True)
+    keep_out_of_git(path, f"{RELEASE}/")
     file = path / VOCABULARY
     text = decode(read_bytes(file, protect=False), file) if file.is_file() else None
     if not text or parse_vocabulary(text, file) != vocabulary:
-        lines = "".join(f"{', '.join(forms)}\n" for forms in vocabulary.classes)
-        write_editable(file, lines.encode(), noun="vocabulary")
+        write_editable(file, _vocabulary_file(vocabulary), noun="vocabulary")
     bare = captions.select(answers=np.zeros(len(captions.answers), bool))
     for name, dataset in ((SEGMENTS, bare), (KNOWN_GOLD, gold)):
         if dataset is not None:

@@ -168,12 +168,10 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
     exports = resized_like(exports.but(answers=answers.but(batch=batch)), folder.clips)
     known = combine([folder.clips, exports]).but(origin=exports.origin)
     captions = folder.captions
-    return with_captions(
-        known,
-        combine(
-            [captions.but(videos=captions.videos.but(width=np.nan, height=np.nan)), folder.clips]
-        ),
-    )
+    unsized = captions.but(videos=captions.videos.but(width=np.nan, height=np.nan))
+    # The campaign's sentence may have been corrected since the task went out.
+    bare = known.but(segments=known.segments.but(sentence=None))
+    return with_captions(bare, combine([unsized, folder.clips]))
 
 
 def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[Message]]:
@@ -201,9 +199,8 @@ def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[Message]
         )
     parts = [drawn.select(answers=np.isin(np.arange(len(answers)), list(chosen.values())))]
     if (known := folder.known_gold) is not None:
-        known = resized_like(
-            only(known, {*folder.gold_keys, *folder.captions.segment_keys}), folder.clips
-        )
+        ours = {*folder.clips.segment_keys, *folder.captions.segment_keys}
+        known = resized_like(only(known, ours), folder.clips)
         parts = [known, parts[0].select(segments=parts[0].segments_in(known) < 0)]
     gold = combine(parts)
     gold = gold.select(segments=np.isin(np.arange(len(gold.segments)), gold.box_segment))

@@ -1,30 +1,31 @@
 """The work of `Campaign.check_gold` and `Campaign.workers`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ycbb.campaign import folder as layout
+from ycbb.campaign.bundles.batches import Key
+from ycbb.campaign.decisions import NAME, decisions_csv
 from ycbb.campaign.folder import Folder
-from ycbb.campaign.loading import CampaignInputs
 from ycbb.campaign.pages import tables
+from ycbb.campaign.payroll import earnings
+from ycbb.campaign.saved_checks import SavedCheck
+from ycbb.campaign.state import State
 from ycbb.core.combine import renamed_like, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import write_file
+from ycbb.core.files import keep_out_of_git, write_file, write_files
 from ycbb.core.messages import Message, option
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.warnings import without_effect
+from ycbb.core.warnings import all_of, without_effect
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.label_studio.writer import CLIPS
-from ycbb.quality.evidence import standings
-from ycbb.quality.verdicts import Review
 from ycbb.report.results import Result
 from ycbb.report.tables import Block
 
 if TYPE_CHECKING:
-    from ycbb.campaign.decisions import Decisions
     from ycbb.campaign.pages.pictures import Pictures
 
 
@@ -36,7 +37,7 @@ class Backdrop:
     videos: StrPath | None = None
     captions: Data | None = None
 
-    def opened(self, campaign: CampaignInputs) -> tuple[Dataset, "Pictures"]:
+    def opened(self, campaign: State) -> tuple[Dataset, "Pictures"]:
         """The work with its sentences, and the pictures."""
         from ycbb.campaign.pages.pictures import Pictures
 
@@ -50,99 +51,136 @@ class Backdrop:
         return named[0], Pictures(named, folders, clips)
 
 
-def check_gold(
-    campaign: CampaignInputs, skip_contested: bool, out: StrPath | None, backdrop: Backdrop
-) -> Result:
-    campaign.require_answers()
-    if (check := campaign.check(skip_contested)) is None:
+def check_gold(state: State, out: StrPath | None, backdrop: Backdrop) -> Result:
+    state.require_answers()
+    if (check := state.check) is None:
         remedy = "Give " + option("gold") + "."
-        if campaign.folder:
+        if state.folder:
             remedy = "Annotate the batch named gold, or give " + option("gold") + "."
         raise InputError("there is no gold to check against", remedy=remedy)
-    warnings = list(check.warnings)
-    if any(attempt.pooled for attempt in check.attempts):
-        warnings.append(
-            Message(
-                "pooled gold",
-                "Gold images are pooled, and judged here by the rule for one clip. `workers` "
-                "judges them by each worker's score, so its verdicts can differ.",
-            )
+    gate, warnings = state.gate, list(check.warnings)
+    if state.folder and state.folder.unsaved:
+        text = (
+            "This is a trial, and the campaign keeps its own settings. To change them, give the "
+            "same options to `ycbb workers`."
         )
-    if not out:
-        given = {name: value is not None for name, value in vars(backdrop).items()}
-        warnings += without_effect("without " + option("out"), **given)
-    else:
+        warnings.append(Message("not remembered", text))
+    if out:
         from ycbb.campaign.pages.gold_page import gold_page
 
         suffix_of(out, [".html"], "the page of misses")
-        usual = campaign.check(True) if check.contested and not skip_contested else None
-        _, pictures = backdrop.opened(campaign)
-        verdicts = standings(usual or check, campaign.bar)
-        write_file(Path(out), gold_page(check, verdicts, campaign.bar, pictures, warnings))
+        _, pictures = backdrop.opened(state)
+        write_file(Path(out), gold_page(check, gate, pictures, warnings))
         warnings += pictures.warnings
-    facts = {"passed": check.passed, "attempts": check.attempts, "contested": check.contested}
-    facts |= {"warnings": warnings}
-    return Result(facts, tables.gold_blocks(check), check.passed, table=check.attempts)
+    else:
+        given = {name: value is not None for name, value in vars(backdrop).items()}
+        warnings += without_effect("without " + option("out"), **given)
+    verdicts = [
+        {"worker": name, "batch": batch, "verdict": each.outcome.value, "reason": each.reason}
+        for (name, batch), each in gate.by_batch.items()
+    ]
+    facts = {
+        "passed": gate.all_passed,
+        "workers": verdicts,
+        "attempts": check.attempts,
+        "contested": check.contested,
+        "warnings": warnings,
+    }
+    return Result(facts, tables.gold_blocks(check, gate), gate.all_passed, table=check.attempts)
 
 
 def workers(
-    campaign: CampaignInputs,
+    state: State,
     top: int,
-    skip_contested: bool,
     out: Path | None,
-    decisions: Sequence[Path],
     worker_pages: bool,
     backdrop: Backdrop,
+    owner: Path | None,
 ) -> Result:
-    campaign.require_answers()
-    out = out or (campaign.folder.path / layout.WORKERS if campaign.folder else None)
-    if not out and (worker_pages or backdrop.frames or backdrop.videos):
-        cause = (
-            option("worker_pages")
-            + ", "
-            + option("frames")
-            + " and "
-            + option("videos")
-            + " are for pages"
-        )
-        raise InputError(cause, remedy="Give " + option("out") + ".")
-    earlier = campaign.decisions(decisions, out and out / "decisions.csv")
-    skips, notes = campaign.skipping(skip_contested)
-    check = campaign.check(skips)
-    result = campaign.review(check, earlier.by_person)
-    verifiers, bar = result.verifiers(top), campaign.bar
-    warnings = [*result.warnings, *earlier.warnings, *notes, *too_few(verifiers, top)]
-    warnings += without_effect(
-        "without " + option("out"), captions=backdrop.captions is not None and not out
-    )
-    lines = tables.review_lines(result, bar if check else None, verifiers)
+    """`owner` is the campaign that must know which gold the workers' pages show."""
+    if not state.first_decisions:
+        state.require_answers()
+    out = out or (state.folder.path / layout.WORKERS if state.folder else None)
+    _refuse_without_folder(state, out, worker_pages, backdrop)
+    review, check, bar = state.review, state.check, state.pass_rule.for_images
+    verifiers, pay = review.verifiers(top), earnings(state)
+    warnings = [*review.warnings, *state.decided.warnings, *too_few(verifiers, top)]
+    lines = tables.review_lines(state.decisions, review, bar if check else None, verifiers)
     if out:
         from ycbb.campaign.pages.workers_site import Site
 
-        work, pictures = backdrop.opened(campaign)
-        site = Site(work, result, check, bar, pictures, worker_pages)
-        owner = Folder(campaign.owner) if campaign.owner else None  # It must know what is shown.
-        rows = decision_rows_of(campaign, result, earlier)
-        site.write(out, rows, verifiers, warnings, owner.note_shown if owner else None)
+        work, pictures = backdrop.opened(state)
+        site = Site(work, review, check, bar, pictures, worker_pages)
+        remember = partial(_remember, state, out, owner)
+        site.write(out, state.decision_rows(), pay, verifiers, lines, warnings, remember)
         warnings += site.warnings
-        lines.append(f"Wrote workers.csv, decisions.csv, index.html and review.html to {out}.")
+        lines = [*lines, f"Wrote workers.csv, decisions.csv, index.html and review.html to {out}."]
         if worker_pages:
             lines.append(f"Wrote a page for each worker to {out / 'workers'}.")
-    facts = {name: getattr(result, name) for name in ("workers", "decisions", "cancelled")}
-    facts |= {"warnings": warnings, "verifiers": verifiers}
-    facts |= {"decision_counts": result.decision_counts, "bar": bar.score}
-    facts |= {"confidence": bar.confidence, "contested": check.contested if check else []}
-    blocks: list[Block] = [tables.workers_table(result.workers), *lines]
-    return Result(facts, blocks, table=result.workers)
+    else:
+        is_given = backdrop.captions is not None
+        warnings += without_effect("without " + option("out"), captions=is_given)
+    facts = {
+        "workers": review.workers,
+        "decisions": state.decisions,
+        "decision_counts": tables.decision_counts(state.decisions),
+        "pay": pay,
+        "cancelled": review.cancelled,
+        "verifiers": verifiers,
+        "bar": bar.score,
+        "confidence": bar.confidence,
+        "contested": check.contested if check else [],
+        "warnings": warnings,
+    }
+    blocks: list[Block] = [tables.workers_table(review.workers), *lines]
+    return Result(facts, blocks, table=review.workers)
 
 
-def decision_rows_of(
-    campaign: CampaignInputs, review: Review, earlier: "Decisions"
-) -> list[dict[str, Any]]:
-    from ycbb.campaign.decisions import decision_rows
+def _refuse_without_folder(
+    state: State, out: Path | None, worker_pages: bool, backdrop: Backdrop
+) -> None:
+    given = {
+        "worker_pages": worker_pages,
+        "frames": backdrop.frames,
+        "videos": backdrop.videos,
+        "accept": state.decision_files.accept,
+        "reject": state.decision_files.reject,
+    }
+    if not out and (names := [name for name, value in given.items() if value]):
+        cause = "a folder is needed for " + all_of(names)
+        raise InputError(cause, remedy="Give " + option("out") + ".")
 
-    ids = [each.id for each in campaign.identities]
-    return decision_rows(list(map(vars, review.decisions)), ids, earlier)
+
+def _remember(state: State, out: Path, owner: Path | None, shown: set[Key]) -> None:
+    """Store all that later commands need to reach these verdicts, before any page is shown."""
+    if state.folder:
+        state.folder.adopt(shown_gold=sorted(state.shown_gold | shown))
+        is_own = (out / NAME).resolve() == (state.folder.path / layout.WORKERS / NAME).resolve()
+        write_files(files_to_keep(state, with_decisions=not is_own))
+    elif state.gold is not None:
+        saved = SavedCheck(
+            state.gold,
+            state.pass_rule,
+            state.benchmark.vocabulary,
+            state.start,
+            state.shown_gold | shown,
+        )
+        write_files([(out / name, content) for name, content in saved.files().items()])
+    if owner and shown and not state.folder:
+        Folder(owner).note_shown(shown)
+    if state.gold is not None or state.folder:
+        keep_out_of_git(out)
+
+
+def files_to_keep(state: State, *, with_decisions: bool) -> list[tuple[Path, bytes]]:
+    """What a campaign's folder must store of all that this call was given."""
+    if not (folder := state.folder):
+        return []
+    files = [*folder.unsaved_files(), *state.to_keep]
+    if with_decisions and state.decided.by_person:
+        content = decisions_csv(state.decision_rows()).encode()
+        files.append((folder.path / layout.WORKERS / NAME, content))
+    return files
 
 
 def too_few(verifiers: list[str], top: int) -> list[Message]:

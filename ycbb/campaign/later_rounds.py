@@ -30,14 +30,13 @@ class LaterRound:
     def deal(self, clips: Dataset, available: set[Key], gold: Dataset | None) -> list[Row]:
         """A segment that went out before asks for the same words, so that its answers compare."""
         earlier = {key_of(row): row for row in reversed(self.folder.tasks)}
-        reusable = [
-            key
-            for key in self.folder.gold_keys
-            if key in available and key not in {*self.folder.record.shown_gold, *self.contested}
-        ]
+        secret = {key for key in available if not self.folder.is_public(key)}
+        secret -= {*self.folder.record.shown_gold, *self.contested}
+        reusable = [key for key in self.folder.gold_keys if key in secret]
         known = [] if gold is None else [gold.segment_keys[s] for s in np.unique(gold.box_segment)]
-        ready = [key for key in known if key in available and key not in earlier] + reusable
-        others = sorted(earlier.keys() & available - {*self.wanted, *self.folder.gold_keys})
+        unused = set(known) - set(self.folder.gold_keys)
+        ready = [key for key in known if key in secret & unused] + reusable
+        others = sorted(earlier.keys() & secret - {*self.wanted, *self.folder.gold_keys})
 
         def misfit(key: Key) -> tuple[bool, int]:
             sentence = clips.segments.sentence[clips.segment_rows[key]] or ""
@@ -45,12 +44,15 @@ class LaterRound:
 
         def row_of(key: Key) -> Row:
             row = tasks.manifest_row(clips, clips.segment_rows[key], self.vocabulary)
-            return row | {name: earlier[key][name] for name in _AS_FIRST_ASKED if key in earlier}
+            if key not in earlier or earlier[key]["sentence"] != row["sentence"]:
+                return row
+            return row | {name: earlier[key][name] for name in _AS_FIRST_ASKED}
 
         rows, first = list[Row](), next_number(self.folder.tasks)
         for number, (copies, keys) in enumerate(self._batches(available), start=first):
             # With no gold to hand, the builder annotates one of the tasks, or else a finished one.
-            pool = keys if len(keys) > 1 else others
+            own = [key for key in keys if key in secret]
+            pool = own if own and len(keys) > 1 else others
             chosen = ready.pop(0) if ready else min(pool, key=misfit, default=None)
             # Gold that another batch has too checks more than none does.
             chosen = chosen or next((key_of(row) for row in rows if row["gold"]), None)
@@ -82,8 +84,8 @@ class LaterRound:
         )
         if again:
             yield (
-                f"{counted(len(again), 'segment')} went out again, for more sound answers. Have "
-                "workers stop on the earlier batches, or some will be done twice."
+                f"{counted(len(again), 'segment')} went out again, for more answers that count. "
+                "Have workers stop on the earlier batches, or some will be done twice."
             )
         for batch in dict.fromkeys(row["batch"] for row in rows):
             own = [key_of(row) for row in rows if row["batch"] == batch and not row["gold"]]
@@ -110,16 +112,21 @@ def one_box_batches(
 
 def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[Message]:
     """A warning, if the vocabulary now has words of sentences that went out without them."""
+    captions = folder.captions
+    sentences = dict(zip(captions.segment_keys, captions.segments.sentence, strict=True))
+    latest = {
+        key_of(row): row for each in folder.rounds if not each.is_withdrawn for row in each.rows
+    }
     unasked = {
         key_of(row): new
-        for row in folder.tasks
+        for key, row in latest.items()
         if (
-            new := {each.name for each in vocabulary.mentions(row["sentence"] or "")}
+            new := {each.name for each in vocabulary.mentions(sentences.get(key) or "")}
             - set(map(vocabulary.name_of, asked_words(row)))
         )
     }
     text = (
-        f"{counted(len(unasked), 'segment')} went out before the vocabulary had "
+        f"{counted(len(unasked), 'segment')} went out before its sentence or the vocabulary had "
         f"{listed(sorted(set[str]().union(*unasked.values())))}, so workers are not asked to box "
         "that there. A verifier will be."
     )

@@ -1,57 +1,67 @@
-"""All that a campaign's calls work from, read from its folder or from loose files."""
+"""The two ways to open a campaign: from its folder, or from loose files.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Both take each setting from what was given, else from what was stored, else from the default.
+"""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from ycbb.campaign import folder as layout, inbox
 from ycbb.campaign.bundles.starting_boxes import of_bundles_around
+from ycbb.campaign.decisions import NAME
 from ycbb.campaign.folder import Folder
-from ycbb.campaign.record import PassRule
-from ycbb.campaign.worker_names import with_workers
-from ycbb.core.benchmark import Benchmark, vocabulary_of
-from ycbb.core.combine import combine
+from ycbb.campaign.label_studio.projects import projects_of
+from ycbb.campaign.pass_rule import PassRule
+from ycbb.campaign.saved_checks import SavedCheck, folders_that_checked, has_check
+from ycbb.campaign.saved_decisions import beside_review_pages
+from ycbb.campaign.state import BY_BUILDER, DecisionFiles, State
+from ycbb.campaign.worker_names import AS_IMPORTED, with_workers
+from ycbb.core.arrays import objects
+from ycbb.core.benchmark import Benchmark
+from ycbb.core.combine import combine, with_one_name_each
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError
-from ycbb.core.messages import Message, Words, option
-from ycbb.core.tables import PREDICTION
-from ycbb.core.warnings import all_of, without_effect
-from ycbb.formats.inputs import Data, StrPath, opened, paths_in
+from ycbb.core.errors import InputError, listed
+from ycbb.core.messages import option
+from ycbb.core.names import hash_of
+from ycbb.core.progress import announce
+from ycbb.core.scaling import resized_like
+from ycbb.core.tables import PREDICTION, WORKER_ID
+from ycbb.core.vocabulary import load_vocabulary
+from ycbb.core.warnings import without_effect
+from ycbb.formats.format import Import
+from ycbb.formats.inputs import Data, StrPath, items_of, opened, paths_in
+from ycbb.formats.parsing.source import Hints
+from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.opening import with_releases_opened
-from ycbb.quality.attempts import GoldCheck
-from ycbb.quality.evidence import Bar
-from ycbb.quality.gold import check_against_gold
-from ycbb.quality.track_comparison import Rule
-from ycbb.quality.verdicts import Review, review
+from ycbb.quality.gold import gold_answers
+from ycbb.quality.roster import answer_ids
 
-if TYPE_CHECKING:
-    from ycbb.campaign.decisions import Decisions, Identity
-
-_USUAL = PassRule.model_validate({})
+_AS_CORRECTIONS = Import(fill=None, hints=Hints(are_corrections=True))
 
 
 @dataclass(frozen=True)
-class Given:
-    """The arguments of `Campaign`."""
+class Sources:
+    """The arguments of `Campaign`. Each file among them is opened once."""
 
     answers: Data
-    gold: Data | None
-    vocabulary: StrPath | None
-    start_from: Data | None
-    rule: Rule
-    bar: Bar
+    gold: Data | None = None
+    vocabulary: StrPath | None = None
+    start_from: Data | None = None
+    rule: Mapping[str, Any] = field(default_factory=dict)
+    """Settings of the pass rule, with None for those that were not given."""
 
     @cached_property
     def folder(self) -> Path | None:
-        paths = paths_in(self.answers)
-        if not (found := [path for path in paths if layout.is_campaign(path)]):
+        if not (found := [path for path in paths_in(self.answers) if layout.is_campaign(path)]):
             return None
-        if isinstance(self.answers, list | tuple) and len(self.answers) > 1:
+        if len(items_of(self.answers)) > 1:
             remedy = f"Give it alone, and put the other files in {found[0] / layout.EXPORTS}."
             raise InputError("this is a whole campaign", file=found[0], remedy=remedy)
         return found[0]
@@ -62,160 +72,222 @@ class Given:
         homes = (home for path in paths_in(self.answers) for home in path.resolve().parents)
         return self.folder or next((at for at in homes if (at / layout.RECORD).is_file()), None)
 
-
-class CampaignInputs:
-    def __init__(self, given: Given) -> None:
-        self.paths, self.rule, self.bar = paths_in(given.answers), given.rule, given.bar
-        self.folder = Folder(given.folder) if given.folder else None
-        self.owner = given.owner
-        self.gold = None if given.gold is None else opened(given.gold)
-        self.checks: Dataset | None = None
-        self.first_boxes: Dataset | None = None
-        starts = [] if given.start_from is None else [opened(given.start_from)]
-        if self.folder:
-            self.work = self._from_folder(self.folder, given)
-        else:
-            self.work = with_workers(with_releases_opened(given.answers))
-            self.work = self.work.noting(*self._unused_rules())
-        own = Benchmark.of(self.work)
-        if self.folder:
-            own = Benchmark(self.folder.record.name, vocabulary=self.folder.vocabulary)
-            self.work = own.stated_in(self.work)
-        self.classes = vocabulary_of(self.work, given.vocabulary)
-        is_stated = given.vocabulary or (
-            own.vocabulary and self.classes != vocabulary_of(None, None)
-        )
-        self.benchmark = (
-            replace(own, vocabulary=self.classes if is_stated else None)
-            if given.vocabulary or self.folder
-            else own
-        )
-        self.start = self._starting_boxes(starts)
-
-    def _from_folder(self, folder: Folder, given: Given) -> Dataset:
-        paths, notes = inbox.exports_of(folder)
-        found = inbox.sorted_out(folder, with_workers(paths) if paths else None)
-        self.first_boxes = found.first_boxes
-        self.checks, rule, bar = found.checks, self.rule, self.bar
-        asked = {"iou": rule.iou, "allowed_misses": rule.allowed_misses, "miss_unit": rule.unit}
-        asked |= {"tolerance": rule.tolerance, "bar": bar.score, "confidence": bar.confidence}
-        asked = {name: value for name, value in asked.items() if value != getattr(_USUAL, name)}
-        now = folder.record.pass_rule.model_copy(update=asked)
-        self.rule = Rule(now.iou, now.allowed_misses, now.miss_unit, now.tolerance)
-        self.bar = Bar(now.bar, now.confidence)
-        if changed := [
-            name for name in asked if asked[name] != getattr(folder.record.pass_rule, name)
-        ]:
-            notes.append(_for_now(all_of(changed), f"pass_rule in {folder.path / layout.RECORD}"))
-        if given.vocabulary:
-            notes.append(_for_now(option("vocabulary"), folder.path / layout.VOCABULARY))
-        if self.gold is None:
-            self.gold = found.gold
-        else:
-            notes.append(
-                Message(
-                    "not remembered",
-                    option("gold")
-                    + " takes the place of the campaign's own gold for this command only. Give it "
-                    "to `ycbb tasks` for the campaign to keep it.",
-                )
-            )
-        return found.work.noting(*notes)
-
-    def _starting_boxes(self, starts: list[Dataset]) -> Dataset | None:
-        for given in starts:
-            if (given.segments_in(self.work) < 0).all():
-                cause = "none of these starting boxes is for a segment that was answered"
-                remedy = "Check that the video ids agree."
-                raise InputError(cause, file=given.origin.file, remedy=remedy)
-        if not starts:
-            found, notes = (
-                (self.folder.start, []) if self.folder else of_bundles_around(self.paths, self.work)
-            )
-            starts, self.work = [] if found is None else [found], self.work.noting(*notes)
-        is_prediction = self.work.answers.status == PREDICTION
-        for given in starts:  # An export may carry the very boxes that were given.
-            self.work = self.work.noting(*given.messages)
-            drawn_on = given.segments_in(self.work)[given.box_segment]
-            is_prediction &= ~np.isin(self.work.answers.segment, drawn_on)
-        if is_prediction.any():
-            starts.append(self.work.select(answers=is_prediction))
-        return combine(starts) if starts else None
-
-    def _unused_rules(self) -> list[Message]:
-        rule, bar = self.rule, self.bar
-        if self.gold is not None:
-            return []
-        return without_effect(
-            "without " + option("gold"),
-            allowed_misses=rule.allowed_misses != Rule.allowed_misses,
-            miss_unit=rule.unit != Rule.unit,
-            tolerance=rule.tolerance,
-            bar=bar.score != Bar.score,
-            confidence=bar.confidence != Bar.confidence,
-        )
-
-    def skipping(self, skip_contested: bool) -> tuple[bool, list[Message]]:
-        """Whether contested gold is skipped, and a warning if asking was in vain or is not kept."""
-        kept = self.folder is None or self.folder.record.pass_rule.skip_contested
-        if self.folder and kept and not skip_contested:
-            place = f"pass_rule in {self.folder.path / layout.RECORD}"
-            return False, [_for_now(option("skip_contested", False), place)]
-        is_vain = self.gold is None and not skip_contested
-        return skip_contested and kept, [
-            *without_effect("without " + option("gold"), skip_contested=is_vain)
-        ]
-
-    def require_answers(self) -> None:
-        if self.folder and not (self.work.answers.is_work.any() or self.checks):
-            remedy = f"`{self.folder.command('status')}` says what to do next."
-            raise InputError(
-                "no worker's answer has come back yet", file=self.folder.path, remedy=remedy
-            )
-
-    def check(self, skip_contested: bool) -> GoldCheck | None:
-        if self.gold is None:
-            return None
-        return check_against_gold(
-            self.work,
-            self.gold,
-            self.rule,
-            self.classes,
-            skip_contested=skip_contested,
-            must_be_met=self.folder is None,
-        )
-
-    def review(self, check: GoldCheck | None, decided: dict[int, str]) -> Review:
-        return review(self.work, check, self.classes, self.bar, self.start, decided)
+    @cached_property
+    def loose_work(self) -> Dataset:
+        return with_workers(with_releases_opened(self.answers))
 
     @cached_property
-    def identities(self) -> list["Identity"]:
-        from ycbb.campaign.decisions import identities
+    def given_gold(self) -> Dataset | None:
+        return None if self.gold is None else opened(self.gold, AS_IMPORTED)
 
-        return identities(self.work)
-
-    def decisions(
-        self, given: Sequence[Path], kept: Path | None = None, near: Sequence[Path] = ()
-    ) -> "Decisions":
-        """Unless they are kept somewhere, saved ones are sought `near` these and the answers."""
-        from ycbb.campaign.decisions import NAME, Decisions
-        from ycbb.campaign.saved_decisions import beside_review_pages, gathered
-
-        found = list[Path]()
-        if self.folder:
-            own = self.folder.path / layout.WORKERS / NAME
-            kept = kept or own
-            found = beside_review_pages([self.folder.path])
-            found = [path for path in dict.fromkeys([own, *found]) if path.is_file()]
-            found = [path for path in found if path.resolve() != kept.resolve()]
-        elif kept is None and self.paths:
-            places = (place for path in self.paths for place in (path, path.absolute().parent))
-            found = beside_review_pages([Path(), *near, *places])
-        if not (given or found or (kept and kept.is_file())):
-            return Decisions()
-        return gathered(self.identities, kept=kept, given=given, found=found)
+    @cached_property
+    def given_start(self) -> Dataset | None:
+        return None if self.start_from is None else opened(self.start_from, AS_IMPORTED)
 
 
-def _for_now(options: Words, place: object) -> Message:
-    advice = f". For later commands to agree, edit {place}."
-    return Message("not remembered", "The campaign does not remember " + options + advice)
+@dataclass(frozen=True)
+class Choices:
+    """What one call adds to the sources."""
+
+    skip_contested: bool | None = None
+    verified: Data | None = None
+    verifiers: Sequence[str] = ()
+    decisions: Sequence[Path] = ()
+    accept: Sequence[str] = ()
+    reject: Sequence[str] = ()
+    workers_folder: Path | None = None
+    """Where this call keeps the decisions."""
+    near: Sequence[Path] = ()
+    """Folders in which to look for saved decisions, besides those of the answers."""
+
+
+def open_state(sources: Sources, choices: Choices | None = None) -> State:
+    if sources.folder:
+        return _from_folder(Folder(sources.folder), sources, choices or Choices())
+    return _from_files(sources, choices or Choices())
+
+
+def _from_folder(folder: Folder, sources: Sources, choices: Choices) -> State:
+    """The folder adopts what is given, so that a command which saves it makes the others agree."""
+    rule = folder.record.pass_rule.with_given(**sources.rule, skip_contested=choices.skip_contested)
+    verifiers = list(dict.fromkeys([*folder.record.verifiers, *choices.verifiers]))
+    folder.adopt(pass_rule=rule, verifiers=verifiers)
+    if sources.vocabulary:
+        folder.adopt_vocabulary(load_vocabulary(sources.vocabulary))
+    if sources.given_gold is not None:
+        folder.adopt_gold(_gold_for(folder, sources.given_gold))
+
+    paths, notes = inbox.exports_of(folder)
+    found = inbox.sorted_out(folder, with_workers(paths) if paths else None)
+    is_usual = folder.vocabulary == load_vocabulary() and not sources.vocabulary
+    work = Benchmark(folder.record.name, vocabulary=folder.vocabulary).stated_in(found.work)
+    work, start = _with_starting_boxes(work.noting(*notes), sources.given_start, folder.start)
+    corrections, to_keep = _corrections_of(folder, choices.verified)
+
+    own = folder.path / layout.WORKERS / NAME
+    kept = choices.workers_folder / NAME if choices.workers_folder else own
+    others = [path for path in (own, *beside_review_pages([folder.path])) if path.is_file()]
+    others = [path for path in dict.fromkeys(others) if path.resolve() != kept.resolve()]
+    return State(
+        work=work,
+        gold=found.gold,
+        start=start,
+        classes=folder.vocabulary,
+        benchmark=Benchmark(folder.record.name, vocabulary=None if is_usual else folder.vocabulary),
+        pass_rule=rule,
+        checks=_joined_checks(found.checks, corrections, work),
+        decision_files=DecisionFiles(
+            kept, choices.decisions, others, choices.accept, choices.reject
+        ),
+        shown_gold=frozenset(folder.record.shown_gold),
+        verifiers=frozenset({*folder.verifiers, *projects_of(folder).builders}),
+        folder=folder,
+        first_boxes=found.first_boxes,
+        to_keep=to_keep,
+    )
+
+
+def _gold_for(folder: Folder, given: Dataset) -> Dataset:
+    given = gold_answers(given)
+    given.require_one_answer("the gold")
+    ours = {*folder.clips.segment_keys, *folder.captions.segment_keys}
+    if ours.isdisjoint(given.segment_keys):
+        cause = "none of this gold is for a segment of the campaign"
+        raise InputError(cause, file=given.origin.file, remedy="Check that the video ids agree.")
+    return given
+
+
+def _corrections_of(
+    folder: Folder, verified: Data | None
+) -> tuple[list[Dataset], list[tuple[Path, bytes]]]:
+    """Those in the folder and those that are given, and the file that would keep the latter."""
+    home = folder.path / layout.CORRECTIONS
+    parts = [opened(home, _AS_CORRECTIONS)] if inbox.filled(home) else []
+    outside = [
+        item
+        for item in items_of(verified)
+        if item is not None
+        and not any(path.resolve().is_relative_to(home.resolve()) for path in paths_in(item))
+    ]
+    if not outside:
+        return parts, []
+    given = opened(outside, _AS_CORRECTIONS)
+    content = encode(given)
+    if (path := home / f"given-{hash_of(content)[:8]}.json").exists():
+        return parts, []
+    return [*parts, given], [(path, content)]
+
+
+def _from_files(sources: Sources, choices: Choices) -> State:
+    work, paths = sources.loose_work, paths_in(sources.answers)
+    kept = choices.workers_folder / NAME if choices.workers_folder else None
+    beside = (place for path in paths for place in (path, path.absolute().parent))
+    found = beside_review_pages([*choices.near, *beside]) if paths else []
+    found = [path for path in found if not kept or path.resolve() != kept.resolve()]
+    saved = _saved_check(sources, choices, found)
+
+    stored_rule = saved.pass_rule if saved else PassRule()
+    rule = stored_rule.with_given(**sources.rule, skip_contested=choices.skip_contested)
+    gold = sources.given_gold or (saved.gold if saved else None)
+    if gold is None:
+        given = {**sources.rule, "skip_contested": choices.skip_contested, "iou": None}
+        unused = {name: value is not None for name, value in given.items()}
+        work = work.noting(*without_effect("without " + option("gold"), **unused))
+
+    benchmark = Benchmark.of(work)
+    if sources.vocabulary:
+        benchmark = replace(benchmark, vocabulary=load_vocabulary(sources.vocabulary))
+    elif saved and saved.vocabulary:
+        benchmark = replace(benchmark, vocabulary=saved.vocabulary)
+    stored_start = saved.start if saved else None
+    if sources.given_start is None and stored_start is None:
+        stored_start, notes = of_bundles_around(paths, work)
+        work = work.noting(*notes)
+    work, start = _with_starting_boxes(work, sources.given_start, stored_start)
+
+    verified = [item for item in items_of(choices.verified) if item is not None]
+    corrections = [opened(verified, _AS_CORRECTIONS)] if verified else []
+    shown = saved.shown_gold if saved else frozenset()
+    if sources.owner:
+        shown |= set(Folder(sources.owner).record.shown_gold)
+    return State(
+        work=work,
+        gold=gold,
+        start=start,
+        classes=benchmark.vocabulary or load_vocabulary(),
+        benchmark=benchmark,
+        pass_rule=rule,
+        checks=_joined_checks(None, corrections, work),
+        decision_files=DecisionFiles(
+            kept, choices.decisions, found, choices.accept, choices.reject
+        ),
+        shown_gold=shown,
+        verifiers=frozenset(choices.verifiers),
+    )
+
+
+def _saved_check(sources: Sources, choices: Choices, found: Sequence[Path]) -> SavedCheck | None:
+    """The check that `workers` last made of these answers, in a folder that is given or near."""
+    work = sources.loose_work
+    if choices.workers_folder and has_check(choices.workers_folder):
+        folders = [choices.workers_folder]
+    elif any(has_check(path.parent) for path in (*choices.decisions, *found)):
+        ids = set(answer_ids(work))
+        folders = folders_that_checked(ids, choices.decisions) or folders_that_checked(ids, found)
+    else:
+        folders = []
+    checks = list(map(SavedCheck.read, folders))
+    if not checks:
+        return None
+    shown = frozenset(key for each in checks for key in each.shown_gold)
+    first, *others = (dataclasses.replace(each, shown_gold=shown) for each in checks)
+    if all(each.files() == first.files() for each in others):
+        if sources.gold is None or first.pass_rule != PassRule():
+            announce(f"using the gold and the pass rule that {folders[0]} has, where none is given")
+        return first
+    if sources.gold is None:
+        raise InputError(
+            f"{listed(folders)} checked these answers in different ways",
+            remedy="Name the decisions.csv that counts with "
+            + option("decisions")
+            + ", or give "
+            + option("gold")
+            + ".",
+        )
+    return SavedCheck(first.gold, PassRule(), None, None, shown)
+
+
+def _with_starting_boxes(
+    work: Dataset, given: Dataset | None, stored: Dataset | None
+) -> tuple[Dataset, Dataset | None]:
+    """The work with the starting boxes' warnings, and those boxes. An export may carry some too."""
+    if given is not None and (given.segments_in(work) < 0).all():
+        cause = "none of these starting boxes is for a segment that was answered"
+        raise InputError(cause, file=given.origin.file, remedy="Check that the video ids agree.")
+    is_exported, parts = work.answers.status == PREDICTION, []
+    if (known := given or stored) is not None:
+        work = work.noting(*known.messages)
+        is_exported &= ~np.isin(work.answers.segment, known.segments_in(work)[known.box_segment])
+        parts.append(known)
+    if is_exported.any():
+        parts.append(work.select(answers=is_exported))
+    return work, combine(parts) if parts else None
+
+
+def _joined_checks(
+    reviews: Dataset | None, corrections: list[Dataset], work: Dataset
+) -> Dataset | None:
+    """The answers to the rounds of review, and the builder's own files, which are marked so."""
+    parts = [] if reviews is None else [reviews]
+    for each in corrections:
+        marks = {**each.answers.extra, BY_BUILDER: [True] * len(each.answers)}
+        parts.append(each.but(answers=each.answers.but(marks)))
+    if not parts:
+        return None
+    checks = combine([resized_like(each, work) for each in parts])
+    checks = with_one_name_each(checks.select(answers=checks.answers.is_work), checks, work)
+    # One export may have a worker's number and the other their email. The work's name stays.
+    workers, answers = set(work.answers.worker), checks.answers
+    names = zip(answers.worker, answers.cells(WORKER_ID), strict=True)
+    own = objects(number if number and number in workers else name for name, number in names)
+    return checks.but(answers=answers.but(worker=own))

@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from ycbb.campaign.bundles import nouns, tasks
+from ycbb.campaign.bundles.tools import tool_named
+from ycbb.campaign.folder import Folder, is_campaign
+from ycbb.campaign.loading import Sources, open_state
+from ycbb.campaign.rounds import Request, first_round, next_round
+from ycbb.campaign.worker_names import AS_IMPORTED
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import decode, protecting_inputs
@@ -68,7 +73,10 @@ def plan_tasks(
 ) -> Result:
     """Deal the segments that name a vocabulary word into batches. `out` is the manifest."""
     check_range(1, batch_size=batch_size)
-    dataset, clips = only_split(opened(captions), split), None if gold is None else opened(gold)
+    dataset, clips = (
+        only_split(opened(captions), split),
+        None if gold is None else opened(gold, AS_IMPORTED),
+    )
     plan = tasks.plan(dataset, vocabulary_of(dataset, vocabulary), batch_size, clips, seed)
     rows = [{"file": clip_name(row["video"], row["segment"]) + ".txt", **row} for row in plan]
     if out:
@@ -96,15 +104,17 @@ def bundle_tasks(
     *,
     to: str,
     gold: Data | None = None,
-    copies: int = 1,
+    copies: int | None = None,
     start_from: Data | None = None,
     queue: StrPath | None = None,
-    batch_size: int = 100,
+    batch_size: int | None = None,
     split: str | None = None,
     vocabulary: StrPath | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     name: str | None = None,
     one_box: bool = False,
+    iou: float | None = None,
+    allowed_misses: int | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Result:
     """Start a campaign in the folder `out`, for the tool `to`: cvat or label-studio.
@@ -112,38 +122,37 @@ def bundle_tasks(
     `start_from` has boxes for workers to correct, which are read as `score` reads predictions. With
     `queue`, from a merge, the tasks are that queue's, for its verifiers. `one_box` asks first for
     one box for each object, for `track` to follow. Calling again cuts only the clips that are not
-    there yet. Once the campaign has gone on, it is `Campaign.tasks`.
+    there yet, and keeps each setting that is not given again. Once the campaign has gone on, it is
+    `Campaign.tasks`. `iou` and `allowed_misses` set the pass rule, which the instructions state.
     """
-    from ycbb.campaign.bundles.tools import tool_named
-    from ycbb.campaign.campaign import Campaign
-    from ycbb.campaign.folder import Folder, is_campaign
-    from ycbb.campaign.rounds import Request, first_round
-
-    tool = tool_named(to)
-    # A default cannot be told from a choice, and must not undo what the campaign remembers.
-    given: dict[str, Any] = {
-        "videos": videos,
-        "gold": gold,
-        "start_from": start_from,
-        "queue": queue,
-    }
-    given |= {"split": split, "vocabulary": vocabulary, "name": name, "seed": seed or None}
-    given |= {"copies": None if copies == 1 else copies}
-    given |= {"batch_size": None if batch_size == 100 else batch_size}
+    tool, rule = tool_named(to), {"iou": iou, "allowed_misses": allowed_misses}
+    request = Request(
+        captions=captions,
+        videos=videos,
+        gold=gold,
+        copies=copies,
+        start_from=start_from,
+        queue=queue,
+        batch_size=batch_size,
+        split=split,
+        vocabulary=vocabulary,
+        seed=seed,
+        name=name,
+        reading=Reading.parse(**reading),
+        one_box=one_box,
+    )
     with one_writer(Path(out)):
         is_dealt = is_campaign(Path(out)) and Path(out, manifest.NAME).is_file()
-        folder = Folder(Path(out)) if is_dealt else None
-        if folder and tool == folder.record.tool and (queue or "round2" in folder.record.rounds):
-            return Campaign(out).tasks(captions, **given, **reading)
-        if folder and not queue and len(folder.record.rounds) > 1 and tool != folder.record.tool:
-            cause = f"this campaign is for {folder.record.tool}"
-            raise InputError(
-                cause,
-                file=out,
-                remedy="Leave " + option("to") + " as it was, or name a new folder.",
-            )
-        return first_round(
-            Path(out),
-            tool,
-            Request(captions, reading=Reading.parse(**reading), one_box=one_box, **given),
-        )
+        record = Folder(Path(out)).record if is_dealt else None
+        if (
+            record
+            and tool == record.tool
+            and (queue or "round2" in record.rounds or record.withdrawn)
+        ):
+            state = open_state(Sources(out, rule=rule))
+            assert state.folder
+            return next_round(state, state.folder, request)
+        if record and not queue and len(record.rounds) > 1 and tool != record.tool:
+            remedy = "Leave " + option("to") + " as it was, or name a new folder."
+            raise InputError(f"this campaign is for {record.tool}", file=out, remedy=remedy)
+        return first_round(Path(out), tool, request, rule)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ycbb.campaign.folder import CORRECTIONS, DATASET, Folder
-from ycbb.campaign.loading import CampaignInputs, Given
-from ycbb.campaign.merging import Merge
+from ycbb.campaign.loading import Sources, open_state
+from ycbb.campaign.merging import merged_dataset, unfinished
 from ycbb.campaign.status import checksum
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
@@ -14,21 +14,18 @@ from ycbb.formats.inputs import Data
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import History
 from ycbb.publishing.splits import Splits
-from ycbb.quality.evidence import Bar
-from ycbb.quality.track_comparison import Rule
-
-
-def _given(data: Data) -> Given:
-    return Given(data, None, None, None, Rule(), Bar())
 
 
 def campaign_in(data: Data) -> Path | None:
     """The campaign's folder, if that is what `data` names."""
-    return _given(data).folder
+    return Sources(data).folder
 
 
-def merged_for_release(folder: Folder) -> tuple[Dataset, list[Message]]:
-    """Merged afresh, so that no answer or correction that came since the last merge is missed."""
+def merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], str]:
+    """Merged afresh, so that no answer or correction that came since the last merge is missed.
+
+    Also returns the warnings, and the step by which a person can vouch for the doubtful work.
+    """
     saved = folder.path / DATASET
     if saved.is_file() and guard_of(saved).authorship(DATASET) is Authorship.EDITED:
         raise InputError(
@@ -37,29 +34,30 @@ def merged_for_release(folder: Folder) -> tuple[Dataset, list[Message]]:
             remedy=f"Put corrections in {folder.path / CORRECTIONS} and delete this file, or "
             "release this file by its name.",
         )
-    campaign = CampaignInputs(_given(folder.path))
-    campaign.require_answers()
-    merge = Merge(campaign)
-    # The release counts the doubtful segments itself.
-    notes = [each for each in (*merge.warnings, *merge.unfinished()) if each.kind != "doubtful"]
-    if short := merge.consensus.short:
-        notes.append(
-            Message(
-                "too few answers",
-                f"Fewer than {merge.copies} sound answers have come for "
-                f"{counted(len(short), 'segment')}. `{folder.command('status')}` lists them.",
-            )
+    state = open_state(Sources(folder.path))
+    state.require_answers()
+    merged = state.merged()
+    # The release names the doubtful segments itself.
+    notes = [*merged.warnings, *unfinished(state, merged)]
+    notes = [each for each in notes if each.kind not in ("doubtful", "frames not covered")]
+    if merged.short:
+        text = (
+            f"{counted(len(merged.short), 'segment')} have fewer than {folder.record.copies} "
+            f"answers that count. `{folder.command('status')}` lists them."
         )
-    return merge.dataset, notes
+        notes.append(Message("too few answers", text))
+    return merged_dataset(state, merged), notes, state.way_to_accept(merged.doubtful)
 
 
 def campaign_files(
-    folder: Folder, merged: Dataset, splits: Splits, history: History
+    folder: Folder, merged: Dataset, released: Dataset, splits: Splits, history: History
 ) -> list[tuple[Path, bytes]]:
     """What a campaign keeps of its release: the splits, and a dataset that is just as new."""
-    record = folder.updated_record(
+    folder.adopt(
         splits=history.without(splits.by_video) | splits.by_video,
         split_method=splits.method,
         released=checksum(merged),
+        published=sorted(released.segment_keys),
     )
-    return [record, *editable_file(folder.path / DATASET, encode(merged), noun="dataset")]
+    dataset = editable_file(folder.path / DATASET, encode(merged), noun="dataset")
+    return [*folder.unsaved_files(), *dataset]

@@ -1,6 +1,7 @@
 """The work of `bundle_tasks` and `Campaign.tasks`: a campaign's first round, and its later ones."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,27 @@ from ycbb.campaign import folder as layout, inbox
 from ycbb.campaign.bundles import bundle, review_queue, tasks
 from ycbb.campaign.bundles.batches import key_of
 from ycbb.campaign.bundles.nouns import unknown_nouns
-from ycbb.campaign.folder import Folder, Round
+from ycbb.campaign.folder import Folder, with_known
 from ycbb.campaign.label_studio.projects import places, projects_of
 from ycbb.campaign.later_rounds import LaterRound, one_box_batches, words_added_since
-from ycbb.campaign.loading import CampaignInputs
-from ycbb.campaign.merging import Merge
 from ycbb.campaign.record import FIRST_ROUND, Record
-from ycbb.campaign.worker_names import with_workers
+from ycbb.campaign.sentences import refuse_other_times, with_earlier, with_new_captions
+from ycbb.campaign.state import State
+from ycbb.campaign.status import Status
 from ycbb.core.benchmark import Benchmark, vocabulary_of
-from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, option
+from ycbb.core.names import as_places
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import without_effect
 from ycbb.formats.format import Import
-from ycbb.formats.inputs import Data, StrPath, opened
+from ycbb.formats.inputs import Data, StrPath, opened, paths_in
+from ycbb.publishing.history import is_release
+from ycbb.quality.evidence import REJECT
 from ycbb.quality.merging import queue
 from ycbb.quality.times import Clock
 from ycbb.report.results import Result
@@ -43,24 +46,25 @@ _MOST_NOUNS = 12
 class Request:
     """None leaves a choice to the campaign."""
 
-    captions: Data | None
-    videos: StrPath | None
-    gold: Data | None
-    copies: int | None
-    start_from: Data | None
-    queue: StrPath | None
-    batch_size: int | None
-    split: str | None
-    vocabulary: StrPath | None
-    seed: int | None
-    name: str | None
-    reading: Reading
+    captions: Data | None = None
+    videos: StrPath | None = None
+    gold: Data | None = None
+    copies: int | None = None
+    start_from: Data | None = None
+    queue: StrPath | None = None
+    batch_size: int | None = None
+    split: str | None = None
+    vocabulary: StrPath | None = None
+    seed: int | None = None
+    name: str | None = None
+    reading: Reading = field(default_factory=Reading)
     one_box: bool = False
 
     def __post_init__(self) -> None:
         check_range(1, batch_size=self.batch_size)
         check_range(1, 100, copies=self.copies)
         check_range(0, seed=self.seed)
+        _refuse_public(self.gold)
         if self.queue and self.gold is not None:
             raise InputError(
                 "verifiers get no gold clips",
@@ -85,15 +89,30 @@ class Request:
         return {key: value for key, value in every.items() if value is not None}
 
 
-def first_round(out: Path, tool: str, request: Request) -> Result:
+def _refuse_public(gold: Data | None) -> None:
+    for path in paths_in(gold):
+        if any(is_release(place) for place in (path, *path.absolute().parents[:2])):
+            raise InputError(
+                "these boxes are in a release, where a worker could copy them, so they are no gold",
+                file=path,
+                remedy="Leave out "
+                + option("gold")
+                + ", and ycbb chooses clips for you to annotate.",
+            )
+
+
+def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any]) -> Result:
     """Run again, it renews that round. A queue for a folder that is no campaign is only bundled."""
     assert request.captions is not None
     folder = Folder(out) if layout.is_campaign(out) else None
-    record = (folder.record if folder else Record.model_validate({"tool": tool})).model_copy(
-        update=request.changes(out) | {"tool": tool}
-    )
+    record = folder.record if folder else Record.model_validate({"tool": tool})
+    changes = {"tool": tool, "pass_rule": record.pass_rule.with_given(**rule)}
+    changes |= {"format_version": Record.VERSION}
+    record = record.model_copy(update=request.changes(out) | changes)
     whole = opened(request.captions)
-    stored = folder.vocabulary if folder and (out / layout.RECORD).is_file() else None
+    stored = folder.vocabulary if folder else None
+    if folder and inbox.filled(out / layout.EXPORTS):
+        refuse_other_times(whole, folder)
     order = _order(out, record, request, whole, only_split(whole, request.split), stored)
     if request.queue:
         order = replace(order, round=review_queue.FOLDER)
@@ -107,95 +126,128 @@ def first_round(out: Path, tool: str, request: Request) -> Result:
         )
     made = bundle.make(order)
     if made.rows and not request.queue:
-        layout.remember(out, order.captions, order.vocabulary, made.gold)
+        layout.remember(out, with_earlier(order.captions, folder), order.vocabulary, made.gold)
         rounds = list(dict.fromkeys([FIRST_ROUND, *record.rounds]))
-        record.model_copy(update={"rounds": rounds}).write(out / layout.RECORD)
+        withdrawn = [name for name in record.withdrawn if name != FIRST_ROUND]
+        record.model_copy(update={"rounds": rounds, "withdrawn": withdrawn}).write(
+            out / layout.RECORD
+        )
     return _result(order, made, None if request.queue else order.captions)
 
 
-def next_round(campaign: CampaignInputs, request: Request) -> Result:
-    folder = campaign.folder
-    assert folder
-    changes = request.changes(folder.path)
-    folder.record = folder.record.model_copy(update=changes)
+def next_round(state: State, folder: Folder, request: Request) -> Result:
+    """Make a round of review from a queue, or else one of what is lacking and what is new."""
+    folder.adopt(**request.changes(folder.path))
     given = (
         None if request.captions is None else only_split(opened(request.captions), request.split)
     )
-    new, notes = _unseen(given, folder)
-    captions = folder.captions if new is None else combine([folder.captions, new])
+    captions, corrected = with_new_captions(given, folder)
+    folder.captions = captions
     with_videos = replace(request, videos=request.videos or folder.videos)
     order = _order(folder.path, folder.record, with_videos, captions, captions, folder.vocabulary)
-    status = Merge(campaign).status
-    later = None
+    status = Status(state, folder, state.merged())
+    later, notes = None, list(given.messages if given else ())
     if request.queue:
-        name = _review_name(folder, status.waiting)
-        earlier = (each for each in folder.rounds if each.is_review and each.name != name)
-        given_out = frozenset(key_of(row) for each in earlier for row in each.rows)
-        urgent = {(task.video, task.segment) for task in status.to_verify}
-        order = replace(
-            order, round=name, under_review=given_out - urgent if urgent else frozenset()
-        )
-    elif status.untracked and order.start is None:
+        order = _for_review(order, status)
+    else:
+        order, later = _for_more_answers(order, status)
+        notes += words_added_since(folder, order.vocabulary)
+    is_needless = later is not None and not later.wanted
+    made = _nothing(order, status) if is_needless else bundle.make(order)
+    if made.facts.get("missing") and order.videos is None:
+        text = "The campaign's videos are not where they were. Give their folder as "
+        notes.append(Message("videos moved", text + option("videos") + "."))
+
+    layout.remember(folder.path, captions, order.vocabulary, None if request.queue else made.gold)
+    if made.rows:
+        folder.adopt(rounds=list(dict.fromkeys([*folder.record.rounds, order.round])))
+    folder.save()
+    lines, facts = list(made.lines), made.facts | {"sentences_corrected": corrected}
+    if later:
+        lines[1:1] = later.lines(made.rows, status.sound_workers)
+        facts["gold_reused"] = as_places(later.reused)
+    if corrected:
+        lines.insert(0, f"Corrected {counted(corrected, 'sentence')}.")
+    made = replace(made, facts=facts, lines=lines)
+    result = _result(order, made, None if request.queue else given or captions)
+    result.ok = bool(made.rows) or is_needless
+    return result.noting([*notes, *state.work.messages])
+
+
+def _for_review(order: bundle.Order, status: Status) -> bundle.Order:
+    folder = status.folder
+    name = _review_name(status)
+    earlier = (each for each in folder.rounds if each.is_review and each.name != name)
+    given_out = {key_of(row) for each in earlier if not each.is_withdrawn for row in each.rows}
+    urgent = {(task.video, task.segment) for task in status.to_verify}
+    return replace(order, round=name, under_review=frozenset(given_out - urgent if urgent else ()))
+
+
+def _for_more_answers(order: bundle.Order, status: Status) -> tuple[bundle.Order, LaterRound]:
+    folder, captions = status.folder, order.captions
+    if status.untracked and order.start is None:
         raise InputError(
             f"the first boxes of {counted(len(status.untracked), 'segment')} have not been "
             "tracked, so workers would not be given them",
             file=folder.path,
             remedy=f"Run `{folder.command('track')}` first.",
         )
-    else:
-        gold = _with_known(order.gold, folder.known_gold)
-        sent = {*status.segments, *(gold.segment_keys if gold else ())}
-        named = (captions.segment_keys[row] for row in tasks.with_words(captions, order.vocabulary))
-        wanted = status.wanted | {key: order.copies for key in named if key not in sent}
-        contested = {(t.video, t.segment) for t in status.to_verify if t.doubt == queue.CONTESTED}
-        later = LaterRound(
-            folder, order.vocabulary, wanted, contested, order.batch_size, order.seed
-        )
-        number = sum(not each.is_review for each in folder.rounds) + 1
-        order = replace(order, round=f"round{number}", dealer=later.deal, gold=gold)
-        order = replace(
-            order,
-            earlier_gold=frozenset(folder.gold_keys),
-            start=order.start or folder.tracked or folder.start,
-        )
-        notes += words_added_since(folder, order.vocabulary)
-    if later and not later.wanted:
-        words, command = status.next_step
-        lines = [
-            "No round was made, since no segment needs to go out.",
-            f"Next: {words}: `{command}`" if command else f"{words}.",
-        ]
-        counts = dict.fromkeys(("segments", "tasks", "batches", "gold", "reused"), 0)
-        faults = {kind: list[str]() for kind in ("missing", "short", "broken")}
-        made = bundle.Made([], {**counts, **faults, "copies": order.copies}, lines, order.gold)
-    else:
-        made = bundle.make(order)
-    if made.facts.get("missing") and order.videos is None:
-        notes.append(
-            Message(
-                "videos moved",
-                "The campaign's videos are not where they were. Give their folder as "
-                + option("videos")
-                + ".",
-            )
-        )
-    layout.remember(folder.path, captions, order.vocabulary, None if request.queue else made.gold)
-    rounds = list(dict.fromkeys([*folder.record.rounds, *[order.round] * bool(made.rows)]))
-    folder.update(**changes, rounds=rounds)
-    if later:
-        lines = [made.lines[0], *later.lines(made.rows, status.sound_workers), *made.lines[1:]]
-        reused = [{"video": video, "segment": number} for video, number in later.reused]
-        made = replace(made, facts=made.facts | {"gold_reused": reused}, lines=lines)
-    result = _result(order, made, None if request.queue else given or captions)
-    result.ok = bool(made.rows) or bool(later and not later.wanted)
-    return result.noting([*notes, *campaign.work.messages])
+    gold = folder.known_gold if order.gold is None else with_known(order.gold, folder.known_gold)
+    sent = {*status.segments, *(gold.segment_keys if gold else ())}
+    named = (captions.segment_keys[row] for row in tasks.with_words(captions, order.vocabulary))
+    wanted = status.wanted | {key: order.copies for key in named if key not in sent}
+    contested = {(t.video, t.segment) for t in status.to_verify if t.doubt == queue.CONTESTED}
+    later = LaterRound(folder, order.vocabulary, wanted, contested, order.batch_size, order.seed)
+    number = sum(not each.is_review for each in folder.rounds) + 1
+    order = replace(
+        order,
+        round=f"round{number}",
+        dealer=later.deal,
+        gold=gold,
+        earlier_gold=frozenset(folder.gold_keys),
+        start=order.start or folder.tracked or folder.start,
+    )
+    return order, later
 
 
-def first_boxes_of(folder: Folder) -> Dataset:
+def _nothing(order: bundle.Order, status: Status) -> bundle.Made:
+    words, command = status.next_step
+    lines = [
+        "No round was made, since no segment needs to go out.",
+        f"Next: {words}: `{command}`" if command else f"{words}.",
+    ]
+    counts = dict.fromkeys(("segments", "tasks", "batches", "gold", "reused"), 0)
+    faults = {kind: list[str]() for kind in ("missing", "short", "broken")}
+    return bundle.Made([], {**counts, **faults, "copies": order.copies}, lines, order.gold)
+
+
+def withdraw_round(state: State, folder: Folder) -> Result:
+    """Stop waiting for the latest round, so that its segments can go out afresh."""
+    status = Status(state, folder, state.merged())
+    latest = next((each for each in reversed(folder.rounds) if not each.is_withdrawn), None)
+    if latest is None:
+        raise InputError("there is no round to withdraw", file=folder.path)
+    if begun := sorted(status.begun.intersection(latest.batches)):
+        raise InputError(
+            f"the latest round has answers, in {listed(begun)}, so it cannot be withdrawn",
+            file=folder.path,
+            remedy=f"Reject those that you do not want, with `{folder.command('workers')}`.",
+        )
+    folder.adopt(withdrawn=[*folder.record.withdrawn, latest.name])
+    folder.save()
+    lines = [
+        f"Withdrew {listed(latest.batches)}. Close them in the annotation tool, since an answer "
+        "that comes all the same will be read.",
+        f"`{folder.command('tasks')}` makes a new round of what is lacking.",
+    ]
+    return Result({"withdrawn": latest.batches}, lines)
+
+
+def first_boxes_of(state: State, folder: Folder) -> Dataset:
     """The latest answer to each segment of the round that asked for one box for each object."""
-    paths, _ = inbox.exports_of(folder)
-    found = inbox.sorted_out(folder, with_workers(paths) if paths else None).first_boxes
-    if not len(found.boxes):
+    is_usable = np.array([each.decision != REJECT for each in state.first_decisions], bool)
+    found = state.first_boxes and state.first_boxes.select(answers=is_usable)
+    if not found or not len(found.boxes):
         remedy = f"`{folder.command('status')}` says what to do next."
         raise InputError("no first boxes have come back", file=folder.path, remedy=remedy)
     answers = found.answers
@@ -229,13 +281,16 @@ def _order(
         folder=out,
         tool=record.tool,
         vocabulary=classes,
-        gold=None if request.gold is None else opened(request.gold, Import(captions=whole)),
+        gold=None
+        if request.gold is None
+        else opened(request.gold, Import(captions=whole, fill=None)),
         start=start,
         reading=request.reading,
         queue=Path(request.queue) if request.queue else None,
         copies=(request.copies or 1) if request.queue else record.copies,
         batch_size=record.batch_size,
         seed=record.seed,
+        pass_rule=record.pass_rule,
     )
 
 
@@ -253,45 +308,17 @@ def _result(order: bundle.Order, made: bundle.Made, captions: Dataset | None) ->
     return Result(facts, lines, bool(made.rows), table=made.rows).noting(unused)
 
 
-def _unseen(given: Dataset | None, folder: Folder) -> tuple[Dataset | None, list[Message]]:
-    """The captions that the campaign does not have. It keeps its own version of the rest."""
-    if given is None:
-        return None, []
-    tasks.require_sentences(given)
-    own, twin = folder.captions.segments, given.segments_in(folder.captions)
-    rows, theirs = np.flatnonzero(twin >= 0), given.segments
-    differs = theirs.sentence[rows] != own.sentence[twin[rows]]
-    for name in ("start_s", "end_s"):
-        differs |= np.abs(theirs.columns[name][rows] - own.columns[name][twin[rows]]) > 1e-6
-    notes = list(given.messages)
-    if differs.any():
-        notes.append(
-            Message(
-                "other captions",
-                f"The campaign already has {counted(differs.sum(), 'segment')} with another "
-                f"sentence or other times, such as {given.segment_place(rows[differs][0])}, and "
-                "keeps its own. Give a new segment a number that its video has not used.",
-            )
-        )
-    new = given.select(segments=twin < 0, answers=np.zeros(len(given.answers), bool))
-    return new.but(origin=new.origin.but(warnings=())) if len(new.segments) else None, notes
-
-
-def _with_known(given: Dataset | None, known: Dataset | None) -> Dataset | None:
-    if given is None or known is None:
-        return given or known
-    return combine([given, known.select(segments=known.segments_in(given) < 0)])
-
-
-def _review_name(folder: Folder, waiting: list[Round]) -> str:
+def _review_name(status: Status) -> str:
     """A review that nobody has begun is made again in place, unless the server has it already."""
+    folder = status.folder
     reviews = [each for each in folder.rounds if each.is_review]
-    if reviews and reviews[-1] in waiting:
+    if reviews and reviews[-1] in status.waiting.values():
         if set(projects_of(folder).sent).isdisjoint(places(folder, reviews[-1]).values()):
             return reviews[-1].name
         raise InputError(
             f"no verifier has answered {listed(reviews[-1].batches)} yet",
             file=folder.path,
-            remedy=f"Let them, and run `{folder.command('sync')}`.",
+            remedy=f"Let them, and run `{folder.command('sync')}`. Or withdraw that round, with "
+            f"`{folder.command('tasks', '--withdraw')}`.",
         )
     return review_queue.FOLDER + (str(len(reviews) + 1) if reviews else "")

@@ -6,6 +6,7 @@ from pathlib import Path
 from ycbb.campaign.decisions import NAME, Decisions, Identity, read_decisions
 from ycbb.core.errors import counted
 from ycbb.core.messages import Message, option
+from ycbb.core.progress import announce
 from ycbb.core.warnings import on_result
 
 REVIEW_PAGE = "review.html"
@@ -27,32 +28,16 @@ def gathered(
     given: Sequence[Path] = (),
     found: Sequence[Path] = (),
 ) -> Decisions:
-    """From the file that ycbb keeps up to date, those that it `found`, and then those `given`.
-
-    What ycbb itself suggested counts only in a file that is given: the rest may be out of date.
-    """
+    """From the file that ycbb keeps up to date, those that it `found`, and then those `given`."""
     total, others = Decisions(), Decisions()
     if kept and kept.is_file():
         total = read_decisions(kept, answers, protect=False)
-        total.left_as_rejected.clear()
     own = kept and kept.resolve()
     named = {path.resolve() for path in given}
     for path in dict.fromkeys([*(each for each in found if each.resolve() not in named), *given]):
-        read = read_decisions(path, answers, protect=path.resolve() != own)
+        read = read_decisions(path, answers, protect=path in given and path.resolve() != own)
         if path not in given:
-            if not read.by_person:
-                # It may be another campaign's, or its answers may have changed.
-                videos = {each.video for each in answers}
-                total.warnings += read.warnings * any(r["video"] in videos for r in read.strays)
-                continue
-            note = (
-                f"Applied {counted(len(read.by_person), 'decision')} that a person saved in {path}."
-            )
-            read = Decisions(
-                read.by_person,
-                notes=read.notes,
-                warnings=[Message("saved decisions", note), *read.warnings],
-            )
+            read = _as_found(read, path, answers)
         clashes = [r for r, word in read.by_person.items() if others.by_person.get(r, word) != word]
         if clashes:
             first = answers[clashes[0]]
@@ -65,11 +50,19 @@ def gathered(
     for path in filter(None, (kept, *found)):
         for copy in sorted(path.parent.glob("decisions?*.csv")):
             if copy.resolve() not in named:
-                total.warnings.append(
-                    Message(
-                        "unread decisions",
-                        f"{copy} was not read. If the review page saved it, rename it to {NAME}, "
-                        "or give it as " + option("decisions") + ".",
-                    )
-                )
+                text = f"{copy} was not read. If the review page saved it, rename it to {NAME}, "
+                words = text + "or give it as " + option("decisions") + "."
+                total.warnings.append(Message("unread decisions", words))
     return total
+
+
+def _as_found(read: Decisions, path: Path, answers: Sequence[Identity]) -> Decisions:
+    """A file that nobody named may be another campaign's, so only what fits is taken from it."""
+    videos = {each.video for each in answers}
+    is_ours = read.by_person or any(row["video"] in videos for row in read.strays)
+    if read.by_person:
+        announce(
+            f"applying {counted(len(read.by_person), 'decision')} that a person saved in {path}"
+        )
+    warnings = read.warnings if is_ours else []
+    return Decisions(read.by_person, read.standings, notes=read.notes, warnings=warnings)

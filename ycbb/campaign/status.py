@@ -12,7 +12,7 @@ from ycbb.campaign.bundles import review_queue
 from ycbb.campaign.bundles.batches import Key, key_of
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import unsent
-from ycbb.core.benchmark import Benchmark
+from ycbb.campaign.state import State
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.names import hash_of
@@ -21,10 +21,9 @@ from ycbb.formats import loading
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.details import DETAILS
 from ycbb.publishing.public_copy import in_order_of_id, publishable
-from ycbb.quality.evidence import ACCEPT, Standing, WorkerBatch
 from ycbb.quality.merging import queue
 from ycbb.quality.merging.consensus import Consensus
-from ycbb.quality.roster import worker_names
+from ycbb.report.results import Result
 from ycbb.report.tables import Block, Table
 
 _MOST_LISTED = 10
@@ -40,7 +39,7 @@ class Worker:
     batches: dict[str, int]
     """How many of each one's tasks they have answered."""
     gold: dict[str, str]
-    """By batch: passed, failed, unsettled or untried."""
+    """By batch: passed, failed or untested."""
 
 
 def checksum(dataset: Dataset) -> str:
@@ -50,18 +49,14 @@ def checksum(dataset: Dataset) -> str:
 
 @dataclass(frozen=True)
 class Status:
+    state: State
     folder: Folder
-    work: Dataset
-    checks: Dataset | None
     consensus: Consensus
-    standings: dict[WorkerBatch, Standing]
-    benchmark: Benchmark
-    first_boxes: Dataset | None
 
     @cached_property
     def _checksum(self) -> str | None:
         dataset = self.consensus.dataset
-        return checksum(self.benchmark.stated_in(dataset)) if len(dataset.boxes) else None
+        return checksum(self.state.benchmark.stated_in(dataset)) if len(dataset.boxes) else None
 
     @cached_property
     def segments(self) -> list[Key]:
@@ -69,18 +64,26 @@ class Status:
         return list(dict.fromkeys(key_of(row) for each in rounds for row in each.rows))
 
     @cached_property
-    def undrawn_gold(self) -> list[Key]:
-        answers = self.work.answers
-        drawn = {self.work.segment_keys[s] for s in answers.segment[answers.status == GOLD]}
-        return [key for key in self.folder.gold_keys if key not in drawn]
+    def _needs(self) -> dict[Key, int]:
+        known, copies = self.consensus.sound_answers, self.folder.record.copies
+        open_ = (key for key in self.segments if key not in self.consensus.settled)
+        return {key: need for key in open_ if (need := copies - known.get(key, 0)) > 0}
 
     @cached_property
     def lacking(self) -> dict[Key, int]:
-        """How many more sound answers each task needs."""
-        known, copies = self.consensus.sound_answers, self.folder.record.copies
-        over = self.consensus.settled.union(self.folder.gold_keys)
-        needs = {key: copies - known.get(key, 0) for key in self.segments if key not in over}
-        return {key: need for key, need in needs.items() if need > 0}
+        """How many more answers that count each task needs."""
+        gold = set(self.folder.gold_keys)
+        return {key: need for key, need in self._needs.items() if key not in gold}
+
+    @cached_property
+    def awaited_gold(self) -> list[Key]:
+        """The gold that is not drawn, of batches that are not done without it."""
+        drawn = set(self.state.gold.segment_keys if self.state.gold else ())
+        rows = [row for each in self.folder.rounds if not each.is_withdrawn for row in each.rows]
+        undrawn = [row for row in rows if row.get("gold") and key_of(row) not in drawn]
+        needed = self._needs.keys() - drawn
+        open_batches = {row["batch"] for row in rows if key_of(row) in needed}
+        return list(dict.fromkeys(key_of(row) for row in undrawn if row["batch"] in open_batches))
 
     @cached_property
     def to_verify(self) -> list[queue.Task]:
@@ -91,62 +94,81 @@ class Status:
             for task in self.consensus.queue
             if task.doubt in urgent
             or (task.doubt and (task.video, task.segment) not in self.lacking)
-            if (task.video, task.segment) not in self.undrawn_gold
+            if (task.video, task.segment) not in self.awaited_gold
         ]
 
     @property
     def segments_done(self) -> int:
-        open_ = {*self.lacking, *self.undrawn_gold, *((t.video, t.segment) for t in self.to_verify)}
+        open_ = {*self.lacking, *self.awaited_gold, *((t.video, t.segment) for t in self.to_verify)}
         return sum(key not in open_ for key in self.segments)
 
     @cached_property
-    def waiting(self) -> list[Round]:
-        """The rounds to which no answer has come yet."""
-        parts = filter(None, (self.work, self.checks, self.first_boxes))
-        begun = {batch for each in parts for batch in each.answers.batch[each.answers.is_work]}
-        skipped = set(self.work.answers.batch[self.work.answers.status == CANCELLED])
-        rounds = (each for each in self.folder.rounds if (begun | skipped).isdisjoint(each.batches))
+    def begun(self) -> set[str]:
+        """The batches in which someone has answered or skipped a task."""
+        batches = set()
+        for part in self.state.parts:
+            answers = part.answers
+            batches.update(answers.batch[answers.is_work | (answers.status == CANCELLED)])
+        return batches
+
+    @cached_property
+    def waiting(self) -> dict[str, Round]:
+        """The batches that are needed and that nobody has begun, each with its round.
+
+        Verifiers need not finish, so a round of review waits only until one of them begins.
+        """
         needed = self.lacking.keys() | {(task.video, task.segment) for task in self.consensus.queue}
-        return [each for each in rounds if not needed.isdisjoint(map(key_of, each.rows))]
+        found = {}
+        for each in self.folder.rounds:
+            if each.is_withdrawn or (each.is_review and not self.begun.isdisjoint(each.batches)):
+                continue
+            for row in each.rows:
+                is_needed = key_of(row) in (needed if each.is_review else self._needs)
+                if is_needed and row["batch"] not in self.begun:
+                    found[row["batch"]] = each
+        return found
 
     @cached_property
     def wanted(self) -> dict[Key, int]:
         """What is lacking, and not waiting for its first answers."""
-        out = {key_of(row) for each in self.waiting if not each.is_one_box for row in each.rows}
+        out = {key_of(row) for row in self.folder.tasks if row["batch"] in self.waiting}
         return {key: need for key, need in self.lacking.items() if key not in out}
 
     @cached_property
     def sound_workers(self) -> dict[Key, set[str]]:
-        found, names = defaultdict(set), worker_names(self.work)
-        for row in np.flatnonzero(self.consensus.selection.sound).tolist():
-            found[self.work.segment_keys[self.work.answers.segment[row]]].add(names[row])
+        work, names = self.state.work, self.state.gate.names
+        found = defaultdict(set)
+        for row in np.flatnonzero(self.consensus.selection.counts).tolist():
+            found[work.segment_keys[work.answers.segment[row]]].add(names[row])
         return dict(found)
 
     @cached_property
     def workers(self) -> list[Worker]:
-        answers, own = self.work.answers, defaultdict(list)
-        for row, name in enumerate(worker_names(self.work)):
-            if answers.is_work[row] or answers.status[row] == CANCELLED:
-                own[name].append(row)
-        verified = Counter(worker_names(self.checks) if self.checks else ())
+        answers, own = self.state.work.answers, defaultdict(list)
+        for row in np.flatnonzero(answers.is_work | (answers.status == CANCELLED)).tolist():
+            own[self.state.gate.names[row]].append(row)
+        checks = self.state.checks
+        verified = Counter(filter(None, checks.answers.worker) if checks else ())
         return [
             self._worker(name, np.array(own[name], int), verified[name])
             for name in sorted({*own, *verified})
         ]
 
     def _worker(self, name: str, rows: np.ndarray, verified: int) -> Worker:
-        answers = self.work.answers
+        answers, by_batch = self.state.work.answers, self.state.gate.by_batch
         done = rows[answers.status[rows] != CANCELLED]
         tasks = set(zip(answers.batch[done], answers.segment[done].tolist(), strict=True))
         batches = dict(sorted(Counter(batch or "" for batch, _ in tasks).items()))
-        gold = {batch: _outcome(self.standings.get((name, batch or None))) for batch in batches}
-        sound = int(self.consensus.selection.sound[done].sum())
-        return Worker(name, len(done), sound, len(rows) - len(done), verified, batches, gold)
+        gold = {batch: by_batch[name, batch or None].outcome.value for batch in batches}
+        counting = int(self.consensus.selection.counts[done].sum())
+        return Worker(name, len(done), counting, len(rows) - len(done), verified, batches, gold)
 
     @cached_property
     def untracked(self) -> list[Key]:
         """The segments that are to go out again, and whose first boxes no tracker has followed."""
-        first, tracked = (_with_boxes(each) for each in (self.first_boxes, self.folder.tracked))
+        first, tracked = (
+            _with_boxes(each) for each in (self.state.first_boxes, self.folder.tracked)
+        )
         return [key for key in self.wanted if key in first and key not in tracked]
 
     @cached_property
@@ -156,13 +178,16 @@ class Status:
         connects, exports = folder.record.tool == "label-studio", folder.path / layout.EXPORTS
         fetch = folder.command("sync" if connects else "status")
         then = "fetch the answers" if connects else f"put the exports in {exports} and look again"
-        if connects and (new := [b for each in self.waiting for b in unsent(folder, each)]):
+        unsent_batches = (b for each in self.waiting.values() for b in unsent(folder, each))
+        if connects and (new := list(dict.fromkeys(unsent_batches))):
             return f"Send {listed(new)} to Label Studio", fetch
-        if self.undrawn_gold:
+        if self.awaited_gold and any(GOLD in each.homes for each in folder.rounds):
             return f"Annotate the batch named {GOLD} yourself. Then {then}", fetch
         if self.waiting:
-            batches = listed(batch for each in self.waiting for batch in each.batches)
-            return f"Let workers answer {batches}. Then {then}", fetch
+            return f"Let workers answer {listed(self.waiting)}. Then {then}", fetch
+        if self.awaited_gold:
+            words = "Give the file of gold that this bundle was made with, in place of GOLD_FILE"
+            return words, folder.command("workers", "--gold", "GOLD_FILE")
         if self.untracked:
             return "Once the workers have stopped, track their boxes", folder.command("track")
         if self.lacking:
@@ -196,28 +221,24 @@ class Status:
         yield (
             f"{folder.title}: {self.segments_done:,} of {counted(len(self.segments), 'segment')} "
             f"done, after {counted(len(folder.rounds), 'round')}. A segment needs "
-            f"{counted(copies, 'sound answer')}, a verifier's answer, or the gold."
+            f"{counted(copies, 'answer')} that can be trusted, a verifier's answer, or the gold."
         )
-        if self.first_boxes and (seeded := len(np.unique(self.first_boxes.answers.segment))):
+        first_boxes = self.state.first_boxes
+        if first_boxes and (seeded := len(np.unique(first_boxes.answers.segment))):
             yield f"First boxes have come for {counted(seeded, 'segment')}."
         if self.workers:
             yield self._workers_table()
         if any(each.sound_answers < each.answers for each in self.workers):
             yield (
-                f"`{folder.command('workers')}` says why some answers are not sound, and lets you "
-                "overrule that."
-            )
-        if any("unsettled" in each.gold.values() for each in self.workers):
-            yield (
-                "Where the gold is unsettled, it is too little to accept or reject the worker, and "
-                f"their answers count as sound. `{folder.command('workers')}` lets you review them."
-            )
+                f"`{folder.command('workers')}` says why some answers do not count, and lets you "
+                f"overrule that. {self.state.way_to_accept(self.consensus.doubtful)}"
+            ).strip()
         if self.lacking and self.workers:
             worst = sorted(self.lacking, key=lambda key: -self.lacking[key])[:_MOST_LISTED]
             rows = [[v, str(n), f"{copies - self.lacking[v, n]} of {copies}"] for v, n in worst]
             more = f" These are the first {_MOST_LISTED}." * (len(self.lacking) > _MOST_LISTED)
-            yield f"Sound answers are lacking for {counted(len(self.lacking), 'segment')}.{more}"
-            yield Table("Lacking", ["Video", "Segment", "Sound answers"], rows)
+            yield f"Answers are lacking for {counted(len(self.lacking), 'segment')}.{more}"
+            yield Table("Lacking", ["Video", "Segment", "Answers that count"], rows)
         for task in self.to_verify[:_MOST_LISTED]:
             yield f"Video {task.video}, segment {task.segment} needs a verifier: {task.doubt}."
         words, command = self.next_step
@@ -234,8 +255,7 @@ class Status:
                 ),
                 listed(
                     (
-                        f"{batch or 'no batch'}: {count:,} of {size[batch]:,}, "
-                        f"gold {each.gold[batch]}"
+                        f"{batch or 'no batch'}: {count:,} of {size[batch]:,}, {each.gold[batch]}"
                         for batch, count in each.batches.items()
                     ),
                     between="; ",
@@ -244,14 +264,30 @@ class Status:
             for each in self.workers
         ]
         return Table(
-            "Workers", ["Worker", "Answers", "Sound", "Skipped", "Verified", "Batches"], rows
+            "Workers", ["Worker", "Answers", "Count", "Skipped", "Verified", "Batches"], rows
         )
 
 
-def _outcome(standing: Standing | None) -> str:
-    if standing is None:
-        return "untried"
-    return "failed" if standing.failed else "passed" if standing.verdict == ACCEPT else "unsettled"
+def status_of(state: State, folder: Folder) -> Result:
+    merged = state.merged()
+    status, copies = Status(state, folder, merged), folder.record.copies
+    facts = {
+        "name": folder.title,
+        "rounds": len(folder.rounds),
+        "copies": copies,
+        "segments": len(status.segments),
+        "segments_done": status.segments_done,
+        "segments_doubtful": len(merged.doubtful),
+        "workers": status.workers,
+        "lacking": [
+            {"video": video, "segment": number, "sound_answers": copies - need}
+            for (video, number), need in status.lacking.items()
+        ],
+        "to_verify": status.to_verify,
+        "next": status.next_step[1],
+        "warnings": merged.warnings if status.workers else state.work.messages,
+    }
+    return Result(facts, list(status.blocks()), table=status.workers)
 
 
 def _with_boxes(dataset: Dataset | None) -> set[Key]:

@@ -11,14 +11,18 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
+from ycbb.formats.format import Import
 from ycbb.formats.identity import SHARED_SEGMENT
 from ycbb.formats.inputs import Data, opened, paths_in
 from ycbb.quality import roster
 
+AS_IMPORTED = Import(fill=None)
+"""A dump of nothing but keyframes is filled, as `ycbb import-vatic` would fill it."""
+
 
 def with_workers(answers: Data) -> Dataset:
     """Answers that name no worker take the name of their folder, or else of their file."""
-    work, paths = opened(answers), paths_in(answers)
+    work, paths = opened(answers, AS_IMPORTED), paths_in(answers)
     if not (work.answers.is_work & ~present(work.answers.worker)).any():
         return work
     paths = list({path.resolve(): path for path in paths}.values())
@@ -29,7 +33,7 @@ def with_workers(answers: Data) -> Dataset:
         parts, owners = [], []
         for path in paths:
             folder = path if path.is_dir() else path.parent if are_scattered else None
-            part = work if len(paths) == 1 else opened(path)
+            part = work if len(paths) == 1 else opened(path, AS_IMPORTED)
             parts.append(
                 roster.with_guessed_workers(
                     part, as_text(folder.resolve().name) if folder else None, as_text(path.name)

@@ -7,7 +7,8 @@ import typer
 
 import ycbb
 from ycbb.api.progress import declare_output
-from ycbb.campaign.campaign import campaign_folder, is_campaign
+from ycbb.campaign.campaign import campaign_folder
+from ycbb.campaign.folder import is_campaign
 from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
@@ -20,7 +21,11 @@ Answers = Annotated[
 ]
 CampaignFolder = Annotated[Path, typer.Argument(help="The folder that `ycbb tasks` wrote.")]
 SkipContested = Annotated[
-    bool, about("Ignore gold boxes that have no area, or that nearly every worker misses.")
+    bool | None,
+    about("Ignore gold boxes that have no area, or that nearly every worker misses. Default: yes."),
+]
+Verified = Annotated[
+    Path | None, about("Verifiers' answers, which replace the workers' boxes."), ADDS_UP
 ]
 Top = Annotated[
     int, about("Pick this many verifiers: the accurate workers with the most accepted segments.")
@@ -30,7 +35,7 @@ Decisions = Annotated[
 ]
 
 
-class PassRule(TypedDict, total=False):
+class CampaignOptions(TypedDict, total=False):
     iou: Annotated[float, about("The least IoU of a box that matches. Default: 0.5.", "--iou")]
     allowed_misses: Annotated[int, about("The most misses that still pass. Default: 1.")]
     miss_unit: Annotated[str, about("What counts as one miss: box (the default), frame or track.")]
@@ -38,14 +43,11 @@ class PassRule(TypedDict, total=False):
         float, about("With --miss-unit track, the share of its frames that is forgiven.")
     ]
     vocabulary: opt.Vocabulary
-
-
-class CampaignOptions(PassRule, total=False):
     gold: opt.Gold
     bar: Annotated[
         float,
         about(
-            "A worker is accepted if their F1 score on the gold is surely over this. Default: 0.5."
+            "A worker passes on gold images if their F1 score is surely over this. Default: 0.5."
         ),
     ]
     confidence: Annotated[
@@ -92,18 +94,17 @@ def _opened(folder: Path) -> ycbb.Campaign:
 
 def validate_worker(
     answers: Answers,
-    rule: PassRule,
+    rule: CampaignOptions,
     pictures: Pictures,
-    gold: opt.Gold = None,
-    skip_contested: SkipContested = False,
+    skip_contested: SkipContested = None,
     out: Annotated[Path | None, out_option("Write an HTML page that draws each miss.")] = None,
     json: opt.Json = False,
 ) -> None:
-    """Check one attempt or a whole campaign against gold clips. Exits 1 unless everyone qualified.
+    """Check one attempt or a whole campaign against gold clips. Exits 1 unless everyone passed.
 
     Example: ycbb validate-worker attempt.txt --gold gold.txt --out feedback.html
     """
-    campaign = ycbb.Campaign(answers, gold=gold, **rule)
+    campaign = ycbb.Campaign(answers, **rule)
     finish(campaign.check_gold(skip_contested=skip_contested, out=out, **pictures), json)
 
 
@@ -113,7 +114,14 @@ def workers(
     pictures: Pictures,
     top: Top = 0,
     decisions: Decisions = None,
-    skip_contested: SkipContested = True,
+    accept: Annotated[
+        list[str] | None, about("Accept all of this worker's answers. Repeatable.", metavar="NAME")
+    ] = None,
+    reject: Annotated[
+        list[str] | None, about("Reject all of this worker's answers. Repeatable.", metavar="NAME")
+    ] = None,
+    verified: Verified = None,
+    skip_contested: SkipContested = None,
     out: Annotated[
         Path | None,
         out_option(
@@ -136,6 +144,9 @@ def workers(
         skip_contested=skip_contested,
         out=out,
         decisions=decisions,
+        accept=accept or (),
+        reject=reject or (),
+        verified=verified,
         worker_pages=worker_pages,
         **pictures,
     )
@@ -150,9 +161,7 @@ def merge(
         out_option("The reference to write, as JSON. Default for a campaign: its dataset.json."),
     ] = None,
     decisions: Decisions = None,
-    verified: Annotated[
-        Path | None, about("Verifiers' answers, which replace the workers' boxes."), ADDS_UP
-    ] = None,
+    verified: Verified = None,
     public: Annotated[
         Path | None, about("Also write the copy with boxes removed.", callback=declare_output)
     ] = None,
@@ -174,15 +183,17 @@ def merge(
     ] = False,
     copies: Annotated[
         int | None,
-        about("List the segments with fewer sound answers than this. Default: the campaign's."),
+        about(
+            "List the segments with fewer answers that count than this. Default: the campaign's."
+        ),
     ] = None,
-    skip_contested: SkipContested = True,
+    skip_contested: SkipContested = None,
     json: opt.Json = False,
 ) -> None:
     """Merge several workers' answers into one reference, and write a review queue.
 
-    Rejected work is left out. A segment that only workers who failed the gold have answered is
-    marked as doubtful.
+    Rejected work is left out. A segment is marked as doubtful unless its boxes rest on a worker who
+    passed the gold, or on two untested workers who agree.
 
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """

@@ -30,12 +30,16 @@ _OWN_SECTIONS = {
     "ask": {"Fine control": "family prompt all_frames concurrency max_tokens"},
     "tasks": {
         "Batches": "batch_size seed split",
+        "Passing the gold": "iou",
         "The words to box": "vocabulary top",
         "Boxes to start from": "start_from one_box queue",
     },
     "import-vatic": {MAIN: "captions size", "Reading exports": "fps fill"},
     "convert": {MAIN: "captions", "Reading exports": "vocabulary", _WRITTEN: "videos"},
-    "validate-worker": {"Passing the gold": "iou vocabulary", "Pictures": "videos captions"},
+    "validate-worker": {
+        "Passing the gold": "iou vocabulary start_from",
+        "Pictures": "videos captions",
+    },
     "workers": {"Passing the gold": "iou vocabulary start_from", "Pictures": "videos captions"},
     "merge": {
         "Passing the gold": "iou vocabulary start_from",

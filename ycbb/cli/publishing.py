@@ -51,6 +51,12 @@ def release(
             "Your answers on licence, pay and so on. Default: details.yaml in the private folder."
         ),
     ] = None,
+    keep_doubtful: Annotated[
+        bool,
+        about(
+            "Publish doubtful segments, marked. By default they are left out.", "--keep-doubtful"
+        ),
+    ] = False,
     table: opt.Style = opt.TableStyle.TEXT,
     json: opt.Json = False,
 ) -> None:
@@ -70,6 +76,7 @@ def release(
         previous=previous,
         private=private,
         details=details,
+        keep_doubtful=keep_doubtful,
         **rules,
     )
     finish(result, json, table)

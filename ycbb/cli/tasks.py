@@ -6,7 +6,8 @@ from typing import Annotated, TypedDict
 import typer
 
 import ycbb
-from ycbb.campaign.campaign import is_campaign
+from ycbb.campaign.campaign import campaign_folder
+from ycbb.campaign.folder import is_campaign
 from ycbb.cli import options as opt
 from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
@@ -33,6 +34,13 @@ class BundleOptions(TypedDict, total=False):
     name: Annotated[str, about("The campaign's name, which its release takes too.")]
 
 
+class RuleOptions(TypedDict, total=False):
+    iou: Annotated[
+        float, about("The least IoU of a box that matches the gold. Default: 0.5.", "--iou")
+    ]
+    allowed_misses: Annotated[int, about("The most misses that still pass. Default: 1.")]
+
+
 def tasks(
     captions: Annotated[
         list[Path],
@@ -56,7 +64,12 @@ def tasks(
     one_box: Annotated[
         bool, about("Ask first for one box for each object, for `ycbb track`.", "--one-box")
     ] = False,
+    withdraw: Annotated[
+        bool,
+        about("Withdraw the campaign's latest round, if nobody has answered it.", "--withdraw"),
+    ] = False,
     *,
+    rule: RuleOptions,
     bundle: BundleOptions,
     reading: Reading,
     batches: BatchOptions,
@@ -70,10 +83,16 @@ def tasks(
 
     Each batch gets a different gold clip, from --gold or else chosen for you to annotate.
     With --videos and --to, it cuts the clips and writes all that the annotation tool needs.
-    Given that folder, it makes a round of the segments that still lack sound answers.
+    Given that folder, it makes a round of the segments that still lack answers. A caption
+    for a segment that the campaign has corrects its sentence.
 
     Example: ycbb tasks captions.json --videos videos --to label-studio --copies 3 -o campaign
     """
+    if withdraw:
+        if len(captions) > 1 or out or to or videos or rule or bundle or batches:
+            raise InputError(option("withdraw", True) + " takes only the campaign's folder")
+        finish(ycbb.Campaign(campaign_folder(captions[0])).withdraw_round(), json)
+        return
     if is_campaign(captions[0]):
         if to or one_box or top is not None or (out and out.resolve() != captions[0].resolve()):
             cause = (
@@ -89,13 +108,13 @@ def tasks(
             raise InputError(
                 cause, file=captions[0], remedy="It goes in the same folder, for the same tool."
             )
-        campaign, new = ycbb.Campaign(captions[0]), captions[1:] or None
+        campaign, new = ycbb.Campaign(captions[0], **rule), captions[1:] or None
         finish(
             campaign.tasks(new, videos=videos, split=split, **bundle, **batches, **reading), json
         )
         return
     out = out or Path("vocabulary.txt" if top else "bundle" if to else "manifest.csv")
-    if to or videos or one_box or bundle or reading:
+    if to or videos or one_box or bundle or reading or rule:
         if not (to and videos) or top is not None:
             raise InputError(
                 "tasks for an annotation tool need both "
@@ -112,6 +131,7 @@ def tasks(
             to=to,
             one_box=one_box,
             split=split,
+            **rule,
             **bundle,
             **batches,
             **reading,

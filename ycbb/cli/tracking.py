@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import ycbb
-from ycbb.campaign.campaign import is_campaign
+from ycbb.campaign.folder import is_campaign
 from ycbb.cli import options as opt
 from ycbb.cli.groups import Group
 from ycbb.cli.options import about, out_option

@@ -196,3 +196,13 @@ def write_files(files: Sequence[tuple[Path, bytes]], removing: Iterable[Path] = 
             path.unlink()
         for scratch, target in moves.items():
             scratch.replace(target)
+
+
+def keep_out_of_git(folder: Path, *public: str) -> None:
+    """Have git ignore a folder that holds test boxes, except for these folders in it.
+
+    A `.gitignore` that is there already is the user's, and stays.
+    """
+    if not (path := folder / ".gitignore").exists():
+        allowed = "".join(f"!/{name}\n!/{name}**\n" for name in public)
+        write_file(path, f"# This folder holds test boxes and workers' names.\n*\n{allowed}")

@@ -3,8 +3,10 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
+
+from ycbb.core.errors import listed
 
 # Two digits exactly, so that `crash_1407` stays a video's name.
 _CLIP = re.compile(r"(.+)_([0-9]{2})")
@@ -112,3 +114,12 @@ def hash_of(*parts: bytes) -> str:
     for part in parts:
         digest.update(part)
     return digest.hexdigest()
+
+
+def as_places(segments: Iterable[tuple[str, int]]) -> list[dict[str, str | int]]:
+    """Segments as a result's JSON names them."""
+    return [{"video": video, "segment": number} for video, number in segments]
+
+
+def places_in_words(segments: Iterable[tuple[str, int]], most: int = 3) -> str:
+    return listed((f"video {video}, segment {number}" for video, number in segments), most, "; ")

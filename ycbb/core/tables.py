@@ -27,7 +27,12 @@ STATUS_OF = {word: key for key, own in _STATUS_SPELLINGS.items() for word in (ke
 WORKER_ID = "worker_id"
 """An extra column of answers: the number by which other exports of a tool name the same worker."""
 DOUBTFUL = "doubtful"
-"""An extra column of segments and tracks, true where boxes rest on no sound answer."""
+"""An extra column of merged segments and tracks: no answer that counts vouches for the boxes."""
+PROCESS = "ycbb_annotation"
+"""The key under which a merged dataset says how it was annotated."""
+UNSEEN_FRAMES, GOLD_SHOWN = "unseen_frames", "gold_shown"
+"""Extra columns of merged segments: how many frames nobody saw, and whether a worker's page has
+shown the true boxes."""
 TRACKED, UNTOUCHED = "tracked", "untouched"
 """Extra columns of boxes: true for a tracker's, and for a starting box that no worker changed."""
 DETECTION = "detection"

@@ -74,6 +74,11 @@ def load(path: Path, hints: Hints | None = None) -> Dataset:
     return load_all([path], Import(hints=hints or Hints()))[0]
 
 
+def load_own(path: Path) -> Dataset:
+    """A file that ycbb keeps up to date, and which is therefore not protected as an input."""
+    return read_source(Source(str(path), read_bytes(path, protect=False)))
+
+
 def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int]]:
     """The joined dataset, and the counts as read, before any option changed them."""
     parts, as_read, notes, joiners = dict[object, Dataset](), Counter[str](), list[Message](), []

@@ -17,7 +17,7 @@ from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, is_position, safe_name
 from ycbb.core.progress import announce, steps
 from ycbb.core.suffixes import suffix_of
-from ycbb.core.tables import WHOLE_SEGMENT
+from ycbb.core.tables import PROCESS, WHOLE_SEGMENT
 from ycbb.formats import manifest
 from ycbb.formats.format import Destination, Writer, formats
 from ycbb.formats.parsing.source import Hints
@@ -139,7 +139,7 @@ def _contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
     tracks, boxes = dataset.tracks, dataset.boxes
     extras = sorted({*tracks.extra, *boxes.extra} - {"attributes", "polygon"})
     other_keys = sorted(
-        {*dataset.extra, *videos.extra, *segments.extra, *answers.extra} - set(KEYS)
+        {*dataset.extra, *videos.extra, *segments.extra, *answers.extra} - {*KEYS, PROCESS}
     )
     if present(videos.duration_s).any():
         other_keys.append("duration")

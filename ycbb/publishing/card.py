@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,8 @@ class Card:
     details: Details
     how_split: str
     front_matter: str
+    quality: Sequence[str]
+    """Sentences on how the boxes were checked."""
 
     @property
     def summary(self) -> str:
@@ -91,6 +94,7 @@ class Card:
             *self._doubts(),
             *self._drawn_by_models(),
             *self._use(),
+            *self._quality(),
             "## Splits",
             f"No video is in two splits. {self.how_split}",
             "## Statistics",
@@ -147,13 +151,17 @@ class Card:
             if (count := (dataset.boxes.marked(mark) & dataset.in_view).sum())
         ]
 
+    def _quality(self) -> list[str]:
+        items = "".join(f"- {line}\n" for line in self.quality)
+        return ["## How the boxes were checked", items] if items else []
+
     def _doubts(self) -> list[str]:
         marks = self.statistics.whole.dataset.segments.cells(DOUBTFUL).astype(bool)
         text = (
-            f"**Doubtful segments: {marks.sum():,} of {len(marks):,}.** Their boxes were drawn "
-            "only by annotators who failed a check on known answers, and nobody has verified "
-            'them. They have `"doubtful": true` in the JSON files, and a 1 in that column of '
-            "`tables/segments.csv`."
+            f"**Doubtful segments: {marks.sum():,} of {len(marks):,}.** Some of their boxes rest "
+            "only on annotators who failed a check on known answers or never took one, and nobody "
+            'has verified them. They have `"doubtful": true` in the JSON files, and a 1 in that '
+            "column of `tables/segments.csv`."
         )
         return [text] if marks.any() else []
 

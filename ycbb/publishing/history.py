@@ -79,13 +79,25 @@ def is_release(folder: Path) -> bool:
     return (folder / table_path("videos")).is_file()
 
 
-def _listed_splits(release: Path) -> dict[str, str]:
-    path = release / table_path("videos")
+def published_segments(release: Path) -> set[tuple[str, int]]:
+    """Those of the release in this folder, if there is one."""
+    if not (path := release / table_path("segments")).is_file():
+        return set()
+    rows = (row for row in _rows_of(path) if (row.get("segment") or "").isdecimal())
+    return {(unguarded(row.get("video") or ""), int(row["segment"])) for row in rows}
+
+
+def _rows_of(path: Path) -> list[dict[str, str]]:
     text = decode(read_bytes(path, protect=False), path)
     try:
-        rows = list(csv.DictReader(io.StringIO(text, newline="")))
+        return list(csv.DictReader(io.StringIO(text, newline="")))
     except csv.Error:
-        rows = []
+        return []
+
+
+def _listed_splits(release: Path) -> dict[str, str]:
+    path = release / table_path("videos")
+    rows = _rows_of(path)
     if not rows or not all(row.get("video") and row.get("split") in SPLITS for row in rows):
         raise InputError("this is not the table of videos that `ycbb release` wrote", file=path)
     return {unguarded(row["video"]): row["split"] for row in rows}

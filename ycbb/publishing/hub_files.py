@@ -8,6 +8,7 @@ import yaml
 
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
 from ycbb.publishing.flat_tables import Columns
+from ycbb.publishing.licences import licence_keys
 
 FOLDER = "splits"
 _SPLITS = {TRAINING: "train", VALIDATION: "validation", TESTING: "test"}
@@ -17,7 +18,9 @@ _TYPES = {
 }
 
 
-def hub_files(tables: Mapping[str, Columns], title: str | None) -> tuple[dict[str, bytes], str]:
+def hub_files(
+    tables: Mapping[str, Columns], title: str | None, licence: str | None
+) -> tuple[dict[str, bytes], str]:
     """Types are stated, or an id such as 007 and a column of blanks would be guessed at."""
     files, configs, features = {}, list[object](), []
     for name, columns in reversed(list(tables.items())):
@@ -38,6 +41,7 @@ def hub_files(tables: Mapping[str, Columns], title: str | None) -> tuple[dict[st
     facts = {"pretty_name": title} if title else {}
     front = {
         **facts,
+        **(licence_keys(licence) if licence else {}),
         "task_categories": ["object-detection"],
         "configs": configs,
         "dataset_info": features,

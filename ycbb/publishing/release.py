@@ -28,8 +28,10 @@ from ycbb.publishing.fitness import names_in_texts
 from ycbb.publishing.flat_tables import as_csv, release_tables
 from ycbb.publishing.history import History
 from ycbb.publishing.hub_files import hub_files
+from ycbb.publishing.leaving_out import Kept
 from ycbb.publishing.places import PROVENANCE, SPLIT_HISTORY, TEST_REFERENCE, provenance_name
 from ycbb.publishing.public_copy import publishable
+from ycbb.publishing.quality_section import quality_lines
 from ycbb.publishing.splits import SPLITS, Splits
 from ycbb.stats.summary import measure
 
@@ -93,30 +95,32 @@ def _with_sums(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def make_release(
-    source: Dataset,
+    kept: Kept,
     splits: Splits,
     history: History,
     benchmark: Benchmark,
     details: Details,
 ) -> Release:
     """Each of its annotation files states the `benchmark`, named as `details` says."""
+    source = kept.dataset
     source.check_span(source.track_length)
     given = benchmark.vocabulary
     classes, unfit = classes_of(source, given or load_vocabulary(), is_chosen=given is not None)
     name = " ".join(details.get("name", "").split()) or benchmark.name
     whole = structs.replace(benchmark, name=name, vocabulary=classes).stated_in(source)
-    credited = whole.but(videos=whole.videos.but(subset=list(splits.by_video.values())))
+    subsets = [splits.by_video[video] for video in whole.videos.id]
+    credited = whole.but(videos=whole.videos.but(subset=subsets))
     whole = publishable(credited, withhold=False)
     public = publishable(whole, withhold=whole.videos.subset == TESTING)
-    names = [name for name in SPLITS if name in splits.by_video.values()]
+    names = [name for name in SPLITS if name in subsets]
     tables = {n: columns for n, columns in release_tables(public).items() if len(columns["video"])}
     data = {
         **{annotation_path(name): encode(_part(public, name)) for name in names},
         CLASS_FILE: encode_classes(classes).encode(),
         **{table_path(name): as_csv(columns).encode() for name, columns in tables.items()},
     }
-    by_split, front_matter = hub_files(tables, name)
-    card = Card(measure(public, classes), details, splits.method, front_matter)
+    by_split, front_matter = hub_files(tables, name, details.get("licence"))
+    card = Card(measure(public, classes), details, splits.method, front_matter, quality_lines(kept))
     pages, undrawn = card.files()
     files = {
         SPLIT_HISTORY: history.encode(),  # First, so that no kill leaves a split unrecorded.
@@ -134,7 +138,7 @@ def make_release(
         _with_sums(files),
         _with_sums(private) if len(secret.boxes) else {},
         {name: _part(whole, name).counts() for name in names},
-        [*splits.warnings, *_caveats(source, card), *unfit, *undrawn],
+        [*kept.warnings, *splits.warnings, *_caveats(source, card), *unfit, *undrawn],
         {provenance_name(boxed.values()): encode(credited)} if is_credited else {},
     )
 

@@ -17,6 +17,7 @@ from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.messages import Message, option
 from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
+from ycbb.core.tables import GOLD_SHOWN
 from ycbb.core.warnings import without_effect
 
 SPLITS = TRAINING, VALIDATION, TESTING
@@ -150,7 +151,8 @@ def _require_test_video(
     seed: int,
 ) -> None:
     """Stop where chance alone would make every box public, which cannot be taken back."""
-    boxed = dataset.videos.id[_videos_with(dataset, np.diff(dataset.track_boxes) > 0)]
+    is_secret = ~dataset.segments.cells(GOLD_SHOWN).astype(bool)[dataset.track_segment]
+    boxed = dataset.videos.id[_videos_with(dataset, (np.diff(dataset.track_boxes) > 0) & is_secret)]
     candidates = [video for video in boxed if video in drawn]
     expected = shares * len(candidates)
     if round(expected[-1], 9) < 1 or any(by_video[video] == TESTING for video in boxed):

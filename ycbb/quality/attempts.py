@@ -71,13 +71,6 @@ class GoldCheck:
         answers = np.flatnonzero(self.answer_attempt == attempt).tolist()
         return [each for answer in answers for each in self.compared.findings(answer, only_misses)]
 
-    def qualified(self, worker: str, batch: str | None) -> bool:
-        return any(attempt.qualifies for attempt in self.by_batch.get((worker, batch), ()))
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.attempts) and all(self.qualified(*key) for key in self.by_batch)
-
 
 @dataclass(frozen=True, eq=False)
 class Compared:

@@ -6,12 +6,14 @@ and covering the picture with guesses both lower it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import option
 from ycbb.quality.attempts import Attempt, GoldCheck
 
 ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
+"""The decisions on an answer."""
 _LEAST_MISSES_TO_REJECT = 5
 WorkerBatch = tuple[str, str | None]
 
@@ -42,20 +44,29 @@ class Bar:
         return float(low), float(high)
 
 
+class Outcome(StrEnum):
+    """What the gold shows about a worker in a batch."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNTESTED = "untested"
+    """They met no gold, or too little to tell."""
+
+
 @dataclass(frozen=True)
 class Standing:
+    outcome: Outcome
     verdict: str
+    """The decision that follows for their answers. Only those who are clearly bad are rejected."""
     reason: str
-    failed: bool = False
-    """They were rejected, or failed every clip. Too little gold is no failure."""
     score: float | None = None
     """Where the verdict rests on one."""
 
 
-UNTESTED = Standing(REVIEW, "has no judged attempt at the gold in this batch")
-PASSED = Standing(ACCEPT, "passed the gold in this batch")
-REFUSED = Standing(REJECT, "the requester has already rejected it")
-NO_GOLD = Standing(ACCEPT, "no gold was given, and nothing speaks against it")
+PASSED = Standing(Outcome.PASSED, ACCEPT, "passed the gold in this batch")
+UNTESTED = Standing(Outcome.UNTESTED, REVIEW, "untested: met no gold in this batch")
+NO_GOLD = Standing(Outcome.UNTESTED, ACCEPT, "no gold was given, and nothing speaks against it")
+REFUSED = Standing(Outcome.UNTESTED, REJECT, "the requester has already rejected it")
 
 
 def score_of(attempts: Sequence[Attempt]) -> float | None:
@@ -87,33 +98,35 @@ def _standing(attempts: Sequence[Attempt], bar: Bar) -> Standing:
 
 
 def _by_score(attempts: Sequence[Attempt], bar: Bar) -> Standing:
+    """For a worker who has passed no clip. Only a score on still images can pass them now."""
     best = best_at_each(attempts)
     right, trials = _tally(best)
     low, high = bar.bounds(right, trials)
-    hits, gold_boxes = sum(a.hits for a in best), sum(a.gold_boxes for a in best)
-    drawn = sum(a.drawn_boxes for a in best)
+    hits = sum(attempt.hits for attempt in best)
+    gold_boxes = sum(attempt.gold_boxes for attempt in best)
+    drawn = sum(attempt.drawn_boxes for attempt in best)
     scored = (
         f"matched {hits:,} of {counted(gold_boxes, 'gold box')} with {drawn:,} drawn, a score of "
         f"{right / trials:.0%}"
     )
     line = f"the bar of {bar.score * 100:g}%"
     surely = f"with {bar.confidence * 100:g}% confidence"
-    only_clips = not any(attempt.pooled for attempt in best)
-    failed = "failed the gold in this batch, and at best " * (
-        only_clips and not any(a.passed for a in best)
-    )
+    failed = f"failed the gold in this batch, and at best {scored}"
     clips = [attempt for attempt in attempts if not attempt.pooled]
-    has_failed = not any(a.passed for a in clips) and not all(a.inconclusive for a in clips)
-    # A lone clip is a test with a pass mark of its own, which a score does not overrule.
-    if low > bar.score and (len(best) > 1 or not only_clips):
-        return Standing(ACCEPT, f"{scored}, which is over {line} {surely}")
+    has_images = len(clips) < len(attempts)
+    if has_images and low > bar.score:
+        return Standing(Outcome.PASSED, ACCEPT, f"{scored}, which is over {line} {surely}")
     if high < bar.score:
-        return Standing(REJECT, f"{failed}{scored}, which is under {line} {surely}", True)
-    if failed and all(attempt.score < bar.score for attempt in best):
-        if max(gold_boxes, drawn) - hits >= _LEAST_MISSES_TO_REJECT:
-            return Standing(REJECT, f"{failed}{scored}, which is under {line}", True)
-        return Standing(REVIEW, f"{failed}{scored}, on too few boxes to reject on", has_failed)
-    if failed and right >= bar.score * trials:
-        return Standing(REVIEW, f"{failed}{scored}, which is too good to reject on", has_failed)
-    unsettled = f"on too little gold to be placed over or under {line} {surely}"
-    return Standing(REVIEW, f"{failed}{scored}, {unsettled}", has_failed)
+        opening = scored if has_images else failed
+        return Standing(Outcome.FAILED, REJECT, f"{opening}, which is under {line} {surely}")
+
+    misses_every_clip = bool(clips) and not any(attempt.passed for attempt in clips)
+    is_poor = all(attempt.score < bar.score for attempt in best)
+    wrong_boxes = max(gold_boxes, drawn) - hits
+    if misses_every_clip and not has_images and is_poor and wrong_boxes >= _LEAST_MISSES_TO_REJECT:
+        return Standing(Outcome.FAILED, REJECT, f"{failed}, which is under {line}")
+    if misses_every_clip and not all(attempt.inconclusive for attempt in clips):
+        why = "on too few boxes to reject on" if is_poor else "which is too good to reject on"
+        return Standing(Outcome.FAILED, REVIEW, f"{failed}, {why}")
+    too_little = f"on too little gold to be placed over or under {line} {surely}"
+    return Standing(Outcome.UNTESTED, REVIEW, f"untested: {scored}, {too_little}")

@@ -51,17 +51,9 @@ def check_against_gold(
     warnings = list(checker.warnings)
     practice = [answer for answer, is_still in checker.still.items() if not is_still]
     if contested := [*doubtful.values(), *excused.values()]:
-        outcome = (
-            (
-                "were not judged. `validate-worker` judges them by default, and so does "
-                + option("skip_contested", False)
-            )
-            if skip_contested
-            else (
-                "count as misses here. `workers` and `merge` leave them out by default, and so "
-                "does " + option("skip_contested", True)
-            )
-        )
+        outcome = "were not judged. " + option("skip_contested", False) + " judges them"
+        if not skip_contested:
+            outcome = "count as misses. " + option("skip_contested", True) + " leaves them out"
         places = counted(len(contested), "place")
         note = f"The gold is contested in {places}, which " + outcome + "."
         warnings.append(on_result("contested", note))
@@ -109,32 +101,31 @@ def check_against_gold(
     )
 
 
+def gold_answers(given: Dataset) -> Dataset:
+    """The answers that are marked as gold, or else all that a person drew."""
+    is_gold = given.answers.status == GOLD
+    return given.select(answers=is_gold if is_gold.any() else given.answers.is_work)
+
+
 def _too_strict(attempts: list[Attempt]) -> Iterator[Message]:
-    workers = {attempt.worker for attempt in attempts}
-    failed = workers - {attempt.worker for attempt in attempts if attempt.passed}
+    clips = [attempt for attempt in attempts if not attempt.pooled]
+    workers = {attempt.worker for attempt in clips}
+    failed = workers - {attempt.worker for attempt in clips if attempt.passed}
     if len(failed) >= _LEAST_DISSENTERS and 2 * len(failed) > len(workers):
-        cause = (
-            "It is made for one short clip, and over many images it fails whoever does the most."
-            if any(attempt.pooled for attempt in attempts)
-            else (
-                "The gold may be too hard for it; see "
-                + option("allowed_misses")
-                + " and "
-                + option("miss_unit")
-                + "."
-            )
-        )
         yield Message(
             "strict rule",
-            f"The pass rule fails most of the crowd: {len(failed):,} of {len(workers):,} "
-            "workers. " + cause + " `workers` rejects only those whose score is under its bar.",
+            f"The pass rule fails most of the crowd: {len(failed):,} of {len(workers):,} workers. "
+            "The gold may be too hard for it; see "
+            + option("allowed_misses")
+            + " and "
+            + option("miss_unit")
+            + ".",
         )
 
 
 class _Checker:
     def __init__(self, work: Dataset, gold: Dataset, rule: Rule, vocabulary: Vocabulary) -> None:
-        is_gold = gold.answers.status == GOLD
-        gold = gold.select(answers=is_gold if is_gold.any() else gold.answers.is_work)
+        gold = gold_answers(gold)
         gold.require_one_answer("the gold")
         if not len(gold.boxes):
             raise InputError(

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from statistics import NormalDist, median
 
@@ -13,7 +13,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.grouping import factorize, group_mean, group_sum
 from ycbb.core.messages import Message, option
-from ycbb.core.tables import CANCELLED, REJECTED
+from ycbb.core.tables import CANCELLED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.agreement import answer_agreement
@@ -21,20 +21,14 @@ from ycbb.quality.attempts import Attempt, GoldCheck
 from ycbb.quality.copying import find_copies
 from ycbb.quality.evidence import (
     ACCEPT,
-    NO_GOLD,
-    REFUSED,
-    REJECT,
     REVIEW,
-    UNTESTED,
-    Bar,
     Standing,
     score_of,
-    standings,
 )
+from ycbb.quality.gate import Gate
 from ycbb.quality.matching import Matching
-from ycbb.quality.roster import worker_names
 
-NO_PASS, COPIED, NEVER_MOVED, TOO_FAST = "no-pass", "copied", "never-moved", "too-fast"
+COPIED, NEVER_MOVED, TOO_FAST = "copied", "never-moved", "too-fast"
 UNTOUCHED, LOW_AGREEMENT = "untouched", "low-agreement"
 _LOW_AGREEMENT_SHARE = 0.5
 _ACCURATE_SHARE = 0.95
@@ -58,6 +52,34 @@ class Decision:
     """What the evidence says, and `reason` explains. A person's decision overrules it."""
     decided_by: str
 
+    @classmethod
+    def on(
+        cls,
+        work: Dataset,
+        row: int,
+        worker: str,
+        suggested: str,
+        reason: str,
+        decided: Mapping[int, str],
+        first: int = 0,
+    ) -> "Decision":
+        """The decision on one answer. The rows of `work` are numbered from `first` in `decided`."""
+        video, segment = work.segment_keys[work.answers.segment[row]]
+        return cls(
+            answer=first + row,
+            video=video,
+            segment=segment,
+            worker=worker,
+            batch=work.answers.batch[row],
+            assignment=work.answers.assignment[row],
+            decision=decided.get(first + row, suggested),
+            reason=reason,
+            flags=[],
+            agreement=None,
+            suggested=suggested,
+            decided_by="person" if first + row in decided else "ycbb",
+        )
+
 
 @dataclass(frozen=True)
 class Record:
@@ -76,7 +98,7 @@ class Record:
     flags: list[str]
     gold_score: float | None
     gold_verdicts: dict[str, str]
-    """By batch."""
+    """By batch: passed, failed or untested."""
     wrong_starting_boxes: int
     wrong_starting_boxes_left: int
 
@@ -90,18 +112,13 @@ class Review:
     cancelled: int
     grounds: dict[int, tuple[Standing, tuple[str, ...]]]
     """By answer, its worker's standing and the signs against it, which `reason` puts in words."""
-
-    @property
-    def decision_counts(self) -> dict[str, int]:
-        counts = Counter(each.decision for each in self.decisions)
-        return {name: counts[name] for name in (ACCEPT, REVIEW, REJECT)}
+    barred: set[str]
+    """The workers who cannot verify."""
 
     def verifiers(self, count: int) -> list[str]:
         """Of the accurate, unsuspected workers, those with the most accepted segments."""
         able = [record for record in self.workers if record.accepted_segments]
-        fit = [
-            r for r in able if set(r.flags) <= {NO_PASS} and REJECT not in r.gold_verdicts.values()
-        ]
+        fit = [r for r in able if not r.flags and r.worker not in self.barred]
         has_gold = any(record.gold_boxes for record in able)
         for measure in map(attrgetter, ("gold_score", "mean_iou") if has_gold else ("agreement",)):
             known = [measure(record) for record in able if measure(record) is not None]
@@ -109,101 +126,66 @@ class Review:
         return [r.worker for r in sorted(fit, key=lambda r: -r.accepted_segments)[:count]]
 
 
-def review(
-    given: Dataset,
-    check: GoldCheck | None,
-    vocabulary: Vocabulary,
-    bar: Bar,
-    start: Dataset | None,
-    decided: Mapping[int, str],
-) -> Review:
-    """`decided` has a person's decision on some answers, by row."""
+def review(gate: Gate, vocabulary: Vocabulary, start: Dataset | None) -> Review:
+    """Add the flags to the gate's verdicts, and sum up each worker."""
+    given, check = gate.work, gate.check
     rows = np.flatnonzero(given.answers.is_work)
     work = given if len(rows) == len(given.answers) else given.select(answers=given.answers.is_work)
-    answers, names = work.answers, worker_names(work)
+    _require_workers(work, check)
+    names = gate.names[rows]
     worker, _ = factorize(names)
-    if not len(rows):
-        raise InputError("there is no answer by a worker", file=work.origin.file)
-    if not present(answers.worker).any() and not work.is_campaign and not check:
-        remedy = (
-            "Import the answers with "
-            + option("manifest")
-            + " or "
-            + option("worker_folders", True)
-            + "."
-        )
-        raise InputError("no answer names its worker", file=work.origin.file, remedy=remedy)
+    signs = _Signs(Matching(work, vocabulary, start), worker, ~gate.is_rejected[rows], check, rows)
 
-    by_batch = standings(check, bar) if check else {}
-    by_gold = [
-        by_batch.get(key, UNTESTED if check else NO_GOLD)
-        for key in zip(names, answers.batch, strict=True)
-    ]
-    grounds = [
-        REFUSED if status == REJECTED else each
-        for status, each in zip(answers.status, by_gold, strict=True)
-    ]
-    is_peer = np.array(
-        [
-            decided.get(row, each.verdict) != REJECT
-            for row, each in zip(rows.tolist(), grounds, strict=True)
-        ]
-    )
-    is_practice = check.is_practice[rows] if check else np.zeros(len(rows), bool)
-    signs = _Signs(Matching(work, vocabulary, start), worker, is_peer, check, rows)
-
-    decisions, reasons = [], {}
+    decisions, grounds = [], {}
     for k, row in enumerate(rows.tolist()):
+        standing = gate.grounds[row]
         doubts = signs.doubts(k, names[signs.copies.source[k]])
-        suggested = REVIEW if doubts and grounds[k].verdict == ACCEPT else grounds[k].verdict
-        opening = [] if doubts and grounds[k].verdict == ACCEPT else [grounds[k].reason]
-        reason = "; ".join([*opening, *doubts.values()])
-        reasons[row] = grounds[k], tuple(doubts)
-        raised = [NO_PASS] * (by_gold[k].verdict != ACCEPT and not is_practice[k])
-        raised += [flag for flag in doubts if flag != LOW_AGREEMENT]
-        video, number = work.segment_keys[answers.segment[k]]
+        grounds[row] = standing, tuple(doubts)
+        if doubts and standing.verdict == ACCEPT:
+            suggested, reasons = REVIEW, [*doubts.values()]
+        else:
+            suggested, reasons = standing.verdict, [standing.reason, *doubts.values()]
+        decision = Decision.on(given, row, names[k], suggested, "; ".join(reasons), gate.decided)
+        flagged = [flag for flag in doubts if flag != LOW_AGREEMENT]
         decisions.append(
-            Decision(
-                row,
-                video,
-                number,
-                names[k],
-                answers.batch[k],
-                answers.assignment[k],
-                decided.get(row, suggested),
-                reason,
-                raised,
-                plain_number(signs.agreement[k]),
-                suggested,
-                "person" if row in decided else "ycbb",
-            )
+            replace(decision, flags=flagged, agreement=plain_number(signs.agreement[k]))
         )
 
-    records = _records(decisions, worker, signs, check, by_batch)
+    records = _records(decisions, worker, signs, gate)
     warnings = [*campaign_warnings(given, check), *signs.copies.warnings]
     if check and start is not None:
-        matching = signs.matching
-        own_boxes = group_sum(matching.answer, ~matching.is_given, len(rows))
-        tries = check.answer_attempt[rows[is_practice & (own_boxes == 0)]]
-        if free := sum(check.attempts[each].qualifies for each in tries if each >= 0):
-            warnings.append(
-                Message(
-                    "gold left untouched",
-                    f"{counted(free, 'attempt')} passed with the starting boxes as they were, "
-                    "which shows little. Choose gold clips on which the model makes mistakes.",
-                )
-            )
+        warnings += _untouched_gold(check, signs.matching, rows)
     if idle := [record.worker for record in records if UNTOUCHED in record.flags]:
-        warnings.append(
-            Message(
-                "idle workers",
-                f"{counted(len(idle), 'worker')} left wrong starting boxes untouched: "
-                f"{listed(idle)}.",
-            )
+        text = (
+            f"{counted(len(idle), 'worker')} left wrong starting boxes untouched: {listed(idle)}."
         )
-    return Review(
-        records, decisions, warnings, int((given.answers.status == CANCELLED).sum()), reasons
+        warnings.append(Message("idle workers", text))
+    cancelled = int((given.answers.status == CANCELLED).sum())
+    return Review(records, decisions, warnings, cancelled, grounds, gate.barred)
+
+
+def _require_workers(work: Dataset, check: GoldCheck | None) -> None:
+    if not len(work.answers):
+        raise InputError("there is no answer by a worker", file=work.origin.file)
+    if not present(work.answers.worker).any() and not work.is_campaign and not check:
+        ways = option("manifest") + " or " + option("worker_folders", True)
+        raise InputError(
+            "no answer names its worker",
+            file=work.origin.file,
+            remedy="Import the answers with " + ways + ".",
+        )
+
+
+def _untouched_gold(check: GoldCheck, matching: Matching, rows: Ints) -> list[Message]:
+    own_boxes = group_sum(matching.answer, ~matching.is_given, len(rows))
+    tries = check.answer_attempt[rows[check.is_practice[rows] & (own_boxes == 0)]]
+    if not (free := sum(check.attempts[each].qualifies for each in tries if each >= 0)):
+        return []
+    text = (
+        f"{counted(free, 'attempt')} passed with the starting boxes as they were, which shows "
+        "little. Choose gold clips on which the model makes mistakes."
     )
+    return [Message("gold left untouched", text)]
 
 
 class _Signs:
@@ -273,9 +255,11 @@ def _records(
     decisions: list[Decision],
     worker: Ints,
     signs: _Signs,
-    check: GoldCheck | None,
-    by_batch: Mapping[tuple[str, str | None], Standing],
+    gate: Gate,
 ) -> list[Record]:
+    check, outcomes = gate.check, defaultdict[str, dict[str, str]](dict)
+    for (name, batch), standing in gate.by_batch.items() if gate.has_gold else ():
+        outcomes[name][batch or ""] = standing.outcome.value
     own, attempts = defaultdict(list), defaultdict(list)
     for decision in decisions:
         own[decision.worker].append(decision)
@@ -312,7 +296,7 @@ def _records(
                 seconds_per_box=plain_number(pace[k]),
                 flags=sorted({flag for each in theirs for flag in each.flags}),
                 gold_score=score_of(tried),
-                gold_verdicts={a.batch or "": by_batch[name, a.batch].verdict for a in tried},
+                gold_verdicts=outcomes[name],
                 wrong_starting_boxes=int(wrong[k]),
                 wrong_starting_boxes_left=int(left[k]),
             )

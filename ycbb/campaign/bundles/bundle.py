@@ -23,12 +23,13 @@ from ycbb.campaign.bundles.batches import (
 )
 from ycbb.campaign.bundles.clips import Cutter
 from ycbb.campaign.bundles.tools import TOOLS, Handout, Tool
+from ycbb.campaign.pass_rule import PassRule
 from ycbb.campaign.record import FIRST_ROUND
 from ycbb.core.arrays import present
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import write_file, write_files
+from ycbb.core.files import keep_out_of_git, write_file, write_files
 from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
 from ycbb.core.messages import Message, join_words, option
 from ycbb.core.names import clip_name, safe_name
@@ -62,6 +63,7 @@ class Order:
     copies: int
     batch_size: int
     seed: int
+    pass_rule: PassRule
     round: str = FIRST_ROUND
     dealer: Dealer | None = None
     """That of a later round. A row of its may say how many `copies` its batch needs."""
@@ -222,7 +224,9 @@ def _write(
         instructions.FOR_ONE_BOX
         if order.is_one_box
         else instructions.sections(
-            tool.steps(as_stills), order.start is not None, bool(order.queue)
+            tool.steps(as_stills),
+            None if order.queue else order.pass_rule.in_words(on_images=as_stills),
+            order.start is not None,
         ),
         start,
         lambda card: cutter.files((card.stamp.video, card.stamp.segment), True),
@@ -239,6 +243,7 @@ def _write(
     files = {name: text.encode() for name, text in texts.items()}
     files[manifest.NAME] = rows_to_csv(listing).encode()
     evidence = Guard(order.home, order.home / FOLDER_RECORD, _recogniser(files)).evidence(files)
+    keep_out_of_git(order.folder, "release/")
     tool.write(handout)
     if order.start is not None:
         write_file(order.home / starting_boxes.NAME, encode(start))

@@ -21,10 +21,6 @@ _RULES = (
     "When it is in view but something covers it, keep its box and mark it occluded.",
     "Step through every frame before you finish: a box that is carried along can drift.",
 )
-_CHECKED = (
-    "Some tasks have known answers, and look like the rest. On those, your box must overlap the "
-    "known one by at least half of their joint area in every frame, with one mistake allowed."
-)
 _PREFILLED = (
     "A model drew the boxes that are already there, and it is often wrong. Move, resize or delete "
     "them, and add what it missed. Leaving a wrong box counts as drawing it."
@@ -49,8 +45,18 @@ FOR_ONE_BOX: dict[str, Sequence[str]] = {
 }
 
 
-def sections(steps: Sequence[str], prefilled: bool, reviewing: bool) -> dict[str, Sequence[str]]:
-    checks = [_REVIEWING] if reviewing else [_PREFILLED] * prefilled + [_CHECKED]
+def sections(
+    steps: Sequence[str], pass_mark: str | None, prefilled: bool
+) -> dict[str, Sequence[str]]:
+    """`pass_mark` says what each box must do on a gold task. Verifiers have none."""
+    if pass_mark is None:
+        checks = [_REVIEWING]
+    else:
+        checked = (
+            "Some tasks have known answers, and look like the rest. On those, your box must "
+            f"{pass_mark}."
+        )
+        checks = [_PREFILLED, checked] if prefilled else [checked]
     return {"What to draw": _RULES, "How to draw it": steps, "How your work is used": checks}
 
 

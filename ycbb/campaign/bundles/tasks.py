@@ -71,7 +71,8 @@ def plan(
             file=captions.origin.file,
             remedy="Check " + option("vocabulary") + ".",
         )
-    batches = -(-len(rows) // batch_size)
+    # A clip that was chosen as gold needs a batch, even where fewer would hold the tasks.
+    batches = len(clips) if gold is None else -(-len(rows) // batch_size)
     if batches > len(clips):
         cause = f"{counted(batches, 'batch')} need as many gold clips, and there are {len(clips)}"
         raise InputError(

@@ -12,12 +12,16 @@ RECORD = "label-studio.json"
 
 class Projects(Stored):
     KIND = "record of Label Studio projects"
+    VERSION = 2
+    format_version: int = 2
     id: str = Field(default_factory=lambda: secrets.token_hex(6), pattern="^[0-9a-z]{1,40}$")
     """It stands in each project's description, since titles may repeat."""
     sent: list[str] = Field(default_factory=list)
     """The folder of each batch whose tasks have all arrived."""
     builders: list[str] = Field(default_factory=list)
     """The users who made the projects."""
+    uncapped: list[str] = Field(default_factory=list)
+    """The batches whose gold task is offered to every worker, however many have answered it."""
 
 
 def projects_of(folder: Folder) -> Projects:

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import msgspec
 
+from ycbb.campaign.bundles.batches import key_of
 from ycbb.campaign.bundles.tools import OPEN_TO_ALL
 from ycbb.campaign.folder import EXPORTS, Folder, Round
 from ycbb.campaign.label_studio.projects import RECORD, places, projects_of
@@ -30,6 +31,8 @@ from ycbb.formats.parsing.source import Source
 
 Json = dict[str, Any]
 _TASKS_AT_ONCE, _LONGEST_TITLE = 200, 50
+_EVERYONE = 10_000
+"""More workers than will ever answer one batch."""
 _MARK = "ycbb campaign"
 _ANSWER_KEYS = "id", "result", "was_cancelled", "lead_time", "created_at", "updated_at"
 _DELETED = "deleted_in_label_studio"
@@ -39,6 +42,7 @@ class _Task(msgspec.Struct):
     data: Json
     annotations: list[Json] = []
     predictions: list[Any] = []
+    id: int | None = None
 
     @property
     def key(self) -> str | None:
@@ -111,10 +115,14 @@ class _Sync:
                     )
 
     def _remember(self, **changes: Any) -> None:
-        self.record = self.record.model_copy(update=changes)
+        self.record = self.record.model_copy(
+            update=changes | {"format_version": self.record.VERSION}
+        )
         self.record.write(self.folder.path / RECORD)
 
     def _batch(self, round_: Round, batch: str, place: str) -> None:
+        if round_.is_withdrawn and place not in self.record.sent:
+            return
         home, mark = round_.homes[batch], self._mark(place)
         settings, tasks = (
             _read(home / "project.json", Json),
@@ -129,7 +137,7 @@ class _Sync:
         )
         project = self._find(mark, {plain, title}, tasks)
         if project is None and place in self.record.sent:
-            if batch != GOLD or not saved.is_file():
+            if not round_.is_withdrawn and (batch != GOLD or not saved.is_file()):
                 self.done.warnings.append(_gone(place, self.folder))
             return
         if project is None:
@@ -144,7 +152,8 @@ class _Sync:
             self._send(project, settings, [task for task in tasks if task.key not in keys])
             builder = project.created_by.email if project.created_by else None
             builders = sorted({*self.record.builders, *filter(None, [builder])})
-            self._remember(sent=[*self.record.sent, place], builders=builders)
+            uncapped = [each for each in self.record.uncapped if each != place]
+            self._remember(sent=[*self.record.sent, place], builders=builders, uncapped=uncapped)
         elif lacking := {task.key for task in tasks} - {task.key for task in there}:
             self.done.warnings.append(
                 Message(
@@ -154,12 +163,25 @@ class _Sync:
                     f"{self.folder.path / RECORD}.",
                 )
             )
+        if batch != GOLD and place not in self.record.uncapped:
+            self._uncap_gold(project, round_, batch)
+            self._remember(uncapped=[*self.record.uncapped, place])
         answers = self._receive(saved, place, there)
         if batch == GOLD and answers:
             self.done.warnings += self._about_gold(project, answers, len(tasks))
         address = f"{self.server.url}/projects/{project.id}"
         facts = {"batch": batch, "title": project.title, "url": address}
         self.done.projects.append(facts | {"tasks": len(tasks), "answers": sum(map(len, answers))})
+
+    def _uncap_gold(self, project: Project, round_: Round, batch: str) -> None:
+        """A project stops offering a task that has its answers, but late joiners need gold."""
+        gold = {
+            repr(key_of(row)) for row in round_.rows if row["batch"] == batch and row.get("gold")
+        }
+        for task in self._export(project) if gold else ():
+            if task.key in gold and task.id is not None:
+                body = {"overlap": _EVERYONE, "is_labeled": False}
+                self.server.call("PATCH", f"tasks/{task.id}", Json, json=body)
 
     def _find(self, mark: str, titles: set[str], tasks: list[_Task]) -> Project | None:
         """One that was made by hand, or has lost its mark, is known by its title and tasks."""

@@ -1,14 +1,14 @@
 """The page of `validate-worker`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.core.errors import counted
 from ycbb.core.messages import Message
 from ycbb.quality.attempts import GoldCheck
-from ycbb.quality.evidence import UNTESTED, Bar, Standing
 from ycbb.quality.feedback import Miss
+from ycbb.quality.gate import Gate
 from ycbb.report.pages import Section, page
 from ycbb.report.tables import Table
 
@@ -17,8 +17,7 @@ _MOST_DRAWINGS = 5000
 
 def gold_page(
     check: GoldCheck,
-    standings: Mapping[tuple[str, str | None], Standing],
-    bar: Bar,
+    gate: Gate,
     pictures: Pictures,
     warnings: Sequence[Message],
 ) -> str:
@@ -32,7 +31,7 @@ def gold_page(
     painter, groups = drawings.Painter(check.sizes, loaded), []
     for k, frames in chosen.items():
         attempt = check.attempts[k]
-        result = f"{tables.verdict(attempt)}, {counted(attempt.misses, 'miss')}"
+        result = f"{tables.verdict(attempt, gate)}, {counted(attempt.misses, 'miss')}"
         count, total = sum(map(len, frames.values())), len(attempt.feedback)
         drawn = [
             painter.draw(
@@ -45,17 +44,14 @@ def gold_page(
         ]
         note = f"{count:,} of these {total:,} mistakes are drawn." * (count < total)
         groups.append((f"{attempt.worker} on {attempt.clip}: {result}", note, drawn))
-    plain = tables.attempts_table(check.attempts)
-    verdicts = (standings.get((a.worker, a.batch), UNTESTED).verdict for a in check.attempts)
+    plain = tables.attempts_table(check.attempts, gate)
+    verdicts = (gate.by_batch[each.worker, each.batch].outcome.value for each in check.attempts)
     rows = [[*row, verdict] for row, verdict in zip(plain.rows, verdicts, strict=True)]
     table = Table(plain.title, [*plain.headings, "Verdict on the gold"], rows)
-    note = (
-        "The result is that of the pass rule. The verdict is the workers command's, on all of a "
-        f"worker's uncontested gold in the batch, with a bar of {bar.score * 100:g}%."
-    )
+    note = "The result is that of one attempt, and the verdict is the worker's in the whole batch."
     return page(
         "Gold check",
-        tables.qualification(check),
+        tables.qualification(gate),
         [Section.of(table, note, wide=True)],
         [*warnings, *pictures.warnings],
         "misses.html",

@@ -1,13 +1,15 @@
 """Attempts, workers and decisions as tables."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ycbb.core.errors import counted, listed, runs
 from ycbb.core.messages import option
 from ycbb.core.tables import GOLD, PREDICTION
 from ycbb.quality.attempts import Attempt, GoldCheck
-from ycbb.quality.evidence import Bar
+from ycbb.quality.evidence import ACCEPT, REJECT, REVIEW, Bar, Outcome
 from ycbb.quality.feedback import Miss
+from ycbb.quality.gate import Gate
 from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
@@ -15,9 +17,9 @@ from ycbb.report.tables import Block, Table, number, percent
 _FULL_FEEDBACK_ATTEMPTS, _MOST_LISTED_ATTEMPTS, _MOST_RUNS = 3, 5, 8
 TERMS = {
     "Accepted segments": "Segments with an accepted answer, not counting gold clips.",
-    "Verdict on the gold": "By batch. Accept after a pass on a gold clip, or a pooled score that "
-    "is surely over the bar. Reject for a score that is surely under it, or that is under it "
-    "after every clip was failed with five or more wrong boxes. Review where it is not settled.",
+    "Verdict on the gold": "By batch. A worker passed if they passed a gold clip, or if their "
+    "score on gold images is surely over the bar. They are untested if they met no gold, or too "
+    "little to tell. Of those who failed, only the clearly bad are rejected.",
     "Gold score": "F1: twice the matched boxes, over the gold's boxes plus the worker's. The best "
     "try at each clip counts.",
     "Attempts until a pass": "How many tries the worker needed at each batch's gold clip. Where "
@@ -34,7 +36,6 @@ TERMS = {
         "How many wrong starting boxes the worker left untouched, of those that they were shown."
     ),
     "Flags": "Signs for a person to weigh. A flag by itself never rejects any work.",
-    "no-pass": "The gold does not accept this worker in some batch.",
     "copied": "An answer is the same as an earlier one by another worker, to the pixel.",
     "never-moved": "Boxes stand still while others' move, or one box recurs on many images.",
     "too-fast": "Far quicker than boxes can be drawn.",
@@ -42,29 +43,38 @@ TERMS = {
 }
 
 _LEFT_OUT = {
-    "unqualified": "whose worker did poorly on the gold",
+    "unqualified": "poor at a gold clip",
     "superseded": "that a later answer replaced",
 }
 
 
-def verdict(attempt: Attempt) -> str:
-    return ("passed" if attempt.passed else "failed") + " (inconclusive)" * attempt.inconclusive
+def verdict(attempt: Attempt, gate: Gate) -> str:
+    """A clip is passed or failed by the rule, and images by the worker's score on them all."""
+    if attempt.pooled:
+        return gate.by_batch[attempt.worker, attempt.batch].outcome.value
+    if attempt.inconclusive and attempt.passed:
+        return "too little gold to tell"
+    return "passed" if attempt.passed else "failed"
 
 
-def qualification(check: GoldCheck) -> str:
-    workers = {worker for worker, _ in check.by_batch}
-    failed = {worker for worker, batch in check.by_batch if not check.qualified(worker, batch)}
-    passes = sum(attempt.passed for attempt in check.attempts)
-    return (
-        f"{'FAILED' if failed else 'PASSED'}: {passes:,} of {len(check.attempts):,} attempts "
-        f"passed, and {len(workers) - len(failed):,} of {len(workers):,} workers qualified in "
-        "every batch they tried."
-    )
+def qualification(gate: Gate) -> str:
+    """Each worker counts once, by their worst batch."""
+    failed = gate.workers_who(Outcome.FAILED)
+    untested = gate.workers_who(Outcome.UNTESTED) - failed
+    passed = gate.workers_who(Outcome.PASSED) - failed - untested
+    heading = "FAILED" if failed else "UNTESTED" if untested else "PASSED"
+    everyone = counted(len(passed | failed | untested), "worker")
+    text = f"{heading}: of {everyone}, {len(passed):,} passed"
+    if failed:
+        text += f"; {len(failed):,} failed ({listed(sorted(failed))})"
+    if untested:
+        text += f"; {len(untested):,} untested ({listed(sorted(untested))})"
+    return f"{text}."
 
 
-def attempts_table(attempts: Sequence[Attempt]) -> Table:
+def attempts_table(attempts: Sequence[Attempt], gate: Gate) -> Table:
     rows = [
-        [a.worker, a.batch or "–", a.clip, f"{a.gold_boxes:,}", f"{a.misses:,}", verdict(a)]
+        [a.worker, a.batch or "–", a.clip, f"{a.gold_boxes:,}", f"{a.misses:,}", verdict(a, gate)]
         for a in attempts
     ]
     return Table("Attempts", ["Worker", "Batch", "Clip", "Gold boxes", "Misses", "Result"], rows)
@@ -94,12 +104,16 @@ def _overlaps(misses: Sequence[Miss]) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def gold_blocks(check: GoldCheck) -> list[Block]:
-    """Of many attempts, only those of workers who did not qualify have their misses listed."""
+def gold_blocks(check: GoldCheck, gate: Gate) -> list[Block]:
+    """Of many attempts, only those of workers who did not pass have their misses listed."""
     shown = [attempt for attempt in check.attempts if attempt.feedback]
     if len(check.attempts) > _FULL_FEEDBACK_ATTEMPTS:
-        shown = [each for each in shown if not check.qualified(each.worker, each.batch)]
-    blocks: list[Block] = [attempts_table(check.attempts)]
+        shown = [
+            each
+            for each in shown
+            if gate.by_batch[each.worker, each.batch].outcome != Outcome.PASSED
+        ]
+    blocks: list[Block] = [attempts_table(check.attempts, gate)]
     for feedback in map(feedback_table, shown[:_MOST_LISTED_ATTEMPTS]):
         blocks += [f"{feedback.title}:", feedback]
     if others := len(shown[_MOST_LISTED_ATTEMPTS:]):
@@ -108,7 +122,7 @@ def gold_blocks(check: GoldCheck) -> list[Block]:
             + option("out")
             + " writes shows them, and the JSON result has them all."
         )
-    return [*blocks, qualification(check)]
+    return [*blocks, qualification(gate)]
 
 
 def merge_lines(
@@ -134,8 +148,9 @@ def merge_lines(
         result.segments_verified
         and f"Verifiers checked {counted(result.segments_verified, 'segment')}, and changed "
         f"{result.segments_changed:,}.",
-        f"Doubtful segments, which have no sound answer: {len(result.doubtful):,}.",
-        short and f"Segments with fewer than {copies} sound answers: {len(short):,} ({places}).",
+        f"Doubtful segments, which a release leaves out: {len(result.doubtful):,}.",
+        short
+        and f"Segments with fewer than {copies} answers that count: {len(short):,} ({places}).",
         f"Wrote {out}: {size}." if out else f"The reference has {size}.",
         queue and f"Wrote the review queue to {queue}.",
         public and f"Wrote the public copy to {public}.",
@@ -155,9 +170,18 @@ def gold_verdicts(record: Record) -> str:
     return "; ".join(f"{batch}: {each}".removeprefix(": ") for batch, each in verdicts.items())
 
 
-def review_lines(review: Review, bar: Bar | None, verifiers: Sequence[str]) -> list[str]:
-    counts = ", ".join(f"{count:,} to {name}" for name, count in review.decision_counts.items())
-    by_person = sum(each.decided_by == "person" for each in review.decisions)
+def decision_counts(decisions: Sequence[Decision]) -> dict[str, int]:
+    counts = Counter(each.decision for each in decisions)
+    return {name: counts[name] for name in (ACCEPT, REVIEW, REJECT)}
+
+
+def review_lines(
+    decisions: Sequence[Decision], review: Review, bar: Bar | None, verifiers: Sequence[str]
+) -> list[str]:
+    counts = "{:,} accepted, {:,} to review, {:,} rejected".format(
+        *decision_counts(decisions).values()
+    )
+    by_person = sum(each.decided_by == "person" for each in decisions)
     lines = (
         f"Answers: {counts}.",
         bar
@@ -176,9 +200,10 @@ def workers_table(records: Sequence[Record]) -> Table:
         "Answers": lambda r: f"{r.answers:,}",
         "Accepted segments": lambda r: f"{r.accepted_segments:,}",
     }
+    if any(record.gold_verdicts for record in records):
+        columns["Verdict on the gold"] = gold_verdicts
     if any(record.gold_boxes for record in records):
         columns |= {
-            "Verdict on the gold": lambda r: gold_verdicts(r) or "–",
             "Gold score": lambda r: percent(r.gold_score, 0),
             "Attempts until a pass": lambda r: attempts_until_pass(r) or "–",
             "Gold hit rate (95% interval)": _hit_rate,

@@ -20,6 +20,7 @@ from ycbb.quality.evidence import (
     REJECT,
     REVIEW,
     Bar,
+    Outcome,
     Standing,
     best_at_each,
 )
@@ -181,7 +182,8 @@ def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
     score = f"Your score on the tests was {math.floor(standing.score * 100 + 1e-9)}%"
     if standing.verdict != REVIEW:
         return f"{score}, and it must be over {bar.score * 100:g}%."
-    doubt = "you made too many mistakes to pass" if standing.failed else "they were too few to tell"
+    has_failed = standing.outcome == Outcome.FAILED
+    doubt = "you made too many mistakes to pass" if has_failed else "they were too few to tell"
     return " ".join([f"{score}, but {doubt}. A person will look at your work.", *against])
 
 

@@ -12,6 +12,7 @@ from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.campaign.pages.review_page import review_page
 from ycbb.campaign.pages.worker_page import WorkerPage
+from ycbb.campaign.payroll import Earnings
 from ycbb.campaign.saved_decisions import REVIEW_PAGE
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
@@ -45,32 +46,36 @@ class Site:
         self.warnings: list[Message] = []
         self.shown_gold: set[tuple[str, int]] = set()
 
-    def _files(
-        self,
-        decisions: Sequence[Mapping[str, Any]],
-        verifiers: list[str],
-        warnings: Sequence[Message],
-        run: str,
-    ) -> dict[str, str]:
-        workers = [
-            vars(record)
-            | {
+    def _sheet(self, pay: Sequence[Earnings], verifiers: list[str]) -> str:
+        """The columns to pay from come first. A verifier who did no task has only those."""
+        rows = {each.worker: dict(vars(each)) for each in pay}
+        for record in self._review.workers:
+            rows[record.worker] |= vars(record) | {
                 "attempts_until_pass": tables.attempts_until_pass(record),
                 "flags": "; ".join(record.flags),
                 "gold_verdicts": tables.gold_verdicts(record),
                 "verifier": record.worker in verifiers,
             }
-            for record in self._review.workers
-        ]
+        order = dict.fromkeys([*(record.worker for record in self._review.workers), *rows])
+        columns = list(dict.fromkeys(name for worker in order for name in rows[worker]))
+        return rows_to_csv([rows[worker] for worker in order], columns)
+
+    def _files(
+        self,
+        decisions: Sequence[Mapping[str, Any]],
+        lines: Sequence[str],
+        warnings: Sequence[Message],
+        run: str,
+    ) -> dict[str, str]:
         text = decisions_csv(decisions)
-        files = {"workers.csv": rows_to_csv(workers), NAME: text}
+        files = {NAME: text}
         files[REVIEW_PAGE], notes = review_page(
             self._work, self._review, self._check, text, self._pictures, run
         )
         self.warnings += [*notes, *self._pictures.warnings]
-        return files | {"index.html": self._overview(verifiers, [*warnings, *self.warnings])}
+        return files | {"index.html": self._overview(" ".join(lines), [*warnings, *self.warnings])}
 
-    def _overview(self, verifiers: list[str], warnings: Sequence[Message]) -> str:
+    def _overview(self, lead: str, warnings: Sequence[Message]) -> str:
         review, table = self._review, tables.workers_table(self._review.workers)
         sections = [Section.of(table, wide=True)]
         if doubtful := [each for each in review.decisions if each.decision != ACCEPT]:
@@ -81,7 +86,6 @@ class Site:
             sections.append(
                 Section.of(tables.decisions_table(doubtful[:_MOST_LISTED_ANSWERS]), note, wide=True)
             )
-        lead = " ".join(tables.review_lines(review, self._bar if self._check else None, verifiers))
         flags = {flag for record in review.workers for flag in record.flags}
         terms = {
             name: text for name, text in tables.TERMS.items() if name in (*table.headings, *flags)
@@ -112,9 +116,11 @@ class Site:
         self,
         folder: Path,
         decisions: Sequence[Mapping[str, Any]],
+        pay: Sequence[Earnings],
         verifiers: list[str],
+        lines: Sequence[str],
         warnings: Sequence[Message],
-        before_showing: Callable[[set[tuple[str, int]]], None] | None = None,
+        before_showing: Callable[[set[tuple[str, int]]], None],
     ) -> None:
         """`before_showing` is told the gold segments that the workers' pages will show."""
         told = {row["answer"]: row[TOLD] for row in decisions if row.get(TOLD)}
@@ -135,10 +141,10 @@ class Site:
         files: dict[str, bytes | str] = {
             **{str(path.relative_to(folder)): data for path, data in evidence.items()},
             **{f"{_PAGES}/{name}": data for name, data in pages.items()},
-            **self._files(decisions, verifiers, warnings, run),
+            "workers.csv": self._sheet(pay, verifiers),
+            **self._files(decisions, lines, warnings, run),
         }
-        if before_showing and self.shown_gold:
-            before_showing(self.shown_gold)
+        before_showing(self.shown_gold)
         write_folder(folder, files)
         for path in stale:
             path.unlink()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, take_or
+from ycbb.core.arrays import Bools, Ints, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.geometry import has_area, iou
@@ -26,6 +26,8 @@ class Corrected:
     dataset: Dataset
     disputed: Ints
     """Rows that conflict, and of which none is known to be the latest. None of them is applied."""
+    applied: Ints
+    """Rows that changed a box."""
     warnings: list[Message]
 
 
@@ -35,12 +37,16 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
     draws = rows.in_view & has_area(boxes.xyxy)
     target = _targets(merged, rows, draws, clock, vocabulary)
     keys = frame_keys(target, boxes.frame)
-    wins, disputed = _latest(rows, keys, draws, clock)
+    old = find(merged.box_keys, keys)
+    repeats = _repeats(merged, rows, old, draws)
+    # A row that repeats the merged box says nothing, unless it is dated to undo a correction.
+    is_dated = present(rows.answers.submitted_at)[rows.tracks.answer[boxes.track]]
+    wins, disputed = _latest(rows, keys, draws, clock, ~repeats | is_dated)
+    wins &= ~repeats
     stands = ~np.isin(merged.box_keys, keys[wins])
     result = joined(merged, stands, rows, target, wins & draws, applied=wins)
     has_box = np.isin(keys, merged.box_keys) | np.isin(keys, keys[draws])
     warnings = list(_idle_rows(rows, np.where(boxes.outside, ~has_box, ~draws)))
-    old = find(merged.box_keys, keys)
     apart = iou(take_or(merged.boxes.xyxy, old, np.nan), boxes.xyxy) == 0
     if len(moved := np.flatnonzero(wins & draws & (old >= 0) & apart)):
         warnings.append(
@@ -50,7 +56,19 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
                 f"{rows.box_place(moved[0])}. To add an object instead, give it an unused number.",
             )
         )
-    return Corrected(result, np.flatnonzero(disputed), warnings)
+    return Corrected(result, np.flatnonzero(disputed), np.flatnonzero(wins), warnings)
+
+
+def _repeats(merged: Dataset, rows: Dataset, old: Ints, draws: Bools) -> Bools:
+    """The rows that would leave the merged boxes as they are. `old` is each row's merged box."""
+    boxes = rows.boxes
+    was_in_view = take_or(merged.in_view, old, False)
+    moved = np.abs(take_or(merged.boxes.xyxy, old, np.nan) - boxes.xyxy).max(axis=1)
+    is_alike = (moved <= SAME_BOX_PX) & (
+        take_or(merged.boxes.occluded, old, False) == boxes.occluded
+    )
+    is_drawn_by_others = np.isin(old, old[draws & (old >= 0)])
+    return np.where(draws, was_in_view & is_alike, (old >= 0) & ~was_in_view & ~is_drawn_by_others)
 
 
 def _targets(
@@ -85,12 +103,14 @@ def _numbered(dataset: Dataset, first: int) -> Dataset:
     return dataset.but(tracks=dataset.tracks.but({**dataset.tracks.extra, _TARGET: numbers}))
 
 
-def _latest(rows: Dataset, keys: Ints, draws: Bools, clock: Clock) -> tuple[Bools, Bools]:
+def _latest(
+    rows: Dataset, keys: Ints, draws: Bools, clock: Clock, speaks: Bools
+) -> tuple[Bools, Bools]:
     """For each box that rows are about, the one row to apply, or else those that conflict."""
     boxes, author = rows.boxes, rows.tracks.answer[rows.boxes.track]
     wins, disputed = np.zeros((2, len(keys)), bool)
     rivals = defaultdict(list)
-    for row in np.flatnonzero(draws | boxes.outside).tolist():
+    for row in np.flatnonzero((draws | boxes.outside) & speaks).tolist():
         rivals[keys[row]].append(row)
     for own in map(np.array, rivals.values()):
         if len(own) > 1:

@@ -7,16 +7,19 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats, Ints, objects
 from ycbb.core.dataset import frame_keys
 from ycbb.core.geometry import iou
-from ycbb.core.grouping import best_rows, find, group_mean, group_rows, group_sum, join
+from ycbb.core.grouping import best_rows, find, group_max, group_mean, group_rows, group_sum, join
 from ycbb.core.tables import UNTOUCHED, Boxes
 from ycbb.quality.agreement import precision_weights
 from ycbb.quality.clustering import SAME_OBJECT_IOU
 from ycbb.quality.matching import Matching
 from ycbb.quality.merging import existence
+from ycbb.quality.merging.support import AGREEING_IOU, Support, best_overlap
 
 _CLOSENESS_BINS = 5
 _PRIOR_TRACKS = 10
-_HIT_IOU = 0.5
+_HIT_IOU, _APART_IOU = 0.5, 0.1
+UNVOUCHED, IN_DISPUTE = "unvouched", "in dispute"
+"""Columns of the fused boxes that last until the merge ends."""
 _IDLE_WEIGHT = 1e-3
 """It decides only where nobody else has an opinion."""
 
@@ -36,20 +39,26 @@ class Fusion:
 
 
 def fuse(
-    matching: Matching, worker: Ints, workers: int, gold_iou: Floats, is_idle: Bools
+    matching: Matching,
+    worker: Ints,
+    workers: int,
+    gold_iou: Floats,
+    is_idle: Bools,
+    support: Support,
 ) -> Fusion:
     """`gold_iou` is each track's mean IoU with the gold, or NaN.
 
     Where an answer `is_idle`, a starting box that it left as it was is no opinion of its worker's.
+    An answer that does not count has a say only where no other does.
     """
     cluster, answer = matching.cluster, matching.dataset.tracks.answer
     is_left = is_idle[answer] & (np.bincount(matching.track, ~matching.is_given, len(cluster)) == 0)
     votes = np.bincount(cluster)
     has_boxes = np.bincount(cluster[matching.track], minlength=len(votes)) > 0
-    candidates = np.flatnonzero(
-        has_boxes & ~_is_stray(matching, np.bincount(cluster, ~is_left).clip(0.5))
-    )
-    ballots = _ballots(matching, candidates, worker, is_idle, is_left)
+    is_counted = np.bincount(cluster, support.counts[answer], len(votes)) > 0
+    is_stray = _is_stray(matching, np.bincount(cluster, ~is_left).clip(0.5), is_counted)
+    candidates = np.flatnonzero(has_boxes & ~is_stray)
+    ballots = _ballots(matching, candidates, worker, is_idle, is_left, support.counts)
     author = worker[matching.dataset.tracks.answer]
     evidence = _closeness_evidence(matching, votes) + _lone_evidence(
         cluster, author, workers, gold_iou
@@ -63,10 +72,10 @@ def fuse(
     gold_share = np.nan_to_num(group_mean(author, ~np.isnan(gold_iou) * 1.0, workers))
     weight = precision_weights(matching, worker, workers, gold_iou)
     weight = (weight * (overlap / usual) ** (2 * gold_share))[worker]
-    boxes, agreement = _boxes(matching, weight, kept, is_idle, is_left)
+    boxes, agreement = _boxes(matching, worker, weight, kept, is_idle, is_left, support)
     is_gold_object = group_sum(cluster, gold_iou > 0, len(votes))[cluster] > 0
     named_rightly = np.where(is_gold_object, np.sign(gold_iou), np.nan)
-    classes = voted_classes(matching, worker, named_rightly)
+    classes = voted_classes(matching, worker, named_rightly, support.counts[answer])
     return Fusion(
         boxes, kept, classes, votes, voters, np.where(votes > 1, agreement, np.nan), model
     )
@@ -88,12 +97,13 @@ def _lone_evidence(cluster: Ints, author: Ints, workers: int, gold_iou: Floats) 
     return np.bincount(cluster, is_lone * np.log(right / (1 - right) * (1 - usual) / usual)[author])
 
 
-def _is_stray(matching: Matching, votes: Ints) -> Bools:
+def _is_stray(matching: Matching, votes: Ints, is_counted: Bools) -> Bools:
     """A stray is a poor drawing of a larger cluster, which it overlaps and its workers missed."""
     edges, cluster, answer = matching.edges, matching.cluster, matching.dataset.tracks.answer
     swap = votes[cluster[edges.a]] > votes[cluster[edges.b]]
     lesser, greater = np.where(swap, edges.b, edges.a), cluster[np.where(swap, edges.a, edges.b)]
     rival = (votes[greater] > votes[cluster[lesser]]) & matching.comparable
+    rival &= is_counted[greater] | ~is_counted[cluster[lesser]]
     members = np.sort(cluster * len(matching.start) + answer)
     drew_both = find(members, greater * len(matching.start) + answer[lesser]) >= 0
     pair, first = group_rows(cluster[lesser[rival]], greater[rival])
@@ -124,7 +134,12 @@ def _closeness_evidence(matching: Matching, votes: Ints) -> Floats:
 
 
 def _ballots(
-    matching: Matching, candidates: Ints, worker: Ints, is_idle: Bools, is_left: Bools
+    matching: Matching,
+    candidates: Ints,
+    worker: Ints,
+    is_idle: Bools,
+    is_left: Bools,
+    has_say: Bools,
 ) -> existence.Ballots:
     """Everyone who was shown a frame of an object has a say on it."""
     cluster, answer = matching.cluster, matching.dataset.tracks.answer
@@ -137,12 +152,19 @@ def _ballots(
     members, asked = cluster * len(worker) + answer, candidates[obj] * len(worker) + voter
     drew = find(np.sort(members), asked) >= 0
     is_silent = is_idle[voter] & (~drew | np.isin(asked, members[is_left]))
+    is_silent |= ~has_say[voter]
     counts = ~is_silent | (np.bincount(obj, ~is_silent) == 0)[obj]
     return existence.Ballots(obj[counts], worker[voter[counts]], drew[counts])
 
 
 def _boxes(
-    matching: Matching, answer_weight: Floats, kept: Bools, is_idle: Bools, is_left: Bools
+    matching: Matching,
+    worker: Ints,
+    answer_weight: Floats,
+    kept: Bools,
+    is_idle: Bools,
+    is_left: Bools,
+    support: Support,
 ) -> tuple[Boxes, Floats]:
     """An object is in view where half its workers' weight says so, and occluded where more does."""
     dataset, cluster = matching.dataset, matching.cluster
@@ -153,6 +175,7 @@ def _boxes(
     is_given = matching.is_given[rows]
     weight = answer_weight[matching.answer[rows]]
     weight = np.where(is_given & is_idle[matching.answer[rows]], _IDLE_WEIGHT, weight)
+    weight = np.where(support.box_helps[rows], weight, _IDLE_WEIGHT**2)
     cell, first = group_rows(owner, frame)
     total = np.bincount(cell, weight)
 
@@ -162,6 +185,7 @@ def _boxes(
     shown = dataset.answers.shows(dataset.tracks.answer[member], frame[first][asked])
     # Precise corners say little about attention, so no one outvotes two others on visibility.
     say = np.where(is_left, _IDLE_WEIGHT, answer_weight.clip(0.75, 1.4)[dataset.tracks.answer])
+    say = np.where(support.counts[dataset.tracks.answer], say, _IDLE_WEIGHT**2)
     electorate = group_sum(asked, say[member] * shown, len(first))
     own_say = say[matching.track[rows]]
     in_view = np.bincount(cell, own_say) >= electorate / 2
@@ -175,22 +199,37 @@ def _boxes(
     }
     if (is_untouched := np.bincount(cell, ~is_given) == 0).any():
         attributes[UNTOUCHED] = objects(each or None for each in is_untouched.tolist())
+    overlap = iou(xyxy, fused.take(cell, axis=0))
+    is_near = overlap >= AGREEING_IOU
+    attributes[UNVOUCHED] = np.bincount(cell, support.box_counts[rows]) == 0
+    attributes[IN_DISPUTE] = _in_dispute(
+        matching, worker, rows, cell, np.bincount(cell, is_near) < 2
+    )
     boxes = Boxes.of(
         attributes, track=owner[first], frame=frame[first], xyxy=fused, occluded=occluded
     )
 
-    matched = group_sum(owner, iou(xyxy, fused.take(cell, axis=0)) * in_view[cell], len(kept))
+    matched = group_sum(owner, overlap * in_view[cell], len(kept))
     opinions = np.where(in_view, group_sum(asked, shown, len(first)), np.bincount(cell))
     return boxes.take(in_view), matched / np.maximum(
         group_sum(owner[first], opinions, len(kept)), 1
     )
 
 
+def _in_dispute(matching: Matching, worker: Ints, rows: Ints, cell: Ints, may_be: Bools) -> Bools:
+    """The cells in which several workers box the object, and no two of their boxes overlap."""
+    asking = np.zeros(len(matching.drawn), bool)
+    asking[rows] = may_be[cell]
+    best = group_max(cell, best_overlap(matching, worker, asking, asking)[rows], len(may_be), -1)
+    return np.asarray((best >= 0) & (best < _APART_IOU))
+
+
 def _weighted_median(cell: Ints, values: Floats, weight: Floats, total: Floats) -> Floats:
     """Where the weight splits evenly, the midpoint of the two middle values."""
     order = np.argsort(cell + (np.argsort(np.argsort(values)) / max(len(values), 1)))
-    running, half = np.cumsum(weight[order]), np.cumsum(total) - total / 2
-    low, high = (order[np.searchsorted(running, half + nudge * total)] for nudge in (-1e-6, 1e-6))
+    # Each cell's weights sum to 1, so that a light cell is not lost in the running total.
+    running, half = np.cumsum((weight / total[cell])[order]), np.arange(len(total)) + 0.5
+    low, high = (order[np.searchsorted(running, half + nudge)] for nudge in (-1e-6, 1e-6))
     return np.asarray((values[low] + values[high]) / 2)
 
 
@@ -199,7 +238,7 @@ _PRIOR_OBJECTS = 10
 _ROUNDS = 5
 
 
-def voted_classes(matching: Matching, worker: Ints, is_right: Floats) -> Ints:
+def voted_classes(matching: Matching, worker: Ints, is_right: Floats, has_say: Bools) -> Ints:
     """The class of each cluster. A vote weighs the log odds that its worker names things rightly.
 
     `is_right` is what the gold says of each track's label, or NaN; there the others' votes say.
@@ -209,7 +248,8 @@ def voted_classes(matching: Matching, worker: Ints, is_right: Floats) -> Ints:
     rank = np.argsort(np.argsort(np.array(matching.class_names, object)))
     choice, first = group_rows(cluster, rank[class_])
     owner, voter = cluster[first], worker[matching.dataset.tracks.answer]
-    weight = np.ones(len(cluster))
+    say = np.where(has_say, 1, _IDLE_WEIGHT)
+    weight = say
     rivals = int(np.bincount(owner).max(initial=1)) - 1
     has_others = np.bincount(cluster)[cluster] > 1
     judged = has_others | ~np.isnan(is_right)
@@ -222,5 +262,5 @@ def voted_classes(matching: Matching, worker: Ints, is_right: Floats) -> Ints:
             group_sum(voter, judged, count) + _PRIOR_OBJECTS
         )
         odds = rivals * accuracy / np.maximum(1 - accuracy, 0.01)
-        weight = np.log(np.maximum(odds, 1.1))[voter]
+        weight = say * np.log(np.maximum(odds, 1.1))[voter]
     return np.asarray(class_[first][best_rows(owner, np.bincount(choice, weight).round(9))])

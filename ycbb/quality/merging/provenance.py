@@ -12,6 +12,7 @@ from ycbb.core.tables import Answers, Tracks
 from ycbb.quality.matching import Matching
 from ycbb.quality.merging.fusion import Fusion, fuse
 from ycbb.quality.merging.linking import linked_across_frames
+from ycbb.quality.merging.support import Support
 from ycbb.quality.roster import worker_names
 
 Credit = Mapping[str, str | int]
@@ -19,7 +20,11 @@ Credit = Mapping[str, str | int]
 
 
 def fused(
-    matching: Matching, credit: Credit, gold_iou: Floats | None, is_idle: Bools | None = None
+    matching: Matching,
+    credit: Credit,
+    gold_iou: Floats | None,
+    is_idle: Bools | None = None,
+    support: Support | None = None,
 ) -> tuple[Dataset, Fusion]:
     """One answer to each segment, whose tracks carry their provenance."""
     dataset = matching.dataset
@@ -32,6 +37,7 @@ def fused(
         len(roster),
         unknown if gold_iou is None else gold_iou,
         np.zeros(len(worker), bool) if is_idle is None else is_idle,
+        support or Support.whole(matching),
     )
     final = linked_across_frames(matching, fusion)
     members = defaultdict(list)

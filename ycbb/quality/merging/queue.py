@@ -6,12 +6,13 @@ from dataclasses import dataclass, fields, replace
 from ycbb.core.dataset import Dataset
 from ycbb.quality.roster import worker_names
 
-NO_SOUND_ANSWER = "it has no sound answer"
+NO_SOUND_ANSWER = "no answer that counts vouches for it"
+UNSEEN = "nobody was shown some of its frames"
 DISPUTED = "verifiers disagree"
 EMPTIED = "a verifier left no object"
 CONTESTED = "its gold is contested"
-TOO_FEW = "it has too few sound answers"
-_BY_URGENCY = NO_SOUND_ANSWER, DISPUTED, EMPTIED, CONTESTED, TOO_FEW, None
+TOO_FEW = "it has too few answers that count"
+_BY_URGENCY = NO_SOUND_ANSWER, UNSEEN, DISPUTED, EMPTIED, CONTESTED, TOO_FEW, None
 Answered = Set[tuple[str, int, str]]
 """The video, segment and worker of each answer."""
 
@@ -30,18 +31,29 @@ class Task:
     """Why it is not in the release, and so needs more work."""
     sound_answers: int = 0
     doubt: str | None = None
+    frames_in_dispute: int = 0
+    """Those in which workers box one object in wholly different places."""
 
 
 QUEUE_COLUMNS = [spec.name for spec in fields(Task)]
 
 
 def in_order(tasks: Sequence[Task]) -> list[Task]:
-    """Without a doubt, the worst agreement comes first, and what only one worker answered last."""
+    """Without a doubt, frames in dispute come first, and then the worst agreement.
 
-    def urgency(task: Task) -> tuple[int, bool, bool, float]:
+    What only one worker answered comes last.
+    """
+
+    def urgency(task: Task) -> tuple[int, bool, int, bool, float]:
         doubt = task.doubt or (EMPTIED if task.left_out else None)
         unknown = task.agreement is None
-        return _BY_URGENCY.index(doubt), not task.left_out, unknown, task.agreement or 0
+        return (
+            _BY_URGENCY.index(doubt),
+            not task.left_out,
+            -task.frames_in_dispute,
+            unknown,
+            task.agreement or 0,
+        )
 
     return sorted(tasks, key=urgency)
 

@@ -1,11 +1,12 @@
-"""Which merged boxes rest on a sound answer, and the mark on those that do not."""
+"""Which merged boxes rest on an answer that counts, and the mark on those that do not."""
 
 import numpy as np
 
 from ycbb.core.arrays import Bools, Ints, objects, present
 from ycbb.core.dataset import AnyTable, Dataset
-from ycbb.core.grouping import expand, group_max, join
-from ycbb.core.tables import DOUBTFUL, WHOLE_SEGMENT, Answers
+from ycbb.core.grouping import expand, group_max, group_rows, join
+from ycbb.core.tables import DOUBTFUL, UNSEEN_FRAMES, WHOLE_SEGMENT, Answers
+from ycbb.quality.merging.fusion import IN_DISPUTE, UNVOUCHED
 from ycbb.quality.merging.overlay import LAID_OVER, shown_by
 
 
@@ -37,30 +38,70 @@ def is_workers_own(merged: Dataset) -> Bools:
     return np.asarray(merged.in_view & ~present(merged.boxes.cells(LAID_OVER)))
 
 
-def marked(merged: Dataset, sound: Answers, has_sound: Bools) -> tuple[Dataset, Bools]:
+def without_unvouched(merged: Dataset, trusted: Answers) -> Dataset:
+    """Drop the boxes that no counted box stands behind, in frames that a trusted worker saw."""
+    is_dropped = merged.boxes.cells(UNVOUCHED).astype(bool)
+    if not is_dropped.any():
+        return merged
+    merged = merged.but(boxes=merged.boxes.take(~(is_dropped & shown_by(merged, trusted))))
+    return merged.select(tracks=np.diff(merged.track_boxes) > 0)
+
+
+def earlier_unseen(merged: Dataset) -> Ints:
+    """For each segment, the frames that a merge has marked as seen by nobody."""
+    cells = merged.segments.cells(UNSEEN_FRAMES)
+    return np.array([cell if isinstance(cell, int) else 0 for cell in cells], np.int64)
+
+
+def unseen_frames(merged: Dataset, seen: Answers, earlier: Ints) -> Ints:
+    """For each segment, how many of its frames no usable answer shows.
+
+    `earlier` has that count from an earlier merge, where it still holds.
+    """
+    segment, _, count = answers_in_each_frame(merged, seen)
+    return np.maximum(np.bincount(segment[count == 0], minlength=len(merged.segments)), earlier)
+
+
+def frames_in_dispute(merged: Dataset) -> Ints:
+    """For each segment, the frames in which the workers' boxes of some object do not overlap."""
+    rows = np.flatnonzero(merged.boxes.cells(IN_DISPUTE).astype(bool) & is_workers_own(merged))
+    _, first = group_rows(merged.box_segment[rows], merged.boxes.frame[rows])
+    return np.bincount(merged.box_segment[rows[first]], minlength=len(merged.segments))
+
+
+def marked(
+    merged: Dataset, sound: Answers, has_sound: Bools, unseen: Ints
+) -> tuple[Dataset, Bools]:
     """With the doubtful objects and segments marked, and which segments those are.
 
-    `has_sound` tells the segments of which a sound answer shows every frame that anyone saw.
+    `has_sound` tells the segments of which a counted answer shows every frame that anyone saw.
     """
     # An earlier merge's mark stays until each of the object's boxes is verified.
     was_marked = merged.tracks.cells(DOUBTFUL).astype(bool)
     known = np.bincount(merged.track_segment, was_marked, len(merged.segments)) > 0
+    known |= merged.segments.cells(UNSEEN_FRAMES).astype(bool)
     was_marked |= (merged.segments.cells(DOUBTFUL).astype(bool) & ~known)[merged.track_segment]
     unsound = ~has_sound[merged.box_segment]
     unsound &= ~shown_by(merged, sound.take(~has_sound[sound.segment]))
+    unsound |= merged.boxes.cells(UNVOUCHED).astype(bool)
     in_doubt = is_workers_own(merged) & (unsound | was_marked[merged.boxes.track])
     tracks = np.bincount(merged.boxes.track, in_doubt, len(merged.tracks)) > 0
     segments = np.bincount(merged.track_segment, tracks, len(merged.segments)) > 0
-    extra = {name: cells for name, cells in merged.boxes.extra.items() if name != LAID_OVER}
+    unseen = unseen * (np.diff(merged.answer_tracks) > 0)
+    segments |= unseen > 0
+    passing = LAID_OVER, UNVOUCHED, IN_DISPUTE
+    extra = {name: cells for name, cells in merged.boxes.extra.items() if name not in passing}
     result = merged.but(
-        segments=_with_mark(merged.segments, segments),
-        tracks=_with_mark(merged.tracks, tracks),
+        segments=with_mark(with_mark(merged.segments, DOUBTFUL, segments), UNSEEN_FRAMES, unseen),
+        tracks=with_mark(merged.tracks, DOUBTFUL, tracks),
         boxes=merged.boxes.but(extra),
     )
     return result, segments
 
 
-def _with_mark(table: AnyTable, is_doubtful: Bools) -> AnyTable:
-    extra = {name: cells for name, cells in table.extra.items() if name != DOUBTFUL}
-    marks = {DOUBTFUL: objects(mark or None for mark in is_doubtful.tolist())}
-    return table.but(extra | marks if is_doubtful.any() else extra)
+def with_mark(table: AnyTable, name: str, values: Bools | Ints) -> AnyTable:
+    """With this column where any row has a value, and without it otherwise."""
+    extra = {key: cells for key, cells in table.extra.items() if key != name}
+    if values.any():
+        extra[name] = objects(value or None for value in values.tolist())
+    return table.but(extra)

@@ -10,11 +10,12 @@ from itertools import permutations
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
-from ycbb.core.grouping import join, offsets
+from ycbb.core.grouping import group_max, join, offsets
 from ycbb.core.messages import Message
+from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.quality.matching import Matching
@@ -35,18 +36,21 @@ class Verified:
     disputed: Bools
     empty_answers: Ints
     """How many verifiers' answers leave no box."""
+    seen: Answers
+    """The whole answers that were applied."""
     warnings: list[Message]
 
     @classmethod
     def by_nobody(cls, merged: Dataset) -> "Verified":
         none = np.zeros(len(merged.segments), bool)
-        return cls(merged, none, none, none, none.astype(int), [])
+        return cls(merged, none, none, none, none.astype(int), Answers.of(segment=[]), [])
 
 
 def verified(merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: Credit) -> Verified:
     """Both have the same segments."""
     count, is_partial = len(merged.segments), checks.answers.partial
-    whole, rows = checks.select(answers=~is_partial), checks.select(answers=is_partial)
+    is_whole = ~is_partial & ~_are_echoes(checks, merged, vocabulary)
+    whole, rows = checks.select(answers=is_whole), checks.select(answers=is_partial)
     layer, rivals = _layers(whole, vocabulary)
     result = merged
     for now in range(int(layer.max(initial=-1)) + 1):
@@ -67,14 +71,34 @@ def verified(merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: C
             "those segments are in the queue. Remove one of them, or give both a submitted_at."
         )
         warnings.append(on_result("disputed", text))
-    answered, changed = np.isin(np.arange(count), checks.answers.segment), np.zeros(count, bool)
+    spoken_to = [
+        *whole.answers.segment,
+        *rows.box_segment[last.applied],
+        *rows.box_segment[last.disputed],
+    ]
+    answered, changed = np.isin(np.arange(count), spoken_to), np.zeros(count, bool)
     for segment in np.flatnonzero(answered).tolist():
         changed[segment] = not _is_same(
             *(_boxes_of(each, segment, vocabulary) for each in (merged, last.dataset))
         )
     drew = np.bincount(checks.tracks.answer[checks.boxes.track], checks.in_view, len(is_partial))
     empty = np.bincount(checks.answers.segment, drew == 0, count).astype(int)
-    return Verified(last.dataset, answered, changed, disputed, empty, warnings + last.warnings)
+    return Verified(
+        last.dataset, answered, changed, disputed, empty, whole.answers, warnings + last.warnings
+    )
+
+
+def _are_echoes(checks: Dataset, merged: Dataset, vocabulary: Vocabulary) -> Bools:
+    """The answers that are only an earlier merge's output, unchanged. Nobody has checked those."""
+    answers = checks.answers
+    is_merged = group_max(
+        checks.tracks.answer, present(checks.tracks.cells("drawn_by")), len(answers)
+    )
+    echoes = np.zeros(len(answers), bool)
+    for row in np.flatnonzero(is_merged & ~present(answers.worker)).tolist():
+        own = _boxes_of(checks, row, vocabulary)
+        echoes[row] = _is_same(own, _boxes_of(merged, answers.segment[row], vocabulary))
+    return echoes
 
 
 def _layers(whole: Dataset, vocabulary: Vocabulary) -> tuple[Ints, list[int]]:

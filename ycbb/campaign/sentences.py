@@ -1,0 +1,56 @@
+"""Add captions to a campaign, and correct those that it has."""
+
+import numpy as np
+
+from ycbb.campaign.bundles.batches import key_of
+from ycbb.campaign.bundles.tasks import require_sentences
+from ycbb.campaign.folder import Folder
+from ycbb.core.arrays import present
+from ycbb.core.combine import combine
+from ycbb.core.dataset import Dataset
+from ycbb.core.errors import InputError
+
+
+def with_new_captions(given: Dataset | None, folder: Folder) -> tuple[Dataset, int]:
+    """The campaign's captions with those that are given, and how many sentences that corrects."""
+    own = folder.captions
+    if given is None:
+        return own, 0
+    require_sentences(given)
+    refuse_other_times(given, folder)
+    twin = given.segments_in(own)
+    is_restated = (twin >= 0) & present(given.segments.sentence)
+    corrected = given.segments.sentence[is_restated] != own.segments.sentence[twin[is_restated]]
+    bare = given.select(answers=np.zeros(len(given.answers), bool))
+    joined = combine([own, bare.but(origin=bare.origin.but(warnings=()))])
+    rows, columns = given.segments_in(joined), {}
+    for name in ("sentence", "start_s", "end_s"):
+        cells, new = np.array(joined.segments.columns[name]), given.segments.columns[name]
+        cells[rows[present(new)]] = new[present(new)]
+        columns[name] = cells
+    return joined.but(segments=joined.segments.but(**columns)), int(corrected.sum())
+
+
+def with_earlier(captions: Dataset, folder: Folder | None) -> Dataset:
+    """These captions, and the campaign's for any segment that has gone out and that they lack."""
+    if folder is None or (folder.clips.segments_in(captions) >= 0).all():
+        return captions
+    own = folder.captions
+    is_kept = (own.segments_in(captions) < 0) & (own.segments_in(folder.clips) >= 0)
+    return combine([captions, own.select(segments=is_kept)])
+
+
+def refuse_other_times(given: Dataset, folder: Folder) -> None:
+    """Boxes belong to the clip that they were drawn on."""
+    out = {key_of(row) for each in folder.rounds if not each.is_withdrawn for row in each.rows}
+    own, twin = folder.captions.segments, given.segments_in(folder.captions)
+    rows = np.flatnonzero((twin >= 0) & np.array([key in out for key in given.segment_keys], bool))
+    differs = np.abs(given.segments.start_s[rows] - own.start_s[twin[rows]]) > 1e-6
+    differs |= np.abs(given.segments.end_s[rows] - own.end_s[twin[rows]]) > 1e-6
+    for row in rows[differs][:1]:
+        raise InputError(
+            "this segment has gone out with other times, and its boxes belong to that clip",
+            file=given.origin.file,
+            place=given.segment_place(row),
+            remedy="Give a new segment a number that its video has not used.",
+        )
