@@ -45,13 +45,24 @@ def mistakes(honest: ycbb.Dataset, size: np.ndarray = SIZE) -> dict[str, ycbb.Da
 
 
 def mistakes_of_shape(honest: ycbb.Dataset, size: np.ndarray) -> dict[str, ycbb.Dataset]:
-    """Those of a model that saw frames with their shape kept. `size` is each box's frame's."""
+    """Those that no usual size of frame explains. `size` is each box's frame's."""
     xyxy, width = honest.boxes.xyxy, size[:, :1]
     longer = size.max(axis=1, keepdims=True)
-    own_width = np.array([640, 854, 1280, 1920])[honest.segments.video[honest.box_segment] % 4]
+    quarter = honest.segments.video[honest.box_segment] % 4
+    own_width, is_odd = np.array([640, 854, 1280, 1920])[quarter], quarter[:, None] == 0
     written = {
         "1280 wide": xyxy * 1280 / width,
         "1100 wide": xyxy * 1100 / width,
+        "500 wide": xyxy * 500 / width,
+        "672 wide": xyxy * 672 / width,
+        "518 square": scaled(xyxy, 518 / size),
+        "720x480": scaled(xyxy, (720, 480) / size),
+        "720x405 for every video": scaled(xyxy, (720, 405) / size),
+        "from -1 to 1": scaled(xyxy, 2 / size) - 1,
+        "width and height exchanged": scaled(xyxy, size[:, ::-1] / size),
+        "left, right, top, bottom": xyxy[:, [0, 2, 1, 3]],
+        "a quarter of the videos in fractions": np.where(is_odd, scaled(xyxy, 1 / size), xyxy),
+        "a quarter of the videos as xywh": np.where(is_odd, to_xywh(xyxy), xyxy),
         "480 high": xyxy * 480 / size[:, 1:],
         "each video's own width": xyxy * own_width[:, None] / width,
         "letterboxed to 640": (xyxy + np.tile(longer - size, 2) / 2) * 640 / longer,
@@ -75,9 +86,13 @@ def mistakes_of_place(honest: ycbb.Dataset) -> dict[str, pd.DataFrame]:
 
     return {
         "segments from 1": rows.assign(segment=rows.segment + 1),
+        "segments numbered without gaps": rows.assign(
+            segment=rows.groupby("video").segment.rank(method="dense").astype(int) - 1
+        ),
         "frames from the video's start": rows.assign(
             frame=30 * (40 * rows.segment + 20 + rows.frame)
         ),
+        "each second's middle frame of 30": rows.assign(frame=30 * rows.frame + 15),
         "two frames a second": counted_afresh(doubled),
         "sixteen frames to a segment": counted_afresh(sixteen),
         "file names for ids": rows.assign(video=rows.video + ".mp4"),

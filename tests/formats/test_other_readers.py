@@ -184,6 +184,8 @@ def test_a_dump_that_is_longer_than_its_caption_needs_its_rate():
     command = "import-vatic", "a_00.txt", "--captions", steps, "-o", "out.json"
     assert "60 frames, and its caption lasts 2 seconds" in refusal(*command)
     assert as_json(*command, "--fps", 30)["kept"]["boxes"] == 2
+    write("c.json", captions({"a": [(10, 70, "heat the pan")]}))
+    assert "Leave out --fps" in refusal(*command, "--fps", 30)
 
 
 def test_captions_without_numbers_must_have_every_segment():

@@ -86,7 +86,44 @@ def test_the_sites_steps_choose_no_supervision_for_anybody():
         ("weak, without any box", "weak"),
         ("zero-shot, then tuned on boxes", "other"),
         ("0-shot", "zero-shot"),
+        ("weak + 500 annotated frames", "semi"),
+        ("weak + full", "other"),
+        ("weak without proposals and with 10% boxes", "semi"),
+        ("zero-shot + fine-tuning", "other"),
+        ("supervised by captions only", "other"),
+        ("Weakly-supervised (100% of captions)", "weak"),
     ],
 )
 def test_supervision_is_filed_by_all_that_it_says(text, kind):
     assert Method(name="m", supervision=text).supervision_kind == kind
+
+
+def test_rescoring_on_the_whole_dataset_keeps_to_the_boards_videos():
+    succeeds(*ADD, boxing(HERE))
+    whole = write("all.json", layout(dict.fromkeys("abcdefgh", TRUTH["a"])))
+    done = ycbb.Leaderboard("board").rescore(whole)
+    assert (done.rescored, done.entries[0]["score"]) == (False, 0.5)
+
+
+def test_rescoring_at_another_frame_size_moves_no_score():
+    succeeds(*ADD, boxing(HERE))
+    truth = ycbb.load("truth.json")
+    videos = truth.videos.but(width=2 * truth.videos.width, height=2 * truth.videos.height)
+    doubled = truth.but(videos=videos, boxes=truth.boxes.but(xyxy=2 * truth.boxes.xyxy))
+    assert ycbb.Leaderboard("board").rescore(doubled).entries[0]["score"] == 0.5
+
+
+def test_a_board_takes_no_reference_that_a_release_would_refuse():
+    small = write("small.json", layout({"a": {0: [("pan", [box(0.1, 0.1, 0.5, 0.6)])]}}))
+    assert "from 0 to 1" in refusal("leaderboard", "init", "new", "--reference", small)
+    assert "from 0 to 1" in refusal("leaderboard", "rescore", "board", "--reference", small)
+
+
+def test_private_boxes_never_land_in_a_folder_to_upload():
+    assert "private boxes" in refusal("leaderboard", "build", "board", "-o", "board")
+    succeeds("release", "truth.json", "-o", "public", "--splits", "0,0,100")
+    inside = "inside the release"
+    assert inside in refusal("leaderboard", "init", "public/board", "--reference", "truth.json")
+    assert inside in refusal("release", "truth.json", "-o", "public/v2", "--splits", "0,0,100")
+    other = "release", boxing(HERE), "-o", "v2", "--splits", "0,0,100"
+    assert "another release's test boxes" in refusal(*other, "--private", "public-private")

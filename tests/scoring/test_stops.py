@@ -1,5 +1,7 @@
 """Mistakes that once gave a wrong score, made from the real validation boxes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,6 +110,8 @@ def test_other_ids_and_frames_are_stopped_with_their_cause(scorer, honest):
         "segments from 1": "segments count from 1",
         "frames from the video's start": "from the start of the video",
         "two frames a second": "about 2 frames",
+        "each second's middle frame of 30": "about 30 frames",
+        "segments numbered without gaps": "skips some numbers",
         "sixteen frames to a segment": "spread over each segment",
         "file names for ids": "spelt otherwise",
     }
@@ -255,3 +259,44 @@ def test_every_cost_and_curve_is_in_the_benchmarks_own_figure():
         ("rare", 0.4),
     ]
     assert "micro box accuracy" in rescored.to_text()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ("500 wide", "roughly made for frames (499|50[01]) wide"),
+        ("672 wide", "roughly made for frames 67"),
+        ("720x480", "roughly made for a 7[12]. x 4[78]. frame"),
+        ("720x405 for every video", "made for a 720 x 405 frame"),
+        ("width and height exchanged", "exchanged"),
+        ("from -1 to 1", "no setting for"),
+        ("a quarter of the videos as xywh", "some videos"),
+    ],
+)
+def test_unusual_coordinates_are_stopped_with_their_cause(scorer, reshaped, mistake, cause):
+    assert re.search(cause, str(stop(scorer, reshaped[mistake])))
+
+
+def test_one_shard_in_fractions_is_not_packed(validation, reshaped):
+    with pytest.raises(ycbb.InputError, match="videos are fractions"):
+        ycbb.submit(reshaped["a quarter of the videos in fractions"], "a.zip", reference=validation)
+
+
+def test_a_wrong_setting_is_not_written_into_a_file(validation, reshaped):
+    with pytest.raises(ycbb.InputError, match="1280-wide"):
+        ycbb.convert(reshaped["1280 wide"], "a.csv", reference=validation, coordinates="1280x720")
+
+
+def test_pointing_notices_other_frames_in_boxes_and_in_points(validation, reshaped):
+    pointing, wide = ycbb.Scorer(validation, protocol="pointing"), reshaped["1280 wide"]
+    assert stop(pointing, wide).options[0].value == "1280-wide"
+    centres = np.tile(wide.boxes.xyxy[:, :2] + wide.boxes.xyxy[:, 2:], 2) / 2
+    assert "1280" in str(stop(pointing, wide.but(boxes=wide.boxes.but(xyxy=centres))))
+
+
+def test_a_detector_is_diagnosed_by_its_best_boxes(validation, honest):
+    rows = honest.to_pandas()[["video", "segment", "label", "frame", *CORNERS]]
+    decoys = rows.assign(xtl=0, ytl=0, xbr=9, ybr=9, score=0.2)
+    found = rows.assign(xbr=rows.xbr - rows.xtl, ybr=rows.ybr - rows.ytl, score=0.9)
+    nafae = ycbb.Scorer(validation, protocol="nafae")
+    assert stop(nafae, pd.concat([decoys, found])).options[0].value == "xywh"

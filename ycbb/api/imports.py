@@ -21,7 +21,7 @@ from ycbb.formats.inputs import (
 )
 from ycbb.formats.parsing.source import Hints
 from ycbb.official.references import default_reference
-from ycbb.scoring.conversion import in_own_pixels, in_plain_pixels
+from ycbb.scoring.conversion import in_own_pixels, in_plain_pixels, refuse_wrong_coordinates
 from ycbb.scoring.loading import predictions_for
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 
@@ -107,6 +107,7 @@ def _as_predictions(
             reference = default
             given, counts = predictions_for(reference, files, classes, reading, as_written)
     if reference is not None:
+        refuse_wrong_coordinates(given, reference, classes, reading)
         dataset = in_plain_pixels(given, reference, classes, reading)
     else:
         if reading.coordinates.extent:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import name_of_benchmark, vocabulary_of
-from ycbb.core.errors import counted
+from ycbb.core.errors import InputError, counted
 from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.limits import check_range
 from ycbb.core.locks import one_writer
@@ -19,6 +19,9 @@ from ycbb.leaderboard.corrections import rescore
 from ycbb.leaderboard.records import UNTITLED
 from ycbb.leaderboard.split import held_out
 from ycbb.leaderboard.standings import figure_of, remarks, stale_warning, standings, standings_table
+from ycbb.leaderboard.transaction import PRIVATE
+from ycbb.publishing.fitness import refuse_unfit
+from ycbb.publishing.history import refuse_within_release
 from ycbb.publishing.public_copy import has_captions
 from ycbb.report.results import Result
 from ycbb.report.tables import Block, Table, percent, points
@@ -55,7 +58,9 @@ class Leaderboard:
 
         The title, protocol, threshold and vocabulary are by default the reference's own.
         """
+        refuse_within_release(self.folder, "the board, with its private boxes,")
         part, split, guessed = held_out(captioned(reference, captions), split)
+        refuse_unfit(part, "a leaderboard")
         rules, classes = protocol_for(part, protocol, iou), vocabulary_of(part, vocabulary)
         targets, warnings = Targets.of(part, rules, classes), [*part.messages, *guessed]
         named = title or name_of_benchmark(part, classes)
@@ -127,6 +132,7 @@ class Leaderboard:
             if split is None and present(whole.videos.subset).any():
                 split = board.settings.split
             part, split, guessed = held_out(whole, split)
+            refuse_unfit(part, "a leaderboard")
             done = rescore(board, part, split or board.settings.split, note)
             notes = other_rules_warning(part, board.settings)
             notes += [] if done.is_new else board.upgrade()
@@ -183,6 +189,9 @@ class Leaderboard:
         from ycbb.leaderboard.site import site_files
 
         out = Path(out or self.folder / "site")
+        if (self.folder / PRIVATE).resolve().is_relative_to(out.resolve()):
+            cause = "the site would share its folder with the private boxes, and publish them"
+            raise InputError(cause, file=out, remedy="Name a folder of its own.")
         with open_board(self.folder) as board:
             board.entries()  # A faulty entry is refused before any file changes.
             warnings = board.upgrade()

@@ -20,7 +20,13 @@ from ycbb.core.warnings import on_result
 from ycbb.formats.inputs import Data, StrPath, captioned, paths_in
 from ycbb.publishing.details import QUESTIONS, Form, form_for
 from ycbb.publishing.fitness import refuse_unfit
-from ycbb.publishing.history import History, is_release, published_segments, refuse_moved_videos
+from ycbb.publishing.history import (
+    History,
+    is_release,
+    published_segments,
+    refuse_moved_videos,
+    refuse_within_release,
+)
 from ycbb.publishing.leaving_out import Kept
 from ycbb.publishing.opening import with_releases_opened
 from ycbb.publishing.places import TEST_REFERENCE, private_beside
@@ -65,7 +71,8 @@ def release(
     public_folder = _public_folder(out, home)
     private_folder = _private_folder(public_folder, private)
 
-    with one_writer(home, public_folder, private_folder):
+    # The folder above is held too, since releases that lie side by side must agree.
+    with one_writer(home, public_folder, private_folder, public_folder.resolve().parent):
         campaign = Folder(home) if home else None
         earlier_private = private_beside(earlier[-1]) if earlier else None
         form = form_for(private_folder, Path(details) if details else None, earlier_private, home)
@@ -131,6 +138,7 @@ def _private_folder(out: Path, given: StrPath | None) -> Path:
     if secret.is_relative_to(public) or public.is_relative_to(secret):
         cause = "the private folder and the release must lie outside each other"
         raise InputError(cause, file=private, remedy="Name another with " + option("private") + ".")
+    refuse_within_release(private, "the private folder")
     return private
 
 
@@ -190,7 +198,8 @@ def _things_to_do(checked: Result, form: Form, gaps: Sequence[str], doubtful: in
     if doubtful:
         text = (
             f"The release marks {counted(doubtful, 'segment')} as doubtful, since no trusted "
-            "answer vouches for their boxes. Have them annotated again or verified, and release again."
+            "answer vouches for their boxes. Have them annotated again or verified, and "
+            "release again."
         )
         warnings.append(on_result("doubtful", text))
     return warnings

@@ -38,7 +38,7 @@ def on_file(
     """A warning about one file. Those of one kind and variety are joined into a line."""
     return Message(
         kind,
-        f"{file}: " + words,
+        f"{file or 'the data'}: " + words,
         bears_on_result=bears_on_result,
         count=int(count),
         examples=(str(file),),

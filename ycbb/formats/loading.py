@@ -161,6 +161,8 @@ def adjusted(dataset: Dataset, how: Import) -> Dataset:
     if how.size:
         dataset = _sized(dataset, how.size)
     if how.fps is not None:
+        if how.captions:
+            _refuse_needless_rate(with_captions(dataset, how.captions), how.fps)
         dataset = one_frame_a_second(dataset, how.fps)
     return rescaled(dataset) if how.rescale else dataset
 
@@ -198,4 +200,18 @@ def _refuse_other_rate(dataset: Dataset) -> None:
             + option("fps")
             + ". Check too that they count from the segment's start.",
             kind="too many frames",
+        )
+
+
+def _refuse_needless_rate(dataset: Dataset, fps: float) -> None:
+    """Frames that already fill their captions, one to a second, would nearly all be dropped."""
+    segments = dataset.segments
+    seconds = segments.end_s - segments.start_s
+    is_timed = present(seconds) & (segments.frames > 1)
+    if fps >= 2 and is_timed.any() and (np.abs(segments.frames - seconds)[is_timed] <= 1).all():
+        raise InputError(
+            "each segment has one frame for each second of its caption, so they are not at "
+            f"{fps:g} a second",
+            file=dataset.origin.file,
+            remedy="Leave out " + option("fps") + ".",
         )

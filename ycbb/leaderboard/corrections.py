@@ -14,6 +14,8 @@ from ycbb.core.grouping import group_max, group_rows
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
 from ycbb.core.progress import steps
+from ycbb.core.scaling import resized_like
+from ycbb.core.splits import video_splits
 from ycbb.core.tables import Tracks
 from ycbb.core.warnings import on_result
 from ycbb.leaderboard.board import REFERENCE, SETTINGS, Board, entry_files, reference_files
@@ -40,6 +42,7 @@ class Rescored:
     """None where the old reference is lost."""
     figure: str
     """What the board's own figure is called."""
+    notes: list[Message]
 
     @property
     def warnings(self) -> list[Message]:
@@ -50,7 +53,7 @@ class Rescored:
                     "The earlier reference is missing or was edited, so it could not be kept.",
                 )
             ]
-        found = list(self.changes.new.messages)
+        found = [*self.notes, *self.changes.new.messages]
         if lost := int((self.changes.old.segments_in(self.changes.new) < 0).sum()):
             found.append(
                 on_result(
@@ -79,8 +82,12 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
         old = board.targets.reference
     except InputError:
         old = None  # The host may have corrected it in place.
+    notes: list[Message] = []
     if old is not None:
+        reference, notes = _videos_of_board(reference, old)
         reference = _completed(reference, old)
+        if records:  # Their boxes are in the pixels that the board had.
+            reference = resized_like(reference, old)
     rules = protocol_for(None, settings.protocol, settings.iou)
     if old is not None and records:
         changes_made = Changes(old, reference, settings.vocabulary)
@@ -92,7 +99,7 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
         if same_settings(targets.signature(), settings.signature) and _asks_the_same(changes):
             commit(board.folder, files)
             return Rescored(
-                settings.history[-1], False, before, before, changes, targets.figure_name
+                settings.history[-1], False, before, before, changes, targets.figure_name, notes
             )
         replaced = read_bytes(board.folder / REFERENCE)
         files[f"{PRIVATE}/earlier/reference-{board.version}.json"] = replaced
@@ -122,7 +129,20 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
         "versions": [*settings.history, version],
     }
     commit(board.folder, files | {SETTINGS: settings.model_copy(update=update).encode()})
-    return Rescored(version, True, before, after, changes, targets.figure_name)
+    return Rescored(version, True, before, after, changes, targets.figure_name, notes)
+
+
+def _videos_of_board(reference: Dataset, old: Dataset) -> tuple[Dataset, list[Message]]:
+    """A file of mostly other videos, with no subsets, is the whole dataset. Those are public."""
+    is_known = np.isin(reference.videos.id, old.videos.id)
+    if is_known.mean() >= 0.5 or not is_known.any() or all(video_splits(reference)):
+        return reference, []
+    text = (
+        f"Left out {counted((~is_known).sum(), 'video')} that the board does not have. To add "
+        "videos, give a file that states each one's subset."
+    )
+    part = reference.select(segments=is_known[reference.segments.video])
+    return part, [Message("other videos", text)]
 
 
 def _completed(reference: Dataset, old: Dataset) -> Dataset:

@@ -29,15 +29,20 @@ Link = Annotated[Line, AfterValidator(_web_link)]
 SUPERVISION = {
     "weak": "weak(ly)?",
     "semi": "semi",
-    "full": "(full|fully|strong|strongly|supervised)",
+    "full": "(full|fully|strong|strongly|supervised(?! (by|with|on) (captions?|sentences?|text)))",
     "zero-shot": "(zero|0) ?shot",
 }
 """The known kinds, and how people write each."""
 OTHER = "other"
 _ENDING = r"(supervis(ed|ion))?\b"
 _BOXES = r"\bb?box(es)?\b(?! proposals)"
-_SOME_BOXES = rf"[0-9] ?(%|percent)|(\+|\b([0-9]+k?|few|some|plus)\b).*{_BOXES}"
-_DENIED = r"\b(no|not|non|without|zero|0)\b(?![-_ ]?shot|\.[0-9])[^,;+()]*|\bbox[- ]free"
+_SHARE = r"[0-9] ?(%|percent)(?! of (the )?(captions|sentences|videos))"
+_SOME_BOXES = rf"{_SHARE}|(\+|\b([0-9]+k?|few|some|plus)\b).*({_BOXES}|annotated)"
+_MORE_THAN_CAPTIONS = rf"{_BOXES}|{_SHARE}|\b(full|fully|strong|annotated|fine.?tun)"
+_DENIED = (
+    r"\b(no|not|non|without|zero|0)\b(?![-_ ]?shot|\.[0-9])((?!\b(with|but)\b)[^,;+()])*"
+    r"|\bbox[- ]free"
+)
 
 
 class Method(Stored):
@@ -72,7 +77,7 @@ class Method(Stored):
         affirmed = re.sub(_DENIED, "", self.supervision)
         if kind == "weak" and ("semi" in named or re.search(_SOME_BOXES, affirmed)):
             return "semi"
-        return OTHER if re.search(rf"{_BOXES}|%", affirmed) else kind
+        return OTHER if re.search(_MORE_THAN_CAPTIONS, affirmed) else kind
 
 
 def describe(base: Method | None, fallback_name: str, **given: str | None) -> Method:

@@ -1,4 +1,4 @@
-"""What must not be published, and so stops a release before anything is written."""
+"""What must not be published, and so stops a release or a board before anything is written."""
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from ycbb.core.tables import CANCELLED, REJECTED
 from ycbb.quality.roster import credited_workers, names_within, videos_naming_workers
 
 
-def refuse_unfit(dataset: Dataset) -> None:
-    dataset.require_one_answer("a release")
+def refuse_unfit(dataset: Dataset, purpose: str = "a release") -> None:
+    dataset.require_one_answer(purpose)
     file = dataset.origin.file
     if not len(dataset.boxes):
-        raise InputError("there are no boxes to release", file=file)
+        raise InputError(f"there are no boxes for {purpose}", file=file)
     for status in (REJECTED, CANCELLED):
         if len(rows := np.flatnonzero(dataset.answers.status == status)):
             raise InputError(
@@ -22,7 +22,7 @@ def refuse_unfit(dataset: Dataset) -> None:
                 "published as true boxes",
                 file=file,
                 place=dataset.segment_place(dataset.answers.segment[rows[0]]),
-                remedy="Run `ycbb merge` on it, which leaves them out, and release the result.",
+                remedy="Run `ycbb merge` on it, which leaves them out, and use the result.",
             )
     if videos := videos_naming_workers(dataset):
         raise InputError(
@@ -33,9 +33,11 @@ def refuse_unfit(dataset: Dataset) -> None:
         )
     if are_fractions(dataset.boxes.xyxy) and not (dataset.videos.width <= 2).any():
         raise InputError(
-            "every corner lies from 0 to 1, and a release states its boxes in pixels",
+            f"every corner lies from 0 to 1, and {purpose} states its boxes in pixels",
             file=file,
-            remedy="Scale them first with " + option("coordinates", "normalised") + ".",
+            remedy="Scale them first with "
+            + option("coordinates", "normalised", command="convert")
+            + ".",
         )
 
 

@@ -136,3 +136,13 @@ def _releases_at(out: Path) -> Iterator[tuple[Path, History]]:
     for described in sorted(parent.glob("[!.]*/croissant.json"), reverse=True):
         with suppress(InputError):  # Other programs write such folders too.
             yield described.parent, History.read(described.parent)
+
+
+def refuse_within_release(folder: Path, what: str) -> None:
+    """A folder with test boxes must not lie in one that is to be uploaded."""
+    if release := next(filter(is_release, folder.resolve().parents), None):
+        raise InputError(
+            f"{what} would lie inside the release {release}, and be published with it",
+            file=folder,
+            remedy="Name a folder outside it.",
+        )

@@ -26,10 +26,16 @@ from ycbb.publishing.croissant import croissant, table_path
 from ycbb.publishing.details import DETAILS, Details
 from ycbb.publishing.fitness import names_in_texts
 from ycbb.publishing.flat_tables import as_csv, release_tables
-from ycbb.publishing.history import History
+from ycbb.publishing.history import History, is_release
 from ycbb.publishing.hub_files import hub_files
 from ycbb.publishing.leaving_out import Kept
-from ycbb.publishing.places import PROVENANCE, SPLIT_HISTORY, TEST_REFERENCE, provenance_name
+from ycbb.publishing.places import (
+    PROVENANCE,
+    SPLIT_HISTORY,
+    TEST_REFERENCE,
+    private_beside,
+    provenance_name,
+)
 from ycbb.publishing.public_copy import publishable
 from ycbb.publishing.quality_section import quality_lines
 from ycbb.publishing.splits import SPLITS, Splits
@@ -47,6 +53,7 @@ class Release:
 
     def write(self, out: Path, private: Path, others: Sequence[tuple[Path, bytes]]) -> None:
         """Write both folders and the `others`. A full disk changes none."""
+        self._refuse_private_of_another(out, private)
         once = {".gitignore": b"# Never publish this folder.\n*\n"}
         folders = (
             (Guard(private, private / ".private.sha256"), self.private, [*once, DETAILS]),
@@ -69,6 +76,16 @@ class Release:
         ]
         # An old file may hold boxes that are now withheld, so it goes before the new ones come.
         write_files(in_order, removing=stale)
+
+    def _refuse_private_of_another(self, out: Path, private: Path) -> None:
+        kept = private / TEST_REFERENCE
+        is_own = is_release(out) or private.resolve() == private_beside(out).resolve()
+        if not is_own and kept.is_file() and kept.read_bytes() != self.private.get(TEST_REFERENCE):
+            raise InputError(
+                "this folder holds another release's test boxes, which would be lost",
+                file=private,
+                remedy="Name a new one with " + option("private") + ".",
+            )
 
 
 def _stale_files(guard: Guard, files: Mapping[str, bytes], kept: Collection[str]) -> list[Path]:

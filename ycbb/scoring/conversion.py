@@ -10,15 +10,33 @@ from ycbb.core.messages import Message, option
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
+from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.signs import are_points
+from ycbb.scoring.diagnosis.stops import box_mistake
+from ycbb.scoring.diagnosis.trials import Trials
+from ycbb.scoring.evaluation import evaluate
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Slots, nameless
 from ycbb.scoring.protocols.pointing import POINTING
+from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.reading.coordinates import stated_scales
 from ycbb.scoring.reading.objects import in_reference_order, with_detections_linked
 from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.reading.shards import united
 from ycbb.scoring.submission import in_layout_of
+from ycbb.scoring.targets import Targets
+
+
+def refuse_wrong_coordinates(
+    predictions: Dataset, reference: Dataset, vocabulary: Vocabulary, reading: Reading
+) -> None:
+    """A wrong setting is far harder to notice once it has been applied to a file."""
+    if not reading.is_told or not reference.visible.any() or reference.is_campaign:
+        return
+    evaluation = evaluate(Targets.of(reference, STANDARD, vocabulary), predictions, reading)
+    trials = Trials(evaluation)
+    if trials.has_own_numbers and not are_points(predictions):
+        refuse(box_mistake(trials, trials.given), predictions.origin.file, reading)
 
 
 def in_plain_pixels(

@@ -5,10 +5,11 @@ import numpy as np
 from ycbb.core.arrays import Bools
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
+from ycbb.core.geometry import is_finite
 from ycbb.core.messages import Message
 from ycbb.core.reply_log import FAILED
 from ycbb.core.warnings import on_result
-from ycbb.scoring.outcomes import judge_predictions, unanswered
+from ycbb.scoring.outcomes import absent_videos, judge_predictions, unanswered, without_blanks
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.samples import Questions, Sample, sampled, stages_of, standing_for
 from ycbb.scoring.targets import Targets
@@ -64,7 +65,7 @@ def missing_videos(targets: Targets, predictions: Dataset) -> list[str]:
     if replies:
         given = {each.video for each in replies if each.kind != FAILED}
     else:
-        segments = predictions.box_segment[predictions.in_view | predictions.boxes.outside]
+        segments = predictions.box_segment[is_finite(without_blanks(predictions.boxes.xyxy))]
         given = set(predictions.videos.id[np.unique(predictions.segments.video[segments])])
     return [name for name in targets.video_ids if name not in given]
 
@@ -85,10 +86,10 @@ def without_videos(targets: Targets, missing: list[str]) -> Targets:
 
 
 def has_unasked_segments(targets: Targets, predictions: Dataset) -> bool:
-    """Whether a file of replies lacks whole segments, as when `ask` could not find their video."""
+    """Whether a run lacks whole videos or segments, as when `ask` could not find their files."""
     replies = predictions.origin.replies
     if not replies or any(each.segment < 0 for each in replies):
-        return False
+        return bool(absent_videos(targets, predictions))
     asked = {(each.video, each.segment) for each in replies}
     keys = targets.reference.segment_keys
     return any(keys[segment] not in asked for segment in np.unique(targets.segment))

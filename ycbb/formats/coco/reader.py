@@ -32,6 +32,13 @@ _Side = Annotated[float, msgspec.Meta(ge=0, le=MAX_SIDE_PX)]
 _Frame = Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAME)]
 _TrackId = Annotated[int, msgspec.Meta(ge=-(2**40), le=2**40)]
 
+_OWN_IDS = (
+    "If the ids count in another way, such as from 0, all of them are wrong. Results must use "
+    "those of the reference as a COCO file, which "
+    + option("to", "coco", command="convert")
+    + " writes."
+)
+
 
 class _Image(msgspec.Struct, gc=False):
     id: Id
@@ -225,9 +232,10 @@ def _dataset(
     )
     image_ids, category_ids = [a.image_id for a in rows], [a.category_id for a in rows]
     image = np.array([image_row.get(key, -1) for key in image_ids], np.int64)
-    source.refuse(image < 0, image_ids, "image_id must be one of the images", place)
+    source.refuse(image < 0, image_ids, "image_id must be one of the images", place, _OWN_IDS)
     unknown = np.array([key not in categories for key in category_ids], bool)
-    source.refuse(unknown, category_ids, "category_id must be one of the categories", place)
+    expected = "category_id must be one of the categories"
+    source.refuse(unknown, category_ids, expected, place, _OWN_IDS)
     attributes = [a.attributes for a in rows]
     named = (
         [each if isinstance(each, dict) else {} for each in attributes] if any(attributes) else []

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from ycbb.core.arrays import Floats
-from ycbb.core.geometry import has_area, scaled
+from ycbb.core.geometry import centre_inside, has_area
 from ycbb.core.messages import option
-from ycbb.scoring.diagnosis.frame_sizes import fits_every_frame, has_own_widths
+from ycbb.scoring.diagnosis.frame_sizes import fits_every_frame, fitted_size
 from ycbb.scoring.diagnosis.mistakes import COORDINATES, Mistake
-from ycbb.scoring.diagnosis.skill import Matched, thinned
+from ycbb.scoring.diagnosis.repairs import STATE_SIZES, beyond_options
+from ycbb.scoring.diagnosis.skill import LEAST_GAIN, Matched, thinned
 from ycbb.scoring.reading.coordinates import (
     CROP,
     LETTERBOX,
@@ -23,12 +23,30 @@ from ycbb.scoring.reading.coordinates import (
 from ycbb.scoring.reading.options import Reading
 
 _RANKING_ROWS, _FINALISTS = 300, 6
-_SIZES = ((1280, 720), (1920, 1080), (640, 360), (640, 480), (854, 480))
+_SIZES = ((1280, 720), (1920, 1080), (640, 360), (640, 480), (854, 480), (720, 405))
 _SIDES = (1, 224, 256, 299, 384, 448, 512, 640, 854, 1000, 1280, 1920)
-_RARER_SIDES = (128, 160, 192, 320, 336, 416, 576, 720, 768, 800, 960, 1024, 1333, 1600, 2560, 3840)
-"""With these, any size is near enough to one that is tried for the mistake to show."""
+_RARER_SIDES = (
+    100,
+    128,
+    160,
+    192,
+    320,
+    336,
+    416,
+    576,
+    720,
+    768,
+    800,
+    960,
+    1024,
+    1333,
+    1600,
+    2560,
+    3840,
+)
+"""With these, any size is near enough to one that is tried for its own to be fitted."""
 _LARGEST_CROP = 512
-_RARER_Z = 2.0
+_RARER_Z, _FITTED_Z, _LEAST_LEAD = 2.0, 4.0, 1e-4
 _FRACTIONS = (1, 1)
 _LEAST_GAIN_OF_FRACTIONS = 0.1
 _ORDER_WORDS = {
@@ -41,7 +59,9 @@ _SHAPE_WORDS = {
     LETTERBOX: "padded to a square of side {}",
     CROP: "cropped to a central square of side {}",
 }
-_STATE_SIZES = "give each row its frame's width and height, in columns of those names."
+_NAME_THE_FRAME = (
+    "Give " + option("coordinates") + f" with the frame that the model saw, or {STATE_SIZES}"
+)
 
 
 def coordinate_mistake(
@@ -50,40 +70,52 @@ def coordinate_mistake(
     """`stated` has the frame size that the predictions state for all their videos, if they do."""
     geometry = given.geometry
     before = matched.read_as(geometry)
-    best = _best_convention(matched, given, stated or [])
+    named = _best_convention(matched, given, stated or [])
+    best = _with_fitted_size(matched, named)
+    is_exact = best == named
     after = matched.read_as(best)
     if not matched.fits_better(before, after):
         if _are_fractions(matched, geometry) and (found := _fractions(matched, given)):
             return found
         best, after = geometry, before
 
-    is_in_pixels = np.abs(matched.written).max() > 2 and not isinstance(best.extent, str)
-    if is_in_pixels and not geometry.is_native and has_own_widths(matched, after, best.order):
-        native = Coordinates(best.order, is_native=True)
-        advice = option("coordinates", str(native)) + " with " + option("videos")
-        cause = "the boxes look made for frames whose size differs from video to video"
-        return Mistake(COORDINATES, cause, "Give " + advice + f", or {_STATE_SIZES}")
-    if _took_padding_for_picture(matched, before, after):
-        return Mistake(
-            COORDINATES,
-            "the boxes look squashed, as when a frame is padded to a square and that square is "
-            "then taken for the picture",
-            "Scale both x and y by the frame's longer side where they are made, or multiply each "
-            "y by width / height.",
-        )
+    if found := beyond_options(matched, geometry, best):
+        return found
     if best == geometry:
         return None
     looks = describe(best, geometry)
-    if not fits_every_frame(matched, after):
-        return Mistake(
-            COORDINATES,
-            f"the boxes look roughly {looks}, but no setting that ycbb tried fits them all",
-            "Give "
-            + option("coordinates")
-            + f" with the frame that the model saw, or {_STATE_SIZES}",
-        )
+    if not is_exact or not fits_every_frame(matched, after):
+        cause = f"the boxes look roughly {looks}, but no usual setting fits them all"
+        return Mistake(COORDINATES, cause, _NAME_THE_FRAME)
     meant = given.but(coordinates=best)
     return Mistake.of_reading(COORDINATES, f"the boxes look {looks}", meant, given)
+
+
+def other_frame_of_points(matched: Matched, given: Reading) -> Mistake | None:
+    """Points show that their frame was another, but too roughly to name a setting."""
+    reach = float(np.quantile(matched.written.max(axis=1), 0.9))
+    frames = [Coordinates(extent=each) for each in _extents(matched, reach, _SIDES, [*_SIZES])]
+    if not frames:
+        return None
+    best = max(frames, key=lambda each: matched.centre_skill(matched.read_as(each)).mean())
+    before, after = matched.read_as(given.geometry), matched.read_as(best)
+    gain = centre_inside(after, matched.own).mean() - centre_inside(before, matched.own).mean()
+    if gain < LEAST_GAIN or not matched.gains_skill(matched.centre_skill, before, after):
+        return None
+    cause = f"the points look roughly {describe(best, given.geometry)}"
+    return Mistake(COORDINATES, cause, _NAME_THE_FRAME)
+
+
+def _with_fitted_size(matched: Matched, named: Coordinates) -> Coordinates:
+    """The frame that the boxes themselves point to, if it fits clearly better than a usual one."""
+    size = fitted_size(matched, named)
+    if size is None:
+        return named
+    extents: list[Extent] = [KeptShape(size[0]), KeptShape(size[0], LETTERBOX), size]
+    plain = Coordinates(named.order, frame_offset=named.frame_offset)
+    fitted = _fittest(matched, matched, [replace(plain, extent=each) for each in extents])
+    lead = matched.fit(matched.read_as(fitted)) - matched.fit(matched.read_as(named))
+    return fitted if lead.mean() > _LEAST_LEAD and matched.z(lead) >= _FITTED_Z else named
 
 
 def _best_convention(
@@ -110,8 +142,10 @@ def _best_convention(
     few = matched.take(thinned(np.arange(len(matched)), _RANKING_ROWS))
     best = _fittest(few, matched, usual)
     rival = _fittest(few, matched, rarer or [best])
-    lead = _fit(matched, matched.read_as(rival)) - _fit(matched, matched.read_as(best))
-    is_clear = lead.mean() > 1e-4 and matched.z(lead) >= min(_RARER_Z, len(set(matched.track)) / 2)
+    lead = matched.fit(matched.read_as(rival)) - matched.fit(matched.read_as(best))
+    is_clear = lead.mean() > _LEAST_LEAD and matched.z(lead) >= min(
+        _RARER_Z, len(set(matched.track)) / 2
+    )
     return rival if is_clear else best
 
 
@@ -132,15 +166,11 @@ def _extents(
             yield KeptShape(side, CROP)
 
 
-def _fit(matched: Matched, boxes: Floats) -> Floats:
-    return matched.overlap_skill(boxes, own_weight=2)
-
-
 def _fittest(few: Matched, many: Matched, conventions: list[Coordinates]) -> Coordinates:
-    first_fits = _fit(few, np.stack(list(map(few.read_as, conventions)))).mean(axis=1)
+    first_fits = few.fit(np.stack(list(map(few.read_as, conventions)))).mean(axis=1)
     places = np.sort(np.argsort(-first_fits.round(6), kind="stable")[:_FINALISTS])
     finalists: list[Coordinates] = [conventions[place] for place in places]
-    return max(finalists, key=lambda each: round(_fit(many, many.read_as(each)).mean(), 6))
+    return max(finalists, key=lambda each: round(many.fit(many.read_as(each)).mean(), 6))
 
 
 def _are_fractions(matched: Matched, given: Coordinates) -> bool:
@@ -169,13 +199,6 @@ def _fractions(matched: Matched, given: Reading) -> Mistake | None:
         return None
     cause = f"the boxes look {describe(meant, given.geometry)}"
     return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
-
-
-def _took_padding_for_picture(matched: Matched, before: Floats, best: Floats) -> bool:
-    """No option undoes this, since the shorter side has then been scaled twice."""
-    restored = scaled(before, matched.size.max(axis=1, keepdims=True) / matched.size)
-    is_best = _fit(matched, restored).mean() > _fit(matched, best).mean() + 1e-6
-    return bool(is_best) and matched.fits_better(before, restored)
 
 
 def describe(found: Coordinates, given: Coordinates) -> str:

@@ -8,9 +8,9 @@ from ycbb.core.arrays import Floats
 from ycbb.core.geometry import iou, scaled
 from ycbb.core.grouping import group_rows
 from ycbb.scoring.diagnosis.skill import Matched
-from ycbb.scoring.reading.coordinates import Coordinates, KeptShape
+from ycbb.scoring.reading.coordinates import Coordinates
 
-_VIDEO_WIDTHS = (320, 426, 480, 540, 640, 720, 854, 960, 1080, 1280, 1440, 1920, 2560, 3840)
+_ROUNDS, _FOUND_IOU, _SMALLEST_SIDE = 3, 0.2, 32
 _LEAST_GAIN, _LEAST_Z = 0.02, 4.0
 """Many things are tried here, so each needs more than the usual evidence."""
 _LEAST_OBJECTS, _LEAST_SHARE_OF_FIT = 8, 0.3
@@ -18,35 +18,25 @@ _LEAST_OBJECTS, _LEAST_SHARE_OF_FIT = 8, 0.3
 _FAR_OUTSIDE, _MOST_OUTSIDE = 1.25, 0.1
 
 
-def has_own_widths(matched: Matched, boxes: Floats, order: str) -> bool:
-    """Whether the boxes fit better where each video may have had a width of its own.
-
-    The objects of one video stand in like places, so even a blind box gains from that freedom. What
-    the boxes of other videos gain by it is therefore taken off.
-    """
-    widths = (Coordinates(order, KeptShape(width)) for width in _VIDEO_WIDTHS)
-    readings = np.stack([boxes, *map(matched.read_as, widths)])
-    own = _by_video(matched, readings)
-    more_hits = matched.hits(own) - matched.hits(boxes)
-    if more_hits.mean() < _LEAST_GAIN:
-        return False
-    others = np.roll(readings, len(matched) // 2, axis=1)
-    control = _by_video(matched, others)
-    for measure in (matched.hits, matched.centre_skill):
-        gain = measure(own) - measure(boxes)
-        by_chance = measure(control) - measure(others[0])
-        if min(matched.z(gain), matched.z(gain - by_chance)) < _LEAST_Z:
-            return False
-    return True
+def fitted_size(matched: Matched, near: Coordinates) -> tuple[int, int] | None:
+    """The width and height that put the boxes' centres on their objects, given a rough reading."""
+    written = matched.read_as(Coordinates(near.order, is_literal=True))
+    with np.errstate(all="ignore"):
+        by_box = _centres(written) / _centres(matched.own) * matched.size
+    boxes = matched.read_as(near)
+    for _ in range(_ROUNDS):
+        is_found = (iou(boxes, matched.own) > _FOUND_IOU) & np.isfinite(by_box).all(axis=1)
+        if len(set(matched.track[is_found])) < _LEAST_OBJECTS:
+            return None
+        width, height = np.median(by_box[is_found], axis=0).round().astype(int).tolist()
+        if min(width, height) < _SMALLEST_SIDE:
+            return None
+        boxes = matched.read_as(Coordinates(near.order, (width, height)))
+    return width, height
 
 
-def _by_video(matched: Matched, readings: Floats) -> Floats:
-    """For each object, the boxes of the reading that best suits its video's other objects."""
-    fit = np.square(iou(readings, matched.own))
-    of_video = np.stack([np.bincount(matched.video, each)[matched.video] for each in fit])
-    of_object = np.stack([np.bincount(matched.track, each)[matched.track] for each in fit])
-    chosen = np.argmax(np.round(of_video - of_object, 6), axis=0)
-    return np.asarray(readings[chosen, np.arange(len(matched))])
+def _centres(xyxy: Floats) -> Floats:
+    return np.asarray((xyxy[:, :2] + xyxy[:, 2:]) / 2)
 
 
 def fits_every_frame(matched: Matched, boxes: Floats) -> bool:

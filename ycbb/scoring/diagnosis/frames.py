@@ -95,6 +95,8 @@ def frame_mistake(spans: Spans, given: Reading) -> Mistake | None:
     if is_late and spans.lacks_starts:
         cause = "the times seem to count into the video, and the segments' starts are unknown"
         return Mistake(FRAMES, cause, "Give them with " + option("captions") + ".")
+    if is_late and spans.is_stated and (rates := spans.likely_rates()):
+        return rate_mistake(given.but(fps=rates[0]), given)
     if is_late:
         return Mistake(
             FRAMES,

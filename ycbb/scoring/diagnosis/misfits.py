@@ -1,13 +1,14 @@
 """Notice predictions whose videos, segments or labels are not the reference's."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from ycbb.core.arrays import present
+from ycbb.core.arrays import Ints, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
-from ycbb.core.grouping import group_max
+from ycbb.core.grouping import factorize, group_max, rank_by
 from ycbb.core.messages import option
 from ycbb.scoring.diagnosis.mistakes import MISFIT, Mistake
 from ycbb.scoring.diagnosis.skill import LEAST_RATIO, LEAST_Z, z_score
@@ -25,7 +26,7 @@ def misfit(pairing: Pairing, rule: ByClass) -> Mistake | None:
         return None
     return (
         _misspelt_videos(pairing)
-        or _shifted_segments(pairing)
+        or _renumbered_segments(pairing)
         or _other_segments(pairing)
         or _own_image_ids(pairing)
         or _other_labels(pairing, rule)
@@ -52,11 +53,10 @@ def _bare(video: str) -> str:
     return (path.stem if is_ending else path.name).lower()
 
 
-def _shifted_segments(pairing: Pairing) -> Mistake | None:
-    """Whether each segment's labels and length agree far better with those of its neighbour."""
+def _renumbered_segments(pairing: Pairing) -> Mistake | None:
+    """Whether each segment's labels and length agree far better under another numbering."""
     reference, predictions = pairing.reference, pairing.predictions
-    ours, theirs = reference.segments.number.min(), predictions.segments.number.min()
-    if {ours, theirs} != {0, 1}:
+    if (pairing.segment >= 0).all() and len(predictions.segments) == len(reference.segments):
         return None
     asked = _contents(reference, pairing.reference_class, reference.segments.frames)
     reach = group_max(
@@ -64,25 +64,39 @@ def _shifted_segments(pairing: Pairing) -> Mistake | None:
     )
     given = _contents(predictions, pairing.class_, reach)
 
-    def agreement(shift: int) -> np.ndarray:
+    def agreement(numbers: Iterable[int]) -> np.ndarray:
         """For each asked segment, a point for being there, for its labels and for its length."""
         points = []
-        for (video, number), (classes, frames) in asked.items():
-            found = given.get((video, number + shift))
+        for ((video, _), (classes, frames)), number in zip(asked.items(), numbers, strict=True):
+            found = given.get((video, number))
             points.append(0 if found is None else 1 + (found[0] == classes) + (found[1] == frames))
         return np.array(points, float)
 
-    as_given, shifted = agreement(0), agreement(theirs - ours)
-    is_all_explained = (shifted > 0).sum() == len(given) > (as_given > 0).sum()
-    if shifted.sum() < LEAST_RATIO * as_given.sum() or not shifted.any():
-        return None
-    if not is_all_explained and z_score(shifted - as_given) < LEAST_Z:
-        return None
-    return Mistake(
-        MISFIT,
-        f"the segments count from {theirs}, and the reference's count from {ours}",
-        f"{'Subtract 1 from' if theirs else 'Add 1 to'} each segment's number.",
-    )
+    own = np.array([number for _, number in asked])
+    as_given = agreement(own)
+    for numbers, mistake in _other_numberings(list(asked), predictions):
+        other, differs = agreement(numbers), numbers != own
+        if not other[differs].any() or other[differs].sum() < LEAST_RATIO * as_given[differs].sum():
+            continue
+        is_all_explained = (other > 0).sum() == len(given) > (as_given > 0).sum()
+        if is_all_explained or z_score(other - as_given) >= LEAST_Z:
+            return mistake
+    return None
+
+
+def _other_numberings(
+    asked: list[tuple[str, int]], predictions: Dataset
+) -> Iterator[tuple[Ints, Mistake]]:
+    """The numbers that the asked segments would have under each, and what to say of it."""
+    own = np.array([number for _, number in asked])
+    ours, theirs = int(own.min()), int(predictions.segments.number.min())
+    if {ours, theirs} == {0, 1}:
+        cause = f"the segments count from {theirs}, and the reference's count from {ours}"
+        remedy = f"{'Subtract 1 from' if theirs else 'Add 1 to'} each segment's number."
+        yield own + theirs - ours, Mistake(MISFIT, cause, remedy)
+    video, _ = factorize(name for name, _ in asked)
+    cause = "each video's segments are numbered in turn, but the reference skips some numbers"
+    yield rank_by(video, own) + theirs, Mistake(MISFIT, cause, "Use the reference's own numbers.")
 
 
 def _contents(

@@ -4,9 +4,10 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ycbb.core.arrays import Floats
+from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
-from ycbb.core.geometry import are_fractions, from_xywh, is_finite
+from ycbb.core.errors import counted, listed
+from ycbb.core.geometry import are_fractions, from_xywh, has_area, is_finite
 from ycbb.core.messages import Message, option
 from ycbb.core.scaling import sizes_in
 from ycbb.core.warnings import on_result
@@ -24,6 +25,7 @@ _LEEWAY = 1.05
 class _Drawn(Struct, frozen=True, eq=False):
     xyxy: Floats
     size: Floats
+    video: Ints
 
     @classmethod
     def of(cls, read: Dataset, reference: Dataset) -> "_Drawn":
@@ -31,7 +33,16 @@ class _Drawn(Struct, frozen=True, eq=False):
         is_asked = (read.segments_in(reference) >= 0)[read.box_segment]
         xyxy = without_blanks(read.boxes.xyxy)
         rows = read.visible & is_asked & is_finite(xyxy)
-        return cls(xyxy[rows], sizes_in(read, reference)[read.box_segment[rows]])
+        segment = read.box_segment[rows]
+        return cls(xyxy[rows], sizes_in(read, reference)[segment], read.segments.video[segment])
+
+    @property
+    def videos_in_fractions(self) -> Ints:
+        """Those whose boxes all have an area, but lie within the frame's first two pixels."""
+        is_fraction = (np.abs(self.xyxy) <= 2).all(axis=1) & (self.size > 2).all(axis=1)
+        boxes = np.bincount(self.video)
+        are_boxes = np.bincount(self.video, has_area(self.xyxy)) > _MOSTLY * boxes
+        return np.flatnonzero((np.bincount(self.video, is_fraction) == boxes) & are_boxes)
 
     @property
     def inverted(self) -> float:
@@ -63,6 +74,12 @@ def implausible(read: Dataset, reference: Dataset, given: Reading) -> Mistake | 
         order = "xywh" if drawn.fit_as_xywh(np.ones(2)) else told.order
         meant = Coordinates(order, (1, 1), told.frame_offset)
         return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
+    if len(videos := drawn.videos_in_fractions) and np.quantile(drawn.xyxy, 0.99) > 10:
+        cause = (
+            f"the boxes of {counted(len(videos), 'video')} are fractions of the frame, though the "
+            f"others are in pixels: {listed(read.videos.id[videos])}"
+        )
+        return Mistake(COORDINATES, cause, "Write all the boxes in one way.")
     if told.order == "xyxy" and drawn.fit_as_xywh(drawn.size):
         cause = f"{drawn.inverted:.0%} of the boxes are inverted, and look like x, y, width, height"
         meant = replace(told, order="xywh")

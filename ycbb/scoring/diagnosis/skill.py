@@ -19,6 +19,8 @@ from ycbb.scoring.targets import Targets
 
 # A mistake costs far more than these; chance and a model's mild bias gain less.
 LEAST_GAIN, LEAST_RATIO, LEAST_Z = 0.04, 1.5, 3.0
+_LARGE_GAIN, _RATIO_WITH_LARGE_GAIN = 0.15, 1.25
+"""A frame that is only a little off leaves much of the skill, and still loses many hits."""
 _LEAST_GAIN_IN_ALL = 0.01
 _MOST_ROWS = 3000
 _EXACT_IOU, _UNMOVED_IOU = 0.95, 0.9
@@ -85,6 +87,10 @@ class Matched(Struct, frozen=True, eq=False):
         stranger = np.square(np.square(iou(boxes, self.stranger)))
         return np.asarray(own_weight * own - stranger)
 
+    def fit(self, boxes: Floats) -> Floats:
+        """What rival readings are ranked by. Unlike skill, it also tells them apart for one box."""
+        return self.overlap_skill(boxes, own_weight=2)
+
     def centre_skill(self, boxes: Floats) -> Floats:
         return np.asarray(_closeness(boxes, self.own) - _closeness(boxes, self.stranger))
 
@@ -102,13 +108,23 @@ class Matched(Struct, frozen=True, eq=False):
         if iou(after, self.own).mean() > _EXACT_IOU:
             return True
         moved = self.take(is_moved)
-        for skill in (moved.overlap_skill, moved.centre_skill):
-            was, now = skill(before[is_moved]), skill(after[is_moved])
-            # Boxes that avoid their objects gain by any change, but have no skill after it either.
-            is_clear = min(moved.z(now), moved.z(now - was)) >= LEAST_Z
-            if now.mean() < LEAST_RATIO * was.mean() or not is_clear:
-                return False
-        return True
+        ratio = _RATIO_WITH_LARGE_GAIN if gain.mean() >= _LARGE_GAIN else LEAST_RATIO
+        return all(
+            moved.gains_skill(skill, before[is_moved], after[is_moved], ratio)
+            for skill in (moved.overlap_skill, moved.centre_skill)
+        )
+
+    def gains_skill(
+        self,
+        skill: Callable[[Floats], Floats],
+        before: Floats,
+        after: Floats,
+        ratio: float = LEAST_RATIO,
+    ) -> bool:
+        was, now = skill(before), skill(after)
+        # Boxes that avoid their objects gain by any change, but have no skill after it either.
+        is_clear = min(self.z(now), self.z(now - was)) >= LEAST_Z
+        return bool(is_clear and now.mean() >= ratio * was.mean())
 
 
 def thinned(rows: Ints, most: int) -> Ints:

@@ -12,7 +12,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import quoted
 from ycbb.core.messages import join_words, option
 from ycbb.scoring.diagnosis import frames, references, signs
-from ycbb.scoring.diagnosis.conventions import coordinate_mistake, describe
+from ycbb.scoring.diagnosis.conventions import coordinate_mistake, describe, other_frame_of_points
 from ycbb.scoring.diagnosis.lag import likely_offset
 from ycbb.scoring.diagnosis.misfits import NO_FIT, misfit
 from ycbb.scoring.diagnosis.mistakes import COORDINATES, FRAMES, MISFIT, POINTS, Mistake
@@ -138,23 +138,40 @@ def _fit_when_spread(trials: Trials, spans: frames.Spans, given: Reading) -> boo
 
 
 def _in_coordinates(trials: Trials, given: Reading) -> Mistake | None:
-    targets = trials.targets
     if not trials.has_own_numbers:
         return None
-    if not targets.protocol.hit.has_overlap:
-        return _in_range_of_points(trials, given)
+    if trials.targets.protocol.hit.has_overlap:
+        return box_mistake(trials, given)
+    if signs.are_points(trials.written):
+        return _in_range_of_points(trials, given) or _in_frame_of_points(trials, given)
+    return box_mistake(trials, given) or _in_range_of_points(trials, given)
+
+
+def _matched(trials: Trials, given: Reading) -> Matched | None:
+    """The numbers as they are written. Of a detector's many boxes, the best-scored is taken."""
+    targets = trials.targets
     literal = Coordinates(frame_offset=given.coordinates.frame_offset, is_literal=True)
     pairing = trials.pairing(given.but(coordinates=literal))
+    if len(pairing.surplus):
+        pairing = trials.pairing(given.but(coordinates=literal, top_score=True))
     partner = pairing.by_class[targets.track]
 
     def written_for(rows: Ints) -> Floats:
         return predicted_boxes(pairing, pairing.boxes_for(partner[rows], targets.frame[rows]))
 
-    rows = np.flatnonzero(partner >= 0)
-    if not (matched := Matched.of(targets, rows, written_for, trials.stated_scales)):
+    return Matched.of(targets, np.flatnonzero(partner >= 0), written_for, trials.stated_scales)
+
+
+def box_mistake(trials: Trials, given: Reading) -> Mistake | None:
+    if not (matched := _matched(trials, given)):
         return None
     sizes = {(int(w), int(h)) for w, h in trials.written.videos.size if w >= 1 and h >= 1}
     return coordinate_mistake(matched, given, list(sizes) if len(sizes) == 1 else [])
+
+
+def _in_frame_of_points(trials: Trials, given: Reading) -> Mistake | None:
+    matched = _matched(trials, given)
+    return other_frame_of_points(matched, given) if matched else None
 
 
 def _in_range_of_points(trials: Trials, given: Reading) -> Mistake | None:
