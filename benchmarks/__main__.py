@@ -4,10 +4,12 @@ import argparse
 import compileall
 import sys
 import tempfile
+import warnings
 from importlib import import_module
 from pathlib import Path
 
 from benchmarks.measuring import Context
+from ycbb import ResultWarning
 
 NAMES = (
     "startup",
@@ -53,6 +55,7 @@ if unknown := set(arguments.names) - set(NAMES):
     parser.error(f"there is no benchmark {', '.join(unknown)}")
 
 compileall.compile_dir(ROOT / "ycbb", quiet=1)  # As an install does.
+warnings.simplefilter("ignore", ResultWarning)
 missed = 0
 with tempfile.TemporaryDirectory() as scratch:
     context = Context(

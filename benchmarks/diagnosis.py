@@ -3,7 +3,6 @@
 The predictions are made from the reference: no model's output on YC2-BB is to hand.
 """
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -241,7 +240,6 @@ def _wrong_numbers(name: str, found: list[dict[str, str]], at_most: int | None) 
 
 
 def run(context: Context) -> Iterator[Row]:
-    warnings.simplefilter("ignore", ycbb.ResultWarning)
     reference = ycbb.load(context.validation_boxes)
     for found, noise in ((1, 0.05), (1, 0.15), (0.5, 0.15), (0.25, 0.1), (0.1, 0.1)):
         accuracy = ycbb.score(reference, predicting(reference, model(reference, found, noise)))

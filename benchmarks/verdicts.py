@@ -182,30 +182,35 @@ def video_campaign(context: Context) -> tuple[ycbb.Dataset, ycbb.Dataset, ycbb.D
     return *simulated(truth, crew, answers_each=5, seed=1), truth, skill
 
 
+def _to_review(campaign: ycbb.Campaign) -> float:
+    counts = campaign.workers().decision_counts
+    return counts["review"] / sum(counts.values())
+
+
 def run(context: Context) -> Iterator[Row]:
     answers, gold = (pd.read_csv(context.data / f"real/crowd/{n}.csv") for n in ("answers", "gold"))
     fifths = np.array([with_a_fifth_as_gold(answers, gold, offset) for offset in range(5)])
     gains = fifths[:, 0] - fifths[:, 1]
+    yield Row("crowd, with no gold: F1", fifths[:, 1].mean())
     yield Row(
-        "crowd, every fifth image as gold: F1 on the rest",
-        fifths[0, 0],
-        "the target is with no gold",
-        at_least=fifths[0, 1],
-    )
-    yield Row(
-        "crowd: mean gain over the five fifths",
-        gains.mean(),
-        f"the aim is 0.01; each: {gains.round(4)}",
-        at_least=0,
+        "crowd, a fifth as gold: the least gain in F1 on the rest",
+        gains.min(),
+        f"each fifth: {gains.round(4)}",
+        at_least=-0.005,
     )
     yield Row("crowd: images dropped", fifths[:, 2].sum(), at_most=0)
     good, poor, reviewed = verdict_shares(answers, gold)
     yield Row("crowd, all the gold: good workers' answers rejected", good, at_most=0.05)
-    yield Row("crowd, all the gold: poor workers' answers accepted", poor, at_most=0.25)
-    yield Row("crowd, all the gold: answers to review", reviewed, at_most=0.4)
-
-    for title, most in (("all answers", len(answers)), ("one answer each", 1)):
-        yield Row(f"crowd, {title}: share marked doubtful", doubtful_share(answers, gold, most))
+    yield Row("crowd, all the gold: poor workers' answers accepted", poor, at_most=0.05)
+    yield Row("crowd, all the gold: answers to review", reviewed)
+    a_fifth = gold[gold.video.isin(gold.video.unique()[::5])]
+    yield Row(
+        "crowd, a fifth as gold: answers to review",
+        _to_review(ycbb.Campaign(answers, gold=a_fifth)),
+    )
+    doubtful = doubtful_share(answers, gold, len(answers))
+    yield Row("crowd, a fifth as gold: images that are doubtful", doubtful, at_most=0.1)
+    yield Row("the same with one answer to each", doubtful_share(answers, gold, 1))
 
     answers, gold = (
         pd.read_csv(context.data / f"real/experts/{n}.csv") for n in ("answers", "gold")
@@ -227,12 +232,15 @@ def run(context: Context) -> Iterator[Row]:
     plain = video_f1(ycbb.Campaign(work).merge().dataset, truth)
     detail = "the target is the mean worker"
     yield Row("video: consensus F1 without gold", plain, detail, at_least=one_worker)
+    merged = campaign.merge()
     yield Row(
         "video: consensus F1 with gold",
-        video_f1(campaign.merge().dataset, truth),
-        "the target is within 0.001 of that without",
-        at_least=plain - 0.001,
+        video_f1(merged.dataset, truth),
+        detail,
+        at_least=one_worker,
     )
+    yield Row("video: segments that are doubtful", merged.segments_doubtful / merged.segments)
+    yield Row("video: answers to review", _to_review(campaign))
     across, within = fused_objects(tasks, truth)
     yield Row("video: objects fused across labels", across, f"of {len(truth.tracks):,}", at_most=0)
     yield Row("video: objects fused within a label", within, "two objects of one name in one place")

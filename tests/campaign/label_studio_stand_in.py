@@ -9,6 +9,7 @@ import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from urllib.parse import urlsplit
 
 TOKEN = "personal-secret"
@@ -20,6 +21,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.projects, self.uploads, self.changes = {}, [], 0
+        self.ids = count(1)
         self.lost_reply = None
         """The number of the change whose reply never arrives."""
 
@@ -30,6 +32,10 @@ class StandIn(ThreadingHTTPServer):
     def reply_to(self, method, path, body):
         _, id_, rest = re.fullmatch(r"([a-z]+)(?:/([0-9]+))?(/.*)?", path).groups()
         project = self.projects.get(int(id_ or 0))
+        if path.startswith("tasks/"):
+            tasks = (task for each in self.projects.values() for task in each["tasks"])
+            next(task for task in tasks if task["id"] == int(id_)).update(json.loads(body))
+            return 200, {}
         if path == "users":
             return 200, [{"id": k, "email": f"{n}@example.org"} for k, n in enumerate(USERS)]
         if path == "projects" and method == "GET":
@@ -55,7 +61,9 @@ class StandIn(ThreadingHTTPServer):
                 return 400, {"detail": "Validation error"}
             self.uploads.append(f"upload/{id_}/{len(self.uploads):08x}-{name[1].decode()}")
             return 201, {"file_upload_ids": [len(self.uploads) - 1]}
-        project["tasks"] += [task | {"annotations": []} for task in json.loads(body)]
+        project["tasks"] += [
+            task | {"annotations": [], "id": next(self.ids)} for task in json.loads(body)
+        ]
         return 201, {}
 
 

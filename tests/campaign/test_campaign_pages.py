@@ -101,7 +101,7 @@ def test_the_pages_work_on_a_phone(site, visit):
         assert tab.evaluate(CUT_OFF) == [], path
     tab.goto(Path("site/index.html").absolute().as_uri())
     tab.locator("select").first.select_option(label="Worker, falling")
-    tab.locator("input").first.fill("accept")
+    tab.locator("input").first.fill("passed")
     assert tab.locator("table").first.locator("td:first-child:visible").all_inner_texts() == [
         "honest",
         "copier",
@@ -144,7 +144,7 @@ def test_the_gold_page_shares_its_drawings_and_gives_the_verdict(monkeypatch):
     gold = frame_of(*(track(f"i{k}", None) for k in range(40)))
     ycbb.Campaign(frame_of(*tracks), gold=gold).check_gold(out="page.html")
     html = Path("page.html").read_text()
-    assert html.count("2 of these 5 mistakes are drawn") == html.count(">accept</td>") == 2
+    assert html.count("2 of these 5 mistakes are drawn") == 2 and "PASSED: of 2 workers" in html
 
 
 def test_frames_come_from_videos():
@@ -177,6 +177,7 @@ def test_a_double_click_decides_one_answer_and_undo_outlasts_a_reload(site, visi
 
 
 def test_a_reason_reaches_the_worker_and_what_is_taken_back_stays_so(site, visit):
+    before = ycbb.Campaign("w.csv", gold="gold.csv").merge().left_out["rejected"]
     tab = visit("site/review.html")
     tab.select_option("#queue", index=1)
     tab.fill("#why", "=These are a colleague's boxes")
@@ -185,7 +186,7 @@ def test_a_reason_reaches_the_worker_and_what_is_taken_back_stays_so(site, visit
     saved_by(tab)
     assert tab.inner_text("#saved").startswith("Saved 1 decision.")
     merged = ycbb.Campaign("w.csv", gold="gold.csv").merge()
-    assert said(merged, "Applied 1 decision that a person saved in site") == 1
+    assert merged.left_out["rejected"] == before + 1
     succeeds(*site, "--worker-pages")
     assert "“=These are a colleague's boxes”" in visit("site/workers/copier.html").inner_text(
         "body"

@@ -97,7 +97,8 @@ def test_verifiers_get_the_campaigns_words_and_settle_their_segments(round_one):
     for task in read_json("c/review/review/tasks.json"):
         assert [word["value"] for word in task["data"]["words"]][:2] == ["sauce", "wok"]
     answer("review/review", "vera", 1)
-    facts = as_json("merge", "c")
+    assert as_json("merge", "c")["segments_verified"] == 0  # Nobody knows her yet.
+    facts = as_json("merge", "c", "--verifier", "vera")
     assert (facts["segments_verified"], facts["segments_doubtful"]) == (3, 0)
     assert as_json("status", "c")["segments_done"] == 4
 
@@ -127,8 +128,8 @@ def test_a_folder_without_answers_says_so():
     for name in ("workers", "merge", "release", "validate-worker"):
         assert "no worker's answer has come back yet" in refusal(name, "c")
     assert "not a campaign's folder" in refusal("status", "videos")
-    write("c/ycbb-campaign.json", read_json("c/ycbb-campaign.json") | {"format_version": 2})
-    assert "format version 2" in refusal("status", "c")
+    write("c/ycbb-campaign.json", read_json("c/ycbb-campaign.json") | {"format_version": 3})
+    assert "format version 3" in refusal("status", "c")
 
 
 @pytest.mark.parametrize("tool", ["cvat", "label-studio"])

@@ -96,3 +96,10 @@ def test_a_server_that_refuses_or_is_down_gets_a_clear_error(studio, monkeypatch
 def test_a_cvat_campaign_is_told_where_its_exports_go():
     start(tool="cvat")
     assert f"into {Path('c/exports')}" in refusal("sync", "c")
+
+
+def test_only_the_gold_is_offered_to_everyone(studio):
+    succeeds("sync", "c")
+    (gold,) = (task["data"]["ycbb"] for task in studio.titled("gold")["tasks"])
+    uncapped = [task for task in studio.titled("batch1")["tasks"] if task.get("overlap", 0) > 2]
+    assert [task["data"]["ycbb"]["segment"] for task in uncapped] == [gold["segment"]]

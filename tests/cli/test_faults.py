@@ -24,7 +24,7 @@ WRITERS = {
     "tasks {s}/captions.json -o out.csv": "out.csv",
     "validate-worker {s}/attempt.txt --gold {s}/gold.txt -o out.html": "out.html",
     "workers {s}/campaign/dumps -o out": "out/workers.csv",
-    "merge {s}/campaign/dumps --public public.json -o out.json": "out.json",
+    "merge {s}/campaign/dumps --public public.json -o out.json": "public.json",
     "stats {s}/gold.txt -o out": "out/index.html",
     "compare {s}/gold.txt {s}/attempt.txt --reference {s}/gold.txt -o o.pdf": "o.pdf",
     "leaderboard init out --reference {s}/reference.json": "out/notes.txt",

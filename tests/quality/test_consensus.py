@@ -31,18 +31,17 @@ def test_gold_tells_which_of_two_workers_is_precise():
         )
 
 
-def test_work_that_helps_is_kept_and_the_rest_is_queued():
+def test_rejected_work_is_never_used_and_its_segments_are_queued():
     gold = frame_of(*(track(f"i{k}", None, x) for k in range(9) for x in range(0, 1200, 200)))
     tracks = [track(f"i{k}", w, x + k) for k in range(9) for w, x in (("terse", 0), ("spam", 100))]
     tracks += [track(name, name) for name in ("terse", "spam", "untested")]
     campaign = ycbb.Campaign(frame_of(*tracks), gold=gold)
     assert campaign.workers().decision_counts["reject"] == 20
     result = campaign.merge(out="out.json")
-    assert result.dataset.videos.id[9:].tolist() == ["terse", "untested"]
-    assert result.segments_left_out == {"every answer is unqualified": 1}
-    assert said(result, "Left out 1 segment: 1 where every answer is unqualified") == 1
-    first = read_csv("out.review.csv")[0]
-    assert (first["video"], first["left_out"]) == ("spam", "every answer is unqualified")
+    assert result.dataset.videos.id[9:].tolist() == ["untested"]
+    assert result.segments_left_out == {"every answer is rejected": 2}
+    queued = {row["video"]: row["left_out"] for row in read_csv("out.review.csv")}
+    assert queued["spam"] == queued["terse"] == "every answer is rejected"
 
 
 def test_a_disputed_name_is_one_object_and_the_vote_is_recorded():

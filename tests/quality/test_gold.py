@@ -138,7 +138,7 @@ def test_a_worker_is_judged_only_on_the_frames_shown():
     truth = box(10, 20, 40, 60)
     gold = write("gold.json", layout({"a": {0: [("pan", [truth] * 9)]}}, (200, 100)))
     work = write("w.csv", as_csv([assignment(k, f"a_00_000{k}.jpg", WorkerId="w") for k in (2, 5)]))
-    (only,) = as_json("validate-worker", work, "--gold", gold)["attempts"]
+    (only,) = as_json("validate-worker", work, "--gold", gold, code=1)["attempts"]
     assert (only["gold_boxes"], only["misses"]) == (2, 0)
 
 
@@ -159,9 +159,9 @@ def test_a_gold_box_that_nearly_all_miss_is_contested(dissenters, workers, named
         for frame in range(3)
     ]
     command = "validate-worker", write("w.csv", table(rows)), "--gold", gold, "--allowed-misses", 0
-    warnings = as_json(*command, code=1)["warnings"]
+    warnings = as_json(*command, "--no-skip-contested", code=1)["warnings"]
     assert any("frame 1 is missed by" in warning for warning in warnings) is named
-    assert run(*command, "--skip-contested").code == int(not named)
+    assert run(*command).code == int(not named)
 
 
 def test_work_that_answers_no_gold_is_refused():
@@ -199,8 +199,8 @@ def test_an_object_that_nearly_all_add_may_be_missing_from_the_gold():
     ]
     gold = write("gold.csv", table([row for row in rows[:4] if row[2] == "pan"]))
     command = "validate-worker", write("w.csv", table(rows)), "--gold", gold
-    assert any("may lack a box for egg" in text for text in as_json(*command, code=1)["warnings"])
-    assert as_json(*command, "--skip-contested")["passed"]
+    assert any("may lack a box for egg" in text for text in as_json(*command)["warnings"])
+    assert not as_json(*command, "--no-skip-contested", code=1)["passed"]
 
 
 def test_only_the_frames_that_the_gold_covers_are_judged():

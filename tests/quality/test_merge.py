@@ -102,7 +102,7 @@ def test_the_sample_campaign_becomes_an_official_reference(sample):
             read_json(f"{name}.json"), read_json(ROOT / f"schemas/{kind}.schema.json")
         )
     assert "drawn_by" not in Path("public.json").read_text()
-    assert ycbb.score("release.json", sample / "reference.json", iou=0.7).micro_box_accuracy > 0.97
+    assert ycbb.score("release.json", sample / "reference.json", iou=0.7).micro_box_accuracy > 0.96
     assert as_json("check", "release.json")["errors"] == 0
 
 

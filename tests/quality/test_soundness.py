@@ -40,7 +40,7 @@ def test_a_rejected_worker_cannot_verify():
     before = pan_starts()
     facts = as_json(*MERGE, "--verified", CASES / "by_rejected.csv")
     assert (pan_starts(), facts["segments_verified"]) == (before, 0)
-    assert "Did not apply 1 answer given as verified, by c" in facts["warnings"][0]
+    assert "Did not apply 1 answer by c" in facts["warnings"][0]
 
 
 @pytest.mark.parametrize("names", list(permutations(["pass", "fix"])))
@@ -81,15 +81,16 @@ def one_failed():
 
 def test_what_only_a_failed_worker_drew_is_marked_and_heads_the_queue(one_failed):
     facts = as_json("merge", *one_failed[:3], "--copies", 2, "-o", "out.json")
-    assert facts["doubtful"] == [{"video": "lone", "segment": 0}]
-    assert {each["video"] for each in facts["short"]} == {"fine", "new"}
-    first = read_csv("out.review.csv")[0]
-    assert (first["video"], first["doubt"]) == ("lone", "it has no sound answer")
-    released = as_json("release", "out.json", "--splits", "100,0,0", "-o", "release")
-    assert released["segments_doubtful"] == 1
+    assert [each["video"] for each in facts["doubtful"]] == ["lone", "new"]
+    assert [each["video"] for each in facts["short"]] == ["fine"]
+    assert [row["video"] for row in read_csv("out.review.csv")[:2]] == ["lone", "new"]
+    released = as_json(
+        "release", "out.json", "--splits", "100,0,0", "-o", "release", "--keep-doubtful"
+    )
+    assert released["segments_doubtful"] == 2
     marks = {row["video"]: row["doubtful"] for row in read_csv("release/tables/segments.csv")}
-    assert marks == {"fine": "0", "g": "0", "lone": "1", "new": "0"}
-    assert "Doubtful segments: 1 of 4" in Path("release/README.md").read_text("utf-8")
+    assert marks == {"fine": "0", "g": "0", "lone": "1", "new": "1"}
+    assert "Doubtful segments: 2 of 4" in Path("release/README.md").read_text("utf-8")
 
 
 def test_a_persons_acceptance_makes_an_answer_sound(one_failed):
@@ -97,15 +98,16 @@ def test_a_persons_acceptance_makes_an_answer_sound(one_failed):
     file = Path("workers/decisions.csv")
     file.write_text(file.read_text().replace(",lone,0,shaky,,,review", ",lone,0,shaky,,,accept"))
     facts = as_json("merge", *one_failed[:3], "-o", "out.json")
-    assert facts["segments_doubtful"] == 0
-    assert "Applied 1 decision that a person saved in workers/decisions.csv." in facts["warnings"]
+    assert facts["doubtful"] == [{"video": "new", "segment": 0}]
 
 
 def test_the_mark_lasts_until_every_box_is_verified(one_failed):
     succeeds("merge", *one_failed[:3], "-o", "out.json")
     succeeds("convert", "out.json", "-o", "out.csv")
-    assert as_json("release", "out.csv", "-o", "release")["segments_doubtful"] == 1
-    for rows, marked in ((track("lone", "v", 55), 1), (whole("lone", "v", 55), 0)):
+    assert (
+        as_json("release", "out.csv", "-o", "release", "--keep-doubtful")["segments_doubtful"] == 2
+    )
+    for rows, marked in ((track("lone", "v", 55), 2), (whole("lone", "v", 55), 1)):
         again = "merge", "out.json", "--verified", saved("v.csv", rows), "-o", "again.json"
         assert as_json(*again)["segments_doubtful"] == marked
 

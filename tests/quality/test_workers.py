@@ -21,9 +21,8 @@ def campaign(sample):
 def test_each_kind_of_simulated_worker_gets_its_flags(campaign):
     flags = {each["worker"]: set(each["flags"]) for each in campaign["workers"]}
     assert flags.pop("copying-1") == {"copied"}
-    assert flags.pop("lazy-1") == {"never-moved", "too-fast", "no-pass"}
-    assert flags.pop("sloppy-1") <= {"no-pass"}
-    assert list(flags.values()) == [set()] * 5
+    assert flags.pop("lazy-1") == {"never-moved", "too-fast"}
+    assert list(flags.values()) == [set()] * 6
 
 
 def test_verifiers_are_the_busiest_of_the_accurate(campaign):
@@ -52,10 +51,7 @@ def test_thin_evidence_never_rejects(gold_boxes, verdict):
     assert records["good"]["attempts_until_pass"] == "b1: 1"
     assert records["good"]["accepted_segments"] == "1"
     assert float(records["good"]["mean_iou"]) == pytest.approx(97 / 103)
-    assert (records["poor"]["attempts_until_pass"], records["poor"]["flags"]) == (
-        "b1: never",
-        "no-pass",
-    )
+    assert records["poor"]["attempts_until_pass"] == "b1: never"
 
 
 def test_agreement_leaves_a_workers_own_answer_out():
@@ -75,7 +71,7 @@ def test_a_crowd_that_misses_the_whole_gold_is_not_let_through():
     assert result["decision_counts"] == {"accept": 0, "review": 10, "reject": 0}
     assert "Nobody passes or fails on video g" in result["warnings"][1]
     assert not as_json("validate-worker", *files, "--skip-contested", code=1)["passed"]
-    assert "--no-skip-contested" in refusal("merge", *files, "-o", "out.json")
+    assert "Nobody passes or fails" in refusal("merge", *files, "-o", "out.json")
     assert as_json("merge", *files, "--no-skip-contested", "-o", "out.json")["answers_used"] == 2
 
 

@@ -17,7 +17,7 @@ AGAIN = {
     "dumps/manifest.csv": ("convert", STALE / "v2.csv", "--to", "vatic", "-o", "dumps"),
     "manifest.csv": ("tasks", "captions.json", "--seed", 1, "--batch-size", 1),
     "vocabulary.txt": ("tasks", "captions.json", "--top", 1),
-    "merged.review.csv": ("merge", "answers.csv", "-o", "merged.json"),
+    "merged.review.csv": ("merge", "answers.csv", "-o", "new.json", "--queue", "merged.review.csv"),
 }
 EDITS = {
     "dumps/manifest.csv": (b"a,0,1,720,405,", b"a,0,1,720,405,ann"),

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -64,4 +65,12 @@ class User:
         reply = self.session.request(method, f"{self.url}/api/{path}", json=body)
         if not reply.ok:
             raise RuntimeError(f"{method} {path}: {reply.status_code} {reply.text[:2000]}")
+        return reply.json()
+
+    def next_task(self, project: int) -> Any:
+        """What the labelling page would show this user next, or None."""
+        reply = self.session.get(f"{self.url}/api/projects/{project}/next")
+        if reply.status_code == HTTPStatus.NOT_FOUND:
+            return None
+        reply.raise_for_status()
         return reply.json()

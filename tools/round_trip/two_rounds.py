@@ -1,10 +1,14 @@
-"""A whole campaign on real clips, by simulated workers of whom one quits and one is sloppy."""
+"""A whole campaign on real clips, by simulated workers who take their tasks from the server.
+
+One quits, one joins late, one is sloppy, and a stranger turns up in the review.
+"""
 
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import ycbb
@@ -23,12 +27,14 @@ class TwoRounds:
         self.studio, self.clips, self.rng = studio, clips, np.random.default_rng(0)
         self.truth = ycbb.load(clips / "reference.json").to_pandas().query("not outside")
         self.careful_answers = Counter[str]()
+        self.finishers = set[tuple[str, int]]()
+        """Each worker and project in which the server had no task left for them."""
 
     def run(self) -> None:
-        roles = "careful", "quitter", "sloppy", "newcomer", "verifier"
+        roles = "careful", "quitter", "late", "sloppy", "newcomer", "verifier", "stranger"
         url, builder = self.studio.builder.url, self.studio.builder
-        careful, quitter, sloppy, newcomer, verifier = (
-            User(url, f"{r}@example.org") for r in roles
+        careful, quitter, late, sloppy, newcomer, verifier, stranger = (
+            User(url, f"{role}@example.org") for role in roles
         )
         Path("words.txt").write_text("\n".join(sorted(set(self.truth.label))))
         run(
@@ -40,11 +46,12 @@ class TwoRounds:
         check("a second sync sends and receives nothing", again["sent"] == again["received"] == 0)
         self._answer(builder, projects["gold"], 0)
         self._answer(careful, projects["batch1"], _CAREFUL)
-        self._answer(quitter, projects["batch1"], _CAREFUL, most=3)
-        self._answer(sloppy, projects["batch1"], _SLOPPY)
+        # The gold then has its two answers, as many as any other task may get.
+        self._answer(quitter, projects["batch1"], _CAREFUL, most=self._place_of_gold("batch1") + 1)
+        self._answer(late, projects["batch1"], _CAREFUL)
         self._answer(sloppy, projects["batch2"], _SLOPPY)
         self._answer(quitter, projects["batch2"], _CAREFUL, most=2)
-        self.studio.sync("desk")
+        self._check_finishers(self.studio.sync("desk"))
         merged = run("ycbb merge desk")
         is_noticed = merged["segments_doubtful"] + sum(merged["segments_left_out"].values()) > 0
         check("what only the sloppy worker drew is marked or left out", is_noticed)
@@ -64,7 +71,7 @@ class TwoRounds:
             )
             if batch != "gold" and self._copies(project) > 1:
                 self._answer(careful, project, _CAREFUL)
-        self.studio.sync("desk")
+        self._check_finishers(self.studio.sync("desk"))
         status = run("ycbb status desk")
         check("every segment is then done", status["segments_done"] == status["segments"] == 13)
         run("ycbb workers desk --worker-pages")
@@ -74,10 +81,15 @@ class TwoRounds:
         run("ycbb tasks desk --queue desk/dataset.review.csv")
         (review,) = (at for batch, at in self.studio.sync("desk").items() if "review" in batch)
         count = self._answer(verifier, review, _CAREFUL / 2, most=4)
+        intruded = self._answer(stranger, review, _SLOPPY, most=2)
         self.studio.sync("desk")
-        check("the verifier's answers count", run("ycbb merge desk")["segments_verified"] == count)
+        verified = run("ycbb merge desk")["segments_verified"]
+        check(
+            "the verifier's answers count, and the stranger's do not",
+            verified == count and intruded > 0,
+        )
         first = run("ycbb release desk -o first")
-        check("the release has no doubtful segment", first["segments_doubtful"] == 0)
+        check("the release has no doubtful segment", not first["left_out"]["doubtful"])
         self._judge("the first release", "first/annotations", "first-private")
         self._correct_and_release()
 
@@ -104,21 +116,37 @@ class TwoRounds:
     def _copies(self, project: int) -> int:
         return int(self.studio.builder.call("GET", f"projects/{project}")["maximum_annotations"])
 
+    def _place_of_gold(self, batch: str) -> int:
+        rows = pd.read_csv("desk/manifest.csv").query("batch == @batch")
+        return int(np.argmax(rows.gold))
+
+    def _check_finishers(self, projects: dict[str, int]) -> None:
+        batch_of = {project: batch for batch, project in projects.items() if "batch" in batch}
+        outcomes = {each["worker"]: each["gold"] for each in run("ycbb status desk")["workers"]}
+        found = [outcomes[name][batch_of[at]] for name, at in self.finishers if at in batch_of]
+        check("everyone who finished a batch met its gold", "untested" not in found, Counter(found))
+
     def _answer(self, user: User, project: int, error: float, most: int | None = None) -> int:
-        tasks = self.studio.export(project)[:most]
-        for task in tasks:
-            stamp, tracks = task["data"]["ycbb"], []
-            for _, own in self.truth[self.truth.video == stamp["video"]].groupby("object"):
-                boxes = own[_CORNERS].to_numpy()
-                sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-                boxes = boxes + sides * self.rng.normal(0, error, boxes.shape).clip(-0.45, 0.45)
-                tracks.append(
-                    (own.label.iloc[0], dict(zip(own.frame, map(tuple, boxes), strict=True)))
-                )
-            body = {"result": results(tracks, (stamp["width"], stamp["height"])), "lead_time": 300}
+        """Answer what the server offers, until it has no more or `most` are done."""
+        done = 0
+        while done != most:
+            if (task := user.next_task(project)) is None:
+                self.finishers.add((user.email, project))
+                break
+            body = {"result": self._drawn(task["data"]["ycbb"], error), "lead_time": 300}
             user.call("POST", f"tasks/{task['id']}/annotations/", body)
-            self.careful_answers[stamp["video"]] += error <= _CAREFUL
-        return len(tasks)
+            self.careful_answers[task["data"]["ycbb"]["video"]] += error <= _CAREFUL
+            done += 1
+        return done
+
+    def _drawn(self, stamp: dict[str, Any], error: float) -> Any:
+        tracks = []
+        for _, own in self.truth[self.truth.video == stamp["video"]].groupby("object"):
+            boxes = own[_CORNERS].to_numpy()
+            sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+            boxes = boxes + sides * self.rng.normal(0, error, boxes.shape).clip(-0.45, 0.45)
+            tracks.append((own.label.iloc[0], dict(zip(own.frame, map(tuple, boxes), strict=True))))
+        return results(tracks, (stamp["width"], stamp["height"]))
 
     def _judge(self, stage: str, *places: str) -> None:
         files = [

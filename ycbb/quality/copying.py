@@ -21,15 +21,19 @@ _LEAST_CROWD, _CROWD_SHARE, _UNANIMOUS_SHARE = 3, 2 / 3, 1 / 4
 class Copies:
     source: Ints
     """For each answer, one that it copies, or -1. If nothing tells who copied, both are marked."""
+    alike: tuple[Ints, Ints]
+    """Each ordered pair of answers with the same boxes, even where that is too little to accuse."""
     warnings: list[Message]
 
 
 def find_copies(matching: Matching, worker: Ints, is_peer: Bools) -> Copies:
     dataset, count, warnings = matching.dataset, len(worker), []
-    ours, theirs = _twins(matching, worker)
+    ours, theirs, is_telling = _alike(matching, worker)
+    alike = ours, theirs
+    ours, theirs = ours[is_telling], theirs[is_telling]
     source = np.full(count, -1)
     if not len(ours):
-        return Copies(source, [])
+        return Copies(source, alike, [])
     if (common := _of_one_source(matching, worker, ours)[ours]).any():
         warnings.append(
             Message(
@@ -59,11 +63,14 @@ def find_copies(matching: Matching, worker: Ints, is_peer: Bools) -> Copies:
     by_habit = (later == 0) & ~in_doubt & (habit[ours] >= habit[theirs]) & is_peer[theirs]
     copies = (later > 0) | by_habit
     source[ours[copies]] = theirs[copies]
-    return Copies(source, warnings)
+    return Copies(source, alike, warnings)
 
 
-def _twins(matching: Matching, worker: Ints) -> tuple[Ints, Ints]:
-    """Each ordered pair of answers whose own boxes are the same; starting boxes are nobody's."""
+def _alike(matching: Matching, worker: Ints) -> tuple[Ints, Ints, Bools]:
+    """Each ordered pair of answers whose own boxes are the same, and whether that is beyond chance.
+
+    Starting boxes are nobody's own.
+    """
     dataset, edges = matching.dataset, matching.edges
     a, b = dataset.tracks.answer[edges.a], dataset.tracks.answer[edges.b]
     pair, first = group_rows(a, b)
@@ -78,8 +85,9 @@ def _twins(matching: Matching, worker: Ints) -> tuple[Ints, Ints]:
     always = (np.bincount(duo, same) >= _COPYING_PAIR_SHARE * chances) & (
         np.bincount(duo, evidence * same) >= _LEAST_PLACES
     )
-    same &= (evidence >= _LEAST_PLACES) | always[duo]
-    return np.concatenate([a[same], b[same]]), np.concatenate([b[same], a[same]])
+    is_telling = ((evidence >= _LEAST_PLACES) | always[duo])[same]
+    a, b = a[same], b[same]
+    return np.concatenate([a, b]), np.concatenate([b, a]), np.tile(is_telling, 2)
 
 
 def _of_one_source(matching: Matching, worker: Ints, twins: Ints) -> Bools:

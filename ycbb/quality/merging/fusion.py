@@ -58,7 +58,9 @@ def fuse(
     is_counted = np.bincount(cluster, support.counts[answer], len(votes)) > 0
     is_stray = _is_stray(matching, np.bincount(cluster, ~is_left).clip(0.5), is_counted)
     candidates = np.flatnonzero(has_boxes & ~is_stray)
-    ballots = _ballots(matching, candidates, worker, is_idle, is_left, support.counts)
+    ballots, is_undisputed = _ballots(
+        matching, candidates, worker, is_idle, is_left, support.counts
+    )
     author = worker[matching.dataset.tracks.answer]
     evidence = _closeness_evidence(matching, votes) + _lone_evidence(
         cluster, author, workers, gold_iou
@@ -67,6 +69,7 @@ def fuse(
     voters, kept = votes.copy(), np.zeros(len(votes), bool)
     voters[candidates] = np.bincount(ballots.object)
     kept[candidates] = (model.probability >= 0.5) & (np.bincount(ballots.object, ballots.drew) > 0)
+    kept[candidates[is_undisputed]] = True
     overlap, usual = _by_gold(author, gold_iou, workers)
     # The more else a worker drew, the better their agreement tells how precise they are.
     gold_share = np.nan_to_num(group_mean(author, ~np.isnan(gold_iou) * 1.0, workers))
@@ -140,8 +143,11 @@ def _ballots(
     is_idle: Bools,
     is_left: Bools,
     has_say: Bools,
-) -> existence.Ballots:
-    """Everyone who was shown a frame of an object has a say on it."""
+) -> tuple[existence.Ballots, Bools]:
+    """Everyone who was shown a frame of an object votes on it.
+
+    Also returns the objects that only answers without a say have left out, which stand anyway.
+    """
     cluster, answer = matching.cluster, matching.dataset.tracks.answer
     scene = np.zeros(int(cluster.max(initial=-1)) + 1, np.int64)
     scene[cluster] = matching.scene[answer]
@@ -152,9 +158,11 @@ def _ballots(
     members, asked = cluster * len(worker) + answer, candidates[obj] * len(worker) + voter
     drew = find(np.sort(members), asked) >= 0
     is_silent = is_idle[voter] & (~drew | np.isin(asked, members[is_left]))
-    is_silent |= ~has_say[voter]
     counts = ~is_silent | (np.bincount(obj, ~is_silent) == 0)[obj]
-    return existence.Ballots(obj[counts], worker[voter[counts]], drew[counts])
+    obj, voter, drew = obj[counts], voter[counts], drew[counts]
+    backed = np.bincount(obj, has_say[voter] & drew) > 0
+    is_undisputed = backed & (np.bincount(obj, has_say[voter] & ~drew) == 0)
+    return existence.Ballots(obj, worker[voter], drew), is_undisputed
 
 
 def _boxes(

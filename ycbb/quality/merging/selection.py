@@ -14,7 +14,7 @@ from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.attempts import GoldCheck
-from ycbb.quality.copying import find_copies
+from ycbb.quality.copying import Copies, find_copies
 from ycbb.quality.gate import Gate
 from ycbb.quality.matching import Matching
 from ycbb.quality.merging.support import Support
@@ -74,7 +74,7 @@ def select(
     worker, _ = factorize(gate.names)
     matching = Matching(work.select(answers=used), vocabulary, start)
     copies = find_copies(matching, worker[used], np.ones(used.sum(), bool))
-    left_out["copied"] = _copied(np.flatnonzero(used), copies.source, gate)
+    left_out["copied"] = _copied(np.flatnonzero(used), copies, gate)
     if left_out["copied"].any():
         used = used & ~left_out["copied"]
         matching = Matching(work.select(answers=used), vocabulary, start)
@@ -95,13 +95,16 @@ def select(
     return Selection(used, matching, support, is_idle, left_out, warnings)
 
 
-def _copied(rows: Ints, source: Ints, gate: Gate) -> Bools:
+def _copied(rows: Ints, copies: Copies, gate: Gate) -> Bools:
     """A copy is no second opinion. Of twins that nothing tells apart, one keeps its vote."""
-    is_trusted = gate.is_trusted[rows]
+    source, is_trusted = copies.source, gate.is_trusted[rows]
     is_later = source < np.arange(len(source))
     gives_way = np.where(is_trusted == is_trusted[source], is_later, is_trusted[source])
     is_second = (source[source] < 0) | gives_way
     is_copy = (source >= 0) & is_second & ~gate.is_vouched_for[rows]
+    # Whoever copied, a worker who failed adds nothing by having a trusted answer's very boxes.
+    ours, theirs = copies.alike
+    is_copy[ours[gate.has_failed[rows[ours]] & is_trusted[theirs] & ~is_copy[theirs]]] = True
     return np.isin(np.arange(len(gate.names)), rows[is_copy])
 
 

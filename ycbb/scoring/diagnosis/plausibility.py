@@ -41,7 +41,9 @@ class _Drawn(Struct, frozen=True, eq=False):
         """Those whose boxes all have an area, but lie within the frame's first two pixels."""
         is_fraction = (np.abs(self.xyxy) <= 2).all(axis=1) & (self.size > 2).all(axis=1)
         boxes = np.bincount(self.video)
-        are_boxes = np.bincount(self.video, has_area(self.xyxy)) > _MOSTLY * boxes
+        # A box such as 0, 0, 1, 1 only stands in for none.
+        is_meant = has_area(self.xyxy) & (self.xyxy % 1).any(axis=1)
+        are_boxes = np.bincount(self.video, is_meant) > _MOSTLY * boxes
         return np.flatnonzero((np.bincount(self.video, is_fraction) == boxes) & are_boxes)
 
     @property
@@ -74,12 +76,8 @@ def implausible(read: Dataset, reference: Dataset, given: Reading) -> Mistake | 
         order = "xywh" if drawn.fit_as_xywh(np.ones(2)) else told.order
         meant = Coordinates(order, (1, 1), told.frame_offset)
         return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
-    if len(videos := drawn.videos_in_fractions) and np.quantile(drawn.xyxy, 0.99) > 10:
-        cause = (
-            f"the boxes of {counted(len(videos), 'video')} are fractions of the frame, though the "
-            f"others are in pixels: {listed(read.videos.id[videos])}"
-        )
-        return Mistake(COORDINATES, cause, "Write all the boxes in one way.")
+    if found := _partly_fractions(read, drawn):
+        return found
     if told.order == "xyxy" and drawn.fit_as_xywh(drawn.size):
         cause = f"{drawn.inverted:.0%} of the boxes are inverted, and look like x, y, width, height"
         meant = replace(told, order="xywh")
@@ -96,6 +94,26 @@ def implausible(read: Dataset, reference: Dataset, given: Reading) -> Mistake | 
         cause = f"{drawn.outside:.0%} of the boxes are centred outside the frame"
         return Mistake(COORDINATES, cause, remedy)
     return None
+
+
+def partly_fractions(read: Dataset, reference: Dataset) -> Mistake | None:
+    """Whether some videos' boxes are fractions of the frame, though the others are in pixels."""
+    return _partly_fractions(read, _Drawn.of(read, reference)) if _has_small_boxes(read) else None
+
+
+def _has_small_boxes(read: Dataset) -> bool:
+    right = read.boxes.xyxy[:, 2]
+    return bool(((right > 0) & (right <= 2)).any())
+
+
+def _partly_fractions(read: Dataset, drawn: _Drawn) -> Mistake | None:
+    if not len(videos := drawn.videos_in_fractions) or np.quantile(drawn.xyxy, 0.99) <= 10:
+        return None
+    cause = (
+        f"the boxes of {counted(len(videos), 'video')} are fractions of the frame, though the "
+        f"others are in pixels: {listed(read.videos.id[videos])}"
+    )
+    return Mistake(COORDINATES, cause, "Write all the boxes in one way.")
 
 
 def doubts(read: Dataset, reference: Dataset) -> list[Message]:

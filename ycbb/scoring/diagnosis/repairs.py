@@ -21,6 +21,7 @@ _USUAL = (
 _LEAST_GAIN, _LEAST_Z = 0.02, 4.0
 """Many things are tried for each video, so they need more than the usual evidence."""
 _LEAST_OBJECTS_FOR_A_FORMULA, _LEAST_RATIO_OF_A_FORMULA = 40, 2
+_SHARES_KEPT = 0.5, 0.3, 0.2, 0.2, 0.2
 
 _SQUASHED = Mistake(
     COORDINATES,
@@ -128,13 +129,26 @@ def _follow_a_formula(matched: Matched, boxes: Floats) -> bool:
     """Whether some linear map of the four numbers fits far better, as with y counted upwards."""
     if len(set(matched.track)) < _LEAST_OBJECTS_FOR_A_FORMULA or np.isnan(matched.size).any():
         return False
+    hits_before = matched.hits(boxes).mean()
+    if _LEAST_RATIO_OF_A_FORMULA * hits_before >= 1:
+        return False
     frame = np.tile(matched.size, 2)
     for numbers in (matched.written, matched.written / frame):
         terms = np.column_stack([numbers.clip(-1e6, 1e6), np.ones(len(numbers))])
-        mapped = terms @ np.linalg.lstsq(terms, matched.own / frame)[0] * frame
-        hits, hits_before = matched.hits(mapped).mean(), matched.hits(boxes).mean()
+        mapped = _fitted_to_nearest(terms, matched.own / frame) * frame
+        hits = matched.hits(mapped).mean()
         is_far_better = hits > _LEAST_RATIO_OF_A_FORMULA * hits_before + _LEAST_GAIN
         skills = (matched.overlap_skill, matched.centre_skill)
         if is_far_better and all(matched.gains_skill(each, boxes, mapped) for each in skills):
             return True
     return False
+
+
+def _fitted_to_nearest(terms: Floats, wanted: Floats) -> Floats:
+    """Least squares on ever fewer rows, since a weak model's other boxes would flatten the map."""
+    mapped = terms @ np.linalg.lstsq(terms, wanted)[0]
+    for share in _SHARES_KEPT:
+        error = np.abs(mapped - wanted).sum(axis=1)
+        rows = error <= np.quantile(error, share)
+        mapped = terms @ np.linalg.lstsq(terms[rows], wanted[rows])[0]
+    return np.asarray(mapped)

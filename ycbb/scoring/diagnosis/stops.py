@@ -16,7 +16,7 @@ from ycbb.scoring.diagnosis.conventions import coordinate_mistake, describe, oth
 from ycbb.scoring.diagnosis.lag import likely_offset
 from ycbb.scoring.diagnosis.misfits import NO_FIT, misfit
 from ycbb.scoring.diagnosis.mistakes import COORDINATES, FRAMES, MISFIT, POINTS, Mistake
-from ycbb.scoring.diagnosis.plausibility import implausible
+from ycbb.scoring.diagnosis.plausibility import implausible, partly_fractions
 from ycbb.scoring.diagnosis.skill import LEAST_GAIN, LEAST_RATIO, Matched
 from ycbb.scoring.diagnosis.trials import Trials, gain_in_hits, is_beyond_chance
 from ycbb.scoring.evaluation import Evaluation
@@ -59,7 +59,7 @@ def mistake_in(evaluation: Evaluation, trials: Trials) -> Mistake | None:
         # An untrained network's boxes may have no size, but they are in no table of points.
         is_meant = evaluation.score.pointing_accuracy > 0.1 or not written.origin.is_official_layout
         return _points() if written.origin.file and is_meant else None
-    return _in_reading(trials)
+    return _in_reading(trials) or partly_fractions(pairing.predictions, targets.reference)
 
 
 def _points() -> Mistake:
