@@ -7,7 +7,7 @@ from pathlib import Path
 
 import ycbb
 from benchmarks.measuring import YCBB, Context, Row, process_costs, ycbb_json
-from tests.chat.stand_in import MODELS, Oracle, busy_now_and_then, serving
+from tests.asking.stand_in import MODELS, Oracle, busy_now_and_then, serving
 from ycbb.core.names import frame_name
 from ycbb.sample.scenes import generated_reference
 

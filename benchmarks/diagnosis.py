@@ -35,12 +35,14 @@ def mistakes(honest: ycbb.Dataset, size: np.ndarray = SIZE) -> dict[str, ycbb.Da
         "normalised,xywh": to_xywh(scaled(xyxy, 1 / size)),
         "0-1000,yxyx": scaled(xyxy, 1000 / size)[:, [1, 0, 3, 2]],
     }
-    found = {f"--coordinates {name}": boxes.but(xyxy=values) for name, values in written.items()}
+    found = {
+        f"--coordinates {name}": boxes.replace(xyxy=values) for name, values in written.items()
+    }
     for offset in (-1, 1):
-        found[f"--frame-offset {offset}"] = boxes.but(frame=boxes.frame - offset).take(
+        found[f"--frame-offset {offset}"] = boxes.replace(frame=boxes.frame - offset).take(
             boxes.frame >= offset
         )
-    return {option: honest.but(boxes=table) for option, table in found.items()}
+    return {option: honest.replace(boxes=table) for option, table in found.items()}
 
 
 def mistakes_of_shape(honest: ycbb.Dataset, size: np.ndarray) -> dict[str, ycbb.Dataset]:
@@ -69,7 +71,10 @@ def mistakes_of_shape(honest: ycbb.Dataset, size: np.ndarray) -> dict[str, ycbb.
         "a padded square taken for the picture": scaled(xyxy, size / longer),
         "a centre crop of 224": (xyxy - np.tile(size - size[:, 1:], 2) / 2) * 224 / size[:, 1:],
     }
-    return {name: honest.but(boxes=honest.boxes.but(xyxy=each)) for name, each in written.items()}
+    return {
+        name: honest.replace(boxes=honest.boxes.replace(xyxy=each))
+        for name, each in written.items()
+    }
 
 
 def mistakes_of_place(honest: ycbb.Dataset) -> dict[str, pd.DataFrame]:
@@ -103,7 +108,7 @@ def random_boxes(honest: ycbb.Dataset, seed: int) -> ycbb.Dataset:
     corners = np.sort(rng.random((count, 2, 2)), axis=1) * SIZE
     if seed % 2:
         corners[:, 1] = corners[:, 0] + rng.uniform(20, 300, (count, 2))
-    return honest.but(boxes=honest.boxes.but(xyxy=corners.reshape(-1, 4)))
+    return honest.replace(boxes=honest.boxes.replace(xyxy=corners.reshape(-1, 4)))
 
 
 def stop_at(scorer: ycbb.Scorer, predictions: Any, **options: Any) -> Message | None:
@@ -127,9 +132,9 @@ def box_sizes(reference: ycbb.Dataset) -> np.ndarray:
 
 def predicting(reference: ycbb.Dataset, xyxy: np.ndarray) -> ycbb.Dataset:
     """A submission with a box in every frame, which states no frame size."""
-    return reference.but(
-        videos=reference.videos.but(width=np.nan, height=np.nan),
-        boxes=reference.boxes.but(xyxy=xyxy, outside=False, occluded=False),
+    return reference.replace(
+        videos=reference.videos.replace(width=np.nan, height=np.nan),
+        boxes=reference.boxes.replace(xyxy=xyxy, outside=False, occluded=False),
     )
 
 
@@ -185,9 +190,9 @@ def innocents(reference: ycbb.Dataset) -> Iterator[tuple[str, ycbb.Dataset]]:
         "every fourth frame": frame % 4 == 2,
         "no first frame": frame > 0,
     }
-    unlisted = good.but(tracks=good.tracks.but(length=UNLISTED))
+    unlisted = good.replace(tracks=good.tracks.replace(length=UNLISTED))
     for name, rows in parts.items():
-        yield name, unlisted.but(boxes=good.boxes.take(rows))
+        yield name, unlisted.replace(boxes=good.boxes.take(rows))
     yield "no first segment", good.select(segments=good.segments.number > 0)
     yield "every other video", good.select(segments=good.segments.video % 2 == 0)
     for seed in range(4):

@@ -9,8 +9,8 @@ import numpy as np
 import ycbb
 from benchmarks.diagnosis import model, predicting
 from benchmarks.measuring import YCBB, Context, Row, call_times, process_costs, time_ratio
-from ycbb.chat.replies import answer_in
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
+from ycbb.formats.replies.answers import answer_in
 
 NEEDS_DATA = True
 _AWKWARD = ("[", " ", "1", "1, ", "(1,2)", '"box": [', "x1: 1 ", "```", "<think>", "[1,2,3,4]")

@@ -94,8 +94,8 @@ def phrase_store(
     for name, images in (("training", training), ("validation", validation)):
         dataset, arrays = _scenes(name, images, rng, directions, noise)
         if shuffled and name == "validation":
-            dataset = dataset.but(
-                tracks=dataset.tracks.but(label=rng.permutation(dataset.tracks.label))
+            dataset = dataset.replace(
+                tracks=dataset.tracks.replace(label=rng.permutation(dataset.tracks.label))
             )
         manifest = Manifest(source="generated", proposals=PROPOSALS, channels=CHANNELS)
         split = store.prepare(

@@ -18,10 +18,10 @@ from ycbb.baselines.features.store import Store
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models import text_match
 from ycbb.baselines.models.corpus import box_fractions
-from ycbb.baselines.predicting.grounding import THRESHOLD
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import factorize
 from ycbb.core.vocabulary import load_vocabulary
+from ycbb.tracking.sightings import THRESHOLD
 
 NEEDS_DATA = True
 QUICK = {"precision": "int8", "resolution": 768}

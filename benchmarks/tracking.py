@@ -14,10 +14,10 @@ import transformers
 import ycbb
 from benchmarks.measuring import YCBB, Context, Row, process_costs
 from ycbb.baselines.hardware import Hardware
-from ycbb.baselines.tracking.following import Following
-from ycbb.baselines.tracking.sam import DEFAULT, Tracker
 from ycbb.core.geometry import CORNERS
 from ycbb.core.names import frame_name
+from ycbb.tracking.following import Following
+from ycbb.tracking.sam import DEFAULT, Tracker
 from ycbb.video.images import open_image
 
 NEEDS_DATA = True

@@ -148,7 +148,7 @@ def simulated(
             )
         answers.append({"segment": segment, "worker": name, "batch": f"batch{batch}"})
     track = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    boxes = truth.boxes.take(np.concatenate(rows)).but(track=track, xyxy=np.concatenate(xyxy))
+    boxes = truth.boxes.take(np.concatenate(rows)).replace(track=track, xyxy=np.concatenate(xyxy))
     work = assemble(
         truth.videos, truth.segments, Answers.from_rows(answers), Tracks.from_rows(tracks), boxes
     )

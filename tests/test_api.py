@@ -95,7 +95,7 @@ def test_a_call_never_replaces_its_input(sample):
 def test_a_dataset_must_be_in_order(sample):
     dataset = ycbb.load(sample / "gold.txt")
     with pytest.raises(ValueError, match="boxes are out of order"):
-        dataset.but(boxes=dataset.boxes.but(frame=dataset.boxes.frame[::-1]))
+        dataset.replace(boxes=dataset.boxes.replace(frame=dataset.boxes.frame[::-1]))
 
 
 def test_paths_datasets_and_the_command_agree(sample):

@@ -45,7 +45,7 @@ def test_supervision_learns_phrases_and_grounds_unseen_ones(phrases):
     dataset = ycbb.load(path)
 
     def accuracy(labels):
-        ycbb.save(dataset.but(tracks=dataset.tracks.but(label=labels)), path)
+        ycbb.save(dataset.replace(tracks=dataset.tracks.replace(label=labels)), path)
         succeeds("predict", "store", "--model", "run", "-o", "p.json")
         return ycbb.score(path, "p.json").micro_box_accuracy
 

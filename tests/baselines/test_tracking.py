@@ -11,8 +11,8 @@ from tests.builders import read_csv, read_json, rows_of, table, write
 from tests.campaign.folders import answer, start
 from tests.running import as_json, on_two_ranks, refusal, succeeds
 from tests.video.clocks import write_clock
-from ycbb.baselines.tracking import following, sam
-from ycbb.baselines.tracking.shots import Run, best_of_each_shot, runs_from
+from ycbb.tracking import following, sam
+from ycbb.tracking.shots import Run, best_of_each_shot, runs_from
 
 COLUMNS = "video,label,frame,xtl,ytl,xbr,ybr,outside,score,width,height"
 RED, BLUE = (200, 0, 0), (0, 0, 200)

@@ -103,8 +103,8 @@ def test_the_reference_boxes_change_only_the_logged_accuracy(store, model):
     path = Path(shutil.copytree(store, "scrambled"), "validation/annotations.json")
     dataset, rng = ycbb.load(path), np.random.default_rng(0)
     hidden = rng.random(len(dataset.boxes)) < 0.5
-    boxes = dataset.boxes.but(xyxy=rng.permutation(dataset.boxes.xyxy), outside=hidden)
-    ycbb.save(dataset.but(boxes=boxes), path)
+    boxes = dataset.boxes.replace(xyxy=rng.permutation(dataset.boxes.xyxy), outside=hidden)
+    ycbb.save(dataset.replace(boxes=boxes), path)
     honest, scrambled = (
         train(source, out, "--learning-rate", 0.02, model=model, epochs=5)
         for source, out in ((store, "a"), ("scrambled", "b"))

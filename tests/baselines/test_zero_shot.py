@@ -75,7 +75,7 @@ def test_a_model_from_text_logs_the_accuracy_that_score_gives(extract):
     truth = ycbb.predict("store", model="zero-shot").dataset
     path = "store/validation/annotations.json"
     reference = ycbb.load(path)
-    ycbb.save(reference.but(boxes=reference.boxes.but(xyxy=truth.boxes.xyxy)), path)
+    ycbb.save(reference.replace(boxes=reference.boxes.replace(xyxy=truth.boxes.xyxy)), path)
     options = "--init", "text", "--learning-rate", 0, "--epochs", 1, "-o", "run"
     assert as_json("train", "store", "--model", "dvsa", *options)["box_accuracy"] == 1
 

@@ -12,7 +12,7 @@ import pytest
 
 from tests.builders import HERE, as_bytes, captions, layout, read_csv, write
 from tests.running import as_json, process, refusal, run, snapshot, succeeds
-from ycbb.official import download, locations
+from ycbb.formats.official import download, locations
 
 WHOLE = HERE | {"xtl": 90, "ytl": 50, "xbr": 630, "ybr": 355}
 MEMBERS = {

@@ -6,9 +6,9 @@ import pytest
 import ycbb
 from tests.builders import ELSEWHERE, HERE, as_csv, layout, read, read_json, rows_of, write
 from tests.running import DATA, as_json, refusal
-from ycbb.chat.replies import answer_in
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
 from ycbb.core.vocabulary import load_vocabulary
+from ycbb.formats.replies.answers import answer_in
 
 BOX = (10, 20, 110, 120)
 REPLIES = [

@@ -52,11 +52,11 @@ def test_our_own_formats_keep_everything(name, dataset):
     if name == "a.jsonl":  # Spaces around a name are no part of it.
         workers = [each and each.strip() for each in dataset.answers.worker]
         ids = [each.strip() for each in dataset.videos.id]
-        dataset = dataset.but(
-            videos=dataset.videos.but(id=ids), answers=dataset.answers.but(worker=workers)
+        dataset = dataset.replace(
+            videos=dataset.videos.replace(id=ids), answers=dataset.answers.replace(worker=workers)
         )
-        dataset = dataset.but(
-            tracks=dataset.tracks.but(label=[t.strip() for t in dataset.tracks.label])
+        dataset = dataset.replace(
+            tracks=dataset.tracks.replace(label=[t.strip() for t in dataset.tracks.label])
         )
     assert kept(back, columns) == kept(dataset, columns)
 

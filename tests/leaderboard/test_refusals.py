@@ -108,8 +108,8 @@ def test_rescoring_on_the_whole_dataset_keeps_to_the_boards_videos():
 def test_rescoring_at_another_frame_size_moves_no_score():
     succeeds(*ADD, boxing(HERE))
     truth = ycbb.load("truth.json")
-    videos = truth.videos.but(width=2 * truth.videos.width, height=2 * truth.videos.height)
-    doubled = truth.but(videos=videos, boxes=truth.boxes.but(xyxy=2 * truth.boxes.xyxy))
+    videos = truth.videos.replace(width=2 * truth.videos.width, height=2 * truth.videos.height)
+    doubled = truth.replace(videos=videos, boxes=truth.boxes.replace(xyxy=2 * truth.boxes.xyxy))
     assert ycbb.Leaderboard("board").rescore(doubled).entries[0]["score"] == 0.5
 
 

@@ -11,7 +11,7 @@ def with_telltale_boxes(dataset):
     """Every corner gets a fraction of its own, so that it can be searched for in any layout."""
     xyxy = dataset.boxes.xyxy
     fractions = (np.arange(xyxy.size).reshape(xyxy.shape) * 10 + 7) / 1e6
-    return dataset.but(boxes=dataset.boxes.but(xyxy=(np.floor(xyxy) + fractions).round(6)))
+    return dataset.replace(boxes=dataset.boxes.replace(xyxy=(np.floor(xyxy) + fractions).round(6)))
 
 
 def corners_in(folder, dataset):

@@ -99,7 +99,7 @@ def test_another_format_of_the_same_boxes_does_not_differ(sample, to, out):
     assert ycbb.diff(old, out).ok
     xyxy = old.boxes.xyxy.copy()
     xyxy[0, 2] += 3
-    assert boxes_of(ycbb.diff(out, old.but(boxes=old.boxes.but(xyxy=xyxy)))) == (0, 0, 1)
+    assert boxes_of(ycbb.diff(out, old.replace(boxes=old.boxes.replace(xyxy=xyxy)))) == (0, 0, 1)
 
 
 def test_two_dumps_of_one_clip_pair_whatever_their_names(sample):

@@ -47,12 +47,12 @@ def test_no_worker_and_no_test_box_is_in_the_release_or_on_the_site(sample):
     merged = with_telltale_boxes(campaign.merge(worker_ids=True).dataset)
     workers = set(ycbb.load(sample / "campaign/dumps").answers.worker)
     name = min(workers)
-    merged = merged.but(
-        videos=merged.videos.but({"checked_by": [name] * len(merged.videos)}),
-        segments=merged.segments.but({"note": [name] * len(merged.segments)}),
-        answers=merged.answers.but(worker=name, source=f"{name}/a.txt"),
-        tracks=merged.tracks.but(id=name),
-        boxes=merged.boxes.but({"editor": [name] * len(merged.boxes)}),
+    merged = merged.replace(
+        videos=merged.videos.replace({"checked_by": [name] * len(merged.videos)}),
+        segments=merged.segments.replace({"note": [name] * len(merged.segments)}),
+        answers=merged.answers.replace(worker=name, source=f"{name}/a.txt"),
+        tracks=merged.tracks.replace(id=name),
+        boxes=merged.boxes.replace({"editor": [name] * len(merged.boxes)}),
         extra={"team": sorted(workers)},
     )
     ycbb.save(merged, f"source/{name}.json")
@@ -78,8 +78,8 @@ def test_no_public_byte_of_the_figures_or_files_depends_on_a_test_box_or_the_pro
     ycbb.save(whole, "data.json")
     is_test = (whole.videos.subset == "testing")[whole.segments.video][whole.box_segment]
     xyxy = np.where(is_test[:, None], [1, 2, 30, 40], whole.boxes.xyxy)
-    other = whole.boxes.but(xyxy=xyxy, outside=whole.boxes.outside ^ is_test)
-    ycbb.release(whole.but(boxes=other), "other")
+    other = whole.boxes.replace(xyxy=xyxy, outside=whole.boxes.outside ^ is_test)
+    ycbb.release(whole.replace(boxes=other), "other")
     done = process("release", "data.json", "-o", "out", env={"PYTHONHASHSEED": "7"})
     assert done.returncode == 0, done.stderr
     assert snapshot("out") == snapshot("other")

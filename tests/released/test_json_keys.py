@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 
+from tests.asking.stand_in import serving
 from tests.baselines.detectors import write_tiny_detector, write_tiny_tracker
 from tests.baselines.packs import PROPOSALS, write_pack
 from tests.builders import HERE, captions, layout, read_json, write
 from tests.campaign.label_studio_stand_in import label_studio
-from tests.chat.stand_in import serving
 from tests.formats.examples import EXAMPLES
 from tests.running import DATA, run
 from tests.video.clocks import write_clock

@@ -42,7 +42,7 @@ def stop(scorer, predictions, **options):
 
 
 def test_xywh_is_stopped_wherever_a_number_would_follow(validation, scorer, honest):
-    wrong = honest.but(boxes=honest.boxes.but(xyxy=to_xywh(honest.boxes.xyxy)))
+    wrong = honest.replace(boxes=honest.boxes.replace(xyxy=to_xywh(honest.boxes.xyxy)))
     metric = ycbb.Metric(scorer)
     metric.update(np.arange(len(wrong.boxes)), wrong.boxes.xyxy)
     calls = (
@@ -94,7 +94,7 @@ def test_each_video_at_its_own_width_needs_its_size(validation, scorer, reshaped
         assert message.options[0].value == "native" and "width and height" in str(message)
     factor = np.array([640, 854, 1280, 1920])[np.arange(len(wrong.videos)) % 4] / 720
     width, height = (validation.videos.size * factor[:, None]).T
-    sized = wrong.but(videos=wrong.videos.but(width=width, height=height))
+    sized = wrong.replace(videos=wrong.videos.replace(width=width, height=height))
     assert scorer.score(sized).box_accuracy == pytest.approx(truth, abs=1e-4)
 
 
@@ -139,7 +139,7 @@ def test_coco_results_with_their_own_image_ids_are_stopped(validation, honest):
 
 
 def test_swapped_arguments_are_stopped(validation, honest):
-    sized = honest.but(videos=validation.videos)
+    sized = honest.replace(videos=validation.videos)
     for predictions in (honest, sized, sized.to_pandas()):
         with pytest.raises(ycbb.InputError, match="swapped"):
             ycbb.score(predictions, validation)
@@ -291,7 +291,7 @@ def test_pointing_notices_other_frames_in_boxes_and_in_points(validation, reshap
     pointing, wide = ycbb.Scorer(validation, protocol="pointing"), reshaped["1280 wide"]
     assert stop(pointing, wide).options[0].value == "1280-wide"
     centres = np.tile(wide.boxes.xyxy[:, :2] + wide.boxes.xyxy[:, 2:], 2) / 2
-    assert "1280" in str(stop(pointing, wide.but(boxes=wide.boxes.but(xyxy=centres))))
+    assert "1280" in str(stop(pointing, wide.replace(boxes=wide.boxes.replace(xyxy=centres))))
 
 
 def test_a_detector_is_diagnosed_by_its_best_boxes(validation, honest):

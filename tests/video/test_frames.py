@@ -12,8 +12,8 @@ import ycbb
 from tests.builders import ELSEWHERE, HERE, box, captions, layout, table, write
 from tests.running import as_json, refusal, run, succeeds
 from tests.video.clocks import time_shown_ms, write_clock
+from ycbb.drawing.panels import object_colour
 from ycbb.report.colours import YELLOW
-from ycbb.report.overlays.panels import object_colour
 from ycbb.video.decoding import pictures_at
 
 STEADY = list(range(0, 45_000, 200))

@@ -21,11 +21,11 @@ from ycbb.core.errors import counted
 from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_SEGMENT, check_version
 from ycbb.core.messages import Message, option
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import WORKER_ID
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.quality.evidence import ACCEPT, REJECT, Outcome, Standing
 from ycbb.quality.roster import answer_ids, worker_names
 
@@ -101,7 +101,7 @@ def identities(work: Dataset) -> list[Identity]:
     facts = answer_ids(work), answers.segment, worker_names(work)
     others = facts[0]
     if WORKER_ID in answers.extra:
-        others = answer_ids(work.but(answers=answers.but(worker=answers.extra[WORKER_ID])))
+        others = answer_ids(work.replace(answers=answers.replace(worker=answers.extra[WORKER_ID])))
     rows = zip(*facts, answers.batch, answers.assignment, answers.source, others, strict=True)
     return [Identity(id_, *work.segment_keys[segment], *rest) for id_, segment, *rest in rows]
 

@@ -117,13 +117,15 @@ def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
     gold, notes = _gold(folder, exports.select(answers=is_gold & ~is_own))
     work = exports.select(answers=~is_check & ~is_gold)
     if gold is not None:
-        work = combine([work, gold]).but(origin=exports.origin)
-    work = work.but(origin=work.origin.but(file=str(folder.path))).noting(*doubts, *notes)
+        work = combine([work, gold]).replace(origin=exports.origin)
+    work = work.replace(origin=work.origin.replace(file=str(folder.path))).with_warnings(
+        *doubts, *notes
+    )
     checks = exports.select(answers=is_check & exports.answers.is_work)
     return Inbox(
         work,
         gold,
-        checks.but(origin=Origin(str(folder.path))) if len(checks.answers) else None,
+        checks.replace(origin=Origin(str(folder.path))) if len(checks.answers) else None,
         seeds,
     )
 
@@ -155,7 +157,7 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
             f"not send out, such as {exports.segment_place(foreign[0])}."
         )
         exports = exports.select(segments=exports.segments_in(folder.clips) >= 0)
-        exports = exports.noting(on_result("foreign segments", text))
+        exports = exports.with_warnings(on_result("foreign segments", text))
     # A task that was made by hand does not say its batch, and may be in only one.
     batches = defaultdict(set)
     for row in folder.tasks:
@@ -165,12 +167,12 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
     batch = objects(
         b or sole.get(keys[s]) for b, s in zip(answers.batch, answers.segment, strict=True)
     )
-    exports = resized_like(exports.but(answers=answers.but(batch=batch)), folder.clips)
-    known = combine([folder.clips, exports]).but(origin=exports.origin)
+    exports = resized_like(exports.replace(answers=answers.replace(batch=batch)), folder.clips)
+    known = combine([folder.clips, exports]).replace(origin=exports.origin)
     captions = folder.captions
-    unsized = captions.but(videos=captions.videos.but(width=np.nan, height=np.nan))
+    unsized = captions.replace(videos=captions.videos.replace(width=np.nan, height=np.nan))
     # The campaign's sentence may have been corrected since the task went out.
-    bare = known.but(segments=known.segments.but(sentence=None))
+    bare = known.replace(segments=known.segments.replace(sentence=None))
     return with_captions(bare, combine([unsized, folder.clips]))
 
 
@@ -204,6 +206,6 @@ def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[Message]
         parts = [known, parts[0].select(segments=parts[0].segments_in(known) < 0)]
     gold = combine(parts)
     gold = gold.select(segments=np.isin(np.arange(len(gold.segments)), gold.box_segment))
-    facts = gold.answers.but(status=GOLD, batch=GOLD)
-    gold = gold.but(answers=facts, origin=Origin(f"the gold of {folder.path}"))
+    facts = gold.answers.replace(status=GOLD, batch=GOLD)
+    gold = gold.replace(answers=facts, origin=Origin(f"the gold of {folder.path}"))
     return gold if len(gold.boxes) else None, notes

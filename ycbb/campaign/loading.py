@@ -121,7 +121,9 @@ def _from_folder(folder: Folder, sources: Sources, choices: Choices) -> State:
     found = inbox.sorted_out(folder, with_workers(paths) if paths else None)
     is_usual = folder.vocabulary == load_vocabulary() and not sources.vocabulary
     work = Benchmark(folder.record.name, vocabulary=folder.vocabulary).stated_in(found.work)
-    work, start = _with_starting_boxes(work.noting(*notes), sources.given_start, folder.start)
+    work, start = _with_starting_boxes(
+        work.with_warnings(*notes), sources.given_start, folder.start
+    )
     corrections, to_keep = _corrections_of(folder, choices.verified)
 
     own = folder.path / layout.WORKERS / NAME
@@ -192,7 +194,7 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     if gold is None:
         given = {**sources.rule, "skip_contested": choices.skip_contested, "iou": None}
         unused = {name: value is not None for name, value in given.items()}
-        work = work.noting(*without_effect("without " + option("gold"), **unused))
+        work = work.with_warnings(*without_effect("without " + option("gold"), **unused))
 
     benchmark = Benchmark.of(work)
     if sources.vocabulary:
@@ -202,7 +204,7 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     stored_start = saved.start if saved else None
     if sources.given_start is None and stored_start is None:
         stored_start, notes = of_bundles_around(paths, work)
-        work = work.noting(*notes)
+        work = work.with_warnings(*notes)
     work, start = _with_starting_boxes(work, sources.given_start, stored_start)
 
     verified = [item for item in items_of(choices.verified) if item is not None]
@@ -266,7 +268,7 @@ def _with_starting_boxes(
         raise InputError(cause, file=given.origin.file, remedy="Check that the video ids agree.")
     is_exported, parts = work.answers.status == PREDICTION, []
     if (known := given or stored) is not None:
-        work = work.noting(*known.messages)
+        work = work.with_warnings(*known.messages)
         is_exported &= ~np.isin(work.answers.segment, known.segments_in(work)[known.box_segment])
         parts.append(known)
     if is_exported.any():
@@ -281,7 +283,7 @@ def _joined_checks(
     parts = [] if reviews is None else [reviews]
     for each in corrections:
         marks = {**each.answers.extra, BY_BUILDER: [True] * len(each.answers)}
-        parts.append(each.but(answers=each.answers.but(marks)))
+        parts.append(each.replace(answers=each.answers.replace(marks)))
     if not parts:
         return None
     checks = combine([resized_like(each, work) for each in parts])
@@ -290,4 +292,4 @@ def _joined_checks(
     workers, answers = set(work.answers.worker), checks.answers
     names = zip(answers.worker, answers.cells(WORKER_ID), strict=True)
     own = objects(number if number and number in workers else name for name, number in names)
-    return checks.but(answers=answers.but(worker=own))
+    return checks.replace(answers=answers.replace(worker=own))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from ycbb.campaign.bundles import nouns, tasks
+from ycbb.campaign.bundles import tasks
 from ycbb.campaign.bundles.tools import tool_named
 from ycbb.campaign.folder import Folder, is_campaign
 from ycbb.campaign.loading import Sources, open_state
 from ycbb.campaign.rounds import Request, first_round, next_round
 from ycbb.campaign.worker_names import AS_IMPORTED
+from ycbb.core import nouns
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
 from ycbb.core.files import decode, protecting_inputs
@@ -19,10 +20,10 @@ from ycbb.core.locks import one_writer
 from ycbb.core.messages import Words, option
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.core.suffixes import suffix_of
 from ycbb.formats import manifest
 from ycbb.formats.inputs import Data, StrPath, opened
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.report.results import Result
 from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.reading.options import Reading, ReadingOptions
@@ -53,7 +54,7 @@ def draft_vocabulary(
         lines = [f"{wrote} Edit it, then pass it as " + option("vocabulary") + "."]
     rows = [{"forms": forms, "count": count} for forms, count in draft]
     facts = {"classes": [forms for forms, _ in draft]}
-    return Result(facts, lines, table=rows).noting(dataset.messages)
+    return Result(facts, lines, table=rows).with_warnings(dataset.messages)
 
 
 def _lines_of(draft: Sequence[tuple[Sequence[str], int]]) -> list[str]:
@@ -92,7 +93,7 @@ def plan_tasks(
         )
     facts = {"segments": len(rows), "tasks": len(rows) - batches, "batches": batches}
     warnings = [*dataset.messages, *(clips.messages if clips else ())]
-    return Result(facts, lines, table=rows).noting(warnings)
+    return Result(facts, lines, table=rows).with_warnings(warnings)
 
 
 @takes_reading()

@@ -11,7 +11,6 @@ import numpy as np
 from ycbb.campaign import folder as layout, inbox
 from ycbb.campaign.bundles import bundle, review_queue, tasks
 from ycbb.campaign.bundles.batches import key_of
-from ycbb.campaign.bundles.nouns import unknown_nouns
 from ycbb.campaign.folder import Folder, with_known
 from ycbb.campaign.label_studio.projects import places, projects_of
 from ycbb.campaign.later_rounds import LaterRound, one_box_batches, words_added_since
@@ -25,6 +24,7 @@ from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_places
+from ycbb.core.nouns import unknown_nouns
 from ycbb.core.splits import only_split
 from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
@@ -171,7 +171,7 @@ def next_round(state: State, folder: Folder, request: Request) -> Result:
     made = replace(made, facts=facts, lines=lines)
     result = _result(order, made, None if request.queue else given or captions)
     result.ok = bool(made.rows) or is_needless
-    return result.noting([*notes, *state.work.messages])
+    return result.with_warnings([*notes, *state.work.messages])
 
 
 def _for_review(order: bundle.Order, status: Status) -> bundle.Order:
@@ -253,7 +253,7 @@ def first_boxes_of(state: State, folder: Folder) -> Dataset:
     answers = found.answers
     latest = {answers.segment[row]: row for row in Clock(answers).in_order(np.arange(len(answers)))}
     found = found.select(answers=np.isin(np.arange(len(answers)), list(latest.values())))
-    return found.but(answers=Answers.of(segment=found.answers.segment))
+    return found.replace(answers=Answers.of(segment=found.answers.segment))
 
 
 def _order(
@@ -305,7 +305,7 @@ def _result(order: bundle.Order, made: bundle.Made, captions: Dataset | None) ->
     facts = made.facts | {"unknown_nouns": nouns}
     settings = order.reading.settings if order.start is None else {}
     unused = without_effect("without " + option("start_from"), **settings)
-    return Result(facts, lines, bool(made.rows), table=made.rows).noting(unused)
+    return Result(facts, lines, bool(made.rows), table=made.rows).with_warnings(unused)
 
 
 def _review_name(status: Status) -> str:

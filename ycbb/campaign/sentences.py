@@ -22,13 +22,13 @@ def with_new_captions(given: Dataset | None, folder: Folder) -> tuple[Dataset, i
     is_restated = (twin >= 0) & present(given.segments.sentence)
     corrected = given.segments.sentence[is_restated] != own.segments.sentence[twin[is_restated]]
     bare = given.select(answers=np.zeros(len(given.answers), bool))
-    joined = combine([own, bare.but(origin=bare.origin.but(warnings=()))])
+    joined = combine([own, bare.replace(origin=bare.origin.replace(warnings=()))])
     rows, columns = given.segments_in(joined), {}
     for name in ("sentence", "start_s", "end_s"):
         cells, new = np.array(joined.segments.columns[name]), given.segments.columns[name]
         cells[rows[present(new)]] = new[present(new)]
         columns[name] = cells
-    return joined.but(segments=joined.segments.but(**columns)), int(corrected.sum())
+    return joined.replace(segments=joined.segments.replace(**columns)), int(corrected.sum())
 
 
 def with_earlier(captions: Dataset, folder: Folder | None) -> Dataset:

@@ -196,7 +196,7 @@ class State:
         dataset = with_tracked_marks(found.dataset, tracked_start)
         is_shown = dataset.segments.cells(GOLD_SHOWN).astype(bool)
         is_shown |= np.array([key in self.shown_gold for key in dataset.segment_keys], bool)
-        dataset = dataset.but(segments=with_mark(dataset.segments, GOLD_SHOWN, is_shown))
+        dataset = dataset.replace(segments=with_mark(dataset.segments, GOLD_SHOWN, is_shown))
         warnings = [*found.warnings, *self.decided.warnings, *self._unapplied()]
         if self.pass_rule.skip_contested and not any(
             t.doubt == queue.CONTESTED for t in found.queue

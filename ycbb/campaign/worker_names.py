@@ -40,14 +40,14 @@ def with_workers(answers: Data) -> Dataset:
                 )
             )
             owners.append(as_text((folder or path).as_posix()))
-        work = combine(roster.with_workers_apart(parts, owners)).but(origin=work.origin)
+        work = combine(roster.with_workers_apart(parts, owners)).replace(origin=work.origin)
     is_corrected = "drawn_by" in work.tracks.extra or bool(Benchmark.of(work).keys)
     nameless = work.answers.is_work & ~present(work.answers.worker)
     if nameless.sum() == 1 or (is_corrected and not work.is_campaign):
         return work
     names = dict.fromkeys(np.array(roster.worker_names(work), object)[nameless])
     others = tuple(each for each in work.messages if each.kind != SHARED_SEGMENT)
-    return work.but(origin=work.origin.but(warnings=others)).noting(
+    return work.replace(origin=work.origin.replace(warnings=others)).with_warnings(
         Message(
             "workers guessed",
             f"{counted(nameless.sum(), 'answer')} name no worker, so their folders or files "

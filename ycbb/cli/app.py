@@ -14,11 +14,11 @@ import typer
 from typer.core import TyperGroup
 
 from ycbb import __version__
-from ycbb.api.progress import declaring_outputs
 from ycbb.cli import output
 from ycbb.cli.groups import with_groups_spread
 from ycbb.cli.help_sections import InSections
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.files import declaring_outputs
 from ycbb.core.messages import Option, as_flags, command_for
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import ycbb
-from ycbb.api.asking import FAMILIES
+from ycbb.asking.asking import FAMILIES
 from ycbb.cli import options as opt
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish

@@ -6,7 +6,6 @@ from typing import Annotated, TypedDict
 import typer
 
 import ycbb
-from ycbb.api.progress import declare_output
 from ycbb.campaign.campaign import campaign_folder
 from ycbb.campaign.folder import is_campaign
 from ycbb.cli import options as opt
@@ -14,6 +13,7 @@ from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.core.errors import InputError
+from ycbb.core.files import declare_output
 from ycbb.core.messages import option
 
 Answers = Annotated[

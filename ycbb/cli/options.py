@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypedDict
 
 import typer
 
-from ycbb.api.progress import declare_output
 from ycbb.cli.groups import ADDS_UP
+from ycbb.core.files import declare_output
 
 
 class TableStyle(StrEnum):

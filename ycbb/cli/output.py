@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ycbb.api.progress import following
 from ycbb.core.messages import as_flags, option
+from ycbb.core.progress import following
 from ycbb.core.warnings import without_effect
 
 if TYPE_CHECKING:

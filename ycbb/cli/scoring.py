@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import ycbb
-from ycbb.api.scoring import OWN_IOU
 from ycbb.cli import options as opt
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish, name_written
@@ -18,6 +17,7 @@ from ycbb.cli.scoring_options import (
     RuleOptions,
     Videos,
 )
+from ycbb.scoring.scorer import OWN_IOU
 
 Metric = Annotated[
     str | None,

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
-from ycbb.api.scoring import PROTOCOLS
 from ycbb.cli import options as opt
 from ycbb.cli.groups import Group
 from ycbb.cli.options import about
 from ycbb.scoring.methods import READING_OPTIONS, ReadingOptions
+from ycbb.scoring.scorer import PROTOCOLS
 
 
 class ProtocolOption(TypedDict, total=False):

@@ -143,5 +143,5 @@ def tasks(
         for path in (batches.get("gold"), batches.get("vocabulary")):
             if isinstance(path, Path) and not path.exists():
                 raise InputError("no such file or directory", file=path, remedy=unused[0].words)
-        result = ycbb.draft_vocabulary(captions, top, out=out, split=split).noting(unused)
+        result = ycbb.draft_vocabulary(captions, top, out=out, split=split).with_warnings(unused)
     finish(result, json)

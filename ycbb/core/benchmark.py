@@ -38,7 +38,7 @@ class Benchmark(Struct, frozen=True):
 
     def stated_in(self, dataset: Dataset) -> Dataset:
         others = {key: value for key, value in dataset.extra.items() if key not in KEYS}
-        return dataset.but(extra=others | self.keys)
+        return dataset.replace(extra=others | self.keys)
 
 
 def _stated(dataset: Dataset, key: str, kind: Any) -> Any:

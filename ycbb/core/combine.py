@@ -25,10 +25,10 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     _refuse_two_sizes(parts, all_videos, videos, video)
 
     all_segments = _stack([p.segments for p in parts], "video", [len(p.videos) for p in parts])
-    all_segments = all_segments.but(video=video[all_segments.video])
+    all_segments = all_segments.replace(video=video[all_segments.video])
     segment, keys = factorize(key for part in parts for key in part.segment_keys)
     segments = _coalesce(all_segments, segment)
-    segments = segments.but(frames=group_max(segment, all_segments.frames, len(keys)))
+    segments = segments.replace(frames=group_max(segment, all_segments.frames, len(keys)))
 
     answers = _stack([p.answers for p in parts], "segment", [len(p.segments) for p in parts])
     tracks = _stack([p.tracks for p in parts], "answer", [len(p.answers) for p in parts])
@@ -49,7 +49,7 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     for each in origins:
         origin = origin.adding(counts=each.counts, set_aside=each.set_aside)
     extra = {key: value for part in reversed(parts) for key, value in part.extra.items()}
-    answers = answers.but(segment=segment[answers.segment])
+    answers = answers.replace(segment=segment[answers.segment])
     return assemble(videos, segments, answers, tracks, boxes, extra, origin)
 
 
@@ -57,15 +57,15 @@ def with_captions(dataset: Dataset, captions: Dataset) -> Dataset:
     """Add the sentences, times, recipes and subsets that `captions` has for these segments."""
     wanted = captions.segments_in(dataset) >= 0
     known = captions.select(segments=wanted, answers=np.zeros(len(captions.answers), bool))
-    videos = known.videos.but(width=np.nan, height=np.nan, fps=np.nan)
-    known = known.but(videos=videos, segments=known.segments.but(frames=0))
-    joined = combine([dataset, known]).but(origin=dataset.origin, extra=dataset.extra)
-    joined = joined.noting(*captions.messages)
+    videos = known.videos.replace(width=np.nan, height=np.nan, fps=np.nan)
+    known = known.replace(videos=videos, segments=known.segments.replace(frames=0))
+    joined = combine([dataset, known]).replace(origin=dataset.origin, extra=dataset.extra)
+    joined = joined.with_warnings(*captions.messages)
     missing = np.flatnonzero(dataset.segments_in(captions) < 0)
     if not len(missing):
         return joined
     _refuse_other_numbers(dataset, captions, missing)
-    return joined.noting(
+    return joined.with_warnings(
         on_file(
             captions.origin.file,
             "no caption",
@@ -99,8 +99,8 @@ def with_one_name_each(dataset: Dataset, *others: Dataset) -> Dataset:
     known = {number: own.pop() for number, own in names.items() if len(own) == 1}
     if known.keys().isdisjoint(workers := dataset.answers.worker):
         return dataset
-    return dataset.but(
-        answers=dataset.answers.but(worker=objects(known.get(w, w) for w in workers))
+    return dataset.replace(
+        answers=dataset.answers.replace(worker=objects(known.get(w, w) for w in workers))
     )
 
 
@@ -115,7 +115,7 @@ def renamed_like(dataset: Dataset, model: Dataset) -> Dataset:
     """Give a single-segment dataset the video id and segment number of another."""
     video, number = model.segment_keys[0]
     if dataset.segment_keys[0] != (video, number):
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             Message(
                 "taken for one clip",
                 f"{dataset.origin.file} is {dataset.segment_place(0)}, and {model.origin.file} is "
@@ -123,15 +123,15 @@ def renamed_like(dataset: Dataset, model: Dataset) -> Dataset:
             )
         )
     dataset = dataset.select(segments=np.ones(1, bool))
-    return dataset.but(
-        videos=dataset.videos.but(id=[video]), segments=dataset.segments.but(number=number)
+    return dataset.replace(
+        videos=dataset.videos.replace(id=[video]), segments=dataset.segments.replace(number=number)
     )
 
 
 def _stack(tables: Sequence[AnyTable], parent: str, parent_rows: Sequence[int]) -> AnyTable:
     shift = np.repeat(np.cumsum([0, *parent_rows[:-1]]), [len(table) for table in tables])
     stacked = type(tables[0]).concat(tables)
-    return stacked.but(**{parent: getattr(stacked, parent) + shift})
+    return stacked.replace(**{parent: getattr(stacked, parent) + shift})
 
 
 def _coalesce(table: AnyTable, group: Ints) -> AnyTable:

@@ -1,10 +1,10 @@
 """The Dataset: what every reader returns and everything else takes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -59,8 +59,6 @@ class Dataset:
     boxes: Boxes
     extra: Mapping[str, Any] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
-    from_pandas: ClassVar[Callable[["pd.DataFrame"], "Dataset"]]
-    """The box table's reader. `formats/inputs.py` supplies it, since this layer knows no format."""
 
     def __post_init__(self) -> None:
         for name in ("segments", "answers", "tracks", "boxes"):
@@ -102,6 +100,13 @@ class Dataset:
         own |= {"outside": boxes.outside, "occluded": boxes.occluded}
         named = self.track_columns(take_or(boxes.track, rows, -1))
         return named | {name: (values, rows) for name, values in own.items()}
+
+    @staticmethod
+    def from_pandas(frame: "pd.DataFrame") -> "Dataset":
+        """Read a DataFrame that has the box table's columns, as `to_pandas` gives them."""
+        from ycbb.formats.inputs import opened  # The one import of a layer above this one.
+
+        return opened(frame)
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row for each box, with the box table's column names."""
@@ -181,7 +186,7 @@ class Dataset:
         if not present(self.tracks.id).any():
             return self
         names = np.where(self.is_word, self.tracks.id, objects([None]))
-        return self.but(tracks=self.tracks.but(id=names))
+        return self.replace(tracks=self.tracks.replace(id=names))
 
     @cached_property
     def given_slots(self) -> int:
@@ -282,12 +287,12 @@ class Dataset:
                 remedy=remedy,
             )
 
-    def but(self, **changed: Any) -> Self:
+    def replace(self, **changed: Any) -> Self:
         """A copy with some tables changed; their order must stay as it was."""
         return replace(self, **changed)
 
-    def noting(self, *warnings: Message) -> Self:
-        return self.but(origin=self.origin.noting(*warnings)) if warnings else self
+    def with_warnings(self, *warnings: Message) -> Self:
+        return self.replace(origin=self.origin.with_warnings(*warnings)) if warnings else self
 
     def in_official_layout(self, boxes: Boxes | None = None) -> "Dataset":
         """Only what the public test file has, with these boxes or else with withheld ones."""
@@ -312,12 +317,12 @@ class Dataset:
         segment = self.answers.segment[answer]
         first, stop = self.answer_tracks[answer : answer + 2]
         boxes = self.boxes.take(np.arange(self.track_boxes[first], self.track_boxes[stop]))
-        return self.but(
+        return self.replace(
             videos=self.videos.take(self.segments.video[[segment]]),
-            segments=self.segments.take(np.array([segment])).but(video=[0]),
-            answers=self.answers.take(np.array([answer])).but(segment=[0]),
-            tracks=self.tracks.take(np.arange(first, stop)).but(answer=np.zeros(stop - first)),
-            boxes=boxes.but(track=boxes.track - first),
+            segments=self.segments.take(np.array([segment])).replace(video=[0]),
+            answers=self.answers.take(np.array([answer])).replace(segment=[0]),
+            tracks=self.tracks.take(np.arange(first, stop)).replace(answer=np.zeros(stop - first)),
+            boxes=boxes.replace(track=boxes.track - first),
         )
 
     def select(
@@ -337,9 +342,9 @@ class Dataset:
             table = getattr(self, name)
             owner = getattr(table, parent)
             rows = kept[owner] if mask is None else kept[owner] & mask
-            tables[name] = table.but(**{parent: (np.cumsum(kept) - 1)[owner]}).take(rows)
+            tables[name] = table.replace(**{parent: (np.cumsum(kept) - 1)[owner]}).take(rows)
             kept = rows
-        return self.but(**tables)
+        return self.replace(**tables)
 
 
 def assemble(
@@ -365,7 +370,7 @@ def assemble(
     reach[has_boxes] = np.maximum(reach[has_boxes], boxes.frame[ends[1:][has_boxes] - 1] + 1)
     reach = np.maximum(group_max(tracks.answer, reach, len(answers)), answers.stop_frame)
     frames = np.maximum(group_max(answers.segment, reach, len(segments)), segments.frames)
-    segments = segments.but(frames=frames)
+    segments = segments.replace(frames=frames)
     dataset = Dataset(videos, segments, answers, tracks, boxes, extra or {}, origin or Origin())
     if len(repeats):
         cause = "this object has two boxes in one frame"
@@ -376,7 +381,7 @@ def assemble(
     no_box[no_box] = (boxes.xyxy[no_box] == -1).all(axis=1)
     for cells in boxes.extra.values():
         no_box[no_box] = ~present(cells[no_box])
-    return dataset.but(boxes=boxes.take(~no_box)) if no_box.any() else dataset
+    return dataset.replace(boxes=boxes.take(~no_box)) if no_box.any() else dataset
 
 
 def _in_order(table: AnyTable, by: str, children: Child, link: str) -> tuple[AnyTable, Child]:
@@ -384,4 +389,4 @@ def _in_order(table: AnyTable, by: str, children: Child, link: str) -> tuple[Any
     if table.is_sorted:
         return table, children
     order = np.argsort(getattr(table, by), kind="stable")
-    return table.take(order), children.but(**{link: np.argsort(order)[getattr(children, link)]})
+    return table.take(order), children.replace(**{link: np.argsort(order)[getattr(children, link)]})

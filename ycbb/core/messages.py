@@ -154,7 +154,7 @@ class Message(Struct, frozen=True):
     def options(self) -> list[Option]:
         return [part for part in Text(self.words).parts if isinstance(part, Option)]
 
-    def with_changes(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
     def with_options(self, change: Callable[[Option], Option]) -> Self:

@@ -49,10 +49,10 @@ class Origin(Struct, frozen=True):
     numbering: object = None
     """A COCO file's ids or a YOLO folder's classes, which predictions for it refer to."""
 
-    def but(self, **changed: Any) -> Self:
+    def replace(self, **changed: Any) -> Self:
         return replace(self, **changed)
 
-    def noting(self, *warnings: Message) -> Self:
+    def with_warnings(self, *warnings: Message) -> Self:
         return replace(self, warnings=(*self.warnings, *warnings))
 
     def without(self, kind: str) -> Self:

@@ -27,7 +27,7 @@ def noting_duplicates(dataset: Dataset) -> Dataset:
     if not pairs:
         return dataset
     first = dataset.box_place(dataset.track_boxes[next(iter(pairs))])
-    return dataset.noting(
+    return dataset.with_warnings(
         on_file(
             dataset.origin.file,
             OVERLAPPING,
@@ -52,7 +52,7 @@ def merged_jobs(dataset: Dataset) -> Dataset:
     roots, track = np.unique(root, return_inverse=True)
     answer, first = group_rows(chain)
     tracks = dataset.tracks.take(roots)
-    tracks = tracks.but(length=group_max(track, dataset.tracks.length, len(roots), UNLISTED))
+    tracks = tracks.replace(length=group_max(track, dataset.tracks.length, len(roots), UNLISTED))
 
     workers: list[dict[str, None]] = [{} for _ in roots]
     for row, worker in zip(track, answers.worker[dataset.tracks.answer], strict=True):
@@ -61,7 +61,7 @@ def merged_jobs(dataset: Dataset) -> Dataset:
     joined = answers.take(first)
     alone = np.bincount(answer) == 1
     personal = ("worker", "assignment", "status", "accepted_at", "submitted_at", "source")
-    joined = joined.but(
+    joined = joined.replace(
         start_frame=answers.start_frame[chain[first]],
         stop_frame=group_max(answer, answers.stop_frame, len(first), WHOLE_SEGMENT),
         work_time_s=np.bincount(answer, answers.work_time_s),
@@ -74,8 +74,8 @@ def merged_jobs(dataset: Dataset) -> Dataset:
         dataset.videos,
         dataset.segments,
         joined,
-        tracks.but({**tracks.extra, **extra}, answer=answer[tracks.answer]),
-        boxes.but(track=track[boxes.track]).take(kept),
+        tracks.replace({**tracks.extra, **extra}, answer=answer[tracks.answer]),
+        boxes.replace(track=track[boxes.track]).take(kept),
         dataset.extra,
         origin,
     )

@@ -1,6 +1,7 @@
 """Library loops announce their progress here, and the command line decides how to show it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -22,6 +23,22 @@ def announce(note: Words, kind: str = "note") -> None:
 
         level = logging.WARNING if kind == Level.WARNING else logging.INFO
         logging.getLogger("ycbb").log(level, "%s", note)
+
+
+@contextmanager
+def following(on_note: Callable[[str, str], None], show: Display | None = None) -> Iterator[None]:
+    """Follow the calls that are made in this block.
+
+    `on_note` gets the kind and the text of each note. `show` may wrap each long loop, and is given
+    its items, its description and its length.
+    """
+    listening = listener.set(on_note)
+    showing = display.set(show)
+    try:
+        yield
+    finally:
+        listener.reset(listening)
+        display.reset(showing)
 
 
 def steps(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:

@@ -51,7 +51,7 @@ def resized_like(dataset: Dataset, model: Dataset) -> Dataset:
 
 def _resized(dataset: Dataset, size: Floats) -> Dataset:
     factor = scale_between(dataset.videos.size, size)[dataset.segments.video]
-    return dataset.but(
-        videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]),
-        boxes=dataset.boxes.but(xyxy=boxes_scaled(dataset, factor)),
+    return dataset.replace(
+        videos=dataset.videos.replace(width=size[:, 0], height=size[:, 1]),
+        boxes=dataset.boxes.replace(xyxy=boxes_scaled(dataset, factor)),
     )

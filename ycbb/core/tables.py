@@ -130,7 +130,7 @@ class Table:
             extra, **{name: column.take(rows, axis=0) for name, column in self.columns.items()}
         )
 
-    def but(self, extra: Mapping[str, Any] | None = None, /, **changed: Any) -> Self:
+    def replace(self, extra: Mapping[str, Any] | None = None, /, **changed: Any) -> Self:
         """A copy with some columns changed."""
         return self.of(self.extra if extra is None else extra, **(self.columns | changed))
 

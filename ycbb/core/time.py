@@ -61,15 +61,15 @@ def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
 
     boxes, answers, tracks = dataset.boxes, dataset.answers, dataset.tracks
     kept = np.isin(boxes.frame, middles)
-    return dataset.but(
-        videos=dataset.videos.but(fps=1.0),
-        segments=dataset.segments.but(frames=seconds_before(dataset.segments.frames)),
-        answers=answers.but(
+    return dataset.replace(
+        videos=dataset.videos.replace(fps=1.0),
+        segments=dataset.segments.replace(frames=seconds_before(dataset.segments.frames)),
+        answers=answers.replace(
             start_frame=seconds_before(answers.start_frame),
             stop_frame=seconds_before(answers.stop_frame, WHOLE_SEGMENT),
         ),
-        tracks=tracks.but(length=seconds_before(tracks.length, UNLISTED), first_incomplete=-1),
-        boxes=boxes.but(frame=seconds_before(boxes.frame)).take(kept),
+        tracks=tracks.replace(length=seconds_before(tracks.length, UNLISTED), first_incomplete=-1),
+        boxes=boxes.replace(frame=seconds_before(boxes.frame)).take(kept),
         origin=dataset.origin.adding(set_aside={"boxes_between_seconds": int((~kept).sum())}),
     )
 
@@ -80,10 +80,12 @@ def _by_seconds(dataset: Dataset, step: int) -> Dataset:
     stop = np.where(
         answers.stop_frame == WHOLE_SEGMENT, WHOLE_SEGMENT, -(-answers.stop_frame // step)
     )
-    return dataset.but(
-        videos=dataset.videos.but(fps=1.0),
-        segments=dataset.segments.but(frames=-(-dataset.segments.frames // step)),
-        answers=answers.but(start_frame=answers.start_frame // step, stop_frame=stop, frame_step=1),
-        tracks=dataset.tracks.but(length=UNLISTED, first_incomplete=-1),
-        boxes=dataset.boxes.but(frame=dataset.boxes.frame // step),
+    return dataset.replace(
+        videos=dataset.videos.replace(fps=1.0),
+        segments=dataset.segments.replace(frames=-(-dataset.segments.frames // step)),
+        answers=answers.replace(
+            start_frame=answers.start_frame // step, stop_frame=stop, frame_step=1
+        ),
+        tracks=dataset.tracks.replace(length=UNLISTED, first_incomplete=-1),
+        boxes=dataset.boxes.replace(frame=dataset.boxes.frame // step),
     )

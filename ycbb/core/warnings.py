@@ -64,7 +64,7 @@ def without_effect(reason: Words, **is_given: object) -> list[Message]:
 
 def about_one(message: Message, noun: str, name: str) -> Message:
     """The same message as it concerns one of several runs or methods, which it then names."""
-    return message.with_changes(
+    return message.replace(
         words=f"{name}: " + message.words,
         count=0,
         examples=(name,),
@@ -101,7 +101,7 @@ def _one_line(members: list[Message]) -> Message:
         total = (
             f"This warning is for {extent}: also {listed(examples[1:], _MOST_EXAMPLES, between)}."
         )
-    return worst.with_changes(
+    return worst.replace(
         words=worst.words + f" {total}", count=count, examples=examples, members=tuple(members)
     )
 

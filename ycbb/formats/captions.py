@@ -95,7 +95,7 @@ def read_csv(source: Source) -> Dataset:
     first = group_rows(video)[1]
     facts = {name: sheet.agreed(name, video, first, "video") for name in ("recipe", "subset")}
     dataset = _dataset(source, Videos.of(id=ids, **facts), video, number, spans, sentences)
-    return dataset.noting(*notes)
+    return dataset.with_warnings(*notes)
 
 
 def _dataset(

@@ -82,7 +82,7 @@ MODULES = (
     "table",
     "captions",
     "cvat",
-    "neighbours",
+    "related_benchmarks",
     "vatic",
     "coco",
     "mot",

@@ -43,7 +43,9 @@ def identified(
         worker_folder = (root / relative.parts[0]).absolute() if root and is_nested else holder
     row = manifest.row_for(path) if manifest and dataset.origin.named_by_file else None
     if dataset.origin.named_by_file:
-        dataset = dataset.but(answers=dataset.answers.but(source=as_text(relative.as_posix())))
+        dataset = dataset.replace(
+            answers=dataset.answers.replace(source=as_text(relative.as_posix()))
+        )
         dataset = _clip_named(dataset, path.absolute(), row or {}, worker_folder)
     if manifest:
         dataset = _with_manifest(dataset, manifest, row)
@@ -80,20 +82,20 @@ def _clip_named(
         notes = {"manifest name": note}
     else:
         (video, number), notes = listed_as, {} if "video" in row else notes
-    return dataset.but(
-        videos=dataset.videos.but(id=[video]),
-        segments=dataset.segments.but(number=number),
-        origin=dataset.origin.but(
+    return dataset.replace(
+        videos=dataset.videos.replace(id=[video]),
+        segments=dataset.segments.replace(number=number),
+        origin=dataset.origin.replace(
             named_by_file="video" not in row, is_segment=is_clip_name(name) or "segment" in row
         ),
-    ).noting(*(on_file(dataset.origin.file, *note) for note in notes.items()))
+    ).with_warnings(*(on_file(dataset.origin.file, *note) for note in notes.items()))
 
 
 def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] | None) -> Dataset:
     """`row` is the file's own. Without one, only what is known of its segments is added."""
     rows = [row or manifest.by_segment.get(key, {}) for key in dataset.segment_keys]
     if missing := [segment for segment, found in enumerate(rows) if not found]:
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 dataset.origin.file,
                 "not in the manifest",
@@ -107,7 +109,7 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
     for video, each in zip(dataset.segments.video, rows, strict=True):
         listed_size[video] = (each["width"], each["height"]) if "width" in each else size[video]
     if (np.abs(size - listed_size) > 0).any():
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 dataset.origin.file,
                 "manifest's size differs",
@@ -116,9 +118,9 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
         )
     width, height = np.where(np.isnan(size), listed_size, size).T
     frames = np.maximum(dataset.segments.frames, (row or {}).get("frames", 0))
-    dataset = dataset.but(
-        videos=dataset.videos.but(width=width, height=height),
-        segments=dataset.segments.but(frames=frames),
+    dataset = dataset.replace(
+        videos=dataset.videos.replace(width=width, height=height),
+        segments=dataset.segments.replace(frames=frames),
     )
     for name in _ANSWER_FACTS if row else ("batch",):
         values = [rows[segment].get(name) for segment in dataset.answers.segment]
@@ -130,7 +132,7 @@ def _filled_in(dataset: Dataset, name: str, values: list[Any], giver: str) -> Da
     old = dataset.answers.columns[name]
     new = np.array(values, old.dtype)
     if len(differs := np.flatnonzero(present(old) & present(new) & (old != new))):
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 dataset.origin.file,
                 f"manifest's {name} differs",
@@ -138,7 +140,9 @@ def _filled_in(dataset: Dataset, name: str, values: list[Any], giver: str) -> Da
                 f"though {giver} gives {quoted(new[differs[0]])}.",
             )
         )
-    return dataset.but(answers=dataset.answers.but(**{name: np.where(present(old), old, new)}))
+    return dataset.replace(
+        answers=dataset.answers.replace(**{name: np.where(present(old), old, new)})
+    )
 
 
 def fingerprint(dataset: Dataset, data: bytes) -> object:

@@ -76,14 +76,6 @@ def _in_memory(item: Any, how: Import) -> Dataset:
     raise TypeError(f"expected a path, a Dataset or a DataFrame, not {type(item).__name__}")
 
 
-def _from_pandas(frame: "pd.DataFrame") -> Dataset:
-    """From the box table's columns, as `to_pandas` gives them."""
-    return _in_memory(frame, Import())
-
-
-Dataset.from_pandas = staticmethod(_from_pandas)
-
-
 def captioned(data: Data, captions: Data | None) -> Dataset:
     return opened(data, Import(captions=None if captions is None else opened(captions)))
 

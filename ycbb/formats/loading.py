@@ -43,8 +43,10 @@ def read_source(source: Source, format_: Format | None = None) -> Dataset:
         if collecting:
             gc.enable()
     _refuse_unsound(dataset, source)
-    return dataset.but(
-        origin=dataset.origin.but(file=source.file, format=dataset.origin.format or format_.name)
+    return dataset.replace(
+        origin=dataset.origin.replace(
+            file=source.file, format=dataset.origin.format or format_.name
+        )
     )
 
 
@@ -119,14 +121,16 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
     for joiner in dict.fromkeys(joiners):
         dataset = joiner(dataset)
     if len(parts) > 1:
-        dataset = dataset.but(origin=dataset.origin.but(file=listed(paths)))
-    return with_given_captions(tidied(dataset).noting(*dict.fromkeys(notes)), how), dict(as_read)
+        dataset = dataset.replace(origin=dataset.origin.replace(file=listed(paths)))
+    return with_given_captions(tidied(dataset).with_warnings(*dict.fromkeys(notes)), how), dict(
+        as_read
+    )
 
 
 def joined(parts: Sequence[Dataset], how: Import) -> Dataset:
     are_answers = len(parts) > 1 and not (how.are_shards or how.hints.are_corrections)
     warnings = identity.shared_segments_warning(parts) if are_answers else ()
-    return combine(parts).noting(*warnings)
+    return combine(parts).with_warnings(*warnings)
 
 
 def with_given_captions(dataset: Dataset, how: Import) -> Dataset:
@@ -147,7 +151,7 @@ def _manifest(path: Path, data: bytes) -> "Manifest":
 
 def adjusted(dataset: Dataset, how: Import) -> Dataset:
     if are_fractions(dataset.boxes.xyxy) and not (dataset.videos.width <= 2).any():
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 dataset.origin.file,
                 FRACTIONS,
@@ -173,7 +177,7 @@ def _sized(dataset: Dataset, size: tuple[int, int]) -> Dataset:
     known = present(videos.width + videos.height)
     if len(other := np.flatnonzero(known & (videos.size != size).any(axis=1))):
         width, height = videos.size[other[0]]
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 dataset.origin.file,
                 "stated size",
@@ -182,7 +186,7 @@ def _sized(dataset: Dataset, size: tuple[int, int]) -> Dataset:
             )
         )
     width, height = np.where(known[:, None], videos.size, size).T
-    return dataset.but(videos=videos.but(width=width, height=height))
+    return dataset.replace(videos=videos.replace(width=width, height=height))
 
 
 def _refuse_other_rate(dataset: Dataset) -> None:

@@ -14,10 +14,10 @@ from ycbb.core.guard import Authorship, Recogniser
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.messages import Message
 from ycbb.core.names import parse_clip_name
-from ycbb.formats.building.lookalikes import lookalike_warnings
+from ycbb.core.spreadsheet_text import cells_of, unguarded
+from ycbb.formats.building.misspelt_columns import lookalike_warnings
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.spreadsheet_text import cells_of, unguarded
 
 NAME = "manifest.csv"
 _ALIASES = dict.fromkeys(("filename", "path", "dump"), "file") | {

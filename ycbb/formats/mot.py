@@ -79,7 +79,9 @@ def read(source: Source) -> Dataset:
         id=[None if k < 0 else k for k in identity[rows].tolist()],
     )
     dataset = source.clip(tracks, boxes, video=_sequence_size(source), marks_outside=False)
-    dataset = dataset.but(origin=dataset.origin.but(numbers_from_one=not (identity == 0).any()))
+    dataset = dataset.replace(
+        origin=dataset.origin.replace(numbers_from_one=not (identity == 0).any())
+    )
     notes = list[Message]()
     if source.data[: header.end].strip():
         notes.append(
@@ -108,7 +110,7 @@ def read(source: Source) -> Dataset:
                 count=ignored,
             )
         )
-    return dataset.noting(*notes)
+    return dataset.with_warnings(*notes)
 
 
 def _class_names(source: Source) -> list[str]:

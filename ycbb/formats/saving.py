@@ -16,12 +16,12 @@ from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, write_editable_fol
 from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, is_position, safe_name
 from ycbb.core.progress import announce, steps
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import PROCESS, WHOLE_SEGMENT
 from ycbb.formats import manifest
 from ycbb.formats.format import Destination, Writer, formats
 from ycbb.formats.parsing.source import Hints
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 
 _SUFFIXES = {"json": (".json",), "xml": (".xml",), "text": (".txt", ".csv")}
 

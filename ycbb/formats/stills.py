@@ -43,7 +43,7 @@ def _one_image(
     labels = objects((label or "").strip() or None for label, _, _ in shapes)
     dataset = from_images(source, [Image(name, size)], boxes, labels)
     if stem_of(name) != source.stem:
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 source.file,
                 "other image",
@@ -88,7 +88,7 @@ def read_xml(source: Source) -> Dataset:
         f"the mark difficult, on {counted(len(hard), 'object')}, has no effect.",
         count=len(hard),
     )
-    return dataset.noting(note) if hard else dataset
+    return dataset.with_warnings(note) if hard else dataset
 
 
 def _is_still_xml(source: Source) -> bool:
@@ -169,10 +169,10 @@ def read_sagemaker(source: Source) -> Dataset:
     dataset = from_images(source, images, boxes, objects(row[1] for row in rows))
     if unlabelled:
         note = f"passed over {counted(unlabelled, 'image')} that no job labelled."
-        dataset = dataset.noting(on_file(source.file, "unlabelled images", note))
+        dataset = dataset.with_warnings(on_file(source.file, "unlabelled images", note))
     if len(jobs) > 1:
         note = f"of the jobs {listed(sorted(jobs))}, the last on each line is read."
-        dataset = dataset.noting(on_file(source.file, "several jobs", note))
+        dataset = dataset.with_warnings(on_file(source.file, "several jobs", note))
     return dataset
 
 

@@ -157,7 +157,7 @@ def _completed(reference: Dataset, old: Dataset) -> Dataset:
     videos, row_of = reference.videos, {video: row for row, video in enumerate(old.videos.id)}
     known = take_or(old.videos.size, np.array([row_of.get(v, -1) for v in videos.id]), np.nan)
     width, height = np.where(np.isnan(videos.size), known, videos.size).T
-    reference = reference.but(videos=videos.but(width=width, height=height))
+    reference = reference.replace(videos=videos.replace(width=width, height=height))
     reference = Benchmark.of(old).stated_in(reference)
     return with_captions(reference, old) if has_captions(old) else reference
 
@@ -174,10 +174,10 @@ def _in_order_of_entries(changes: Changes, by_position: bool) -> Dataset:
     last_kept = group_max(series, np.where(changes.new_of >= 0, place, -1), len(first), -1)
     gaps = np.flatnonzero((changes.new_of < 0) & (place < last_kept[series]))
     answer = new.tracks.answer[changes.new_of[last_kept[series[gaps]]]]
-    tracks = Tracks.concat([new.tracks, old.tracks.take(gaps).but(answer=answer)])
+    tracks = Tracks.concat([new.tracks, old.tracks.take(gaps).replace(answer=answer)])
     turn = np.append(np.where(changes.old_of >= 0, changes.old_of, len(place)), gaps)
     order = np.lexsort((turn, tracks.answer))
-    boxes = new.boxes.but(track=np.argsort(order)[new.boxes.track])
+    boxes = new.boxes.replace(track=np.argsort(order)[new.boxes.track])
     parts = new.videos, new.segments, new.answers, tracks.take(order), boxes
     return assemble(*parts, new.extra, new.origin)
 

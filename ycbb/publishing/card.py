@@ -15,12 +15,12 @@ from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED
 from ycbb.publishing.class_file import CLASS_FILE
 from ycbb.publishing.details import QUESTIONS, Details, Question
 from ycbb.publishing.hub_files import FOLDER
-from ycbb.publishing.places import SPLIT_HISTORY
-from ycbb.report.dataset_tables import summary_table
-from ycbb.report.stats_figures import figure_warnings, stats_files
+from ycbb.publishing.private_paths import SPLIT_HISTORY
 from ycbb.report.tables import Table, markdown_text
 from ycbb.stats.distributions import TOPICS
+from ycbb.stats.figures import figure_warnings, stats_files
 from ycbb.stats.summary import Statistics
+from ycbb.stats.tables import summary_table
 
 CARD = "README.md"
 GAP = "TODO"

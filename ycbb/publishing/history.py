@@ -17,10 +17,10 @@ from ycbb.core.files import decode, read_bytes
 from ycbb.core.messages import option
 from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING
+from ycbb.core.spreadsheet_text import unguarded
 from ycbb.formats.parsing.models import Stored
-from ycbb.formats.parsing.spreadsheet_text import unguarded
 from ycbb.publishing.croissant import table_path
-from ycbb.publishing.places import SPLIT_HISTORY
+from ycbb.publishing.private_paths import SPLIT_HISTORY
 from ycbb.publishing.splits import SPLITS
 
 _HASHED = "sha256:"

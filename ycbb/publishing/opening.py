@@ -7,7 +7,7 @@ from ycbb.core.errors import InputError
 from ycbb.core.files import read_bytes
 from ycbb.core.splits import TESTING
 from ycbb.formats.inputs import Data, items_of
-from ycbb.publishing.places import TEST_REFERENCE, private_beside, provenance_name
+from ycbb.publishing.private_paths import TEST_REFERENCE, private_beside, provenance_name
 
 
 def with_releases_opened(data: Data, with_test_boxes: bool = True) -> Data:

@@ -21,7 +21,9 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
     }
     return assemble(
         _only(dataset.videos, "id width height fps recipe subset duration_s"),
-        _only(dataset.segments, "video number start_s end_s frames sentence key_digits").but(marks),
+        _only(dataset.segments, "video number start_s end_s frames sentence key_digits").replace(
+            marks
+        ),
         Answers.of(segment=dataset.answers.segment),
         Tracks.of(
             answer=tracks.answer,
@@ -31,7 +33,7 @@ def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
             withheld=tracks.withheld | is_secret,
         ),
         _only(boxes, "track frame xyxy outside occluded")
-        .but(by_model)
+        .replace(by_model)
         .take(~is_secret[boxes.track]),
         Benchmark.of(dataset).keys,
     )
@@ -53,8 +55,8 @@ def in_order_of_id(dataset: Dataset) -> Dataset:
     segments = np.lexsort((dataset.segments.number, video))
     return assemble(
         dataset.videos.take(videos),
-        dataset.segments.but(video=video).take(segments),
-        dataset.answers.but(segment=np.argsort(segments)[dataset.answers.segment]),
+        dataset.segments.replace(video=video).take(segments),
+        dataset.answers.replace(segment=np.argsort(segments)[dataset.answers.segment]),
         dataset.tracks,
         dataset.boxes,
         dataset.extra,

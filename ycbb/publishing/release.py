@@ -29,7 +29,7 @@ from ycbb.publishing.flat_tables import as_csv, release_tables
 from ycbb.publishing.history import History, is_release
 from ycbb.publishing.hub_files import hub_files
 from ycbb.publishing.leaving_out import Kept
-from ycbb.publishing.places import (
+from ycbb.publishing.private_paths import (
     PROVENANCE,
     SPLIT_HISTORY,
     TEST_REFERENCE,
@@ -126,7 +126,7 @@ def make_release(
     name = " ".join(details.get("name", "").split()) or benchmark.name
     whole = structs.replace(benchmark, name=name, vocabulary=classes).stated_in(source)
     subsets = [splits.by_video[video] for video in whole.videos.id]
-    credited = whole.but(videos=whole.videos.but(subset=subsets))
+    credited = whole.replace(videos=whole.videos.replace(subset=subsets))
     whole = publishable(credited, withhold=False)
     public = publishable(whole, withhold=whole.videos.subset == TESTING)
     names = [name for name in SPLITS if name in subsets]
@@ -166,7 +166,9 @@ def _part(dataset: Dataset, split: str) -> Dataset:
     part = dataset.select(segments=is_chosen[dataset.segments.video])
     videos = dataset.videos.take(is_chosen)
     row = np.flatnonzero(np.isin(videos.id, part.videos.id))
-    return part.but(videos=videos, segments=part.segments.but(video=row[part.segments.video]))
+    return part.replace(
+        videos=videos, segments=part.segments.replace(video=row[part.segments.video])
+    )
 
 
 def _caveats(source: Dataset, card: Card) -> Iterator[Message]:

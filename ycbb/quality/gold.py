@@ -164,7 +164,7 @@ class _Checker:
                 f"{work.segment_place(other[0])}.",
             )
         )
-        return work.but(boxes=work.boxes.but(xyxy=boxes_scaled(work, factor)))
+        return work.replace(boxes=work.boxes.replace(xyxy=boxes_scaled(work, factor)))
 
     def _is_still(self, answer: int) -> bool | None:
         """Whether an answer is to one image; None where the gold does not have its frames."""

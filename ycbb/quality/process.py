@@ -27,4 +27,4 @@ class Process(msgspec.Struct, frozen=True):
             return None
 
     def stated_in(self, dataset: Dataset) -> Dataset:
-        return dataset.but(extra={**dataset.extra, PROCESS: msgspec.to_builtins(self)})
+        return dataset.replace(extra={**dataset.extra, PROCESS: msgspec.to_builtins(self)})

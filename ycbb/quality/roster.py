@@ -43,7 +43,7 @@ def with_guessed_workers(work: Dataset, folder: str | None, file: str) -> Datase
         owner if owner and owner not in shared else source or file
         for owner, source in zip(owners, answers.source, strict=True)
     )
-    return work.but(answers=answers.but({**answers.extra, _GUESSED: names}))
+    return work.replace(answers=answers.replace({**answers.extra, _GUESSED: names}))
 
 
 def with_workers_apart(parts: Sequence[Dataset], paths: Sequence[str]) -> list[Dataset]:
@@ -60,7 +60,9 @@ def with_workers_apart(parts: Sequence[Dataset], paths: Sequence[str]) -> list[D
             name if uses[name] == 1 else path if PurePath(path).name == name else f"{path}/{name}"
             for name in part.answers.cells(_GUESSED)
         )
-        apart.append(part.but(answers=part.answers.but({**part.answers.extra, _GUESSED: names})))
+        apart.append(
+            part.replace(answers=part.answers.replace({**part.answers.extra, _GUESSED: names}))
+        )
     return apart
 
 
@@ -139,4 +141,4 @@ def with_private_ids_marked(merged: Dataset, work: Dataset) -> Dataset:
     if not (private := set(videos_naming_workers(merged, work))):
         return merged
     marks = objects(video if video in private else None for video in merged.videos.id)
-    return merged.but(videos=merged.videos.but({**merged.videos.extra, _PRIVATE_ID: marks}))
+    return merged.replace(videos=merged.videos.replace({**merged.videos.extra, _PRIVATE_ID: marks}))

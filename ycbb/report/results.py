@@ -12,9 +12,9 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.files import inputs_so_far, protecting_inputs, write_file
 from ycbb.core.messages import Message, Text, as_flags
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.warnings import joined, warn_in_python
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.report.tables import Block, LatexComment, Table, rendered
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class Result:
         dataset: Dataset | None = None,
     ) -> None:
         self.facts, self.made_from = dict(facts), inputs_so_far()
-        self.noting(facts.get("warnings", ()))
+        self.with_warnings(facts.get("warnings", ()))
         self.blocks, self.ok, self.dataset = blocks, ok, dataset
         self.rows, self.csv_rows = table, csv
 
@@ -77,7 +77,7 @@ class Result:
     def warnings(self) -> Sequence[str]:
         return list(self.facts.get("warnings", ()))
 
-    def noting(self, warnings: Sequence[Message]) -> Self:
+    def with_warnings(self, warnings: Sequence[Message]) -> Self:
         if warnings:
             warn_in_python(joined(warnings))
             self.messages = joined([*self.messages, *warnings])

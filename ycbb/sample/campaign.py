@@ -111,7 +111,7 @@ class _Log:
     def dataset(self) -> Dataset:
         rows, xyxy = map(np.concatenate, zip(*self.drawn, strict=True))
         track = np.repeat(np.arange(len(self.drawn)), [len(own) for own, _ in self.drawn])
-        boxes = self.truth.boxes.take(rows).but(track=track, xyxy=xyxy)
+        boxes = self.truth.boxes.take(rows).replace(track=track, xyxy=xyxy)
         return assemble(
             self.truth.videos,
             self.truth.segments,

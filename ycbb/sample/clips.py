@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw
 from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.grouping import expand
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
 from ycbb.formats.table import writer as table
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.sample.scenes import SIZE, jittered
@@ -111,9 +111,9 @@ def _videos(reference: Dataset) -> Iterator[tuple[str, bytes]]:
 def _answers(reference: Dataset, worker: str) -> bytes:
     rng = np.random.default_rng(list(_ERRORS).index(worker))
     xyxy = jittered(reference.boxes.xyxy, _ERRORS[worker], rng).clip(0, np.tile(SIZE, 2)).round()
-    drawn = reference.but(
-        segments=reference.segments.but(start_s=np.nan, end_s=np.nan, sentence=None),
-        answers=reference.answers.but(worker=worker, batch="batch1", stop_frame=_SECONDS),
-        boxes=reference.boxes.but(xyxy=xyxy),
+    drawn = reference.replace(
+        segments=reference.segments.replace(start_s=np.nan, end_s=np.nan, sentence=None),
+        answers=reference.answers.replace(worker=worker, batch="batch1", stop_frame=_SECONDS),
+        boxes=reference.boxes.replace(xyxy=xyxy),
     )
     return table.encode(table.box_columns(drawn), Path("answers.csv"))

@@ -10,9 +10,11 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.guard import Authorship, write_editable_folder
 from ycbb.core.messages import Message
 from ycbb.core.names import clip_name
+from ycbb.formats.inputs import StrPath
 from ycbb.formats.saving import clip_files
 from ycbb.formats.vatic import text as vatic_text
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.report.results import Result
 from ycbb.sample import clips, toy_server
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_predictions, generated_reference, jittered
@@ -35,7 +37,7 @@ _WITH_VIDEO = {
 }
 
 
-def write_sample(path: Path) -> tuple[dict[str, str], list[Message]]:
+def _write(path: Path) -> tuple[dict[str, str], list[Message]]:
     """What each file holds, and warnings."""
     reference = generated_reference(videos=36, seed=1)
     work, gold = simulate(
@@ -55,7 +57,7 @@ def write_sample(path: Path) -> tuple[dict[str, str], list[Message]]:
         "predictions.json": encode(generated_predictions(reference, 0.2, seed=3), versioned=False),
         "baseline.json": encode(generated_predictions(reference, 0.23, seed=4), versioned=False),
         "gold.txt": vatic_text.encode(clip),
-        "attempt.txt": vatic_text.encode(clip.but(boxes=clip.boxes.but(xyxy=drawn))),
+        "attempt.txt": vatic_text.encode(clip.replace(boxes=clip.boxes.replace(xyxy=drawn))),
         "campaign/gold.json": encode(gold),
     }
     for answer, key in enumerate(reference.segment_keys):
@@ -90,3 +92,12 @@ def _captions(reference: Dataset) -> bytes:
             {"id": number, "segment": span, "sentence": segments.sentence[row]}
         )
     return json.dumps({"database": database}).encode()
+
+
+def write_sample(folder: StrPath) -> Result:
+    """Write a small generated dataset, predictions, a campaign and a few drawn clips."""
+    contents, warnings = _write(Path(folder))
+    lines = [f"  {name:18} {what}" for name, what in contents.items()]
+    return Result(
+        {"files": contents}, [f"Wrote generated files to {folder}:", *lines]
+    ).with_warnings(warnings)

@@ -10,8 +10,8 @@ from ycbb.core.messages import Message, option
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
+from ycbb.scoring.diagnosis.heuristics import are_points
 from ycbb.scoring.diagnosis.mistakes import refuse
-from ycbb.scoring.diagnosis.signs import are_points
 from ycbb.scoring.diagnosis.stops import box_mistake
 from ycbb.scoring.diagnosis.trials import Trials
 from ycbb.scoring.evaluation import evaluate
@@ -49,10 +49,10 @@ def in_plain_pixels(
         # Such a point answers every object of its frame, which no file could say of it again.
         rows = POINTING.pairing.boxes_for(Slots.every(reference, vocabulary), pairing)
         laid_out = in_layout_of(reference, predicted_boxes(pairing, rows))
-        return laid_out.but(origin=pairing.predictions.origin)
+        return laid_out.replace(origin=pairing.predictions.origin)
     read = in_reference_order(pairing)
     if reading.scales_stated_size and stated_scales(predictions, reference) is not None:
-        read = read.noting(
+        read = read.with_warnings(
             Message(
                 "scaled", "The boxes were scaled from their stated frame size to the reference's."
             )
@@ -61,16 +61,16 @@ def in_plain_pixels(
     rows = np.array([row_of.get(video, -1) for video in read.videos.id], np.int64)
     size = take_or(reference.videos.size, rows, np.nan)
     width, height = np.where(np.isnan(size), read.videos.size, size).T
-    return _tidied(read.but(videos=read.videos.but(width=width, height=height)), reading)
+    return _tidied(read.replace(videos=read.videos.replace(width=width, height=height)), reading)
 
 
 def in_own_pixels(predictions: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
     """As far as that can be done with no reference, by their own frame sizes."""
     layout = own_layout(predictions, vocabulary, reading)
-    read = reading.but(holds_ends=False).paired(layout, predictions, vocabulary).predictions
-    read = read.but(videos=predictions.videos)
+    read = reading.replace(holds_ends=False).paired(layout, predictions, vocabulary).predictions
+    read = read.replace(videos=predictions.videos)
     if reading.coordinates.is_literal:
-        read = read.but(videos=read.videos.but(width=np.nan, height=np.nan))
+        read = read.replace(videos=read.videos.replace(width=np.nan, height=np.nan))
     if reading.top_score and not present(predictions.tracks.id).all():
         text = (
             option("top_score", True)
@@ -78,9 +78,9 @@ def in_own_pixels(predictions: Dataset, vocabulary: Vocabulary, reading: Reading
             + option("reference")
             + " if a segment may have several objects of one class."
         )
-        read = read.noting(on_result("one of each class", text))
+        read = read.with_warnings(on_result("one of each class", text))
     if reading.fill:
-        read = read.noting(
+        read = read.with_warnings(
             Message(
                 "filled",
                 option("fill", True)
@@ -95,7 +95,7 @@ def _tidied(read: Dataset, reading: Reading) -> Dataset:
     """A segment's length and rate as they were written no longer hold."""
     videos, segments = read.videos, read.segments
     if reading.fps != 1 or reading.coordinates.frame_offset:
-        videos, segments = videos.but(fps=np.nan), segments.but(frames=0)
+        videos, segments = videos.replace(fps=np.nan), segments.replace(frames=0)
     return assemble(
         videos, segments, read.answers, read.tracks, read.boxes, read.extra, read.origin
     )
@@ -106,7 +106,9 @@ def own_layout(predictions: Dataset, vocabulary: Vocabulary, reading: Reading) -
     own = with_detections_linked(united(predictions, vocabulary), vocabulary)
     frames = own.segments.frames + reading.coordinates.frame_offset
     seconds = np.ceil(frames / reading.fps - 0.5).clip(1)
-    own = own.but(segments=own.segments.but(frames=seconds), boxes=Boxes.of(track=[], xyxy=[]))
+    own = own.replace(
+        segments=own.segments.replace(frames=seconds), boxes=Boxes.of(track=[], xyxy=[])
+    )
     if not reading.top_score:
         return own
     kind, _ = group_rows(own.tracks.answer, vocabulary.encode(own.tracks.label)[0])

@@ -77,13 +77,13 @@ def evaluate(
     every_box: Pairing | None = pairing
     if scores_choose(pairing, reading, rule):
         every_box = None if OUTSCORED in predictions.origin.set_aside else pairing
-        reading = reading.but(top_score=True)
+        reading = reading.replace(top_score=True)
         pairing = reading.paired(targets.reference, predictions, vocabulary)
     if len(extra := rule.extra_objects(pairing)):
         read = pairing.predictions
         is_extra = np.isin(read.boxes.track, extra)
         if not extra_boxes:
-            pairing = pairing.with_predictions(read.but(boxes=read.boxes.take(~is_extra)))
+            pairing = pairing.with_predictions(read.replace(boxes=read.boxes.take(~is_extra)))
         elif read.visible[is_extra].any():
             marks.append(EXTRA_BOXES)
     if _rests_on_names(targets, pairing):
@@ -147,11 +147,11 @@ def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:
 
 def in_effect(reading: Reading, targets: Targets, predictions: Dataset) -> Reading:
     """With what the protocol implies, and without what makes no difference to these predictions."""
-    reading = reading.but(is_literal=reading.is_literal or targets.protocol.pairing.is_literal)
+    reading = reading.replace(is_literal=reading.is_literal or targets.protocol.pairing.is_literal)
     if reading.overrules_rate and stated_rates(predictions, targets.reference) is None:
-        reading = reading.but(overrules_rate=False)
+        reading = reading.replace(overrules_rate=False)
     if reading.coordinates.is_literal and (
         reading.is_literal or stated_scales(predictions, targets.reference) is None
     ):
-        return reading.but(coordinates=structs.replace(reading.coordinates, is_literal=False))
+        return reading.replace(coordinates=structs.replace(reading.coordinates, is_literal=False))
     return reading

@@ -13,8 +13,8 @@ from ycbb.core.warnings import FRACTIONS
 from ycbb.formats import loading
 from ycbb.formats.format import Import
 from ycbb.formats.inputs import Data, opened_and_counted
+from ycbb.formats.official import locations
 from ycbb.formats.parsing.source import Hints
-from ycbb.official import locations
 from ycbb.scoring.protocols.standard import Protocol
 from ycbb.scoring.reading.options import Reading
 
@@ -40,7 +40,7 @@ def predictions_for(
     hints = replace(hints, top_score=reading.top_score, told_order=told_order)
     dataset, counts = opened_and_counted(data, replace(how, hints=hints, are_shards=True))
     if reading.coordinates.extent or reading.coordinates.is_literal or reading.as_given:
-        dataset = dataset.but(origin=dataset.origin.without(FRACTIONS))
+        dataset = dataset.replace(origin=dataset.origin.without(FRACTIONS))
     if reading.videos:
         from ycbb.video.media_folder import MediaFolder
         from ycbb.video.sizes import with_native_sizes

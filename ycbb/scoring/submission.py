@@ -14,7 +14,7 @@ from ycbb.core.messages import Message, option
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
-from ycbb.scoring.diagnosis import signs
+from ycbb.scoring.diagnosis import heuristics
 from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.plausibility import doubts
 from ycbb.scoring.diagnosis.stops import public_mistake
@@ -45,7 +45,7 @@ def in_layout_of(reference: Dataset, xyxy: Floats, score: Floats | float = np.na
 
 def without_sizes(dataset: Dataset) -> Dataset:
     """As the official script's submissions are."""
-    return dataset.but(videos=dataset.videos.but(width=np.nan, height=np.nan))
+    return dataset.replace(videos=dataset.videos.replace(width=np.nan, height=np.nan))
 
 
 def refuse_sample(predictions: Dataset) -> None:
@@ -72,7 +72,7 @@ def prepare(
     pairing = reading.paired(reference, given, vocabulary)
     rule = protocol.pairing.for_packing()
     if scores_choose(pairing, reading, rule):
-        reading = reading.but(top_score=True)
+        reading = reading.replace(top_score=True)
         pairing = reading.paired(reference, given, vocabulary)
     mistake = public_mistake(pairing, given, reading, protocol)
     refuse(mistake, given.origin.file, reading)
@@ -82,10 +82,10 @@ def prepare(
     xyxy, absent = predicted_boxes(pairing, chosen), (chosen < 0) & ~declined(slots, pairing, rule)
 
     warnings = [
-        *signs.protocol_warnings(protocol, reference, given),
-        *signs.questions(pairing, reading, has_gaps=bool(absent.any())),
-        *signs.of_reference(reference),
-        *signs.of_reading(predictions, slots, reading),
+        *heuristics.protocol_warnings(protocol, reference, given),
+        *heuristics.questions(pairing, reading, has_gaps=bool(absent.any())),
+        *heuristics.of_reference(reference),
+        *heuristics.of_reading(predictions, slots, reading),
         *rule.warnings(pairing),
     ]
     if not reading.as_given:
@@ -123,7 +123,7 @@ def prepare(
             )
         )
     if protocol.pairing.is_literal:
-        literal = reading.but(is_literal=True).paired(reference, given, vocabulary)
+        literal = reading.replace(is_literal=True).paired(reference, given, vocabulary)
         as_written = predicted_boxes(literal, protocol.pairing.boxes_for(slots, literal))
         if absent.any() or not np.array_equal(as_written, xyxy, equal_nan=True):
             said = (

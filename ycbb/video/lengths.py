@@ -21,7 +21,7 @@ def with_whole_lengths(dataset: Dataset, media: MediaFolder) -> Dataset:
     for row in np.flatnonzero(~is_listed & (segments.frames <= reach.clip(1))).tolist():
         length = timed[row] if timed[row] > 0 else _length_in(media, dataset, row)
         frames[row] = max(frames[row], min(length, MAX_FRAME))
-    return dataset.but(segments=segments.but(frames=frames))
+    return dataset.replace(segments=segments.replace(frames=frames))
 
 
 def _length_in(media: MediaFolder, dataset: Dataset, segment: int) -> int:

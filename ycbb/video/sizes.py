@@ -48,7 +48,9 @@ def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset,
                 + " gives another size.",
             )
         )
-    return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1])), notes
+    return dataset.replace(
+        videos=dataset.videos.replace(width=size[:, 0], height=size[:, 1])
+    ), notes
 
 
 def with_native_sizes(dataset: Dataset, media: MediaFolder) -> Dataset:
@@ -57,7 +59,7 @@ def with_native_sizes(dataset: Dataset, media: MediaFolder) -> Dataset:
     for video in steps(range(len(size)), "Reading frame sizes"):
         if (own := _size_of(source, video)) is not None:
             size[video] = own
-    return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]))
+    return dataset.replace(videos=dataset.videos.replace(width=size[:, 0], height=size[:, 1]))
 
 
 def refuse_larger_boxes(sized: Dataset, as_written: Dataset) -> None:

@@ -176,7 +176,7 @@ def _with_sizes(source: FrameSource, workers: int) -> Dataset:
     unknown = np.flatnonzero(np.isnan(size).any(axis=1)).tolist()
     for video, own in interleaved(map(learn, unknown), workers):
         size[video] = own
-    return dataset.but(videos=dataset.videos.but(width=size[:, 0], height=size[:, 1]))
+    return dataset.replace(videos=dataset.videos.replace(width=size[:, 0], height=size[:, 1]))
 
 
 def _index(source: FrameSource) -> Ints:

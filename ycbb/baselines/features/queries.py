@@ -24,7 +24,7 @@ def without_answers(
     segments = (
         dataset.segments
         if frames is None
-        else dataset.segments.but(
+        else dataset.segments.replace(
             frames=np.where(dataset.segments.frames > 0, dataset.segments.frames, frames)
         )
     )

@@ -20,7 +20,7 @@ from ycbb.core.names import clip_name, hash_of, parse_frame_name
 from ycbb.core.progress import steps
 from ycbb.core.splits import TRAINING, VALIDATION
 from ycbb.formats.loading import load
-from ycbb.official import locations
+from ycbb.formats.official import locations
 
 _ANNOTATIONS = {subset: name for name, subset in locations.SUBSETS.items()}
 # The official download has this hash of sorted validation frame names, and this many sentences.

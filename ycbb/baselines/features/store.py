@@ -285,7 +285,9 @@ def _reopen(split: Split, dataset: Dataset, index: Ints) -> None:
         stored, given = old.videos.size, videos.size
         sizes = np.where(np.isnan(stored), given, stored), np.where(np.isnan(given), stored, given)
         before, now = (
-            yc2bb_writer.encode(each.but(videos=each.videos.but(width=s[:, 0], height=s[:, 1])))
+            yc2bb_writer.encode(
+                each.replace(videos=each.videos.replace(width=s[:, 0], height=s[:, 1]))
+            )
             for each, s in zip((old, dataset), sizes, strict=True)
         )
         is_same = before == now

@@ -274,7 +274,7 @@ class Trainer:
                 announce(describe_epoch(metrics[-1]), f"epoch {epoch}")
         self.model.load_state_dict(kept)
         if leads:
-            from ycbb.report.training_figures import metrics_figure
+            from ycbb.baselines.training.figures import metrics_figure
 
             write_file(folder / "metrics.png", metrics_figure(metrics, _kept_epoch(metrics)))
         facts = self.sampler.segments, self.sampler.boxes_used, str(self.hardware.device)

@@ -34,11 +34,11 @@ from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
 from ycbb.core.messages import Message, join_words, option
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import GOLD, Answers
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.formats import manifest
-from ycbb.formats.building.stamps import Card, Stamp
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.formats.building.task_metadata import Card, Stamp
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.scoring.reading.options import Reading
 
@@ -153,13 +153,13 @@ def _bare_clips(order: Order) -> Dataset:
     if (gold := order.gold) is not None:
         # Its clips are cut like any other, and the checks scale between sizes.
         own = gold.segments_in(order.captions) < 0
-        videos = gold.videos.but(width=np.nan, height=np.nan)
-        parts.append(gold.but(videos=videos).select(segments=own))
+        videos = gold.videos.replace(width=np.nan, height=np.nan)
+        parts.append(gold.replace(videos=videos).select(segments=own))
     clips = combine([each.select(answers=np.zeros(len(each.answers), bool)) for each in parts])
     segments = clips.segments
     # Boxes may stop before their segment does, so its times count first.
     frames = np.where(segments.end_s - segments.start_s >= 0.5, 0, segments.frames)
-    return clips.but(segments=segments.but(frames=frames), origin=order.captions.origin)
+    return clips.replace(segments=segments.replace(frames=frames), origin=order.captions.origin)
 
 
 def _dealt_and_cut(
@@ -279,8 +279,8 @@ def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
     cuts, size = [cutter.done[key] for key in clips.segment_keys], clips.videos.size
     size[clips.segments.video] = [(cut.width, cut.height) for cut in cuts]
     return assemble(
-        clips.videos.but(width=size[:, 0], height=size[:, 1], recipe=None, subset=None),
-        clips.segments.but(frames=[cut.frames for cut in cuts]),
+        clips.videos.replace(width=size[:, 0], height=size[:, 1], recipe=None, subset=None),
+        clips.segments.replace(frames=[cut.frames for cut in cuts]),
         Answers.of(segment=np.arange(len(cuts))),
         clips.tracks,
         clips.boxes,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from ycbb.core.names import clip_name
-from ycbb.formats.building.stamps import Card
+from ycbb.formats.building.task_metadata import Card
 from ycbb.report.pages import page
 
 _TITLE = "Box the objects that the sentence names"

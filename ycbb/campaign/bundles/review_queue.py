@@ -19,10 +19,10 @@ from ycbb.core.guard import Authorship, Guard
 from ycbb.core.limits import MAX_SEGMENT, check_version
 from ycbb.core.messages import option
 from ycbb.core.progress import announce
+from ycbb.core.spreadsheet_text import cells_of, rows_to_csv, unguarded
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.spreadsheet_text import cells_of, rows_to_csv, unguarded
 
 VERSION = 2
 _STAMP = ["checksum", "version"]

@@ -16,7 +16,7 @@ from ycbb.core.scaling import boxes_scaled, resized_like, scales_to, sizes_in
 from ycbb.core.tables import PREDICTION, TRACKED, UNTOUCHED, Answers, Boxes, Tracks
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_file
-from ycbb.formats.building.stamps import PREFILLED
+from ycbb.formats.building.task_metadata import PREFILLED
 from ycbb.formats.format import Import
 from ycbb.formats.loading import load_all
 from ycbb.scoring.conversion import in_plain_pixels, own_layout
@@ -33,7 +33,9 @@ def as_read(given: Dataset, clips: Dataset, vocabulary: Vocabulary, reading: Rea
     """Apply the options for reading, and stop at boxes that cannot be meant."""
     if any(reading.settings.values()):
         given = _in_pixels_of(given, clips, vocabulary, reading)
-    in_clips = given.but(boxes=given.boxes.but(xyxy=boxes_scaled(given, scales_to(given, clips))))
+    in_clips = given.replace(
+        boxes=given.boxes.replace(xyxy=boxes_scaled(given, scales_to(given, clips)))
+    )
     refuse(implausible(in_clips, clips, reading), given.origin.file, reading)
     return given
 
@@ -47,9 +49,9 @@ def _in_pixels_of(
     size = given.videos.size
     size[given.segments.video[rows >= 0]] = clips.segment_size[rows[rows >= 0]]
     layout = own_layout(given, vocabulary, reading)
-    layout = layout.but(
-        videos=layout.videos.but(width=size[:, 0], height=size[:, 1]),
-        segments=layout.segments.but(frames=frames),
+    layout = layout.replace(
+        videos=layout.videos.replace(width=size[:, 0], height=size[:, 1]),
+        segments=layout.segments.replace(frames=frames),
     )
     return in_plain_pixels(given.select(segments=rows >= 0), layout, vocabulary, reading)
 
@@ -123,7 +125,7 @@ def with_tracked_marks(merged: Dataset, start: Dataset | None) -> Dataset:
         return merged
     marks = merged.boxes.cells(TRACKED).copy()
     marks[left[ours[is_same]]] = True
-    return merged.but(boxes=merged.boxes.but({**merged.boxes.extra, TRACKED: marks}))
+    return merged.replace(boxes=merged.boxes.replace({**merged.boxes.extra, TRACKED: marks}))
 
 
 def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[Message]:

@@ -14,7 +14,7 @@ from ycbb.core.files import new_file
 from ycbb.core.messages import option
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
-from ycbb.formats.building.stamps import Card
+from ycbb.formats.building.task_metadata import Card
 from ycbb.formats.cvat import backup, writer as cvat
 from ycbb.formats.label_studio import writer as label_studio
 

@@ -99,9 +99,9 @@ class Pictures:
 
 def _a_video_each(dataset: Dataset) -> Dataset:
     segments, names = dataset.segments, [clip_name(*key) for key in dataset.segment_keys]
-    return dataset.but(
-        videos=dataset.videos.take(segments.video).but(id=names),
-        segments=segments.but(
+    return dataset.replace(
+        videos=dataset.videos.take(segments.video).replace(id=names),
+        segments=segments.replace(
             video=np.arange(len(names)), number=0, start_s=0, end_s=segments.frames
         ),
     )

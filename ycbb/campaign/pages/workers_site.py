@@ -20,7 +20,7 @@ from ycbb.core.files import write_folder
 from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import safe_name
-from ycbb.formats.parsing.spreadsheet_text import rows_to_csv
+from ycbb.core.spreadsheet_text import rows_to_csv
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import ACCEPT, REVIEW, Bar
 from ycbb.quality.verdicts import Decision, Review

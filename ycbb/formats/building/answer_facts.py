@@ -26,10 +26,10 @@ def _with_known_statuses(dataset: Dataset) -> Dataset:
     words = set(dataset.answers.status) - {None}
     meaning = {word: STATUS_OF.get(word.strip().lower()) for word in words}
     status = objects(meaning.get(word) or word for word in dataset.answers.status)
-    dataset = dataset.but(answers=dataset.answers.but(status=status))
+    dataset = dataset.replace(answers=dataset.answers.replace(status=status))
     if not (unknown := sorted(word for word in words if not meaning[word])):
         return dataset
-    return dataset.noting(
+    return dataset.with_warnings(
         on_file(
             dataset.origin.file,
             "unknown status",
@@ -55,7 +55,7 @@ def _with_iso_times(dataset: Dataset, name: str) -> Dataset:
             extra[key][row] = readings or written[row]
         first = written[lost[0]]
         doubt = "could be day first or month first" if both_readings(first) else "is not a time"
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 dataset.origin.file,
                 "unclear time",
@@ -65,4 +65,4 @@ def _with_iso_times(dataset: Dataset, name: str) -> Dataset:
                 variety=(name, doubt),
             )
         )
-    return dataset.but(answers=answers.but(extra, **{name: times}))
+    return dataset.replace(answers=answers.replace(extra, **{name: times}))

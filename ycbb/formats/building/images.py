@@ -81,6 +81,6 @@ def from_images(
         ),
         Answers.of(segment=np.arange(len(keys))),
         Tracks.of(answer=answer[first], label=labels[first], id=names),
-        boxes.but(track=track, frame=box_frame),
+        boxes.replace(track=track, frame=box_frame),
         origin=Origin(source.file, counts={"images": len(images)}, warnings=tuple(notes)),
     )

@@ -32,13 +32,13 @@ def filled(dataset: Dataset, *, from_database: bool = False, whole_pixels: bool 
     between = start + ((end - start) / gaps[left, None]) * offset[:, None]
     between = np.trunc(between) if whole_pixels else between
     step = dataset.answers.frame_step[dataset.tracks.answer[keys.track[left]]]
-    boxes = keys.take(left).but(
+    boxes = keys.take(left).replace(
         frame=keys.frame[left] + offset * step,
         xyxy=np.where(offset[:, None] == 0, start, between),
         outside=keys.outside[left] | (keys.outside[right] & from_database),
         generated=keys.generated[left] | (offset > 0),
     )
-    return dataset.but(boxes=boxes, origin=dataset.origin.but(is_filled=True))
+    return dataset.replace(boxes=boxes, origin=dataset.origin.replace(is_filled=True))
 
 
 def holds_only_keyframes(dataset: Dataset) -> bool:
@@ -50,7 +50,7 @@ def noting_gaps(dataset: Dataset) -> Dataset:
     skipped = (_gaps(dataset) - 1) * ~dataset.boxes.outside
     if not skipped.any():
         return dataset
-    return dataset.noting(
+    return dataset.with_warnings(
         on_file(
             dataset.origin.file,
             "gaps",

@@ -18,7 +18,7 @@ from ycbb.core.tables import Boxes
 from ycbb.core.warnings import on_file
 from ycbb.formats.building import masks
 from ycbb.formats.building.images import Image, addresses, from_images, named_apart
-from ycbb.formats.building.lookalikes import lookalike_keys
+from ycbb.formats.building.misspelt_columns import lookalike_keys
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.building.sequences import as_sequences
 from ycbb.formats.coco.numbering import Id, Numbering
@@ -132,7 +132,7 @@ def read(source: Source) -> Dataset:
     if content.annotations:
         has_ids = content.annotations[0].track_id is not None
         notes += lookalike_keys(source, start, _LOOKED_FOR[has_ids:], _KNOWN_KEYS)
-    return dataset.but(origin=dataset.origin.but(numbering=numbering)).noting(*notes)
+    return dataset.replace(origin=dataset.origin.replace(numbering=numbering)).with_warnings(*notes)
 
 
 def _box_masks(
@@ -209,7 +209,7 @@ def read_results(source: Source) -> Dataset:
         return _dataset(source, images, numbering.categories, results)
     images = {each.image_id: Image(str(each.image_id), {}) for each in results}
     categories = {each.category_id: str(each.category_id) for each in results}
-    return _dataset(source, images, categories, results).noting(
+    return _dataset(source, images, categories, results).with_warnings(
         on_file(
             source.file,
             "only ids",

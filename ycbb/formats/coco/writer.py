@@ -55,7 +55,9 @@ def annotations(
 def encode(dataset: Dataset, destination: Destination) -> bytes:
     vocabulary = destination.hints.vocabulary
     dataset.require_one_answer("a COCO file")
-    numbering = Numbering.of(dataset.but(origin=dataset.origin.but(numbering=None)), vocabulary)
+    numbering = Numbering.of(
+        dataset.replace(origin=dataset.origin.replace(numbering=None)), vocabulary
+    )
     sizes = dict(zip(dataset.videos.id, plain_numbers(dataset.videos.size).tolist(), strict=True))
     images = [
         {

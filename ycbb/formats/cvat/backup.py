@@ -11,7 +11,7 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.names import clip_name
-from ycbb.formats.building.stamps import COLOURS, Card
+from ycbb.formats.building.task_metadata import COLOURS, Card
 from ycbb.formats.cvat.stamping import as_bug_tracker
 
 _LONGEST_NAME = 256

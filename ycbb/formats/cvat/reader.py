@@ -18,7 +18,7 @@ from ycbb.core.progress import announce
 from ycbb.core.tables import SHOWN_BY_DEFAULT, Boxes
 from ycbb.formats.building.images import Image, from_images
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
-from ycbb.formats.building.stamps import Stamp
+from ycbb.formats.building.task_metadata import Stamp
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.cvat.shape_mode import with_shapes_linked
 from ycbb.formats.cvat.stamping import stamp_of, stamped
@@ -64,7 +64,7 @@ def read(source: Source) -> Dataset:
     unread = [counted(count, f"{tag} shape") for tag, count in tags.items() if tag not in _SHAPES]
     unread += {f"<{e.tag}>": 0 for e in root if e.tag not in ("version", "meta", "track", "image")}
     dataset = source.accounted_for(dataset, unread)
-    return dataset.but(origin=dataset.origin.adding(set_aside=others))
+    return dataset.replace(origin=dataset.origin.adding(set_aside=others))
 
 
 def _task(source: Source, element: Element, assignee: str | None = None) -> _Task:
@@ -97,7 +97,9 @@ def _project(source: Source, tasks: list[_Task], tracks: list[Element]) -> Datas
         own = [track for track in tracks if track.get("task_id", key) == key]
         subset = task.element.findtext("subset")
         clip = _clip(source, task, task.element.find("original_size"), own, offsets[subset], name)
-        clips.append(in_own_frames(clip.but(origin=clip.origin.but(is_segment=is_clip_name(name)))))
+        clips.append(
+            in_own_frames(clip.replace(origin=clip.origin.replace(is_segment=is_clip_name(name))))
+        )
         offsets[subset] += task.stop + task.step - 1
     return combine(clips)
 
@@ -130,7 +132,7 @@ def _clip(
     sizes = np.broadcast_to(
         [video.get("width", np.nan), video.get("height", np.nan)], (len(shapes), 2)
     )
-    boxes = _boxes(source, track, shapes, place, sizes).but(frame=frame)
+    boxes = _boxes(source, track, shapes, place, sizes).replace(frame=frame)
     # A job's meta may count from the task's start rather than the video's; then it says nothing.
     fits = bool(
         (
@@ -155,7 +157,7 @@ def _clip(
     if task.element.get("by") == "ycbb":
         return clip
     # A job's range is a share of its task, whose other jobs go on counting.
-    clip = clip.but(origin=clip.origin.but(is_cut=partial and task.element.tag == "task"))
+    clip = clip.replace(origin=clip.origin.replace(is_cut=partial and task.element.tag == "task"))
     return with_shapes_linked(clip)
 
 
@@ -167,11 +169,11 @@ def in_own_frames(clip: Dataset) -> Dataset:
     frame = (clip.boxes.frame - start) // step
     count = len(range(start, stop, step))
     announce(f"{clip.origin.file}: frames {start} to {stop - 1} are the segment's 0 to {count - 1}")
-    return clip.but(
-        segments=clip.segments.but(frames=count),
-        answers=clip.answers.but(**SHOWN_BY_DEFAULT),
-        boxes=clip.boxes.but(frame=frame).take(frame < count),
-        origin=clip.origin.but(is_cut=False),
+    return clip.replace(
+        segments=clip.segments.replace(frames=count),
+        answers=clip.answers.replace(**SHOWN_BY_DEFAULT),
+        boxes=clip.boxes.replace(frame=frame).take(frame < count),
+        origin=clip.origin.replace(is_cut=False),
     )
 
 
@@ -191,7 +193,9 @@ def _image_tasks(
         if key in by_task and (stamp := stamp_of(source, element)):
             clip = _images(source, by_task.pop(key), [], stamp)
             worker = _task(source, element, assignee).worker
-            parts.append(stamped(clip.but(answers=clip.answers.but(worker=[worker])), stamp))
+            parts.append(
+                stamped(clip.replace(answers=clip.answers.replace(worker=[worker])), stamp)
+            )
     if by_task:
         rest = {id(image) for own in by_task.values() for image in own}
         parts.append(_images(source, [each for each in images if id(each) in rest], tasks))

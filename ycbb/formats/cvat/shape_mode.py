@@ -43,9 +43,9 @@ def with_shapes_linked(clip: Dataset) -> Dataset:
     keys = track[boxes.track] * (boxes.frame.max() + 1) + boxes.frame
     kept = ~boxes.outside | ~np.isin(keys, keys[~boxes.outside])
     kept &= np.isin(np.arange(len(keys)), np.unique(keys, return_index=True)[1]) | ~boxes.outside
-    linked = boxes.but(track=track[boxes.track]).take(kept)
+    linked = boxes.replace(track=track[boxes.track]).take(kept)
     tables = clip.videos, clip.segments, clip.answers, clip.tracks.take(roots), linked
-    return assemble(*tables, origin=clip.origin).noting(
+    return assemble(*tables, origin=clip.origin).with_warnings(
         on_file(
             clip.origin.file,
             "shape mode",

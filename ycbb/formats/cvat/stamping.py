@@ -8,7 +8,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import listed
 from ycbb.core.messages import Message
 from ycbb.core.tables import Answers, Segments, Videos
-from ycbb.formats.building.stamps import Stamp
+from ycbb.formats.building.task_metadata import Stamp
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
 
@@ -36,11 +36,11 @@ def stamped(clip: Dataset, stamp: Stamp) -> Dataset:
     if answer["worker"] is None and stamp.copy and not answer["status"]:
         answer["worker"] = f"{stamp.batch}-copy{stamp.copy}"
     frames = max(stamp.frames, clip.segments.frames[0])
-    return clip.but(
+    return clip.replace(
         videos=Videos.from_rows([stamp.video_row]),
         segments=Segments.from_rows([stamp.segment_row | {"video": 0, "frames": frames}]),
         answers=Answers.from_rows([answer]),
-        origin=clip.origin.but(named_by_file=False, stated_name=None, is_segment=True),
+        origin=clip.origin.replace(named_by_file=False, stated_name=None, is_segment=True),
     )
 
 
@@ -49,7 +49,7 @@ def noting_unassigned(dataset: Dataset) -> Dataset:
     pairs = set(zip(answers.worker, answers.batch, strict=True))
     if not (names := sorted(w for w, batch in pairs if w and w.startswith(f"{batch}-copy"))):
         return dataset
-    return dataset.noting(
+    return dataset.with_warnings(
         Message(
             "no assignee",
             f"Tasks with no assignee are taken for one worker's in each copy: {listed(names)}.",

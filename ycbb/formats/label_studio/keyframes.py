@@ -73,7 +73,7 @@ def shown_boxes(
     change = shape[right[left]] - shape[left]
     change[:, 4] = (change[:, 4] + 180) % 360 - 180  # It turns the shorter way.
     between = shape[left] + change * (since / np.maximum(at[right] - at, 1)[left])[:, None]
-    return in_percent(between, track=track[left], frame=frame).but(
+    return in_percent(between, track=track[left], frame=frame).replace(
         generated=(since > 0) | is_auto[left],
         score=np.where(np.isfinite(score), score, np.nan)[left],
     )

@@ -8,7 +8,7 @@ import msgspec
 
 from ycbb.core.errors import counted
 from ycbb.core.tables import CANCELLED, PREDICTION, WORKER_ID
-from ycbb.formats.building.stamps import Stamp
+from ycbb.formats.building.task_metadata import Stamp
 from ycbb.formats.parsing.json_documents import converted, parse_json
 from ycbb.formats.parsing.source import Source
 

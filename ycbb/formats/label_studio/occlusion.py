@@ -35,7 +35,7 @@ def with_marks_joined(dataset: Dataset) -> Dataset:
     kept = order[np.unique(keys[order], return_index=True)[1]]
     occluded: Bools = np.isin(keys, keys[boxes.occluded])
     used, renumbered = np.unique(owner, return_inverse=True)
-    joined = boxes.but(track=renumbered[boxes.track], occluded=occluded).take(kept)
+    joined = boxes.replace(track=renumbered[boxes.track], occluded=occluded).take(kept)
     tables = dataset.videos, dataset.segments, dataset.answers, tracks.take(used), joined
     return assemble(*tables, origin=dataset.origin)
 

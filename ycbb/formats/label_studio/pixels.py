@@ -60,9 +60,9 @@ def in_pixels(dataset: Dataset, waits: Any = True) -> Dataset:
     ordered = np.hstack([np.fmin(xyxy[:, :2], xyxy[:, 2:]), np.fmax(xyxy[:, :2], xyxy[:, 2:])])
     extra = {**boxes.extra, _ROTATION: rotation, "polygon": polygon}
     marks = {**videos.extra, _PERCENT: np.where(is_known, np.array(None), True)}
-    return dataset.but(
-        videos=videos.but({k: cells for k, cells in marks.items() if present(cells).any()}),
-        boxes=boxes.but(
+    return dataset.replace(
+        videos=videos.replace({k: cells for k, cells in marks.items() if present(cells).any()}),
+        boxes=boxes.replace(
             {name: cells for name, cells in extra.items() if present(cells).any()},
             xyxy=np.where(now[:, None], ordered.round(6), xyxy),
         ),
@@ -94,7 +94,7 @@ def with_given_sizes(dataset: Dataset, how: Import) -> Dataset:
             given = {videos.id[0]: reference.videos.size[0]}
     others = [how.size or given.get(name, (np.nan, np.nan)) for name in videos.id]
     width, height = np.where(np.isnan(videos.size), others, videos.size).T
-    dataset = dataset.but(videos=videos.but(width=width, height=height))
+    dataset = dataset.replace(videos=videos.replace(width=width, height=height))
     dataset.require_sizes(
         "a Label Studio box, which is in percent,",
         "Give it with " + option("size") + " or " + option("manifest") + ".",
@@ -102,4 +102,4 @@ def with_given_sizes(dataset: Dataset, how: Import) -> Dataset:
     )
     dataset = in_pixels(dataset, waits)
     extra = {name: cells for name, cells in dataset.videos.extra.items() if name != _PERCENT}
-    return dataset.but(videos=dataset.videos.but(extra))
+    return dataset.replace(videos=dataset.videos.replace(extra))

@@ -47,8 +47,8 @@ def read(source: Source) -> Dataset:
                 f"it has only the ids of {named_only}, and not their boxes.",
             )
         )
-    dataset = source.accounted_for(dataset, export.unread).noting(*notes, *rows.notes)
-    return dataset.but(origin=dataset.origin.adding(set_aside={"drafts": export.drafts}))
+    dataset = source.accounted_for(dataset, export.unread).with_warnings(*notes, *rows.notes)
+    return dataset.replace(origin=dataset.origin.adding(set_aside={"drafts": export.drafts}))
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class _Rows:
             np.array([segment["frames"] for segment in own], np.int64),
             np.array([pace[each.answer] for each in tracks], float),
         )
-        boxes = Boxes.concat([boxes.but(track=moving[boxes.track]), self._still_boxes()])
+        boxes = Boxes.concat([boxes.replace(track=moving[boxes.track]), self._still_boxes()])
         occluded = np.array([each.is_occluded for each in drawn], bool)
         if several := [each.place for each in drawn if len(each.region.names) > 1]:
             self.notes.append(
@@ -160,7 +160,7 @@ class _Rows:
             Tracks.of(
                 answer=[each.answer for each in drawn], label=objects(each.label for each in drawn)
             ),
-            boxes.but(occluded=occluded[boxes.track]),
+            boxes.replace(occluded=occluded[boxes.track]),
             origin=origin,
         )
 
@@ -230,7 +230,7 @@ class _Rows:
             score=np.where(np.isfinite(score), score, np.nan),
         )
         polygons = objects(each.region.points or None for each in stills)
-        return boxes.but({**boxes.extra, "polygon": polygons})
+        return boxes.replace({**boxes.extra, "polygon": polygons})
 
 
 def without_repeats(dataset: Dataset) -> Dataset:
@@ -247,8 +247,10 @@ def without_repeats(dataset: Dataset) -> Dataset:
     dataset = dataset.select(answers=kept)
     if not (repeats := int((~kept & ~is_model).sum())):
         return dataset
-    dataset = dataset.but(origin=dataset.origin.adding(set_aside={"repeated_assignments": repeats}))
-    return dataset.noting(
+    dataset = dataset.replace(
+        origin=dataset.origin.adding(set_aside={"repeated_assignments": repeats})
+    )
+    return dataset.with_warnings(
         Message(
             "repeated answers",
             f"Set aside {counted(repeats, 'annotation')} that a later export repeats.",

@@ -16,7 +16,7 @@ from ycbb.core.grouping import offsets
 from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, frame_name
 from ycbb.core.tables import CANCELLED, PREDICTION, Boxes
-from ycbb.formats.building.stamps import COLOURS, Card, Stamp
+from ycbb.formats.building.task_metadata import COLOURS, Card, Stamp
 from ycbb.formats.format import Destination
 from ycbb.formats.label_studio.layouts import OCCLUDED, STAMP_KEY, START_KEY
 
@@ -44,8 +44,8 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
     )
     segments = dataset.segments
     timed = np.nan_to_num(np.rint(segments.end_s - segments.start_s)).clip(0, 1e6)
-    dataset = dataset.but(
-        segments=segments.but(frames=np.where(segments.frames, segments.frames, timed))
+    dataset = dataset.replace(
+        segments=segments.replace(frames=np.where(segments.frames, segments.frames, timed))
     )
     as_stills = bool((dataset.segments.frames <= 1).all())
     bounds, tasks = offsets(dataset.answers.segment, len(segments)), []

@@ -15,6 +15,7 @@ from ycbb.core.limits import MAX_SIDE_PX
 from ycbb.core.messages import Message, option
 from ycbb.core.names import parse_frame_name
 from ycbb.core.origin import Origin
+from ycbb.core.spreadsheet_text import guarded
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart
@@ -25,7 +26,6 @@ from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import parse_json, parse_json_sequence
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
-from ycbb.formats.parsing.spreadsheet_text import guarded
 from ycbb.formats.parsing.xml_documents import parse_xml
 
 # MTurk's own columns: those that become an answer's fields, and those that describe the HIT type.
@@ -88,8 +88,8 @@ def without_repeats(dataset: Dataset) -> Dataset:
     if not (repeats := len(answers) - len(latest)):
         return dataset
     kept = dataset.select(answers=np.isin(np.arange(len(answers)), list(latest.values())))
-    kept = kept.but(origin=kept.origin.adding(set_aside={"repeated_assignments": repeats}))
-    return kept.noting(
+    kept = kept.replace(origin=kept.origin.adding(set_aside={"repeated_assignments": repeats}))
+    return kept.with_warnings(
         Message(
             "repeated answers",
             f"Set aside {counted(repeats, 'row')} whose assignment appears again later.",

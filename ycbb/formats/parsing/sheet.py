@@ -16,10 +16,10 @@ from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
 from ycbb.core.errors import quoted
 from ycbb.core.files import decode
 from ycbb.core.limits import MAX_FRAME
+from ycbb.core.spreadsheet_text import unguarded
 from ycbb.formats.parsing.footers import before_closing_fence, without_footer
 from ycbb.formats.parsing.headers import Header, column_key
 from ycbb.formats.parsing.source import Source, number_or_nan
-from ycbb.formats.parsing.spreadsheet_text import unguarded
 
 _NOT_A_NUMBER = ("", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None")
 _THOUSANDS = re.compile(r"-?[1-9][.,][0-9]{3}")

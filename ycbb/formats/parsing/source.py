@@ -205,7 +205,7 @@ class Source:
             cause = f"nothing was read, since ycbb does not understand {listed(unread)}"
             raise self.error(cause, remedy="docs/formats.md has the layouts that it reads.")
         if unread:
-            return dataset.noting(
+            return dataset.with_warnings(
                 on_file(
                     self.file,
                     "unread",
@@ -214,7 +214,7 @@ class Source:
                 )
             )
         if is_empty and len(dataset.answers) != 1:
-            return dataset.noting(
+            return dataset.with_warnings(
                 on_file(self.file, "empty", "it holds no objects, sentences or times.")
             )
         return dataset

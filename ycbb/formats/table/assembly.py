@@ -18,7 +18,7 @@ from ycbb.core.origin import Origin
 from ycbb.core.tables import DOUBTFUL, SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import fold
 from ycbb.core.warnings import on_file
-from ycbb.formats.building.lookalikes import lookalike_warnings
+from ycbb.formats.building.misspelt_columns import lookalike_warnings
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.json_documents import (
     REJECTED,
@@ -117,15 +117,15 @@ def dataset_from(sheet: Sheet) -> Dataset:
     answers = Answers.of(
         segment=segment[answer_rows], work_time_s=np.abs(of_answer("work_time_s")), **facts
     )
-    answers = answers.but(frame_step=np.maximum(answers.frame_step, 1))
+    answers = answers.replace(frame_step=np.maximum(answers.frame_step, 1))
     # A table is a whole answer only where it states which frames were shown.
     as_usual = [answers.columns[name] == usual for name, usual in SHOWN_BY_DEFAULT.items()]
-    answers = answers.but(partial=np.all(as_usual, axis=0))
+    answers = answers.replace(partial=np.all(as_usual, axis=0))
     name = "object_name" if "object_name" in sheet else "object"
     marks = {}
     if DOUBTFUL in sheet:
         is_marked = sheet.flags(DOUBTFUL)
-        segments = segments.but({DOUBTFUL: _any_of(segment, is_marked)})
+        segments = segments.replace({DOUBTFUL: _any_of(segment, is_marked)})
         marks = {DOUBTFUL: _any_of(track, is_marked[rows])}
     if blank.all() and origin.replies and "sample" in sheet:  # No box is left to say so.
         marks["sample"] = _text_at(sheet, "sample", track_rows)
@@ -152,14 +152,14 @@ def dataset_from(sheet: Sheet) -> Dataset:
     notes += _partly_marked(sheet, answer, answers)
     _refuse_unshown(sheet, answers, answer, frame, blank)
     dataset = assemble(videos, segments, answers, tracks, boxes, origin=origin)
-    return dataset.noting(*notes, *_relabelled(dataset))
+    return dataset.with_warnings(*notes, *_relabelled(dataset))
 
 
 def _refuse_unshown(
     sheet: Sheet, answers: Answers, answer: Ints, frame: Ints, blank: Bools
 ) -> None:
     if "start_frame" in sheet or "stop_frame" in sheet:
-        is_outside = ~answers.but(frame_step=1).shows(answer, frame) & ~blank
+        is_outside = ~answers.replace(frame_step=1).shows(answer, frame) & ~blank
         expected = "frame must be from its answer's start_frame up to, but not at, its stop_frame"
         sheet.source.refuse(is_outside, frame, expected, sheet.place, "Correct one of the three.")
 

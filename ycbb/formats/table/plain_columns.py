@@ -96,7 +96,7 @@ def _without_box_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     note = on_file(
         origin.file, "box sides", "width and height are each box's own, so they are no frame size."
     )
-    return sheet.changed(width=None, height=None), origin.noting(note)
+    return sheet.changed(width=None, height=None), origin.with_warnings(note)
 
 
 def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
@@ -115,8 +115,10 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
             f"it has no video column, so it is taken for the video {quoted(video)}."
             + (f" If {in_words(others, 'or')} names the video, rename it." if others else ""),
         )
-        origin = origin.but(named_by_file=is_one_clip)
-        return sheet, origin.noting(note) if others or not sheet.source.hints.reference else origin
+        origin = origin.replace(named_by_file=is_one_clip)
+        return sheet, origin.with_warnings(
+            note
+        ) if others or not sheet.source.hints.reference else origin
     codes, cells = sheet.codes("image")
     sheet.source.refuse(~present(cells)[codes], cells[codes], "the image needs a name", sheet.place)
     stems, notes = named_apart(sheet.source.file, cells[:-1].tolist())
@@ -126,7 +128,7 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if "time_s" in sheet:
         columns.pop("frame", None)
     typed = {name: own if name == "video" else own.astype(int) for name, own in columns.items()}
-    return sheet.changed(image=None, **typed), origin.noting(*notes)
+    return sheet.changed(image=None, **typed), origin.with_warnings(*notes)
 
 
 def _may_name(sheet: Sheet, heading: str) -> bool:
@@ -141,7 +143,7 @@ def _with_stems(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     sheet.video_ids()
     codes, paths = sheet.codes("video")
     stems, notes = named_apart(sheet.source.file, paths[:-1].tolist())
-    return sheet.changed(video=objects(stems)[codes]), origin.noting(*notes)
+    return sheet.changed(video=objects(stems)[codes]), origin.with_warnings(*notes)
 
 
 def _with_frames_of_images(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
@@ -160,7 +162,9 @@ def _with_frames_of_images(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]
     expected = "with no frame column, the image's name must end in its frame's number"
     sheet.source.refuse(frames < 0, names[codes], expected, sheet.place, "Add a frame column.")
     text = "it has no frame column, so the number in each image's name is taken for its frame."
-    return sheet.changed(frame=frames), origin.noting(on_file(origin.file, "frames by name", text))
+    return sheet.changed(frame=frames), origin.with_warnings(
+        on_file(origin.file, "frames by name", text)
+    )
 
 
 def _from_masks(sheet: Sheet) -> Sheet:
@@ -187,7 +191,7 @@ def _from_masks(sheet: Sheet) -> Sheet:
 def _from_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     left, top, width, height = map(sheet.numbers, ("xtl", "ytl", *SIDES))
     if sheet.headings["xtl"].lower() == "x":
-        origin = origin.noting(
+        origin = origin.with_warnings(
             on_file(origin.file, "top left", "x and y are taken for the top left corner.")
         )
     return sheet.changed(xbr=left + width, ybr=top + height), origin
@@ -233,7 +237,7 @@ def _from_lists(sheet: Sheet, origin: Origin, key: str) -> tuple[Sheet, Origin]:
     sheet.source.refuse(~is_known, layouts, "box_format must be xyxy or xywh", sheet.place)
     xyxy[layouts == "xywh", 2:] += xyxy[layouts == "xywh", :2]
     if key in SUGGESTIONS:
-        origin = origin.but(suggested=(heading, SUGGESTIONS[key]))
+        origin = origin.replace(suggested=(heading, SUGGESTIONS[key]))
     corners = dict(zip(CORNERS, xyxy.T, strict=True))
     return sheet.changed(**{key: None}, box_format=None, **corners), origin
 

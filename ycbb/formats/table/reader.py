@@ -10,6 +10,7 @@ import pandas as pd
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
+from ycbb.core.spreadsheet_text import guarded
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.json_documents import (
@@ -19,7 +20,6 @@ from ycbb.formats.parsing.json_documents import (
 )
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Hints, Place, Source
-from ycbb.formats.parsing.spreadsheet_text import guarded
 from ycbb.formats.table.assembly import NAMES, NUMERIC, dataset_from
 from ycbb.formats.table.columns import (
     BOX_KEYS,
@@ -76,7 +76,7 @@ def read_pandas(frame: pd.DataFrame, hints: Hints | None = None) -> Dataset:
         stated = ({k: v for k, v in each.items() if not _is_blank(v)} for each in records)
         frame = _flat(source, dict(enumerate(stated)), "row")
     dataset = _of_values(source, frame, lambda position: f"row {position}")
-    return tidied(dataset.but(origin=dataset.origin.but(format="table")))
+    return tidied(dataset.replace(origin=dataset.origin.replace(format="table")))
 
 
 def _as_list(cell: Any) -> Any:

@@ -8,9 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ycbb.chat.families import FAMILIES, Family, family_or_none
-from ycbb.chat.replies import Answer, answer_in
-from ycbb.chat.shapes import Shape
 from ycbb.core import reply_log
 from ycbb.core.arrays import Floats, Ints, objects, present, take_or
 from ycbb.core.errors import counted, listed, quoted
@@ -21,11 +18,14 @@ from ycbb.core.names import is_position
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.reply_log import ABSENT, Reply
+from ycbb.core.spreadsheet_text import guarded
 from ycbb.core.time import frame_at
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
-from ycbb.formats.parsing.spreadsheet_text import guarded
+from ycbb.formats.replies.answers import Answer, answer_in
+from ycbb.formats.replies.families import FAMILIES, Family, family_or_none
+from ycbb.formats.replies.shapes import Shape
 
 SUGGESTIONS = {
     "box2d": "0-1000,yxyx",
@@ -78,8 +78,8 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         columns["object"] = objects(each.object for each in placed)
     if table.has_frames:
         columns["frame"] = np.array([each.frame for each in placed])
-    origin = origin.but(replies=tuple(log), families=tuple(sorted(each.name for each in used)))
-    origin = origin.noting(*reply_log.warnings_about(log, origin.file), *table.warnings())
+    origin = origin.replace(replies=tuple(log), families=tuple(sorted(each.name for each in used)))
+    origin = origin.with_warnings(*reply_log.warnings_about(log, origin.file), *table.warnings())
     return sheet.changed(rows, **columns), _with_key(origin, table, families)
 
 
@@ -300,8 +300,8 @@ def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
             + option("coordinates", "gemini")
             + "?"
         )
-        origin = origin.noting(on_file(origin.file, "key", doubt, bears_on_result=True))
+        origin = origin.with_warnings(on_file(origin.file, "key", doubt, bears_on_result=True))
     if len(marks) != 1 or origin.families:
         return origin
     (key,) = marks
-    return origin.but(suggested=(key, SUGGESTIONS[key.replace("_2d", "2d")]))
+    return origin.replace(suggested=(key, SUGGESTIONS[key.replace("_2d", "2d")]))

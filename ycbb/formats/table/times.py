@@ -66,7 +66,7 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if reference is None and not any(name in sheet for name in ("segment", "start_s", "label")):
         # The whole video is its one segment, which a reference's are later found in.
         columns |= {"start_s": np.zeros(kept.sum()), "end_s": np.full(kept.sum(), frame.max() + 1)}
-    return sheet.changed(rows[kept], **columns), origin.noting(*notes)
+    return sheet.changed(rows[kept], **columns), origin.with_warnings(*notes)
 
 
 def _segments(sheet: Sheet, reference: Dataset | None, time_s: Floats) -> tuple[Ints, Ints, Ints]:

@@ -12,11 +12,11 @@ from ycbb.core.arrays import Column, Ints, Objects, objects, plain_numbers, pres
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, group_max, rank_in_group
+from ycbb.core.spreadsheet_text import as_cell, guarded, guarded_cell
 from ycbb.core.suffixes import suffix_of
 from ycbb.core.tables import SHOWN_BY_DEFAULT
 from ycbb.core.time import times_in_video_s
 from ycbb.formats.format import Destination
-from ycbb.formats.parsing.spreadsheet_text import as_cell, guarded, guarded_cell
 
 if TYPE_CHECKING:
     import pandas as pd

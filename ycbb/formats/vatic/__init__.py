@@ -20,7 +20,7 @@ _HOLDS = "labels outside occluded generated attributes empty"
 
 
 def _joined(dataset: Dataset, how: Import) -> Dataset:
-    dataset = dataset.but(origin=dataset.origin.but(is_filled=bool(how.fill)))
+    dataset = dataset.replace(origin=dataset.origin.replace(is_filled=bool(how.fill)))
     return dataset if how.merge else noting_duplicates(dataset)
 
 
@@ -30,7 +30,7 @@ def _filled(dataset: Dataset, how: Import) -> Dataset:
 
 def _filled_if_bare(dataset: Dataset, how: Import) -> Dataset:
     if how.fill is None and keyframes.holds_only_keyframes(dataset):
-        dataset = keyframes.filled(dataset).noting(
+        dataset = keyframes.filled(dataset).with_warnings(
             on_file(
                 dataset.origin.file,
                 "only keyframes",

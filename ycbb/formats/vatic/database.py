@@ -84,7 +84,7 @@ def read(source: Source) -> Dataset:
             _answer(db, job, hits.get(job.get("id"), {}), v)
             for job, v in zip(jobs, job_videos, strict=True)
         ]
-    ).but(
+    ).replace(
         segment=segment,
         start_frame=db.frames(stretches, "start"),
         stop_frame=db.frames(stretches, "stop") + 1,
@@ -117,7 +117,7 @@ def read(source: Source) -> Dataset:
         assemble(videos, segments, answers, tracks, boxes, origin=origin), from_database=True
     )
     if gold := int((answers.status == GOLD).sum()):
-        dataset = dataset.noting(
+        dataset = dataset.with_warnings(
             on_file(
                 source.file,
                 "own gold",
@@ -196,4 +196,4 @@ def _with_attributes(db: _Database, dataset: Dataset) -> Dataset:
             latest = np.searchsorted(frames, dataset.boxes.frame[first:stop], "right")
             for box in first + np.flatnonzero(np.array([False, *values])[latest]):
                 cells[box] = [*(cells[box] or []), name]
-    return dataset.but(boxes=dataset.boxes.but({"attributes": cells}))
+    return dataset.replace(boxes=dataset.boxes.replace({"attributes": cells}))

@@ -12,7 +12,7 @@ from ycbb.core.errors import ContentError
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, offsets
 from ycbb.core.tables import Boxes, Tracks
-from ycbb.formats.building.lookalikes import lookalike_keys
+from ycbb.formats.building.misspelt_columns import lookalike_keys
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.parsing.json_documents import parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source
@@ -85,7 +85,7 @@ def read_json(source: Source) -> Dataset:
     )
     labels = [content[key].label for key in ids]
     clip = dump_clip(source, Tracks.of(answer=np.zeros(len(ids)), label=labels, id=ids), boxes)
-    return clip.noting(
+    return clip.with_warnings(
         *lookalike_keys(
             source, 0, ("outside", "occluded"), (*_JsonBox.__struct_fields__, "label", "boxes")
         )

@@ -39,7 +39,7 @@ def read(source: Source) -> Dataset:
     numbers, tail, tails, lines, titles = _parse_by_line(source)
     whole, xyxy = [numbers[k] for k in _WHOLE], np.stack(numbers[1:5], axis=1)
     dataset = _dataset(source, whole, xyxy, tail, tails, lambda row: f"line {lines[row]}")
-    return dataset.noting(
+    return dataset.with_warnings(
         *(on_file(source.file, "title", f"line {n} is taken for a title.") for n in titles)
     )
 

@@ -46,7 +46,7 @@ def read(source: Source) -> Dataset:
         marks_outside=True,
     )
     dataset = builder.finish(structs.keeping_nulls(top), origin)
-    dataset = dataset.noting(*_lookalikes(dataset) if version is None else ())
+    dataset = dataset.with_warnings(*_lookalikes(dataset) if version is None else ())
     return source.accounted_for(dataset, _unread_keys(dataset), is_stored=version is not None)
 
 
@@ -54,7 +54,7 @@ def _lookalikes(dataset: Dataset) -> Iterator[Message]:
     videos, tracks, boxes = dataset.videos, dataset.tracks, dataset.boxes
     if not (videos.extra or dataset.segments.extra or tracks.extra or boxes.extra):
         return
-    from ycbb.formats.building.lookalikes import lookalike_warnings
+    from ycbb.formats.building.misspelt_columns import lookalike_warnings
 
     flags = {"outside": boxes.outside, "occluded": boxes.occluded, "score": present(boxes.score)}
     levels = (
@@ -221,12 +221,12 @@ class _Builder:
         first_incomplete = np.full(len(tracks), -1)
         first_incomplete[track[incomplete]] = position[incomplete]
         withheld = np.bincount(track[empty], minlength=len(tracks)) > 0
-        boxes = slots.but(track=track, frame=np.where(dense, position, slots.frame), xyxy=xyxy)
+        boxes = slots.replace(track=track, frame=np.where(dense, position, slots.frame), xyxy=xyxy)
         return assemble(
             Videos.from_rows(self.videos),
             Segments.from_rows(self.segments),
             Answers.from_rows(self.answers),
-            tracks.but(withheld=withheld, first_incomplete=first_incomplete),
+            tracks.replace(withheld=withheld, first_incomplete=first_incomplete),
             boxes.take(~empty) if empty.any() else boxes,
             extra,
             origin,

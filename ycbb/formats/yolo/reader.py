@@ -48,10 +48,10 @@ def read(source: Source) -> Dataset:
     places = zip(addresses(source, images)[0], images, strict=True)
     split_of = {at[0]: layout.split_in(each.name.split("/")[:-1]) for at, each in places}
     first, *others = classes.values()
-    return dataset.but(
-        videos=dataset.videos.but(subset=objects(map(split_of.get, dataset.videos.id))),
-        origin=dataset.origin.but(numbering=first if others == [first] * len(others) else None),
-    ).noting(*notes)
+    return dataset.replace(
+        videos=dataset.videos.replace(subset=objects(map(split_of.get, dataset.videos.id))),
+        origin=dataset.origin.replace(numbering=first if others == [first] * len(others) else None),
+    ).with_warnings(*notes)
 
 
 def _classes(source: Source, root: Path, labelled: list[Path]) -> dict[Path, Classes]:
@@ -100,5 +100,5 @@ def in_pixels(dataset: Dataset, how: Import) -> Dataset:
             + option("size")
             + ".",
         )
-    boxes = dataset.boxes.but(xyxy=scaled(dataset.boxes.xyxy, size[video]).round(2))
-    return dataset.but(videos=videos.but(width=size[:, 0], height=size[:, 1]), boxes=boxes)
+    boxes = dataset.boxes.replace(xyxy=scaled(dataset.boxes.xyxy, size[video]).round(2))
+    return dataset.replace(videos=videos.replace(width=size[:, 0], height=size[:, 1]), boxes=boxes)

@@ -75,8 +75,8 @@ def merge(
         )
         warnings += [*checks.origin.warnings, *_misplaced(checks, work)]
         # From here on, all share one table of segments.
-        work = combine([work, _without_answers(checks)]).but(origin=work.origin)
-        checks = combine([_without_answers(work), checks]).but(origin=checks.origin)
+        work = combine([work, _without_answers(checks)]).replace(origin=work.origin)
+        checks = combine([_without_answers(work), checks]).replace(origin=checks.origin)
     credit = _credit(work, is_settled, checks, worker_ids)
 
     gold_iou = check.track_iou[chosen.used[work.tracks.answer]] if check else None
@@ -127,7 +127,7 @@ def _without_answers(dataset: Dataset) -> Dataset:
 
 
 def _in_segments_of(work: Dataset, merged: Dataset) -> Dataset:
-    tracks = merged.tracks.but(answer=merged.segments_in(work)[merged.tracks.answer])
+    tracks = merged.tracks.replace(answer=merged.segments_in(work)[merged.tracks.answer])
     every = Answers.of(segment=np.arange(len(work.segments)))
     return assemble(work.videos, work.segments, every, tracks, merged.boxes)
 

@@ -100,7 +100,9 @@ def _targets(
 
 def _numbered(dataset: Dataset, first: int) -> Dataset:
     numbers = first + np.arange(len(dataset.tracks))
-    return dataset.but(tracks=dataset.tracks.but({**dataset.tracks.extra, _TARGET: numbers}))
+    return dataset.replace(
+        tracks=dataset.tracks.replace({**dataset.tracks.extra, _TARGET: numbers})
+    )
 
 
 def _latest(

@@ -47,8 +47,8 @@ def merged_twice(work: Dataset) -> list[Message]:
 def with_settled(merged: Dataset, settled: Dataset) -> Dataset:
     """Both have the same segments. Those that `settled` answers are taken exactly as they are."""
     rest = merged.select(tracks=~np.isin(merged.track_segment, settled.answers.segment))
-    tracks = Tracks.concat([rest.tracks, settled.tracks.but(answer=settled.track_segment)])
-    moved = settled.boxes.but(track=settled.boxes.track + len(rest.tracks))
+    tracks = Tracks.concat([rest.tracks, settled.tracks.replace(answer=settled.track_segment)])
+    moved = settled.boxes.replace(track=settled.boxes.track + len(rest.tracks))
     boxes = Boxes.concat([rest.boxes, moved])
     return assemble(merged.videos, merged.segments, merged.answers, tracks, boxes)
 
@@ -66,8 +66,8 @@ def with_gold(
     contested = np.isin(np.arange(len(work.segments)), twin[check.is_contested])
     is_used = ((twin >= 0) & ~check.is_contested)[gold.answers.segment]
     xyxy = boxes_scaled(gold, scales_to(gold, work)).round(2)
-    gold = gold.but(boxes=gold.boxes.but(xyxy=xyxy)).select(answers=is_used)
-    seen = gold.answers.but(segment=twin[gold.answers.segment])
+    gold = gold.replace(boxes=gold.boxes.replace(xyxy=xyxy)).select(answers=is_used)
+    seen = gold.answers.replace(segment=twin[gold.answers.segment])
 
     # Where each task was one frame, the gold may have only some of a segment's.
     answers = work.answers
@@ -81,6 +81,6 @@ def with_gold(
     tracks = Tracks.of(answer=twin[gold.track_segment], label=gold.tracks.label)
     boxes = gold.boxes.take(gold.in_view)
     theirs = assemble(merged.videos, merged.segments, merged.answers, tracks, boxes)
-    theirs = theirs.but(boxes=theirs.boxes.take(shown_by(theirs, windows)))
+    theirs = theirs.replace(boxes=theirs.boxes.take(shown_by(theirs, windows)))
     theirs = theirs.select(tracks=np.diff(theirs.track_boxes) > 0)
     return replaced(merged, theirs, windows, vocabulary, GOLD), windows, contested

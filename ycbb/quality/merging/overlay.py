@@ -116,15 +116,17 @@ def joined(
         known = drawn_by[track] if isinstance(drawn_by[track], list) else []
         drawn_by[track] = list(dict.fromkeys([*known, *(drawn_by[count + source] or ())]))
     extra = {name: cells for name, cells in theirs.boxes.extra.items() if name == "attributes"}
-    moved = theirs.boxes.but({**extra, LAID_OVER: [True] * len(target)}, track=target).take(adds)
+    moved = theirs.boxes.replace({**extra, LAID_OVER: [True] * len(target)}, track=target).take(
+        adds
+    )
     boxes = Boxes.concat([merged.boxes.take(stands), moved])
     reach = group_max(boxes.track, boxes.frame + 1, len(tracks))
-    tracks = tracks.but(
+    tracks = tracks.replace(
         {**tracks.extra, "drawn_by": drawn_by, mark: marks},
         label=label,
         length=np.where(reach > tracks.length, UNLISTED, tracks.length),
     )
     # A released dataset may list an object that is never in view.
     kept = (reach > 0) | np.append(np.diff(merged.track_boxes) == 0, np.zeros(len(new), bool))
-    boxes = boxes.but(track=(np.cumsum(kept) - 1)[boxes.track])
+    boxes = boxes.replace(track=(np.cumsum(kept) - 1)[boxes.track])
     return assemble(merged.videos, merged.segments, merged.answers, tracks.take(kept), boxes)

@@ -64,6 +64,6 @@ def fused(
         answer=[dataset.track_segment[own[0]] for own in rows],
         label=[each.most_common(1)[0][0] for each in spellings],
     )
-    boxes = fusion.boxes.but(track=final[fusion.boxes.track])
+    boxes = fusion.boxes.replace(track=final[fusion.boxes.track])
     every = Answers.of(segment=np.arange(len(dataset.segments)))
     return assemble(dataset.videos, dataset.segments, every, tracks, boxes), fusion

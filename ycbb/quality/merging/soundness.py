@@ -43,7 +43,7 @@ def without_unvouched(merged: Dataset, trusted: Answers) -> Dataset:
     is_dropped = merged.boxes.cells(UNVOUCHED).astype(bool)
     if not is_dropped.any():
         return merged
-    merged = merged.but(boxes=merged.boxes.take(~(is_dropped & shown_by(merged, trusted))))
+    merged = merged.replace(boxes=merged.boxes.take(~(is_dropped & shown_by(merged, trusted))))
     return merged.select(tracks=np.diff(merged.track_boxes) > 0)
 
 
@@ -91,10 +91,10 @@ def marked(
     segments |= unseen > 0
     passing = LAID_OVER, UNVOUCHED, IN_DISPUTE
     extra = {name: cells for name, cells in merged.boxes.extra.items() if name not in passing}
-    result = merged.but(
+    result = merged.replace(
         segments=with_mark(with_mark(merged.segments, DOUBTFUL, segments), UNSEEN_FRAMES, unseen),
         tracks=with_mark(merged.tracks, DOUBTFUL, tracks),
-        boxes=merged.boxes.but(extra),
+        boxes=merged.boxes.replace(extra),
     )
     return result, segments
 
@@ -104,4 +104,4 @@ def with_mark(table: AnyTable, name: str, values: Bools | Ints) -> AnyTable:
     extra = {key: cells for key, cells in table.extra.items() if key != name}
     if values.any():
         extra[name] = objects(value or None for value in values.tolist())
-    return table.but(extra)
+    return table.replace(extra)

@@ -61,7 +61,7 @@ def verified(merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: C
 
     names = worker_names(rows)
     drawn_by = {"drawn_by": [[credit[names[answer]]] for answer in rows.tracks.answer]}
-    last = corrected(result, rows.but(tracks=rows.tracks.but(drawn_by)), vocabulary)
+    last = corrected(result, rows.replace(tracks=rows.tracks.replace(drawn_by)), vocabulary)
     disputed = np.isin(np.arange(count), [*rivals, *rows.box_segment[last.disputed]])
     if disputed.any():
         places = [*map(rows.box_place, last.disputed), *map(merged.segment_place, rivals)]

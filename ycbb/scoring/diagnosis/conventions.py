@@ -87,7 +87,7 @@ def coordinate_mistake(
     if not is_exact or not fits_every_frame(matched, after):
         cause = f"the boxes look roughly {looks}, but no usual setting fits them all"
         return Mistake(COORDINATES, cause, _NAME_THE_FRAME)
-    meant = given.but(coordinates=best)
+    meant = given.replace(coordinates=best)
     return Mistake.of_reading(COORDINATES, f"the boxes look {looks}", meant, given)
 
 
@@ -198,7 +198,7 @@ def _fractions(matched: Matched, given: Reading) -> Mistake | None:
     if gain.mean() < _LEAST_GAIN_OF_FRACTIONS or is_inside.mean() < 0.9:
         return None
     cause = f"the boxes look {describe(meant, given.geometry)}"
-    return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
+    return Mistake.of_reading(COORDINATES, cause, given.replace(coordinates=meant), given)
 
 
 def describe(found: Coordinates, given: Coordinates) -> str:

@@ -96,7 +96,7 @@ def frame_mistake(spans: Spans, given: Reading) -> Mistake | None:
         cause = "the times seem to count into the video, and the segments' starts are unknown"
         return Mistake(FRAMES, cause, "Give them with " + option("captions") + ".")
     if is_late and spans.is_stated and (rates := spans.likely_rates()):
-        return rate_mistake(given.but(fps=rates[0]), given)
+        return rate_mistake(given.replace(fps=rates[0]), given)
     if is_late:
         return Mistake(
             FRAMES,
@@ -109,12 +109,12 @@ def frame_mistake(spans: Spans, given: Reading) -> Mistake | None:
     is_one_past = spans.reach == spans.rate * spans.length + 1
     if spans.first.min() == 1 and is_one_past.mean() >= 0.25:
         offset = given.coordinates.frame_offset - 1
-        meant = given.but(coordinates=replace(given.coordinates, frame_offset=offset))
+        meant = given.replace(coordinates=replace(given.coordinates, frame_offset=offset))
         return Mistake.of_reading(FRAMES, "the frames count from 1, and not from 0", meant, given)
     if not spans.runs_far_past:
         return None
     if rates := spans.likely_rates():
-        return rate_mistake(given.but(fps=rates[0]), given)
+        return rate_mistake(given.replace(fps=rates[0]), given)
     # Padding runs past the end too, but to one length, and hardly at all for the longest.
     least, most = np.quantile(spans.shares, (0.1, 0.9))
     is_padded = least < _FAR_PAST or most > 3 * least or len(set(spans.reach)) == 1

@@ -75,13 +75,13 @@ def implausible(read: Dataset, reference: Dataset, given: Reading) -> Mistake | 
             return Mistake(COORDINATES, cause, "Give " + option("coordinates", "normalised") + ".")
         order = "xywh" if drawn.fit_as_xywh(np.ones(2)) else told.order
         meant = Coordinates(order, (1, 1), told.frame_offset)
-        return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
+        return Mistake.of_reading(COORDINATES, cause, given.replace(coordinates=meant), given)
     if found := _partly_fractions(read, drawn):
         return found
     if told.order == "xyxy" and drawn.fit_as_xywh(drawn.size):
         cause = f"{drawn.inverted:.0%} of the boxes are inverted, and look like x, y, width, height"
         meant = replace(told, order="xywh")
-        return Mistake.of_reading(COORDINATES, cause, given.but(coordinates=meant), given)
+        return Mistake.of_reading(COORDINATES, cause, given.replace(coordinates=meant), given)
     remedy = "Say how they are written, with " + option("coordinates") + "."
     if (suggested := read.origin.suggested) and not given.is_told:
         remedy = f"Their key, {suggested[0]!r}, usually means " + option(

@@ -11,7 +11,7 @@ from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import quoted
 from ycbb.core.messages import join_words, option
-from ycbb.scoring.diagnosis import frames, references, signs
+from ycbb.scoring.diagnosis import frames, heuristics, references
 from ycbb.scoring.diagnosis.conventions import coordinate_mistake, describe, other_frame_of_points
 from ycbb.scoring.diagnosis.lag import likely_offset
 from ycbb.scoring.diagnosis.misfits import NO_FIT, misfit
@@ -42,7 +42,7 @@ def public_mistake(
     is_numbered = spans and protocol.pairing.follows_numbers(pairing)
     if spans and is_numbered and (found := frames.frame_mistake(spans, given)):
         return found
-    if protocol.hit.has_overlap and signs.are_points(written):
+    if protocol.hit.has_overlap and heuristics.are_points(written):
         return _points()
     return implausible(pairing.predictions, pairing.reference, given)
 
@@ -55,7 +55,7 @@ def mistake_in(evaluation: Evaluation, trials: Trials) -> Mistake | None:
         or references.one_subset(targets, written)
     ):
         return found
-    if targets.protocol.hit.has_overlap and signs.are_points(written):
+    if targets.protocol.hit.has_overlap and heuristics.are_points(written):
         # An untrained network's boxes may have no size, but they are in no table of points.
         is_meant = evaluation.score.pointing_accuracy > 0.1 or not written.origin.is_official_layout
         return _points() if written.origin.file and is_meant else None
@@ -95,7 +95,7 @@ def _in_frames(trials: Trials, given: Reading) -> Mistake | None:
         return found
     rates = spans.likely_rates() if spans.runs_far_past or given.settings["fps"] else []
     readings = [
-        _filled_if_needed(trials, given.but(fps=rate, overrules_rate=rate == 1))
+        _filled_if_needed(trials, given.replace(fps=rate, overrules_rate=rate == 1))
         for rate in rates
         if abs(rate / given.fps - 1) > 0.01
     ]
@@ -112,9 +112,9 @@ def _in_frames(trials: Trials, given: Reading) -> Mistake | None:
 
 def _filled_if_needed(trials: Trials, reading: Reading) -> Reading:
     """Keyframes at a higher rate may miss every second's middle frame."""
-    filled = reading.but(fill=True)
+    filled = reading.replace(fill=True)
     plain, whole = trials.outcomes(reading), trials.outcomes(filled)
-    if plain is None or whole is None or signs.has_meant_gaps(trials.written):
+    if plain is None or whole is None or heuristics.has_meant_gaps(trials.written):
         return reading
     return filled if plain.covered.sum() < whole.covered.sum() / 2 else reading
 
@@ -124,7 +124,7 @@ def _fit_when_spread(trials: Trials, spans: frames.Spans, given: Reading) -> boo
     is_uneven = np.abs(spans.reach / spans.rate - spans.length) > np.maximum(0.1 * spans.length, 1)
     if not spans.is_stated or is_uneven.mean() < 0.1 or np.median(spans.first) > 0:
         return False
-    raw = trials.pairing(given.but(fps=1, overrules_rate=True, fill=False))
+    raw = trials.pairing(given.replace(fps=1, overrules_rate=True, fill=False))
     if len(raw.predictions.segments) != len(spans.is_known):
         return False
     rate = np.ones(len(spans.is_known))
@@ -142,7 +142,7 @@ def _in_coordinates(trials: Trials, given: Reading) -> Mistake | None:
         return None
     if trials.targets.protocol.hit.has_overlap:
         return box_mistake(trials, given)
-    if signs.are_points(trials.written):
+    if heuristics.are_points(trials.written):
         return _in_range_of_points(trials, given) or _in_frame_of_points(trials, given)
     return box_mistake(trials, given) or _in_range_of_points(trials, given)
 
@@ -151,9 +151,9 @@ def _matched(trials: Trials, given: Reading) -> Matched | None:
     """The numbers as they are written. Of a detector's many boxes, the best-scored is taken."""
     targets = trials.targets
     literal = Coordinates(frame_offset=given.coordinates.frame_offset, is_literal=True)
-    pairing = trials.pairing(given.but(coordinates=literal))
+    pairing = trials.pairing(given.replace(coordinates=literal))
     if len(pairing.surplus):
-        pairing = trials.pairing(given.but(coordinates=literal, top_score=True))
+        pairing = trials.pairing(given.replace(coordinates=literal, top_score=True))
     partner = pairing.by_class[targets.track]
 
     def written_for(rows: Ints) -> Floats:
@@ -190,7 +190,7 @@ def _in_range_of_points(trials: Trials, given: Reading) -> Mistake | None:
         extent, least = (1000, 1000), LEAST_GAIN
     else:
         return None
-    meant = given.but(coordinates=replace(given.coordinates, extent=extent))
+    meant = given.replace(coordinates=replace(given.coordinates, extent=extent))
     if gain_in_hits(trials.outcomes(given), trials.outcomes(meant)) < least:
         return None
     cause = f"the points look {describe(meant.coordinates, given.geometry)}"
@@ -203,7 +203,7 @@ def _in_key(trials: Trials, given: Reading) -> Mistake | None:
     if not suggested or given.is_told or given.coordinates != trials.given.coordinates:
         return None
     key, usual = suggested
-    meant = given.but(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
+    meant = given.replace(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
     before, after = trials.outcomes(given), trials.outcomes(meant)
     if before is None or after is None or gain_in_hits(before, after) < _LEAST_GAIN_WITHOUT_SKILL:
         return None
@@ -219,7 +219,7 @@ def _in_step(trials: Trials, given: Reading) -> Mistake | None:
     if not (step := likely_offset(trials.targets, trials.pairing(given))):
         return None
     offset = given.coordinates.frame_offset + step
-    meant = given.but(coordinates=replace(given.coordinates, frame_offset=offset))
+    meant = given.replace(coordinates=replace(given.coordinates, frame_offset=offset))
     if gain_in_hits(trials.outcomes(given), trials.outcomes(meant)) < _LEAST_GAIN_OF_TIMING:
         return None
     if trials.written.origin.format == "coco-results":

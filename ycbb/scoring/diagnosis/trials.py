@@ -23,7 +23,7 @@ class Trials:
             offset = self.given.coordinates.frame_offset
             self.has_own_numbers = True
             self.written = raw[0]
-            self.given = self.given.but(coordinates=replace(raw[1], frame_offset=offset))
+            self.given = self.given.replace(coordinates=replace(raw[1], frame_offset=offset))
         self.stated_scales = stated_scales(self.written, self.targets.reference)
         self._pairings = {self.plain(self.given): evaluation.pairing}
 

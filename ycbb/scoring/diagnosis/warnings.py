@@ -15,7 +15,7 @@ from ycbb.core.messages import Message, Text, option
 from ycbb.core.progress import announce
 from ycbb.core.warnings import FRACTIONS, joined, on_result
 from ycbb.scoring.accuracy import Accuracy, box_accuracy, own_figure, summarise
-from ycbb.scoring.diagnosis import namesakes, signs
+from ycbb.scoring.diagnosis import heuristics, object_order
 from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.stops import mistake_in
 from ycbb.scoring.diagnosis.trials import Trials
@@ -40,15 +40,15 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
         announce("boxes are scaled from the frame size that they state to the reference's")
     warnings = [
         *score.messages,
-        *signs.protocol_warnings(protocol, reference, evaluation.written),
-        *signs.of_reading(pairing.predictions, targets, evaluation.reading),
+        *heuristics.protocol_warnings(protocol, reference, evaluation.written),
+        *heuristics.of_reading(pairing.predictions, targets, evaluation.reading),
     ]
     if any(each.kind == FRACTIONS for each in reference.messages):
         # Overlaps are the same in fractions as in pixels.
         warnings = [each for each in warnings if each.kind != FRACTIONS]
-    warnings += [each for each in signs.of_reference(reference) if each.kind != FRACTIONS]
+    warnings += [each for each in heuristics.of_reference(reference) if each.kind != FRACTIONS]
     warnings += [*_other_readings(trials, outcomes), *protocol.pairing.warnings(pairing)]
-    warnings += namesakes.order_warning(evaluation)
+    warnings += object_order.order_warning(evaluation)
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
     if protocol == STANDARD and not targets.sample and "skipped_videos" not in score.analysis:
@@ -66,13 +66,13 @@ def _other_readings(trials: Trials, outcomes: Outcomes) -> Iterator[Message]:
         figures = f"would be {own_figure(found):.2%}; as given it is {own_figure(outcomes):.2%}."
         return "With " + tried.in_place_of(given) + f", {name} {figures}"
 
-    if seen := signs.skipped_frames(trials.pairing(given), given):
-        filled = trials.outcomes(given.but(fill=True))
+    if seen := heuristics.skipped_frames(trials.pairing(given), given):
+        filled = trials.outcomes(given.replace(fill=True))
         if filled and own_figure(filled) != own_figure(outcomes):
-            yield on_result("gaps", f"{seen} " + effect(given.but(fill=True), filled))
+            yield on_result("gaps", f"{seen} " + effect(given.replace(fill=True), filled))
     if (suggested := trials.written.origin.suggested) and not given.is_settled:
         key, usual = suggested
-        tried = given.but(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
+        tried = given.replace(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
         text = Text(f"The boxes stand under {quoted(key)}, so they may run from 0 to 1000. ")
         if found := trials.outcomes(tried):
             text += effect(tried, found)
@@ -173,7 +173,7 @@ def _official_view(
     outcomes: Outcomes, trial: Trials, score: Accuracy
 ) -> tuple[float | None, list[Message]]:
     targets, is_scaled = outcomes.targets, trial.uses_stated_size
-    pairing = trial.pairing(trial.given.but(is_literal=is_scaled))
+    pairing = trial.pairing(trial.given.replace(is_literal=is_scaled))
     read = read_by_script(pairing)[targets.segment]
     differs = read & (pairing.by_class != pairing.by_position)[targets.track]
     reordered = set(targets.track[differs].tolist())

@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ycbb.chat.families import FAMILIES, family_or_none
 from ycbb.core.arrays import Floats, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
@@ -16,6 +15,7 @@ from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import option
 from ycbb.core.scaling import scale_between, sizes_in
 from ycbb.core.tables import UNLISTED
+from ycbb.formats.replies.families import FAMILIES, family_or_none
 
 ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
 _RANGES = {
@@ -151,12 +151,12 @@ class Coordinates(Struct, frozen=True):
         none = (boxes.xyxy == -1).all(axis=1, keepdims=True)
         by_box = None if scale is None else take_or(scale, segment, 1)
         xyxy = np.where(none, -1, self.to_pixels(boxes.xyxy, size, by_box))
-        boxes = boxes.but(xyxy=xyxy, frame=boxes.frame + self.frame_offset)
-        return predictions.but(
-            videos=predictions.videos.but(width=np.nan, height=np.nan)
+        boxes = boxes.replace(xyxy=xyxy, frame=boxes.frame + self.frame_offset)
+        return predictions.replace(
+            videos=predictions.videos.replace(width=np.nan, height=np.nan)
             if self.extent or scale is not None
             else predictions.videos,
-            tracks=tracks.but(length=UNLISTED) if self.frame_offset else tracks,
+            tracks=tracks.replace(length=UNLISTED) if self.frame_offset else tracks,
             boxes=boxes.take(boxes.frame >= 0),
         )
 
@@ -179,7 +179,7 @@ def as_written(predictions: Dataset) -> tuple[Dataset, Coordinates] | None:
     values = scaled(boxes.xyxy, family.extent / size) - family.centre
     values = values[:, [1, 0, 3, 2]] if family.order == "yxyx" else values
     values = np.where(predictions.in_view[:, None], values, boxes.xyxy)
-    return predictions.but(boxes=boxes.but(xyxy=values)), Coordinates.parse(name)
+    return predictions.replace(boxes=boxes.replace(xyxy=values)), Coordinates.parse(name)
 
 
 def stated_scales(predictions: Dataset, reference: Dataset) -> Floats | None:

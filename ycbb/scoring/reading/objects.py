@@ -33,7 +33,7 @@ def without_stand_in_labels(predictions: Dataset, reference: Dataset) -> Dataset
     labels = predictions.tracks.label
     if not len(labels) or (labels != "object").any() or (reference.tracks.label == "object").any():
         return predictions
-    return predictions.but(tracks=predictions.tracks.but(label=None))
+    return predictions.replace(tracks=predictions.tracks.replace(label=None))
 
 
 def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
@@ -52,8 +52,8 @@ def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
     is_read[unknown] = [bool(meant[k]) for k in code]
     readings = [f"{quoted(a)} as {b}" for a, b in zip(phrases, meant, strict=True) if b]
     note = f"Read {counted(len(readings), 'label')} as the class named within: {listed(readings)}."
-    predictions = predictions.but(tracks=predictions.tracks.but(label=label))
-    predictions = predictions.noting(Message("phrases", note))
+    predictions = predictions.replace(tracks=predictions.tracks.replace(label=label))
+    predictions = predictions.with_warnings(Message("phrases", note))
     # "a pan" in one frame and "the pan" in the next are one object, and "pan" comes before both.
     class_, _ = vocabulary.encode(label)
     name, _ = factorize(predictions.track_names)
@@ -78,7 +78,7 @@ def with_top_scores(pairing: Pairing) -> Dataset:
     # A class with no box to spare keeps its tracks as they are.
     kind, _ = group_rows(predictions.tracks.answer, pairing.class_)
     is_loose &= np.bincount(kind, is_loose)[kind] > pairing.unnamed_of_kind
-    kept = predictions.but(boxes=boxes.take(is_kept | ~is_loose[boxes.track]))
+    kept = predictions.replace(boxes=boxes.take(is_kept | ~is_loose[boxes.track]))
     return _relinked(kept, pairing.class_, is_loose)
 
 
@@ -89,7 +89,7 @@ def in_reference_order(pairing: Pairing) -> Dataset:
     place[pairing.by_class[paired]] = paired
     order = np.lexsort((place, predictions.tracks.answer))
     parts = predictions.videos, predictions.segments, predictions.answers
-    boxes = predictions.boxes.but(track=np.argsort(order)[predictions.boxes.track])
+    boxes = predictions.boxes.replace(track=np.argsort(order)[predictions.boxes.track])
     return assemble(
         *parts, predictions.tracks.take(order), boxes, predictions.extra, predictions.origin
     )
@@ -113,10 +113,10 @@ def _relinked(
     counts = group_max(group[boxes.track], rank + 1, len(first), 1)
     owner, _ = expand(counts)
     source, order = first[owner], np.argsort(first[owner], kind="stable")
-    new: Tracks = tracks.take(source).but(
+    new: Tracks = tracks.take(source).replace(
         id=np.where(is_loose[source] & (not named), None, tracks.id[source]),  # type: ignore[call-overload]
         length=np.where(is_loose[source], UNLISTED, tracks.length[source]),
     )
     track = np.argsort(order)[(np.cumsum(counts) - counts)[group[boxes.track]] + rank]
     parts = predictions.videos, predictions.segments, predictions.answers, new.take(order)
-    return assemble(*parts, boxes.but(track=track), predictions.extra, predictions.origin)
+    return assemble(*parts, boxes.replace(track=track), predictions.extra, predictions.origin)

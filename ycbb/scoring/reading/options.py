@@ -105,9 +105,9 @@ class Reading(Struct, frozen=True):
 
     def with_videos(self, folder: str | PathLike[str] | None) -> "Reading":
         """With the folder of videos, if its coordinates need one."""
-        return self.but(videos=Path(folder)) if folder and self.coordinates.is_native else self
+        return self.replace(videos=Path(folder)) if folder and self.coordinates.is_native else self
 
-    def but(self, **changed: Any) -> "Reading":
+    def replace(self, **changed: Any) -> "Reading":
         return replace(self, **changed)
 
     @property
@@ -173,12 +173,12 @@ class Reading(Struct, frozen=True):
             note = on_result(
                 "no scores", "No box has a score for " + option("top_score", True) + "."
             )
-            pairing = again(pairing.predictions.noting(note))
+            pairing = again(pairing.predictions.with_warnings(note))
         elif self.top_score:
             pairing = again(objects.with_top_scores(pairing))
             pairing = again(objects.in_reference_order(pairing))
         rate, notes = self.rate_of(predictions, reference)
-        read = pairing.predictions.noting(*notes)
+        read = pairing.predictions.with_warnings(*notes)
         if self.fill or np.any(rate != 1):
             read = rates.retimed(read, reference, rate, self.fill, self.holds_ends)
         return again(read)

@@ -35,12 +35,12 @@ def retimed(
     start = keys.xyxy[left]
     xyxy = start + (keys.xyxy[right] - start) * share[:, None]
     if (rate != 1).any():
-        videos, segments = predictions.videos.but(fps=np.nan), predictions.segments
-        predictions = predictions.but(videos=videos, segments=segments.but(frames=length))
-    return predictions.but(
-        tracks=predictions.tracks.but(length=UNLISTED, first_incomplete=-1),
+        videos, segments = predictions.videos.replace(fps=np.nan), predictions.segments
+        predictions = predictions.replace(videos=videos, segments=segments.replace(frames=length))
+    return predictions.replace(
+        tracks=predictions.tracks.replace(length=UNLISTED, first_incomplete=-1),
         boxes=keys.take(left)
-        .but(frame=second, xyxy=xyxy)
+        .replace(frame=second, xyxy=xyxy)
         .take(is_given | (fill & (is_between | holds_ends))),
     )
 

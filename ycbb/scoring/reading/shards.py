@@ -36,13 +36,13 @@ def united(predictions: Dataset, vocabulary: Vocabulary) -> Dataset:
         predictions.videos,
         predictions.segments,
         answers.take(first_answer),
-        tracks.take(first).but(
+        tracks.take(first).replace(
             answer=answer[tracks.answer[first]],
             length=group_max(track, tracks.length, len(first), -1),
         ),
-        boxes.but(track=track[boxes.track]).take(kept),
+        boxes.replace(track=track[boxes.track]).take(kept),
         predictions.extra,
-        predictions.origin.noting(*_disagreement(predictions, differs)),
+        predictions.origin.with_warnings(*_disagreement(predictions, differs)),
     )
 
 

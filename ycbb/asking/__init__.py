@@ -1,0 +1,1 @@
+"""Ask a model where each named object is."""

@@ -1,0 +1,247 @@
+"""One call to a server with OpenAI's chat API. The key goes to that address, and nowhere else."""
+
+import base64
+import os
+import random
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import msgspec
+import requests
+from PIL import Image
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from ycbb.core.errors import InputError, quoted
+from ycbb.core.messages import Words, option
+from ycbb.formats.replies.families import Family
+from ycbb.video.images import as_jpeg
+
+URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
+_CONNECT_S, _REPLY_S, _LONGEST_WAIT_S, _TRIES = 10, 600, 600, 8
+_JPEG_QUALITY = 95
+_BUSY = 408, 409, 425, 429
+_SPENT = re.compile("per.?day|insufficient_quota", re.IGNORECASE)
+_BAD_KEY = re.compile("api.?key", re.IGNORECASE)
+
+
+class Said(msgspec.Struct):
+    """What came of one call."""
+
+    reply: str | None = None
+    finish_reason: str | None = None
+    error: str | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Model(Protocol):
+    def packed(self, picture: Image.Image) -> Any:
+        """The picture as it waits for its call."""
+
+    def __call__(self, packed: Any, prompt: str, max_tokens: int, /) -> Said:
+        """It raises InputError if no call can succeed."""
+
+
+class _Message(msgspec.Struct):
+    content: str | list[dict[str, Any]] | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+    refusal: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+@dataclass(frozen=True)
+class Function:
+    """A user's function as a `Model`."""
+
+    function: Callable[[Image.Image, str], str]
+
+    def packed(self, picture: Image.Image) -> Image.Image:
+        return picture.copy()
+
+    def __call__(self, picture: Image.Image, prompt: str, _: int) -> Said:
+        try:
+            reply = self.function(picture, prompt)
+        except Exception as error:  # It is the user's code, and one bad call must not end the run.
+            return Said(error=f"{type(error).__name__}: {error}")
+        if not isinstance(reply, str):
+            return Said(error=f"the function returned {quoted(reply)}, and not text")
+        return Said(reply, "stop")
+
+
+def _address(url: str | None) -> str:
+    example = "such as http://localhost:8000/v1"
+    if not (url := (url or os.environ.get(URL, "")).strip()):
+        remedy: Words = "Give it as " + option("url") + f" or in {URL}, {example}."
+        raise InputError("the server's address is not known", remedy=remedy)
+    if not re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?", url, re.IGNORECASE):
+        remedy = f"Write a plain one, {example}, and put any key in {KEY}."
+        raise InputError("the server's address cannot be read", remedy=remedy)
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+class Server:
+    """A `Model` that any number of threads may call."""
+
+    def __init__(self, url: str | None, model: str, family: Family, stop: threading.Event) -> None:
+        self.url, self._model, self._stop = _address(url), model, stop
+        self._key = os.environ.get(KEY, "").strip()
+        if not re.fullmatch(r"[!-~]*", self._key):
+            raise InputError(f"{KEY} does not hold a key", remedy="Check it for stray characters.")
+        self._optional: dict[str, Any] = {"temperature": 0}
+        self._optional |= {"skip_special_tokens": False} if family.has_special_tokens else {}
+        self._limit_field, self._has_answered, self._own = "max_tokens", False, threading.local()
+
+    def packed(self, picture: Image.Image) -> str:
+        """Decoded pictures that waited in many threads would scatter the heap as a run went on."""
+        jpeg = base64.b64encode(as_jpeg(picture, _JPEG_QUALITY)).decode()
+        return f"data:image/jpeg;base64,{jpeg}"
+
+    def __call__(self, picture: str, prompt: str, max_tokens: int) -> Said:
+        image = {"type": "image_url", "image_url": {"url": picture}}
+        messages = [{"role": "user", "content": [image, {"type": "text", "text": prompt}]}]
+        fault, tries = "the run was stopped", 0
+        while tries < _TRIES and not self._stop.is_set():
+            fields = {self._limit_field: max_tokens, **self._optional}
+            response = self._post({"model": self._model, "messages": messages, **fields})
+            wait_s = None
+            if isinstance(response, str):
+                fault = response
+            elif response.ok and not response.is_redirect:
+                return self._said(response)
+            elif response.status_code in (400, 422) and self._adapted(response.text, fields):
+                continue
+            else:
+                fault = f"HTTP {response.status_code}: {self._without_key(response.text)[:300]}"
+                wait_s = _asked_wait_s(response)
+                self._refuse_hopeless(response, fault, wait_s)
+                if response.status_code < 500 and response.status_code not in _BUSY:
+                    break
+            # A fault that is not the server's load seldom passes by itself.
+            tries += 1 if isinstance(response, str) or response.status_code != 500 else 2
+            if tries < _TRIES:
+                # Calls that were turned away together should not come back together.
+                own_s = min(2 ** (tries - 1), 60) * random.uniform(0.25, 0.5)
+                self._stop.wait(own_s if wait_s is None else wait_s)
+        return Said(error=fault)
+
+    def _post(self, body: dict[str, Any]) -> requests.Response | str:
+        def signed(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            request.headers.update({"Authorization": f"Bearer {self._key}"} if self._key else {})
+            return request
+
+        session: requests.Session = getattr(self._own, "session", None) or requests.Session()
+        self._own.session = session
+        try:
+            response = session.post(
+                f"{self.url}/chat/completions",
+                data=msgspec.json.encode(body),
+                headers={"Content-Type": "application/json"},
+                auth=signed,
+                timeout=(_CONNECT_S, _REPLY_S),
+                allow_redirects=False,
+            )
+        except requests.ReadTimeout:
+            return f"no reply came within {_REPLY_S} seconds"
+        except (requests.RequestException, ValueError) as error:
+            if self._has_answered or "Connection aborted" in str(error):
+                return "the connection was lost"
+            remedy = "Check the address, and that the server is running."
+            raise InputError(
+                "no server can be reached there", file=self.url, remedy=remedy
+            ) from None
+        self._has_answered = True
+        return response
+
+    def _adapted(self, complaint: str, sent: dict[str, Any]) -> bool:
+        """Servers differ in the fields that they take, and name the one that they refuse."""
+        if "max_completion_tokens" in complaint and "max_tokens" in sent and "support" in complaint:
+            self._limit_field = "max_completion_tokens"
+            return True
+        refused = [
+            name
+            for name in ("temperature", "skip_special_tokens")
+            if name in sent and name in complaint
+        ]
+        self._optional = {k: v for k, v in self._optional.items() if k not in refused}
+        return bool(refused)
+
+    def _refuse_hopeless(
+        self, response: requests.Response, fault: str, wait_s: float | None
+    ) -> None:
+        code, text = response.status_code, response.text
+        if code in (401, 403) or (code == 400 and _BAD_KEY.search(text)):
+            cause = f"the server refuses the key in {KEY}" if self._key else f"{KEY} is not set"
+            remedy: Words = f"Put a key for this server in {KEY}."
+        elif code in (404, 405) or response.is_redirect:
+            cause = f"the server has no model {quoted(self._model)} at this address"
+            remedy = (
+                "Check "
+                + option("model")
+                + ", and "
+                + option("url")
+                + ", which usually ends in /v1" * (not urlsplit(self.url).path)
+                + "."
+            )
+        elif (
+            code == 402
+            or (code == 429 and _SPENT.search(text) and "retry-after" not in response.headers)
+            or (wait_s or 0) > _LONGEST_WAIT_S
+        ):
+            cause, remedy = "the server's quota is spent for now", "Try again later."
+        else:
+            return
+        raise InputError(f"{cause} ({fault})", file=self.url, remedy=remedy)
+
+    def _said(self, response: requests.Response) -> Said:
+        try:
+            completion = msgspec.json.decode(response.content, type=_Completion)
+            choice, usage = completion.choices[0], completion.usage or _Usage()
+        except (msgspec.MsgspecError, IndexError, UnicodeDecodeError):
+            return Said(error=f"not a chat completion: {self._without_key(response.text)[:300]}")
+        message, text = choice.message, choice.message.content or choice.message.refusal or ""
+        text = text if isinstance(text, str) else "".join(str(p.get("text", "")) for p in text)
+        if isinstance(reasoning := message.reasoning or message.reasoning_content, str):
+            is_over = text or choice.finish_reason != "length"
+            text = f"<think>{reasoning}{'</think>' * bool(is_over)}{text}"
+        text = text.replace(self._key, "[the key]") if len(self._key) > 11 else text
+        tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
+        return Said(text, choice.finish_reason or "stop", None, *tokens)
+
+    def _without_key(self, text: str) -> str:
+        # A server may repeat it with its marks escaped, as for JSON or an address.
+        spelt = (c if c.isalnum() else rf"(?:\\*{re.escape(c)}|%..|\\u....)" for c in self._key)
+        return " ".join(re.sub("".join(spelt) or "(?!)", "[the key]", text).split())
+
+
+def _asked_wait_s(response: requests.Response) -> float | None:
+    """From the usual header, OpenAI's own, or the body as Gemini writes it."""
+    headers = response.headers
+    if in_body := re.search(r"retryDelay\W{1,9}([0-9]{1,9}(?:\.[0-9]+)?)s", response.text):
+        return float(in_body[1])
+    for name, unit_s in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", headers.get(name, "")):
+            return float(headers[name]) * unit_s
+    with suppress(InvalidHeader, KeyError):
+        return Retry().parse_retry_after(headers["retry-after"])
+    return None

@@ -1,1 +1,0 @@
-"""Vision-language chat models: their families, their replies, and asking them."""

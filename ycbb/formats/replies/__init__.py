@@ -1,0 +1,1 @@
+"""What chat models reply, and the boxes in it."""

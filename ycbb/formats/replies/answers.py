@@ -1,0 +1,174 @@
+"""What a reply comes to: boxes or points for what was asked, or the reason why it has none."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ycbb.core.reply_log import ABSENT, BOXES, CUT_OFF, FAILED, POINTS, UNREADABLE
+from ycbb.formats.replies.shapes import Shape, is_declared_absent, shapes_in
+
+ClassOf = Callable[[str], str | None]
+"""The known class that a label or a few words name."""
+
+_ERROR = re.compile(
+    r"""\W{0,9}(?:(?:api |http )?error\b["']?(?: code)?[:\]>]|error\W{0,3}\Z|traceback \("""
+    r"|[\w.]{0,80}(?:error|exception)[:(]|(?:http |error )[45][0-9]{2}\b|[45][0-9]{2} [a-z_]{3}"
+    r"|request (?:timed out|failed)|connection (?:error|refused)|rate limit|too many requests"
+    r"|internal server error|service unavailable|resource_exhausted)",
+    re.IGNORECASE,
+)
+_TROUBLE = re.compile(
+    r"\berror (?:occurred|processing|while)|\"object\": ?\"error\"|bad gateway|gateway time"
+    r"|is overloaded|try again later|(?:exceeded|exhausted).{0,30}quota"
+    r"|quota (?:exceeded|exhausted)|timed out|rate.limit|invalid api.key",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(r"\b(?:no|not|cannot|lacks?|without)\b|n.t\b", re.IGNORECASE)
+_ONLY_PARTLY = re.compile(
+    r"\b(?:part\w*|fully|entirely|other|another|more)\b|\w of the", re.IGNORECASE
+)
+_MARKED = re.compile(r"<\|begin_of_box\|>.{0,2000}?<\|end_of_box\|>", re.DOTALL)
+_THOUGHTS = "think|thinking|reasoning|thought"
+_REASONING_START = re.compile(rf"<(?:{_THOUGHTS})>|<\|channel>|◁think▷", re.IGNORECASE)
+_REASONING_END = re.compile(
+    rf"</(?:{_THOUGHTS})>|<channel\|>|◁/think▷|<answer>|final answer", re.IGNORECASE
+)
+_SEEING = "see|find|locate|detect|identify"
+_DENIAL = re.compile(
+    rf"\b(?:there(?: is| are|.s) no(?:ne)?|i see no|unable to (?:{_SEEING})|is absent"
+    rf"|out of (?:view|frame)|(?:not|cannot|[a-z]{{1,5}}n.t) (?:{_SEEING}|visible|present|found"
+    r"|shown|detected|in (?:the|this)|appear|contain|show|be (?:seen|found|located))"
+    r"|off.?screen|not (?:clearly|really) visible|lacks an?|(?:with|has|contains|shows) no"
+    r"|no \w{1,30}(?: \w{1,30})?(?: here|(?=[.!]|\Z))"
+    r"|no (?!other)(?:\S{1,30} ){1,3}(?:is|are|was|were|in|can|visible|present|found|detected))\b"
+    r"|\A\W{0,9}(?:none|null|n/a|no|absent)\b(?:\W|<[^<>]{0,40}>){0,20}\Z",
+    re.IGNORECASE,
+)
+_OPEN_ENDED = re.compile(
+    r"(?:<loc_?[0-9]{1,4}>|<[^<>\s]{0,30}|<points? [^<>]{0,2000}|\([0-9., ]{0,40}|\),)\Z"
+)
+_PRONOUN = re.compile(r"\b(?:it|them|they|that|none|object|item|such)\b", re.IGNORECASE)
+
+
+class Answer(NamedTuple):
+    kind: str
+    shapes: list[Shape]
+
+
+def answer_in(
+    reply: str | None,
+    wanted: str | None,
+    class_of: ClassOf,
+    finish_reason: str | None = None,
+    with_moments: bool = False,
+    *,
+    objects: int = 1,
+    may_be_silent: bool = False,
+) -> Answer:
+    """`wanted` is the class of the `objects` that were asked about. None wants every shape."""
+    text, hit_limit = (reply or "").strip(), finish_reason in ("length", "max_tokens", "abort")
+    if not text:
+        is_absent = may_be_silent and finish_reason == "stop"
+        return Answer(CUT_OFF if hit_limit else ABSENT if is_absent else FAILED, [])
+    if _ERROR.match(text):
+        return Answer(FAILED, [])
+    end = max((match.end() for match in _REASONING_END.finditer(text)), default=0)
+    reasoning, said = text[:end], text[end:].strip()
+    # The opening tag may have been in the prompt, so a long reply in prose may be all reasoning.
+    is_prose = not end and said[0] not in "`[{<(" and said.count("```") < 2
+    if _REASONING_START.search(said) or (hit_limit and is_prose):
+        return Answer(CUT_OFF, [])
+    shapes = shapes_in(said, with_moments)
+    if len(shapes) > 1 and len(marked := _MARKED.findall(said)) == 1:
+        shapes = shapes_in(marked[0]) or shapes
+    if not shapes and (_TROUBLE.search(said) or finish_reason in ("error", "content_filter")):
+        return Answer(FAILED, [])
+    own, others = _sorted_out(shapes, wanted, class_of)
+    if own and (len(own) < objects or own[0].is_point) and _is_unfinished(said):
+        return Answer(CUT_OFF, [])
+    # A reply about a whole clip may rightly deny the object in some frames.
+    if own and (wanted is None or not said[0].isalpha() or len(own) > 1):
+        return _found(own)
+    if _denies(said, wanted, class_of, bool(shapes)):
+        return Answer(ABSENT, [])
+    if own:
+        return _found(own)
+    unlabelled = [shape for shape, name in others if name is None]
+    if unlabelled and not (
+        (len(unlabelled) < objects or unlabelled[0].is_point) and _is_unfinished(said)
+    ):
+        return _found(unlabelled)
+    if hit_limit or _is_unfinished(said):
+        return Answer(CUT_OFF, [])
+    if others:  # Boxes of one other name are the model's word for it. Several names are a list.
+        is_renamed = len({name for _, name in others}) == 1
+        return _found([shape for shape, _ in others]) if is_renamed else Answer(ABSENT, [])
+    if is_declared_absent(said) or (shapes and not own):
+        return Answer(ABSENT, [])
+    own, others = _sorted_out(shapes_in(reasoning, with_moments), wanted, class_of)
+    guesses = own or [shape for shape, name in others if name is None]
+    if guesses and not _NEGATION.search(said):
+        return _found(guesses if wanted is None or with_moments else guesses[-1:])
+    return Answer(ABSENT if not said and _DENIAL.search(reasoning) else UNREADABLE, [])
+
+
+def _found(shapes: list[Shape]) -> Answer:
+    return Answer(POINTS if shapes[0].is_point else BOXES, shapes)
+
+
+def _sorted_out(
+    shapes: list[Shape], wanted: str | None, class_of: ClassOf
+) -> tuple[list[Shape], list[tuple[Shape, str | None]]]:
+    """Those that answer, and the rest with their names. Free text names only known classes."""
+    own, others, name = list[Shape](), list[tuple[Shape, str | None]](), None
+    for shape in shapes:
+        if (
+            shape.label
+            and wanted
+            and shape.label[:3].lower() in ("no ", "not")
+            and _DENIAL.search(shape.label)
+        ):
+            continue
+        if shape.label:
+            name = class_of(shape.label) or class_of(_head(shape.label)) or shape.label.casefold()
+        elif shape.words:
+            name = class_of(_PRONOUN.sub("", shape.words)) or name
+        if wanted is None:
+            own.append(shape._replace(label=shape.label or name))
+        elif name == wanted:
+            own.append(shape)
+        else:
+            others.append((shape, name))
+    if wanted and len(own) > 1:  # "frying pan" is a pan, and "pan handle" only names one.
+        own = [each for each in own if class_of(_head(each.label or wanted)) == wanted] or own
+    return own, others
+
+
+def _head(label: str) -> str:
+    """The word that says what kind of thing a phrase is about."""
+    words = re.split(r" (?:with|of|in|on|full|containing|holding) | \(", label)[0].split()
+    return next((word for word in reversed(words) if not word.isdigit()), "")
+
+
+def _denies(text: str, wanted: str | None, class_of: ClassOf, has_shapes: bool) -> bool:
+    """Beside a box, only a denial of the object that was asked about counts."""
+    if not has_shapes:
+        return bool(_DENIAL.search(text))
+    first_number = re.search(r"[0-9]|\Z", text).start()  # type: ignore[union-attr]
+    for clause in re.finditer(r"(?:(?!, |\bbut\b)[^.;:!\n\[{]){1,300}", text):
+        if _DENIAL.search(clause[0]) and not _ONLY_PARTLY.search(clause[0]):
+            name = class_of(_PRONOUN.sub("", clause[0]))
+            # After a box, "it" is what was boxed.
+            if name == wanted or (
+                not name and clause.start() < first_number and _PRONOUN.search(clause[0])
+            ):
+                return True
+    return False
+
+
+def _is_unfinished(text: str) -> bool:
+    is_open = text.count("[") + text.count("{") > text.count("]") + text.count("}")
+    last_tokens = re.search(r"(?:<loc_?[0-9]{1,4}>){1,4}\Z", text[-50:])
+    if last_tokens and last_tokens[0].count("<") == 4 and "<poly>" not in text:
+        return is_open
+    return is_open or bool(_OPEN_ENDED.search(text[-2100:]))

@@ -1,0 +1,1 @@
+"""Scores, comparisons and tables of methods, as a person is shown them."""

@@ -1,0 +1,89 @@
+"""Follow all the objects of one clip, in one pass backwards and one forwards."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ycbb.baselines.features.prefetch import prefetched
+from ycbb.core.arrays import Floats, Ints
+from ycbb.tracking.sam import Features, Follower, Tracker
+from ycbb.tracking.shots import Run, runs_from
+
+Pictures = Callable[[Sequence[int]], Iterable[tuple[int, Image.Image]]]
+"""Those of these rising frames that there are."""
+Given = dict[int, Floats | None]
+"""An object's boxes by frame, as fractions. None says that it is not there."""
+_SURE = 3.0
+"""After a cut, a lower confidence is as likely to be another thing that looks like the object."""
+_FRAMES_AT_ONCE = 16
+"""A video decodes only forwards, so the backward pass holds so many."""
+
+
+@dataclass
+class _Thread:
+    object: int
+    run: Run
+    box: Floats
+    follower: Follower | None = None
+    shot: int = 0
+    """That in which it was last sure of the object."""
+
+
+class Following:
+    def __init__(self, tracker: Tracker, pictures: Pictures, frames: Ints, shot: Ints) -> None:
+        self._tracker, self._pictures, self._frames, self._shot = tracker, pictures, frames, shot
+        self._kept: dict[int, Features] = {}
+        """Those of given boxes' frames, from which both passes start."""
+
+    def boxes(self, objects: Sequence[Given]) -> Iterator[tuple[int, int, Floats | None]]:
+        """An object, a frame and its box there, for each frame that can be reached."""
+        threads = []
+        for k, given in enumerate(objects):
+            places = np.flatnonzero(np.isin(self._frames, list(given)))
+            own = {place: given[self._frames[place]] for place in places.tolist()}
+            has_box = np.array([box is not None for box in own.values()], bool)
+            runs = ((run, own[run.start]) for run in runs_from(places, has_box, self._shot))
+            threads += [_Thread(k, run, box) for run, box in runs if box is not None]
+        for step in (-1, 1):
+            yield from self._pass(
+                [t for t in threads if (t.run.end - t.run.start) * step > 0], step
+            )
+
+    def _pass(self, threads: list[_Thread], step: int) -> Iterator[tuple[int, int, Floats | None]]:
+        spans = (range(each.run.start, each.run.end + step, step) for each in threads)
+        waiting = sorted(threads, key=lambda each: -step * each.run.start)
+        under_way = list[_Thread]()
+        for place, pixels in prefetched(self._prepared(sorted(set[int]().union(*spans))[::step])):
+            with torch.inference_mode():
+                features = self._kept.pop(place, None) or self._tracker.encode(pixels)
+                found = [(t.object, self._next_box(t, features, place)) for t in under_way]
+                for thread in under_way:
+                    thread.follower = None if thread.run.end == place else thread.follower
+                under_way = [thread for thread in under_way if thread.follower]
+                while waiting and waiting[-1].run.start == place:
+                    under_way.append(thread := waiting.pop())
+                    thread.follower = Follower(self._tracker, features, thread.box)
+                    thread.shot = self._shot[place]
+                    if step < 0 and len(self._kept) < _FRAMES_AT_ONCE:
+                        self._kept[place] = features
+            yield from ((k, int(self._frames[place]), box) for k, box in found)
+
+    def _next_box(self, thread: _Thread, features: Features, place: int) -> Floats | None:
+        assert thread.follower
+        seen = thread.follower.follow(features)
+        if thread.shot != self._shot[place] and (seen is None or seen.confidence < _SURE):
+            thread.follower.forget_recent()
+            return None
+        thread.shot = self._shot[place]
+        return None if seen is None else seen.box
+
+    def _prepared(self, places: list[int]) -> Iterator[tuple[int, Tensor]]:
+        for first in range(0, len(places), _FRAMES_AT_ONCE):
+            own = places[first : first + _FRAMES_AT_ONCE]
+            pictures = self._pictures(sorted(self._frames[own].tolist()))
+            ready = {frame: self._tracker.prepare(picture) for frame, picture in pictures}
+            yield from ((place, ready[self._frames[place]]) for place in own)
