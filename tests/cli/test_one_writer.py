@@ -12,7 +12,7 @@ import ycbb
 from tests.builders import HERE, layout, read_csv, read_json, write
 from tests.campaign.folders import answer, start
 from tests.running import snapshot, succeeds
-from ycbb.core.locks import one_writer
+from ycbb.core.storage.locks import one_writer
 from ycbb.publishing import card
 
 

@@ -15,12 +15,11 @@ from ycbb.core.arrays import Bools
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import protecting_inputs
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, Text, Words, join_words, option
 from ycbb.core.progress import announce, steps
-from ycbb.core.reply_log import CUT_OFF, FAILED
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.vocabulary import REFERRING_WORDS
 from ycbb.core.warnings import on_result, without_effect
 from ycbb.formats.inputs import Data, StrPath
@@ -32,6 +31,7 @@ from ycbb.formats.replies.families import (
     family_named,
     family_of_model,
 )
+from ycbb.formats.replies.log import CUT_OFF, FAILED
 from ycbb.report.results import FolderResult
 from ycbb.scoring.samples import questions_of
 from ycbb.video.media_folder import MediaFolder

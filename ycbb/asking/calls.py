@@ -13,9 +13,9 @@ from PIL import Image
 from ycbb.asking.client import Model, Said
 from ycbb.core.errors import InputError, counted
 from ycbb.core.progress import announce
-from ycbb.core.reply_log import CUT_OFF, FAILED
 from ycbb.formats.replies.answers import answer_in
 from ycbb.formats.replies.families import family_named
+from ycbb.formats.replies.log import CUT_OFF, FAILED
 
 Row = dict[str, Any]
 Key = tuple[str, int, int, str]

@@ -15,9 +15,9 @@ from ycbb.core.arrays import Bools, Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import quoted
 from ycbb.core.grouping import offsets
-from ycbb.core.reply_log import FAILED, TO_ASK_AGAIN
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.replies.families import Family, filled
+from ycbb.formats.replies.log import FAILED, TO_ASK_AGAIN
 from ycbb.scoring.samples import ASKED, SAMPLE, SCORED_FRAMES, Questions, Sample
 from ycbb.scoring.targets import Targets
 from ycbb.video.sampling import FrameSource

@@ -9,9 +9,9 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import check_target
 from ycbb.core.limits import check_version
 from ycbb.core.messages import option
+from ycbb.core.storage.files import check_target
 
 VERSION = 1
 _ANOTHER = "Name another file with " + option("out") + "."

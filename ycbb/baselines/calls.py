@@ -11,10 +11,10 @@ from ycbb.baselines.models.settings import settings_for
 from ycbb.baselines.predicting import prediction
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.limits import check_range
 from ycbb.core.messages import option
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.files import protecting_inputs, write_file, write_folder
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.formats.inputs import Data, StrPath, json_path, paths_in
 from ycbb.formats.official.references import reference_and_split
 from ycbb.formats.yc2bb.writer import encode

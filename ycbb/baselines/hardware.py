@@ -18,8 +18,8 @@ import torch.distributed as dist
 from torch import distributed
 
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.locks import one_writer
 from ycbb.core.messages import Words, join_words, option
+from ycbb.core.storage.locks import one_writer
 
 Value = TypeVar("Value")
 PRECISIONS = ("auto", "float32", "bfloat16")

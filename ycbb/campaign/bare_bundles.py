@@ -8,7 +8,7 @@ import msgspec
 from ycbb.campaign.bundles import review_queue
 from ycbb.campaign.bundles.batches import Row, asked_words
 from ycbb.campaign.record import FIRST_ROUND, Record
-from ycbb.core.files import read_bytes
+from ycbb.core.storage.files import read_bytes
 from ycbb.core.tables import GOLD
 from ycbb.core.vocabulary import Vocabulary, fold, load_vocabulary
 from ycbb.formats import manifest

@@ -12,10 +12,10 @@ from ycbb.campaign.rounds import Request, next_round, withdraw_round
 from ycbb.campaign.state import State
 from ycbb.campaign.status import status_of
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs
 from ycbb.core.limits import check_range
-from ycbb.core.locks import one_writer
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs
+from ycbb.core.storage.locks import one_writer
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.formats.inputs import Data, StrPath, json_path, name_of, paths_in
 from ycbb.report.results import Result
 from ycbb.report.tables import Table

@@ -17,12 +17,12 @@ from ycbb.campaign.record import Record
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import decode, keep_out_of_git, read_bytes, write_files
-from ycbb.core.guard import editable_file, write_editable
-from ycbb.core.locks import one_writer
 from ycbb.core.names import safe_name
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING
+from ycbb.core.storage.files import decode, keep_out_of_git, read_bytes, write_files
+from ycbb.core.storage.guard import editable_file, write_editable
+from ycbb.core.storage.locks import one_writer
 from ycbb.core.tables import GOLD
 from ycbb.core.vocabulary import Vocabulary, parse_vocabulary
 from ycbb.formats import manifest

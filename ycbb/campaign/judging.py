@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 from ycbb.campaign import folder as layout
 from ycbb.campaign.bundles.batches import Key
-from ycbb.campaign.decisions import NAME, decisions_csv
+from ycbb.campaign.decisions.saved_checks import SavedCheck
+from ycbb.campaign.decisions.table import NAME, decisions_csv
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.pages import tables
 from ycbb.campaign.payroll import earnings
-from ycbb.campaign.saved_checks import SavedCheck
 from ycbb.campaign.state import State
 from ycbb.core.combine import renamed_like, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import keep_out_of_git, write_file, write_files
 from ycbb.core.messages import Message, option
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import keep_out_of_git, write_file, write_files
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import all_of, without_effect
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.label_studio.writer import CLIPS

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from ycbb.campaign import folder as layout, inbox
 from ycbb.campaign.bundles.starting_boxes import of_bundles_around
-from ycbb.campaign.decisions import NAME
+from ycbb.campaign.decisions.gathering import beside_review_pages
+from ycbb.campaign.decisions.saved_checks import SavedCheck, folders_that_checked, has_check
+from ycbb.campaign.decisions.table import NAME
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.label_studio.projects import projects_of
 from ycbb.campaign.pass_rule import PassRule
-from ycbb.campaign.saved_checks import SavedCheck, folders_that_checked, has_check
-from ycbb.campaign.saved_decisions import beside_review_pages
 from ycbb.campaign.state import BY_BUILDER, DecisionFiles, State
 from ycbb.campaign.worker_names import AS_IMPORTED, with_workers
 from ycbb.core.arrays import objects

@@ -15,10 +15,10 @@ from ycbb.campaign.state import State
 from ycbb.campaign.status import Status
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.files import write_files
-from ycbb.core.guard import editable_file
 from ycbb.core.messages import Message, join_words
 from ycbb.core.names import as_places
+from ycbb.core.storage.files import write_files
+from ycbb.core.storage.guard import editable_file
 from ycbb.core.tables import UNTOUCHED
 from ycbb.core.warnings import on_result
 from ycbb.formats.yc2bb.writer import encode

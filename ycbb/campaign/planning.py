@@ -13,15 +13,15 @@ from ycbb.campaign.worker_names import AS_IMPORTED
 from ycbb.core import nouns
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import decode, protecting_inputs
-from ycbb.core.guard import Authorship, write_editable
 from ycbb.core.limits import check_range
-from ycbb.core.locks import one_writer
 from ycbb.core.messages import Words, option
 from ycbb.core.names import clip_name
 from ycbb.core.splits import only_split
-from ycbb.core.spreadsheet_text import rows_to_csv
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import decode, protecting_inputs
+from ycbb.core.storage.guard import Authorship, write_editable
+from ycbb.core.storage.locks import one_writer
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.formats import manifest
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.report.results import Result

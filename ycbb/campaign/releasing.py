@@ -8,8 +8,8 @@ from ycbb.campaign.merging import merged_dataset, unfinished
 from ycbb.campaign.status import checksum
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.guard import Authorship, editable_file, guard_of
 from ycbb.core.messages import Message
+from ycbb.core.storage.guard import Authorship, editable_file, guard_of
 from ycbb.formats.inputs import Data
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import History

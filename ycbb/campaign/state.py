@@ -11,10 +11,10 @@ import numpy as np
 
 from ycbb.campaign.bundles.batches import Key
 from ycbb.campaign.bundles.starting_boxes import with_tracked_marks
-from ycbb.campaign.decisions import Decisions, Identity, decision_rows, identities
+from ycbb.campaign.decisions.gathering import gathered
+from ycbb.campaign.decisions.table import Decisions, Identity, decision_rows, identities
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.pass_rule import PassRule
-from ycbb.campaign.saved_decisions import gathered
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted

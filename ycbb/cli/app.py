@@ -18,8 +18,8 @@ from ycbb.cli import output
 from ycbb.cli.groups import with_groups_spread
 from ycbb.cli.help_sections import InSections
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.files import declaring_outputs
 from ycbb.core.messages import Option, as_flags, command_for
+from ycbb.core.storage.files import declaring_outputs
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
 # only its own module, so neither pays for the options of all the others.

@@ -13,8 +13,8 @@ from ycbb.cli.groups import ADDS_UP
 from ycbb.cli.options import about, out_option
 from ycbb.cli.output import finish
 from ycbb.core.errors import InputError
-from ycbb.core.files import declare_output
 from ycbb.core.messages import option
+from ycbb.core.storage.files import declare_output
 
 Answers = Annotated[
     list[Path], typer.Argument(help="A campaign's folder, or workers' answers in any format.")

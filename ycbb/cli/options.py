@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypedDict
 import typer
 
 from ycbb.cli.groups import ADDS_UP
-from ycbb.core.files import declare_output
+from ycbb.core.storage.files import declare_output
 
 
 class TableStyle(StrEnum):

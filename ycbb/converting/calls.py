@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from ycbb.converting.imports import ImportOptions, imported
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
-from ycbb.core.files import declaring_outputs, protecting_inputs
+from ycbb.core.storage.files import declaring_outputs, protecting_inputs
 from ycbb.core.warnings import warn_in_python
 from ycbb.formats import saving
 from ycbb.formats.inputs import Data, StrPath, opened

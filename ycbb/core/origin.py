@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ycbb.core.messages import Message
-from ycbb.core.reply_log import Reply
+from ycbb.formats.replies.log import Reply
 
 OUTSCORED = "boxes with a lower score"
 """What a reader sets aside where a table gives one object several boxes in a frame."""

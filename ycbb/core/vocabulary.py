@@ -14,8 +14,8 @@ from msgspec import Struct
 
 from ycbb.core.arrays import Ints
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.files import read_text
 from ycbb.core.grouping import factorize
+from ycbb.core.storage.files import read_text
 
 REFERRING_WORDS = frozenset({"it", "them", "that", "they"})
 WORD = re.compile(r"[^\W\d_]+")

@@ -10,10 +10,10 @@ import numpy as np
 from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs, read_bytes
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.splits import only_split
+from ycbb.core.storage.files import protecting_inputs, read_bytes
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.core.warnings import without_effect

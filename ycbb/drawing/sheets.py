@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import new_file, write_file
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import new_file, write_file
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.drawing.canvas import Canvas, Text, shortened, text_width, wrapped
 from ycbb.drawing.panels import LINE, MUTED, TYPE, Note, Panel, write_notes
 from ycbb.report.pages import Section, page

@@ -10,10 +10,10 @@ import numpy as np
 from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import ContentError, InputError, quoted
-from ycbb.core.files import read_bytes, read_text
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
+from ycbb.core.storage.files import read_bytes, read_text
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.format import Format
 from ycbb.formats.parsing.source import Source

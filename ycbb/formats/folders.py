@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Struct
 
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import declared_outputs, note_passed_over, read_bytes
 from ycbb.core.messages import Message
+from ycbb.core.storage.files import declared_outputs, note_passed_over, read_bytes
 from ycbb.core.warnings import on_file
 from ycbb.formats.detection import matching_format
 from ycbb.formats.format import Import, formats

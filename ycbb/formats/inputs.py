@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.messages import option
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.formats import loading
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.format import Import

@@ -13,13 +13,13 @@ from ycbb.core.arrays import present
 from ycbb.core.combine import combine, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, InputError, counted, listed, named
-from ycbb.core.files import read_bytes
 from ycbb.core.geometry import are_fractions
 from ycbb.core.limits import MAX_SEGMENT, MAX_SLOTS
 from ycbb.core.messages import Message, option
 from ycbb.core.overlaps import merged_jobs
 from ycbb.core.progress import steps
 from ycbb.core.scaling import rescaled
+from ycbb.core.storage.files import read_bytes
 from ycbb.core.time import one_frame_a_second
 from ycbb.core.warnings import FRACTIONS, on_file
 from ycbb.formats import folders, identity

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ycbb.core.errors import InputError, listed
-from ycbb.core.files import decode, read_bytes
-from ycbb.core.guard import Authorship, Recogniser
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.messages import Message
 from ycbb.core.names import parse_clip_name
-from ycbb.core.spreadsheet_text import cells_of, unguarded
+from ycbb.core.storage.files import decode, read_bytes
+from ycbb.core.storage.guard import Authorship, Recogniser
+from ycbb.core.storage.spreadsheet_text import cells_of, unguarded
 from ycbb.formats.building.misspelt_columns import lookalike_warnings
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source

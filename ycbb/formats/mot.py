@@ -9,11 +9,11 @@ import numpy as np
 from ycbb.core.arrays import plain_numbers, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
-from ycbb.core.files import decode
 from ycbb.core.geometry import to_xywh
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import Message
+from ycbb.core.storage.files import decode
 from ycbb.core.tables import DETECTION, Boxes, Tracks
 from ycbb.core.warnings import on_file
 from ycbb.formats.format import Format, Writer

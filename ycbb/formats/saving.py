@@ -11,13 +11,13 @@ from ycbb.core.arrays import plain_number, present
 from ycbb.core.benchmark import KEYS
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import check_target, earlier_copy, write_file
-from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, write_editable_folder
 from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, is_position, safe_name
 from ycbb.core.progress import announce, steps
-from ycbb.core.spreadsheet_text import rows_to_csv
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import check_target, earlier_copy, write_file
+from ycbb.core.storage.guard import FOLDER_RECORD, Authorship, Guard, write_editable_folder
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.tables import PROCESS, WHOLE_SEGMENT
 from ycbb.formats import manifest
 from ycbb.formats.format import Destination, Writer, formats

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ycbb.core.errors import InputError, listed, quoted
-from ycbb.core.files import read_bytes
 from ycbb.core.names import hash_of
+from ycbb.core.storage.files import read_bytes
 from ycbb.leaderboard.board import Board
 from ycbb.leaderboard.method import describe
 from ycbb.leaderboard.records import Entry

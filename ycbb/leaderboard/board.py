@@ -9,10 +9,10 @@ from pathlib import Path
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import read_bytes, write_file, write_folder
 from ycbb.core.messages import Message
 from ycbb.core.names import as_text, hash_of
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import read_bytes, write_file, write_folder
 from ycbb.core.warnings import on_result
 from ycbb.formats.loading import read_source
 from ycbb.formats.parsing.models import validated

@@ -9,13 +9,13 @@ from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import with_captions
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import read_bytes
 from ycbb.core.grouping import group_max, group_rows
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text
 from ycbb.core.progress import steps
 from ycbb.core.scaling import resized_like
 from ycbb.core.splits import video_splits
+from ycbb.core.storage.files import read_bytes
 from ycbb.core.tables import Tracks
 from ycbb.core.warnings import on_result
 from ycbb.leaderboard.board import REFERENCE, SETTINGS, Board, entry_files, reference_files

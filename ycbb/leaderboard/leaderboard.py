@@ -7,11 +7,11 @@ from typing import Any
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import name_of_benchmark, vocabulary_of
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs, write_file, write_folder
 from ycbb.core.limits import check_range
-from ycbb.core.locks import one_writer
 from ycbb.core.messages import Message, option
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs, write_file, write_folder
+from ycbb.core.storage.locks import one_writer
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.formats.inputs import Data, StrPath, captioned
 from ycbb.leaderboard import amendments, scoring_program
 from ycbb.leaderboard.board import create, open_board, other_rules_warning

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.messages import Message
+from ycbb.core.storage.files import read_bytes, write_folder
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb.submission_zip import SUBMISSION

@@ -5,9 +5,9 @@ from typing import Unpack
 
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import counted
-from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.messages import Words, option
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs, write_file
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.formats.inputs import Data, StrPath, captioned
 from ycbb.formats.official import locations
 from ycbb.formats.yc2bb import submission_zip, writer

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ycbb.core.files import new_folder
-from ycbb.core.locks import one_writer
-from ycbb.core.scratch import clear_scratch_within
+from ycbb.core.storage.files import new_folder
+from ycbb.core.storage.locks import one_writer
+from ycbb.core.storage.scratch import clear_scratch_within
 
 PRIVATE = "private"
 _PENDING = f"{PRIVATE}/pending"

@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 
 from ycbb.core.errors import InputError, in_words, quoted
-from ycbb.core.files import decode, read_bytes
 from ycbb.core.limits import check_version
 from ycbb.core.messages import Message, option
+from ycbb.core.storage.files import decode, read_bytes
 
 DETAILS = "details.yaml"
 _VERSION = 1

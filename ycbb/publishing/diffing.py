@@ -9,10 +9,10 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, option
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs, write_file
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.publishing import flat_tables

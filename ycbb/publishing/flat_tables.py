@@ -8,7 +8,7 @@ import numpy as np
 from ycbb.core.arrays import Ints, Objects, plain_numbers, spread
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
-from ycbb.core.spreadsheet_text import columns_to_csv, guarded_cell
+from ycbb.core.storage.spreadsheet_text import columns_to_csv, guarded_cell
 from ycbb.core.tables import DOUBTFUL
 from ycbb.publishing.changes import KINDS, Changes
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Literal
 
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import decode, read_bytes
 from ycbb.core.messages import option
 from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING
-from ycbb.core.spreadsheet_text import unguarded
+from ycbb.core.storage.files import decode, read_bytes
+from ycbb.core.storage.spreadsheet_text import unguarded
 from ycbb.formats.parsing.models import Stored
 from ycbb.publishing.croissant import table_path
 from ycbb.publishing.private_paths import SPLIT_HISTORY

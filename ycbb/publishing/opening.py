@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import read_bytes
 from ycbb.core.splits import TESTING
+from ycbb.core.storage.files import read_bytes
 from ycbb.formats.inputs import Data, items_of
 from ycbb.publishing.private_paths import TEST_REFERENCE, private_beside, provenance_name
 

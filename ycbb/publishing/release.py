@@ -11,12 +11,12 @@ from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.files import write_files
-from ycbb.core.guard import Authorship, Guard
 from ycbb.core.messages import Message, option
 from ycbb.core.names import hash_of
-from ycbb.core.scratch import clear_scratch_within
 from ycbb.core.splits import TESTING, TRAINING
+from ycbb.core.storage.files import write_files
+from ycbb.core.storage.guard import Authorship, Guard
+from ycbb.core.storage.scratch import clear_scratch_within
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.formats.yc2bb.writer import encode

@@ -9,11 +9,11 @@ from ycbb.core.arrays import Floats
 from ycbb.core.benchmark import Benchmark, vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import protecting_inputs
 from ycbb.core.limits import check_range
-from ycbb.core.locks import one_writer
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_places
+from ycbb.core.storage.files import protecting_inputs
+from ycbb.core.storage.locks import one_writer
 from ycbb.core.tables import DOUBTFUL
 from ycbb.core.warnings import on_result
 from ycbb.formats.inputs import Data, StrPath, captioned, paths_in

@@ -10,10 +10,10 @@ import msgspec
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.files import inputs_so_far, protecting_inputs, write_file
 from ycbb.core.messages import Message, Text, as_flags
-from ycbb.core.spreadsheet_text import rows_to_csv
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import inputs_so_far, protecting_inputs, write_file
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import joined, warn_in_python
 from ycbb.report.tables import Block, LatexComment, Table, rendered
 

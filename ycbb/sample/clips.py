@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.grouping import expand
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.formats.table import writer as table
 from ycbb.formats.yc2bb.writer import encode

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ycbb.core.dataset import Dataset
-from ycbb.core.guard import Authorship, write_editable_folder
 from ycbb.core.messages import Message
 from ycbb.core.names import clip_name
+from ycbb.core.storage.guard import Authorship, write_editable_folder
 from ycbb.formats.inputs import StrPath
 from ycbb.formats.saving import clip_files
 from ycbb.formats.vatic import text as vatic_text

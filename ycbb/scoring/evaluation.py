@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.origin import OUTSCORED
-from ycbb.core.reply_log import Reply, counts_of, standing
+from ycbb.formats.replies.log import Reply, counts_of, standing
 from ycbb.scoring.accuracy import Accuracy, summarise
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
 from ycbb.scoring.pairing import Pairing, Slots

@@ -7,8 +7,8 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import is_finite
 from ycbb.core.messages import Message
-from ycbb.core.reply_log import FAILED
 from ycbb.core.warnings import on_result
+from ycbb.formats.replies.log import FAILED
 from ycbb.scoring.outcomes import absent_videos, judge_predictions, unanswered, without_blanks
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.samples import Questions, Sample, sampled, stages_of, standing_for

@@ -7,10 +7,10 @@ import numpy as np
 from ycbb.core.arrays import objects
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import counted
-from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.limits import check_range
 from ycbb.core.messages import option
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs, write_file
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
 from ycbb.formats.inputs import Data, StrPath
 from ycbb.formats.official.references import reference_and_split

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError
-from ycbb.core.files import protecting_inputs, write_file
 from ycbb.core.limits import check_range
 from ycbb.core.messages import option
 from ycbb.core.splits import training_phrases
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import protecting_inputs, write_file
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import joined, warn_in_python, without_effect
 from ycbb.formats.inputs import Data, StrPath, name_of
 from ycbb.formats.official.locations import recipe_names

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import counted
-from ycbb.core.files import protecting_inputs, write_folder
+from ycbb.core.storage.files import protecting_inputs, write_folder
 from ycbb.formats.format import Import
 from ycbb.formats.inputs import Data, StrPath, name_of, opened, paths_in
 from ycbb.formats.official import locations

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from ycbb.core.arrays import Floats
 from ycbb.core.messages import Message, as_flags
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
 from ycbb.report.fonts import font_warnings, is_drawable
 from ycbb.report.pages import Section, page

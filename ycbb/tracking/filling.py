@@ -11,11 +11,11 @@ from PIL import Image
 from ycbb.baselines.hardware import Hardware
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset, assemble, frame_keys
-from ycbb.core.files import write_file
 from ycbb.core.geometry import has_area
 from ycbb.core.grouping import offsets
 from ycbb.core.names import hash_of
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import write_file
 from ycbb.core.tables import TRACKED, UNLISTED, Boxes
 from ycbb.tracking.following import Following, Given
 from ycbb.tracking.sam import Tracker

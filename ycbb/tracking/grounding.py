@@ -10,13 +10,13 @@ import numpy as np
 from ycbb.baselines.features.phrases import phrases_of
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, in_words, listed, quoted
-from ycbb.core.files import check_target, protecting_inputs
 from ycbb.core.geometry import scaled
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import Message, option
 from ycbb.core.nouns import unknown_nouns
 from ycbb.core.progress import steps
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.files import check_target, protecting_inputs
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.tables import TRACKED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.core.warnings import on_result, without_effect

@@ -16,8 +16,8 @@ from ycbb.campaign.rounds import first_boxes_of
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import protecting_inputs
 from ycbb.core.messages import Message, option
+from ycbb.core.storage.files import protecting_inputs
 from ycbb.core.tables import TRACKED
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.core.warnings import on_result

@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import note_input
+from ycbb.core.storage.files import note_input
 
 _SEEK_BEYOND_S = 12.0
 # Containers round timestamps, some to the millisecond.

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import note_input
+from ycbb.core.storage.files import note_input
 
 
 def open_image(path: Path) -> Image.Image:

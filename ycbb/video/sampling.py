@@ -15,13 +15,13 @@ from PIL import Image
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import write_file
 from ycbb.core.grouping import offsets
 from ycbb.core.limits import MAX_FRAME, check_slots
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import frame_name
 from ycbb.core.progress import steps
 from ycbb.core.scaling import benchmark_size
+from ycbb.core.storage.files import write_file
 from ycbb.core.time import frame_time_s, timed_frames
 from ycbb.video.images import as_jpeg, open_image
 from ycbb.video.media_folder import MediaFolder

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ycbb.baselines.features.store import Store
-from ycbb.core.files import protecting_inputs
 from ycbb.core.limits import check_range
 from ycbb.core.messages import option
+from ycbb.core.storage.files import protecting_inputs
 from ycbb.formats.inputs import Data, StrPath, captioned
 from ycbb.formats.official.references import reference_and_split
 from ycbb.report.results import FolderResult, Result

@@ -14,11 +14,11 @@ from ycbb.baselines.features.tensor_files import load_proposals
 from ycbb.core.arrays import Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.files import read_text
 from ycbb.core.messages import Message
 from ycbb.core.names import clip_name, hash_of, parse_frame_name
 from ycbb.core.progress import steps
 from ycbb.core.splits import TRAINING, VALIDATION
+from ycbb.core.storage.files import read_text
 from ycbb.formats.loading import load
 from ycbb.formats.official import locations
 

@@ -26,11 +26,11 @@ from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
-from ycbb.core.files import new_folder, note_input, read_bytes, write_file
-from ycbb.core.locks import one_writer
 from ycbb.core.messages import option
 from ycbb.core.names import hash_of, plain_name, safe_name
 from ycbb.core.splits import split_name
+from ycbb.core.storage.files import new_folder, note_input, read_bytes, write_file
+from ycbb.core.storage.locks import one_writer
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load, read_source
 from ycbb.formats.parsing.models import Stored

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import note_input
 from ycbb.core.messages import option
+from ycbb.core.storage.files import note_input
 
 
 def load_pth(path: Path) -> Any:

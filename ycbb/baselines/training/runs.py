@@ -18,8 +18,8 @@ from ycbb.baselines.models.own import OwnModel
 from ycbb.baselines.models.ranking import RankingModel, TextRankingModel
 from ycbb.baselines.models.settings import Settings
 from ycbb.core.errors import InputError
-from ycbb.core.files import note_input, read_text, write_file
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.files import note_input, read_text, write_file
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats.parsing.models import Stored
 

@@ -23,10 +23,10 @@ from ycbb.baselines.models.settings import Settings
 from ycbb.baselines.training.captured_step import CapturedStep, CudaGraphs
 from ycbb.baselines.training.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import write_file
 from ycbb.core.messages import Message, option
 from ycbb.core.progress import announce, steps
 from ycbb.core.splits import TRAINING, VALIDATION
+from ycbb.core.storage.files import write_file
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
 from ycbb.scoring.accuracy import box_accuracy

@@ -11,8 +11,8 @@ from ycbb.campaign.bundles import tasks
 from ycbb.core.arrays import plain_numbers
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed
-from ycbb.core.files import read_bytes
 from ycbb.core.messages import Message
+from ycbb.core.storage.files import read_bytes
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.manifest import parse_manifest

@@ -29,12 +29,12 @@ from ycbb.core.arrays import present
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import keep_out_of_git, write_file, write_files
-from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
 from ycbb.core.messages import Message, join_words, option
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.files import keep_out_of_git, write_file, write_files
+from ycbb.core.storage.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import GOLD, Answers
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.formats import manifest

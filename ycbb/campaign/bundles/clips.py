@@ -10,8 +10,8 @@ from PIL import Image
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.files import new_file, new_folder
 from ycbb.core.names import clip_name, frame_name
+from ycbb.core.storage.files import new_file, new_folder
 from ycbb.formats.label_studio.writer import CLIPS
 from ycbb.formats.parsing.models import Stored
 from ycbb.video.images import as_jpeg

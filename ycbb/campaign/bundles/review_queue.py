@@ -14,12 +14,12 @@ from ycbb.campaign.bundles.batches import Key, Row
 from ycbb.campaign.bundles.tasks import manifest_row
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import decode, read_bytes
-from ycbb.core.guard import Authorship, Guard
 from ycbb.core.limits import MAX_SEGMENT, check_version
 from ycbb.core.messages import option
 from ycbb.core.progress import announce
-from ycbb.core.spreadsheet_text import cells_of, rows_to_csv, unguarded
+from ycbb.core.storage.files import decode, read_bytes
+from ycbb.core.storage.guard import Authorship, Guard
+from ycbb.core.storage.spreadsheet_text import cells_of, rows_to_csv, unguarded
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source

@@ -10,10 +10,10 @@ from msgspec import structs
 from ycbb.campaign.bundles import instructions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
-from ycbb.core.files import new_file
 from ycbb.core.messages import option
 from ycbb.core.names import clip_name, safe_name
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import new_file
 from ycbb.formats.building.task_metadata import Card
 from ycbb.formats.cvat import backup, writer as cvat
 from ycbb.formats.label_studio import writer as label_studio

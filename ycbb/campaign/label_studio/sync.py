@@ -18,11 +18,11 @@ from ycbb.campaign.folder import EXPORTS, Folder, Round
 from ycbb.campaign.label_studio.projects import RECORD, places, projects_of
 from ycbb.campaign.label_studio.server import Project, Server, User
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import read_bytes
-from ycbb.core.guard import write_editable
 from ycbb.core.messages import Message
 from ycbb.core.names import hash_of
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import read_bytes
+from ycbb.core.storage.guard import write_editable
 from ycbb.core.tables import GOLD
 from ycbb.formats.label_studio.layouts import STAMP_KEY
 from ycbb.formats.label_studio.writer import CLIPS, LOCAL_FILES, encode_tasks

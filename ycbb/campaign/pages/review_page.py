@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ycbb.campaign.decisions import TOLD
+from ycbb.campaign.decisions.table import TOLD
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.core.arrays import plain_number
 from ycbb.core.dataset import Dataset

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ycbb.campaign.decisions import NAME, TOLD, decisions_csv
+from ycbb.campaign.decisions.gathering import REVIEW_PAGE
+from ycbb.campaign.decisions.table import NAME, TOLD, decisions_csv
 from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
 from ycbb.campaign.pages.review_page import review_page
 from ycbb.campaign.pages.worker_page import WorkerPage
 from ycbb.campaign.payroll import Earnings
-from ycbb.campaign.saved_decisions import REVIEW_PAGE
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
-from ycbb.core.files import write_folder
-from ycbb.core.guard import FOLDER_RECORD, Authorship, Guard
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import safe_name
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.files import write_folder
+from ycbb.core.storage.guard import FOLDER_RECORD, Authorship, Guard
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import ACCEPT, REVIEW, Bar
 from ycbb.quality.verdicts import Decision, Review

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 
 from ycbb.core.errors import quoted
-from ycbb.core.files import decode
 from ycbb.core.messages import Message
+from ycbb.core.storage.files import decode
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.source import Source

@@ -15,7 +15,7 @@ from ycbb.core.limits import MAX_SIDE_PX
 from ycbb.core.messages import Message, option
 from ycbb.core.names import parse_frame_name
 from ycbb.core.origin import Origin
-from ycbb.core.spreadsheet_text import guarded
+from ycbb.core.storage.spreadsheet_text import guarded
 from ycbb.core.tables import REJECTED, WHOLE_SEGMENT, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart

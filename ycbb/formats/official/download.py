@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 
 from ycbb.core.arrays import present
 from ycbb.core.errors import InputError
-from ycbb.core.files import read_bytes, write_folder
 from ycbb.core.limits import MAX_UNZIPPED_BYTES
 from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import read_bytes, write_folder
 from ycbb.formats.inputs import StrPath
 from ycbb.formats.loading import read_source
 from ycbb.formats.official import locations

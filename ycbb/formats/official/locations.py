@@ -7,10 +7,10 @@ from pathlib import Path
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import cache_folder as cache_folder, read_text
 from ycbb.core.messages import Words, option
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
+from ycbb.core.storage.files import cache_folder as cache_folder, read_text
 from ycbb.formats.loading import load
 
 SITE = "http://youcook2.eecs.umich.edu/download"

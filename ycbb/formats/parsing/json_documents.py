@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from ycbb.core.errors import quoted
-from ycbb.core.files import decode
 from ycbb.core.limits import MAX_NESTING
+from ycbb.core.storage.files import decode
 from ycbb.formats.parsing.source import Source
 
 Shape = TypeVar("Shape")

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ycbb.core.errors import named, quoted
-from ycbb.core.files import read_bytes, write_file
 from ycbb.core.limits import check_version
+from ycbb.core.storage.files import read_bytes, write_file
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
 

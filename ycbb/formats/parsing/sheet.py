@@ -14,9 +14,9 @@ import pandas as pd
 
 from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
 from ycbb.core.errors import quoted
-from ycbb.core.files import decode
 from ycbb.core.limits import MAX_FRAME
-from ycbb.core.spreadsheet_text import unguarded
+from ycbb.core.storage.files import decode
+from ycbb.core.storage.spreadsheet_text import unguarded
 from ycbb.formats.parsing.footers import before_closing_fence, without_footer
 from ycbb.formats.parsing.headers import Header, column_key
 from ycbb.formats.parsing.source import Source, number_or_nan

@@ -14,12 +14,12 @@ from msgspec import Struct
 from ycbb.core.arrays import Bools, Floats, Ints, present
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import ContentError, listed, quoted
-from ycbb.core.files import decode
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
 from ycbb.core.messages import Words
 from ycbb.core.names import as_text, parse_clip_name
 from ycbb.core.origin import Origin
+from ycbb.core.storage.files import decode
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.core.warnings import on_file

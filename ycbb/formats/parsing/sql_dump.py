@@ -9,8 +9,8 @@ from sqlglot.dialects.mysql import MySQL
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, TokenType  # type: ignore[attr-defined]
 
-from ycbb.core.files import decode
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import decode
 from ycbb.formats.parsing.source import Source
 
 Row = dict[str, Any]

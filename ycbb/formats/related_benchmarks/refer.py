@@ -12,10 +12,10 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed, quoted
-from ycbb.core.files import read_bytes
 from ycbb.core.geometry import from_xywh
 from ycbb.core.origin import Origin
 from ycbb.core.splits import split_name
+from ycbb.core.storage.files import read_bytes
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.images import named_apart

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ycbb.core.reply_log import ABSENT, BOXES, CUT_OFF, FAILED, POINTS, UNREADABLE
+from ycbb.formats.replies.log import ABSENT, BOXES, CUT_OFF, FAILED, POINTS, UNREADABLE
 from ycbb.formats.replies.shapes import Shape, is_declared_absent, shapes_in
 
 ClassOf = Callable[[str], str | None]

@@ -3,7 +3,7 @@
 import json
 import re
 
-from ycbb.core.files import decode
+from ycbb.core.storage.files import decode
 from ycbb.formats.format import Format, Writer, deferred
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.other_kinds import known_by_sight

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
-from ycbb.core.spreadsheet_text import guarded
+from ycbb.core.storage.spreadsheet_text import guarded
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.json_documents import (

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ycbb.core import reply_log
 from ycbb.core.arrays import Floats, Ints, objects, present, take_or
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
@@ -17,14 +16,15 @@ from ycbb.core.messages import Message, option
 from ycbb.core.names import is_position
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
-from ycbb.core.reply_log import ABSENT, Reply
-from ycbb.core.spreadsheet_text import guarded
+from ycbb.core.storage.spreadsheet_text import guarded
 from ycbb.core.time import frame_at
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
+from ycbb.formats.replies import log
 from ycbb.formats.replies.answers import Answer, answer_in
 from ycbb.formats.replies.families import FAMILIES, Family, family_or_none
+from ycbb.formats.replies.log import ABSENT, Reply
 from ycbb.formats.replies.shapes import Shape
 
 SUGGESTIONS = {
@@ -54,7 +54,7 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     """A row that asks for a name answers each object of that name. Others give every box."""
     check_version(int(sheet.whole("reply_format", 1).max()), 1, "file of replies", origin.file)
     table = _Replies(sheet)
-    kept = reply_log.standing(table.log) if table.has_frames else list(range(len(sheet)))
+    kept = log.standing(table.log) if table.has_frames else list(range(len(sheet)))
     placed = list(table.placed(kept))
     rows, log = np.array([each.row for each in placed]), [table.log[row] for row in kept]
     xyxy = np.array([each.shape.corners for each in placed])
@@ -79,7 +79,7 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if table.has_frames:
         columns["frame"] = np.array([each.frame for each in placed])
     origin = origin.replace(replies=tuple(log), families=tuple(sorted(each.name for each in used)))
-    origin = origin.with_warnings(*reply_log.warnings_about(log, origin.file), *table.warnings())
+    origin = origin.with_warnings(*log.warnings_about(log, origin.file), *table.warnings())
     return sheet.changed(rows, **columns), _with_key(origin, table, families)
 
 

@@ -12,8 +12,8 @@ from ycbb.core.arrays import Column, Ints, Objects, objects, plain_numbers, pres
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS
 from ycbb.core.grouping import expand, group_max, rank_in_group
-from ycbb.core.spreadsheet_text import as_cell, guarded, guarded_cell
-from ycbb.core.suffixes import suffix_of
+from ycbb.core.storage.spreadsheet_text import as_cell, guarded, guarded_cell
+from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.tables import SHOWN_BY_DEFAULT
 from ycbb.core.time import times_in_video_s
 from ycbb.formats.format import Destination

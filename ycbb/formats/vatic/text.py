@@ -9,10 +9,10 @@ import numpy as np
 from ycbb.core.arrays import Floats, Ints, Objects, objects, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import ContentError, quoted
-from ycbb.core.files import decode
 from ycbb.core.grouping import expand, factorize, find, group_rows
 from ycbb.core.limits import check_proportion
 from ycbb.core.progress import steps
+from ycbb.core.storage.files import decode
 from ycbb.core.tables import Boxes, Tracks
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.attributes import attribute_names

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.files import read_bytes
+from ycbb.core.storage.files import read_bytes
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import reader as yc2bb_reader, schema

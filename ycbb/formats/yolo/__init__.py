@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from ycbb.core.files import read_bytes
+from ycbb.core.storage.files import read_bytes
 from ycbb.formats.format import Format, deferred
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yolo.layout import SETTINGS, files_in, label_files

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ycbb.core.errors import InputError
-from ycbb.core.files import read_text
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
+from ycbb.core.storage.files import read_text
 
 _CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")

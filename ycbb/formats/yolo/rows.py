@@ -8,8 +8,8 @@ import numpy as np
 
 from ycbb.core.arrays import Floats
 from ycbb.core.errors import ContentError
-from ycbb.core.files import read_text
 from ycbb.core.messages import Words
+from ycbb.core.storage.files import read_text
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yolo.layout import Classes
 

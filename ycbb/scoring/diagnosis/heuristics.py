@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from ycbb.core import reply_log
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.messages import Message, Text, option
 from ycbb.core.warnings import on_result
+from ycbb.formats.replies import log
 from ycbb.scoring.evaluation import scored_replies
 from ycbb.scoring.pairing import Pairing, Slots, nameless
 from ycbb.scoring.protocols.standard import STANDARD, Protocol
@@ -48,11 +48,9 @@ def of_reference(reference: Dataset) -> list[Message]:
 def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator[Message]:
     """The reader's warnings, and whether the named coordinates go against what the file says."""
     origin, told = predictions.origin, reading.coordinates
-    yield from reply_log.without_warnings_about_replies(origin.warnings)
+    yield from log.without_warnings_about_replies(origin.warnings)
     if origin.replies:
-        yield from reply_log.warnings_about(
-            scored_replies(predictions, slots, reading), origin.file
-        )
+        yield from log.warnings_about(scored_replies(predictions, slots, reading), origin.file)
     if not reading.is_told or reading.as_given:
         return
     own = [(f"the family {name}", name) for name in origin.families]
@@ -95,7 +93,7 @@ def protocol_warnings(
         return
     if are_points(written):
         return
-    if points := sum(each.kind == reply_log.POINTS for each in written.origin.replies):
+    if points := sum(each.kind == log.POINTS for each in written.origin.replies):
         text = Text(
             f"Points, which {points:,} of the replies give, overlap no box and count as misses."
         )

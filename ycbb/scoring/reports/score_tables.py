@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ycbb.core.errors import counted, listed
-from ycbb.core.reply_log import KINDS
+from ycbb.formats.replies.log import KINDS
 from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.published import FIXED_BOX_CAVEAT

@@ -18,10 +18,10 @@ import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
-from ycbb.core.files import read_bytes
 from ycbb.core.limits import MAX_SEGMENT, check_version
 from ycbb.core.messages import Message, option
-from ycbb.core.spreadsheet_text import rows_to_csv
+from ycbb.core.storage.files import read_bytes
+from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import WORKER_ID
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet

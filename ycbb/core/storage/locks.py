@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ycbb.core.errors import InputError
 from ycbb.core.progress import announce
-from ycbb.core.scratch import cannot_write, folder_made
+from ycbb.core.storage.scratch import cannot_write, folder_made
 
 LOCK = ".ycbb-lock"
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FILE_BYTES
 from ycbb.core.progress import announce
-from ycbb.core.scratch import clear_scratch_of, listing_once, scratch_beside
-from ycbb.core.suffixes import names_a_format
+from ycbb.core.storage.scratch import clear_scratch_of, listing_once, scratch_beside
+from ycbb.core.storage.suffixes import names_a_format
 
 _inputs: ContextVar[tuple[set[Path], ...]] = ContextVar("inputs", default=())
 _outputs: ContextVar[dict[Path, bool] | None] = ContextVar("outputs", default=None)

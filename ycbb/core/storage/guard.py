@@ -14,7 +14,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.files import (
+from ycbb.core.limits import check_version
+from ycbb.core.names import hash_of
+from ycbb.core.progress import announce
+from ycbb.core.storage.files import (
     cache_folder,
     check_target,
     decode,
@@ -22,10 +25,7 @@ from ycbb.core.files import (
     write_files,
     write_folder,
 )
-from ycbb.core.limits import check_version
-from ycbb.core.locks import one_writer
-from ycbb.core.names import hash_of
-from ycbb.core.progress import announce
+from ycbb.core.storage.locks import one_writer
 
 VERSION = 1
 FOLDER_RECORD = ".ycbb-written"

@@ -1,0 +1,1 @@
+"""What a person decided, and the check that they decided on."""
