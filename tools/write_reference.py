@@ -2,15 +2,14 @@
 
 import inspect
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from ycbb.cli.app import COMMANDS, build
-from ycbb.cli.help_sections import sections_of
 
 _INTRODUCTION = """\
 # Commands
@@ -42,12 +41,9 @@ def _row(parameter: Any) -> str:
     names = [*parameter.opts, *parameter.secondary_opts]
     if parameter.param_type_name == "argument":
         names = [parameter.metavar or parameter.name.upper()]
-    meaning, default = parameter.help or "", parameter.default
-    if default not in (None, False, "") and "efault" not in meaning:
-        default = default[0] if isinstance(default, list) else default
-        default = default.value if isinstance(default, Enum) else default
-        meaning += f" Default: {'on' if default is True else default}."
-    meaning += " Required." * (parameter.required and parameter.param_type_name == "option")
+    meaning = parameter.help or ""
+    if parameter.required and parameter.param_type_name == "option":
+        meaning += " Required."
     return f"| {', '.join(f'`{name}`' for name in names)} | {_text(meaning)} |"
 
 
@@ -57,9 +53,13 @@ def page() -> str:
         about, _, example = inspect.cleandoc(command.help).partition("Example: ")
         parts += [f"## ycbb {name}\n", *(f"{_text(p)}\n" for p in about.strip().split("\n\n"))]
         parts.append(f"```text\n{example}\n```\n")
-        for title, own in sections_of(command.name, command.params):
-            if rows := [_row(each) for each in own if each.name != "json"]:
-                parts.append("\n".join([f"| {title} | Meaning |", "| --- | --- |", *rows, ""]))
+        sections = defaultdict(list)
+        for each in command.params:
+            if each.name != "json":
+                is_option = each.param_type_name == "option"
+                sections[each.rich_help_panel if is_option else "Arguments"].append(_row(each))
+        for title, rows in sections.items():
+            parts.append("\n".join([f"| {title} | Meaning |", "| --- | --- |", *rows, ""]))
     return "\n".join(parts)
 
 

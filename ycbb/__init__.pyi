@@ -17,6 +17,7 @@ from .campaign.planning import (
     draft_vocabulary as draft_vocabulary,
     plan_tasks as plan_tasks,
 )
+from .campaign.releasing import release as release, track as track
 from .converting.calls import convert as convert, load as load, save as save
 from .core.dataset import Dataset as Dataset
 from .core.errors import InputError as InputError
@@ -28,15 +29,14 @@ from .formats.official.download import download as download
 from .leaderboard.leaderboard import Leaderboard as Leaderboard, score_folders as score_folders
 from .leaderboard.submitting import submit as submit
 from .publishing.diffing import diff as diff
-from .publishing.releasing import release as release
 from .report.results import Result as Result
 from .sample.files import write_sample as write_sample
 from .scoring.metric import Metric as Metric
 from .scoring.queries import queries as queries
-from .scoring.scorer import Score as Score, Scorer as Scorer, score as score
+from .scoring.score import Score as Score
+from .scoring.scorer import Scorer as Scorer, score as score
 from .stats.checking import check as check
 from .stats.describing import describe as describe
 from .tracking.grounding import ground as ground
-from .tracking.tracking import track as track
 
 __version__: str

@@ -9,6 +9,7 @@ from tests.running import DATA, as_json, refusal
 from ycbb.core.limits import MAX_REPLY_CHARACTERS
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.formats.replies.answers import answer_in
+from ycbb.formats.replies.log import replies_in
 
 BOX = (10, 20, 110, 120)
 REPLIES = [
@@ -98,7 +99,7 @@ def test_each_familys_replies():
     folder = DATA / "cases/replies"
     expected, found = read_json(folder / "expected.json"), ycbb.load(folder / "replies.jsonl")
     boxes = {video: box for video, *box in rows_of(found, "video xtl ytl xbr ybr")}
-    for reply in found.origin.replies:
+    for reply in replies_in(found):
         if isinstance(known := expected[reply.video], str):
             assert reply.kind == known, reply
         else:
@@ -204,7 +205,7 @@ def test_fuzz():
             json.dumps({"video": f"v{len(lines)}", "label": "pan", "reply": "".join(text)})
         )
     dataset = read("\n".join(lines))
-    assert dataset.visible.sum() == sum(each.text is None for each in dataset.origin.replies) > 500
+    assert dataset.visible.sum() == sum(each.text is None for each in replies_in(dataset)) > 500
 
 
 def test_real_replies(shared):

@@ -1,8 +1,10 @@
 """Asking a vision-language model about each frame."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import field
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 from PIL import Image
@@ -17,22 +19,24 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, Text, Words, join_words, option
+from ycbb.core.options import Help, Section
 from ycbb.core.progress import announce, steps
-from ycbb.core.storage.files import protecting_inputs
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.vocabulary import REFERRING_WORDS
 from ycbb.core.warnings import on_result, without_effect
-from ycbb.formats.inputs import Data, StrPath
+from ycbb.formats import options as opt
+from ycbb.formats.inputs import StrPath
 from ycbb.formats.official.references import reference_and_split
 from ycbb.formats.replies.families import (
-    FAMILIES as FAMILIES,
+    FAMILIES,
     PLAIN,
     Family,
     family_named,
     family_of_model,
 )
 from ycbb.formats.replies.log import CUT_OFF, FAILED
-from ycbb.report.results import FolderResult
+from ycbb.report.results import WithPath, not_in_json, only_if_set, public_call, result
+from ycbb.report.tables import Block
 from ycbb.scoring.samples import questions_of
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
@@ -40,26 +44,73 @@ from ycbb.video.sampling import Coverage, FrameSource
 _IN_FLIGHT = 8
 
 
-@protecting_inputs()
+@result
+class Asked(WithPath):
+    """It can be given to `score`."""
+
+    asked: int = 0
+    answered: int = 0
+    failed: int = 0
+    cut_off: int = 0
+    tokens: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    questions: int
+    answered_before: int
+    family: str
+    missing: list[str]
+    short: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    calls: int | None = only_if_set(default=None)
+    """In a dry run, how many would be made."""
+    example: dict[str, Any] | None = only_if_set(default=None)
+    lines: list[Words] = not_in_json()
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.lines
+
+
+def _request(text: str) -> Help:
+    return Help(text, Section.REQUEST)
+
+
+@public_call
 def ask(
-    videos: StrPath,
+    videos: Annotated[StrPath, Help("The folder of videos, frames or pictures.")],
     out: StrPath,
     *,
-    model: str | Callable[[Image.Image, str], str],
-    url: str | None = None,
-    reference: Data | None = None,
-    captions: Data | None = None,
-    split: str | None = None,
-    vocabulary: StrPath | None = None,
-    family: str | None = None,
-    prompt: str | None = None,
-    sample: int | None = None,
-    seed: int = 0,
-    all_frames: bool = False,
-    concurrency: int | None = None,
-    max_tokens: int | None = None,
-    dry_run: bool = False,
-) -> FolderResult:
+    model: Annotated[
+        str | Callable[[Image.Image, str], str], Help("The model's name, as the server knows it.")
+    ],
+    url: Annotated[
+        str | None,
+        Help("The server's address, such as http://localhost:8000/v1. Default: $OPENAI_BASE_URL."),
+    ] = None,
+    sample: opt.Sample = None,
+    seed: opt.Seed = 0,
+    dry_run: Annotated[bool, Help("Only count the calls, and show the first.")] = False,
+    reference: opt.Reference = None,
+    captions: opt.Captions = None,
+    split: opt.Split = None,
+    vocabulary: opt.Vocabulary = None,
+    family: Annotated[
+        str | None, _request(f"One of {', '.join(FAMILIES)}. Default: told from the model's name.")
+    ] = None,
+    prompt: Annotated[
+        str | None, _request("Your own prompt, with {label} and optionally {sentence} in it.")
+    ] = None,
+    all_frames: Annotated[
+        bool, _request("Also ask about frames in which the object is not scored.")
+    ] = False,
+    concurrency: Annotated[int | None, _request("Calls to keep in flight. Default: 8.")] = None,
+    max_tokens: Annotated[
+        int | None, _request("The most tokens in a reply. Default: 2,048 for most families.")
+    ] = None,
+) -> Asked:
     """Ask a model where each named object is, and add its replies to `out`. A killed run resumes.
 
     `model` is a name that the server at `url` knows, or a function from a picture and a prompt to
@@ -82,7 +133,7 @@ def ask(
     source.require_some("the reference's")
     if dry_run:
         return _preview(
-            paper, paper.wanted & ~paper.answered_in(file, set()), source, told, warnings
+            paper, paper.wanted & ~paper.answered_in(file, set()), source, told, warnings, file.path
         )
 
     stop = threading.Event()
@@ -148,8 +199,13 @@ def _missing(coverage: Coverage, questions: int) -> list[Message]:
 
 
 def _preview(
-    paper: Questionnaire, open_: Bools, source: FrameSource, told: Words, warnings: list[Message]
-) -> FolderResult:
+    paper: Questionnaire,
+    open_: Bools,
+    source: FrameSource,
+    told: Words,
+    warnings: list[Message],
+    out: Path,
+) -> Asked:
     keys, segments = paper.reference.segment_keys, paper.questions.segment
     is_here = np.array([source.media.has_any([key]) for key in keys])[segments]
     missing = sorted({keys[segment][0] for segment in np.unique(segments[open_ & ~is_here])})
@@ -161,10 +217,18 @@ def _preview(
             "The first is about video {video}, segment {segment}, frame {frame}, with a picture "
             "of {width}x{height} and this prompt:\n\n{prompt}".format(**example)
         )
-    counts = {"asked": 0, "answered": 0, "failed": 0, "tokens": 0, "calls": calls}
-    facts = counts | {"family": paper.family.name, "example": example, "missing": missing}
     notes = _missing(Coverage(missing=missing), int((open_ & ~is_here).sum()))
-    return FolderResult(facts | {"warnings": [*warnings, *notes]}, lines)
+    return Asked(
+        questions=int(paper.wanted.sum()),
+        answered_before=int((paper.wanted & ~open_).sum()),
+        family=paper.family.name,
+        missing=missing,
+        calls=calls,
+        example=example,
+        lines=lines,
+        folder=out,
+        messages=[*warnings, *notes],
+    )
 
 
 def _result(
@@ -174,7 +238,7 @@ def _result(
     coverage: Coverage,
     warnings: list[Message],
     out: Path,
-) -> FolderResult:
+) -> Asked:
     asked, failed, cut_off = calls.kinds.total(), calls.kinds[FAILED], calls.kinds[CUT_OFF]
     answered, earlier = asked - failed - cut_off, int((paper.wanted & ~open_).sum())
     warnings = [*warnings, *_missing(coverage, int(open_.sum()) - asked)]
@@ -195,8 +259,21 @@ def _result(
         * any(tokens.values()),
         f"The replies are in {out}.",
     ]
-    facts = {"asked": asked, "answered": answered, "failed": failed, CUT_OFF: cut_off}
-    facts |= {"tokens": sum(tokens.values()), **tokens, "questions": int(paper.wanted.sum())}
-    lacking = {kind: getattr(coverage, kind) for kind in ("missing", "short", "broken")}
-    about = {"answered_before": earlier, "family": paper.family.name, "warnings": warnings}
-    return FolderResult(facts | lacking | about, lines, not failed).at(out)
+    return Asked(
+        asked=asked,
+        answered=answered,
+        failed=failed,
+        cut_off=cut_off,
+        tokens=sum(tokens.values()),
+        prompt_tokens=tokens["prompt_tokens"],
+        completion_tokens=tokens["completion_tokens"],
+        questions=int(paper.wanted.sum()),
+        answered_before=earlier,
+        family=paper.family.name,
+        missing=coverage.missing,
+        short=coverage.short,
+        broken=coverage.broken,
+        lines=list(lines),
+        folder=out,
+        messages=warnings,
+    )

@@ -18,7 +18,7 @@ from ycbb.formats.replies.families import family_named
 from ycbb.formats.replies.log import CUT_OFF, FAILED
 
 Row = dict[str, Any]
-Key = tuple[str, int, int, str]
+Question = tuple[str, int, int, str]
 _READY = 8
 """Pictures that wait for a free call."""
 _LONGER_TRIES = 2
@@ -35,7 +35,7 @@ def kind_of(row: Row) -> str:
     return answer_in(row["reply"], None, lambda _: None, row.get("finish_reason"), **known).kind
 
 
-def key_of(row: Row) -> Key:
+def key_of(row: Row) -> Question:
     return row["video"], row["segment"], row["frame"], row["label"]
 
 
@@ -45,7 +45,7 @@ class Calls:
     max_tokens: int
     keep: Callable[[Row], None]
     stop: threading.Event
-    failed_before: set[Key] = field(default_factory=set)
+    failed_before: set[Question] = field(default_factory=set)
     """A question that a server always refuses must not keep a run from the rest."""
     kinds: Counter[str] = field(default_factory=Counter)
     tokens: Counter[str] = field(default_factory=Counter)

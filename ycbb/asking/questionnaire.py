@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ycbb.asking.calls import Key, Row, key_of, kind_of
+from ycbb.asking.calls import Question, Row, key_of, kind_of
 from ycbb.asking.reply_file import ReplyFile
 from ycbb.core.arrays import Bools, Ints
 from ycbb.core.dataset import Dataset, frame_keys
@@ -71,7 +71,7 @@ class Questionnaire:
         facts = {"model": self.model, "family": self.family.name}
         return row | facts | {"prompt": self.prompt(segment, labels[0])}
 
-    def answered_in(self, file: ReplyFile, failed: set[Key]) -> Bools:
+    def answered_in(self, file: ReplyFile, failed: set[Question]) -> Bools:
         """Adds to `failed` the calls that did. Refuses a file whose replies are another run's."""
         questions, done = self.questions, np.zeros(len(self.questions), bool)
         keys, names = frame_keys(questions.segment, questions.frame), questions.slots.class_names

@@ -11,16 +11,17 @@ from ycbb.baselines.features.store import Store
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.models.settings import TRAINED_MODELS, settings_for
 from ycbb.baselines.predicting.prediction import Options, predict
+from ycbb.baselines.results import Curve, Reproduced
 from ycbb.baselines.training.trainer import Trainer, training_splits
 from ycbb.core.errors import InputError
 from ycbb.core.messages import Message
 from ycbb.core.progress import steps
 from ycbb.core.splits import VALIDATION
 from ycbb.core.vocabulary import Vocabulary
-from ycbb.scoring.accuracy import Accuracy
 from ycbb.scoring.analysis.published import REPORTED
 from ycbb.scoring.evaluation import evaluate
 from ycbb.scoring.protocols.standard import STANDARD
+from ycbb.scoring.score import Score
 from ycbb.scoring.targets import Targets
 
 _FRACTIONS = (0.0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
@@ -47,7 +48,7 @@ class Experiment:
     options: dict[str, Any]
     """For `settings_for`."""
 
-    def _do(self, job: _Job, targets: Targets) -> tuple[Accuracy, int]:
+    def _do(self, job: _Job, targets: Targets) -> tuple[Score, int]:
         """Its score, and how many boxes its training used."""
         model, boxes_used, machine = job.model, 0, self.hardware.alone()
         if model in TRAINED_MODELS:
@@ -61,7 +62,7 @@ class Experiment:
 
     def _results(
         self, groups: Sequence[Sequence[_Job]], targets: Targets
-    ) -> list[list[tuple[Accuracy, int]]]:
+    ) -> list[list[tuple[Score, int]]]:
         jobs, ranks = [job for group in groups for job in group], self.hardware.ranks
         own = [
             self._do(job, targets) for job in steps(jobs[self.hardware.rank :: ranks], "Running")
@@ -75,8 +76,7 @@ class Experiment:
         *_, warnings = training_splits(self.store, settings_for(model, **self.options | options))
         return targets, warnings
 
-    def results_table(self) -> dict[str, Any]:
-        """Zhou et al.'s Table 1, with the published figures only where the data is theirs."""
+    def results_table(self) -> Reproduced:
         targets, warnings = self._targets("full")
         is_official = self.store.manifest.is_official
         published = {row.model: row.validation / 100 for row in REPORTED if row.model}
@@ -89,14 +89,14 @@ class Experiment:
             | ({"published": published[model]} if is_official else {})
             for model, runs in zip(published, self._results(groups, targets), strict=True)
         ]
-        return {
-            "is_official_data": is_official,
-            "rows": rows,
-            "signature": targets.signature(),
-            "warnings": warnings,
-        }
+        return Reproduced(
+            is_official_data=is_official,
+            rows=rows,
+            signature=targets.signature(),
+            messages=warnings,
+        )
 
-    def supervision_curve(self, fractions: Sequence[float]) -> dict[str, Any]:
+    def supervision_curve(self, fractions: Sequence[float]) -> Curve:
         """GroundeR's metric is the share of phrases hit, which is micro accuracy."""
         if not all(0 <= fraction <= 1 for fraction in fractions):
             raise InputError("each fraction must be from 0 to 1")
@@ -130,8 +130,14 @@ class Experiment:
             }
             for (fraction, kind), runs in zip(plan, results, strict=True)
         ]
-        bounds = {"random": random.micro_box_accuracy, "oracle": oracle.micro_box_accuracy}
-        return {"rows": rows, **bounds, "signature": targets.signature(), "warnings": warnings}
+        return Curve(
+            rows=rows,
+            random=random.micro_box_accuracy,
+            oracle=oracle.micro_box_accuracy,
+            signature=targets.signature(),
+            folder=self.folder,
+            messages=warnings,
+        )
 
 
 def _spread(scores: list[float]) -> dict[str, Any]:

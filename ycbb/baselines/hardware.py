@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
-from torch import distributed
 
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.messages import Words, join_words, option
@@ -202,12 +201,3 @@ def shared_hardware(device: str = "auto", if_full: Words = "") -> Iterator[Hardw
                 # tensors. A pause makes that less likely, but cannot rule it out.
                 time.sleep(0.1)
                 dist.destroy_process_group()
-
-
-def from_all_ranks(value: Any) -> list[Any]:
-    """In the order of the ranks. Every process must call it."""
-    if not (distributed.is_available() and distributed.is_initialized()):
-        return [value]
-    values = [None] * distributed.get_world_size()
-    distributed.all_gather_object(values, value)
-    return values

@@ -12,16 +12,19 @@ import numpy as np
 
 from ycbb.campaign import bare_bundles
 from ycbb.campaign.bundles import review_queue, starting_boxes
-from ycbb.campaign.bundles.batches import Key, Row, key_of, listed_rows, segments_of
+from ycbb.campaign.bundles.batches import Row, key_of, listed_rows, segments_of
 from ycbb.campaign.record import Record
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
-from ycbb.core.names import safe_name
+from ycbb.core.names import Key, safe_name
 from ycbb.core.progress import announce
 from ycbb.core.splits import TESTING
 from ycbb.core.storage.files import decode, keep_out_of_git, read_bytes, write_files
-from ycbb.core.storage.guard import editable_file, write_editable
+from ycbb.core.storage.guard import (
+    editable_file,
+    write_editable,
+)
 from ycbb.core.storage.locks import one_writer
 from ycbb.core.tables import GOLD
 from ycbb.core.vocabulary import Vocabulary, parse_vocabulary

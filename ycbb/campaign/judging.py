@@ -1,57 +1,100 @@
 """The work of `Campaign.check_gold` and `Campaign.workers`."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ycbb.campaign import folder as layout
-from ycbb.campaign.bundles.batches import Key
 from ycbb.campaign.decisions.saved_checks import SavedCheck
 from ycbb.campaign.decisions.table import NAME, decisions_csv
 from ycbb.campaign.folder import Folder
+from ycbb.campaign.options import PictureOptions
 from ycbb.campaign.pages import tables
-from ycbb.campaign.payroll import earnings
+from ycbb.campaign.payroll import Earnings, earnings
 from ycbb.campaign.state import State
 from ycbb.core.combine import renamed_like, with_captions
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.messages import Message, option
+from ycbb.core.names import Key
 from ycbb.core.storage.files import keep_out_of_git, write_file, write_files
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import all_of, without_effect
-from ycbb.formats.inputs import Data, StrPath, opened
+from ycbb.formats.inputs import StrPath, opened, paths_in
 from ycbb.formats.label_studio.writer import CLIPS
-from ycbb.report.results import Result
+from ycbb.quality.attempts import Attempt
+from ycbb.quality.gate import Gate
+from ycbb.quality.verdicts import Decision, Record
+from ycbb.report.results import Result, data_frame, not_in_json, result
 from ycbb.report.tables import Block
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ycbb.campaign.pages.pictures import Pictures
 
 
-@dataclass(frozen=True)
-class Backdrop:
-    """Where the pages find their pictures and sentences."""
+@result
+class GoldChecked(Result):
+    """Its table has a row for each attempt."""
 
-    frames: StrPath | None = None
-    videos: StrPath | None = None
-    captions: Data | None = None
+    passed: bool
+    """Whether everyone passed, in each of their batches."""
+    workers: list[dict[str, Any]]
+    """The `verdict` on each `worker` in each `batch`, with its `reason`."""
+    attempts: list[Attempt]
+    contested: list[str]
+    """A sentence for each place where most workers disagree with the gold."""
+    gate: Gate = not_in_json()
 
-    def opened(self, campaign: State) -> tuple[Dataset, "Pictures"]:
-        """The work with its sentences, and the pictures."""
-        from ycbb.campaign.pages.pictures import Pictures
+    @property
+    def ok(self) -> bool:
+        return self.passed
 
-        named, gold = [campaign.work], campaign.gold
-        if gold is not None and len(campaign.work.segments) == len(gold.segments) == 1:
-            named.append(renamed_like(campaign.work, gold))
-        if self.captions is not None:
-            named = [with_captions(each, opened(self.captions)) for each in named]
-        folders = [Path(folder) for folder in (self.frames, self.videos) if folder]
-        clips = campaign.folder.path / CLIPS if campaign.folder else None
-        return named[0], Pictures(named, folders, clips)
+    def _blocks(self) -> list[Block]:
+        return tables.gold_blocks(self.attempts, self.gate)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(self.attempts)
 
 
-def check_gold(state: State, out: StrPath | None, backdrop: Backdrop) -> Result:
+@result
+class WorkersRated(Result):
+    """Its table has a row for each worker."""
+
+    workers: list[Record]
+    decisions: list[Decision]
+    decision_counts: dict[str, int]
+    pay: list[Earnings]
+    cancelled: int
+    verifiers: list[str]
+    bar: float
+    confidence: float
+    contested: list[str]
+    lines: list[str] = not_in_json()
+
+    def _blocks(self) -> list[Block]:
+        return [tables.workers_table(self.workers), *self.lines]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(self.workers)
+
+
+def backdrop(state: State, options: PictureOptions) -> tuple[Dataset, "Pictures"]:
+    """The work with its sentences, and the pictures to draw it on."""
+    from ycbb.campaign.pages.pictures import Pictures
+
+    named = [state.work]
+    if state.gold is not None and len(state.work.segments) == len(state.gold.segments) == 1:
+        named.append(renamed_like(state.work, state.gold))
+    if (captions := options.get("captions")) is not None:
+        named = [with_captions(each, opened(captions)) for each in named]
+    folders = paths_in(options.get("frames"), options.get("videos"))
+    clips = state.folder.path / CLIPS if state.folder else None
+    return named[0], Pictures(named, folders, clips)
+
+
+def check_gold(state: State, out: StrPath | None, options: PictureOptions) -> GoldChecked:
     state.require_answers()
     if (check := state.check) is None:
         remedy = "Give " + option("gold") + "."
@@ -69,24 +112,24 @@ def check_gold(state: State, out: StrPath | None, backdrop: Backdrop) -> Result:
         from ycbb.campaign.pages.gold_page import gold_page
 
         suffix_of(out, [".html"], "the page of misses")
-        _, pictures = backdrop.opened(state)
+        _, pictures = backdrop(state, options)
         write_file(Path(out), gold_page(check, gate, pictures, warnings))
         warnings += pictures.warnings
     else:
-        given = {name: value is not None for name, value in vars(backdrop).items()}
+        given = {name: value is not None for name, value in options.items()}
         warnings += without_effect("without " + option("out"), **given)
     verdicts = [
         {"worker": name, "batch": batch, "verdict": each.outcome.value, "reason": each.reason}
         for (name, batch), each in gate.by_batch.items()
     ]
-    facts = {
-        "passed": gate.all_passed,
-        "workers": verdicts,
-        "attempts": check.attempts,
-        "contested": check.contested,
-        "warnings": warnings,
-    }
-    return Result(facts, tables.gold_blocks(check, gate), gate.all_passed, table=check.attempts)
+    return GoldChecked(
+        passed=gate.all_passed,
+        workers=verdicts,
+        attempts=check.attempts,
+        contested=check.contested,
+        gate=gate,
+        messages=warnings,
+    )
 
 
 def workers(
@@ -94,14 +137,14 @@ def workers(
     top: int,
     out: Path | None,
     worker_pages: bool,
-    backdrop: Backdrop,
+    options: PictureOptions,
     owner: Path | None,
-) -> Result:
+) -> WorkersRated:
     """`owner` is the campaign that must know which gold the workers' pages show."""
     if not state.first_decisions:
         state.require_answers()
     out = out or (state.folder.path / layout.WORKERS if state.folder else None)
-    _refuse_without_folder(state, out, worker_pages, backdrop)
+    _refuse_without_folder(state, out, worker_pages, options)
     review, check, bar = state.review, state.check, state.pass_rule.for_images
     verifiers, pay = review.verifiers(top), earnings(state)
     warnings = [*review.warnings, *state.decided.warnings, *too_few(verifiers, top)]
@@ -109,7 +152,7 @@ def workers(
     if out:
         from ycbb.campaign.pages.workers_site import Site
 
-        work, pictures = backdrop.opened(state)
+        work, pictures = backdrop(state, options)
         site = Site(work, review, check, bar, pictures, worker_pages)
         remember = partial(_remember, state, out, owner)
         site.write(out, state.decision_rows(), pay, verifiers, lines, warnings, remember)
@@ -118,31 +161,30 @@ def workers(
         if worker_pages:
             lines.append(f"Wrote a page for each worker to {out / 'workers'}.")
     else:
-        is_given = backdrop.captions is not None
+        is_given = options.get("captions") is not None
         warnings += without_effect("without " + option("out"), captions=is_given)
-    facts = {
-        "workers": review.workers,
-        "decisions": state.decisions,
-        "decision_counts": tables.decision_counts(state.decisions),
-        "pay": pay,
-        "cancelled": review.cancelled,
-        "verifiers": verifiers,
-        "bar": bar.score,
-        "confidence": bar.confidence,
-        "contested": check.contested if check else [],
-        "warnings": warnings,
-    }
-    blocks: list[Block] = [tables.workers_table(review.workers), *lines]
-    return Result(facts, blocks, table=review.workers)
+    return WorkersRated(
+        workers=review.workers,
+        decisions=state.decisions,
+        decision_counts=tables.decision_counts(state.decisions),
+        pay=pay,
+        cancelled=review.cancelled,
+        verifiers=verifiers,
+        bar=bar.score,
+        confidence=bar.confidence,
+        contested=check.contested if check else [],
+        lines=lines,
+        messages=warnings,
+    )
 
 
 def _refuse_without_folder(
-    state: State, out: Path | None, worker_pages: bool, backdrop: Backdrop
+    state: State, out: Path | None, worker_pages: bool, options: PictureOptions
 ) -> None:
     given = {
         "worker_pages": worker_pages,
-        "frames": backdrop.frames,
-        "videos": backdrop.videos,
+        "frames": options.get("frames"),
+        "videos": options.get("videos"),
         "accept": state.decision_files.accept,
         "reject": state.decision_files.reject,
     }

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ycbb.campaign.bundles import tasks
-from ycbb.campaign.bundles.batches import Key, Row, asked_words, key_of, next_number
+from ycbb.campaign.bundles.batches import Row, asked_words, key_of, next_number
 from ycbb.campaign.folder import ONE_BOX, Folder
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.messages import Message
+from ycbb.core.names import Key
 from ycbb.core.vocabulary import Vocabulary
 
 _AS_FIRST_ASKED = "video", "segment", "start_s", "end_s", "objects", "sentence", "marked"

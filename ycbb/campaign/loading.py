@@ -21,7 +21,7 @@ from ycbb.campaign.decisions.table import NAME
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.label_studio.projects import projects_of
 from ycbb.campaign.pass_rule import PassRule
-from ycbb.campaign.state import BY_BUILDER, DecisionFiles, State
+from ycbb.campaign.state import BY_BUILDER, DecisionSources, State
 from ycbb.campaign.worker_names import AS_IMPORTED, with_workers
 from ycbb.core.arrays import objects
 from ycbb.core.benchmark import Benchmark
@@ -56,6 +56,12 @@ class Sources:
     start_from: Data | None = None
     rule: Mapping[str, Any] = field(default_factory=dict)
     """Settings of the pass rule, with None for those that were not given."""
+
+    def open_given(self) -> None:
+        """Read the loose files now, so that a fault in them shows at once."""
+        _ = self.given_gold, self.given_start
+        if not self.folder:
+            _ = self.loose_work
 
     @cached_property
     def folder(self) -> Path | None:
@@ -97,8 +103,9 @@ class Choices:
     reject: Sequence[str] = ()
     workers_folder: Path | None = None
     """Where this call keeps the decisions."""
-    near: Sequence[Path] = ()
-    """Folders in which to look for saved decisions, besides those of the answers."""
+    merged: Path | None = None
+    """The dataset that this call writes. Saved decisions are also looked for beside it."""
+    copies: int | None = None
 
 
 def open_state(sources: Sources, choices: Choices | None = None) -> State:
@@ -111,7 +118,7 @@ def _from_folder(folder: Folder, sources: Sources, choices: Choices) -> State:
     """The folder adopts what is given, so that a command which saves it makes the others agree."""
     rule = folder.record.pass_rule.with_given(**sources.rule, skip_contested=choices.skip_contested)
     verifiers = list(dict.fromkeys([*folder.record.verifiers, *choices.verifiers]))
-    folder.adopt(pass_rule=rule, verifiers=verifiers)
+    folder.adopt(pass_rule=rule, verifiers=verifiers, copies=choices.copies or folder.record.copies)
     if sources.vocabulary:
         folder.adopt_vocabulary(load_vocabulary(sources.vocabulary))
     if sources.given_gold is not None:
@@ -138,11 +145,12 @@ def _from_folder(folder: Folder, sources: Sources, choices: Choices) -> State:
         benchmark=Benchmark(folder.record.name, vocabulary=None if is_usual else folder.vocabulary),
         pass_rule=rule,
         checks=_joined_checks(found.checks, corrections, work),
-        decision_files=DecisionFiles(
+        decision_files=DecisionSources(
             kept, choices.decisions, others, choices.accept, choices.reject
         ),
         shown_gold=frozenset(folder.record.shown_gold),
         verifiers=frozenset({*folder.verifiers, *projects_of(folder).builders}),
+        copies=folder.record.copies,
         folder=folder,
         first_boxes=found.first_boxes,
         to_keep=to_keep,
@@ -184,7 +192,8 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     work, paths = sources.loose_work, paths_in(sources.answers)
     kept = choices.workers_folder / NAME if choices.workers_folder else None
     beside = (place for path in paths for place in (path, path.absolute().parent))
-    found = beside_review_pages([*choices.near, *beside]) if paths else []
+    near = [choices.merged.parent] if choices.merged else []
+    found = beside_review_pages([*near, *beside]) if paths else []
     found = [path for path in found if not kept or path.resolve() != kept.resolve()]
     saved = _saved_check(sources, choices, found)
 
@@ -220,11 +229,12 @@ def _from_files(sources: Sources, choices: Choices) -> State:
         benchmark=benchmark,
         pass_rule=rule,
         checks=_joined_checks(None, corrections, work),
-        decision_files=DecisionFiles(
+        decision_files=DecisionSources(
             kept, choices.decisions, found, choices.accept, choices.reject
         ),
         shown_gold=shown,
         verifiers=frozenset(choices.verifiers),
+        copies=choices.copies or 1,
     )
 
 

@@ -8,27 +8,37 @@ from pathlib import Path
 import numpy as np
 
 from ycbb.campaign import folder as layout
-from ycbb.campaign.bundles.review_queue import name_beside, queue_files
+from ycbb.campaign.bundles.review_queue import name_beside, queue_file
 from ycbb.campaign.judging import files_to_keep, too_few
-from ycbb.campaign.pages import tables
 from ycbb.campaign.state import State
 from ycbb.campaign.status import Status
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
 from ycbb.core.messages import Message, join_words
-from ycbb.core.names import as_places
+from ycbb.core.names import Place, as_places, places_in_words
 from ycbb.core.storage.files import write_files
-from ycbb.core.storage.guard import editable_file
-from ycbb.core.tables import UNTOUCHED
+from ycbb.core.storage.guard import (
+    editable_file,
+)
+from ycbb.core.storage.suffixes import suffix_of
+from ycbb.core.tables import GOLD, PREDICTION, UNTOUCHED
 from ycbb.core.warnings import on_result
+from ycbb.formats.inputs import StrPath, json_path
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.quality.evidence import ACCEPT, Outcome
 from ycbb.quality.merging import queue
 from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.merging.known_boxes import settled_answers
+from ycbb.quality.merging.queue import Task
 from ycbb.quality.process import Process
 from ycbb.quality.roster import with_private_ids_marked, worker_names
-from ycbb.report.results import Result
+from ycbb.report.results import WithBoxes, WithCounts, not_in_json, result
+from ycbb.report.tables import Block
+
+_LEFT_OUT = {
+    "unqualified": "poor at a gold clip",
+    "superseded": "that a later answer replaced",
+}
 
 
 @dataclass(frozen=True)
@@ -39,11 +49,87 @@ class Outputs:
 
     @classmethod
     def of(
-        cls, folder: Path | None, out: Path | None, public: Path | None, queue: Path | None
+        cls, folder: Path | None, out: StrPath | None, public: StrPath | None, queue: StrPath | None
     ) -> "Outputs":
-        """With the usual names for those that are not given."""
-        out = out or (folder / layout.DATASET if folder else None)
-        return cls(out, public, queue or (out and out.with_name(name_beside(out.name))))
+        """Check the names that are given, and take the usual ones for the rest."""
+        dataset = folder / layout.DATASET if folder else None
+        if out:
+            dataset = json_path(out)
+        if queue:
+            suffix_of(queue, (".csv", ".txt"), "a review queue")
+        elif dataset:
+            queue = dataset.with_name(name_beside(dataset.name))
+        return cls(dataset, json_path(public) if public else None, Path(queue) if queue else None)
+
+
+@result
+class Merged(WithBoxes, WithCounts):
+    answers_used: int
+    left_out: dict[str, int]
+    """The other answers, by reason."""
+    segments_left_out: dict[str, int]
+    miss_rate: float
+    invention_rate: float
+    """These two are estimates of how often workers overlook an object, and invent one."""
+    segments_verified: int
+    segments_changed: int
+    segments_from_gold: int
+    segments_doubtful: int
+    doubtful: list[Place]
+    segments_short: int
+    short: list[Place]
+    """The segments that have answers that count, but fewer than were asked for."""
+    untouched_boxes: int
+    queue: list[Task]
+    copies: int = not_in_json()
+    has_rivals: bool = not_in_json()
+    """Whether any segment had several answers, without which there are no estimates."""
+    outputs: Outputs = not_in_json()
+    kept: list[Path] = not_in_json()
+
+    def _blocks(self) -> Iterator[Block]:
+        left_out = ", ".join(
+            f"{count:,} {_LEFT_OUT.get(reason, reason)}"
+            for reason, count in self.left_out.items()
+            if count and reason not in (GOLD, PREDICTION)
+        )
+        merged = f"Merged {counted(self.answers_used, 'answer')}"
+        yield f"{merged}, leaving out {left_out}." if left_out else f"{merged}."
+        if self.untouched_boxes:
+            count = self.untouched_boxes
+            yield f"Starting boxes that nobody touched, and are marked so: {count:,}."
+        if self.has_rivals:
+            yield (
+                f"ycbb estimates that workers overlook {self.miss_rate:.0%} of objects, and that "
+                f"{self.invention_rate:.0%} of what they box is not there."
+            )
+        yield from self._about_segments()
+        yield from self._about_files()
+
+    def _about_segments(self) -> Iterator[Block]:
+        if self.segments_from_gold:
+            yield f"Took the gold's own boxes for {counted(self.segments_from_gold, 'segment')}."
+        if self.segments_verified:
+            checked = counted(self.segments_verified, "segment")
+            yield f"Verifiers checked {checked}, and changed {self.segments_changed:,}."
+        yield f"Doubtful segments, which a release leaves out: {self.segments_doubtful:,}."
+        if self.short:
+            places = places_in_words([(each["video"], each["segment"]) for each in self.short])
+            yield (
+                f"Segments with fewer than {self.copies} answers that count: "
+                f"{self.segments_short:,} ({places})."
+            )
+
+    def _about_files(self) -> Iterator[Block]:
+        sizes = (self.segments, "segment"), (self.tracks, "track"), (self.boxes, "box")
+        size = ", ".join(counted(count, noun) for count, noun in sizes)
+        out = self.outputs.dataset
+        yield f"Wrote {out}: {size}." if out else f"The reference has {size}."
+        if self.outputs.queue:
+            yield f"Wrote the review queue to {self.outputs.queue}."
+        if self.outputs.public:
+            yield f"Wrote the public copy to {self.outputs.public}."
+        yield from (f"The campaign keeps what you gave it in {path}." for path in self.kept)
 
 
 def merged_dataset(state: State, merged: Consensus) -> Dataset:
@@ -107,15 +193,10 @@ def unfinished(state: State, merged: Consensus) -> Iterator[Message]:
 
 
 def merge(
-    state: State,
-    outputs: Outputs,
-    top: int,
-    verifiers: Sequence[str],
-    copies: int | None,
-    worker_ids: bool,
-) -> Result:
+    state: State, outputs: Outputs, verifiers: Sequence[str], *, top: int, worker_ids: bool
+) -> Merged:
     state.require_answers()
-    merged = state.merged(copies=copies, worker_ids=worker_ids)
+    merged = state.merged(worker_ids=worker_ids)
     dataset = merged_dataset(state, merged)
     chosen = state.review.verifiers(top) if top else []
     drew = queue.answered_by(state.work)
@@ -139,34 +220,33 @@ def merge(
         public = state.benchmark.stated_in(dataset.in_official_layout())
         files.append((outputs.public, encode(public)))
     if outputs.queue:
-        files += queue_files(list(map(vars, tasks)), queue.QUEUE_COLUMNS, outputs.queue, drew)
+        content = queue_file(list(map(vars, tasks)), queue.QUEUE_COLUMNS, outputs.queue)
+        files.append((outputs.queue, content))
     write_files(files)
 
-    untouched = int(dataset.boxes.marked(UNTOUCHED).sum())
-    facts = {
+    return Merged(
         **dataset.counts(),
-        "answers_used": merged.answers_used,
-        "left_out": merged.left_out,
-        "segments_left_out": merged.segments_left_out,
-        "miss_rate": merged.miss_rate,
-        "invention_rate": merged.invention_rate,
-        "segments_verified": merged.segments_verified,
-        "segments_changed": merged.segments_changed,
-        "segments_from_gold": merged.segments_from_gold,
-        "segments_doubtful": len(merged.doubtful),
-        "doubtful": as_places(merged.doubtful),
-        "segments_short": len(merged.short),
-        "short": as_places(merged.short),
-        "untouched_boxes": untouched,
-        "queue": tasks,
-        "warnings": warnings,
-    }
-    wanted = copies or (state.folder.record.copies if state.folder else 1)
-    lines = tables.merge_lines(merged, wanted, outputs.dataset, outputs.public, outputs.queue)
-    if untouched:
-        lines.insert(1, f"Starting boxes that nobody touched, and are marked so: {untouched:,}.")
-    lines += [f"The campaign keeps what you gave it in {path}." for path in kept]
-    return Result(facts, lines, dataset=dataset)
+        answers_used=merged.answers_used,
+        left_out=merged.left_out,
+        segments_left_out=merged.segments_left_out,
+        miss_rate=merged.miss_rate,
+        invention_rate=merged.invention_rate,
+        segments_verified=merged.segments_verified,
+        segments_changed=merged.segments_changed,
+        segments_from_gold=merged.segments_from_gold,
+        segments_doubtful=len(merged.doubtful),
+        doubtful=as_places(merged.doubtful),
+        segments_short=len(merged.short),
+        short=as_places(merged.short),
+        untouched_boxes=int(dataset.boxes.marked(UNTOUCHED).sum()),
+        queue=tasks,
+        dataset=dataset,
+        copies=state.copies,
+        has_rivals=merged.selection.matching.dataset.is_campaign,
+        outputs=outputs,
+        kept=kept,
+        messages=warnings,
+    )
 
 
 def _doubts_about(verifiers: Sequence[str], state: State) -> Iterator[Message]:

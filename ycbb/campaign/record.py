@@ -8,6 +8,7 @@ from ycbb.campaign.pass_rule import PassRule
 from ycbb.formats.parsing.models import Stored
 
 FIRST_ROUND = "."
+BATCH_SIZE = 100
 RoundName = Annotated[str, Field(pattern=r"^(\.|round[0-9]{1,6}|review[0-9]{0,6})$")]
 
 
@@ -23,7 +24,7 @@ class Record(Stored):
     name: str | None = None
     tool: Literal["cvat", "label-studio"]
     copies: int = Field(1, ge=1, le=100)
-    batch_size: int = Field(100, ge=1)
+    batch_size: int = Field(BATCH_SIZE, ge=1)
     seed: int = Field(0, ge=0)
     videos: str | None = None
     """Relative to the campaign. It is needed only to cut new clips."""

@@ -1,33 +1,93 @@
-"""What `release` takes from a campaign's folder."""
+"""Release or track what a user names, which may be a campaign's folder or else plain boxes."""
 
+from functools import partial
 from pathlib import Path
+from typing import Annotated, Unpack
 
-from ycbb.campaign.folder import CORRECTIONS, DATASET, Folder
+from ycbb.campaign.folder import CORRECTIONS, DATASET, RELEASE, TRACKED_BOXES, Folder
 from ycbb.campaign.loading import Sources, open_state
 from ycbb.campaign.merging import merged_dataset, unfinished
+from ycbb.campaign.rounds import first_boxes_of
 from ycbb.campaign.status import checksum
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.messages import Message
-from ycbb.core.storage.guard import Authorship, editable_file, guard_of
-from ycbb.formats.inputs import Data
+from ycbb.core.messages import Message, option
+from ycbb.core.options import Help, output
+from ycbb.core.storage.guard import (
+    Guard,
+    editable_file,
+)
+from ycbb.core.storage.locks import one_writer
+from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import History
+from ycbb.publishing.opening import with_releases_opened
+from ycbb.publishing.releasing import Keeper, Released, ReleaseOptions, release_dataset
 from ycbb.publishing.splits import Splits
+from ycbb.report.results import public_call
+from ycbb.tracking.tracking import Tracked, TrackOptions, track_boxes
 
 
-def campaign_in(data: Data) -> Path | None:
-    """The campaign's folder, if that is what `data` names."""
-    return Sources(data).folder
+@public_call
+def release(
+    data: Data,
+    out: Annotated[
+        StrPath | None, output("The folder to upload. Default for a campaign: its folder release.")
+    ] = None,
+    **options: Unpack[ReleaseOptions],
+) -> Released:
+    """Check a dataset, and write it as a folder to upload. Test boxes go to another, beside it.
+
+    The files state the benchmark's name, vocabulary and protocol, so that users need not. A
+    campaign's folder is merged afresh, and remembers each video's split.
+    """
+    if home := Sources(data).folder:
+        with one_writer(home):
+            return _release_campaign(Folder(home), Path(out or home / RELEASE), options)
+    if not out:
+        raise InputError("the release needs a folder", remedy="Name it with " + option("out") + ".")
+    return release_dataset(opened(with_releases_opened(data)), Path(out), options, Keeper())
 
 
-def merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], str]:
+@public_call
+def track(
+    boxes: Data,
+    videos: Annotated[StrPath | None, Help("The folder of videos or frames.")] = None,
+    out: Annotated[StrPath | None, output("The boxes to write, as .json or .csv.")] = None,
+    **options: Unpack[TrackOptions],
+) -> Tracked:
+    """Fill each object's other frames from its given boxes. With `out`, a killed run resumes.
+
+    For a campaign that asked for one box each, it needs only the folder.
+    """
+    if not (home := Sources(boxes).folder):
+        return track_boxes(boxes, videos, out, options)
+    folder = Folder(home)
+    first_boxes = first_boxes_of(open_state(Sources(home)), folder)
+    options["from_keyframes"] = True
+    return track_boxes(first_boxes, videos or folder.videos, out or home / TRACKED_BOXES, options)
+
+
+def _release_campaign(folder: Folder, out: Path, options: ReleaseOptions) -> Released:
+    merged, warnings, way_to_accept = _merged_for_release(folder)
+    keeper = Keeper(
+        home=folder.path,
+        published=folder.published,
+        splits=folder.record.splits,
+        split_method=folder.record.split_method,
+        way_to_accept=way_to_accept,
+        files_for=partial(_campaign_files, folder, merged),
+    )
+    return release_dataset(merged, out, options, keeper).with_warnings(warnings)
+
+
+def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], str]:
     """Merged afresh, so that no answer or correction that came since the last merge is missed.
 
     Also returns the warnings, and the step by which a person can vouch for the doubtful work.
     """
     saved = folder.path / DATASET
-    if saved.is_file() and guard_of(saved).authorship(DATASET) is Authorship.EDITED:
+    if saved.is_file() and Guard.of_file(saved).is_edited(DATASET):
         raise InputError(
             "this file has been edited, and a release of the campaign would not have your edits",
             file=saved,
@@ -49,7 +109,7 @@ def merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], str]:
     return merged_dataset(state, merged), notes, state.way_to_accept(merged.doubtful)
 
 
-def campaign_files(
+def _campaign_files(
     folder: Folder, merged: Dataset, released: Dataset, splits: Splits, history: History
 ) -> list[tuple[Path, bytes]]:
     """What a campaign keeps of its release: the splits, and a dataset that is just as new."""

@@ -1,7 +1,7 @@
 """The work of `bundle_tasks` and `Campaign.tasks`: a campaign's first round, and its later ones."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 from ycbb.campaign import folder as layout, inbox
 from ycbb.campaign.bundles import bundle, review_queue, tasks
 from ycbb.campaign.bundles.batches import key_of
+from ycbb.campaign.bundles.bundle import NewRound
 from ycbb.campaign.folder import Folder, with_known
 from ycbb.campaign.label_studio.projects import places, projects_of
 from ycbb.campaign.later_rounds import LaterRound, one_box_batches, words_added_since
+from ycbb.campaign.options import RoundOptions
 from ycbb.campaign.record import FIRST_ROUND, Record
 from ycbb.campaign.sentences import refuse_other_times, with_earlier, with_new_captions
 from ycbb.campaign.state import State
@@ -35,7 +37,8 @@ from ycbb.publishing.history import is_release
 from ycbb.quality.evidence import REJECT
 from ycbb.quality.merging import queue
 from ycbb.quality.times import Clock
-from ycbb.report.results import Result
+from ycbb.report.results import Result, not_in_json, result
+from ycbb.report.tables import Block
 from ycbb.scoring.loading import predictions_for
 from ycbb.scoring.reading.options import Reading
 
@@ -44,49 +47,55 @@ _MOST_NOUNS = 12
 
 @dataclass(frozen=True)
 class Request:
-    """None leaves a choice to the campaign."""
+    """What one call asks of a round."""
 
-    captions: Data | None = None
-    videos: StrPath | None = None
-    gold: Data | None = None
-    copies: int | None = None
-    start_from: Data | None = None
-    queue: StrPath | None = None
-    batch_size: int | None = None
-    split: str | None = None
-    vocabulary: StrPath | None = None
-    seed: int | None = None
-    name: str | None = None
-    reading: Reading = field(default_factory=Reading)
+    captions: Data | None
+    videos: StrPath | None
+    options: RoundOptions
     one_box: bool = False
 
     def __post_init__(self) -> None:
-        check_range(1, batch_size=self.batch_size)
-        check_range(1, 100, copies=self.copies)
-        check_range(0, seed=self.seed)
-        _refuse_public(self.gold)
-        if self.queue and self.gold is not None:
+        options = self.options
+        check_range(1, batch_size=options.get("batch_size"))
+        check_range(1, 100, copies=options.get("copies"))
+        check_range(0, seed=options.get("seed"))
+        Reading.among(options)
+        _refuse_public(options.get("gold"))
+        if self.queue and options.get("gold") is not None:
+            remedy = "Leave out " + option("gold") + " or " + option("queue") + "."
+            raise InputError("verifiers get no gold clips", remedy=remedy)
+        if self.one_box and (self.queue or options.get("start_from") is not None):
+            others = option("start_from") + " or " + option("queue")
             raise InputError(
-                "verifiers get no gold clips",
-                remedy="Leave out " + option("gold") + " or " + option("queue") + ".",
+                option("one_box", True) + " starts from nothing, so it takes no " + others
             )
 
-        if self.one_box and (self.queue or self.start_from is not None):
-            raise InputError(
-                option("one_box", True)
-                + " starts from nothing, so it takes no "
-                + option("start_from")
-                + " or "
-                + option("queue")
-            )
+    @property
+    def queue(self) -> Path | None:
+        return Path(given) if (given := self.options.get("queue")) else None
 
     def changes(self, folder: Path) -> dict[str, Any]:
         """What a campaign remembers of it. How a review is dealt holds for that round alone."""
-        given = {"name": " ".join((self.name or "").split()) or None}
-        given["videos"] = layout.relative_to(folder, Path(self.videos)) if self.videos else None
-        dealing = {"copies": self.copies, "batch_size": self.batch_size, "seed": self.seed}
-        every = given | ({} if self.queue else dealing)
-        return {key: value for key, value in every.items() if value is not None}
+        given: dict[str, Any] = {"name": " ".join((self.options.get("name") or "").split()) or None}
+        if self.videos:
+            given["videos"] = layout.relative_to(folder, Path(self.videos))
+        if not self.queue:
+            given |= {name: self.options.get(name) for name in ("copies", "batch_size", "seed")}
+        return {key: value for key, value in given.items() if value is not None}
+
+
+@result
+class WithdrawnRound(Result):
+    withdrawn: list[str]
+    """The names of its batches."""
+    next_command: str = not_in_json()
+
+    def _blocks(self) -> Iterator[Block]:
+        yield (
+            f"Withdrew {listed(self.withdrawn)}. Close them in the annotation tool, since an "
+            "answer that comes all the same will be read."
+        )
+        yield f"`{self.next_command}` makes a new round of what is lacking."
 
 
 def _refuse_public(gold: Data | None) -> None:
@@ -101,7 +110,7 @@ def _refuse_public(gold: Data | None) -> None:
             )
 
 
-def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any]) -> Result:
+def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any]) -> NewRound:
     """Run again, it renews that round. A queue for a folder that is no campaign is only bundled."""
     assert request.captions is not None
     folder = Folder(out) if layout.is_campaign(out) else None
@@ -113,7 +122,9 @@ def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any])
     stored = folder.vocabulary if folder else None
     if folder and inbox.filled(out / layout.EXPORTS):
         refuse_other_times(whole, folder)
-    order = _order(out, record, request, whole, only_split(whole, request.split), stored)
+    order = _order(
+        out, record, request, whole, only_split(whole, request.options.get("split")), stored
+    )
     if request.queue:
         order = replace(order, round=review_queue.FOLDER)
     elif folder and order.gold is None:
@@ -126,20 +137,24 @@ def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any])
         )
     made = bundle.make(order)
     if made.rows and not request.queue:
-        layout.remember(out, with_earlier(order.captions, folder), order.vocabulary, made.gold)
+        layout.remember(
+            out, with_earlier(order.captions, folder), order.vocabulary, made.usable_gold
+        )
         rounds = list(dict.fromkeys([FIRST_ROUND, *record.rounds]))
         withdrawn = [name for name in record.withdrawn if name != FIRST_ROUND]
         record.model_copy(update={"rounds": rounds, "withdrawn": withdrawn}).write(
             out / layout.RECORD
         )
-    return _result(order, made, None if request.queue else order.captions)
+    return _with_unknown_nouns(order, made, None if request.queue else order.captions)
 
 
-def next_round(state: State, folder: Folder, request: Request) -> Result:
+def next_round(state: State, folder: Folder, request: Request) -> NewRound:
     """Make a round of review from a queue, or else one of what is lacking and what is new."""
     folder.adopt(**request.changes(folder.path))
     given = (
-        None if request.captions is None else only_split(opened(request.captions), request.split)
+        None
+        if request.captions is None
+        else only_split(opened(request.captions), request.options.get("split"))
     )
     captions, corrected = with_new_captions(given, folder)
     folder.captions = captions
@@ -154,24 +169,25 @@ def next_round(state: State, folder: Folder, request: Request) -> Result:
         notes += words_added_since(folder, order.vocabulary)
     is_needless = later is not None and not later.wanted
     made = _nothing(order, status) if is_needless else bundle.make(order)
-    if made.facts.get("missing") and order.videos is None:
+    if made.missing and order.videos is None:
         text = "The campaign's videos are not where they were. Give their folder as "
         notes.append(Message("videos moved", text + option("videos") + "."))
 
-    layout.remember(folder.path, captions, order.vocabulary, None if request.queue else made.gold)
+    layout.remember(
+        folder.path, captions, order.vocabulary, None if request.queue else made.usable_gold
+    )
     if made.rows:
         folder.adopt(rounds=list(dict.fromkeys([*folder.record.rounds, order.round])))
     folder.save()
-    lines, facts = list(made.lines), made.facts | {"sentences_corrected": corrected}
+    lines = list(made.lines)
     if later:
         lines[1:1] = later.lines(made.rows, status.sound_workers)
-        facts["gold_reused"] = as_places(later.reused)
+        made = replace(made, gold_reused=as_places(later.reused))
     if corrected:
         lines.insert(0, f"Corrected {counted(corrected, 'sentence')}.")
-    made = replace(made, facts=facts, lines=lines)
-    result = _result(order, made, None if request.queue else given or captions)
-    result.ok = bool(made.rows) or is_needless
-    return result.with_warnings([*notes, *state.work.messages])
+    made = replace(made, sentences_corrected=corrected, lines=lines)
+    made = _with_unknown_nouns(order, made, None if request.queue else given or captions)
+    return made.with_warnings([*notes, *state.work.messages])
 
 
 def _for_review(order: bundle.Order, status: Status) -> bundle.Order:
@@ -210,18 +226,16 @@ def _for_more_answers(order: bundle.Order, status: Status) -> tuple[bundle.Order
     return order, later
 
 
-def _nothing(order: bundle.Order, status: Status) -> bundle.Made:
+def _nothing(order: bundle.Order, status: Status) -> NewRound:
     words, command = status.next_step
     lines = [
         "No round was made, since no segment needs to go out.",
         f"Next: {words}: `{command}`" if command else f"{words}.",
     ]
-    counts = dict.fromkeys(("segments", "tasks", "batches", "gold", "reused"), 0)
-    faults = {kind: list[str]() for kind in ("missing", "short", "broken")}
-    return bundle.Made([], {**counts, **faults, "copies": order.copies}, lines, order.gold)
+    return NewRound(copies=order.copies, lines=lines, usable_gold=order.gold, is_needless=True)
 
 
-def withdraw_round(state: State, folder: Folder) -> Result:
+def withdraw_round(state: State, folder: Folder) -> WithdrawnRound:
     """Stop waiting for the latest round, so that its segments can go out afresh."""
     status = Status(state, folder, state.merged())
     latest = next((each for each in reversed(folder.rounds) if not each.is_withdrawn), None)
@@ -235,12 +249,7 @@ def withdraw_round(state: State, folder: Folder) -> Result:
         )
     folder.adopt(withdrawn=[*folder.record.withdrawn, latest.name])
     folder.save()
-    lines = [
-        f"Withdrew {listed(latest.batches)}. Close them in the annotation tool, since an answer "
-        "that comes all the same will be read.",
-        f"`{folder.command('tasks')}` makes a new round of what is lacking.",
-    ]
-    return Result({"withdrawn": latest.batches}, lines)
+    return WithdrawnRound(withdrawn=latest.batches, next_command=folder.command("tasks"))
 
 
 def first_boxes_of(state: State, folder: Folder) -> Dataset:
@@ -265,36 +274,38 @@ def _order(
     own: Vocabulary | None,
 ) -> bundle.Order:
     """`own` is the campaign's vocabulary, which counts unless another is named."""
-    start_from = request.start_from
+    options = request.options
+    reading = Reading.among(options)
+    vocabulary = options.get("vocabulary")
+    classes = own if own and not vocabulary else vocabulary_of(whole, vocabulary)
+    start_from = options.get("start_from")
     if request.queue and start_from is None:
-        start_from = review_queue.release_beside(Path(request.queue))
-    classes = own if own and not request.vocabulary else vocabulary_of(whole, request.vocabulary)
+        start_from = review_queue.release_beside(request.queue)
     start = None
     if start_from is not None:
-        reading = request.reading.with_videos(request.videos)
-        start, _ = predictions_for(captions, start_from, classes, reading)
-        if request.queue and not (own or request.vocabulary):
+        with_videos = reading.with_videos(request.videos)
+        start, _ = predictions_for(captions, start_from, classes, with_videos)
+        if request.queue and not (own or vocabulary):
             classes = Benchmark.of(start).vocabulary or classes
+    gold = options.get("gold")
     return bundle.Order(
         captions=captions,
         videos=Path(request.videos) if request.videos else None,
         folder=out,
         tool=record.tool,
         vocabulary=classes,
-        gold=None
-        if request.gold is None
-        else opened(request.gold, Import(captions=whole, fill=None)),
+        gold=None if gold is None else opened(gold, Import(captions=whole, fill=None)),
         start=start,
-        reading=request.reading,
-        queue=Path(request.queue) if request.queue else None,
-        copies=(request.copies or 1) if request.queue else record.copies,
+        reading=reading,
+        queue=request.queue,
+        copies=(options.get("copies") or 1) if request.queue else record.copies,
         batch_size=record.batch_size,
         seed=record.seed,
         pass_rule=record.pass_rule,
     )
 
 
-def _result(order: bundle.Order, made: bundle.Made, captions: Dataset | None) -> Result:
+def _with_unknown_nouns(order: bundle.Order, made: NewRound, captions: Dataset | None) -> NewRound:
     nouns = unknown_nouns(captions.segments.sentence, order.vocabulary) if captions else []
     lines = list(made.lines)
     if nouns and (order.folder / layout.RECORD).is_file():
@@ -302,10 +313,9 @@ def _result(order: bundle.Order, made: bundle.Made, captions: Dataset | None) ->
             f"The vocabulary lacks these nouns, so nobody is asked to box them: "
             f"{listed(nouns, _MOST_NOUNS)}. To add any, edit {order.folder / layout.VOCABULARY}."
         )
-    facts = made.facts | {"unknown_nouns": nouns}
     settings = order.reading.settings if order.start is None else {}
     unused = without_effect("without " + option("start_from"), **settings)
-    return Result(facts, lines, bool(made.rows), table=made.rows).with_warnings(unused)
+    return replace(made, unknown_nouns=nouns, lines=lines).with_warnings(unused)
 
 
 def _review_name(status: Status) -> str:

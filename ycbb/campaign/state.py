@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.campaign.bundles.batches import Key
 from ycbb.campaign.bundles.starting_boxes import with_tracked_marks
 from ycbb.campaign.decisions.gathering import gathered
 from ycbb.campaign.decisions.table import Decisions, Identity, decision_rows, identities
@@ -19,6 +18,7 @@ from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.messages import Message
+from ycbb.core.names import Key
 from ycbb.core.tables import GOLD_SHOWN, REJECTED
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
@@ -38,7 +38,7 @@ _ABOUT_CONTESTED_GOLD = {"contested", "missed", "no area", "lacking"}
 
 
 @dataclass(frozen=True)
-class DecisionFiles:
+class DecisionSources:
     """Where a person's decisions are, from the weakest source to the strongest."""
 
     kept: Path | None
@@ -61,10 +61,12 @@ class State:
     pass_rule: PassRule
     checks: Dataset | None
     """Verifiers' answers and the builder's corrections."""
-    decision_files: DecisionFiles
+    decision_files: DecisionSources
     shown_gold: frozenset[Key]
     verifiers: frozenset[str]
     """Those who may verify without having passed the gold."""
+    copies: int
+    """How many answers that count each segment needs."""
     folder: Folder | None = None
     first_boxes: Dataset | None = None
     to_keep: Sequence[tuple[Path, bytes]] = field(default_factory=list)
@@ -182,7 +184,7 @@ class State:
         ids = [each.id for each in self.identities]
         return decision_rows(list(map(vars, self.decisions)), ids, self.decided)
 
-    def merged(self, *, copies: int | None = None, worker_ids: bool = False) -> Consensus:
+    def merged(self, *, worker_ids: bool = False) -> Consensus:
         is_accepted = np.array([each.decision == ACCEPT for each in self.verifications], bool)
         found = consensus.merge(
             self.gate,
@@ -190,7 +192,7 @@ class State:
             start=self.start,
             checks=None if self.checks is None else self.checks.select(answers=is_accepted),
             worker_ids=worker_ids,
-            copies=copies or (self.folder.record.copies if self.folder else 1),
+            copies=self.copies,
         )
         tracked_start = self.folder.start if self.folder and self.folder.start else self.start
         dataset = with_tracked_marks(found.dataset, tracked_start)

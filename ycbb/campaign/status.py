@@ -4,18 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ycbb.campaign import folder as layout
 from ycbb.campaign.bundles import review_queue
-from ycbb.campaign.bundles.batches import Key, key_of
+from ycbb.campaign.bundles.batches import key_of
 from ycbb.campaign.folder import Folder, Round
 from ycbb.campaign.label_studio.projects import unsent
 from ycbb.campaign.state import State
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
-from ycbb.core.names import hash_of
+from ycbb.core.names import Key, hash_of
 from ycbb.core.tables import CANCELLED, GOLD
 from ycbb.formats import loading
 from ycbb.formats.yc2bb.writer import encode
@@ -23,8 +24,11 @@ from ycbb.publishing.details import DETAILS
 from ycbb.publishing.public_copy import in_order_of_id, publishable
 from ycbb.quality.merging import queue
 from ycbb.quality.merging.consensus import Consensus
-from ycbb.report.results import Result
+from ycbb.report.results import Result, data_frame, not_in_json, result
 from ycbb.report.tables import Block, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST_LISTED = 10
 
@@ -268,26 +272,51 @@ class Status:
         )
 
 
-def status_of(state: State, folder: Folder) -> Result:
+@result
+class Progress(Result):
+    """Its table has a row for each worker."""
+
+    name: str
+    rounds: int
+    copies: int
+    segments: int
+    segments_done: int
+    segments_doubtful: int
+    workers: list[Worker]
+    lacking: list[dict[str, Any]]
+    """Each `video` and `segment` that needs more answers, with those that count so far."""
+    to_verify: list[queue.Task]
+    next: str | None
+    """The command to run next."""
+    blocks: list[Block] = not_in_json()
+
+    def _blocks(self) -> list[Block]:
+        return self.blocks
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(self.workers)
+
+
+def status_of(state: State, folder: Folder) -> Progress:
     merged = state.merged()
-    status, copies = Status(state, folder, merged), folder.record.copies
-    facts = {
-        "name": folder.title,
-        "rounds": len(folder.rounds),
-        "copies": copies,
-        "segments": len(status.segments),
-        "segments_done": status.segments_done,
-        "segments_doubtful": len(merged.doubtful),
-        "workers": status.workers,
-        "lacking": [
-            {"video": video, "segment": number, "sound_answers": copies - need}
+    status = Status(state, folder, merged)
+    return Progress(
+        name=folder.title,
+        rounds=len(folder.rounds),
+        copies=state.copies,
+        segments=len(status.segments),
+        segments_done=status.segments_done,
+        segments_doubtful=len(merged.doubtful),
+        workers=status.workers,
+        lacking=[
+            {"video": video, "segment": number, "sound_answers": state.copies - need}
             for (video, number), need in status.lacking.items()
         ],
-        "to_verify": status.to_verify,
-        "next": status.next_step[1],
-        "warnings": merged.warnings if status.workers else state.work.messages,
-    }
-    return Result(facts, list(status.blocks()), table=status.workers)
+        to_verify=status.to_verify,
+        next=status.next_step[1],
+        blocks=list(status.blocks()),
+        messages=merged.warnings if status.workers else state.work.messages,
+    )
 
 
 def _with_boxes(dataset: Dataset | None) -> set[Key]:

@@ -11,63 +11,69 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from ycbb import __version__
 from ycbb.cli import output
-from ycbb.cli.groups import with_groups_spread
-from ycbb.cli.help_sections import InSections
+from ycbb.cli.keywords import for_typer
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.messages import Option, as_flags, command_for
-from ycbb.core.storage.files import declaring_outputs
 
 # Each command's module, function and summary. `ycbb --help` needs only this table, and a command
 # only its own module, so neither pays for the options of all the others.
-COMMANDS = {
-    "download": ("datasets.download", "Fetch the benchmark's annotations and captions."),
-    "sample": ("datasets.sample", "Write small generated files to try ycbb on."),
-    "score": ("scoring.score", "Score predictions against a reference."),
-    "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
-    "table": ("scoring.table", "Score many methods and runs into a paper's table."),
-    "ask": ("asking.ask", "Ask a served vision-language model about each frame."),
-    "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
-    "submit": ("scoring.submit", "Check predictions and pack them for a leaderboard."),
-    "tasks": ("tasks.tasks", "Split segments into batches for annotators."),
-    "sync": ("campaigns.sync", "Send a campaign's tasks to Label Studio, and fetch the answers."),
-    "status": ("campaigns.status", "Say where a campaign stands, and what to run next."),
-    "import-vatic": ("datasets.import_vatic", "Import VATIC dumps or its database."),
-    "import-mturk": ("datasets.import_mturk", "Import Mechanical Turk results."),
-    "convert": ("datasets.convert", "Convert annotations between formats."),
-    "check": ("datasets.check", "List the faults in an annotation file."),
-    "validate-worker": (
-        "campaigns.validate_worker",
-        "Check workers against clips with known boxes.",
-    ),
-    "workers": ("campaigns.workers", "Rate workers, and accept or reject each answer."),
-    "merge": ("campaigns.merge", "Merge workers' answers into one set of boxes."),
-    "release": ("publishing.release", "Write a dataset as a folder ready to upload."),
-    "diff": ("publishing.diff", "Say what changed between two versions of a dataset."),
-    "stats": ("datasets.stats", "Give a dataset's statistics, and draw charts."),
-    "frames": ("features.frames", "Write the annotated frames of videos."),
-    "render": ("drawing.render", "Draw predictions and the reference on the frames."),
-    "ground": ("drawing.ground", "Box a sentence's objects in a video."),
-    "track": ("tracking.track", "Follow given boxes through their videos."),
-    "extract": ("features.extract", "Run a detector over videos, into a feature store."),
-    "import-features": ("features.import_features", "Turn the released features into a store."),
-    "train": ("baselines.train", "Train a baseline."),
-    "predict": ("baselines.predict", "Predict boxes with a run or a named baseline."),
-    "reproduce": ("baselines.reproduce", "Train and score all the paper's baselines."),
-    "curve": ("baselines.curve", "Plot GroundeR's accuracy against the boxes it is given."),
-    "leaderboard": ("leaderboard.app", "Host a leaderboard in a plain folder."),
+_BY_USER = {
+    "To start": {
+        "download": ("datasets.download", "Fetch the benchmark's annotations and captions."),
+        "sample": ("datasets.sample", "Write small generated files to try ycbb on."),
+    },
+    "For researchers who score": {
+        "score": ("scoring.score", "Score predictions against a reference."),
+        "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
+        "table": ("scoring.table", "Score many methods and runs into a paper's table."),
+        "ask": ("pictures.ask", "Ask a served vision-language model about each frame."),
+        "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
+        "submit": ("leaderboard.submit", "Check predictions and pack them for a leaderboard."),
+    },
+    "For dataset builders": {
+        "tasks": ("tasks.tasks", "Split segments into batches for annotators."),
+        "sync": (
+            "campaigns.sync",
+            "Send a campaign's tasks to Label Studio, and fetch the answers.",
+        ),
+        "status": ("campaigns.status", "Say where a campaign stands, and what to run next."),
+        "import-vatic": ("converting.import_vatic", "Import VATIC dumps or its database."),
+        "import-mturk": ("converting.import_mturk", "Import Mechanical Turk results."),
+        "convert": ("converting.convert", "Convert annotations between formats."),
+        "check": ("datasets.check", "List the faults in an annotation file."),
+        "validate-worker": (
+            "campaigns.validate_worker",
+            "Check workers against clips with known boxes.",
+        ),
+        "workers": ("campaigns.workers", "Rate workers, and accept or reject each answer."),
+        "merge": ("campaigns.merge", "Merge workers' answers into one set of boxes."),
+        "release": ("campaigns.release", "Write a dataset as a folder ready to upload."),
+        "diff": ("diffing.diff", "Say what changed between two versions of a dataset."),
+        "stats": ("datasets.stats", "Give a dataset's statistics, and draw charts."),
+    },
+    "For researchers who run models": {
+        "frames": ("baselines.frames", "Write the annotated frames of videos."),
+        "render": ("pictures.render", "Draw predictions and the reference on the frames."),
+        "ground": ("pictures.ground", "Box a sentence's objects in a video."),
+        "track": ("campaigns.track", "Follow given boxes through their videos."),
+        "extract": ("baselines.extract", "Run a detector over videos, into a feature store."),
+        "import-features": (
+            "baselines.import_features",
+            "Turn the released features into a store.",
+        ),
+        "train": ("baselines.train", "Train a baseline."),
+        "predict": ("baselines.predict", "Predict boxes with a run or a named baseline."),
+        "reproduce": ("baselines.reproduce", "Train and score all the paper's baselines."),
+        "curve": ("baselines.curve", "Plot GroundeR's accuracy against the boxes it is given."),
+    },
+    "For hosts": {
+        "leaderboard": ("leaderboard.app", "Host a leaderboard in a plain folder."),
+    },
 }
-# Each heading of `ycbb --help`, by the first command under it.
-_HEADINGS = {
-    "download": "To start",
-    "score": "For researchers who score",
-    "tasks": "For dataset builders",
-    "frames": "For researchers who run models",
-    "leaderboard": "For hosts",
-}
+COMMANDS = {name: row for own in _BY_USER.values() for name, row in own.items()}
 _CLOSED_PIPE = 141
 _EXTRAS = {
     "av": "video",
@@ -75,18 +81,6 @@ _EXTRAS = {
     "safetensors": "baselines",
     "transformers": "baselines",
 }
-
-
-class _ByUser(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        width, heading = max(map(len, COMMANDS)), ""
-        for name, (_, summary) in COMMANDS.items():
-            heading = _HEADINGS.get(name, heading)
-            sections.setdefault(heading, []).append((name.ljust(width), summary))
-        for heading, rows in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(rows)
 
 
 def _print_version(wanted: bool) -> None:
@@ -111,26 +105,27 @@ def _root(
 
 def build(words: list[str]) -> typer.Typer:
     """The app, with only the command among `words` loaded in full."""
+    chosen = next((word for word in words if word in COMMANDS), None)
+    wants_help = not words or words[-1] == "leaderboard" or bool({"-h", "--help"} & set(words))
     app = typer.Typer(
         name="ycbb",
-        cls=_ByUser,
         callback=_root,
         no_args_is_help=True,
-        rich_markup_mode=None,
+        rich_markup_mode="rich" if wants_help else None,  # An error stays one plain line.
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
-    chosen = next((word for word in words if word in COMMANDS), None)
-    for name, (location, summary) in COMMANDS.items():
-        if chosen is None:
-            app.command(name, help=summary)(lambda: None)
-        elif name == chosen:
-            module, attribute = location.split(".")
-            command = getattr(import_module(f"ycbb.cli.{module}"), attribute)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command(name, cls=InSections)(with_groups_spread(command))
+    if chosen is None:
+        for heading, commands in _BY_USER.items():
+            for name, (_, summary) in commands.items():
+                app.command(name, help=summary, rich_help_panel=heading)(lambda: None)
+        return app
+    module, attribute = COMMANDS[chosen][0].split(".")
+    command = getattr(import_module(f"ycbb.cli.{module}"), attribute)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=chosen)
+    else:
+        app.command(chosen)(for_typer(command))
     return app
 
 
@@ -162,7 +157,7 @@ def _run(arguments: list[str]) -> int:
     # During shell completion, the line being typed arrives in the environment.
     typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
     try:
-        with declaring_outputs(), output.showing_progress():
+        with output.showing_progress():
             build([*arguments, *typed.split()])(arguments, prog_name="ycbb")
     except SystemExit as stop:
         # typer exits 1 on a closed pipe, which here would mean a failed check.

@@ -1,73 +1,40 @@
-"""`ycbb sync`, `status`, `validate-worker`, `workers` and `merge`."""
+"""`ycbb sync`, `status`, `validate-worker`, `workers`, `merge`, `release` and `track`."""
 
 from pathlib import Path
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 import typer
 
 import ycbb
-from ycbb.campaign.campaign import campaign_folder
-from ycbb.campaign.folder import is_campaign
-from ycbb.cli import options as opt
-from ycbb.cli.groups import ADDS_UP
-from ycbb.cli.options import about, out_option
-from ycbb.cli.output import finish
+from ycbb.campaign.folder import Folder, is_campaign
+from ycbb.cli.keywords import Keywords, Of
+from ycbb.cli.output import Json, Style, TableStyle, finish
 from ycbb.core.errors import InputError
 from ycbb.core.messages import option
-from ycbb.core.storage.files import declare_output
+from ycbb.core.options import Help, Section
 
 Answers = Annotated[
     list[Path], typer.Argument(help="A campaign's folder, or workers' answers in any format.")
 ]
 CampaignFolder = Annotated[Path, typer.Argument(help="The folder that `ycbb tasks` wrote.")]
-SkipContested = Annotated[
-    bool | None,
-    about("Ignore gold boxes that have no area, or that nearly every worker misses. Default: yes."),
-]
-Verified = Annotated[
-    Path | None, about("Verifiers' answers, which replace the workers' boxes."), ADDS_UP
-]
-Top = Annotated[
-    int, about("Pick this many verifiers: the accurate workers with the most accepted segments.")
-]
-Decisions = Annotated[
-    Path | None, about("A decisions.csv from `ycbb workers`, with your edits."), ADDS_UP
-]
+CampaignOptions = Annotated[Keywords, Of(ycbb.Campaign)]
 
 
-class CampaignOptions(TypedDict, total=False):
-    iou: Annotated[float, about("The least IoU of a box that matches. Default: 0.5.", "--iou")]
-    allowed_misses: Annotated[int, about("The most misses that still pass. Default: 1.")]
-    miss_unit: Annotated[str, about("What counts as one miss: box (the default), frame or track.")]
-    tolerance: Annotated[
-        float, about("With --miss-unit track, the share of its frames that is forgiven.")
-    ]
-    vocabulary: opt.Vocabulary
-    gold: opt.Gold
-    bar: Annotated[
-        float,
-        about(
-            "A worker passes on gold images if their F1 score is surely over this. Default: 0.5."
-        ),
-    ]
-    confidence: Annotated[
-        float, about("How sure it must be that a score is over or under the bar. Default: 0.9.")
-    ]
-    start_from: Annotated[
-        Path, about("The boxes that workers were given to correct.", metavar="PREDICTIONS"), ADDS_UP
-    ]
+def campaign_in(folder: Path) -> ycbb.Campaign:
+    """Refuses any other folder, before its files are taken for answers."""
+    return ycbb.Campaign(Folder(folder).path)
 
 
-class Pictures(TypedDict, total=False):
-    frames: Annotated[Path, about("A folder of frames to draw on.")]
-    videos: Annotated[Path, about("A folder of videos to draw on.")]
-    captions: opt.Captions
+def _require_out(inputs: list[Path], options: Keywords, cause: str) -> None:
+    """Only a campaign has a usual place for its results."""
+    if "out" not in options and not any(map(is_campaign, inputs)):
+        raise InputError(cause, remedy="Give it with " + option("out") + ".")
 
 
 def sync(
     campaign: CampaignFolder,
-    url: Annotated[str | None, about("Label Studio's address. Default: $LABEL_STUDIO_URL.")] = None,
-    json: opt.Json = False,
+    options: Annotated[Keywords, Of(ycbb.Campaign.sync)],
+    json: Json = False,
 ) -> None:
     """Send a campaign's new tasks to Label Studio, and fetch the workers' answers.
 
@@ -75,120 +42,49 @@ def sync(
 
     Example: ycbb sync campaign --url http://localhost:8080
     """
-    finish(_opened(campaign).sync(url=url), json)
+    finish(campaign_in(campaign).sync(**options), json)
 
 
-def status(
-    campaign: CampaignFolder, table: opt.Style = opt.TableStyle.TEXT, json: opt.Json = False
-) -> None:
+def status(campaign: CampaignFolder, table: Style = TableStyle.TEXT, json: Json = False) -> None:
     """Say who has done what, which segments need more answers, and what to run next.
 
     Example: ycbb status campaign
     """
-    finish(_opened(campaign).status(), json, table)
-
-
-def _opened(folder: Path) -> ycbb.Campaign:
-    return ycbb.Campaign(campaign_folder(folder))
+    finish(campaign_in(campaign).status(), json, table)
 
 
 def validate_worker(
     answers: Answers,
-    rule: CampaignOptions,
-    pictures: Pictures,
-    skip_contested: SkipContested = None,
-    out: Annotated[Path | None, out_option("Write an HTML page that draws each miss.")] = None,
-    json: opt.Json = False,
+    campaign: CampaignOptions,
+    options: Annotated[Keywords, Of(ycbb.Campaign.check_gold)],
+    json: Json = False,
 ) -> None:
     """Check one attempt or a whole campaign against gold clips. Exits 1 unless everyone passed.
 
     Example: ycbb validate-worker attempt.txt --gold gold.txt --out feedback.html
     """
-    campaign = ycbb.Campaign(answers, **rule)
-    finish(campaign.check_gold(skip_contested=skip_contested, out=out, **pictures), json)
+    finish(ycbb.Campaign(answers, **campaign).check_gold(**options), json)
 
 
 def workers(
     answers: Answers,
     campaign: CampaignOptions,
-    pictures: Pictures,
-    top: Top = 0,
-    decisions: Decisions = None,
-    accept: Annotated[
-        list[str] | None, about("Accept all of this worker's answers. Repeatable.", metavar="NAME")
-    ] = None,
-    reject: Annotated[
-        list[str] | None, about("Reject all of this worker's answers. Repeatable.", metavar="NAME")
-    ] = None,
-    verified: Verified = None,
-    skip_contested: SkipContested = None,
-    out: Annotated[
-        Path | None,
-        out_option(
-            "A folder for workers.csv, decisions.csv and the pages. Your edits stay. "
-            "Default for a campaign: its folder workers."
-        ),
-    ] = None,
-    worker_pages: Annotated[
-        bool, about("Also write a page for each worker. These show the gold.", "--worker-pages")
-    ] = False,
-    table: opt.Style = opt.TableStyle.TEXT,
-    json: opt.Json = False,
+    options: Annotated[Keywords, Of(ycbb.Campaign.workers)],
+    table: Style = TableStyle.TEXT,
+    json: Json = False,
 ) -> None:
     """Give each worker's record, and an accept, review or reject decision for each answer.
 
     Example: ycbb workers answers.json --gold gold.json --top 30 --out workers
     """
-    result = ycbb.Campaign(answers, **campaign).workers(
-        top=top,
-        skip_contested=skip_contested,
-        out=out,
-        decisions=decisions,
-        accept=accept or (),
-        reject=reject or (),
-        verified=verified,
-        worker_pages=worker_pages,
-        **pictures,
-    )
-    finish(result, json, table)
+    finish(ycbb.Campaign(answers, **campaign).workers(**options), json, table)
 
 
 def merge(
     answers: Answers,
     campaign: CampaignOptions,
-    out: Annotated[
-        Path | None,
-        out_option("The reference to write, as JSON. Default for a campaign: its dataset.json."),
-    ] = None,
-    decisions: Decisions = None,
-    verified: Verified = None,
-    public: Annotated[
-        Path | None, about("Also write the copy with boxes removed.", callback=declare_output)
-    ] = None,
-    queue: Annotated[
-        Path | None,
-        about(
-            "Where to write the list of segments for a person to check. Default: OUT's name "
-            "with .review.csv.",
-            callback=declare_output,
-        ),
-    ] = None,
-    top: Top = 0,
-    verifier: Annotated[
-        list[str] | None, about("Share the queue with this verifier. Repeatable.")
-    ] = None,
-    worker_ids: Annotated[
-        bool,
-        about("Keep workers' names in the output. By default they become numbers.", "--worker-ids"),
-    ] = False,
-    copies: Annotated[
-        int | None,
-        about(
-            "List the segments with fewer answers that count than this. Default: the campaign's."
-        ),
-    ] = None,
-    skip_contested: SkipContested = None,
-    json: opt.Json = False,
+    options: Annotated[Keywords, Of(ycbb.Campaign.merge)],
+    json: Json = False,
 ) -> None:
     """Merge several workers' answers into one reference, and write a review queue.
 
@@ -197,20 +93,48 @@ def merge(
 
     Example: ycbb merge answers.json --gold gold.json --top 30 --public public.json -o release.json
     """
-    if out is None and not any(map(is_campaign, answers)):
-        raise InputError(
-            "the merged dataset needs a name", remedy="Give it with " + option("out") + "."
-        )
-    result = ycbb.Campaign(answers, **campaign).merge(
-        out=out,
-        decisions=decisions,
-        verified=verified,
-        public=public,
-        queue=queue,
-        top=top,
-        verifier=verifier or (),
-        worker_ids=worker_ids,
-        copies=copies,
-        skip_contested=skip_contested,
-    )
-    finish(result, json)
+    _require_out(answers, options, "the merged dataset needs a name")
+    finish(ycbb.Campaign(answers, **campaign).merge(**options), json)
+
+
+def release(
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="DATASET...",
+            help="A campaign's folder, or annotations that are already merged.",
+        ),
+    ],
+    options: Annotated[Keywords, Of(ycbb.release)],
+    table: Style = TableStyle.TEXT,
+    json: Json = False,
+) -> None:
+    """Check a dataset, and write its splits, card, Croissant file and checksums.
+
+    Its files state the protocol, the vocabulary and the name in details.yaml, so users need not.
+
+    Example: ycbb release merged.json --captions captions.json -o release
+    """
+    finish(ycbb.release(data, **options), json, table)
+
+
+def track(
+    boxes: Annotated[
+        list[Path],
+        typer.Argument(help="Boxes in any format, or a campaign that asked for one box each."),
+    ],
+    options: Annotated[Keywords, Of(ycbb.track)],
+    fps: Annotated[
+        float | None,
+        Help("The rate at which the boxes count frames. All are filled.", Section.PREDICTIONS),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Follow each given box through its clip, forwards and backwards. A killed run resumes.
+
+    Under torchrun, the videos are shared among the processes.
+
+    Example: ycbb track first-boxes.csv --videos videos --captions captions.json -o tracked.json
+    """
+    _require_out(boxes, options, "the tracked boxes need a name")
+    finish(ycbb.track(boxes, fps=fps, **options), json)

@@ -9,17 +9,29 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from datetime import timedelta
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from ycbb.core.messages import as_flags, option
+from ycbb.core.options import Help, Section
 from ycbb.core.progress import following
 from ycbb.core.warnings import without_effect
 
 if TYPE_CHECKING:
     from ycbb.report.results import Result
 
+
+class TableStyle(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    CSV = "csv"
+
+
+Json = Annotated[bool, Help("Print the result as JSON.", Section.OUTPUT)]
+Style = Annotated[TableStyle, Help("How to print tables.", Section.OUTPUT)]
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET_S, _LOG_EVERY_S = 1.5, 30
 
@@ -35,6 +47,8 @@ def report(kind: str, message: str) -> None:
 
 def finish(result: "Result", as_json: bool, style: str = "text") -> None:
     """Print a result's warnings, and then itself as JSON or for a person. Exit 1 if not ok."""
+    if os.environ.get("RANK", "0") != "0" and "torch" in sys.modules:
+        return  # Under torchrun every process has the result.
     _clear_progress()
     unused = without_effect("with " + option("json", True), table=as_json and style != "text")
     for warning in (*result.messages, *unused):
@@ -51,12 +65,6 @@ def name_written(*paths: Path | None) -> None:
     """For a command whose printed result is a table, which may be piped elsewhere."""
     if names := [str(path) for path in paths if path]:
         report("note", f"wrote {' and '.join(names)}")
-
-
-def finish_on_one_rank(result: "Result", as_json: bool, style: str = "text") -> None:
-    """Under torchrun every process has the result."""
-    if os.environ.get("RANK", "0") == "0":
-        finish(result, as_json, style)
 
 
 class _Bars:

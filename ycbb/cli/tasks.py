@@ -1,44 +1,22 @@
-"""`ycbb tasks`."""
+"""`ycbb tasks`, which has five jobs. Its arguments tell which one is meant."""
 
 from pathlib import Path
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 import typer
 
 import ycbb
-from ycbb.campaign.campaign import campaign_folder
 from ycbb.campaign.folder import is_campaign
-from ycbb.cli import options as opt
-from ycbb.cli.groups import ADDS_UP
-from ycbb.cli.options import about, out_option
-from ycbb.cli.output import finish
-from ycbb.cli.scoring_options import Reading
+from ycbb.campaign.options import BatchOptions, BundleOptions, PassOptions
+from ycbb.cli.campaigns import campaign_in
+from ycbb.cli.keywords import Keywords, Of
+from ycbb.cli.output import Json, finish
 from ycbb.core.errors import InputError
 from ycbb.core.messages import option
-from ycbb.core.warnings import without_effect
-
-
-class BatchOptions(TypedDict, total=False):
-    gold: opt.Gold
-    batch_size: Annotated[int, about("The most tasks in a batch, besides its gold. Default: 100.")]
-    vocabulary: opt.Vocabulary
-    seed: opt.Seed
-
-
-class BundleOptions(TypedDict, total=False):
-    copies: Annotated[int, about("How many workers should answer each segment. Default: 1.")]
-    start_from: Annotated[Path, about("A model's boxes, for workers to correct."), ADDS_UP]
-    queue: Annotated[
-        Path, about("Make tasks for verifiers from this review queue of `ycbb merge`.")
-    ]
-    name: Annotated[str, about("The campaign's name, which its release takes too.")]
-
-
-class RuleOptions(TypedDict, total=False):
-    iou: Annotated[
-        float, about("The least IoU of a box that matches the gold. Default: 0.5.", "--iou")
-    ]
-    allowed_misses: Annotated[int, about("The most misses that still pass. Default: 1.")]
+from ycbb.core.options import Help, output
+from ycbb.core.warnings import all_of, without_effect
+from ycbb.formats.inputs import StrPath, paths_in
+from ycbb.report.results import Result
 
 
 def tasks(
@@ -46,38 +24,30 @@ def tasks(
         list[Path],
         typer.Argument(
             metavar="[CAMPAIGN] CAPTIONS...",
-            help="Caption files. For a later round, the campaign's folder comes first, and "
-            "new captions are optional.",
+            help="Caption files. For a later round, the campaign's folder comes first, and new "
+            "captions are optional.",
         ),
     ],
+    *,
     out: Annotated[
-        Path | None,
-        out_option(
+        StrPath | None,
+        output(
             "The campaign's folder. Default: bundle. Without --to, it is a list of the batches "
             "(manifest.csv), and with --top a vocabulary (vocabulary.txt)."
         ),
     ] = None,
     to: Annotated[
-        str | None, about("The annotation tool to write clips and tasks for: cvat or label-studio.")
+        str | None, Help("The annotation tool to write clips and tasks for: cvat or label-studio.")
     ] = None,
-    videos: Annotated[Path | None, about("The folder of videos to cut the clips from.")] = None,
-    one_box: Annotated[
-        bool, about("Ask first for one box for each object, for `ycbb track`.", "--one-box")
-    ] = False,
+    videos: Annotated[StrPath | None, Help("The folder of videos to cut the clips from.")] = None,
+    options: Annotated[Keywords, Of(BundleOptions)],
     withdraw: Annotated[
-        bool,
-        about("Withdraw the campaign's latest round, if nobody has answered it.", "--withdraw"),
+        bool, Help("Withdraw the campaign's latest round, if nobody has answered it.")
     ] = False,
-    *,
-    rule: RuleOptions,
-    bundle: BundleOptions,
-    reading: Reading,
-    batches: BatchOptions,
-    split: opt.Split = None,
     top: Annotated[
-        int | None, about("Make no tasks, but draft a vocabulary of this many frequent nouns.")
+        int | None, Help("Make no tasks, but draft a vocabulary of this many frequent nouns.")
     ] = None,
-    json: opt.Json = False,
+    json: Json = False,
 ) -> None:
     """Start a campaign, or make its next round: split segments into batches for annotators.
 
@@ -88,60 +58,56 @@ def tasks(
 
     Example: ycbb tasks captions.json --videos videos --to label-studio --copies 3 -o campaign
     """
+    own = {"out": out, "to": to, "videos": videos, "top": top}
+    options |= {name: value for name, value in own.items() if value is not None}
     if withdraw:
-        if len(captions) > 1 or out or to or videos or rule or bundle or batches:
-            raise InputError(option("withdraw", True) + " takes only the campaign's folder")
-        finish(ycbb.Campaign(campaign_folder(captions[0])).withdraw_round(), json)
-        return
-    if is_campaign(captions[0]):
-        if to or one_box or top is not None or (out and out.resolve() != captions[0].resolve()):
-            cause = (
-                "a campaign's next round takes no "
-                + option("to")
-                + ", "
-                + option("one_box", True)
-                + ", "
-                + option("top")
-                + " or "
-                + option("out")
-            )
-            raise InputError(
-                cause, file=captions[0], remedy="It goes in the same folder, for the same tool."
-            )
-        campaign, new = ycbb.Campaign(captions[0], **rule), captions[1:] or None
-        finish(
-            campaign.tasks(new, videos=videos, split=split, **bundle, **batches, **reading), json
-        )
-        return
-    out = out or Path("vocabulary.txt" if top else "bundle" if to else "manifest.csv")
-    if to or videos or one_box or bundle or reading or rule:
-        if not (to and videos) or top is not None:
-            raise InputError(
-                "tasks for an annotation tool need both "
-                + option("videos")
-                + " and "
-                + option("to")
-                + ", and take no "
-                + option("top")
-            )
-        result = ycbb.bundle_tasks(
-            captions,
-            videos,
-            out,
-            to=to,
-            one_box=one_box,
-            split=split,
-            **rule,
-            **bundle,
-            **batches,
-            **reading,
-        )
-    elif top is None:
-        result = ycbb.plan_tasks(captions, out=out, split=split, **batches)
+        job = _withdraw
+    elif is_campaign(captions[0]):
+        job = _next_round
+    elif options.keys() - {"out", "top", *BatchOptions.__annotations__}:
+        job = _first_round
     else:
-        unused = without_effect("with " + option("top"), **dict.fromkeys(batches, True))
-        for path in (batches.get("gold"), batches.get("vocabulary")):
-            if isinstance(path, Path) and not path.exists():
-                raise InputError("no such file or directory", file=path, remedy=unused[0].words)
-        result = ycbb.draft_vocabulary(captions, top, out=out, split=split).with_warnings(unused)
-    finish(result, json)
+        job = _plan if top is None else _draft
+    finish(job(captions, options), json)
+
+
+def _withdraw(paths: list[Path], options: Keywords) -> Result:
+    if len(paths) > 1 or options:
+        raise InputError(option("withdraw", True) + " takes only the campaign's folder")
+    return campaign_in(paths[0]).withdraw_round()
+
+
+def _next_round(paths: list[Path], options: Keywords) -> Result:
+    folder, *captions = paths
+    is_elsewhere = options.pop("out", folder).resolve() != folder.resolve()
+    if is_elsewhere or options.keys() & {"to", "one_box", "top"}:
+        cause = "a campaign's next round takes none of " + all_of(["to", "one_box", "top", "out"])
+        raise InputError(
+            cause, file=folder, remedy="It goes in the same folder, for the same tool."
+        )
+    rule = {name: options.pop(name) for name in PassOptions.__annotations__ if name in options}
+    return ycbb.Campaign(folder, **rule).tasks(captions or None, **options)
+
+
+def _first_round(paths: list[Path], options: Keywords) -> Result:
+    if not {"to", "videos"} <= options.keys() or "top" in options:
+        needs = "tasks for an annotation tool need both " + all_of(["videos", "to"])
+        raise InputError(needs + ", and take no " + option("top"))
+    options.setdefault("out", "bundle")
+    return ycbb.bundle_tasks(paths, **options)
+
+
+def _plan(paths: list[Path], options: Keywords) -> Result:
+    options.setdefault("out", "manifest.csv")
+    return ycbb.plan_tasks(paths, **options)
+
+
+def _draft(paths: list[Path], options: Keywords) -> Result:
+    top = options.pop("top")
+    out = options.pop("out", "vocabulary.txt")
+    split = options.pop("split", None)
+    unused = without_effect("with " + option("top"), **dict.fromkeys(options, True))
+    for path in paths_in(options.get("gold"), options.get("vocabulary")):
+        if not path.exists():
+            raise InputError("no such file or directory", file=path, remedy=unused[0].words)
+    return ycbb.draft_vocabulary(paths, top, out=out, split=split).with_warnings(unused)

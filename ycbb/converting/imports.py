@@ -1,14 +1,17 @@
 """The options of `load` and `convert`, which read a file as annotations or as predictions."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any, TypedDict
 
 from msgspec.structs import replace
 
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.messages import Message, option
+from ycbb.core.options import Help, Section, check_keywords
 from ycbb.core.scaling import rescaled
 from ycbb.core.warnings import without_effect
+from ycbb.formats import options as opt
 from ycbb.formats.format import Import
 from ycbb.formats.inputs import (
     Data,
@@ -23,66 +26,92 @@ from ycbb.formats.official.references import default_reference
 from ycbb.formats.parsing.source import Hints
 from ycbb.scoring.conversion import in_own_pixels, in_plain_pixels, refuse_wrong_coordinates
 from ycbb.scoring.loading import predictions_for
-from ycbb.scoring.reading.options import Reading, ReadingOptions
+from ycbb.scoring.reading.options import NativeVideos, Reading, ReadingOptions
 
 
-class ImportOptions(ReadingOptions, total=False):
-    captions: Data | None
-    manifest: StrPath | None
-    worker_folders: bool
-    size: str | tuple[int, int] | None
-    rescale: bool
-    merge: bool
-    reference: Data | None
-    videos: StrPath | None
-    vocabulary: StrPath | None
-    answer_column: str | None
-    input_column: str | None
+def _about(text: str, metavar: str | None = None) -> Help:
+    return Help(text, Section.EXPORTS, metavar)
+
+
+class ImportOptions(TypedDict, total=False):
+    captions: opt.Captions
+    size: Annotated[
+        str | tuple[int, int] | None,
+        Help("The frame size, where a file states none.", metavar="WxH"),
+    ]
+    manifest: Annotated[
+        StrPath | Sequence[StrPath] | None,
+        _about("A CSV of file, video, segment, worker, batch, width and height."),
+    ]
+    rescale: Annotated[bool, _about("Scale the boxes to a frame 720 pixels wide, as YC2-BB's are.")]
+    worker_folders: Annotated[bool, _about("Each subfolder is named after its worker.")]
+    merge: Annotated[bool, _about("Join a track to the one that it overlaps and continues.")]
+    answer_column: Annotated[
+        str | None, _about("MTurk's column with the boxes, if it is not found.")
+    ]
+    input_column: Annotated[
+        str | None, _about("MTurk's column that names the image, if it is not found.")
+    ]
+    vocabulary: opt.Vocabulary
+    reference: Annotated[
+        Data | None, Help("Read the files as predictions for this reference, as `ycbb score` does.")
+    ]
+    videos: NativeVideos
+
+
+class LoadOptions(ImportOptions, ReadingOptions, total=False):
+    """`fps` and `fill` serve annotations as well as predictions."""
 
 
 def imported(
-    files: Data,
-    out: StrPath | None,
-    /,
-    *,
-    captions: Data | None = None,
-    manifest: StrPath | None = None,
-    worker_folders: bool = False,
-    size: str | tuple[int, int] | None = None,
-    rescale: bool = False,
-    merge: bool = False,
-    reference: Data | None = None,
-    vocabulary: StrPath | None = None,
-    answer_column: str | None = None,
-    input_column: str | None = None,
-    fps: float | None = None,
-    fill: bool | None = False,
-    **reading: Any,
+    files: Data, options: LoadOptions, out: StrPath | None = None, fills_keyframes: bool = False
 ) -> tuple[Dataset, dict[str, int], Hints]:
-    """With the counts as read. `fps` and `fill` serve annotations as well as predictions."""
-    asked = None if reference is None else captioned(reference, captions)
-    how = Import(
-        manifest=paths_in(manifest or None),
-        captions=None if captions is None else opened(captions),
-        size=None if size is None else frame_size(size),
-        fps=fps,
-        rescale=rescale,
-        fill=fill,
-        merge=merge,
-        worker_folders=worker_folders,
-        hints=Hints(asked, vocabulary_of(asked, vocabulary), answer_column, input_column),
-        leave_out=paths_in(out, manifest, captions),
-    )
-    is_told = Reading.parse(**reading) != Reading()
-    if not is_told and asked is None:
+    """Read the files, and also return their counts as read and the hints that the options give.
+
+    With `fills_keyframes`, each format's own rule decides on `fill`, unless that is given.
+    """
+    check_keywords(options, LoadOptions)
+    how = _import_of(options, out, fills_keyframes)
+    for_reading: dict[str, Any] = {
+        name: value
+        for name, value in options.items()
+        if name in (*ReadingOptions.__annotations__, "videos") and name not in ("fps", "fill")
+    }
+    is_told = Reading.parse(**for_reading) != Reading()
+    if not is_told and how.hints.reference is None:
         dataset, counts = opened_and_counted(files, how)
-        is_unfilled = fill and not dataset.origin.is_filled
+        is_unfilled = how.fill and not dataset.origin.is_filled
         if dataset.is_campaign or not is_unfilled:
             notes = without_effect("on several answers in this format", fill=is_unfilled)
             notes += _for_other_formats(dataset, how)
             return dataset.with_warnings(*notes), counts, how.hints
-    whole = Reading.parse(fps=fps, fill=bool(fill), **reading)
-    return *_as_predictions(files, how, whole, is_told), how.hints
+    reading = Reading.parse(fps=how.fps, fill=bool(how.fill), **for_reading)
+    return *_as_predictions(files, how, reading, is_told), how.hints
+
+
+def _import_of(options: LoadOptions, out: StrPath | None, fills_keyframes: bool) -> Import:
+    captions = options.get("captions")
+    reference = options.get("reference")
+    size = options.get("size")
+    asked = None if reference is None else captioned(reference, captions)
+    hints = Hints(
+        reference=asked,
+        vocabulary=vocabulary_of(asked, options.get("vocabulary")),
+        answer_column=options.get("answer_column"),
+        input_column=options.get("input_column"),
+    )
+    return Import(
+        manifest=paths_in(options.get("manifest") or None),
+        captions=None if captions is None else opened(captions),
+        size=None if size is None else frame_size(size),
+        fps=options.get("fps"),
+        rescale=options.get("rescale", False),
+        fill=options.get("fill", None if fills_keyframes else False),
+        merge=options.get("merge", False),
+        worker_folders=options.get("worker_folders", False),
+        hints=hints,
+        leave_out=paths_in(out, options.get("manifest"), captions),
+    )
 
 
 def _for_other_formats(dataset: Dataset, how: Import) -> list[Message]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ycbb.core.arrays import Ints, objects, present
 from ycbb.core.dataset import AnyTable, Dataset, assemble
-from ycbb.core.errors import InputError, counted, listed, named
+from ycbb.core.errors import InputError, counted, named
 from ycbb.core.grouping import best_rows, factorize, group_max
 from ycbb.core.messages import Message, option
 from ycbb.core.origin import Origin
@@ -33,21 +33,7 @@ def combine(parts: Sequence[Dataset]) -> Dataset:
     answers = _stack([p.answers for p in parts], "segment", [len(p.segments) for p in parts])
     tracks = _stack([p.tracks for p in parts], "answer", [len(p.answers) for p in parts])
     boxes = _stack([p.boxes for p in parts], "track", [len(p.tracks) for p in parts])
-    origins = [part.origin for part in parts]
-    origin = Origin(
-        file=listed(dict.fromkeys(each.file for each in origins if each.file)),
-        format=", ".join(dict.fromkeys(each.format for each in origins if each.format)),
-        suggested=next((each.suggested for each in origins if each.suggested), None),
-        replies=tuple(reply for each in origins for reply in each.replies),
-        families=tuple(sorted({name for each in origins for name in each.families})),
-        marks_outside=all(each.marks_outside for each in origins),
-        is_filled=any(each.is_filled for each in origins),
-        numbers_objects=all(each.numbers_objects for each in origins),
-        numbers_from_one=all(each.numbers_from_one for each in origins),
-        warnings=tuple(warning for each in origins for warning in each.warnings),
-    )
-    for each in origins:
-        origin = origin.adding(counts=each.counts, set_aside=each.set_aside)
+    origin = Origin.joined([part.origin for part in parts])
     extra = {key: value for part in reversed(parts) for key, value in part.extra.items()}
     answers = answers.replace(segment=segment[answers.segment])
     return assemble(videos, segments, answers, tracks, boxes, extra, origin)

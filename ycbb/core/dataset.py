@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar
 
 import numpy as np
 
@@ -36,6 +36,15 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 Child = TypeVar("Child", bound=Table)
 WORD = "word "
 """How the name of an object starts that is a word of its sentence: "word 0" is the first."""
+
+
+class Counts(TypedDict):
+    videos: int
+    segments: int
+    answers: int
+    tracks: int
+    boxes: int
+    visible_boxes: int
 
 
 def frame_keys(owner: Ints, frame: Ints) -> Ints:
@@ -78,10 +87,15 @@ class Dataset:
     def __repr__(self) -> str:
         return f"Dataset({', '.join(f'{k}={v}' for k, v in self.counts().items())})"
 
-    def counts(self) -> dict[str, int]:
-        tables = ("videos", "segments", "answers", "tracks", "boxes")
-        sizes = {name: len(getattr(self, name)) for name in tables}
-        return sizes | {"visible_boxes": int(self.visible.sum())}
+    def counts(self) -> Counts:
+        return Counts(
+            videos=len(self.videos),
+            segments=len(self.segments),
+            answers=len(self.answers),
+            tracks=len(self.tracks),
+            boxes=len(self.boxes),
+            visible_boxes=int(self.visible.sum()),
+        )
 
     def segment_columns(self, rows: Ints) -> dict[str, Column]:
         """These and the next two are how every flat table names its rows."""
@@ -167,7 +181,7 @@ class Dataset:
         names = list(self.track_names)
         if present(self.tracks.label).any() or not all(map(is_position, names)):
             return self.track_position
-        numbers = np.array(list(map(int, names)), int) - self.origin.numbers_from_one
+        numbers = np.array(list(map(int, names)), int) - self.origin.first_number
         return numbers if len(set(names)) == len(names) else self.track_position
 
     @cached_property

@@ -9,12 +9,12 @@ import numpy as np
 
 from ycbb.core.arrays import Floats, Ints, ratio
 
-Key = TypeVar("Key", bound=Hashable)
+AnyKey = TypeVar("AnyKey", bound=Hashable)
 
 
-def factorize(values: Iterable[Key]) -> tuple[Ints, list[Key]]:
+def factorize(values: Iterable[AnyKey]) -> tuple[Ints, list[AnyKey]]:
     """A code for each value, and the distinct values in order of first appearance."""
-    codes: dict[Key, int] = defaultdict(itertools.count().__next__)
+    codes: dict[AnyKey, int] = defaultdict(itertools.count().__next__)
     return np.fromiter(map(codes.__getitem__, values), np.int64), list(codes)
 
 

@@ -54,7 +54,7 @@ def check_version(found: object, supported: int, what: str, file: object) -> Non
         )
 
 
-def check_range(low: int, high: int = 2**31 - 1, /, **settings: int | None) -> None:
+def check_range(low: int, high: int = 2**31 - 1, /, **settings: float | None) -> None:
     for name, value in settings.items():
         if value is not None and not low <= value <= high:
             raise InputError(option(name) + f" must be from {low:,} to {high:,}, not {value}")

@@ -28,36 +28,36 @@ class Option(Struct, frozen=True):
     command: str | None = None
     """The command to give it to, where that is not the one that is running."""
 
-    def _as_given(self) -> tuple[str, str | float | bool | None]:
-        """Its name and value, in the form that applies it to its method alone."""
-        if self.method is None or self.value is None or self.value is False:
-            return self.name, self.value
-        if self.value is True:
-            return f"{self.name}_for", self.method
-        return self.name, f"{self.method}={_shown(self.value)}"
-
     @property
     def keyword(self) -> str:
-        name, value = self._as_given()
-        shown = f'"{value}"' if isinstance(value, str) else "" if value is None else _shown(value)
-        return f"`{name}={shown}`"
+        """As a person writes it in Python."""
+        if self.value is None:
+            return f"`{self.name}=`"
+        shown = f'"{self.value}"' if isinstance(self.value, str) else _shown(self.value)
+        if self.method is not None and self.value is not False:
+            shown = f'{{"{self.method}": {shown}}}'
+        return f"`{self.name}={shown}`"
 
     @property
     def flag(self) -> str:
-        """Without its value."""
-        name, value = self._as_given()
-        dashed = _FLAGS.get(name, name).replace("_", "-")
-        return f"--no-{dashed}" if value is False else f"--{dashed}"
+        """As a person types it, without its value."""
+        dashed = _FLAGS.get(self.name, self.name).replace("_", "-")
+        if self.value is False:
+            return f"--no-{dashed}"
+        is_for_one = self.value is True and self.method is not None
+        return f"--{dashed}-for" if is_for_one else f"--{dashed}"
 
     @property
     def typed(self) -> str:
         """As a person types it after a command."""
-        _, value = self._as_given()
-        if value is None or isinstance(value, bool):
-            return self.flag
         import shlex
 
-        return f"{self.flag} {shlex.quote(_shown(value))}"
+        if self.value is None or self.value is False:
+            return self.flag
+        if self.value is True:
+            return self.flag if self.method is None else f"{self.flag} {shlex.quote(self.method)}"
+        name = "" if self.method is None else f"{self.method}="
+        return f"{self.flag} {shlex.quote(name + _shown(self.value))}"
 
 
 def _shown(value: str | float | bool) -> str:

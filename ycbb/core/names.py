@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypedDict
 from urllib.parse import unquote
 
 from ycbb.core.errors import listed
@@ -116,9 +117,19 @@ def hash_of(*parts: bytes) -> str:
     return digest.hexdigest()
 
 
-def as_places(segments: Iterable[tuple[str, int]]) -> list[dict[str, str | int]]:
-    """Segments as a result's JSON names them."""
-    return [{"video": video, "segment": number} for video, number in segments]
+Key = tuple[str, int]
+"""A segment, by its video's id and its number."""
+
+
+class Place(TypedDict):
+    """A segment, as a result names it."""
+
+    video: str
+    segment: int
+
+
+def as_places(segments: Iterable[Key]) -> list[Place]:
+    return [Place(video=video, segment=number) for video, number in segments]
 
 
 def places_in_words(segments: Iterable[tuple[str, int]], most: int = 3) -> str:

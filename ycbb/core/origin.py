@@ -1,17 +1,29 @@
 """What a reader has to say about the file that a Dataset came from."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ycbb.core.errors import listed
 from ycbb.core.messages import Message
-from ycbb.formats.replies.log import Reply
 
 OUTSCORED = "boxes with a lower score"
 """What a reader sets aside where a table gives one object several boxes in a frame."""
+
+
+class Detail(Struct, frozen=True):
+    """Something that only one kind of file has to say. Its format declares a subclass."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self | None:
+        """What still holds when several files become one Dataset."""
+        return None
+
+
+AnyDetail = TypeVar("AnyDetail", bound=Detail)
 
 
 class Origin(Struct, frozen=True):
@@ -21,33 +33,49 @@ class Origin(Struct, frozen=True):
     format: str | None = None
     named_by_file: bool = False
     """Whether it is one clip, whose name `formats/identity.py` decides."""
-    stated_name: str | None = None
-    """What such a clip calls itself."""
-    is_segment: bool = False
-    """Whether that name tells a segment, and not just a video."""
-    is_cut: bool = False
-    """Whether its frames are numbered as in a longer video, of which it is a part."""
     is_official_layout: bool = False
-    """In which a reference states its frame sizes, and a submission does not."""
+    """In that layout a reference states its frame sizes, and a submission does not."""
     marks_outside: bool = False
-    """Whether it could flag a box as outside. Others say so only by having no box."""
+    """Whether it could flag a box as outside. Other files say so only by having no box."""
     is_filled: bool = False
     """Whether the frames between its keyframes were filled in, by its format's own rule."""
     numbers_objects: bool = False
     """Whether it has no order of objects but their numbers, as `ycbb queries` writes them."""
-    numbers_from_one: bool = False
-    """Whether its objects' numbers count from 1, as MOT's do."""
+    first_number: int = 0
+    """The number that it gives its first object."""
     warnings: tuple[Message, ...] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     set_aside: Mapping[str, int] = field(default_factory=dict)
-    replies: tuple[Reply, ...] = ()
-    """Where it holds a chat model's replies, how each ended."""
-    families: tuple[str, ...] = ()
-    """The model families that its replies name."""
-    suggested: tuple[str, str] | None = None
-    """A key that its boxes stand under, and the coordinates that usually go with that key."""
-    numbering: object = None
-    """A COCO file's ids or a YOLO folder's classes, which predictions for it refer to."""
+    details: tuple[Detail, ...] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Origin"]) -> "Origin":
+        origin = cls(
+            file=listed(dict.fromkeys(each.file for each in parts if each.file)),
+            format=", ".join(dict.fromkeys(each.format for each in parts if each.format)),
+            marks_outside=all(each.marks_outside for each in parts),
+            is_filled=any(each.is_filled for each in parts),
+            numbers_objects=all(each.numbers_objects for each in parts),
+            first_number=min(each.first_number for each in parts),
+            warnings=tuple(warning for each in parts for warning in each.warnings),
+            counts=_summed([each.counts for each in parts]),
+            set_aside=_summed([each.set_aside for each in parts]),
+        )
+        details = [detail for each in parts for detail in each.details]
+        for kind in dict.fromkeys(type(each) for each in details):
+            detail = kind.joined([each for each in details if type(each) is kind])
+            if detail is not None:
+                origin = origin.with_detail(detail)
+        return origin
+
+    def detail(self, kind: type[AnyDetail]) -> AnyDetail | None:
+        return next((each for each in self.details if isinstance(each, kind)), None)
+
+    def with_detail(self, detail: Detail) -> Self:
+        return replace(self, details=(*self.without_detail(type(detail)).details, detail))
+
+    def without_detail(self, kind: type[Detail]) -> Self:
+        return replace(self, details=tuple(each for each in self.details if type(each) is not kind))
 
     def replace(self, **changed: Any) -> Self:
         return replace(self, **changed)
@@ -55,13 +83,21 @@ class Origin(Struct, frozen=True):
     def with_warnings(self, *warnings: Message) -> Self:
         return replace(self, warnings=(*self.warnings, *warnings))
 
-    def without(self, kind: str) -> Self:
-        return replace(self, warnings=tuple(w for w in self.warnings if w.kind != kind))
+    def without_warnings(self, kind: str) -> Self:
+        return replace(self, warnings=tuple(each for each in self.warnings if each.kind != kind))
 
     def adding(
         self, *, counts: Mapping[str, int] | None = None, set_aside: Mapping[str, int] | None = None
     ) -> Self:
-        totals = Counter(self.counts), Counter(self.set_aside)
-        totals[0].update(counts)
-        totals[1].update(set_aside)
-        return replace(self, counts=dict(totals[0]), set_aside=dict(totals[1]))
+        return replace(
+            self,
+            counts=_summed([self.counts, counts or {}]),
+            set_aside=_summed([self.set_aside, set_aside or {}]),
+        )
+
+
+def _summed(parts: Sequence[Mapping[str, int]]) -> dict[str, int]:
+    total = Counter[str]()
+    for each in parts:
+        total.update(each)
+    return dict(total)

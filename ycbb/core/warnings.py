@@ -125,6 +125,4 @@ def _depth_of_caller() -> int:
         depth += 1
         if frame.f_code.co_filename.startswith(package):
             outermost = depth
-            if frame.f_back and frame.f_back.f_globals["__name__"] == "contextlib":
-                outermost += 1  # The call has a decorator.
     return outermost + 1

@@ -17,6 +17,8 @@ from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.messages import Message, option
 from ycbb.core.names import as_text, is_clip_name, parse_clip_name
 from ycbb.core.warnings import on_file, on_result
+from ycbb.formats.building.parts import in_own_frames
+from ycbb.formats.parsing.source import StatedName
 
 if TYPE_CHECKING:
     from ycbb.formats.manifest import Manifest
@@ -58,37 +60,52 @@ def identified(
 def _clip_named(
     dataset: Dataset, path: Path, row: dict[str, Any], worker_folder: Path | None
 ) -> Dataset:
-    """A title that is not VIDEO_SS, such as a task's, yields to what does name the segment."""
-    stated, stem, notes = dataset.origin.stated_name, as_text(path.stem), {}
-    is_generic = stem.lower() in _GENERIC
-    name = stated or stem
-    if stated and not is_generic and stated != stem:
-        name = stem if is_clip_name(stem) and not is_clip_name(stated) else stated
-        note = f"it calls itself {quoted(stated)}, unlike its file; {quoted(name)} is used."
-        notes = {"own name": note}
-    elif not stated and is_generic:
-        folders = (
-            path.parents[: path.parents.index(worker_folder)] if worker_folder else path.parents
-        )
-        names = (as_text(each.name.removesuffix(".zip")) for each in folders)
-        name = next((each for each in names if each and each.lower() not in _GENERIC), stem)
-        if path.parent.name != stem and name != stem:  # gt/gt.txt is how MOT names a sequence.
-            note = f"its name tells no video, so it is named after its folder, {quoted(name)}."
-            notes = {"folder name": note}
-    video, number = parse_clip_name(name)
-    listed_as = row.get("video", video), row.get("segment", number)
-    if stated and is_clip_name(stated) and listed_as != (video, number):
-        note = f"it calls itself {quoted(stated)}, which is used, and the manifest differs."
-        notes = {"manifest name": note}
+    """Give the clip its video and segment, from its manifest's `row` or else from its name."""
+    own = dataset.origin.detail(StatedName)
+    stated = own.name if own else None
+    name, doubts = _name_of(path, stated, worker_folder)
+    key = parse_clip_name(name)
+    listed_as = row.get("video", key[0]), row.get("segment", key[1])
+    if stated and is_clip_name(stated) and listed_as != key:
+        text = f"it calls itself {quoted(stated)}, which is used, and the manifest differs."
+        doubts = {"manifest name": text}
     else:
-        (video, number), notes = listed_as, {} if "video" in row else notes
-    return dataset.replace(
-        videos=dataset.videos.replace(id=[video]),
-        segments=dataset.segments.replace(number=number),
-        origin=dataset.origin.replace(
-            named_by_file="video" not in row, is_segment=is_clip_name(name) or "segment" in row
-        ),
-    ).with_warnings(*(on_file(dataset.origin.file, *note) for note in notes.items()))
+        key = listed_as
+        if "video" in row:
+            doubts = {}
+    origin = dataset.origin.replace(named_by_file="video" not in row)
+    origin = origin.with_warnings(*(on_file(origin.file, *each) for each in doubts.items()))
+    dataset = dataset.replace(
+        videos=dataset.videos.replace(id=[key[0]]),
+        segments=dataset.segments.replace(number=key[1]),
+        origin=origin,
+    )
+    return in_own_frames(dataset) if is_clip_name(name) or "segment" in row else dataset
+
+
+def _name_of(
+    path: Path, stated: str | None, worker_folder: Path | None
+) -> tuple[str, dict[str, str]]:
+    """The clip's name, and warnings by their kind.
+
+    A title that is not VIDEO_SS, such as a task's, yields to what does name the segment.
+    """
+    stem = as_text(path.stem)
+    if stem.lower() not in _GENERIC:
+        if not stated or stated == stem:
+            return stem, {}
+        name = stem if is_clip_name(stem) and not is_clip_name(stated) else stated
+        text = f"it calls itself {quoted(stated)}, unlike its file; {quoted(name)} is used."
+        return name, {"own name": text}
+    if stated:
+        return stated, {}
+    folders = path.parents[: path.parents.index(worker_folder)] if worker_folder else path.parents
+    names = (as_text(each.name.removesuffix(".zip")) for each in folders)
+    name = next((each for each in names if each and each.lower() not in _GENERIC), stem)
+    if stem in (path.parent.name, name):  # gt/gt.txt is how MOT names a sequence.
+        return name, {}
+    text = f"its name tells no video, so it is named after its folder, {quoted(name)}."
+    return name, {"folder name": text}
 
 
 def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] | None) -> Dataset:
@@ -147,7 +164,7 @@ def _filled_in(dataset: Dataset, name: str, values: list[Any], giver: str) -> Da
 
 def fingerprint(dataset: Dataset, data: bytes) -> object:
     """Equal for two copies of one export. A dump that names nothing may be an honest twin."""
-    if dataset.origin.named_by_file and not dataset.origin.stated_name:
+    if dataset.origin.named_by_file and not dataset.origin.detail(StatedName):
         return dataset.origin.file
     who = objects(zip(dataset.answers.worker, dataset.answers.batch, strict=True))
     return hashlib.sha256(data).digest(), tuple(dataset.segment_keys), tuple(who)

@@ -60,7 +60,7 @@ def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]
             + " apply only to files"
         )
     dataset = tidied(loading.joined([_in_memory(item, how) for item in items], how))
-    as_read = dataset.counts() | {"files": len(paths)}
+    as_read = dict[str, Any](dataset.counts(), files=len(paths))
     return loading.with_given_captions(loading.adjusted(dataset, how), how), as_read
 
 

@@ -1,6 +1,5 @@
 """A CSV that says what dumps leave out: video, segment, worker, batch and frame size."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -12,9 +11,6 @@ from ycbb.core.errors import InputError, listed
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.messages import Message
 from ycbb.core.names import parse_clip_name
-from ycbb.core.storage.files import decode, read_bytes
-from ycbb.core.storage.guard import Authorship, Recogniser
-from ycbb.core.storage.spreadsheet_text import cells_of, unguarded
 from ycbb.formats.building.misspelt_columns import lookalike_warnings
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
@@ -96,44 +92,6 @@ class Manifest:
 
 def _is_header(keys: set[str]) -> bool:
     return len(keys) > 1 and bool({_ALIASES.get(key, key) for key in keys} & {"file", "video"})
-
-
-def recogniser(new: bytes) -> Recogniser:
-    """Judges the manifest of an earlier release, which kept no record, by the one to be written.
-
-    It must have ycbb's columns, and agree with the new one on each file that both
-    list. A batch and its gold are drawn by lot, so those may differ.
-    """
-
-    def rows_of(content: bytes) -> list[list[str]]:
-        return cells_of(decode(content, NAME, has_blobs=True))
-
-    def recognise(name: str, old: bytes) -> Authorship:
-        if not find_header(Source(name, old), _is_header):
-            return Authorship.PROBABLY_OURS  # It is no manifest, but an output like any other.
-        (head, *before), (new_head, *after) = rows_of(old), rows_of(new) or [[]]
-        if head != new_head or any(len(row) != len(head) for row in before):
-            return Authorship.EDITED
-
-        def facts(row: list[str]) -> list[str]:
-            cells = dict(zip(head, row, strict=True))
-            if cells.pop("gold", None) and re.fullmatch("batch[0-9]+", cells["batch"]):
-                del cells["batch"]
-            return list(cells.values())
-
-        now = {row[0]: facts(row) for row in after}
-        agrees = all(now.get(row[0], facts(row)) == facts(row) for row in before)
-        return Authorship.PROBABLY_OURS if agrees else Authorship.EDITED
-
-    return recognise
-
-
-def files_listed_in(folder: Path) -> set[str]:
-    """By a manifest as `convert` writes it, which is all the record that earlier releases left."""
-    if not (path := folder / NAME).is_file():
-        return set()
-    rows = cells_of(decode(read_bytes(path, protect=False), path, has_blobs=True))
-    return {unguarded(row[0]) for row in rows[1:] if row}
 
 
 def parse_manifest(source: Source) -> Manifest:

@@ -80,7 +80,7 @@ def read(source: Source) -> Dataset:
     )
     dataset = source.clip(tracks, boxes, video=_sequence_size(source), marks_outside=False)
     dataset = dataset.replace(
-        origin=dataset.origin.replace(numbers_from_one=not (identity == 0).any())
+        origin=dataset.origin.replace(first_number=0 if (identity == 0).any() else 1)
     )
     notes = list[Message]()
     if source.data[: header.end].strip():

@@ -15,7 +15,10 @@ from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, is_position, safe_name
 from ycbb.core.progress import announce, steps
 from ycbb.core.storage.files import check_target, earlier_copy, write_file
-from ycbb.core.storage.guard import FOLDER_RECORD, Authorship, Guard, write_editable_folder
+from ycbb.core.storage.guard import (
+    Guard,
+    write_editable_folder,
+)
 from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.tables import PROCESS, WHOLE_SEGMENT
@@ -70,27 +73,18 @@ def _writer(path: Path, name: str | None) -> tuple[Writer, list[str]]:
 
 
 def _save_clips(dataset: Dataset, writer: Writer, destination: Destination) -> None:
+    """The folder is read as one dataset, so an earlier run's other files must not stay in view."""
     files = _clip_files(dataset, writer, destination)
-    of_manifest = manifest.recogniser(files[manifest.NAME])
-
-    def recognise(name: str, old: bytes) -> Authorship:
-        if name == manifest.NAME:
-            return of_manifest(name, old)
-        return Authorship.PROBABLY_OURS if name in earlier else Authorship.EDITED
-
-    earlier = manifest.files_listed_in(destination.path)
-    # The folder is read as one dataset, so an earlier run's other files must not stay in view.
     folder = destination.path
-    guard = Guard(folder, folder / FOLDER_RECORD, recognise)
-    still_there = (name for name in earlier - files.keys() if (folder / name).is_file())
-    left = sorted({*guard.leftovers(files), *still_there})
-    if edited := [name for name in left if guard.authorship(name) is Authorship.EDITED]:
+    guard = Guard.of_folder(folder)
+    left = sorted(guard.leftovers(files))
+    if edited := [name for name in left if guard.is_edited(name)]:
         raise InputError(
             f"it holds edited files that would be read with the new ones: {listed(edited)}",
             file=folder,
             remedy="Move or delete those, or name a new folder.",
         )
-    write_editable_folder(folder, files, recognise)
+    write_editable_folder(folder, files)
     for name in left:
         (folder / name).rename(earlier_copy(folder / name))
     if left:

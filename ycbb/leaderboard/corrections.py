@@ -32,7 +32,7 @@ _MOST_DROPPED = 0.75
 
 
 @dataclass(frozen=True)
-class Rescored:
+class Correction:
     version: Version
     is_new: bool
     """False where no box or object changed, so that the figures and the version stand."""
@@ -75,7 +75,7 @@ class Rescored:
         return found
 
 
-def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> Rescored:
+def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> Correction:
     settings, records = board.settings, board.records()
     board.require_private_folder()
     try:
@@ -98,7 +98,7 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
     if changes is not None:
         if same_settings(targets.signature(), settings.signature) and _asks_the_same(changes):
             commit(board.folder, files)
-            return Rescored(
+            return Correction(
                 settings.history[-1], False, before, before, changes, targets.figure_name, notes
             )
         replaced = read_bytes(board.folder / REFERENCE)
@@ -129,7 +129,7 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> R
         "versions": [*settings.history, version],
     }
     commit(board.folder, files | {SETTINGS: settings.model_copy(update=update).encode()})
-    return Rescored(version, True, before, after, changes, targets.figure_name, notes)
+    return Correction(version, True, before, after, changes, targets.figure_name, notes)
 
 
 def _videos_of_board(reference: Dataset, old: Dataset) -> tuple[Dataset, list[Message]]:

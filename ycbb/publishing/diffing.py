@@ -1,108 +1,195 @@
 """Saying what changed between two versions of a benchmark."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, counted
+from ycbb.core.errors import counted
 from ycbb.core.limits import check_range
 from ycbb.core.messages import Message, option
-from ycbb.core.storage.files import protecting_inputs, write_file
+from ycbb.core.options import Help, output
+from ycbb.core.storage.files import write_file
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.warnings import without_effect
+from ycbb.formats import options as opt
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.publishing import flat_tables
 from ycbb.publishing.change_lines import caveats, change_blocks
-from ycbb.publishing.changes import TOLERANCE_PX, Changes
+from ycbb.publishing.changes import TOLERANCE_PX, Change, Changes
 from ycbb.publishing.opening import with_releases_opened
-from ycbb.report.results import Result
-from ycbb.scoring.methods import takes_reading
-from ycbb.scoring.protocols import OWN_IOU, OWN_PROTOCOL, protocol_for, stated
-from ycbb.scoring.reading.options import Reading, ReadingOptions
-from ycbb.scoring.reports.score_tables import score_movement
-from ycbb.scoring.scorer import Score, score
+from ycbb.report.results import Result, data_frame, not_in_json, only_if_set, public_call, result
+from ycbb.report.tables import Block, Table, percent, points
+from ycbb.scoring.protocols import ProtocolName, Threshold, protocol_for
+from ycbb.scoring.reading.options import NativeVideos, Reading, ReadingOptions
+from ycbb.scoring.score import Score
+from ycbb.scoring.scorer import Scorer
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@takes_reading()
-@protecting_inputs()
+_MOST_CLASSES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Move:
+    old: float | None
+    new: float | None
+    difference: float | None
+
+    @classmethod
+    def of(cls, old: float | None, new: float | None) -> "Move":
+        return cls(old, new, None if old is None or new is None else new - old)
+
+    def cells(self) -> list[str]:
+        change = "–" if self.difference is None else points(self.difference)
+        return [percent(self.old), percent(self.new), change]
+
+
+@result
+class Differences(Result):
+    """Its table has the old and new values of each box that differs."""
+
+    differ: bool
+    added: int
+    removed: int
+    changed: int
+    """These three count boxes. The next three have the same counts for larger things."""
+    videos: dict[str, int]
+    segments: dict[str, int]
+    objects: dict[str, int]
+    reordered_segments: int
+    changes: list[Change]
+    score: dict[str, Any] | None = only_if_set(default=None)
+    """With `predictions`, the `old` and `new` value of each figure, and their `difference`."""
+    source: Changes = not_in_json()
+    blocks: list[Block] = not_in_json()
+
+    @property
+    def ok(self) -> bool:
+        return not self.differ
+
+    def _blocks(self) -> list[Block]:
+        return self.blocks
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return flat_tables.changed_frame(self.source)
+
+    def _csv_table(self) -> "pd.DataFrame":
+        if self.score is None:
+            return self.to_pandas()
+        moves = {key: own for key, own in self.score.items() if "difference" in own}
+        moves.pop("per_class", None)
+        moves |= {f"class: {name}": own for name, own in self.score["per_class"].items()}
+        return data_frame({"figure": name, **own} for name, own in moves.items())
+
+
+@public_call
 def diff(
     old: Data,
     new: Data,
     *,
-    predictions: Data | None = None,
-    videos: StrPath | None = None,
-    protocol: str = OWN_PROTOCOL,
-    iou: float = OWN_IOU,
-    vocabulary: StrPath | None = None,
-    captions: Data | None = None,
-    tolerance: float = TOLERANCE_PX,
-    limit: int = 20,
-    out: StrPath | None = None,
+    out: Annotated[
+        StrPath | None, output("Write a CSV with the old and new values of each changed box.")
+    ] = None,
+    tolerance: Annotated[
+        float, Help("A corner that moved by no more than this many pixels is unchanged.")
+    ] = TOLERANCE_PX,
+    limit: Annotated[int, Help("How many changes to print. --json lists them all.")] = 20,
+    predictions: Annotated[
+        Data | None, Help("Also score these predictions against both versions.")
+    ] = None,
+    protocol: ProtocolName = None,
+    iou: Threshold = None,
+    vocabulary: opt.Vocabulary = None,
+    captions: opt.Captions = None,
+    videos: NativeVideos = None,
     **reading: Unpack[ReadingOptions],
-) -> Result:
-    """What was added, removed and changed, and how the score of `predictions` moves.
-
-    A corner may move by `tolerance` pixels. `out` is a CSV of the boxes that differ.
-    """
-    check_range(0, limit=limit)
-    if not tolerance >= 0:
-        raise InputError(option("tolerance") + f" must be 0 or more, not {tolerance:g}")
+) -> Differences:
+    """Say what was added, removed and changed, and how the score of `predictions` moves."""
+    check_range(0, limit=limit, tolerance=tolerance)
     if out:
         suffix_of(out, [".csv"], "the table of changed boxes")
     protocol_for(None, protocol, iou)
     settings = Reading.parse(**reading, videos=videos).settings
-    before, after = _version(old), _version(new)
-    for side in (before, after):
-        side.require_one_answer("a version to compare")
-    after = as_same_clip(after, before)
+    before = _version(old)
+    after = as_same_clip(_version(new), before)
     changes = Changes(before, after, vocabulary_of(after, vocabulary), tolerance)
-    blocks, counts = change_blocks(changes, limit), changes.counts
+    blocks = change_blocks(changes, limit)
     warnings = [*before.messages, *after.messages, *caveats(changes)]
-    facts: dict[str, Any] = {
-        "differ": bool(changes.listed),
-        **counts.pop("boxes"),
-        **counts,
-        "reordered_segments": len(changes.reordered_segments),
-        "changes": changes.listed,
-    }
+
+    def score_on(version: Dataset, data: Data) -> Score:
+        scorer = Scorer(
+            version, protocol=protocol, iou=iou, vocabulary=vocabulary, captions=captions
+        )
+        return scorer.score(data, videos=videos, **reading)
+
     moves = None
     if predictions is None:
-        rules, threshold = stated(protocol, iou)
-        given = {"protocol": rules, "iou": threshold is not None, "captions": captions is not None}
+        given = {"protocol": protocol, "iou": iou is not None, "captions": captions is not None}
         warnings += without_effect("without " + option("predictions"), **given, **settings)
     else:
-        was, now = (
-            score(
-                side,
-                predictions,
-                protocol=protocol,
-                iou=iou,
-                vocabulary=vocabulary,
-                captions=captions,
-                videos=videos,
-                **reading,
-            )
-            for side in (before, after)
-        )
-        facts["score"], moves, shown = score_movement(was, now)
-        blocks.append(shown)
+        was = score_on(before, predictions)
+        now = score_on(after, predictions)
+        moves, table = _movement(was, now)
+        blocks.append(table)
         warnings += [*_of_version("old", was, now), *_of_version("new", now, was)]
     if out:
         write_file(Path(out), flat_tables.as_csv(flat_tables.changed_boxes(changes)))
         blocks.append(f"Wrote {counted(sum(changes.box_counts.values()), 'box')} to {out}.")
+    counts = changes.counts
+    return Differences(
+        differ=bool(changes.listed),
+        added=counts["boxes"]["added"],
+        removed=counts["boxes"]["removed"],
+        changed=counts["boxes"]["changed"],
+        videos=counts["videos"],
+        segments=counts["segments"],
+        objects=counts["objects"],
+        reordered_segments=len(changes.reordered_segments),
+        changes=changes.listed,
+        score=moves,
+        source=changes,
+        blocks=blocks,
+        messages=warnings,
+    )
 
-    table = partial(flat_tables.changed_frame, changes)
-    facts["warnings"] = warnings
-    return Result(facts, blocks, not changes.listed, table=table, csv=moves)
+
+def _movement(was: Score, now: Score) -> tuple[dict[str, Any], Table]:
+    """How a score moves between two versions of a reference, as plain data and as a table."""
+    measure = now.figure or "box accuracy"
+    if now.metric:
+        titles = {"micro_box_accuracy": f"Micro {measure}", "box_accuracy": f"Macro {measure}"}
+    else:
+        titles = {"box_accuracy": measure.capitalize(), "micro_box_accuracy": f"Micro {measure}"}
+    titles["coverage"] = "Coverage"
+    figures = {key: Move.of(getattr(was, key), getattr(now, key)) for key in titles}
+    classes = {
+        name: Move.of(was.per_class.get(name), now.per_class.get(name))
+        for name in was.per_class | now.per_class
+        if was.per_class.get(name) != now.per_class.get(name)
+    }
+    # A class that came or went moves the mean most.
+    order = sorted(classes, key=lambda name: -abs(classes[name].difference or 1))
+    boxes = was.boxes_per_class | now.boxes_per_class
+    rows = [[titles[key], *move.cells()] for key, move in figures.items()]
+    for name in order[:_MOST_CLASSES_SHOWN]:
+        rows.append([f"Class {name} ({counted(boxes[name], 'box')})", *classes[name].cells()])
+    facts: dict[str, Any] = {key: vars(move) for key, move in figures.items()}
+    facts["per_class"] = {name: vars(classes[name]) for name in order}
+    facts["signature"] = {"old": was.signature, "new": now.signature}
+    return facts, Table("Score", ["", "Old", "New", "Points"], rows)
 
 
 def _version(data: Data) -> Dataset:
     """A release's folder stands for its public annotations."""
-    return opened(with_releases_opened(data, with_test_boxes=False))
+    dataset = opened(with_releases_opened(data, with_test_boxes=False))
+    dataset.require_one_answer("a version to compare")
+    return dataset
 
 
 def _of_version(name: str, own: Score, other: Score) -> Iterator[Message]:

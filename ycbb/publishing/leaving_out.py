@@ -9,13 +9,12 @@ from ycbb.core.arrays import Bools
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, Text, option
-from ycbb.core.names import places_in_words
+from ycbb.core.names import Key, places_in_words
 from ycbb.core.splits import TESTING
 from ycbb.core.tables import DOUBTFUL, GOLD_SHOWN
 from ycbb.core.warnings import on_result
 from ycbb.quality.merging import soundness
 
-Key = tuple[str, int]
 _MOST_NAMED = 10
 
 

@@ -9,13 +9,15 @@ from msgspec import structs
 
 from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
-from ycbb.core.dataset import Dataset
+from ycbb.core.dataset import Counts, Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.messages import Message, option
 from ycbb.core.names import hash_of
 from ycbb.core.splits import TESTING, TRAINING
 from ycbb.core.storage.files import write_files
-from ycbb.core.storage.guard import Authorship, Guard
+from ycbb.core.storage.guard import (
+    Guard,
+)
 from ycbb.core.storage.scratch import clear_scratch_within
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.core.warnings import on_result
@@ -46,7 +48,7 @@ from ycbb.stats.summary import measure
 class Release:
     public: dict[str, bytes]
     private: dict[str, bytes]
-    counts: dict[str, dict[str, int]]
+    counts: dict[str, Counts]
     """By split, private boxes included."""
     warnings: list[Message]
     provenance: dict[str, bytes]
@@ -62,7 +64,7 @@ class Release:
         stale = [path for each in folders for path in _stale_files(*each)]
         first = {name: data for name, data in once.items() if not (private / name).exists()}
         for guard, files, _ in folders:
-            first |= {path.name: data for path, data in guard.evidence(files).items()}
+            first[guard.record.name] = guard.record_for(files)
         for guard, _, _ in folders:
             clear_scratch_within(guard.folder)
         stale += [
@@ -96,7 +98,7 @@ def _stale_files(guard: Guard, files: Mapping[str, bytes], kept: Collection[str]
     paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if not path.is_dir())
     shown = (path.as_posix() for path in paths if not any(p.startswith(".") for p in path.parts))
     names = [name for name in shown if name not in kept]
-    if foreign := [n for n in names if guard.authorship(n, files.get(n)) is not Authorship.OURS]:
+    if foreign := [n for n in names if guard.is_edited(n, files.get(n))]:
         raise InputError(
             "the folder holds files that were edited, or that its private folder has no record "
             f"of: {listed(foreign)}",

@@ -9,12 +9,15 @@ import numpy as np
 from ycbb.core.dataset import Dataset
 from ycbb.core.messages import Message
 from ycbb.core.names import clip_name
-from ycbb.core.storage.guard import Authorship, write_editable_folder
+from ycbb.core.storage.guard import (
+    write_editable_folder,
+)
 from ycbb.formats.inputs import StrPath
 from ycbb.formats.saving import clip_files
 from ycbb.formats.vatic import text as vatic_text
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.report.results import Result
+from ycbb.report.results import Result, not_in_json, public_call, result
+from ycbb.report.tables import Block
 from ycbb.sample import clips, toy_server
 from ycbb.sample.campaign import simulate
 from ycbb.sample.scenes import generated_predictions, generated_reference, jittered
@@ -37,8 +40,21 @@ _WITH_VIDEO = {
 }
 
 
-def _write(path: Path) -> tuple[dict[str, str], list[Message]]:
-    """What each file holds, and warnings."""
+@result
+class Sample(Result):
+    files: dict[str, str]
+    """What each file holds."""
+    folder: Path = not_in_json()
+
+    def _blocks(self) -> list[Block]:
+        lines = [f"  {name:18} {what}" for name, what in self.files.items()]
+        return [f"Wrote generated files to {self.folder}:", *lines]
+
+
+@public_call
+def write_sample(folder: StrPath) -> Sample:
+    """Write a small generated dataset, predictions, a campaign and a few drawn clips."""
+    path = Path(folder)
     reference = generated_reference(videos=36, seed=1)
     work, gold = simulate(
         reference.select(segments=reference.segments.video < 6),
@@ -67,17 +83,13 @@ def _write(path: Path) -> tuple[dict[str, str], list[Message]]:
     if has_video := find_spec("av") is not None:
         files |= {f"clips/{name}": content for name, content in clips.clip_files().items()}
         files["toy_server.py"] = Path(toy_server.__file__).read_bytes()
-    readme = path / "README.txt"
-    # An earlier release kept no record, and marked its sample only by this file.
-    is_sample = readme.is_file() and readme.read_bytes() == _README
-    unrecorded = Authorship.PROBABLY_OURS if is_sample else Authorship.EDITED
-    write_editable_folder(path, files, lambda *_: unrecorded)
+    write_editable_folder(path, files)
     note = (
         "The drawn clips are left out, since they need `pip install '.[video]'` in ycbb's folder."
     )
-    return (
-        (CONTENTS | _WITH_VIDEO, []) if has_video else (CONTENTS, [Message("no video extra", note)])
-    )
+    if not has_video:
+        return Sample(files=CONTENTS, folder=path, messages=[Message("no video extra", note)])
+    return Sample(files=CONTENTS | _WITH_VIDEO, folder=path)
 
 
 def _captions(reference: Dataset) -> bytes:
@@ -92,12 +104,3 @@ def _captions(reference: Dataset) -> bytes:
             {"id": number, "segment": span, "sentence": segments.sentence[row]}
         )
     return json.dumps({"database": database}).encode()
-
-
-def write_sample(folder: StrPath) -> Result:
-    """Write a small generated dataset, predictions, a campaign and a few drawn clips."""
-    contents, warnings = _write(Path(folder))
-    lines = [f"  {name:18} {what}" for name, what in contents.items()]
-    return Result(
-        {"files": contents}, [f"Wrote generated files to {folder}:", *lines]
-    ).with_warnings(warnings)

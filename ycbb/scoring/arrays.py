@@ -8,13 +8,14 @@ from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import CORNERS
 from ycbb.core.messages import option
-from ycbb.scoring.accuracy import Accuracy, summarise
+from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.diagnosis.conventions import coordinate_mistake
 from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.skill import Matched
 from ycbb.scoring.outcomes import judge_candidates, without_blanks
 from ycbb.scoring.protocols.standard import ByClass
 from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.score import Score
 from ycbb.scoring.targets import Targets
 
 _COLUMNS = (CORNERS, ("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"))
@@ -34,7 +35,7 @@ def in_order_of_index(frame: Any) -> Floats:
     return np.asarray(frame[columns].sort_index())
 
 
-def score_slots(targets: Targets, values: Floats, reading: Reading) -> Accuracy:
+def score_slots(targets: Targets, values: Floats, reading: Reading) -> Score:
     reference, hit = targets.reference, targets.protocol.hit
     slots = int(reference.track_length.sum())
     xyxy = hit.as_boxes(values, reference)

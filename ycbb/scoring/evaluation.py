@@ -5,7 +5,6 @@ number. What a careful reader should know besides is added afterwards, by `diagn
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
@@ -13,14 +12,13 @@ from msgspec import Struct, structs
 from ycbb.core.combine import as_same_clip
 from ycbb.core.dataset import Dataset
 from ycbb.core.origin import OUTSCORED
-from ycbb.formats.replies.log import Reply, counts_of, standing
-from ycbb.scoring.accuracy import Accuracy, summarise
+from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
-from ycbb.scoring.pairing import Pairing, Slots
+from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.partial_runs import (
     finished_sample,
-    has_unasked_segments,
     missing_videos,
+    sample_facts,
     without_videos,
 )
 from ycbb.scoring.protocols.standard import ByClass
@@ -28,6 +26,7 @@ from ycbb.scoring.reading.coordinates import stated_scales
 from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.reading.rates import stated_rates
 from ycbb.scoring.samples import Sample, sampled
+from ycbb.scoring.score import Score
 from ycbb.scoring.targets import Targets
 
 EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"
@@ -35,7 +34,7 @@ EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"
 
 
 class Evaluation(Struct, frozen=True, eq=False):
-    score: Accuracy
+    score: Score
     outcomes: Outcomes
     pairing: Pairing
     written: Dataset
@@ -56,29 +55,29 @@ def evaluate(
     within: Sample | None = None,
     skip_missing_videos: bool = False,
 ) -> Evaluation:
-    """Without `extra_boxes`, no protocol counts more than one box for each object.
+    """Judge the predictions, and sum that up as a score.
 
-    Predictions for a sample are judged on its questions, or on those of a smaller one `within` it.
+    Without `extra_boxes`, no protocol counts more than one box for each object. Predictions for a
+    sample are judged on its questions, or on those of a smaller one `within` it.
     """
-    rule, vocabulary = targets.protocol.pairing, targets.vocabulary
+    rule = targets.protocol.pairing
     predictions = as_same_clip(predictions, targets.reference)
     reading = in_effect(reading or Reading(), targets, predictions)
-    pairing = reading.paired(targets.reference, predictions, vocabulary)
+    pairing = reading.paired(targets.reference, predictions, targets.vocabulary)
     sample, warnings = (within, []) if within else finished_sample(targets, pairing)
     targets = sampled(targets, sample)
-    marks: list[str] = []
-    facts: dict[str, Any] = {}
-    if skip_missing_videos and (missing := missing_videos(targets, predictions)):
-        targets = without_videos(targets, missing)
-        pairing = reading.paired(targets.reference, predictions, vocabulary)
-        marks.append(f"skipped-videos:{len(missing)}")
-        facts["skipped_videos"] = missing
+    marks = []
+    skipped = missing_videos(targets, predictions) if skip_missing_videos else []
+    if skipped:
+        targets = without_videos(targets, skipped)
+        pairing = reading.paired(targets.reference, predictions, targets.vocabulary)
+        marks.append(f"skipped-videos:{len(skipped)}")
 
     every_box: Pairing | None = pairing
     if scores_choose(pairing, reading, rule):
         every_box = None if OUTSCORED in predictions.origin.set_aside else pairing
         reading = reading.replace(top_score=True)
-        pairing = reading.paired(targets.reference, predictions, vocabulary)
+        pairing = reading.paired(targets.reference, predictions, targets.vocabulary)
     if len(extra := rule.extra_objects(pairing)):
         read = pairing.predictions
         is_extra = np.isin(read.boxes.track, extra)
@@ -90,18 +89,12 @@ def evaluate(
         marks.append(OWN_NAMES)
 
     outcomes = judge_predictions(targets, pairing)
-    score = summarise(outcomes, *reading.signature, *marks)
-    if sample:
-        is_whole = "skipped_videos" not in facts and not has_unasked_segments(targets, predictions)
-        facts["sample"] = {
-            "size": sample.size,
-            "seed": sample.seed,
-            "boxes_in_all": len(targets.whole),
-            "is_estimate": is_whole,
-        }
-    if predictions.origin.replies:
-        facts["replies"] = counts_of(scored_replies(predictions, targets, reading))
-    score = replace(score, analysis=score.analysis | facts, messages=tuple(warnings))
+    score = replace(
+        summarise(outcomes, *reading.signature, *marks),
+        messages=warnings,
+        skipped_videos=skipped or None,
+        sample=sample_facts(sample, targets, predictions, bool(skipped)) if sample else None,
+    )
     return Evaluation(score, outcomes, pairing, predictions, reading, every_box)
 
 
@@ -118,22 +111,6 @@ def scores_choose(pairing: Pairing, reading: Reading, rule: ByClass) -> bool:
         return False
     is_spare = np.isin(predictions.boxes.track, pairing.surplus)
     return not np.isnan(predictions.boxes.score[is_spare]).all()
-
-
-def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list[Reply]:
-    """Those to questions among the slots. One that does not say its frame or name fits any."""
-    replies = [predictions.origin.replies[row] for row in standing(predictions.origin.replies)]
-    keys, names = slots.reference.segment_keys, [*slots.class_names, None]
-    segment, frame, class_ = (each.tolist() for each in (slots.segment, slots.frame, slots.class_))
-    asked = {
-        (*keys[s], k, names[c])
-        for s, f, own in zip(segment, frame, class_, strict=True)
-        for k in (f - reading.coordinates.frame_offset, -1)
-        for c in (own, -1)
-    }
-    if reading.fps != 1 or reading.fill:
-        return [each for each in replies if (*each[:2], -1, each.name) in asked] or replies
-    return [each for each in replies if each[:4] in asked or each.segment < 0] or replies
 
 
 def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:

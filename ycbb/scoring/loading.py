@@ -40,7 +40,7 @@ def predictions_for(
     hints = replace(hints, top_score=reading.top_score, told_order=told_order)
     dataset, counts = opened_and_counted(data, replace(how, hints=hints, are_shards=True))
     if reading.coordinates.extent or reading.coordinates.is_literal or reading.as_given:
-        dataset = dataset.replace(origin=dataset.origin.without(FRACTIONS))
+        dataset = dataset.replace(origin=dataset.origin.without_warnings(FRACTIONS))
     if reading.videos:
         from ycbb.video.media_folder import MediaFolder
         from ycbb.video.sizes import with_native_sizes

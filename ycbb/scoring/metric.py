@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from ycbb.core.arrays import as_array
 from ycbb.core.errors import InputError
 from ycbb.formats.inputs import Data
-from ycbb.scoring.methods import READING_OPTIONS
-from ycbb.scoring.reading.options import Reading
-from ycbb.scoring.scorer import Score, Scorer
+from ycbb.scoring.reading.options import Reading, ReadingOptions
+from ycbb.scoring.score import Score
+from ycbb.scoring.scorer import Scorer
 from ycbb.scoring.submission import in_layout_of
 
 
@@ -19,7 +19,7 @@ class Metric:
     """Collects boxes in any order. It takes `Scorer`'s options, and those for reading them."""
 
     def __init__(self, reference: Data | Scorer | None = None, **options: Any) -> None:
-        names = [*READING_OPTIONS, "videos"]
+        names = [*ReadingOptions.__annotations__, "videos"]
         self._reading = {name: options.pop(name) for name in names if name in options}
         Reading.parse(**self._reading)  # A wrong value is refused before the epoch, not after it.
         if isinstance(reference, Scorer) and options:
@@ -52,13 +52,19 @@ class Metric:
 
         Under torchrun every process must call it, and each gets the score of all.
         """
-        shares = [(np.flatnonzero(self._is_given), self._boxes[self._is_given])]
-        if "torch" in sys.modules:
-            from ycbb.baselines.hardware import from_all_ranks
-
-            shares = from_all_ranks(shares[0])
+        shares = _from_all_ranks((np.flatnonzero(self._is_given), self._boxes[self._is_given]))
         boxes = np.full((self._slots, 4), np.nan)
         for rows, own in reversed(shares):
             boxes[rows] = own
         predictions = in_layout_of(self.scorer._targets.reference, boxes)
         return self.scorer.score(predictions, **self._reading | options)
+
+
+def _from_all_ranks(value: Any) -> list[Any]:
+    """Gather it from every process under torchrun, in the order of their ranks."""
+    distributed = sys.modules.get("torch.distributed")
+    if not (distributed and distributed.is_available() and distributed.is_initialized()):
+        return [value]
+    values = [None] * distributed.get_world_size()
+    distributed.all_gather_object(values, value)
+    return values

@@ -125,7 +125,7 @@ class Pairing:
         reference, predictions = self.reference, self.predictions
         if not present(predictions.tracks.id).any():
             return np.full(len(reference.tracks), -1)
-        numbers = reference.track_position + predictions.origin.numbers_from_one
+        numbers = reference.track_position + predictions.origin.first_number
         positions = numbers.astype(str).astype(object)
         own = np.where(present(reference.tracks.id), reference.track_names, positions)
         ways = [own, positions] if reference.has_own_names else [positions]

@@ -8,10 +8,12 @@ from ycbb.core.errors import InputError, counted
 from ycbb.core.geometry import is_finite
 from ycbb.core.messages import Message
 from ycbb.core.warnings import on_result
-from ycbb.formats.replies.log import FAILED
+from ycbb.formats.replies.log import FAILED, Reply, replies_in, standing
 from ycbb.scoring.outcomes import absent_videos, judge_predictions, unanswered, without_blanks
-from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.pairing import Pairing, Slots
+from ycbb.scoring.reading.options import Reading
 from ycbb.scoring.samples import Questions, Sample, sampled, stages_of, standing_for
+from ycbb.scoring.score import SampleFacts
 from ycbb.scoring.targets import Targets
 
 _NEARLY_AS_COMPLETE = 0.02
@@ -50,7 +52,7 @@ def finished_sample(whole: Targets, pairing: Pairing) -> tuple[Sample | None, li
 def _unasked(targets: Targets, pairing: Pairing) -> Bools:
     """The targets that have neither a box nor a reply. A failed call is no reply."""
     is_open = unanswered(judge_predictions(targets, pairing), pairing)
-    replies = pairing.predictions.origin.replies
+    replies = replies_in(pairing.predictions)
     replied = {each[:4] for each in replies if each.kind != FAILED}
     keys, names = targets.reference.segment_keys, targets.class_names
     for row in np.flatnonzero(is_open).tolist() if replied else ():
@@ -61,7 +63,7 @@ def _unasked(targets: Targets, pairing: Pairing) -> Bools:
 
 def missing_videos(targets: Targets, predictions: Dataset) -> list[str]:
     """Those with a counted box for which there is neither a row of boxes nor a reply."""
-    replies = predictions.origin.replies
+    replies = replies_in(predictions)
     if replies:
         given = {each.video for each in replies if each.kind != FAILED}
     else:
@@ -85,11 +87,38 @@ def without_videos(targets: Targets, missing: list[str]) -> Targets:
     return standing_for(remaining, is_drawn, targets.sample)
 
 
-def has_unasked_segments(targets: Targets, predictions: Dataset) -> bool:
+def _has_unasked_segments(targets: Targets, predictions: Dataset) -> bool:
     """Whether a run lacks whole videos or segments, as when `ask` could not find their files."""
-    replies = predictions.origin.replies
+    replies = replies_in(predictions)
     if not replies or any(each.segment < 0 for each in replies):
         return bool(absent_videos(targets, predictions))
     asked = {(each.video, each.segment) for each in replies}
     keys = targets.reference.segment_keys
     return any(keys[segment] not in asked for segment in np.unique(targets.segment))
+
+
+def sample_facts(
+    sample: Sample, targets: Targets, predictions: Dataset, skips_videos: bool
+) -> SampleFacts:
+    return SampleFacts(
+        size=sample.size,
+        seed=sample.seed,
+        boxes_in_all=len(targets.whole),
+        is_estimate=not skips_videos and not _has_unasked_segments(targets, predictions),
+    )
+
+
+def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list[Reply]:
+    """The replies to the slots' questions. One that does not say its frame or name fits any."""
+    replies = [replies_in(predictions)[row] for row in standing(replies_in(predictions))]
+    keys, names = slots.reference.segment_keys, [*slots.class_names, None]
+    segment, frame, class_ = (each.tolist() for each in (slots.segment, slots.frame, slots.class_))
+    asked = {
+        (*keys[s], k, names[c])
+        for s, f, own in zip(segment, frame, class_, strict=True)
+        for k in (f - reading.coordinates.frame_offset, -1)
+        for c in (own, -1)
+    }
+    if reading.fps != 1 or reading.fill:
+        return [each for each in replies if (*each[:2], -1, each.name) in asked] or replies
+    return [each for each in replies if each[:4] in asked or each.segment < 0] or replies

@@ -1,26 +1,25 @@
-"""Scoring predictions against a reference, and comparing them."""
+"""Score predictions against a reference, and compare them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import InputError
 from ycbb.core.limits import check_range
 from ycbb.core.messages import option
+from ycbb.core.options import Help, Section, output
 from ycbb.core.splits import training_phrases
-from ycbb.core.storage.files import protecting_inputs, write_file
+from ycbb.core.storage.files import note_input, protecting_inputs, write_file
 from ycbb.core.storage.suffixes import suffix_of
-from ycbb.core.warnings import joined, warn_in_python, without_effect
-from ycbb.formats.inputs import Data, StrPath, name_of
+from ycbb.core.warnings import without_effect
+from ycbb.formats import options as opt
+from ycbb.formats.inputs import Data, StrPath, name_of, paths_in
 from ycbb.formats.official.locations import recipe_names
 from ycbb.formats.official.references import reference_and_split
-from ycbb.report.results import SUFFIXES, Result, Rows
-from ycbb.report.tables import Block
-from ycbb.scoring.accuracy import Accuracy
+from ycbb.report.results import SUFFIXES, public_call
 from ycbb.scoring.analysis.intervals import RESAMPLES
 from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.analysis.request import Request, analyse
@@ -30,66 +29,39 @@ from ycbb.scoring.diagnosis.references import refuse_boxless, swapped
 from ycbb.scoring.diagnosis.warnings import diagnosed
 from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.loading import predictions_to_judge
-from ycbb.scoring.methods import (
-    advice_for,
-    of_method,
-    pair_of,
-    readings_of,
-    runs_of,
-    takes_reading,
-    with_videos,
-)
-from ycbb.scoring.protocols import (
-    OWN_IOU as OWN_IOU,
-    OWN_PROTOCOL,
-    PROTOCOLS as PROTOCOLS,
-    protocol_for,
-)
+from ycbb.scoring.methods import ReadingsOptions, advice_for, readings_of, runs_of, with_videos
+from ycbb.scoring.protocols import ProtocolName, Threshold, protocol_for
 from ycbb.scoring.protocols.pointing import peaks
-from ycbb.scoring.reading.options import Reading, ReadingOptions
-from ycbb.scoring.reports import score_tables
+from ycbb.scoring.reading.options import NativeVideos, Reading, ReadingOptions
+from ycbb.scoring.score import Score
 from ycbb.scoring.targets import Targets
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
+    from ycbb.scoring.reports.comparison import Comparison
+    from ycbb.scoring.reports.table import MethodTable
+
 _FIGURES = (".pdf", ".png", ".svg")
-
-
-@dataclass(frozen=True)
-class Score(Accuracy, Result):
-    """Accuracies and coverage are fractions from 0 to 1. Its table has a row for each class."""
-
-    @cached_property
-    def facts(self) -> Mapping[str, Any]:  # type: ignore[override]
-        own = {each.name: getattr(self, each.name) for each in fields(self)}
-        del own["messages"], own["analysis"]
-        return own | {"warnings": self.warnings, "trials": self.trials} | self.analysis
-
-    @cached_property
-    def blocks(self) -> Sequence[Block]:  # type: ignore[override]
-        return score_tables.score_blocks(self)
-
-    @cached_property
-    def rows(self) -> "Rows | None":  # type: ignore[override]
-        return score_tables.class_rows(self)
-
-    @cached_property
-    def csv_rows(self) -> "Rows | None":  # type: ignore[override]
-        return score_tables.analysis_rows(self)
-
-    @cached_property
-    def boxes(self) -> "pd.DataFrame":
-        """A row for each counted box, with its verdict."""
-        from ycbb.formats.table.writer import to_pandas
-
-        if "_box_rows" not in vars(self):
-            raise InputError(
-                "this score did not keep its boxes",
-                remedy="Score with " + option("boxes", True) + ".",
-            )
-        return to_pandas(vars(self)["_box_rows"])
+Resamples = Annotated[
+    int,
+    Help(
+        "How many random draws of the videos an interval or p-value rests on.", Section.UNCERTAINTY
+    ),
+]
+Seed = Annotated[int, Help("The seed of those draws.", Section.UNCERTAINTY)]
+By = Annotated[
+    str | Sequence[str],
+    Help(
+        "Break the score down by class, recipe, size, length, place, word, phrase-type or novelty.",
+        Section.FIGURES,
+    ),
+]
+MetricName = Annotated[
+    str | None,
+    Help("The figure to compare by, such as micro_box_accuracy. Default: the benchmark's own."),
+]
 
 
 class Scorer:
@@ -101,13 +73,13 @@ class Scorer:
 
     def __init__(
         self,
-        reference: Data | None = None,
+        reference: opt.Reference = None,
         *,
-        protocol: str = OWN_PROTOCOL,
-        iou: float = OWN_IOU,
-        vocabulary: StrPath | None = None,
-        split: str | None = None,
-        captions: Data | None = None,
+        protocol: ProtocolName = None,
+        iou: Threshold = None,
+        vocabulary: opt.Vocabulary = None,
+        split: opt.Split = None,
+        captions: opt.Captions = None,
     ) -> None:
         self._inputs: set[Path] = set()
         protocol_for(None, protocol, iou)  # A wrong name is refused before a long read.
@@ -115,7 +87,7 @@ class Scorer:
             whole, part = reference_and_split(reference, split, captions)
             classes = vocabulary_of(whole, vocabulary)
         self._targets = Targets.of(part, protocol_for(whole, protocol, iou), classes)
-        self._seen = training_phrases(whole) if split else set()
+        self._training_phrases = training_phrases(whole) if split else set()
 
     def _evaluate(
         self, predictions: Data, reading: Reading, skip_missing_videos: bool = False
@@ -125,82 +97,85 @@ class Scorer:
             loaded = predictions_to_judge(
                 targets.reference, predictions, targets.vocabulary, reading, targets.protocol
             )
+        for path in list(self._inputs):  # No call replaces what an earlier one of this has read.
+            note_input(path)
         refuse_boxless(loaded)
         refuse(swapped(targets.reference, loaded), loaded.origin.file, reading)
-        return diagnosed(
-            evaluate(targets, loaded, reading, skip_missing_videos=skip_missing_videos)
-        )
+        evaluation = evaluate(targets, loaded, reading, skip_missing_videos=skip_missing_videos)
+        return diagnosed(evaluation)
 
-    def _write(self, out: StrPath, content: Result | bytes | str) -> None:
-        with protecting_inputs(self._inputs):
-            if isinstance(content, Result):
-                content.write(out)
-            else:
-                write_file(Path(out), content)
-
-    @takes_reading()
+    @public_call
     def score(
         self,
         predictions: Data,
         *,
-        videos: StrPath | None = None,
-        skip_missing_videos: bool = False,
-        ci: bool = False,
-        resamples: int = RESAMPLES,
-        seed: int = 0,
-        by: str | Sequence[str] = (),
-        misses: bool = False,
-        ap: bool = False,
-        tubes: bool = False,
-        boxes: StrPath | bool | None = None,
-        out: StrPath | None = None,
+        out: Annotated[
+            StrPath | None,
+            output("Write a full report (.html), or the score (.json, .txt, .md, .tex, .csv)."),
+        ] = None,
+        ci: Annotated[
+            bool, Help("Add a 95% confidence interval, from resampling the videos.")
+        ] = False,
+        by: By = (),
+        misses: Annotated[
+            bool, Help("Add the kinds of miss, and accuracy against IoU.", Section.FIGURES)
+        ] = False,
+        ap: Annotated[
+            bool, Help("Add COCO's average precision. Each box needs a score.", Section.FIGURES)
+        ] = False,
+        tubes: Annotated[
+            bool,
+            Help("Add tube IoU, which also counts boxes on objects out of view.", Section.FIGURES),
+        ] = False,
+        boxes: Annotated[
+            StrPath | bool | None,
+            Help(
+                "Write a row for each counted box, with its verdict (.csv, .jsonl).",
+                Section.FIGURES,
+            ),
+        ] = None,
+        skip_missing_videos: Annotated[
+            bool,
+            Help(
+                "Score only the videos that have predictions. The signature says so, and the "
+                "figure cannot be compared with one for the whole split.",
+                Section.REFERENCE,
+            ),
+        ] = False,
+        resamples: Resamples = RESAMPLES,
+        seed: Seed = 0,
+        videos: NativeVideos = None,
         **reading: Unpack[ReadingOptions],
     ) -> Score:
-        """What `ci`, `by`, `misses`, `ap` and `tubes` add is in `analysis`.
-
-        With `boxes=True`, the score's `boxes` is a DataFrame with a row for each counted box. A
-        .csv, .jsonl or .json name writes those rows too. `out` is a full report as .html, or the
-        score as .json, .txt, .md, .tex or .csv. `videos` is the folder that native coordinates
-        need. `skip_missing_videos` scores only the videos that have predictions.
-        """
+        """Score these predictions. With `boxes=True`, the score keeps a row for each box."""
         _check_draws(resamples, seed)
-        if rows_file := None if boxes is True else boxes:
-            suffix_of(rows_file, (".csv", ".jsonl", ".json"), "a table of boxes")
-            if out and Path(out).resolve() == Path(rows_file).resolve():
-                raise InputError(
-                    option("boxes") + " and " + option("out") + " name the same file",
-                    remedy="Give each its own.",
-                )
+        rows_file = Path(boxes) if boxes and boxes is not True else None
+        _check_rows_file(rows_file, out)
         is_page = bool(out and suffix_of(out, (".html", *SUFFIXES), "a score") == ".html")
         how = Reading.parse(**reading, videos=videos)
         evaluation = self._evaluate(predictions, how, skip_missing_videos)
-        ci = ci or bool(evaluation.outcomes.targets.sample)
-        recipes = recipe_names(self._targets.reference) if is_page or by else {}
-        request = Request(resamples * ci, seed, _words(by), misses, ap, self._seen, tubes, recipes)
-        result = analyse(evaluation, request)
-        warnings = list(result.messages)
-        if out and is_page:
-            from ycbb.report.fonts import font_warnings
-            from ycbb.scoring.reports.score_pages import score_page
-
-            full = analyse(evaluation, request.in_full(evaluation, resamples), result.analysis)
-            self._write(out, score_page(full, name_of(predictions, "the predictions")))
-            warnings += font_warnings(result.per_class)
-        elif not ci:
+        request = Request(
+            interval=ci or bool(evaluation.score.sample),
+            resamples=resamples,
+            seed=seed,
+            by=_words(by),
+            misses=misses,
+            ap=ap,
+            tubes=tubes,
+            training_phrases=self._training_phrases,
+            recipe_names=recipe_names(self._targets.reference) if is_page or by else {},
+        )
+        score = analyse(evaluation, request.for_report(evaluation) if is_page else request)
+        if not score.interval:
             changed = {"resamples": resamples != RESAMPLES, "seed": seed}
-            warnings += without_effect("without " + option("ci", True), **changed)
-        score = Score(**vars(replace(result, messages=tuple(joined(warnings)))))
-        vars(score).update(made_from=frozenset(self._inputs))
-        warn_in_python(score.messages)
+            score = score.with_warnings(without_effect("without " + option("ci", True), **changed))
         if boxes:
-            from ycbb.formats.table.writer import encode
-            from ycbb.scoring.analysis.box_rows import box_rows
-
-            vars(score)["_box_rows"] = rows = box_rows(evaluation.outcomes)
-            if rows_file:
-                self._write(rows_file, encode(rows, Path(rows_file)))
-        if out and not is_page:
-            self._write(out, score)
+            score = _with_boxes(score, evaluation, rows_file)
+        if out and is_page:
+            score = replace(score, printed=request.details)
+            return _with_page(score, name_of(predictions, "the predictions"), Path(out))
+        if out:
+            score.write(out)
         return score
 
     def queries(self) -> "pd.DataFrame":
@@ -228,87 +203,71 @@ class Scorer:
             return self.score(boxes, coordinates=coordinates, as_given=as_given)
         reading = Reading.parse(coordinates=coordinates, as_given=as_given)
         values = in_order_of_index(boxes) if hasattr(boxes, "columns") else as_array(boxes)
-        return Score(**vars(score_slots(self._targets, values, reading)))
+        return score_slots(self._targets, values, reading)
 
-    @takes_reading("_for")
+    @public_call
     def compare(
         self,
         a: Data,
         b: Data,
         *,
-        videos: StrPath | None = None,
-        metric: str | None = None,
-        resamples: int = RESAMPLES,
-        seed: int = 0,
-        out: StrPath | None = None,
-        **reading: Any,
-    ) -> Result:
+        names: tuple[str | None, str | None] = (None, None),
+        out: Annotated[
+            StrPath | None,
+            output("Write a page (.html), the figure (.pdf, .png, .svg) or the result (.json)."),
+        ] = None,
+        metric: MetricName = None,
+        resamples: Resamples = RESAMPLES,
+        seed: Seed = 0,
+        videos: NativeVideos = None,
+        **reading: Unpack[ReadingsOptions],
+    ) -> "Comparison":
         """B minus A, with its interval and p-value.
 
-        Each may be given as "NAME=FILE". `metric` is as for `table`, and so are the settings for
-        reading, in which the two are also called A and B. `out` is a page (.html), a figure (.pdf,
-        .png or .svg) or the result itself.
+        `names` are shown in place of their files' names. A setting for reading can be given to
+        one of them, as in `fps={"B": 30}`.
         """
-        from ycbb.scoring.analysis.comparison import compare
+        from ycbb.scoring.reports.comparison import compare
 
         _check_draws(resamples, seed)
         suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
         chosen = Metric.of(self._targets, metric)
-        (a, b), names, readings = pair_of(a, b, reading)
-        readings = with_videos(readings, videos)
+        readings = with_videos(readings_of(("A", "B"), reading), videos)
         with advice_for("A"):
             first = self._evaluate(a, readings["A"])
         with advice_for("B"):
             second = self._evaluate(b, readings["B"])
-        found = compare(first, second, chosen, resamples, seed)
-        found.warnings[:0] = [
-            *(of_method(text, "A") for text in first.score.messages),
-            *(of_method(text, "B") for text in second.score.messages),
-        ]
-        drawing: bytes | str | None = None
-        if suffix and suffix not in SUFFIXES:
-            from ycbb.report.fonts import font_warnings
-            from ycbb.scoring.reports.score_pages import changes_figure, comparison_page
-
-            found.warnings.extend(font_warnings(found.per_class))
-            if suffix in _FIGURES:
-                drawing = changes_figure(found, names, str(suffix)[1:])
-            else:
-                drawing = comparison_page(found, names)
-        result = Result(
-            vars(found),
-            [*score_tables.comparison_tables(found, names), f"Signature: {found.signature}"],
-            table=[
-                {"class": name, "difference": each, **found.counts_per_class[name]}
-                for name, each in found.per_class.items()
-            ],
-        )
+        comparison = compare(first, second, _titles(a, b, names), chosen, resamples, seed)
+        if out and suffix in (".html", *_FIGURES):
+            return _with_drawing(comparison, Path(out), str(suffix))
         if out:
-            self._write(out, drawing or result)
-        result.made_from = frozenset(self._inputs)
-        return result
+            comparison.write(out)
+        return comparison
 
-    @takes_reading("_for")
+    @public_call
     def table(
         self,
-        methods: Mapping[str, Data] | Sequence[str],
+        methods: Mapping[str, Data] | Sequence[StrPath],
         *,
-        videos: StrPath | None = None,
-        metric: str | None = None,
+        out: Annotated[
+            StrPath | None, output("Write it as .txt, .md, .tex, .csv or .json.")
+        ] = None,
+        metric: MetricName = None,
         ious: Sequence[float] = (),
-        by: str | Sequence[str] = (),
-        published: bool = False,
-        floor: bool = False,
-        resamples: int = RESAMPLES,
-        seed: int = 0,
-        out: StrPath | None = None,
-        **reading: Any,
-    ) -> Result:
-        """Each method is a list of runs, or a pattern that matches them.
+        by: By = (),
+        published: Annotated[bool, Help("Add the published results.", Section.FIGURES)] = False,
+        floor: Annotated[
+            bool, Help("Add the blind baseline: one fixed box in every frame.", Section.FIGURES)
+        ] = False,
+        resamples: Resamples = RESAMPLES,
+        seed: Seed = 0,
+        videos: NativeVideos = None,
+        **reading: Unpack[ReadingsOptions],
+    ) -> "MethodTable":
+        """Score several methods, each of which is a list of runs or a pattern that matches them.
 
-        `metric` is the field of a score that ranks them, by default the benchmark's own. `ious`
-        are further thresholds. `out` is a .txt, .md, .tex, .csv or .json file. A setting for
-        reading is one value for all methods, or a mapping by name.
+        `ious` are further thresholds. A setting for reading is one value for all methods, or a
+        mapping by name.
         """
         from ycbb.scoring.analysis.ranking import Ranking
         from ycbb.scoring.reports.table import tabulated
@@ -316,21 +275,46 @@ class Scorer:
         _check_draws(resamples, seed)
         if out:
             suffix_of(out, SUFFIXES, "a table", has_default=False)
-        hit, runs = self._targets.protocol.hit, runs_of(methods)
-        thresholds = list(dict.fromkeys(hit.at(each).threshold for each in (hit.threshold, *ious)))
+        hit = self._targets.protocol.hit
+        runs = runs_of(methods)
         readings = with_videos(readings_of(runs, reading), videos)
-        chosen = Metric.of(self._targets, metric)
-        result = tabulated(
-            Ranking(self._targets, thresholds, _words(by), self._seen, resamples, seed, chosen),
+        ranking = Ranking(
+            targets=self._targets,
+            thresholds=list(dict.fromkeys(hit.at(at).threshold for at in (hit.threshold, *ious))),
+            by=_words(by),
+            training_phrases=self._training_phrases,
+            resamples=resamples,
+            seed=seed,
+            metric=Metric.of(self._targets, metric),
+        )
+        table = tabulated(
+            ranking,
             runs,
             lambda name, run: self._evaluate(run, readings[name]),
-            published,
-            floor,
+            with_published=published,
+            with_floor=floor,
         )
         if out:
-            self._write(out, result)
-        result.made_from = frozenset(self._inputs)
-        return result
+            table.write(out)
+        return table
+
+
+def score(
+    reference: Data | None,
+    predictions: Data,
+    *,
+    protocol: ProtocolName = None,
+    iou: Threshold = None,
+    vocabulary: opt.Vocabulary = None,
+    split: opt.Split = None,
+    captions: opt.Captions = None,
+    **options: Any,
+) -> Score:
+    """Score predictions against a reference. The other options are those of `Scorer.score`."""
+    scorer = Scorer(
+        reference, protocol=protocol, iou=iou, vocabulary=vocabulary, split=split, captions=captions
+    )
+    return scorer.score(predictions, **options)
 
 
 def _check_draws(resamples: int, seed: int) -> None:
@@ -338,25 +322,55 @@ def _check_draws(resamples: int, seed: int) -> None:
     check_range(0, seed=seed)
 
 
+def _check_rows_file(rows_file: Path | None, out: StrPath | None) -> None:
+    if rows_file is None:
+        return
+    suffix_of(rows_file, (".csv", ".jsonl", ".json"), "a table of boxes")
+    if out and Path(out).resolve() == rows_file.resolve():
+        cause = option("boxes") + " and " + option("out") + " name the same file"
+        raise InputError(cause, remedy="Give each its own.")
+
+
 def _words(given: str | Sequence[str]) -> list[str]:
     texts = [given] if isinstance(given, str) else given
     return [word.strip().lower() for text in texts for word in text.split(",")]
 
 
-def score(
-    reference: Data | None,
-    predictions: Data,
-    *,
-    protocol: str = OWN_PROTOCOL,
-    iou: float = OWN_IOU,
-    vocabulary: StrPath | None = None,
-    coordinates: str | None = None,
-    split: str | None = None,
-    captions: Data | None = None,
-    **options: Any,
-) -> Score:
-    """Score predictions against a reference. The other options are those of `Scorer.score`."""
-    scorer = Scorer(
-        reference, protocol=protocol, iou=iou, vocabulary=vocabulary, split=split, captions=captions
-    )
-    return scorer.score(predictions, coordinates=coordinates, **options)
+def _titles(a: Data, b: Data, names: tuple[str | None, str | None]) -> tuple[str, str]:
+    """The given names, or else the files' names, or their whole paths where those are alike."""
+    first = names[0] or name_of(a, "first")
+    second = names[1] or name_of(b, "second")
+    if first != second:
+        return first, second
+    paths_a, paths_b = (", ".join(map(str, paths_in(each))) for each in (a, b))
+    return paths_a or first, paths_b or second
+
+
+def _with_boxes(score: Score, evaluation: Evaluation, file: Path | None) -> Score:
+    from ycbb.formats.table.writer import encode
+    from ycbb.scoring.analysis.box_rows import box_rows
+
+    columns = box_rows(evaluation.outcomes)
+    if file:
+        write_file(file, encode(columns, file))
+    return replace(score, box_columns=columns)
+
+
+def _with_page(score: Score, name: str, out: Path) -> Score:
+    from ycbb.report.fonts import font_warnings
+    from ycbb.scoring.reports.score_pages import score_page
+
+    write_file(out, score_page(score, name))
+    return score.with_warnings(font_warnings(score.per_class))
+
+
+def _with_drawing(comparison: "Comparison", out: Path, suffix: str) -> "Comparison":
+    from ycbb.report.fonts import font_warnings
+    from ycbb.scoring.reports.score_pages import changes_figure, comparison_page
+
+    comparison = comparison.with_warnings(font_warnings(comparison.per_class))
+    if suffix == ".html":
+        write_file(out, comparison_page(comparison))
+    else:
+        write_file(out, changes_figure(comparison, suffix.removeprefix(".")))
+    return comparison

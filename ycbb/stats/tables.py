@@ -1,13 +1,8 @@
 """A dataset's headline numbers, its faults and its conversion, as tables and lines."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from ycbb.core.dataset import Dataset
-from ycbb.core.errors import counted
 from ycbb.report.tables import Table
-from ycbb.stats.lint import Finding
 
 _COUNTS = {
     "videos": "Videos",
@@ -35,34 +30,6 @@ _SPREADS = {
 
 def _count(column: dict[str, Any], key: str) -> str:
     return "–" if key in _UNKNOWN_WITHOUT_BOXES and not column["boxes"] else f"{column[key]:,}"
-
-
-def _described(counts: Mapping[str, int]) -> str:
-    nouns = {"videos": "video", "segments": "segment", "answers": "answer", "tracks": "track"}
-    parts = [counted(counts[key], noun) for key, noun in (nouns | {"boxes": "box"}).items()]
-    return f"{', '.join(parts)} ({counts['visible_boxes']:,} visible)"
-
-
-def conversion_lines(
-    dataset: Dataset, read: Mapping[str, int], set_aside: Mapping[str, int], out: Path
-) -> list[str]:
-    origin, kept = dataset.origin, dataset.counts()
-    lines = [f"Read {counted(read['files'], 'file')} ({origin.format}): {_described(read)}."]
-    for title, counts in (("In the input", origin.counts), ("Set aside", set_aside)):
-        if parts := ", ".join(
-            f"{key.replace('slots', 'rows').replace('_', ' ')}: {n:,}" for key, n in counts.items()
-        ):
-            lines.append(f"{title}: {parts}.")
-    is_as_read = kept.items() <= read.items()
-    return [*lines, f"Wrote {out}" + ("." if is_as_read else f": {_described(kept)}.")]
-
-
-def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
-    for finding in findings:
-        yield f"{finding.severity}: {finding.kind} ({finding.count:,})"
-        yield from (f"  {place}" for place in finding.places)
-        if finding.count > len(finding.places):
-            yield f"  and {finding.count - len(finding.places):,} more"
 
 
 def summary_table(whole: dict[str, Any], subsets: dict[str, dict[str, Any]]) -> Table:

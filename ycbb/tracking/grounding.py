@@ -1,32 +1,36 @@
 """From a video and a sentence to boxes, in one call."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
+from ycbb.baselines.features.calls import DETECTOR_HELP, Precision, Resolution
 from ycbb.baselines.features.phrases import phrases_of
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, in_words, listed, quoted
 from ycbb.core.geometry import scaled
-from ycbb.core.limits import MAX_FRAME
+from ycbb.core.limits import MAX_FRAME, check_range
 from ycbb.core.messages import Message, option
 from ycbb.core.nouns import unknown_nouns
+from ycbb.core.options import Help, output
 from ycbb.core.progress import steps
-from ycbb.core.storage.files import check_target, protecting_inputs
+from ycbb.core.storage.files import check_target
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.tables import TRACKED, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.core.warnings import on_result, without_effect
 from ycbb.drawing import sheets
 from ycbb.drawing.grounded import Grounded
-from ycbb.formats import saving
+from ycbb.formats import options as opt, saving
 from ycbb.formats.inputs import StrPath, paths_in
 from ycbb.report.fonts import font_warnings
-from ycbb.report.results import Result
-from ycbb.report.tables import Table
+from ycbb.report.results import WithBoxes, not_in_json, public_call, result
+from ycbb.report.tables import Block, Table
+from ycbb.tracking.tracking import TrackerName
 from ycbb.video.clips import Clip
 
 if TYPE_CHECKING:
@@ -36,38 +40,68 @@ if TYPE_CHECKING:
 _BOX_SUFFIXES, _MOST_OBJECTS = (".json", ".csv"), 24
 
 
-@protecting_inputs()
+@dataclass(frozen=True)
+class Sought:
+    label: str
+    phrase: str
+    """What the detector was asked for."""
+    frames_in_view: int
+    best_score: float
+
+
+@result
+class GroundedVideo(WithBoxes):
+    objects: list[Sought]
+    frames: int
+    width: int
+    height: int
+    written: list[Path] = not_in_json()
+
+    def _blocks(self) -> Iterator[Block]:
+        cells = [
+            [each.phrase, f"{each.frames_in_view:,} of {self.frames:,}", f"{each.best_score:.3f}"]
+            for each in self.objects
+        ]
+        yield Table("Objects", ["Object", "Frames in view", "Best score"], cells)
+        yield from (f"Wrote {path}." for path in self.written)
+
+
+@public_call
 def ground(
     video: StrPath,
     sentence: str = "",
-    out: StrPath | Sequence[StrPath] | None = None,
+    out: Annotated[
+        StrPath | Sequence[StrPath] | None,
+        output("A film (.mp4), a contact sheet (.png, .jpg, .pdf, .html) or boxes (.csv, .json)."),
+    ] = None,
     *,
-    objects: str | Sequence[str] = (),
-    start: float = 0,
-    end: float | None = None,
-    fps: float = 1,
-    threshold: float | None = None,
-    track: bool = True,
-    tracker: str | None = None,
-    detector: str | None = None,
-    resolution: int | None = None,
-    precision: str = "auto",
-    device: str = "auto",
-    vocabulary: StrPath | None = None,
-) -> Result:
-    """Box the sentence's vocabulary words, or else `objects`, from `start` to `end` seconds.
-
-    `out` is a film, a contact sheet or a file of boxes, which are in the picture's own pixels; or
-    a list of those. With `track`, a tracker follows the detector's best box of each shot.
-    """
-    clip, classes = Clip(Path(video), start, end, fps), load_vocabulary(vocabulary)
-    labels, size = _labels(sentence, objects, classes), clip.first_sample().size
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise InputError(option("threshold") + f" must be from 0 to 1, not {threshold:g}")
+    objects: Annotated[
+        str | Sequence[str], Help("Box these instead: any words, with commas between.")
+    ] = (),
+    start: Annotated[float, Help("Begin this many seconds into the video.")] = 0,
+    end: Annotated[float | None, Help("Stop this many seconds into the video.")] = None,
+    fps: Annotated[float, Help("Look at this many frames a second.")] = 1,
+    threshold: Annotated[
+        float | None, Help("Under this score an object is probably not in view. 0 keeps every box.")
+    ] = None,
+    track: Annotated[bool, Help("Follow each object's best box with a tracker.")] = True,
+    vocabulary: opt.Vocabulary = None,
+    detector: Annotated[str | None, DETECTOR_HELP] = None,
+    tracker: TrackerName = None,
+    resolution: Resolution = None,
+    precision: Precision = "auto",
+    device: opt.Device = "auto",
+) -> GroundedVideo:
+    """Box the sentence's vocabulary words, or else `objects`, in the picture's own pixels."""
+    clip = Clip(Path(video), start, end, fps)
+    classes = load_vocabulary(vocabulary)
+    labels = _labels(sentence, objects, classes)
+    size = clip.first_sample().size
+    check_range(0, 1, threshold=threshold)
     outputs = paths_in(out or None)
     for path in outputs:
         _check_output(path, clip)
-    others = [] if objects else unknown_nouns([sentence], classes)[:_MOST_OBJECTS]
+    unknown = [] if objects else unknown_nouns([sentence], classes)[:_MOST_OBJECTS]
     asked = _asked(clip, size, sentence, labels)
 
     from ycbb.baselines.features.detectors.base import DEFAULT, detector_precision, load_detector
@@ -76,47 +110,46 @@ def ground(
 
     least = THRESHOLD if threshold is None else threshold
     phrases = labels if objects else phrases_of(asked, classes)
+    notes = without_effect("with " + option("track", False), tracker=tracker and not track)
     with hardware(device) as machine:
         precision = detector_precision(precision, machine)
         model = load_detector(detector or DEFAULT, machine)
         model.use_resolution(resolution)
         pictures = steps(islice(clip.samples(), MAX_FRAME), "Looking", clip.expected_samples())
-        seen = sight(model, precision, pictures, [*phrases, *others], least)
+        seen = sight(model, precision, pictures, [*phrases, *unknown], least)
+        del model
         mistaken = {k: rival for k, rival in seen.mistaken().items() if least and k < len(labels)}
         seen = seen.first(len(labels))
         seen.in_view[list(mistaken)] = False
-        notes = without_effect("with " + option("track", False), tracker=tracker and not track)
         if track and seen.in_view.any() and seen.in_view.shape[1] > 1:
-            del model
             seen = _followed(seen, clip, tracker, precision, machine, notes)
 
-    dataset, rows = _with_boxes(asked, clip, seen), _rows(labels, phrases, seen)
-    frames = seen.score.shape[1]
-    warnings = [*_about_absence(rows, mistaken, [*labels, *others], least), *notes]
-    if others:
-        warnings.append(
-            Message(
-                "unknown words",
-                f"The vocabulary lacks {in_words(list(map(quoted, others)), 'and')}, which got "
-                "no box. "
-                + option("objects", f"{','.join([*labels, *others])}")
-                + " boxes any words.",
-            )
-        )
-    cells = [
-        [r["phrase"], f"{r['frames_in_view']:,} of {frames:,}", f"{r['best_score']:.3f}"]
-        for r in rows
-    ]
-    table, lines = Table("Objects", ["Object", "Frames in view", "Best score"], cells), []
+    dataset = _with_boxes(asked, clip, seen)
+    sought = _sought(labels, phrases, seen)
+    warnings = [*_about_absence(sought, mistaken, [*labels, *unknown], least), *notes]
+    warnings += _about_unknown_words(labels, unknown)
     for path in outputs:
         if path.suffix.lower() in _BOX_SUFFIXES:
             saving.save(dataset, path)
         else:
             Grounded(clip, sentence, labels, seen.boxes, seen.in_view).write(path)
             warnings += font_warnings([sentence, *labels])
-        lines.append(f"Wrote {path}.")
-    facts = {"objects": rows, "frames": frames, "width": size[0], "height": size[1]}
-    return Result(facts | {"warnings": warnings}, [table, *lines], dataset=dataset)
+    return GroundedVideo(
+        objects=sought,
+        frames=seen.score.shape[1],
+        width=size[0],
+        height=size[1],
+        dataset=dataset,
+        written=outputs,
+        messages=warnings,
+    )
+
+
+def _about_unknown_words(labels: list[str], unknown: list[str]) -> Iterator[Message]:
+    if unknown:
+        words = in_words(list(map(quoted, unknown)), "and")
+        advice = option("objects", ",".join([*labels, *unknown])) + " boxes any words."
+        yield Message("unknown words", f"The vocabulary lacks {words}, which got no box. " + advice)
 
 
 def _followed(
@@ -134,7 +167,6 @@ def _followed(
     except InputError as error:
         if name:
             raise
-        # A machine that has only the detector could run this before there was a tracker.
         notes.append(
             on_result("no tracker", "The boxes are not tracked, since " + error.cause_words + ".")
         )
@@ -146,16 +178,16 @@ def _followed(
 
 
 def _about_absence(
-    rows: list[dict[str, Any]], mistaken: dict[int, int], names: list[str], least: float
+    rows: list[Sought], mistaken: dict[int, int], names: list[str], least: float
 ) -> Iterator[Message]:
     for k, row in enumerate(rows):
-        if not row["frames_in_view"]:
-            why = f"its best score is {row['best_score']:.3f}, under {least:g}"
+        if not row.frames_in_view:
+            why = f"its best score is {row.best_score:.3f}, under {least:g}"
             if k in mistaken:
                 why = f"it was found only where {quoted(names[mistaken[k]])} fits far better"
             yield Message(
                 "not in view",
-                f"{quoted(row['label'])} is probably not in view: {why}. "
+                f"{quoted(row.label)} is probably not in view: {why}. "
                 + option("threshold", 0)
                 + " shows the best guess anyway.",
             )
@@ -217,15 +249,9 @@ def _with_boxes(asked: Dataset, clip: Clip, seen: "Sightings") -> Dataset:
     return assemble(asked.videos, segments, asked.answers, asked.tracks, boxes)
 
 
-def _rows(labels: list[str], phrases: list[str], seen: "Sightings") -> list[dict[str, Any]]:
+def _sought(labels: list[str], phrases: list[str], seen: "Sightings") -> list[Sought]:
+    rows = zip(labels, phrases, seen.in_view, seen.score, strict=True)
     return [
-        {
-            "label": label,
-            "phrase": phrase,
-            "frames_in_view": int(in_view.sum()),
-            "best_score": round(float(score.max()), 4),
-        }
-        for label, phrase, in_view, score in zip(
-            labels, phrases, seen.in_view, seen.score, strict=True
-        )
+        Sought(label, phrase, int(in_view.sum()), round(float(score.max()), 4))
+        for label, phrase, in_view, score in rows
     ]

@@ -1,143 +1,175 @@
 """Following given boxes through their videos."""
 
 import shutil
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Unpack
+from typing import Annotated
 
 import numpy as np
 from msgspec.structs import replace
 
-from ycbb.campaign.folder import TRACKED_BOXES, Folder
-from ycbb.campaign.loading import Sources, open_state
-from ycbb.campaign.releasing import campaign_in
-from ycbb.campaign.rounds import first_boxes_of
+from ycbb.core.arrays import Bools
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.messages import Message, option
-from ycbb.core.storage.files import protecting_inputs
+from ycbb.core.options import Help, Section, check_keywords
 from ycbb.core.tables import TRACKED
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.core.warnings import on_result
-from ycbb.formats import saving
+from ycbb.formats import options as opt, saving
 from ycbb.formats.format import Import
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.official.references import default_reference
-from ycbb.report.results import Result
+from ycbb.report.results import WithBoxes, not_in_json, result
+from ycbb.report.tables import Block
 from ycbb.scoring.conversion import in_own_pixels
 from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.plausibility import implausible
 from ycbb.scoring.loading import predictions_for
-from ycbb.scoring.methods import takes_reading
 from ycbb.scoring.reading.objects import with_detections_linked
 from ycbb.scoring.reading.options import Reading, ReadingOptions
 from ycbb.video.lengths import with_whole_lengths
 from ycbb.video.media_folder import MediaFolder
-from ycbb.video.sampling import FrameSource
+from ycbb.video.sampling import Coverage, FrameSource
 from ycbb.video.sizes import refuse_larger_boxes, with_sizes
 
+TrackerName = Annotated[
+    str | None,
+    Help(
+        "A SAM 2 model on the hub or in a folder. Default: facebook/sam2.1-hiera-tiny.",
+        Section.MACHINE,
+    ),
+]
 
-@takes_reading()
-@protecting_inputs()
-def track(
-    boxes: Data,
-    videos: StrPath | None = None,
-    out: StrPath | None = None,
-    *,
-    captions: Data | None = None,
-    from_best: bool = False,
-    from_keyframes: bool = False,
-    tracker: str | None = None,
-    resolution: int | None = None,
-    precision: str = "auto",
-    device: str = "auto",
-    **reading: Unpack[ReadingOptions],
-) -> Result:
-    """Fill each object's other frames from its given boxes. With `out`, a killed run resumes.
 
-    `from_best` keeps only the best-scored box of each shot, and `from_keyframes` only those that
-    no tool interpolated. `fps` is the rate at which the frames count, and all of them are filled.
-    For a campaign that asked for one box each, it needs only the folder.
-    """
-    from ycbb.baselines.hardware import shared_hardware
-    from ycbb.tracking.filling import Filling, can_steer
-    from ycbb.tracking.sam import Tracker
+class TrackOptions(ReadingOptions, total=False):
+    """`fps` is the rate at which the frames count, and all of them are filled."""
 
-    if home := campaign_in(boxes):
-        campaign = Folder(home)
-        boxes, from_keyframes = first_boxes_of(open_state(Sources(home)), campaign), True
-        videos, out = videos or campaign.videos, out or campaign.path / TRACKED_BOXES
-    if not videos:
-        raise InputError(
-            "the videos are needed", remedy="Name their folder with " + option("videos") + "."
+    captions: opt.Captions
+    from_best: Annotated[
+        bool, Help("Start from each shot's best-scored box, and replace the rest.")
+    ]
+    from_keyframes: Annotated[bool, Help("Replace the boxes that a tool interpolated.")]
+    tracker: TrackerName
+    resolution: Annotated[
+        int | None,
+        Help("The side of the tracker's square input, up to 1024. Default: 384.", Section.MACHINE),
+    ]
+    precision: Annotated[str, Help("auto (the default), float32 or bfloat16.", Section.MACHINE)]
+    device: opt.Device
+
+
+@result
+class Tracked(WithBoxes):
+    given: int
+    """The boxes that were kept as they were."""
+    tracked: int
+    outside: int
+    """The frames in which the object was not found."""
+    missing: list[str]
+    short: list[str]
+    broken: list[str]
+    """These three name the videos that gave too few frames."""
+    out: StrPath | None = not_in_json()
+
+    def _blocks(self) -> Iterator[Block]:
+        yield (
+            f"Kept {counted(self.given, 'given box')} and tracked {self.tracked:,} more. In "
+            f"{counted(self.outside, 'frame')} the object was not found, and is marked outside."
         )
-    media = MediaFolder(Path(videos))
+        if self.out:
+            yield f"Wrote {self.out}."
+
+
+def track_boxes(
+    boxes: Data, videos: StrPath | None, out: StrPath | None, options: TrackOptions
+) -> Tracked:
+    """Fill each object's other frames from its given boxes. With `out`, a killed run resumes."""
+    check_keywords(options, TrackOptions)
+    if not videos:
+        remedy = "Name their folder with " + option("videos") + "."
+        raise InputError("the videos are needed", remedy=remedy)
     if out:
         saving.check_name(Path(out))
-    given = _in_pixels(boxes, captions, media, Reading.parse(**reading).with_videos(videos))
-    given = _to_start_from(given, from_best, from_keyframes)
+    media = MediaFolder(Path(videos))
+    from_best = options.get("from_best", False)
+    reading = Reading.among(options).with_videos(videos)
+    given = _in_pixels(boxes, options.get("captions"), media, reading)
+    given = _to_start_from(given, from_best, options.get("from_keyframes", False))
+    dataset, coverage = _filled(given, media, Path(out) if out else None, options)
+
+    is_new = dataset.boxes.marked(TRACKED)
+    if not from_best:
+        is_new &= ~np.isin(dataset.box_keys, given.box_keys)
+    return Tracked(
+        given=int((~is_new).sum()),
+        tracked=int((is_new & dataset.in_view).sum()),
+        outside=int((is_new & ~dataset.in_view).sum()),
+        missing=coverage.missing,
+        short=coverage.short,
+        broken=coverage.broken,
+        dataset=dataset,
+        out=out,
+        messages=[*given.messages, *coverage.warnings, *_shortfalls(given, coverage, is_new)],
+    )
+
+
+def _filled(
+    given: Dataset, media: MediaFolder, out: Path | None, options: TrackOptions
+) -> tuple[Dataset, Coverage]:
+    """Run the tracker and save its boxes. Finished segments are kept for a second run."""
+    from ycbb.baselines.hardware import shared_hardware
+    from ycbb.tracking.filling import Filling
+    from ycbb.tracking.sam import Tracker
+
     source = FrameSource(with_whole_lengths(given, media), media)
     source.check_times()
-    with (
-        ExitStack() as stack,
-        shared_hardware(device, "Lower " + option("resolution") + ".") as machine,
-    ):
+    with ExitStack() as stack:
+        less_memory = "Lower " + option("resolution") + "."
+        machine = stack.enter_context(shared_hardware(options.get("device", "auto"), less_memory))
         if out:
-            kept = Path(out).with_name(f".{Path(out).name[:200]}.tracking")
+            kept = out.with_name(f".{out.name[:200]}.tracking")
         else:
             kept = Path(machine.gathered(stack.enter_context(TemporaryDirectory()))[0])
         stack.enter_context(machine.writing(kept))
-        model = Tracker(tracker, resolution, precision, machine)
-        dataset, coverage = Filling(source, model, from_best, kept).run(machine)
-        absent = {name for name, n in given.segment_keys if not media.has_any([(name, n)])}
+        precision = options.get("precision", "auto")
+        model = Tracker(options.get("tracker"), options.get("resolution"), precision, machine)
+        filling = Filling(source, model, options.get("from_best", False), kept)
+        dataset, coverage = filling.run(machine)
+        absent = {video for video, n in given.segment_keys if not media.has_any([(video, n)])}
         coverage.missing = sorted({*coverage.missing, *absent})
-        lacking = [*coverage.missing, *coverage.broken]
-        warnings = [*given.messages, *coverage.warnings]
         machine.gathered(None)  # Every rank has read the kept segments before they go.
         if out and machine.rank == 0:
-            warnings += saving.save(dataset, Path(out))
+            coverage.warnings += saving.save(dataset, out)
             # While a video is lacking, they spare the next run the rest.
-            if not lacking and not coverage.short:
+            if not (coverage.missing or coverage.broken or coverage.short):
                 shutil.rmtree(kept, ignore_errors=True)
+    return dataset, coverage
 
-    is_new = dataset.boxes.marked(TRACKED)
-    is_new &= from_best | ~np.isin(dataset.box_keys, given.box_keys)
-    counts = {"given": int((~is_new).sum()), "tracked": int((is_new & dataset.in_view).sum())}
-    counts["outside"] = int(is_new.sum()) - counts["tracked"]
-    for row in (idle := np.flatnonzero(given.in_view & ~can_steer(given)))[:1]:
-        warnings.append(
-            Message(
-                "no area",
-                f"The tracker cannot start from {counted(len(idle), 'box')} with no area within "
-                f"the frame, such as {given.box_place(row)}.",
-            )
+
+def _shortfalls(given: Dataset, coverage: Coverage, is_new: Bools) -> Iterator[Message]:
+    from ycbb.tracking.filling import can_steer
+
+    if len(idle := np.flatnonzero(given.in_view & ~can_steer(given))):
+        text = (
+            f"The tracker cannot start from {counted(len(idle), 'box')} with no area within the "
+            f"frame, such as {given.box_place(idle[0])}."
         )
+        yield Message("no area", text)
     if coverage.short:
         names = listed(coverage.short, 10)
         text = f"These videos end too soon, and were tracked as far as they go: {names}."
-        warnings.append(on_result("short videos", text))
-    if lacking:
+        yield on_result("short videos", text)
+    if lacking := [*coverage.missing, *coverage.broken]:
         names = listed(lacking, 10)
         text = f"These videos are missing or broken, and keep their given boxes: {names}."
-        warnings.append(on_result("missing videos", text))
+        yield on_result("missing videos", text)
     elif not is_new.any() and given.boxes.generated.any():
-        warnings.append(
-            Message(
-                "nothing to track",
-                "No frame lacks a box. "
-                + option("from_keyframes", True)
-                + " replaces the interpolated ones.",
-            )
-        )
-    lines = [
-        f"Kept {counted(counts['given'], 'given box')} and tracked {counts['tracked']:,} more. In "
-        f"{counted(counts['outside'], 'frame')} the object was not found, and is marked outside.",
-        *[f"Wrote {out}."] * bool(out),
-    ]
-    faults = {kind: getattr(coverage, kind) for kind in ("missing", "short", "broken")}
-    return Result(counts | faults | {"warnings": warnings}, lines, dataset=dataset)
+        advice = option("from_keyframes", True) + " replaces the interpolated ones."
+        yield Message("nothing to track", "No frame lacks a box. " + advice)
 
 
 def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: Reading) -> Dataset:

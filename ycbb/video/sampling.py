@@ -56,9 +56,6 @@ class Coverage:
     def share(self) -> float:
         return self.frames / max(self.frames_wanted, 1)
 
-    def summary(self) -> dict[str, object]:
-        return vars(self) | {"coverage": self.share}
-
     @property
     def where_from(self) -> str:
         """A sentence to add, if a missing video could be one of YouCook2's."""
@@ -73,17 +70,14 @@ class Coverage:
             *dict.fromkeys(self.warnings),
         ]
 
+    def faulty_videos(self) -> list[str]:
+        faults = {"missing": self.missing, "short": self.short, "broken": self.broken}
+        return [f"{kind}: {video}" for kind, videos in faults.items() for video in videos]
+
     def lines(self) -> list[str]:
-        listing = [
-            f"{kind}: {video}"
-            for kind in ("missing", "short", "broken")
-            for video in getattr(self, kind)
-        ]
         wanted = counted(self.frames_wanted, "frame")
-        return [
-            *listing,
-            f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%}).{self.where_from}",
-        ]
+        total = f"Coverage: {self.frames:,} of {wanted} ({self.share:.1%}).{self.where_from}"
+        return [*self.faulty_videos(), total]
 
 
 def stored_size(picture: Image.Image) -> tuple[int, int]:

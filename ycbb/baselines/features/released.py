@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -50,7 +49,9 @@ class _Part:
         return np.array([len(own) for own in self.positions], np.int64)
 
 
-def import_features(pack: Path, store: Store, proposals: int) -> dict[str, Any]:
+def import_features(
+    pack: Path, store: Store, proposals: int
+) -> tuple[dict[str, dict[str, int]], list[Message]]:
     pack = pack / "data" / "yc2" if (pack / "data" / "yc2").is_dir() else pack
     present = [name for name in _ANNOTATIONS if (pack / "roi_pooled_feat" / name).is_dir()]
     if not present:
@@ -95,7 +96,7 @@ def import_features(pack: Path, store: Store, proposals: int) -> dict[str, Any]:
         n: {"segments": int((p.frames > 0).sum()), "frames": int(p.frames.sum())}
         for n, p in parts.items()
     }
-    return {"splits": counts, "proposals": proposals, "warnings": warnings}
+    return counts, warnings
 
 
 def _names(pack: Path, split: str) -> list[str]:

@@ -27,7 +27,7 @@ class Settings(BaseModel):
     model: Literal["grounder", "dvsa", "loss-weighting", "object-interaction", "full"]
     recipe: Literal["fast", "paper"] = "paper"
     init: Literal["nothing", "text"] = "nothing"
-    seed: int = 0
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     epochs: _Size = 30
     batch_size: _Size = 1
     negatives: Literal["sampled", "batch"] = "sampled"

@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.ticker import MaxNLocator
 
+from ycbb.baselines.results import SUPERVISION_TITLES, Curve
 from ycbb.report.colours import GREY
 from ycbb.report.style import PAGE_IN, encoded, new_figure, styled
-from ycbb.report.tables import Table, percent
 
-_CURVES = {"semi": ("Semi-supervised", "o-"), "full": ("Supervised only", "s--")}
+_LINES = {"semi": "o-", "full": "s--"}
 
 
 def metrics_figure(metrics: list[dict[str, Any]], kept_epoch: int) -> bytes:
@@ -43,69 +43,29 @@ def metrics_figure(metrics: list[dict[str, Any]], kept_epoch: int) -> bytes:
         return encoded(figure, "png", 150)
 
 
-def _with_spread(row: dict[str, Any] | None) -> str:
-    if row is None:
-        return "–"
-    return percent(row["mean"]) + ("" if row["std"] is None else f" ± {100 * row['std']:.2f}")
-
-
-def results_table(result: dict[str, Any]) -> Table:
-    published = result["is_official_data"]
-    rows = [
-        [row["model"], _with_spread(row), *([percent(row["published"])] if published else [])]
-        for row in result["rows"]
-    ]
-    return Table("Results", ["Model", "Validation box accuracy", *["Published"] * published], rows)
-
-
-def curve_table(result: dict[str, Any]) -> Table:
-    rows = []
-    for row in result["rows"]:
-        if row["supervision"] != "full":
-            twin = next(
-                (
-                    r
-                    for r in result["rows"]
-                    if (r["fraction"], r["supervision"]) == (row["fraction"], "full")
-                ),
-                None,
-            )
-            rows.append(
-                [
-                    percent(row["fraction"]),
-                    f"{row['boxes']:,}",
-                    _with_spread(row),
-                    _with_spread(twin),
-                ]
-            )
-    return Table(
-        "Accuracy against boxes used",
-        ["Annotated", "Boxes", *(name for name, _ in _CURVES.values())],
-        rows,
-    )
-
-
-def curve_figure(result: dict[str, Any], kind: str) -> bytes:
+def curve_figure(curve: Curve, kind: str) -> bytes:
     """The shares double from one to the next, so they are spaced evenly."""
-    boxes = {row["fraction"]: row["boxes"] for row in result["rows"]}
+    boxes = {row["fraction"]: row["boxes"] for row in curve.rows}
     with styled():
         figure = new_figure(4.2, 2.7)
         axes = figure.add_subplot()
-        for supervision, (name, style) in _CURVES.items():
+        for supervision, name in SUPERVISION_TITLES.items():
             rows = [
                 row
-                for row in result["rows"]
+                for row in curve.rows
                 if row["supervision"] == supervision
                 or (supervision, row["supervision"]) == ("semi", "none")
             ]
             x = [list(boxes).index(row["fraction"]) for row in rows]
             mean, spread = ([100 * (row[key] or 0) for row in rows] for key in ("mean", "std"))
-            axes.errorbar(x, mean, spread, fmt=style, markersize=3, capsize=2, label=name)
-        for key, name in (("oracle", "upper bound"), ("random", "random")):
-            axes.axhline(100 * result[key], color=GREY, linestyle=":", linewidth=0.8)
+            axes.errorbar(
+                x, mean, spread, fmt=_LINES[supervision], markersize=3, capsize=2, label=name
+            )
+        for level, name in ((curve.oracle, "upper bound"), (curve.random, "random")):
+            axes.axhline(100 * level, color=GREY, linestyle=":", linewidth=0.8)
             axes.annotate(
                 name,
-                (0, 100 * result[key]),
+                (0, 100 * level),
                 (3, 2),
                 ("axes fraction", "data"),
                 "offset points",
@@ -118,7 +78,7 @@ def curve_figure(result: dict[str, Any], kind: str) -> bytes:
         axes.set(
             xlabel="Boxes used in training",
             ylabel="Phrases grounded (%)",
-            ylim=(0, min(100 * result["oracle"] + 10, 106)),
+            ylim=(0, min(100 * curve.oracle + 10, 106)),
         )
         axes.legend(loc="center right")
         return encoded(figure, kind)

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from ycbb.baselines.models.grounder import grounder_words
 from ycbb.baselines.models.model import Model, Step, names_of
 from ycbb.baselines.models.ranking import ranking_words
 from ycbb.baselines.models.settings import Settings
+from ycbb.baselines.results import Trained, describe_epoch
 from ycbb.baselines.training.captured_step import CapturedStep, CudaGraphs
 from ycbb.baselines.training.runs import CHECKPOINT, SETTINGS, Progress, RunRecord, load_weights
 from ycbb.core.errors import InputError, counted, listed
@@ -35,17 +35,6 @@ from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
 _VALIDATION_BATCH = 64
-
-
-@dataclass(frozen=True)
-class Trained:
-    metrics: list[dict[str, Any]]
-    kept_epoch: int
-    resumed_after: int
-    segments: int
-    boxes_used: int
-    device: str
-    warnings: list[Message]
 
 
 def training_splits(store: Store, settings: Settings) -> tuple[Split, Split, list[Message]]:
@@ -277,8 +266,18 @@ class Trainer:
             from ycbb.baselines.training.figures import metrics_figure
 
             write_file(folder / "metrics.png", metrics_figure(metrics, _kept_epoch(metrics)))
-        facts = self.sampler.segments, self.sampler.boxes_used, str(self.hardware.device)
-        return Trained(metrics, _kept_epoch(metrics), resumed_after, *facts, self.warnings)
+        kept_epoch = _kept_epoch(metrics)
+        return Trained(
+            box_accuracy=metrics[kept_epoch - 1]["box_accuracy"],
+            metrics=metrics,
+            kept_epoch=kept_epoch,
+            resumed_after=resumed_after,
+            segments=self.sampler.segments,
+            boxes_used=self.sampler.boxes_used,
+            device=str(self.hardware.device),
+            folder=folder,
+            messages=self.warnings,
+        )
 
     def _resume(self, folder: Path) -> Progress | None:
         if not (folder / SETTINGS).exists():
@@ -308,12 +307,6 @@ class Trainer:
         self.optimiser.load_state_dict(progress.optimiser)
         self.schedule.load_state_dict(progress.schedule)
         return progress
-
-
-def describe_epoch(row: dict[str, Any]) -> str:
-    forms = {"loss": ".4f", "validation_loss": ".4f", "box_accuracy": ".2%"}
-    known = (key for key in forms if row[key] is not None)
-    return ", ".join(f"{key.replace('_', ' ')} {row[key]:{forms[key]}}" for key in known)
 
 
 def _optimiser(model: Model, settings: Settings) -> torch.optim.Optimizer:

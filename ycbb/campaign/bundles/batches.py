@@ -12,6 +12,7 @@ from ycbb.core.arrays import plain_numbers
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted, listed
 from ycbb.core.messages import Message
+from ycbb.core.names import Key
 from ycbb.core.storage.files import read_bytes
 from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary
@@ -19,7 +20,6 @@ from ycbb.formats.manifest import parse_manifest
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
 
-Key = tuple[str, int]
 Row = dict[str, Any]
 
 

@@ -1,17 +1,15 @@
 """Deal, cut and write a bundle."""
 
-import re
 import shlex
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ycbb.campaign.bundles import instructions, review_queue, starting_boxes
 from ycbb.campaign.bundles.batches import (
-    Key,
     Row,
     asked_words,
     deal,
@@ -30,17 +28,24 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.messages import Message, join_words, option
-from ycbb.core.names import clip_name, safe_name
+from ycbb.core.names import Key, Place, clip_name, safe_name
 from ycbb.core.progress import steps
 from ycbb.core.storage.files import keep_out_of_git, write_file, write_files
-from ycbb.core.storage.guard import FOLDER_RECORD, Authorship, Guard, Recogniser
+from ycbb.core.storage.guard import (
+    Guard,
+)
 from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import GOLD, Answers
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.formats import manifest
 from ycbb.formats.building.task_metadata import Card, Stamp
 from ycbb.formats.yc2bb.writer import encode
+from ycbb.report.results import Result, data_frame, not_in_json, result
+from ycbb.report.tables import Block
 from ycbb.scoring.reading.options import Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Dealer = Callable[[Dataset, set[Key], Dataset | None], list[Row]]
 """From the clips, those that can be cut and the known gold, to a manifest's rows."""
@@ -48,7 +53,7 @@ Dealer = Callable[[Dataset, set[Key], Dataset | None], list[Row]]
 
 @dataclass(frozen=True)
 class Order:
-    """`ycbb.bundle_tasks` explains each."""
+    """All that decides one round's bundle. `campaign/options.py` explains the settings."""
 
     captions: Dataset
     videos: Path | None
@@ -79,16 +84,41 @@ class Order:
         return self.folder / self.round
 
 
-@dataclass(frozen=True)
-class Made:
-    rows: list[Row]
-    facts: dict[str, Any]
-    lines: list[str]
-    gold: Dataset | None
-    """What is usable of the order's."""
+@result
+class NewRound(Result):
+    """Its table has a row for each task."""
+
+    segments: int = 0
+    tasks: int = 0
+    batches: int = 0
+    gold: int = 0
+    copies: int
+    reused: int = 0
+    """How many clips had been cut already."""
+    missing: list[str] = field(default_factory=list)
+    short: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)
+    """These three name the videos that could not be cut."""
+    unknown_nouns: list[str] = field(default_factory=list)
+    sentences_corrected: int = 0
+    gold_reused: list[Place] = field(default_factory=list)
+    rows: list[Row] = not_in_json(default_factory=list)
+    lines: list[str] = not_in_json()
+    usable_gold: Dataset | None = not_in_json()
+    is_needless: bool = not_in_json(default=False)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.rows) or self.is_needless
+
+    def _blocks(self) -> Sequence[Block]:
+        return self.lines
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(self.rows)
 
 
-def make(order: Order) -> Made:
+def make(order: Order) -> NewRound:
     tool = TOOLS[order.tool]
     if order.folder.is_file():
         raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
@@ -110,36 +140,49 @@ def make(order: Order) -> Made:
         raise InputError(
             error.cause_words, file=error.file, place=error.place, remedy=remedy
         ) from None
-    coverage = cutter.coverage
-    faults = {kind: getattr(coverage, kind) for kind in ("missing", "short", "broken")}
-    lines = [f"{kind}: {name}" for kind, names in faults.items() for name in names]
     if rows:
         warnings += _write(order, tool, cutter, rows, as_stills)
+    coverage = cutter.coverage
+    golds = sum(row["gold"] for row in rows)
+    made = NewRound(
+        segments=len(rows),
+        tasks=len(rows) - golds,
+        batches=len({row["batch"] for row in rows}),
+        gold=golds,
+        copies=order.copies,
+        reused=cutter.reused,
+        missing=coverage.missing,
+        short=coverage.short,
+        broken=coverage.broken,
+        rows=rows,
+        lines=[],
+        usable_gold=gold,
+        messages=[*warnings, *_shortfalls(order, cutter, rows, as_stills), *coverage.warnings],
+    )
+    account = _account(order, tool, made, bool(earlier)) if rows else ["No clip could be cut."]
+    return replace(made, lines=[*coverage.faulty_videos(), *account])
+
+
+def _shortfalls(
+    order: Order, cutter: Cutter, rows: list[Row], as_stills: bool
+) -> Iterator[Message]:
     if cutter.failed:
         text = (
             f"Left out {counted(len(cutter.failed), 'segment')} of videos that are missing, short "
             "or broken. Replace those and run this again to add them."
         )
-        warnings.append(Message("missing videos", text))
-    golds, batches = sum(row["gold"] for row in rows), {row["batch"] for row in rows}
-    if not (order.queue or order.is_one_box) and (
-        bare := batches - {row["batch"] for row in rows if row["gold"]}
-    ):
+        yield Message("missing videos", text)
+    with_gold = {row["batch"] for row in rows if row["gold"]}
+    bare = {row["batch"] for row in rows} - with_gold
+    if bare and not (order.queue or order.is_one_box):
         text = f"No gold clip is left for {listed(sorted(bare))}, so it checks nobody."
-        warnings.append(Message("batch without gold", text))
-    if as_stills and golds:
+        yield Message("batch without gold", text)
+    if as_stills and with_gold:
         text = (
             "Each batch has one gold image, which is seldom enough to accept or reject a worker. "
             "Review the answers with `ycbb workers`."
         )
-        warnings.append(Message("one gold image", text))
-    facts = {"segments": len(rows), "tasks": len(rows) - golds, "batches": len(batches)}
-    facts |= {"gold": golds, "copies": order.copies, "reused": cutter.reused}
-    lines += (
-        _account(order, tool, rows, facts, bool(earlier)) if rows else ["No clip could be cut."]
-    )
-    warnings = list(dict.fromkeys([*warnings, *coverage.warnings]))
-    return Made(rows, {**facts, **faults, "warnings": warnings}, lines, gold)
+        yield Message("one gold image", text)
 
 
 def _bare_clips(order: Order) -> Dataset:
@@ -242,12 +285,12 @@ def _write(
     }
     files = {name: text.encode() for name, text in texts.items()}
     files[manifest.NAME] = rows_to_csv(listing).encode()
-    evidence = Guard(order.home, order.home / FOLDER_RECORD, _recogniser(files)).evidence(files)
+    guarded = Guard.of_folder(order.home).with_record(files)
     keep_out_of_git(order.folder, "release/")
     tool.write(handout)
     if order.start is not None:
         write_file(order.home / starting_boxes.NAME, encode(start))
-    write_files([*evidence.items(), *((order.home / name, data) for name, data in files.items())])
+    write_files(guarded)
     ours = {safe_name(batch) for batch in dealt}
     found = (*order.home.glob("*/tasks.json"), *order.home.glob("*/copy1.zip"))
     if stale := sorted({path.parent.name for path in found} - ours):
@@ -258,19 +301,6 @@ def _write(
             )
         )
     return warnings
-
-
-def _recogniser(files: dict[str, bytes]) -> Recogniser:
-    """An earlier release's files may differ from these in its version and the number of copies."""
-    settings = re.compile(rb'ycbb [0-9][0-9.]*|"maximum_annotations": [0-9]+')
-
-    def recognise(name: str, old: bytes) -> Authorship:
-        if name == manifest.NAME:
-            return manifest.recogniser(files[name])(name, old)
-        is_alike = settings.sub(b"", old) == settings.sub(b"", files[name])
-        return Authorship.PROBABLY_OURS if is_alike else Authorship.EDITED
-
-    return recognise
 
 
 def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
@@ -304,18 +334,19 @@ def _words(order: Order, clips: Dataset, rows: list[Row]) -> list[list[str]]:
     return [list(own.values()) for own in found]
 
 
-def _account(
-    order: Order, tool: Tool, rows: list[Row], facts: dict[str, int], is_resumed: bool
-) -> list[str]:
-    dealt = f"{counted(facts['tasks'], 'task')} and {counted(facts['gold'], 'gold clip')}"
+def _account(order: Order, tool: Tool, made: NewRound, is_resumed: bool) -> list[str]:
+    rows = made.rows
+    dealt = f"{counted(made.tasks, 'task')} and {counted(made.gold, 'gold clip')}"
     copies = [row.get("copies", order.copies) for row in rows]
-    answers = f"{min(copies)} to " * (min(copies) < max(copies)) + counted(max(copies), "answer")
+    answers = counted(max(copies), "answer")
+    if min(copies) < max(copies):
+        answers = f"{min(copies)} to {answers}"
     lines = [
-        f"Wrote {order.home} for {tool.title}: {dealt} in {counted(facts['batches'], 'batch')}, "
+        f"Wrote {order.home} for {tool.title}: {dealt} in {counted(made.batches, 'batch')}, "
         f"for {answers} each."
     ]
-    if facts["reused"] and order.round == FIRST_ROUND:
-        lines.append(f"{counted(facts['reused'], 'clip')} had been cut already.")
+    if made.reused and order.round == FIRST_ROUND:
+        lines.append(f"{counted(made.reused, 'clip')} had been cut already.")
     if is_resumed:
         lines.append(f"Tasks keep their batches. To make new batches, delete {manifest.NAME}.")
     if _undrawn(order, rows):

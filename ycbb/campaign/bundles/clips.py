@@ -10,7 +10,7 @@ from PIL import Image
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
-from ycbb.core.names import clip_name, frame_name
+from ycbb.core.names import Key, clip_name, frame_name
 from ycbb.core.storage.files import new_file, new_folder
 from ycbb.formats.label_studio.writer import CLIPS
 from ycbb.formats.parsing.models import Stored
@@ -19,7 +19,6 @@ from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
 
 _RECORDS, _QUALITY = ".cut", 92
-Key = tuple[str, int]
 
 
 class Cut(Stored):

@@ -6,87 +6,54 @@ Since version 2, a checksum shows whether it was edited.
 import csv
 import io
 import zlib
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ycbb.campaign.bundles.batches import Key, Row
+from ycbb.campaign.bundles.batches import Row
 from ycbb.campaign.bundles.tasks import manifest_row
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_SEGMENT, check_version
 from ycbb.core.messages import option
+from ycbb.core.names import Key
 from ycbb.core.progress import announce
-from ycbb.core.storage.files import decode, read_bytes
-from ycbb.core.storage.guard import Authorship, Guard
-from ycbb.core.storage.spreadsheet_text import cells_of, rows_to_csv, unguarded
+from ycbb.core.storage.files import check_target, decode, read_bytes
+from ycbb.core.storage.guard import (
+    edited_file,
+)
+from ycbb.core.storage.spreadsheet_text import cells_of, rows_to_csv
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.source import Source
 
 VERSION = 2
 _STAMP = ["checksum", "version"]
-_VERSION_1 = ["video", "segment", "agreement", "answers", "objects", "verifier"]
-
-
-def queue_files(
-    tasks: Sequence[Mapping[str, Any]],
-    columns: Sequence[str],
-    path: Path,
-    answered: Set[tuple[str, int, str]],
-) -> list[tuple[Path, bytes]]:
-    """Refuses if what is at `path` holds a person's work. `answered` is who did which segment."""
-    head, *rows = cells_of(rows_to_csv(tasks, columns))
-    text, stamp = io.StringIO(), [_checksum(rows), str(VERSION)]
-    csv.writer(text).writerows([head + _STAMP, *(row + stamp for row in rows)])
-
-    def recognise(_: str, old: bytes) -> Authorship:
-        return _authorship(cells_of(decode(old, path, has_blobs=True)), rows, answered)
-
-    content, guard = text.getvalue().encode(), Guard(path.parent, None, recognise, "review queue")
-    return [*guard.evidence({path.name: content}).items(), (path, content)]
-
-
-def _checksum(rows: list[list[str]]) -> str:
-    return f"c{zlib.crc32(chr(0).join(cell for row in rows for cell in row).encode()):08x}"
-
-
-def _authorship(
-    table: list[list[str]], new: list[list[str]], answered: Set[tuple[str, int, str]]
-) -> Authorship:
-    if len(table) < 2:
-        return Authorship.OURS
-    head, *rows = table
-    if head != _VERSION_1:
-        stamp = [_checksum([row[:-2] for row in rows]), str(VERSION)]
-        is_whole = head[-2:] == _STAMP and all(row[-2:] == stamp for row in rows)
-        return Authorship.OURS if is_whole else Authorship.EDITED
-    if any(len(row) != len(head) or not row[1].isdecimal() for row in rows):
-        return Authorship.EDITED
-    assigned = {(row[0], row[1], row[5]) for row in new}
-    is_kept = all(not row[5] or (row[0], row[1], row[5]) in assigned for row in rows)
-    is_ours = is_kept or _is_shared_by_rule(rows, answered, {row[5] for row in new})
-    return Authorship.PROBABLY_OURS if is_ours else Authorship.EDITED
-
-
-def _is_shared_by_rule(
-    rows: list[list[str]], answered: Set[tuple[str, int, str]], named_now: Set[str]
-) -> bool:
-    """Version 1 has no checksum, but gave each task to a least busy verifier who was free."""
-    load = dict.fromkeys((row[5] for row in rows if row[5]), 0)
-    if not set(map(unguarded, load.keys() - named_now)) <= {name for _, _, name in answered}:
-        return False
-    for video, segment, *_, verifier in rows:
-        key = unguarded(video), int(segment)
-        free = {name: n for name, n in load.items() if (*key, unguarded(name)) not in answered}
-        if free.get(verifier, -1) != min(free.values(), default=-1) or (verifier and not free):
-            return False
-        if verifier:
-            load[verifier] += 1
-    return True
-
-
 FOLDER = "review"
+
+
+def queue_file(tasks: Sequence[Mapping[str, Any]], columns: Sequence[str], path: Path) -> bytes:
+    """Refuses if the file at `path` may hold a person's work."""
+    if check_target(path).is_file():
+        old = cells_of(decode(path.read_bytes(), path, has_blobs=True))
+        if len(old) > 1 and not _is_as_written(old):
+            raise edited_file(path, "review queue", is_recorded=old[0][-2:] == _STAMP)
+    head, *rows = cells_of(rows_to_csv(tasks, columns))
+    stamp = _stamp(rows)
+    text = io.StringIO()
+    csv.writer(text).writerows([head + _STAMP, *(row + stamp for row in rows)])
+    return text.getvalue().encode()
+
+
+def _stamp(rows: list[list[str]]) -> list[str]:
+    cells = "\0".join(cell for row in rows for cell in row)
+    return [f"c{zlib.crc32(cells.encode()):08x}", str(VERSION)]
+
+
+def _is_as_written(table: list[list[str]]) -> bool:
+    head, *rows = table
+    stamp = _stamp([row[:-2] for row in rows])
+    return head[-2:] == _STAMP and all(row[-2:] == stamp for row in rows)
 
 
 def name_beside(dataset: str) -> str:

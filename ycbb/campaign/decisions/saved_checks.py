@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ycbb.campaign.bundles.batches import Key
 from ycbb.campaign.decisions.table import NAME
 from ycbb.campaign.pass_rule import PassRule
 from ycbb.core.dataset import Dataset
+from ycbb.core.names import Key
 from ycbb.core.storage.files import read_bytes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.loading import load_own

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import msgspec
@@ -22,12 +22,19 @@ from ycbb.core.messages import Message
 from ycbb.core.names import hash_of
 from ycbb.core.progress import steps
 from ycbb.core.storage.files import read_bytes
-from ycbb.core.storage.guard import write_editable
+from ycbb.core.storage.guard import (
+    write_editable,
+)
 from ycbb.core.tables import GOLD
 from ycbb.formats.label_studio.layouts import STAMP_KEY
 from ycbb.formats.label_studio.writer import CLIPS, LOCAL_FILES, encode_tasks
 from ycbb.formats.parsing.json_documents import parse_json_as
 from ycbb.formats.parsing.source import Source
+from ycbb.report.results import Result, data_frame, not_in_json, result
+from ycbb.report.tables import Block, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Json = dict[str, Any]
 _TASKS_AT_ONCE, _LONGEST_TITLE = 200, 50
@@ -59,12 +66,35 @@ class _Uploaded(msgspec.Struct):
     file_upload_ids: list[int]
 
 
+@result
+class Synced(Result):
+    """Its table has a row for each project."""
+
+    sent: int
+    """How many tasks were sent."""
+    received: int
+    """How many answers are new, or have changed."""
+    projects: list[Json]
+    next_command: str = not_in_json()
+
+    def _blocks(self) -> Iterator[Block]:
+        rows = [
+            [p["title"], f"{p['tasks']:,}", f"{p['answers']:,}", p["url"]] for p in self.projects
+        ]
+        yield Table("Projects", ["Project", "Tasks", "Answers", "Address"], rows)
+        yield (
+            f"Sent {counted(self.sent, 'task')}, and received "
+            f"{counted(self.received, 'new answer')}. `{self.next_command}` says what to do next."
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(self.projects)
+
+
 @dataclass
-class Synced:
+class _Tally:
     sent: int = 0
-    """Tasks."""
     received: int = 0
-    """Answers that are new, or have changed."""
     projects: list[Json] = field(default_factory=list)
     warnings: list[Message] = field(default_factory=list)
 
@@ -82,7 +112,7 @@ def sync(folder: Folder, url: str | None) -> Synced:
 
 class _Sync:
     def __init__(self, folder: Folder, server: Server) -> None:
-        self.folder, self.server, self.done = folder, server, Synced()
+        self.folder, self.server, self.done = folder, server, _Tally()
         self.projects = sorted(server.projects(), key=lambda each: each.id)
         self.emails = {each.id: each.email for each in server.call("GET", "users", list[User])}
         self.record = projects_of(folder)
@@ -96,7 +126,14 @@ class _Sync:
                 self._batch(round_, batch, place)
         if self.done.sent:
             self.done.warnings.append(Message("open to all", OPEN_TO_ALL))
-        return self.done
+        done = self.done
+        return Synced(
+            sent=done.sent,
+            received=done.received,
+            projects=done.projects,
+            next_command=self.folder.command("status"),
+            messages=done.warnings,
+        )
 
     def _mark(self, place: str) -> str:
         return f"{_MARK} {self.record.id}, {place}."

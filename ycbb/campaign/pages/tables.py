@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 
 from ycbb.core.errors import counted, listed, runs
 from ycbb.core.messages import option
-from ycbb.core.tables import GOLD, PREDICTION
-from ycbb.quality.attempts import Attempt, GoldCheck
+from ycbb.quality.attempts import Attempt
 from ycbb.quality.evidence import ACCEPT, REJECT, REVIEW, Bar, Outcome
 from ycbb.quality.feedback import Miss
 from ycbb.quality.gate import Gate
-from ycbb.quality.merging.consensus import Consensus
 from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
 
@@ -40,11 +38,6 @@ TERMS = {
     "never-moved": "Boxes stand still while others' move, or one box recurs on many images.",
     "too-fast": "Far quicker than boxes can be drawn.",
     "untouched": "Wrong starting boxes were mostly left as they were.",
-}
-
-_LEFT_OUT = {
-    "unqualified": "poor at a gold clip",
-    "superseded": "that a later answer replaced",
 }
 
 
@@ -104,16 +97,16 @@ def _overlaps(misses: Sequence[Miss]) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def gold_blocks(check: GoldCheck, gate: Gate) -> list[Block]:
+def gold_blocks(attempts: Sequence[Attempt], gate: Gate) -> list[Block]:
     """Of many attempts, only those of workers who did not pass have their misses listed."""
-    shown = [attempt for attempt in check.attempts if attempt.feedback]
-    if len(check.attempts) > _FULL_FEEDBACK_ATTEMPTS:
+    shown = [attempt for attempt in attempts if attempt.feedback]
+    if len(attempts) > _FULL_FEEDBACK_ATTEMPTS:
         shown = [
             each
             for each in shown
             if gate.by_batch[each.worker, each.batch].outcome != Outcome.PASSED
         ]
-    blocks: list[Block] = [attempts_table(check.attempts, gate)]
+    blocks: list[Block] = [attempts_table(attempts, gate)]
     for feedback in map(feedback_table, shown[:_MOST_LISTED_ATTEMPTS]):
         blocks += [f"{feedback.title}:", feedback]
     if others := len(shown[_MOST_LISTED_ATTEMPTS:]):
@@ -123,39 +116,6 @@ def gold_blocks(check: GoldCheck, gate: Gate) -> list[Block]:
             + " writes shows them, and the JSON result has them all."
         )
     return [*blocks, qualification(gate)]
-
-
-def merge_lines(
-    result: Consensus, copies: int, out: object, public: object, queue: object
-) -> list[str]:
-    counts, short = result.dataset.counts(), result.short
-    left_out = ", ".join(
-        f"{n:,} {_LEFT_OUT.get(name, name)}"
-        for name, n in result.left_out.items()
-        if n and name not in (GOLD, PREDICTION)
-    )
-    nouns = {"segments": "segment", "tracks": "track", "boxes": "box"}
-    size = ", ".join(counted(counts[key], noun) for key, noun in nouns.items())
-    rates = f"{result.miss_rate:.0%} of objects, and that {result.invention_rate:.0%}"
-    places = listed((f"video {video}, segment {number}" for video, number in short), between="; ")
-    lines = (
-        f"Merged {counted(result.answers_used, 'answer')}"
-        + (f", leaving out {left_out}." if left_out else "."),
-        result.selection.matching.dataset.is_campaign
-        and f"ycbb estimates that workers overlook {rates} of what they box is not there.",
-        result.segments_from_gold
-        and f"Took the gold's own boxes for {counted(result.segments_from_gold, 'segment')}.",
-        result.segments_verified
-        and f"Verifiers checked {counted(result.segments_verified, 'segment')}, and changed "
-        f"{result.segments_changed:,}.",
-        f"Doubtful segments, which a release leaves out: {len(result.doubtful):,}.",
-        short
-        and f"Segments with fewer than {copies} answers that count: {len(short):,} ({places}).",
-        f"Wrote {out}: {size}." if out else f"The reference has {size}.",
-        queue and f"Wrote the review queue to {queue}.",
-        public and f"Wrote the public copy to {public}.",
-    )
-    return [str(line) for line in lines if line]
 
 
 def attempts_until_pass(record: Record) -> str:

@@ -19,7 +19,9 @@ from ycbb.core.errors import counted, listed
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import safe_name
 from ycbb.core.storage.files import write_folder
-from ycbb.core.storage.guard import FOLDER_RECORD, Authorship, Guard
+from ycbb.core.storage.guard import (
+    Guard,
+)
 from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.evidence import ACCEPT, REVIEW, Bar
@@ -133,14 +135,13 @@ class Site:
                     "gold is no longer in use.",
                 )
             )
-        guard = Guard(folder / _PAGES, folder / _PAGES / FOLDER_RECORD, _recognise, "page")
+        guard = Guard.of_folder(folder / _PAGES, "page")
         stale = self._stale_pages(guard, pages)
-        evidence = guard.evidence(pages) if pages else {}
+        guarded = guard.with_record(pages) if pages else []
         kept = folder / NAME
         run = str(kept.stat().st_mtime_ns if kept.is_file() else 0)
         files: dict[str, bytes | str] = {
-            **{str(path.relative_to(folder)): data for path, data in evidence.items()},
-            **{f"{_PAGES}/{name}": data for name, data in pages.items()},
+            **{str(path.relative_to(folder)): data for path, data in guarded},
             "workers.csv": self._sheet(pay, verifiers),
             **self._files(decisions, lines, warnings, run),
         }
@@ -152,7 +153,7 @@ class Site:
     def _stale_pages(self, guard: Guard, pages: Mapping[str, bytes]) -> list[Path]:
         """An earlier run's pages would tell of verdicts that may have changed."""
         old = [path for path in sorted(guard.folder.glob("[!.]*.html")) if path.name not in pages]
-        stale = [path for path in old if guard.authorship(path.name) is not Authorship.EDITED]
+        stale = [path for path in old if not guard.is_edited(path.name)]
         if stale:
             words: Words = (
                 f"Removed {counted(len(stale), 'page')} of an earlier run from {guard.folder}."
@@ -169,11 +170,6 @@ class Site:
                 )
             )
         return stale
-
-
-def _recognise(name: str, old: bytes) -> Authorship:
-    """The second release kept no record of its pages."""
-    return Authorship.PROBABLY_OURS if b"Made with ycbb" in old else Authorship.EDITED
 
 
 def _page_names(workers: Sequence[str]) -> dict[str, str]:

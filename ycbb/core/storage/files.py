@@ -3,51 +3,53 @@
 import codecs
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FILE_BYTES
 from ycbb.core.progress import announce
-from ycbb.core.storage.scratch import clear_scratch_of, listing_once, scratch_beside
+from ycbb.core.storage.scratch import Listings, clear_scratch_of, scratch_beside
 from ycbb.core.storage.suffixes import names_a_format
 
-_inputs: ContextVar[tuple[set[Path], ...]] = ContextVar("inputs", default=())
-_outputs: ContextVar[dict[Path, bool] | None] = ContextVar("outputs", default=None)
-"""For each, whether what it holds now must be kept."""
 _LONGEST_NAME_BYTES = 255
 
 
-@contextmanager
-def protecting_inputs(inputs: set[Path] | None = None) -> Iterator[None]:
-    """Within this block no file that has been read can be written. `inputs` keeps their paths."""
-    token = _inputs.set((*_inputs.get(), set() if inputs is None else inputs))
-    try:
-        with listing_once():
-            yield
-    finally:
-        _inputs.reset(token)
+@dataclass
+class _Job:
+    """What one call has learnt about its files."""
+
+    inputs: set[Path]
+    outputs: set[Path]
+    passed_over: set[Path] = field(default_factory=set)
+    """Outputs in an input folder that already hold boxes, which may be a person's."""
+    scratch: Listings = field(default_factory=dict)
+
+
+_jobs: ContextVar[tuple[_Job, ...]] = ContextVar("jobs", default=())
 
 
 @contextmanager
-def declaring_outputs() -> Iterator[None]:
-    """Within this block, `declare_output` keeps a path from being read as part of a folder."""
-    token = _outputs.set({})
+def protecting_inputs(
+    inputs: set[Path] | None = None, outputs: Iterable[Path] = ()
+) -> Iterator[None]:
+    """Within this block no file that has been read can be written.
+
+    Readers find files by themselves, such as a manifest or the usual reference, so no caller could
+    list them all. `inputs` collects their paths. The `outputs` are never read as part of a folder.
+    """
+    job = _Job(set() if inputs is None else inputs, set(outputs))
+    token = _jobs.set((*_jobs.get(), job))
     try:
         yield
     finally:
-        _outputs.reset(token)
-
-
-def declare_output(path: Path | None) -> Path | None:
-    if path and (outputs := _outputs.get()) is not None:
-        outputs.setdefault(path, False)
-    return path
+        _jobs.reset(token)
 
 
 def declared_outputs() -> set[Path]:
-    return set(_outputs.get() or ())
+    return {path for job in _jobs.get() for path in job.outputs}
 
 
 def cache_folder() -> Path:
@@ -59,18 +61,23 @@ def cache_folder() -> Path:
 
 
 def note_input(path: Path) -> None:
-    for inputs in _inputs.get():
-        inputs.add(path.resolve())
+    for job in _jobs.get():
+        job.inputs.add(path.resolve())
 
 
 def inputs_so_far() -> frozenset[Path]:
-    return frozenset().union(*_inputs.get())
+    return frozenset(path for job in _jobs.get() for path in job.inputs)
 
 
 def note_passed_over(path: Path) -> None:
-    """An output lies in an input folder and already holds boxes, which may be a person's."""
-    if (outputs := _outputs.get()) is not None:
-        outputs[path.resolve()] = True
+    """Have a copy kept of this output, which lies in an input folder and already holds boxes."""
+    for job in _jobs.get():
+        job.passed_over.add(path.resolve())
+
+
+def _scratch_for(target: Path, shown: Path) -> AbstractContextManager[Path]:
+    jobs = _jobs.get()
+    return scratch_beside(target, shown, jobs[-1].scratch if jobs else {})
 
 
 def earlier_copy(path: Path) -> Path:
@@ -112,7 +119,7 @@ def check_target(path: Path) -> Path:
     target = path.resolve()
     if len(os.fsencode(target.name)) > _LONGEST_NAME_BYTES:
         raise InputError("the name is too long for a file", file=path, remedy="Name another.")
-    if any(target in inputs for inputs in _inputs.get()):
+    if any(target in job.inputs for job in _jobs.get()):
         raise InputError("the output would replace an input", file=path, remedy="Name another.")
     if target.exists() and not target.is_file():
         raise InputError("the output must be a regular file", file=path, remedy="Name another.")
@@ -122,7 +129,7 @@ def check_target(path: Path) -> Path:
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` if the block succeeds."""
-    with scratch_beside(check_target(path), path) as scratch:
+    with _scratch_for(check_target(path), path) as scratch:
         yield scratch
         _finish(scratch, path)
         scratch.replace(path.resolve())
@@ -133,8 +140,10 @@ def _finish(scratch: Path, path: Path) -> None:
     with scratch.open("rb+") as written:
         os.fsync(written.fileno())
     target = path.resolve()
-    if (_outputs.get() or {}).get(target) and target.read_bytes() != scratch.read_bytes():
-        write_file(copy := earlier_copy(path), target.read_bytes())
+    was_passed_over = any(target in job.passed_over for job in _jobs.get())
+    if was_passed_over and target.read_bytes() != scratch.read_bytes():
+        copy = earlier_copy(path)
+        write_file(copy, target.read_bytes())
         announce(
             f"{path} is the output, so it was not read with the rest of its folder. "
             f"What it held is kept as {copy}",
@@ -148,11 +157,12 @@ def new_folder(path: Path) -> Iterator[Path]:
     target = path.resolve()
     if target.exists() and not target.is_dir():
         raise InputError("the output must be a folder", file=path, remedy="Name another.")
-    if existed := target.exists():
-        clear_scratch_of(target)
+    existed = target.exists()
+    if existed:
+        clear_scratch_of(target, {})
     elif names_a_format(path):
         announce(f"This output is a folder, although {path} is named like a file")
-    with scratch_beside(target / "new" if existed else target, path) as scratch:
+    with _scratch_for(target / "new" if existed else target, path) as scratch:
         scratch.mkdir()
         yield scratch
         if not existed:
@@ -188,7 +198,7 @@ def write_files(files: Sequence[tuple[Path, bytes]], removing: Iterable[Path] = 
     with ExitStack() as stack:
         moves = {}
         for target, (path, content) in zip(targets, files, strict=True):
-            scratch = stack.enter_context(scratch_beside(target, path))
+            scratch = stack.enter_context(_scratch_for(target, path))
             scratch.write_bytes(content)
             _finish(scratch, path)
             moves[scratch] = target

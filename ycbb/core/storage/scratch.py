@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from itertools import takewhile
 from pathlib import Path
 
@@ -13,29 +12,20 @@ from ycbb.core.errors import InputError
 
 _NAME = re.compile(r"\.(?P<output>.*)\.(?P<process>[0-9a-f]{6})[0-9a-f]{6}\.partial", re.DOTALL)
 _OUTPUT_LETTERS = 40
-_listings: ContextVar[dict[Path, list[Path]] | None] = ContextVar("listings", default=None)
 _in_use: set[Path] = set()
+Listings = dict[Path, list[Path]]
+"""The scratch in each folder, so that a call which writes thousands of files searches it once."""
 
 
 @contextmanager
-def listing_once() -> Iterator[None]:
-    """A call that writes thousands of files into a folder searches that folder only once."""
-    token = _listings.set({})
-    try:
-        yield
-    finally:
-        _listings.reset(token)
-
-
-@contextmanager
-def scratch_beside(target: Path, shown: Path) -> Iterator[Path]:
+def scratch_beside(target: Path, shown: Path, listings: Listings) -> Iterator[Path]:
     """A path that is removed after the block. A failure to write names `shown`."""
     mark = f"{os.getpid() % 16**6:06x}{os.urandom(3).hex()}"
     scratch = target.with_name(f".{target.name[:_OUTPUT_LETTERS]}.{mark}.partial")
     _in_use.add(scratch)
     try:
         with folder_made(target.parent):
-            clear_scratch_of(target)
+            clear_scratch_of(target, listings)
             try:
                 yield scratch
             finally:
@@ -64,10 +54,8 @@ def folder_made(folder: Path) -> Iterator[None]:
                 each.rmdir()
 
 
-def clear_scratch_of(target: Path) -> None:
+def clear_scratch_of(target: Path, listings: Listings) -> None:
     """Other outputs' scratch stays, since another machine may be writing it."""
-    listings = _listings.get()
-    listings = {} if listings is None else listings
     if target.parent not in listings:
         listings[target.parent] = list(target.parent.glob(".*.partial"))
     start = f".{target.name[:_OUTPUT_LETTERS]}"

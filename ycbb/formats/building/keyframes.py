@@ -46,7 +46,7 @@ def holds_only_keyframes(dataset: Dataset) -> bool:
     return not dataset.boxes.generated.any() and bool(_gaps(dataset).sum() > 2 * len(dataset.boxes))
 
 
-def noting_gaps(dataset: Dataset) -> Dataset:
+def with_gaps_noted(dataset: Dataset) -> Dataset:
     skipped = (_gaps(dataset) - 1) * ~dataset.boxes.outside
     if not skipped.any():
         return dataset

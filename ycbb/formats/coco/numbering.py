@@ -1,19 +1,17 @@
 """The ids that COCO files give to frames and classes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.limits import check_proportion
+from ycbb.core.origin import Detail
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.formats.building.images import Address
 
 Id = int | str
 
 
-@dataclass(frozen=True)
-class Numbering:
+class Numbering(Detail, frozen=True):
     """The ids of images and categories. Results mean nothing without their reference's."""
 
     images: dict[Id, Address]
@@ -22,8 +20,10 @@ class Numbering:
     @classmethod
     def of(cls, dataset: Dataset, vocabulary: Vocabulary) -> "Numbering":
         """The ids that the dataset was read with, or else those that `encode` gives it."""
-        if isinstance(dataset.origin.numbering, Numbering):
-            return dataset.origin.numbering
+        return dataset.origin.detail(cls) or cls.new(dataset, vocabulary)
+
+    @classmethod
+    def new(cls, dataset: Dataset, vocabulary: Vocabulary) -> "Numbering":
         frames = np.maximum(dataset.segments.frames, 1)
         answered = sorted(
             (*dataset.segment_keys[s], frames[s]) for s in set(dataset.answers.segment)

@@ -132,7 +132,7 @@ def read(source: Source) -> Dataset:
     if content.annotations:
         has_ids = content.annotations[0].track_id is not None
         notes += lookalike_keys(source, start, _LOOKED_FOR[has_ids:], _KNOWN_KEYS)
-    return dataset.replace(origin=dataset.origin.replace(numbering=numbering)).with_warnings(*notes)
+    return dataset.replace(origin=dataset.origin.with_detail(numbering)).with_warnings(*notes)
 
 
 def _box_masks(

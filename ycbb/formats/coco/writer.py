@@ -55,9 +55,7 @@ def annotations(
 def encode(dataset: Dataset, destination: Destination) -> bytes:
     vocabulary = destination.hints.vocabulary
     dataset.require_one_answer("a COCO file")
-    numbering = Numbering.of(
-        dataset.replace(origin=dataset.origin.replace(numbering=None)), vocabulary
-    )
+    numbering = Numbering.new(dataset, vocabulary)
     sizes = dict(zip(dataset.videos.id, plain_numbers(dataset.videos.size).tolist(), strict=True))
     images = [
         {

@@ -3,7 +3,7 @@
 import re
 
 from ycbb.core.dataset import Dataset
-from ycbb.formats.building.keyframes import filled, noting_gaps
+from ycbb.formats.building.keyframes import filled, with_gaps_noted
 from ycbb.formats.format import Format, Import, Writer, deferred
 from ycbb.formats.parsing.source import Source
 
@@ -14,11 +14,10 @@ def _is_cvat(source: Source) -> bool:
 
 
 def _adjusted(dataset: Dataset, how: Import) -> Dataset:
-    dataset = deferred(__name__, "reader.in_own_frames")(dataset)
     if how.fill:
         return filled(dataset, whole_pixels=False)
     # An export of images lists every box, so a gap there is meant.
-    return dataset if "images" in dataset.origin.counts else noting_gaps(dataset)
+    return dataset if "images" in dataset.origin.counts else with_gaps_noted(dataset)
 
 
 _HOLDS = "labels fractions outside occluded generated attributes shown size"

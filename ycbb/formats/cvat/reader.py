@@ -14,10 +14,10 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.names import is_clip_name, stem_of
-from ycbb.core.progress import announce
-from ycbb.core.tables import SHOWN_BY_DEFAULT, Boxes
+from ycbb.core.tables import Boxes
 from ycbb.formats.building.images import Image, from_images
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
+from ycbb.formats.building.parts import PartOfVideo, in_own_frames
 from ycbb.formats.building.task_metadata import Stamp
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.cvat.shape_mode import with_shapes_linked
@@ -97,9 +97,7 @@ def _project(source: Source, tasks: list[_Task], tracks: list[Element]) -> Datas
         own = [track for track in tracks if track.get("task_id", key) == key]
         subset = task.element.findtext("subset")
         clip = _clip(source, task, task.element.find("original_size"), own, offsets[subset], name)
-        clips.append(
-            in_own_frames(clip.replace(origin=clip.origin.replace(is_segment=is_clip_name(name))))
-        )
+        clips.append(in_own_frames(clip) if is_clip_name(name) else clip)
         offsets[subset] += task.stop + task.step - 1
     return combine(clips)
 
@@ -157,24 +155,9 @@ def _clip(
     if task.element.get("by") == "ycbb":
         return clip
     # A job's range is a share of its task, whose other jobs go on counting.
-    clip = clip.replace(origin=clip.origin.replace(is_cut=partial and task.element.tag == "task"))
+    if partial and task.element.tag == "task":
+        clip = clip.replace(origin=clip.origin.with_detail(PartOfVideo()))
     return with_shapes_linked(clip)
-
-
-def in_own_frames(clip: Dataset) -> Dataset:
-    """A task that is one segment, cut from the whole video, counts its frames from its start."""
-    if not (clip.origin.is_cut and clip.origin.is_segment):
-        return clip
-    start, stop, step = (int(clip.answers.columns[name][0]) for name in SHOWN_BY_DEFAULT)
-    frame = (clip.boxes.frame - start) // step
-    count = len(range(start, stop, step))
-    announce(f"{clip.origin.file}: frames {start} to {stop - 1} are the segment's 0 to {count - 1}")
-    return clip.replace(
-        segments=clip.segments.replace(frames=count),
-        answers=clip.answers.replace(**SHOWN_BY_DEFAULT),
-        boxes=clip.boxes.replace(frame=frame).take(frame < count),
-        origin=clip.origin.replace(is_cut=False),
-    )
 
 
 def _image_tasks(

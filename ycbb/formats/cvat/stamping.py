@@ -40,7 +40,7 @@ def stamped(clip: Dataset, stamp: Stamp) -> Dataset:
         videos=Videos.from_rows([stamp.video_row]),
         segments=Segments.from_rows([stamp.segment_row | {"video": 0, "frames": frames}]),
         answers=Answers.from_rows([answer]),
-        origin=clip.origin.replace(named_by_file=False, stated_name=None, is_segment=True),
+        origin=clip.origin.replace(named_by_file=False, details=()),
     )
 
 

@@ -9,20 +9,23 @@ import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from ycbb.core.arrays import present
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_UNZIPPED_BYTES
 from ycbb.core.messages import Message, option
+from ycbb.core.options import Help
 from ycbb.core.progress import steps
 from ycbb.core.storage.files import read_bytes, write_folder
-from ycbb.formats.inputs import StrPath
+from ycbb.formats.inputs import StrPath, items_of
 from ycbb.formats.loading import read_source
 from ycbb.formats.official import locations
 from ycbb.formats.official.locations import PUBLIC_TEST, TRAINING_SENTENCES, VALIDATION_BOXES
 from ycbb.formats.parsing.source import Source
-from ycbb.report.results import Result
+from ycbb.report.results import Result, public_call, result
+from ycbb.report.tables import Block
 
 PACK_URL = (
     "https://raw.githubusercontent.com/MichiganCOG/Video-Grounding-from-Text/"
@@ -44,7 +47,7 @@ _BY_HAND = (
 )
 
 
-def fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
+def _fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
     """All that the cache now holds, and warnings. A failure is an error unless the boxes came."""
     folder, failures = locations.cache_folder(), list[InputError]()
     has_boxes = not sources and all(_is_intact(folder / name) for name in locations.SUBSETS)
@@ -183,10 +186,27 @@ def _fetched(url: str) -> bytes:
     raise InputError(cause, file=url, remedy=_BY_HAND)
 
 
-def download(sources: StrPath | Sequence[StrPath] = ()) -> Result:
+@result
+class Downloaded(Result):
+    folder: Path
+    files: list[Path]
+    """All that the folder now holds of the benchmark."""
+
+    def _blocks(self) -> list[Block]:
+        return [f"{self.folder} holds:", *(f"  {path.name}" for path in self.files)]
+
+
+@public_call
+def download(
+    sources: Annotated[
+        StrPath | Sequence[StrPath],
+        Help(
+            "Take this archive or JSON file, and fetch nothing else.",
+            metavar="FILE_OR_URL",
+            typed_as=list[str],
+        ),
+    ] = (),
+) -> Downloaded:
     """Fetch the benchmark's annotations and captions, or take them from these files and URLs."""
-    given = sources if isinstance(sources, list | tuple) else [sources]
-    files, warnings = fetch_files(list(map(str, given)))
-    folder = locations.cache_folder()
-    lines = [f"{folder} holds:", *(f"  {path.name}" for path in files)]
-    return Result({"folder": folder, "files": files, "warnings": warnings}, lines)
+    files, warnings = _fetch_files(list(map(str, items_of(sources))))
+    return Downloaded(folder=locations.cache_folder(), files=files, messages=warnings)

@@ -18,7 +18,7 @@ from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
 from ycbb.core.messages import Words
 from ycbb.core.names import as_text, parse_clip_name
-from ycbb.core.origin import Origin
+from ycbb.core.origin import Detail, Origin
 from ycbb.core.storage.files import decode
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
@@ -41,6 +41,12 @@ _SYNTAXES = {
     "xml": rb"<",
     "sql": rb"(?smi).*?^(CREATE TABLE|INSERT INTO|-- (MySQL|MariaDB) dump)",
 }
+
+
+class StatedName(Detail, frozen=True):
+    """What a file of one clip calls that clip."""
+
+    name: str
 
 
 class Hints(Struct, frozen=True):
@@ -239,7 +245,10 @@ class Source:
             tracks,
             boxes,
             origin=Origin(
-                self.file, named_by_file=True, stated_name=name, marks_outside=marks_outside
+                self.file,
+                named_by_file=True,
+                marks_outside=marks_outside,
+                details=(StatedName(name),) if name else (),
             ),
         )
 

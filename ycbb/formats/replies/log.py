@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import named, quoted
 from ycbb.core.messages import Message
+from ycbb.core.origin import Detail
 from ycbb.core.warnings import on_file
 
 BOXES, POINTS, ABSENT = "boxes", "points", "absent"
@@ -33,6 +35,38 @@ class Reply(NamedTuple):
     kind: str
     text: str | None
     """The start of one that has no box."""
+
+
+class ReplyLog(Detail, frozen=True):
+    replies: tuple[Reply, ...]
+    families: tuple[str, ...]
+    """The model families by which they were read."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        replies = tuple(reply for each in parts for reply in each.replies)
+        return cls(replies, tuple(sorted({name for each in parts for name in each.families})))
+
+
+class BoxKey(Detail, frozen=True):
+    """A key that a model's boxes stand under, and the coordinates that usually go with it."""
+
+    key: str
+    coordinates: str
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return parts[0]
+
+
+def replies_in(dataset: Dataset) -> tuple[Reply, ...]:
+    log = dataset.origin.detail(ReplyLog)
+    return log.replies if log else ()
+
+
+def families_in(dataset: Dataset) -> tuple[str, ...]:
+    log = dataset.origin.detail(ReplyLog)
+    return log.families if log else ()
 
 
 def standing(replies: Sequence[Reply]) -> list[int]:

@@ -24,6 +24,7 @@ from ycbb.formats.parsing.json_documents import (
     REJECTED,
 )
 from ycbb.formats.parsing.sheet import Sheet
+from ycbb.formats.replies.log import ReplyLog
 from ycbb.formats.table.columns import (
     SIDES,
     TUBE,
@@ -127,14 +128,14 @@ def dataset_from(sheet: Sheet) -> Dataset:
         is_marked = sheet.flags(DOUBTFUL)
         segments = segments.replace({DOUBTFUL: _any_of(segment, is_marked)})
         marks = {DOUBTFUL: _any_of(track, is_marked[rows])}
-    if blank.all() and origin.replies and "sample" in sheet:  # No box is left to say so.
+    if blank.all() and origin.detail(ReplyLog) and "sample" in sheet:  # No box is left to say so.
         marks["sample"] = _text_at(sheet, "sample", track_rows)
     tracks = Tracks.of(
         marks,
         answer=answer[track_rows],
         label=labels[label[track_rows]],
         id=_text_at(sheet, name, track_rows),
-        withheld=blank.all() and not origin.replies,
+        withheld=blank.all() and not origin.detail(ReplyLog),
     )
     drawn: Any = rows[~blank[rows]] if blank.any() else slice(None)
     others = [heading for heading in sheet.other_headings(_KNOWN) if any(sheet.codes(heading)[1])]

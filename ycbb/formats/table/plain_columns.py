@@ -20,6 +20,7 @@ from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.source import number_or_nan
+from ycbb.formats.replies.log import BoxKey
 from ycbb.formats.table.columns import BOX_KEYS, SIDES
 from ycbb.formats.table.replies import SUGGESTIONS, with_reply_boxes
 from ycbb.formats.table.times import with_frames
@@ -237,7 +238,7 @@ def _from_lists(sheet: Sheet, origin: Origin, key: str) -> tuple[Sheet, Origin]:
     sheet.source.refuse(~is_known, layouts, "box_format must be xyxy or xywh", sheet.place)
     xyxy[layouts == "xywh", 2:] += xyxy[layouts == "xywh", :2]
     if key in SUGGESTIONS:
-        origin = origin.replace(suggested=(heading, SUGGESTIONS[key]))
+        origin = origin.with_detail(BoxKey(heading, SUGGESTIONS[key]))
     corners = dict(zip(CORNERS, xyxy.T, strict=True))
     return sheet.changed(**{key: None}, box_format=None, **corners), origin
 

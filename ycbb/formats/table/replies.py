@@ -21,10 +21,10 @@ from ycbb.core.time import frame_at
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
-from ycbb.formats.replies import log
+from ycbb.formats.replies import log as reply_log
 from ycbb.formats.replies.answers import Answer, answer_in
 from ycbb.formats.replies.families import FAMILIES, Family, family_or_none
-from ycbb.formats.replies.log import ABSENT, Reply
+from ycbb.formats.replies.log import ABSENT, BoxKey, Reply, ReplyLog
 from ycbb.formats.replies.shapes import Shape
 
 SUGGESTIONS = {
@@ -54,7 +54,7 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     """A row that asks for a name answers each object of that name. Others give every box."""
     check_version(int(sheet.whole("reply_format", 1).max()), 1, "file of replies", origin.file)
     table = _Replies(sheet)
-    kept = log.standing(table.log) if table.has_frames else list(range(len(sheet)))
+    kept = reply_log.standing(table.log) if table.has_frames else list(range(len(sheet)))
     placed = list(table.placed(kept))
     rows, log = np.array([each.row for each in placed]), [table.log[row] for row in kept]
     xyxy = np.array([each.shape.corners for each in placed])
@@ -78,8 +78,8 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         columns["object"] = objects(each.object for each in placed)
     if table.has_frames:
         columns["frame"] = np.array([each.frame for each in placed])
-    origin = origin.replace(replies=tuple(log), families=tuple(sorted(each.name for each in used)))
-    origin = origin.with_warnings(*log.warnings_about(log, origin.file), *table.warnings())
+    origin = origin.with_detail(ReplyLog(tuple(log), tuple(sorted(each.name for each in used))))
+    origin = origin.with_warnings(*reply_log.warnings_about(log, origin.file), *table.warnings())
     return sheet.changed(rows, **columns), _with_key(origin, table, families)
 
 
@@ -301,7 +301,8 @@ def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
             + "?"
         )
         origin = origin.with_warnings(on_file(origin.file, "key", doubt, bears_on_result=True))
-    if len(marks) != 1 or origin.families:
+    log = origin.detail(ReplyLog)
+    if len(marks) != 1 or (log and log.families):
         return origin
     (key,) = marks
-    return origin.replace(suggested=(key, SUGGESTIONS[key.replace("_2d", "2d")]))
+    return origin.with_detail(BoxKey(key, SUGGESTIONS[key.replace("_2d", "2d")]))

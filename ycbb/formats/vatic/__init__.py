@@ -25,7 +25,9 @@ def _joined(dataset: Dataset, how: Import) -> Dataset:
 
 
 def _filled(dataset: Dataset, how: Import) -> Dataset:
-    return _joined(keyframes.filled(dataset) if how.fill else keyframes.noting_gaps(dataset), how)
+    return _joined(
+        keyframes.filled(dataset) if how.fill else keyframes.with_gaps_noted(dataset), how
+    )
 
 
 def _filled_if_bare(dataset: Dataset, how: Import) -> Dataset:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ycbb.core.errors import InputError
+from ycbb.core.origin import Detail
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.core.storage.files import read_text
 
@@ -66,7 +67,7 @@ def split_in(parts: Sequence[str]) -> str | None:
     return next((s for s in map(split_name, parts) if s in (TRAINING, VALIDATION, TESTING)), None)
 
 
-class Classes(NamedTuple):
+class Classes(Detail, frozen=True):
     names: list[str]
     keypoint_values: int = 0
     """How many follow each box."""

@@ -48,16 +48,17 @@ def read(source: Source) -> Dataset:
     places = zip(addresses(source, images)[0], images, strict=True)
     split_of = {at[0]: layout.split_in(each.name.split("/")[:-1]) for at, each in places}
     first, *others = classes.values()
-    return dataset.replace(
-        videos=dataset.videos.replace(subset=objects(map(split_of.get, dataset.videos.id))),
-        origin=dataset.origin.replace(numbering=first if others == [first] * len(others) else None),
-    ).with_warnings(*notes)
+    origin = dataset.origin.with_warnings(*notes)
+    if all(each == first for each in others):
+        origin = origin.with_detail(first)
+    videos = dataset.videos.replace(subset=objects(map(split_of.get, dataset.videos.id)))
+    return dataset.replace(videos=videos, origin=origin)
 
 
 def _classes(source: Source, root: Path, labelled: list[Path]) -> dict[Path, Classes]:
     """By folder. Predictions have no list of their own, and go by their reference's."""
-    known = source.hints.reference and source.hints.reference.origin.numbering
-    otherwise = known if isinstance(known, Classes) else Classes([])
+    known = source.hints.reference and source.hints.reference.origin.detail(Classes)
+    otherwise = known or Classes([])
     folders = dict.fromkeys(path.parent for path in labelled)
     return {folder: layout.classes_for(folder, root) or otherwise for folder in folders}
 

@@ -11,6 +11,7 @@ from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.errors import counted
 from ycbb.core.messages import Message
+from ycbb.core.names import Key
 from ycbb.core.tables import Answers
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
@@ -23,8 +24,6 @@ from ycbb.quality.merging.selection import Selection, select
 from ycbb.quality.merging.verification import Verified, verified
 from ycbb.quality.roster import worker_names
 from ycbb.quality.verdicts import campaign_warnings
-
-Key = tuple[str, int]
 
 
 @dataclass(frozen=True, eq=False)

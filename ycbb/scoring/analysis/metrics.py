@@ -39,6 +39,9 @@ class Metric(Struct, frozen=True):
         kind = self.key.removeprefix("micro_")
         return targets.protocol.hit.figure if kind == "box_accuracy" else kind.replace("_", " ")
 
+    def title(self, targets: Targets) -> str:
+        return f"micro {self.figure(targets)}" if self.is_micro else self.figure(targets)
+
     def mean(self, targets: Targets) -> Averaging:
         return targets.micro if self.is_micro else targets.mean
 

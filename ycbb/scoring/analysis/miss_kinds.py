@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
 
 from ycbb.core.arrays import Bools
 from ycbb.core.dataset import frame_keys
 from ycbb.core.grouping import join
 from ycbb.scoring.accuracy import own_figure
 from ycbb.scoring.outcomes import Outcomes
+from ycbb.scoring.score import MissKind
 
 THRESHOLDS = tuple(step / 20 for step in range(1, 20))
 MEANINGS = {
@@ -20,16 +20,12 @@ MEANINGS = {
 }
 
 
-class MissKind(Struct, frozen=True):
-    name: str
-    boxes: int
-    cost: float
-    """What the benchmark's own figure would gain if these were hits."""
-
-
 def miss_kinds(outcomes: Outcomes) -> list[MissKind]:
     kinds = misses_by_kind(outcomes).items()
-    return [MissKind(name, int(m.sum()), own_figure(outcomes, m)) for name, m in kinds]
+    return [
+        MissKind(name=name, boxes=int(rows.sum()), cost=own_figure(outcomes, rows))
+        for name, rows in kinds
+    ]
 
 
 def misses_by_kind(outcomes: Outcomes) -> dict[str, Bools]:

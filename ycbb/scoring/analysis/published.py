@@ -8,9 +8,9 @@ from ycbb.core.errors import in_words
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.scoring.accuracy import blind_accuracy
 from ycbb.scoring.outcomes import Outcomes
+from ycbb.scoring.score import Yardsticks
 from ycbb.scoring.targets import Targets
 
-FIXED_BOX_CAVEAT = "its size was chosen on these boxes"
 _VALIDATION_DIGESTS = {"official": ("45df7c63", "b26ace09"), "nafae": ("a892857b", "45ece190")}
 """Of the 2019 and 2018 files, as each protocol compares them. `standard` is as `official`."""
 
@@ -105,7 +105,7 @@ REPORTED = (
 )
 
 
-def yardsticks(outcomes: Outcomes) -> dict[str, Any] | None:
+def yardsticks(outcomes: Outcomes) -> Yardsticks | None:
     """None unless the whole official validation split was scored with the published settings."""
     targets = outcomes.targets
     if not (rows := comparable_rows(targets)):

@@ -198,8 +198,8 @@ class Ranking:
         for by in self.by:
             own = structs.replace(outcomes, hit=hit, judged=is_trial)
             for part in slices(own, by, self.training_phrases):
-                value = part.micro_box_accuracy if metric.is_micro else part.box_accuracy
-                figures["by", by, part.name] = value
+                value = part["micro_box_accuracy"] if metric.is_micro else part["box_accuracy"]
+                figures["by", by, part["name"]] = value
         return figures
 
     @property

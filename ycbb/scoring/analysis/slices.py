@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection
 
 import numpy as np
-from msgspec import Struct
 
 from ycbb.core.arrays import Floats, Ints
 from ycbb.core.errors import InputError, quoted
@@ -11,20 +10,13 @@ from ycbb.core.grouping import factorize, group_rows, join
 from ycbb.core.messages import option
 from ycbb.core.vocabulary import REFERRING_WORDS, fold
 from ycbb.scoring.outcomes import Outcomes
+from ycbb.scoring.score import Slice
 from ycbb.scoring.targets import Targets
 
 Parts = tuple[Ints, Ints, list[str]]
 """Pairs of (target, part), and the parts' names. A phrase may be of several types."""
 
 _WORST_FIRST = ("class", "recipe")
-
-
-class Slice(Struct, frozen=True):
-    name: str
-    boxes: int
-    box_accuracy: float
-    """The protocol's mean, over what this part has."""
-    micro_box_accuracy: float
 
 
 def _each(targets: Targets, part: Ints, names: list[str]) -> Parts:
@@ -126,9 +118,14 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
     if targets.protocol.mean.is_pooled:
         shares, classes = hit, total
     found = [
-        Slice(names[k], int(count[k]), float(shares[k] / classes[k]), float(hit[k] / total[k]))
+        Slice(
+            name=names[k],
+            boxes=int(count[k]),
+            box_accuracy=float(shares[k] / classes[k]),
+            micro_box_accuracy=float(hit[k] / total[k]),
+        )
         for k in np.flatnonzero(total)
     ]
     if by in _WORST_FIRST:
-        found.sort(key=lambda each: (each.box_accuracy, -each.boxes))
+        found.sort(key=lambda each: (each["box_accuracy"], -each["boxes"]))
     return found

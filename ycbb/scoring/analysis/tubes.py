@@ -1,5 +1,7 @@
 """Tube IoU, by the rule of vIoU. Unlike box accuracy, it costs to box what is out of view."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ycbb.core.arrays import take_or
@@ -13,9 +15,10 @@ from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols.standard import ByClass, unflagged_and_drawn
 from ycbb.scoring.samples import ASKED, stated
+from ycbb.scoring.score import Score
 
 
-def tube_iou(evaluation: Evaluation) -> dict[str, float | int]:
+def with_tubes(score: Score, evaluation: Evaluation) -> Score:
     """For each object, its summed IoU over the frames where either side has a box; then the mean.
 
     Frames in which the reference has the object in view but occluded are left out.
@@ -33,7 +36,7 @@ def tube_iou(evaluation: Evaluation) -> dict[str, float | int]:
     overlap = iou(predicted, boxes.xyxy[row]) * is_true * is_asked
     either = np.bincount(slots.track, (is_true | is_finite(predicted)) & is_asked)
     own = np.bincount(slots.track, overlap)[either > 0] / either[either > 0]
-    return {"tube_iou": float(own.mean()), "tube_objects": len(own)}
+    return replace(score, tube_iou=float(own.mean()), tube_objects=len(own))
 
 
 def _refuse_partial(evaluation: Evaluation) -> None:

@@ -11,8 +11,9 @@ from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.messages import Message, Text, option
 from ycbb.core.warnings import on_result
 from ycbb.formats.replies import log
-from ycbb.scoring.evaluation import scored_replies
+from ycbb.formats.replies.log import BoxKey, families_in, replies_in
 from ycbb.scoring.pairing import Pairing, Slots, nameless
+from ycbb.scoring.partial_runs import scored_replies
 from ycbb.scoring.protocols.standard import STANDARD, Protocol
 from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
@@ -34,7 +35,7 @@ def skipped_frames(pairing: Pairing, given: Reading) -> str | None:
 def has_meant_gaps(predictions: Dataset) -> bool:
     """Frames that were not asked about, or whose reply has no box, are not to be interpolated."""
     is_part = Sample.of(predictions) or stated(predictions, ASKED)
-    return bool(is_part) or any(each.text is not None for each in predictions.origin.replies)
+    return bool(is_part) or any(each.text is not None for each in replies_in(predictions))
 
 
 def of_reference(reference: Dataset) -> list[Message]:
@@ -49,12 +50,13 @@ def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator
     """The reader's warnings, and whether the named coordinates go against what the file says."""
     origin, told = predictions.origin, reading.coordinates
     yield from log.without_warnings_about_replies(origin.warnings)
-    if origin.replies:
+    if replies_in(predictions):
         yield from log.warnings_about(scored_replies(predictions, slots, reading), origin.file)
     if not reading.is_told or reading.as_given:
         return
-    own = [(f"the family {name}", name) for name in origin.families]
-    own += [(f"the key {quoted(key)}", usual) for key, usual in filter(None, [origin.suggested])]
+    own = [(f"the family {name}", name) for name in families_in(predictions)]
+    if box_key := origin.detail(BoxKey):
+        own.append((f"the key {quoted(box_key.key)}", box_key.coordinates))
     for source, usual in own:
         meant = Coordinates.parse(usual)
         # Qwen's key stands for pixels in one generation, and for thousandths in the next.
@@ -93,7 +95,7 @@ def protocol_warnings(
         return
     if are_points(written):
         return
-    if points := sum(each.kind == log.POINTS for each in written.origin.replies):
+    if points := sum(each.kind == log.POINTS for each in replies_in(written)):
         text = Text(
             f"Points, which {points:,} of the replies give, overlap no box and count as misses."
         )
@@ -111,7 +113,8 @@ def questions(pairing: Pairing, given: Reading, has_gaps: bool) -> Iterator[Mess
     """The settings that the predictions may need, where no score can tell."""
     if has_gaps and (seen := skipped_frames(pairing, given)):
         yield on_result("gaps", f"{seen} Do they need " + option("fill", True) + "?")
-    if (suggested := pairing.predictions.origin.suggested) and not given.is_settled:
-        key, usual = suggested
+    if (suggested := pairing.predictions.origin.detail(BoxKey)) and not given.is_settled:
+        key = suggested.key
+        usual = suggested.coordinates
         text = f"The boxes stand under {key!r}. Do they need " + option("coordinates", usual) + "?"
         yield on_result("key", text)

@@ -11,6 +11,7 @@ from ycbb.core.geometry import are_fractions, from_xywh, has_area, is_finite
 from ycbb.core.messages import Message, option
 from ycbb.core.scaling import sizes_in
 from ycbb.core.warnings import on_result
+from ycbb.formats.replies.log import BoxKey
 from ycbb.scoring.diagnosis.mistakes import COORDINATES, Mistake
 from ycbb.scoring.outcomes import without_blanks
 from ycbb.scoring.reading.coordinates import Coordinates
@@ -83,9 +84,9 @@ def implausible(read: Dataset, reference: Dataset, given: Reading) -> Mistake | 
         meant = replace(told, order="xywh")
         return Mistake.of_reading(COORDINATES, cause, given.replace(coordinates=meant), given)
     remedy = "Say how they are written, with " + option("coordinates") + "."
-    if (suggested := read.origin.suggested) and not given.is_told:
-        remedy = f"Their key, {suggested[0]!r}, usually means " + option(
-            "coordinates", suggested[1]
+    if (suggested := read.origin.detail(BoxKey)) and not given.is_told:
+        remedy = f"Their key, {suggested.key!r}, usually means " + option(
+            "coordinates", suggested.coordinates
         )
         remedy += "."
     if drawn.inverted > _MOSTLY:

@@ -11,6 +11,7 @@ from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import quoted
 from ycbb.core.messages import join_words, option
+from ycbb.formats.replies.log import BoxKey
 from ycbb.scoring.diagnosis import frames, heuristics, references
 from ycbb.scoring.diagnosis.conventions import coordinate_mistake, describe, other_frame_of_points
 from ycbb.scoring.diagnosis.lag import likely_offset
@@ -199,10 +200,11 @@ def _in_range_of_points(trials: Trials, given: Reading) -> Mistake | None:
 
 def _in_key(trials: Trials, given: Reading) -> Mistake | None:
     """A key such as `box_2d` speaks for its coordinates, so a clear gain is enough."""
-    suggested = trials.written.origin.suggested
+    suggested = trials.written.origin.detail(BoxKey)
     if not suggested or given.is_told or given.coordinates != trials.given.coordinates:
         return None
-    key, usual = suggested
+    key = suggested.key
+    usual = suggested.coordinates
     meant = given.replace(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
     before, after = trials.outcomes(given), trials.outcomes(meant)
     if before is None or after is None or gain_in_hits(before, after) < _LEAST_GAIN_WITHOUT_SKILL:

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ycbb.core.errors import InputError
+from ycbb.formats.replies.log import families_in
 from ycbb.scoring.diagnosis.skill import LEAST_Z, z_score
 from ycbb.scoring.evaluation import Evaluation, in_effect
 from ycbb.scoring.outcomes import Outcomes, judge_predictions
@@ -17,7 +18,7 @@ class Trials:
         self.targets = evaluation.outcomes.targets
         self.written = evaluation.written
         self.given = evaluation.reading
-        self.has_own_numbers = self.given.is_told or not self.written.origin.families
+        self.has_own_numbers = self.given.is_told or not families_in(self.written)
         """False where the reader has turned replies into pixels, and that cannot be undone."""
         if not self.has_own_numbers and (raw := as_written(self.written)):
             offset = self.given.coordinates.frame_offset

@@ -13,8 +13,9 @@ from ycbb.core.geometry import is_finite
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import Message, Text, option
 from ycbb.core.progress import announce
-from ycbb.core.warnings import FRACTIONS, joined, on_result
-from ycbb.scoring.accuracy import Accuracy, box_accuracy, own_figure, summarise
+from ycbb.core.warnings import FRACTIONS, on_result
+from ycbb.formats.replies.log import BoxKey, counts_of, replies_in
+from ycbb.scoring.accuracy import box_accuracy, own_figure, summarise
 from ycbb.scoring.diagnosis import heuristics, object_order
 from ycbb.scoring.diagnosis.mistakes import refuse
 from ycbb.scoring.diagnosis.stops import mistake_in
@@ -22,10 +23,12 @@ from ycbb.scoring.diagnosis.trials import Trials
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import Outcomes, absent_videos, judge_predictions, unanswered
 from ycbb.scoring.pairing import Pairing
+from ycbb.scoring.partial_runs import scored_replies
 from ycbb.scoring.protocols.official import ByPosition, read_by_script, script_crash
 from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.score import Score
 from ycbb.scoring.targets import Targets
 
 
@@ -51,10 +54,13 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     warnings += object_order.order_warning(evaluation)
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
-    if protocol == STANDARD and not targets.sample and "skipped_videos" not in score.analysis:
+    if protocol == STANDARD and not targets.sample and not score.skipped_videos:
         official, difference = _official_view(outcomes, trials, score)
         warnings += difference
-    score = replace(score, official_box_accuracy=official, messages=tuple(joined(warnings)))
+    score = replace(score, official_box_accuracy=official, messages=warnings)
+    if replies_in(evaluation.written):
+        scored = scored_replies(evaluation.written, targets, evaluation.reading)
+        score = replace(score, replies=counts_of(scored))
     return structs.replace(evaluation, score=score, overruled=mistake.kind if mistake else None)
 
 
@@ -70,8 +76,9 @@ def _other_readings(trials: Trials, outcomes: Outcomes) -> Iterator[Message]:
         filled = trials.outcomes(given.replace(fill=True))
         if filled and own_figure(filled) != own_figure(outcomes):
             yield on_result("gaps", f"{seen} " + effect(given.replace(fill=True), filled))
-    if (suggested := trials.written.origin.suggested) and not given.is_settled:
-        key, usual = suggested
+    if (suggested := trials.written.origin.detail(BoxKey)) and not given.is_settled:
+        key = suggested.key
+        usual = suggested.coordinates
         tried = given.replace(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
         text = Text(f"The boxes stand under {quoted(key)}, so they may run from 0 to 1000. ")
         if found := trials.outcomes(tried):
@@ -94,7 +101,7 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
     targets, predictions = outcomes.targets, pairing.predictions
     reference = targets.reference
     # A reply that says "absent" has a warning of its own.
-    lacking = unanswered(outcomes, pairing) if predictions.origin.replies else ~outcomes.covered
+    lacking = unanswered(outcomes, pairing) if replies_in(predictions) else ~outcomes.covered
     if len(missed := np.flatnonzero(lacking & outcomes.judged)):
         yield on_result(
             "no prediction",
@@ -150,7 +157,7 @@ def _absent_videos(targets: Targets, predictions: Dataset) -> str:
     return f" The predictions lack {share}: {listed(absent)}." * bool(absent)
 
 
-def _quirks(outcomes: Outcomes, score: Accuracy) -> Iterator[Message]:
+def _quirks(outcomes: Outcomes, score: Score) -> Iterator[Message]:
     """Where following a published protocol gives a figure that a reader would not expect."""
     if outcomes.query_credit is not None:
         by_own_class = summarise(structs.replace(outcomes, query_credit=None)).query_accuracy
@@ -170,7 +177,7 @@ def _quirks(outcomes: Outcomes, score: Accuracy) -> Iterator[Message]:
 
 
 def _official_view(
-    outcomes: Outcomes, trial: Trials, score: Accuracy
+    outcomes: Outcomes, trial: Trials, score: Score
 ) -> tuple[float | None, list[Message]]:
     targets, is_scaled = outcomes.targets, trial.uses_stated_size
     pairing = trial.pairing(trial.given.replace(is_literal=is_scaled))

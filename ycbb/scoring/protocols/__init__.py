@@ -1,12 +1,15 @@
-"""The table of protocols, each of which is a module. docs/scoring.md sets them side by side."""
+"""The table of protocols, each of which is a module. docs/protocols.md sets them side by side."""
+
+from typing import Annotated
 
 from msgspec.structs import replace
 
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, quoted
+from ycbb.core.options import Help, Section
 from ycbb.scoring.protocols import anet, nafae, official, pointing
-from ycbb.scoring.protocols.standard import STANDARD, Hit, Protocol
+from ycbb.scoring.protocols.standard import STANDARD, Protocol
 
 PROTOCOLS = {
     each.name: each
@@ -14,27 +17,26 @@ PROTOCOLS = {
 }
 
 
-class _OwnName(str): ...
-
-
-class _OwnThreshold(float): ...
-
-
-OWN_PROTOCOL: str = _OwnName(STANDARD.name)
-OWN_IOU: float = _OwnThreshold(Hit.threshold)
-"""These defaults stand for the reference's own. They equal what is used where it states none."""
-
-
-def stated(name: str | None, iou: float | None) -> tuple[str | None, float | None]:
-    """With None for what the caller left as it was."""
-    return None if name is OWN_PROTOCOL else name, None if iou is OWN_IOU else iou
+ProtocolName = Annotated[
+    str | None,
+    Help(
+        f"The rules of scoring: {', '.join(PROTOCOLS)}. Default: the reference's own, or standard.",
+        Section.REFERENCE,
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    Help(
+        "The IoU that a box must exceed to be a hit. Default: the reference's own, or 0.5.",
+        Section.REFERENCE,
+    ),
+]
 
 
 def protocol_for(
     reference: Dataset | None, name: str | None = None, iou: float | None = None
 ) -> Protocol:
     """The one that the caller names, or else the reference's own, or else the standard one."""
-    name, iou = stated(name, iou)
     own = Benchmark() if reference is None else Benchmark.of(reference)
     chosen = (name or own.protocol or STANDARD.name).strip().lower()
     if chosen not in PROTOCOLS:

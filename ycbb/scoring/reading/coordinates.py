@@ -16,6 +16,7 @@ from ycbb.core.messages import option
 from ycbb.core.scaling import scale_between, sizes_in
 from ycbb.core.tables import UNLISTED
 from ycbb.formats.replies.families import FAMILIES, family_or_none
+from ycbb.formats.replies.log import families_in
 
 ORDERS = ("xyxy", "xywh", "yxyx", "cxcywh")
 _RANGES = {
@@ -172,7 +173,7 @@ def _unreadable(text: str | None) -> InputError:
 
 def as_written(predictions: Dataset) -> tuple[Dataset, Coordinates] | None:
     """Replies that were read by their family, with the model's own numbers again, if it is one."""
-    (name, *others), boxes = predictions.origin.families, predictions.boxes
+    (name, *others), boxes = families_in(predictions), predictions.boxes
     if others or not (family := FAMILIES[name]).extent:
         return None
     size = predictions.segment_size[predictions.box_segment]

@@ -4,6 +4,7 @@ Every call and command that takes predictions gets its options from `ReadingOpti
 declare it there, and then give it a field, a setting and a step in `Reading`.
 """
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
@@ -17,34 +18,55 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import Message, Text, join_words, option
+from ycbb.core.options import Help, Section
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
+from ycbb.formats.inputs import StrPath
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.reading import objects, rates
 from ycbb.scoring.reading.coordinates import NATIVE, Coordinates
 from ycbb.scoring.reading.shards import united
 
 
-class ReadingOptions(TypedDict, total=False):
-    """Each with the help that the commands show for it."""
+def _about(text: str) -> Help:
+    return Help(text, Section.PREDICTIONS)
 
-    coordinates: Annotated[
-        str | None,
+
+CoordinatesOption = Annotated[
+    str | None,
+    _about(
         "How the predictions are written, if not as xyxy in the reference's pixels. An order: "
         "xywh, yxyx or cxcywh. A range: normalised, 0-1000, 224x224 (stretched), 1280-wide (shape "
         "kept), 640-letterbox (padded to a square), 224-crop (cut to one) or native (each video's "
         "own, with --videos). One of each, as normalised,xywh. Or a chat model's family, such as "
-        "gemini.",
+        "gemini."
+    ),
+]
+NativeVideos = Annotated[
+    StrPath | None, _about("The folder of videos, whose sizes --coordinates native needs.")
+]
+
+
+class ReadingOptions(TypedDict, total=False):
+    coordinates: CoordinatesOption
+    frame_offset: Annotated[int, _about("Add this to each predicted frame number.")]
+    fps: Annotated[
+        float | None,
+        _about("The rate at which the file counts frames. Each second's middle frame is used."),
     ]
-    frame_offset: Annotated[int, "Add this to each predicted frame number."]
-    fps: Annotated[float | None, "The predictions' frame rate. Each second's middle frame is used."]
-    fill: Annotated[bool, "Interpolate between predicted frames, and hold the first and last."]
+    fill: Annotated[
+        bool, _about("Interpolate between predicted frames, and hold the first and last.")
+    ]
     top_score: Annotated[
         bool,
-        "Keep only each object's best-scored box, also where all would be used: for AP, by "
-        "convert and under nafae.",
+        _about(
+            "Keep only each object's best-scored box, also where all would be used: for AP, by "
+            "convert and under nafae."
+        ),
     ]
-    as_given: Annotated[bool, "Take the predictions as they are written, whatever looks wrong."]
+    as_given: Annotated[
+        bool, _about("Take the predictions as they are written, whatever looks wrong.")
+    ]
 
 
 def videos_in_vain() -> InputError:
@@ -102,6 +124,12 @@ class Reading(Struct, frozen=True):
             as_given=as_given,
         )
         return reading.with_videos(videos)
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any], videos: StrPath | None = None) -> "Reading":
+        """Parse those of a call's options that are `ReadingOptions`."""
+        names = options.keys() & ReadingOptions.__annotations__.keys()
+        return cls.parse(**{name: options[name] for name in names}, videos=videos)
 
     def with_videos(self, folder: str | PathLike[str] | None) -> "Reading":
         """With the folder of videos, if its coordinates need one."""

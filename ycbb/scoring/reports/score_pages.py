@@ -6,11 +6,10 @@ from ycbb.report.colours import BLUE, VERMILION
 from ycbb.report.pages import Section, page
 from ycbb.report.style import PAGE_IN, encoded, new_figure, short, styled
 from ycbb.report.tables import percent
-from ycbb.scoring.accuracy import Accuracy
-from ycbb.scoring.analysis.comparison import Comparison
 from ycbb.scoring.analysis.miss_kinds import MEANINGS
-from ycbb.scoring.reports.score_tables import (
-    comparison_tables,
+from ycbb.scoring.reports.comparison import Comparison
+from ycbb.scoring.score import Score
+from ycbb.scoring.score_tables import (
     detail_tables,
     figure_title,
     headline_table,
@@ -27,7 +26,7 @@ _TERMS = (
 _NO_RECIPE_NAMES = " To see their names, put YouCook2's label_foodtype.csv beside the reference."
 
 
-def score_page(score: Accuracy, name: str) -> str:
+def score_page(score: Score, name: str) -> str:
     tables = detail_tables(score)
     with styled():
         classes = encoded(_class_bars(score), "png", 200)
@@ -58,22 +57,26 @@ def score_page(score: Accuracy, name: str) -> str:
     )
 
 
-def _headline(score: Accuracy) -> tuple[str, str, str]:
+def _headline(score: Score) -> tuple[str, str, str]:
     """The figure, its name and its interval."""
-    kind, interval = "micro_" * ("metric" in score.analysis), score.analysis["interval"]
-    name = score.analysis.get("figure", f"{'micro' if kind else 'macro'} box accuracy")
-    ends = " to ".join(percent(interval[kind + end]) for end in ("low", "high"))
+    ends = score.interval
+    assert ends
+    if score.metric:
+        figure, low, high = score.micro_box_accuracy, ends["micro_low"], ends["micro_high"]
+    else:
+        figure, low, high = score.box_accuracy, ends["low"], ends["high"]
+    name = score.figure or f"{'micro' if score.metric else 'macro'} box accuracy"
     return (
-        percent(getattr(score, f"{kind}box_accuracy")),
+        percent(figure),
         f"{name} (estimate)" if score.is_estimate else name,
-        f"The 95% interval is {ends}, from resampling the videos.",
+        f"The 95% interval is {percent(low)} to {percent(high)}, from resampling the videos.",
     )
 
 
-def _threshold_curve(score: Accuracy) -> Figure:
+def _threshold_curve(score: Score) -> Figure:
     figure = new_figure()
     axes = figure.add_subplot()
-    curve = score.analysis["by_iou"]
+    curve = score.by_iou or {}
     axes.plot(
         list(map(float, curve)),
         [100 * value for value in curve.values()],
@@ -88,7 +91,7 @@ def _threshold_curve(score: Accuracy) -> Figure:
     return figure
 
 
-def _class_bars(score: Accuracy) -> Figure:
+def _class_bars(score: Score) -> Figure:
     frequent = sorted(score.per_class, key=lambda name: -score.boxes_per_class[name])[
         :_MOST_CLASSES
     ]
@@ -96,7 +99,7 @@ def _class_bars(score: Accuracy) -> Figure:
     figure = new_figure(PAGE_IN, 2.4)
     axes = figure.add_subplot()
     axes.bar(range(len(names)), [100 * score.per_class[name] for name in names])
-    is_micro = "figure" in score.analysis or "metric" in score.analysis
+    is_micro = score.figure or score.metric
     axes.axhline(
         100 * (score.micro_box_accuracy if is_micro else score.box_accuracy),
         color="black",
@@ -105,7 +108,7 @@ def _class_bars(score: Accuracy) -> Figure:
         label="all trials" if is_micro else "mean over classes",
     )
     axes.set_xticks(range(len(names)), list(map(short, names)), rotation=90, fontsize=6.5)
-    measure = score.analysis.get("figure", "box accuracy").capitalize()
+    measure = (score.figure or "box accuracy").capitalize()
     axes.set(ylabel=f"{measure} (%)", xlim=(-0.8, len(names) - 0.2))
     if len(names) < len(score.per_class):
         axes.set_xlabel(f"The {len(names)} most frequent of {len(score.per_class):,} classes")
@@ -113,7 +116,7 @@ def _class_bars(score: Accuracy) -> Figure:
     return figure
 
 
-def changes_figure(comparison: Comparison, names: tuple[str, str], kind: str) -> bytes:
+def changes_figure(comparison: Comparison, kind: str) -> bytes:
     """The paper's Figure 3: the ten largest gains and losses by class."""
     changes = comparison.largest(1) | dict(reversed(comparison.largest(-1).items()))
     with styled():
@@ -134,18 +137,22 @@ def changes_figure(comparison: Comparison, names: tuple[str, str], kind: str) ->
         axes.margins(x=0.15, y=0.02)
         axes.invert_yaxis()
         measure = comparison.figure.capitalize()
+        names = comparison.names
         axes.set_xlabel(f"{measure} (points):\n{short(names[1])} − {short(names[0])}")
         return encoded(figure, kind)
 
 
-def comparison_page(comparison: Comparison, names: tuple[str, str]) -> str:
-    difference, *changes = comparison_tables(comparison, names)
+def comparison_page(comparison: Comparison) -> str:
+    difference, *changes = comparison.tables()
     note = "The interval and the p-value come from exchanging A's and B's results on random videos."
     sections = [
         Section.of(difference, note),
-        Section("Largest changes by class", images=[changes_figure(comparison, names, "png")]),
+        Section("Largest changes by class", images=[changes_figure(comparison, "png")]),
         *map(Section.of, changes),
     ]
     return page(
-        f"{names[1]} against {names[0]}", comparison.signature, sections, comparison.warnings
+        f"{comparison.names[1]} against {comparison.names[0]}",
+        comparison.signature,
+        sections,
+        comparison.messages,
     )

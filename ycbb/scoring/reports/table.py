@@ -1,28 +1,46 @@
 """From the runs of several methods to a paper's table."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, option
 from ycbb.core.progress import steps
-from ycbb.report.results import Result
+from ycbb.report.results import Result, data_frame, result
+from ycbb.report.tables import Block
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.analysis import published
-from ycbb.scoring.analysis.ranking import Ranking
+from ycbb.scoring.analysis.ranking import Method, Ranking
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.methods import advice_for, of_method
 from ycbb.scoring.outcomes import judge_fixed_box
 from ycbb.scoring.reports.method_tables import method_blocks, method_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@result
+class MethodTable(Result):
+    methods: list[Method]
+    known: list[dict[str, Any]]
+    """The rows that were not scored from predictions: the blind box and the published results."""
+
+    def _blocks(self) -> Iterable[Block]:
+        return method_blocks(self.methods, self.known)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(method_rows(self.methods, self.known))
 
 
 def tabulated(
     ranking: Ranking,
     runs: Mapping[str, Sequence[Any]],
     evaluate: Callable[[str, Any], Evaluation],
+    *,
     with_published: bool,
     with_floor: bool,
-) -> Result:
+) -> MethodTable:
     warnings, known = list[Message](), list[dict[str, Any]]()
 
     def evaluations(name: str) -> Iterator[Evaluation]:
@@ -49,11 +67,7 @@ def tabulated(
         blind = ranking.targets.protocol.hit.blind_guess
         known.append({"name": f"{blind} (blind)", "box_accuracy": _floor(ranking)})
     known += _published(ranking) if with_published else []
-    return Result(
-        {"methods": methods, "known": known, "warnings": warnings + ranking.warnings},
-        method_blocks(methods, known),
-        table=method_rows(methods, known),
-    )
+    return MethodTable(methods=methods, known=known, messages=warnings + ranking.warnings)
 
 
 def _floor(ranking: Ranking) -> float | None:

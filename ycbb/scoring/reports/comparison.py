@@ -1,12 +1,15 @@
 """The paired difference between two sets of predictions: B minus A."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, option
 from ycbb.core.warnings import on_result
+from ycbb.report.results import Result, data_frame, result
+from ycbb.report.tables import Block, Table, percent, points
 from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis.intervals import (
     Interval,
@@ -17,33 +20,72 @@ from ycbb.scoring.analysis.intervals import (
 )
 from ycbb.scoring.analysis.metrics import Metric
 from ycbb.scoring.evaluation import Evaluation, evaluate
+from ycbb.scoring.methods import of_method
 from ycbb.scoring.samples import Sample, in_order_of_size
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@dataclass(frozen=True)
-class Comparison:
+
+@result
+class Comparison(Result):
+    """Its table has a row for each class."""
+
     box_accuracy_a: float
     box_accuracy_b: float
     difference: float
+    """B minus A."""
     interval: Interval
     p_value: float
     per_class: dict[str, float]
     """The difference in each class, largest gain first."""
     signature: str
-    warnings: list[Message]
     figure: str
     """What the accuracies above are called."""
     metric: str
     """The field of a score that they are."""
     counts_per_class: dict[str, dict[str, int]]
     """Each class's `boxes`, and how many of them are hit by `only_a` and by `only_b`."""
+    names: tuple[str, str]
+
+    def _blocks(self) -> Iterable[Block]:
+        return [*self.tables(), f"Signature: {self.signature}"]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return data_frame(
+            {"class": name, "difference": change, **self.counts_per_class[name]}
+            for name, change in self.per_class.items()
+        )
+
+    def tables(self) -> list[Table]:
+        rows = [
+            [f"A: {self.names[0]}", percent(self.box_accuracy_a)],
+            [f"B: {self.names[1]}", percent(self.box_accuracy_b)],
+            ["B minus A (points)", points(self.difference)],
+            ["95% interval", f"{points(self.interval.low)} to {points(self.interval.high)}"],
+            ["p-value", f"{self.p_value:.4f}"],
+        ]
+        tables = [Table("Difference", ["", self.figure.capitalize()], rows)]
+        for sign, title in ((1, "Largest gains"), (-1, "Largest losses")):
+            headings = [title, "B minus A (points)", "Boxes", "Only A hits", "Only B hits"]
+            rows = [
+                [name, points(change), *(f"{n:,}" for n in self.counts_per_class[name].values())]
+                for name, change in self.largest(sign).items()
+            ]
+            if rows:
+                tables.append(Table(title, headings, rows))
+        return tables
 
     def largest(self, sign: int, most: int = 10) -> dict[str, float]:
         ranked = sorted(self.per_class.items(), key=lambda item: -sign * item[1])
         return {name: change for name, change in ranked[:most] if sign * change > 0}
 
 
-def compare(a: Evaluation, b: Evaluation, metric: Metric, resamples: int, seed: int) -> Comparison:
+def compare(
+    a: Evaluation, b: Evaluation, names: tuple[str, str], metric: Metric, resamples: int, seed: int
+) -> Comparison:
+    warnings = [of_method(each, "A") for each in a.score.messages]
+    warnings += [of_method(each, "B") for each in b.score.messages]
     a, b, notes = _on_shared_questions(a, b)
     if not np.array_equal(a.outcomes.judged, b.outcomes.judged):
         cause = (
@@ -71,8 +113,9 @@ def compare(a: Evaluation, b: Evaluation, metric: Metric, resamples: int, seed: 
         p_value=lead.p_value,
         per_class=dict(sorted(changes.items(), key=lambda item: -item[1])),
         signature=" against ".join(dict.fromkeys((a.score.signature, b.score.signature))),
-        warnings=[*notes, *few_videos_warning(len(gains.boxes))],
-        figure="micro " * metric.is_micro + metric.figure(targets),
+        names=names,
+        messages=[*warnings, *notes, *few_videos_warning(len(gains.boxes))],
+        figure=metric.title(targets),
         metric=metric.key,
         counts_per_class=by_class,
     )
