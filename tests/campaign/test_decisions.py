@@ -116,7 +116,7 @@ def test_stored_files_open(version):
     shutil.copytree(DATA / "released/1/decisions", ".", dirs_exist_ok=True)
     shutil.copytree(DATA / f"released/{version}/decisions", ".", dirs_exist_ok=True)
     files = "answers.csv", "--gold", "gold.csv"
-    before = as_json("merge", *files, "--decisions", "decisions.csv", "-o", "release.json")
+    before = as_json("merge", *files, "--decisions", "decisions.csv", "-o", "new.json")
     assert (before["left_out"]["rejected"], before["left_out"]["copied"]) == (3, 1)
     assert {
         d["decided_by"]
@@ -129,7 +129,7 @@ def test_stored_files_open(version):
         ("5", "accept"),
         ("9", "reject"),
     ]
-    after = as_json("merge", *files, "--decisions", "decisions.csv", "-o", "release.json")
+    after = as_json("merge", *files, "--decisions", "decisions.csv", "-o", "new.json")
     assert (after["left_out"]["rejected"], after["left_out"]["copied"]) == (4, 0)
 
 
@@ -147,6 +147,6 @@ def test_a_verifier_named_in_an_old_queue_is_not_replaced():
     write("out.review.csv", "video,segment,agreement,answers,objects,verifier\nv,0,,1,1,ann\n")
     command = "merge", saved("w.csv", track("v", "w")), "-o", "out.json"
     assert "queue has been edited" in refusal(*command)
-    succeeds(*command, "--verifier", "ann")
+    succeeds(*command, "--queue", "new.csv")
     assert rows_of(ycbb.load("out.json"), "video") == [("v",)]
     assert "ann" in Path("out.review.csv").read_text()

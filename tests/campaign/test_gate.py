@@ -226,3 +226,74 @@ def test_the_card_spells_the_licence_as_the_hub_does(licence, spelt):
     details = write("details.yaml", f"licence: {licence}\n")
     succeeds("release", "gold.csv", "-o", "release", "--details", details, *ALL_PUBLIC)
     assert f"\nlicense: {spelt}\n" in Path("release/README.md").read_text("utf-8")
+
+
+def test_a_worker_who_answers_the_gold_is_not_checked_against_it():
+    start()
+    answer("gold", "me"), answer("gold", "sly", 60)
+    answer("batch1", "sly", 60), answer("batch1", "ada", 2)
+    verdicts = as_json("validate-worker", "c", code=1)["workers"]
+    assert {each["worker"]: each["verdict"] for each in verdicts} == {
+        "ada": "passed",
+        "sly": "failed",
+    }
+
+
+def test_passing_ones_own_gold_is_no_check():
+    start()
+    answer("gold", "me"), answer("batch1", "me")
+    assert "ycbb workers c --accept me" in refusal("release", "c", *ALL_PUBLIC)
+    succeeds("merge", "c", "--verifier", "me")
+    succeeds("release", "c", *ALL_PUBLIC)
+    assert "Nobody was checked" in Path("c/release/README.md").read_text("utf-8")
+
+
+def test_no_route_goes_around_the_gold():
+    succeeds("merge", *WITH_GOLD, "-o", "m.json")
+    assert "merged with the gold" in refusal("merge", "answers.csv", "-o", "m.json")
+    one_each = saved("w.csv", track("g", "sly", 70, 6), track("t", "sly", 0, 3))
+    succeeds("workers", one_each, "--gold", saved("g.csv", track("g", None, 0, 6)), "-o", "w")
+    assert "Run `ycbb merge`" in refusal("release", one_each, "-o", "release")
+    start()
+    answer("gold", "me"), answer("batch1", "sly", 60)
+    assert "belong to a campaign" in refusal("merge", "c/exports", "-o", "loose.json")
+
+
+def test_shown_gold_is_left_out_of_a_dataset_that_was_merged_before():
+    start()
+    answer("gold", "me"), answer("batch1", "ada", 2, loose=1)
+    succeeds("merge", "c")
+    succeeds("workers", "c", "--worker-pages")
+    facts = as_json("release", "c/dataset.json", "-o", "release", "--splits", "0,0,100")
+    assert facts["left_out"]["shown_gold"] == [{"video": "a", "segment": gold_segment()}]
+
+
+def test_gold_stays_private_while_its_batch_waits_for_a_worker():
+    start("--copies", 2)
+    answer("gold", "me"), answer("batch1", "ada", 2)
+    succeeds("release", "c", *ALL_PUBLIC)
+    assert {int(number) for _, number in released("c/release")} == {0, 1, 2, 3} - {gold_segment()}
+    answer("batch1", "ben", -2)
+    succeeds("release", "c", *ALL_PUBLIC)
+    assert len(released("c/release")) == 4
+
+
+def test_an_empty_answer_is_paid_only_if_another_agrees():
+    def empty(video, worker):
+        return [{"video": video, "worker": worker}]
+
+    rows = track("g", "a", 1, 6), track("g", "b", 3, 6), empty("t", "a")
+    path = saved("w.csv", *rows, empty("u", "a"), empty("u", "b"))
+    found = ycbb.Campaign(path, gold=frame_of(track("g", None, 0, 6))).workers().decisions
+    assert {(d.video, d.decision) for d in found if d.video != "g"} == {
+        ("t", "review"),
+        ("u", "accept"),
+    }
+
+
+def test_the_first_command_does_not_undo_a_corrected_sentence():
+    start()
+    write("fix.json", captions({"a": [(0, 3, "tip the sauce into the wok")]}))
+    succeeds("tasks", "c", "fix.json")
+    start(), start()
+    assert ycbb.load("c/segments.json").segments.sentence[0] == "tip the sauce into the wok"

@@ -11,7 +11,8 @@ STEPS = [(0, 5, "Add the Eggs to a pan"), (5, 9, "wait"), (9, 12, "stir the soup
 
 def test_batches_have_different_gold_and_the_importers_read_the_manifest():
     path = write("c.json", captions({f"v{k}": STEPS for k in range(6)}))
-    assert as_json("tasks", path, "--batch-size", 3) == {"segments": 12, "tasks": 9, "batches": 3}
+    planned = as_json("tasks", path, "--batch-size", 3)
+    assert planned == {"segments": 12, "tasks": 9, "batches": 3, "warnings": []}
     rows = read_csv("manifest.csv")
     assert len({row["file"] for row in rows}) == 12
     assert set(Counter((row["batch"], row["gold"]) for row in rows).values()) == {1, 3}

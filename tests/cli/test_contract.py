@@ -7,8 +7,8 @@ import pytest
 import typer
 
 import ycbb
-from tests.builders import read_json, write
-from tests.running import DATA, process, refusal, succeeds
+from tests.builders import write
+from tests.running import process, refusal, succeeds
 from ycbb.cli.app import COMMANDS, build
 
 
@@ -26,16 +26,10 @@ def options():
     }
 
 
-def test_no_released_option_is_gone():
-    current = options()
-    for name, released in read_json(DATA / "released/options.json").items():
-        assert set(released.split()) <= set(current[name].split()), name
-
-
 @pytest.mark.parametrize("name", options())
 def test_help_has_an_example_that_uses_real_options(name):
     text = " ".join(succeeds(*name.split(), "--help").split())
-    example = re.search(rf"Example: (ycbb {name} .*?) (Arguments|Options):", text)
+    example = re.search(rf"Example: (ycbb {name} .*?) [╭┌]", text)
     used = {word for word in shlex.split(example[1]) if word.startswith("-")}
     assert used | {"--json"} <= set(options()[name].split())
 

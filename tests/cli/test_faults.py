@@ -18,10 +18,10 @@ from tests.running import YCBB, as_json, process, snapshot, succeeds
 WRITERS = {
     "import-vatic {s}/dumps -o out.json": "out.json",
     "import-mturk batch.csv -o out.json": "out.json",
-    "convert {s}/campaign/dumps --to cvat -o out": "out/manifest.csv",
+    "convert {s}/campaign/dumps --to cvat -o out": "out/notes.txt",
     "queries {s}/public.json -o out.csv": "out.csv",
     "submit {s}/predictions.json --reference {s}/public.json -o out.zip": "out.zip",
-    "tasks {s}/captions.json -o out.csv": "out.csv",
+    "tasks {s}/captions.json -o out.csv": "notes.txt",
     "validate-worker {s}/attempt.txt --gold {s}/gold.txt -o out.html": "out.html",
     "workers {s}/campaign/dumps -o out": "out/workers.csv",
     "merge {s}/campaign/dumps --public public.json -o out.json": "public.json",
@@ -83,7 +83,7 @@ def test_spaces_and_accents_under_the_c_locale():
     for command in (
         "import-vatic 'mes vidéos' -o 'jeu é.json'",
         "convert 'jeu é.json' --to vatic -o 'à nouveau'",
-        "score 'à nouveau' --reference 'jeu é.json' --per-class",
+        "score 'à nouveau' --reference 'jeu é.json' --by class",
         "stats 'jeu é.json' -o 'figures é'",
     ):
         result = process(*shlex.split(command), env=env)

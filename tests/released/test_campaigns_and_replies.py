@@ -33,7 +33,7 @@ def test_a_sample_of_replies_is_scored_and_grows_without_asking_again():
     score = ycbb.score(truth, replies)
     assert score.per_class == {"egg": 0, "pan": 1} and "sample:n4-seed0" in score.signature
     given = {"reference": truth, "captions": "asked/captions.json", "sample": 5}
-    assert ycbb.ask("asked/videos", replies, model=pans_only, **given).facts["asked"] == 1
+    assert ycbb.ask("asked/videos", replies, model=pans_only, **given).asked == 1
 
 
 def test_a_leaderboard_ranks_its_entry_as_it_is():

@@ -182,7 +182,7 @@ def test_raw_answers_are_no_reference(files):
 
 
 def test_the_printed_score(files):
-    text = succeeds("score", "predictions.json", "--reference", "reference.json", "--per-class")
+    text = succeeds("score", "predictions.json", "--reference", "reference.json", "--by", "class")
     lines = [" ".join(line.split()) for line in text.splitlines()]
     assert "Box accuracy 100.00% 100.00%" in lines
     assert "pan 1 100.00%" in lines

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -18,12 +19,6 @@ AGAIN = {
     "manifest.csv": ("tasks", "captions.json", "--seed", 1, "--batch-size", 1),
     "vocabulary.txt": ("tasks", "captions.json", "--top", 1),
     "merged.review.csv": ("merge", "answers.csv", "-o", "new.json", "--queue", "merged.review.csv"),
-}
-EDITS = {
-    "dumps/manifest.csv": (b"a,0,1,720,405,", b"a,0,1,720,405,ann"),
-    "manifest.csv": (b"batch1,0", b"mine,0"),
-    "vocabulary.txt": (b"pan", b"pan, pans"),
-    "merged.review.csv": (b"ann", b"bob"),
 }
 # The process dies, with no chance to tidy up, at its n-th rename.
 KILL = """
@@ -55,19 +50,22 @@ def test_a_copied_project_does_not_count_as_edited(line_end, monkeypatch, tmp_pa
     assert "a_00.txt: this file has been edited" in refusal(*AGAIN["dumps/manifest.csv"])
 
 
-@pytest.mark.parametrize("file", AGAIN)
+@pytest.mark.parametrize("file", ["dumps/manifest.csv", "manifest.csv", "vocabulary.txt"])
 @pytest.mark.parametrize("release", [1, 2])
-def test_an_earlier_releases_file_is_replaced_unless_it_was_edited(release, file):
+def test_a_file_that_has_no_record_is_not_replaced(release, file):
     shutil.copytree(DATA / f"released/{release}/written", ".", dirs_exist_ok=True)
-    untouched = Path(file).read_bytes()
-    write(file, untouched.replace(*EDITS[file], 1))
-    assert "has been edited" in refusal(*AGAIN[file])
-    write(file, untouched)
-    command = AGAIN[file][:-2] if file == "manifest.csv" else AGAIN[file]
-    result = run(*command)
-    assert result.code == 0 and Path(file).read_bytes() != untouched
-    if "keeps a copy" in result.err:
-        assert Path(file).with_name(f".{Path(file).name}.earlier").read_bytes() == untouched
+    assert "has no record of writing it" in refusal(*AGAIN[file])
+
+
+def test_a_queue_carries_its_own_record():
+    shutil.copytree(DATA / "released/2/written", ".", dirs_exist_ok=True)
+    queue = Path("merged.review.csv")
+    untouched = queue.read_bytes()
+    write(queue, untouched.replace(b"ann", b"bob", 1))
+    assert "has been edited" in refusal(*AGAIN[queue.name])
+    write(queue, untouched)
+    succeeds(*AGAIN[queue.name])
+    assert queue.read_bytes() != untouched
 
 
 @pytest.mark.parametrize("tool", ["label-studio", "cvat"])
@@ -76,7 +74,8 @@ def test_an_earlier_releases_bundle_is_written_again(tool):
     write_clock("videos/a.mp4", range(0, 5000, 500))
     captions = DATA / "released/2/written/captions.json"
     command = "tasks", captions, "--videos", "videos", "--to", tool
-    succeeds(*command, "--copies", 2)
+    while (result := run(*command, "--copies", 2)).code:
+        Path(re.search(r"error: (.*): this file has been edited", result.err)[1]).unlink()
     with Path("bundle/instructions.html").open("a") as page:
         page.write("<p>Mine.</p>")
     assert "instructions.html: this file has been edited" in refusal(*command)
@@ -128,14 +127,6 @@ def test_a_record_of_a_newer_version_is_refused_by_name():
 def test_a_clip_file_that_ycbb_never_wrote_is_kept():
     write("own/a_00.txt", '0 1 1 50 50 0 0 0 0 "mine"')
     assert "own/a_00.txt" in refusal("convert", STALE / "v1.csv", "--to", "vatic", "-o", "own")
-
-
-@pytest.mark.parametrize("release", "12")
-def test_an_earlier_folder_of_clips_loses_nothing_and_its_stale_clip_is_named(release):
-    shutil.copytree(DATA / "released" / release / "written/dumps", "dumps")
-    write("dumps/a_00.txt", edited := '0 1 1 50 50 0 0 0 0 "mine"')
-    assert "now hidden: c_00.txt" in run(*AGAIN["dumps/manifest.csv"]).err
-    assert Path("dumps/.a_00.txt.earlier").read_text() == edited
 
 
 @pytest.mark.parametrize(

@@ -139,4 +139,4 @@ def test_methods_share_a_warning():
     cases = DATA / "cases/predictions"
     methods = dict.fromkeys("abc", cases / "keyframes.csv")
     [warning] = [w for w in ycbb.Scorer(cases / "ref.json").table(methods).warnings if "fill" in w]
-    assert '`fill_for="a"`' in warning and "for 3 runs: also b (" in warning
+    assert '`fill={"a": True}`' in warning and "for 3 runs: also b (" in warning

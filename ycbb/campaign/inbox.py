@@ -83,7 +83,8 @@ def _is_dataset(path: Path) -> bool:
 
 
 def _strays(folder: Folder, place: Path) -> list[Path]:
-    skipped = {folder.path / name for name in (layout.EXPORTS, layout.CORRECTIONS, CLIPS)}
+    homes = layout.EXPORTS, layout.CORRECTIONS, layout.WORKERS, CLIPS
+    skipped = {folder.path / name for name in homes}
     skipped |= {home / "xml" for each in folder.rounds for home in each.homes.values()}
     marks = "index.html", "croissant.json", ".public.sha256"
     found = []
@@ -133,16 +134,19 @@ def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
 def _marks_own_work(
     folder: Folder, exports: Dataset, is_gold: Bools, is_task: Bools
 ) -> tuple[Bools, list[Message]]:
-    """In Label Studio any worker can answer the gold project, and so be checked by themselves."""
-    builders, names = projects.projects_of(folder).builders, exports.answers.worker
-    workers = set(names[is_task & exports.answers.is_work]) - {*builders, None}
-    is_own = is_gold & _among(names, list(workers) if builders else [])
+    """Find the gold that a worker drew, who would then be checked against their own boxes."""
+    names = exports.answers.worker
+    trusted = {*projects.projects_of(folder).builders, *folder.record.verifiers}
+    workers = set(names[is_task & exports.answers.is_work]) - trusted - {None}
+    is_own = is_gold & _among(names, list(workers))
+    if not (authors := sorted(set(names[is_own]))):
+        return is_own, []
+    command = folder.command("merge", "--verifier", authors[0])
     text = (
-        f"The gold was answered by {listed(sorted(set(names[is_own])))}, whose work it is to "
-        f"check, so those answers are not used. To use them, add the name to the builders in "
-        f"{folder.path / projects.RECORD}."
+        f"The gold was answered by {listed(authors)}, whose work it is to check, so those answers "
+        f"are not used. If that is you, or someone whose gold you trust, run `{command}` once."
     )
-    return is_own, [on_result("gold by a worker", text)] * bool(is_own.any())
+    return is_own, [on_result("gold by a worker", text)]
 
 
 def _among(names: Objects, wanted: list[str]) -> Bools:

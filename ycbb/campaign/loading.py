@@ -29,7 +29,7 @@ from ycbb.core.combine import combine, with_one_name_each
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed
 from ycbb.core.messages import option
-from ycbb.core.names import hash_of
+from ycbb.core.names import Key, hash_of
 from ycbb.core.progress import announce
 from ycbb.core.scaling import resized_like
 from ycbb.core.tables import PREDICTION, WORKER_ID
@@ -191,11 +191,11 @@ def _corrections_of(
 def _from_files(sources: Sources, choices: Choices) -> State:
     work, paths = sources.loose_work, paths_in(sources.answers)
     kept = choices.workers_folder / NAME if choices.workers_folder else None
-    beside = (place for path in paths for place in (path, path.absolute().parent))
-    near = [choices.merged.parent] if choices.merged else []
-    found = beside_review_pages([*near, *beside]) if paths else []
+    found = _decisions_near(paths, choices.merged)
     found = [path for path in found if not kept or path.resolve() != kept.resolve()]
     saved = _saved_check(sources, choices, found)
+    if sources.gold is None and saved is None:
+        _refuse_exports_of_a_campaign(sources)
 
     stored_rule = saved.pass_rule if saved else PassRule()
     rule = stored_rule.with_given(**sources.rule, skip_contested=choices.skip_contested)
@@ -236,6 +236,36 @@ def _from_files(sources: Sources, choices: Choices) -> State:
         verifiers=frozenset(choices.verifiers),
         copies=choices.copies or 1,
     )
+
+
+def _decisions_near(paths: Sequence[Path], output: Path | None = None) -> list[Path]:
+    places = [place for path in paths for place in (path, path.absolute().parent)]
+    if paths and output:
+        places.insert(0, output.parent)
+    return beside_review_pages(places)
+
+
+def gold_shown_near(sources: Sources) -> set[Key]:
+    """The gold that workers' pages have shown, by the records that lie around these files."""
+    shown = set(Folder(sources.owner).record.shown_gold) if sources.owner else set()
+    for path in _decisions_near(paths_in(sources.answers)):
+        if has_check(path.parent):
+            shown |= SavedCheck.read(path.parent).shown_gold
+    return shown
+
+
+def _refuse_exports_of_a_campaign(sources: Sources) -> None:
+    """Read as loose files, a campaign's exports would count without meeting its gold."""
+    if not (owner := sources.owner):
+        return
+    exports = owner / layout.EXPORTS
+    inside = [path for path in paths_in(sources.answers) if path.resolve().is_relative_to(exports)]
+    if inside and Folder(owner).gold_keys:
+        raise InputError(
+            "these answers belong to a campaign, whose gold checks them",
+            file=inside[0],
+            remedy=f"Name the campaign's folder, {owner}, in their place.",
+        )
 
 
 def _saved_check(sources: Sources, choices: Choices, found: Sequence[Path]) -> SavedCheck | None:

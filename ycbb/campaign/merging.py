@@ -14,7 +14,7 @@ from ycbb.campaign.state import State
 from ycbb.campaign.status import Status
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, quoted
-from ycbb.core.messages import Message, join_words
+from ycbb.core.messages import Message, join_words, option
 from ycbb.core.names import Place, as_places, places_in_words
 from ycbb.core.storage.files import write_files
 from ycbb.core.storage.guard import (
@@ -153,8 +153,10 @@ def _process(state: State, merged: Consensus) -> Process | None:
     is_drawn = work.answers.is_work & ~settled_answers(work, state.checks is not None)
     if not is_drawn.any():
         return Process.of(work)
-    passed = gate.workers_who(Outcome.PASSED)
-    failed = gate.workers_who(Outcome.FAILED) - passed
+    # To match one's own gold is no test.
+    authors = set(state.gold.answers.worker) if state.folder and state.gold else set()
+    passed = gate.workers_who(Outcome.PASSED) - authors
+    failed = gate.workers_who(Outcome.FAILED) - passed - authors
     rule = None
     if passed or failed:
         on_images = bool(state.check and all(each.pooled for each in state.check.attempts))
@@ -196,6 +198,7 @@ def merge(
     state: State, outputs: Outputs, verifiers: Sequence[str], *, top: int, worker_ids: bool
 ) -> Merged:
     state.require_answers()
+    _refuse_forgetting_the_gold(state, outputs.dataset)
     merged = state.merged(worker_ids=worker_ids)
     dataset = merged_dataset(state, merged)
     chosen = state.review.verifiers(top) if top else []
@@ -246,6 +249,20 @@ def merge(
         outputs=outputs,
         kept=kept,
         messages=warnings,
+    )
+
+
+def _refuse_forgetting_the_gold(state: State, out: Path | None) -> None:
+    """Stop where unchecked boxes would replace those of a merge that had the gold."""
+    if state.gate.has_gold or state.folder or not (out and out.is_file()):
+        return
+    if Process.of(state.work) or not Process.states_a_check(out.read_bytes()):
+        return
+    raise InputError(
+        "these boxes were merged with the gold, and without it the work of those who failed "
+        "would count",
+        file=out,
+        remedy="Give " + option("gold") + " again, or name another output.",
     )
 
 

@@ -1,6 +1,7 @@
 """Starting an annotation campaign from captions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -13,6 +14,7 @@ from ycbb.campaign.loading import Sources, open_state
 from ycbb.campaign.options import BatchOptions, BundleOptions, PassOptions
 from ycbb.campaign.record import BATCH_SIZE
 from ycbb.campaign.rounds import Request, first_round, next_round
+from ycbb.campaign.sentences import with_corrections_kept
 from ycbb.campaign.worker_names import AS_IMPORTED
 from ycbb.core import nouns
 from ycbb.core.benchmark import vocabulary_of
@@ -152,7 +154,10 @@ def bundle_tasks(
     with one_writer(home):
         if not (is_campaign(home) and (home / manifest.NAME).is_file()):
             return first_round(home, tool, request, rule)
-        record = Folder(home).record
+        folder = Folder(home)
+        record = folder.record
+        if record.old_sentences:
+            request = replace(request, captions=with_corrections_kept(opened(captions), folder))
         has_gone_on = "round2" in record.rounds or record.withdrawn
         if tool == record.tool and (request.queue or has_gone_on):
             state = open_state(Sources(home, rule=rule))

@@ -13,7 +13,7 @@ RoundName = Annotated[str, Field(pattern=r"^(\.|round[0-9]{1,6}|review[0-9]{0,6}
 
 
 class Record(Stored):
-    """Version 2 adds `withdrawn`, `verifiers` and `published`."""
+    """Version 2 adds `withdrawn`, `verifiers`, `old_sentences` and `published`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -35,6 +35,8 @@ class Record(Stored):
     """The rounds that no longer wait for answers."""
     verifiers: list[str] = Field([])
     """Those who may verify without having passed the gold."""
+    old_sentences: list[tuple[str, int, str]] = Field([])
+    """Those that were corrected, so that the first captions do not bring them back."""
     shown_gold: list[tuple[str, int]] = Field([])
     """The segments whose gold a worker's page has shown."""
     splits: dict[str, Literal["training", "validation", "testing"]] = Field({})

@@ -1,14 +1,17 @@
 """Release or track what a user names, which may be a campaign's folder or else plain boxes."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Unpack
 
 from ycbb.campaign.folder import CORRECTIONS, DATASET, RELEASE, TRACKED_BOXES, Folder
-from ycbb.campaign.loading import Sources, open_state
+from ycbb.campaign.loading import Sources, gold_shown_near, open_state
 from ycbb.campaign.merging import merged_dataset, unfinished
 from ycbb.campaign.rounds import first_boxes_of
-from ycbb.campaign.status import checksum
+from ycbb.campaign.state import with_shown_gold
+from ycbb.campaign.status import Status, checksum
+from ycbb.core.arrays import present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import Message, option
@@ -46,7 +49,7 @@ def release(
             return _release_campaign(Folder(home), Path(out or home / RELEASE), options)
     if not out:
         raise InputError("the release needs a folder", remedy="Name it with " + option("out") + ".")
-    return release_dataset(opened(with_releases_opened(data)), Path(out), options, Keeper())
+    return release_dataset(_loose_boxes(data), Path(out), options, Keeper())
 
 
 @public_call
@@ -68,24 +71,29 @@ def track(
     return track_boxes(first_boxes, videos or folder.videos, out or home / TRACKED_BOXES, options)
 
 
+def _loose_boxes(data: Data) -> Dataset:
+    """Open boxes that are to be released as they are. Stop if they would go around the gold."""
+    dataset = opened(with_releases_opened(data))
+    if present(dataset.answers.worker).any() and not dataset.is_campaign:
+        state = open_state(Sources(data))
+        if unchecked := int((state.work.answers.is_work & ~state.gate.is_trusted).sum()):
+            raise InputError(
+                f"these are workers' answers, and `ycbb workers` did not accept {unchecked:,} of "
+                "them",
+                file=dataset.origin.file,
+                remedy="Run `ycbb merge` on them, and release the result.",
+            )
+    return with_shown_gold(dataset, gold_shown_near(Sources(data)))
+
+
 def _release_campaign(folder: Folder, out: Path, options: ReleaseOptions) -> Released:
-    merged, warnings, way_to_accept = _merged_for_release(folder)
-    keeper = Keeper(
-        home=folder.path,
-        published=folder.published,
-        splits=folder.record.splits,
-        split_method=folder.record.split_method,
-        way_to_accept=way_to_accept,
-        files_for=partial(_campaign_files, folder, merged),
-    )
+    merged, warnings, keeper = _merged_for_release(folder)
+    keeper = replace(keeper, files_for=partial(_campaign_files, folder, merged))
     return release_dataset(merged, out, options, keeper).with_warnings(warnings)
 
 
-def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], str]:
-    """Merged afresh, so that no answer or correction that came since the last merge is missed.
-
-    Also returns the warnings, and the step by which a person can vouch for the doubtful work.
-    """
+def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], Keeper]:
+    """Merge afresh, so that no answer or correction that came since the last merge is missed."""
     saved = folder.path / DATASET
     if saved.is_file() and Guard.of_file(saved).is_edited(DATASET):
         raise InputError(
@@ -106,7 +114,16 @@ def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], str]:
             f"answers that count. `{folder.command('status')}` lists them."
         )
         notes.append(Message("too few answers", text))
-    return merged_dataset(state, merged), notes, state.way_to_accept(merged.doubtful)
+    in_use = Status(state, folder, merged).gold_in_use
+    keeper = Keeper(
+        home=folder.path,
+        published=folder.published,
+        splits=folder.record.splits,
+        split_method=folder.record.split_method,
+        way_to_accept=state.way_to_accept(merged.doubtful),
+        gold_in_use=in_use - folder.published,
+    )
+    return merged_dataset(state, merged), notes, keeper
 
 
 def _campaign_files(

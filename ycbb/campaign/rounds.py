@@ -17,7 +17,12 @@ from ycbb.campaign.label_studio.projects import places, projects_of
 from ycbb.campaign.later_rounds import LaterRound, one_box_batches, words_added_since
 from ycbb.campaign.options import RoundOptions
 from ycbb.campaign.record import FIRST_ROUND, Record
-from ycbb.campaign.sentences import refuse_other_times, with_earlier, with_new_captions
+from ycbb.campaign.sentences import (
+    refuse_other_times,
+    replaced_sentences,
+    with_earlier,
+    with_new_captions,
+)
 from ycbb.campaign.state import State
 from ycbb.campaign.status import Status
 from ycbb.core.benchmark import Benchmark, vocabulary_of
@@ -156,7 +161,10 @@ def next_round(state: State, folder: Folder, request: Request) -> NewRound:
         if request.captions is None
         else only_split(opened(request.captions), request.options.get("split"))
     )
-    captions, corrected = with_new_captions(given, folder)
+    captions = with_new_captions(given, folder)
+    replaced = replaced_sentences(folder.captions, captions)
+    corrected = len(replaced)
+    folder.adopt(old_sentences=[*folder.record.old_sentences, *replaced])
     folder.captions = captions
     with_videos = replace(request, videos=request.videos or folder.videos)
     order = _order(folder.path, folder.record, with_videos, captions, captions, folder.vocabulary)

@@ -5,22 +5,19 @@ import numpy as np
 from ycbb.campaign.bundles.batches import key_of
 from ycbb.campaign.bundles.tasks import require_sentences
 from ycbb.campaign.folder import Folder
-from ycbb.core.arrays import present
+from ycbb.core.arrays import objects, present
 from ycbb.core.combine import combine
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 
 
-def with_new_captions(given: Dataset | None, folder: Folder) -> tuple[Dataset, int]:
-    """The campaign's captions with those that are given, and how many sentences that corrects."""
+def with_new_captions(given: Dataset | None, folder: Folder) -> Dataset:
+    """Add the given captions to the campaign's. They replace those for the same segments."""
     own = folder.captions
     if given is None:
-        return own, 0
+        return own
     require_sentences(given)
     refuse_other_times(given, folder)
-    twin = given.segments_in(own)
-    is_restated = (twin >= 0) & present(given.segments.sentence)
-    corrected = given.segments.sentence[is_restated] != own.segments.sentence[twin[is_restated]]
     bare = given.select(answers=np.zeros(len(given.answers), bool))
     joined = combine([own, bare.replace(origin=bare.origin.replace(warnings=()))])
     rows, columns = given.segments_in(joined), {}
@@ -28,7 +25,7 @@ def with_new_captions(given: Dataset | None, folder: Folder) -> tuple[Dataset, i
         cells, new = np.array(joined.segments.columns[name]), given.segments.columns[name]
         cells[rows[present(new)]] = new[present(new)]
         columns[name] = cells
-    return joined.replace(segments=joined.segments.replace(**columns)), int(corrected.sum())
+    return joined.replace(segments=joined.segments.replace(**columns))
 
 
 def with_earlier(captions: Dataset, folder: Folder | None) -> Dataset:
@@ -54,3 +51,23 @@ def refuse_other_times(given: Dataset, folder: Folder) -> None:
             place=given.segment_place(row),
             remedy="Give a new segment a number that its video has not used.",
         )
+
+
+def replaced_sentences(old: Dataset, new: Dataset) -> list[tuple[str, int, str]]:
+    """List each segment whose sentence differs in `new`, with the sentence that it had."""
+    now = dict(zip(new.segment_keys, new.segments.sentence, strict=True))
+    before = zip(old.segment_keys, old.segments.sentence, strict=True)
+    return [(*key, text) for key, text in before if text and now.get(key, text) != text]
+
+
+def with_corrections_kept(given: Dataset, folder: Folder) -> Dataset:
+    """Replace each sentence that the campaign has since corrected."""
+    outdated = set(folder.record.old_sentences)
+    own = folder.captions
+    sentences = objects(
+        own.segments.sentence[own.segment_rows[key]]
+        if (*key, text) in outdated and key in own.segment_rows
+        else text
+        for key, text in zip(given.segment_keys, given.segments.sentence, strict=True)
+    )
+    return given.replace(segments=given.segments.replace(sentence=sentences))

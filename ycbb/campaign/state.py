@@ -1,6 +1,6 @@
 """A campaign as it stands, with all that follows from it. Each verdict is worked out once, here."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -148,9 +148,6 @@ class State:
         answers = self.checks.answers
         is_named = answers.cells(BY_BUILDER).astype(bool)
         is_named |= np.array([name in self.verifiers for name in answers.worker], bool)
-        if self.folder and self.folder.record.tool == "cvat":
-            # A CVAT project is open only to the one whom the builder gave it to.
-            is_named[:] = True
         return self._outside_the_batches(self.checks, is_named.tolist(), len(self.work.answers))
 
     @cached_property
@@ -196,9 +193,7 @@ class State:
         )
         tracked_start = self.folder.start if self.folder and self.folder.start else self.start
         dataset = with_tracked_marks(found.dataset, tracked_start)
-        is_shown = dataset.segments.cells(GOLD_SHOWN).astype(bool)
-        is_shown |= np.array([key in self.shown_gold for key in dataset.segment_keys], bool)
-        dataset = dataset.replace(segments=with_mark(dataset.segments, GOLD_SHOWN, is_shown))
+        dataset = with_shown_gold(dataset, self.shown_gold)
         warnings = [*found.warnings, *self.decided.warnings, *self._unapplied()]
         if self.pass_rule.skip_contested and not any(
             t.doubt == queue.CONTESTED for t in found.queue
@@ -232,3 +227,10 @@ class State:
         options = [word for name in sorted(names)[:3] for word in ("--accept", name)]
         command = self.folder.command("workers", *options)
         return f"To vouch for an untested worker, such as yourself, run `{command}`."
+
+
+def with_shown_gold(dataset: Dataset, shown: Set[Key]) -> Dataset:
+    """Mark the segments whose gold a worker's page has shown."""
+    is_shown = dataset.segments.cells(GOLD_SHOWN).astype(bool)
+    is_shown |= np.array([key in shown for key in dataset.segment_keys], bool)
+    return dataset.replace(segments=with_mark(dataset.segments, GOLD_SHOWN, is_shown))

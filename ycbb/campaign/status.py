@@ -22,6 +22,7 @@ from ycbb.formats import loading
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.details import DETAILS
 from ycbb.publishing.public_copy import in_order_of_id, publishable
+from ycbb.quality.evidence import ACCEPT
 from ycbb.quality.merging import queue
 from ycbb.quality.merging.consensus import Consensus
 from ycbb.report.results import Result, data_frame, not_in_json, result
@@ -90,6 +91,16 @@ class Status:
         return list(dict.fromkeys(key_of(row) for row in undrawn if row["batch"] in open_batches))
 
     @cached_property
+    def gold_in_use(self) -> set[Key]:
+        """The gold of each batch that the annotation tool still offers to workers."""
+        work = self.state.work
+        answered = Counter(work.segment_keys[s] for s in work.answers.segment[work.answers.is_work])
+        unfilled = {key for key in self.lacking if answered[key] < self.folder.record.copies}
+        rows = [row for each in self.folder.rounds if not each.is_withdrawn for row in each.rows]
+        open_batches = {row["batch"] for row in rows if key_of(row) in unfilled}
+        return {key_of(row) for row in rows if row.get("gold") and row["batch"] in open_batches}
+
+    @cached_property
     def to_verify(self) -> list[queue.Task]:
         """What more workers would not settle."""
         urgent = queue.DISPUTED, queue.EMPTIED, queue.CONTESTED
@@ -152,10 +163,11 @@ class Status:
         for row in np.flatnonzero(answers.is_work | (answers.status == CANCELLED)).tolist():
             own[self.state.gate.names[row]].append(row)
         checks = self.state.checks
-        verified = Counter(filter(None, checks.answers.worker) if checks else ())
+        verifiers = set(filter(None, checks.answers.worker)) if checks else set()
+        applied = Counter(d.worker for d in self.state.verifications if d.decision == ACCEPT)
         return [
-            self._worker(name, np.array(own[name], int), verified[name])
-            for name in sorted({*own, *verified})
+            self._worker(name, np.array(own[name], int), applied[name])
+            for name in sorted({*own, *verifiers})
         ]
 
     def _worker(self, name: str, rows: np.ndarray, verified: int) -> Worker:

@@ -27,6 +27,7 @@ class Kept:
     unseen: list[Key]
     """Nobody was shown some of their frames, which would read as if nothing were in view."""
     shown_gold: list[Key] = field(default_factory=list)
+    gold_in_use: list[Key] = field(default_factory=list)
 
     @classmethod
     def of(cls, dataset: Dataset, keep_doubtful: bool, way_to_accept: str = "") -> "Kept":
@@ -79,18 +80,27 @@ class Kept:
             + ", which marks those that still have boxes, and drops the rest.",
         )
 
-    def without_shown_gold(self, splits: Mapping[str, str]) -> "Kept":
-        """A worker has seen such boxes, so they can test nobody. The video keeps its split."""
+    def without_known_gold(self, splits: Mapping[str, str], in_use: Set[Key]) -> "Kept":
+        """Leave out test boxes that a worker has seen, and public ones that still test workers.
+
+        Each video keeps its split.
+        """
         dataset = self.dataset
         is_tested = np.array([splits[video] == TESTING for video, _ in dataset.segment_keys], bool)
-        is_known = is_tested & dataset.segments.cells(GOLD_SHOWN).astype(bool)
-        if not is_known.any():
+        is_shown = is_tested & dataset.segments.cells(GOLD_SHOWN).astype(bool)
+        is_in_use = ~is_tested & np.array([key in in_use for key in dataset.segment_keys], bool)
+        if not (is_shown | is_in_use).any():
             return self
-        rest = dataset.select(segments=~is_known)
+        rest = dataset.select(segments=~is_shown & ~is_in_use)
         if not len(rest.boxes):
-            cause = "the only boxes are test boxes that a worker's page has shown"
+            cause = "the only boxes are gold that a worker has seen, or is still to meet"
             raise InputError(cause, file=dataset.origin.file)
-        return replace(self, dataset=rest, shown_gold=_keys(dataset, is_known))
+        return replace(
+            self,
+            dataset=rest,
+            shown_gold=_keys(dataset, is_shown),
+            gold_in_use=_keys(dataset, is_in_use),
+        )
 
     @property
     def warnings(self) -> list[Message]:
@@ -98,6 +108,7 @@ class Kept:
             "doubtful": (self.doubtful, "as doubtful"),
             "unseen": (self.unseen, "with frames that nobody was shown"),
             "shown gold": (self.shown_gold, "of test boxes that a worker's page has shown"),
+            "gold in use": (self.gold_in_use, "of gold, until its batch has all its answers"),
         }
         warnings = []
         for kind, (keys, why) in reasons.items():

@@ -21,6 +21,7 @@ def quality_lines(kept: Kept) -> list[str]:
         "were doubtful": len(kept.doubtful),
         "had frames that nobody was shown": len(kept.unseen),
         "had test boxes that a worker was shown": len(kept.shown_gold),
+        "were gold that was still in use": len(kept.gold_in_use),
         "had no usable answer, or no object": process.segments_without_boxes if process else 0,
     }
     if process or any(left_out.values()):

@@ -80,6 +80,8 @@ class Keeper:
     split_method: str = ""
     way_to_accept: str = ""
     """The step by which a person can vouch for the doubtful work."""
+    gold_in_use: Set[Key] = frozenset()
+    """The gold of batches that still wait for workers, who could copy it from a release."""
     files_for: Callable[[Dataset, Splits, History], list[tuple[Path, bytes]]] = lambda *_: []
 
 
@@ -101,7 +103,7 @@ class Released(Result):
     segments_doubtful: int = 0
     """Those that were published with that mark."""
     left_out: dict[str, list[Place]] = field(default_factory=dict)
-    """The segments that were `doubtful`, `unseen` or `shown_gold`."""
+    """The segments that were `doubtful`, `unseen`, `shown_gold` or `gold_in_use`."""
     checked: Checked = not_in_json()
     split_method: str = not_in_json(default="")
 
@@ -174,7 +176,7 @@ def _release(
         return found
 
     chosen, history = _deal(kept.dataset, out, earlier, options, keeper)
-    kept = kept.without_shown_gold(chosen.by_video)
+    kept = kept.without_known_gold(chosen.by_video, keeper.gold_in_use)
     answers = {"name": benchmark.name, **form.answers} if benchmark.name else form.answers
     made = make_release(kept, chosen, history, benchmark, answers)
     others = [*form.copies.items(), *keeper.files_for(kept.dataset, chosen, history)]
@@ -193,6 +195,7 @@ def _release(
             "doubtful": as_places(kept.doubtful),
             "unseen": as_places(kept.unseen),
             "shown_gold": as_places(kept.shown_gold),
+            "gold_in_use": as_places(kept.gold_in_use),
         },
         split_method=chosen.method,
     )

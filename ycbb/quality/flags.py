@@ -75,3 +75,9 @@ def too_fast(matching: Matching, worker: Ints) -> Bools:
 def untouched(wrong: Ints, left: Ints, worker: Ints) -> Bools:
     """Half or more of the wrong starting boxes were left as they were."""
     return _habitual((left > 0) & (2 * left >= wrong), wrong > 0, worker)
+
+
+def lone_empty(matching: Matching) -> Bools:
+    """Answers with no box, where no other answer is empty too. A task nobody opened looks so."""
+    is_empty = np.bincount(matching.answer, minlength=len(matching.scene)) == 0
+    return np.asarray(is_empty & (np.bincount(matching.scene, is_empty)[matching.scene] == 1))

@@ -26,5 +26,14 @@ class Process(msgspec.Struct, frozen=True):
         except msgspec.ValidationError:
             return None
 
+    @classmethod
+    def states_a_check(cls, content: bytes) -> bool:
+        """Whether this dataset's file says that its workers were checked against gold."""
+        head = msgspec.defstruct("Head", [(PROCESS, cls)])
+        try:
+            return getattr(msgspec.json.decode(content, type=head), PROCESS).pass_rule is not None
+        except msgspec.DecodeError:
+            return False
+
     def stated_in(self, dataset: Dataset) -> Dataset:
         return dataset.replace(extra={**dataset.extra, PROCESS: msgspec.to_builtins(self)})

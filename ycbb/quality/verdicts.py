@@ -29,7 +29,9 @@ from ycbb.quality.gate import Gate
 from ycbb.quality.matching import Matching
 
 COPIED, NEVER_MOVED, TOO_FAST = "copied", "never-moved", "too-fast"
-UNTOUCHED, LOW_AGREEMENT = "untouched", "low-agreement"
+UNTOUCHED = "untouched"
+LOW_AGREEMENT = "low-agreement"
+EMPTY = "empty"
 _LOW_AGREEMENT_SHARE = 0.5
 _ACCURATE_SHARE = 0.95
 """A verifier has at least this share of the median accuracy of the workers with accepted work."""
@@ -146,7 +148,7 @@ def review(gate: Gate, vocabulary: Vocabulary, start: Dataset | None) -> Review:
         else:
             suggested, reasons = standing.verdict, [standing.reason, *doubts.values()]
         decision = Decision.on(given, row, names[k], suggested, "; ".join(reasons), gate.decided)
-        flagged = [flag for flag in doubts if flag != LOW_AGREEMENT]
+        flagged = [flag for flag in doubts if flag not in (LOW_AGREEMENT, EMPTY)]
         decisions.append(
             replace(decision, flags=flagged, agreement=plain_number(signs.agreement[k]))
         )
@@ -211,6 +213,7 @@ class _Signs:
             TOO_FAST: flags.too_fast(matching, worker),
             UNTOUCHED: flags.untouched(self.wrong, self.left, worker),
             LOW_AGREEMENT: (self.agreement < _LOW_AGREEMENT_SHARE * self._usual) & unjudged,
+            EMPTY: flags.lone_empty(matching) & unjudged,
         }
         self._any = np.any(list(self._marked.values()), axis=0)
 
@@ -225,6 +228,7 @@ class _Signs:
             TOO_FAST: f"it took only {self.matching.dataset.answers.work_time_s[answer]:g} s",
             UNTOUCHED: f"it leaves {self.left[answer]:,} of {wrong} untouched",
             LOW_AGREEMENT: f"it agrees little with the others ({agreement})",
+            EMPTY: "it is empty",
         }
         return {sign: words[sign] for sign, marked in self._marked.items() if marked[answer]}
 

@@ -79,7 +79,7 @@ class Result:
         return True
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> Sequence[str]:
         return list(map(str, self.messages))
 
     def with_warnings(self, warnings: Iterable[Message]) -> Self:

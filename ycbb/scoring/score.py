@@ -108,6 +108,10 @@ class Score(Result):
     """The further tables to print, where a report has more than were asked for."""
 
     @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(super().warnings)
+
+    @property
     def analysis(self) -> dict[str, Any]:
         """Those of the optional fields that are set, by name."""
         optional = (each.name for each in fields(self) if each.metadata.get("json") == "if set")
