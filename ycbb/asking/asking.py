@@ -129,7 +129,8 @@ def ask(
     warnings = [*part.messages, *_about_prompt(part, chosen, prompt)]
     warnings += without_effect("without " + option("sample"), seed=seed and not sample)
     told = _family_line(name, chosen, is_guessed=not family)
-    file, source = ReplyFile(Path(out)), FrameSource(part, MediaFolder(Path(videos)))
+    file = ReplyFile(Path(out))
+    source = FrameSource(part, MediaFolder(Path(videos)))
     source.require_some("the reference's")
     if dry_run:
         return _preview(
@@ -206,7 +207,8 @@ def _preview(
     warnings: list[Message],
     out: Path,
 ) -> Asked:
-    keys, segments = paper.reference.segment_keys, paper.questions.segment
+    keys = paper.reference.segment_keys
+    segments = paper.questions.segment
     is_here = np.array([source.media.has_any([key]) for key in keys])[segments]
     missing = sorted({keys[segment][0] for segment in np.unique(segments[open_ & ~is_here])})
     calls = int((open_ & is_here).sum())
@@ -239,8 +241,11 @@ def _result(
     warnings: list[Message],
     out: Path,
 ) -> Asked:
-    asked, failed, cut_off = calls.kinds.total(), calls.kinds[FAILED], calls.kinds[CUT_OFF]
-    answered, earlier = asked - failed - cut_off, int((paper.wanted & ~open_).sum())
+    asked = calls.kinds.total()
+    failed = calls.kinds[FAILED]
+    cut_off = calls.kinds[CUT_OFF]
+    answered = asked - failed - cut_off
+    earlier = int((paper.wanted & ~open_).sum())
     warnings = [*warnings, *_missing(coverage, int(open_.sum()) - asked)]
     if failed:
         text = f"{counted(failed, 'call')} failed, the last with: {calls.last_error}"

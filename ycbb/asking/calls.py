@@ -22,7 +22,8 @@ Question = tuple[str, int, int, str]
 _READY = 8
 """Pictures that wait for a free call."""
 _LONGER_TRIES = 2
-_FAILURES_AT_FIRST, _FAILURES_LATER = 5, 25
+_FAILURES_AT_FIRST = 5
+_FAILURES_LATER = 25
 """So many in a row end the run, before any call has succeeded and after."""
 
 
@@ -82,7 +83,8 @@ class Calls:
 
     def _best_try(self, row: Row, picture: object) -> Row:
         """A reply that is cut off is asked for again, with twice the room."""
-        best, spent = dict[str, Any](), Counter[str]()
+        best: dict[str, Any] = {}
+        spent = Counter[str]()
         for longer in range(1 + _LONGER_TRIES):
             said: Said = self.model(picture, row["prompt"], limit := self.max_tokens << longer)
             spent.update(prompt_tokens=said.prompt_tokens, completion_tokens=said.completion_tokens)

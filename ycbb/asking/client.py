@@ -22,8 +22,12 @@ from ycbb.core.messages import Words, option
 from ycbb.formats.replies.families import Family
 from ycbb.video.images import as_jpeg
 
-URL, KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
-_CONNECT_S, _REPLY_S, _LONGEST_WAIT_S, _TRIES = 10, 600, 600, 8
+URL = "OPENAI_BASE_URL"
+KEY = "OPENAI_API_KEY"
+_CONNECT_S = 10
+_REPLY_S = 600
+_LONGEST_WAIT_S = 600
+_TRIES = 8
 _JPEG_QUALITY = 95
 _BUSY = 408, 409, 425, 429
 _SPENT = re.compile("per.?day|insufficient_quota", re.IGNORECASE)
@@ -104,13 +108,17 @@ class Server:
     """A `Model` that any number of threads may call."""
 
     def __init__(self, url: str | None, model: str, family: Family, stop: threading.Event) -> None:
-        self.url, self._model, self._stop = _address(url), model, stop
+        self.url = _address(url)
+        self._model = model
+        self._stop = stop
         self._key = os.environ.get(KEY, "").strip()
         if not re.fullmatch(r"[!-~]*", self._key):
             raise InputError(f"{KEY} does not hold a key", remedy="Check it for stray characters.")
         self._optional: dict[str, Any] = {"temperature": 0}
         self._optional |= {"skip_special_tokens": False} if family.has_special_tokens else {}
-        self._limit_field, self._has_answered, self._own = "max_tokens", False, threading.local()
+        self._limit_field = "max_tokens"
+        self._has_answered = False
+        self._own = threading.local()
 
     def packed(self, picture: Image.Image) -> str:
         """Decoded pictures that waited in many threads would scatter the heap as a run went on."""
@@ -120,7 +128,8 @@ class Server:
     def __call__(self, picture: str, prompt: str, max_tokens: int) -> Said:
         image = {"type": "image_url", "image_url": {"url": picture}}
         messages = [{"role": "user", "content": [image, {"type": "text", "text": prompt}]}]
-        fault, tries = "the run was stopped", 0
+        fault = "the run was stopped"
+        tries = 0
         while tries < _TRIES and not self._stop.is_set():
             fields = {self._limit_field: max_tokens, **self._optional}
             response = self._post({"model": self._model, "messages": messages, **fields})
@@ -189,7 +198,8 @@ class Server:
     def _refuse_hopeless(
         self, response: requests.Response, fault: str, wait_s: float | None
     ) -> None:
-        code, text = response.status_code, response.text
+        code = response.status_code
+        text = response.text
         if code in (401, 403) or (code == 400 and _BAD_KEY.search(text)):
             cause = f"the server refuses the key in {KEY}" if self._key else f"{KEY} is not set"
             remedy: Words = f"Put a key for this server in {KEY}."
@@ -208,7 +218,8 @@ class Server:
             or (code == 429 and _SPENT.search(text) and "retry-after" not in response.headers)
             or (wait_s or 0) > _LONGEST_WAIT_S
         ):
-            cause, remedy = "the server's quota is spent for now", "Try again later."
+            cause = "the server's quota is spent for now"
+            remedy = "Try again later."
         else:
             return
         raise InputError(f"{cause} ({fault})", file=self.url, remedy=remedy)
@@ -216,10 +227,12 @@ class Server:
     def _said(self, response: requests.Response) -> Said:
         try:
             completion = msgspec.json.decode(response.content, type=_Completion)
-            choice, usage = completion.choices[0], completion.usage or _Usage()
+            choice = completion.choices[0]
+            usage = completion.usage or _Usage()
         except (msgspec.MsgspecError, IndexError, UnicodeDecodeError):
             return Said(error=f"not a chat completion: {self._without_key(response.text)[:300]}")
-        message, text = choice.message, choice.message.content or choice.message.refusal or ""
+        message = choice.message
+        text = choice.message.content or choice.message.refusal or ""
         text = text if isinstance(text, str) else "".join(str(p.get("text", "")) for p in text)
         if isinstance(reasoning := message.reasoning or message.reasoning_content, str):
             is_over = text or choice.finish_reason != "length"

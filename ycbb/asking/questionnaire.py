@@ -44,7 +44,8 @@ class Questionnaire:
     @cached_property
     def _labels(self) -> dict[tuple[int, int], list[str]]:
         """Those of a segment's objects of each class."""
-        found, reference = defaultdict(list), self.reference
+        found = defaultdict(list)
+        reference = self.reference
         kinds = zip(
             reference.track_segment.tolist(), self.questions.slots.track_class.tolist(), strict=True
         )
@@ -61,10 +62,8 @@ class Questionnaire:
             int(each[question])
             for each in (self.questions.segment, self.questions.frame, self.questions.class_)
         )
-        (video, number), labels = (
-            self.reference.segment_keys[segment],
-            self._labels[segment, class_],
-        )
+        video, number = self.reference.segment_keys[segment]
+        labels = self._labels[segment, class_]
         row = {"video": video, "segment": number, "frame": frame, "label": labels[0]}
         row |= {"count": len(labels), SAMPLE: self.sample and str(self.sample)}
         row[ASKED] = SCORED_FRAMES if isinstance(self.questions.slots, Targets) else None
@@ -73,8 +72,10 @@ class Questionnaire:
 
     def answered_in(self, file: ReplyFile, failed: set[Question]) -> Bools:
         """Adds to `failed` the calls that did. Refuses a file whose replies are another run's."""
-        questions, done = self.questions, np.zeros(len(self.questions), bool)
-        keys, names = frame_keys(questions.segment, questions.frame), questions.slots.class_names
+        questions = self.questions
+        done = np.zeros(len(self.questions), bool)
+        keys = frame_keys(questions.segment, questions.frame)
+        names = questions.slots.class_names
         for place, row in file.rows():
             if kind_of(row) == FAILED:
                 failed.add(key_of(row))
@@ -83,10 +84,8 @@ class Questionnaire:
             if fault := self._difference(row, segment):
                 raise file.refusal(fault, place)
             if segment is not None and kind_of(row) not in TO_ASK_AGAIN:
-                key, name = (
-                    frame_keys(np.array(segment), row["frame"]),
-                    self.vocabulary.name_of(row["label"]),
-                )
+                key = frame_keys(np.array(segment), row["frame"])
+                name = self.vocabulary.name_of(row["label"])
                 for question in range(*np.searchsorted(keys, [key, key + 1])):
                     done[question] |= (names[questions.class_[question]] or "object") == name
         return done
@@ -109,7 +108,8 @@ class Questionnaire:
 
     def with_pictures(self, open_: Bools, source: FrameSource) -> Iterator[tuple[Row, Image.Image]]:
         """A frame is decoded once, however many names it is asked about."""
-        questions, chosen = self.questions, np.flatnonzero(open_)
+        questions = self.questions
+        chosen = np.flatnonzero(open_)
         video = self.reference.segments.video[questions.segment[chosen]]
         bounds = offsets(video, len(self.reference.videos))
         for own in np.unique(video).tolist():

@@ -31,7 +31,8 @@ class _Row(msgspec.Struct):
 
 class ReplyFile:
     def __init__(self, path: Path) -> None:
-        self.path, self._target = path, check_target(path)
+        self.path = path
+        self._target = check_target(path)
         self._whole_bytes: int | None = None
         """Where a line starts that a kill left unfinished."""
         self._lacks_line_end = False
@@ -65,7 +66,8 @@ class ReplyFile:
                         error, msgspec.ValidationError
                     )
                     if is_torn and b'{"video":"'.startswith(line[:10]):
-                        self._whole_bytes, self._lacks_line_end = file.tell() - len(line), False
+                        self._whole_bytes = file.tell() - len(line)
+                        self._lacks_line_end = False
                         return
                     cause = "this is not a row that `ycbb ask` wrote"
                     raise self.refusal(cause, f"line {number}") from None
@@ -82,4 +84,5 @@ class ReplyFile:
             if self._whole_bytes is not None:
                 file.truncate(self._whole_bytes)
             file.write(b"\n" * self._lacks_line_end + line)
-        self._whole_bytes, self._lacks_line_end = None, False
+        self._whole_bytes = None
+        self._lacks_line_end = False

@@ -50,12 +50,15 @@ class Experiment:
 
     def _do(self, job: _Job, targets: Targets) -> tuple[Score, int]:
         """Its score, and how many boxes its training used."""
-        model, boxes_used, machine = job.model, 0, self.hardware.alone()
+        model = job.model
+        boxes_used = 0
+        machine = self.hardware.alone()
         if model in TRAINED_MODELS:
             folder = self.folder / "runs" / f"{job.name or model}-seed{job.seed}"
             settings = settings_for(model, seed=job.seed, **self.options | job.options)
             trained = Trainer(self.store, settings, self.vocabulary, machine).run(folder)
-            model, boxes_used = str(folder), trained.boxes_used
+            model = str(folder)
+            boxes_used = trained.boxes_used
         options = Options(VALIDATION, job.seed, device=self.device)
         predictions, _ = predict(self.store, model, self.vocabulary, options)
         return evaluate(targets, predictions).score, boxes_used
@@ -63,7 +66,8 @@ class Experiment:
     def _results(
         self, groups: Sequence[Sequence[_Job]], targets: Targets
     ) -> list[list[tuple[Score, int]]]:
-        jobs, ranks = [job for group in groups for job in group], self.hardware.ranks
+        jobs = [job for group in groups for job in group]
+        ranks = self.hardware.ranks
         own = [
             self._do(job, targets) for job in steps(jobs[self.hardware.rank :: ranks], "Running")
         ]

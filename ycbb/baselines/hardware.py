@@ -62,7 +62,8 @@ class Hardware:
 
     def staged(self, parts: Sequence[torch.Tensor]) -> torch.Tensor:
         """Stacked in memory from which a GPU can copy while it computes."""
-        shape, dtype = (len(parts), *parts[0].shape), parts[0].dtype
+        shape = (len(parts), *parts[0].shape)
+        dtype = parts[0].dtype
         with self.current():
             whole = torch.empty(shape, dtype=dtype, pin_memory=self.is_cuda)
         return torch.stack(list(parts), out=whole)
@@ -135,7 +136,8 @@ def _device(name: str) -> torch.device:
 @contextmanager
 def _in_full_float32() -> Iterator[None]:
     """By default a GPU's convolutions keep 10 of float32's 23 bits, as TF32."""
-    matmul, cudnn = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    matmul = torch.get_float32_matmul_precision()
+    cudnn = torch.backends.cudnn.allow_tf32
     torch.set_float32_matmul_precision("highest")
     torch.backends.cudnn.allow_tf32 = False
     try:

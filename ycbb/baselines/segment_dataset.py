@@ -32,7 +32,9 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
         One that has only a sentence, as in the training split, gets the vocabulary's words in it.
         """
         annotations.require_one_answer("a dataset to train on")
-        self.annotations, self._source, self.transform = annotations, source, transform
+        self.annotations = annotations
+        self._source = source
+        self.transform = transform
         self._words = {
             segment: [text[each.start : each.end] for each in vocabulary.mentions(text)]
             for segment in set(range(len(annotations.segments))) - set(annotations.answers.segment)
@@ -44,7 +46,8 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
             self._frames: Ints = source.usable_frames
         else:
             source.check_times()
-            media, keys = source.media, annotations.segment_keys
+            media = source.media
+            keys = annotations.segment_keys
             at_hand = [bool(media.video(name) or media.frame(name, k, 0)) for name, k in keys]
             self._frames = source.frame_counts * at_hand
         named = np.diff(self._tracks) > 0
@@ -66,7 +69,8 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
         return len(self._segments)
 
     def __getitem__(self, index: int) -> Item:
-        data, segment = self.annotations, int(self._segments[index])
+        data = self.annotations
+        segment = int(self._segments[index])
         pictures = self._pictures(segment)
         frames = len(next(iter(pictures.values())))
         first, stop = self._tracks[segment : segment + 2]
@@ -74,9 +78,11 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
         own = own[data.visible[own] & (data.boxes.frame[own] < frames)]
         words = list(self._words.get(segment) or data.tracks.label[first:stop])
         boxes = np.full((len(words), frames, 4), -1, np.float32)
-        visible, rows = np.zeros(boxes.shape[:2], bool), np.full(boxes.shape[:2], -1)
+        visible = np.zeros(boxes.shape[:2], bool)
+        rows = np.full(boxes.shape[:2], -1)
         place = data.boxes.track[own] - first, data.boxes.frame[own]
-        boxes[place], visible[place] = data.boxes.xyxy[own], True
+        boxes[place] = data.boxes.xyxy[own]
+        visible[place] = True
         steps = np.arange(frames)
         is_asked = steps < data.track_length[first:stop, None]
         rows[: stop - first] = np.where(is_asked, self._first_row[first:stop, None] + steps, -1)
@@ -110,7 +116,8 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
         }
 
     def _pictures(self, segment: int) -> dict[str, Any]:
-        source, count = self._source, int(self._frames[segment])
+        source = self._source
+        count = int(self._frames[segment])
         if isinstance(source, Split):
             rows = slice(source.index[segment, 0], source.index[segment, 0] + count)
             names = {"features": "features", "proposals": "boxes"}

@@ -33,11 +33,18 @@ from ycbb.formats.loading import load_own
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import published_segments
 
-RECORD, SEGMENTS, KNOWN_GOLD = "ycbb-campaign.json", "segments.json", "known-gold.json"
-VOCABULARY, DATASET, TRACKED_BOXES = "vocabulary.txt", "dataset.json", "tracked.json"
+RECORD = "ycbb-campaign.json"
+SEGMENTS = "segments.json"
+KNOWN_GOLD = "known-gold.json"
+VOCABULARY = "vocabulary.txt"
+DATASET = "dataset.json"
+TRACKED_BOXES = "tracked.json"
 ONE_BOX = "one-box"
 """How the names of the batches start in which workers draw one box for each object."""
-EXPORTS, CORRECTIONS, WORKERS, RELEASE = "exports", "corrections", "workers", "release"
+EXPORTS = "exports"
+CORRECTIONS = "corrections"
+WORKERS = "workers"
+RELEASE = "release"
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ def filled(folder: Path) -> list[Path]:
 def exports_of(folder: Folder) -> tuple[list[Path], list[Message]]:
     """All in `exports`, and any export of this campaign that was put elsewhere in its folder."""
     batches = {batch for each in folder.rounds for batch in each.homes}
-    found, others = filled(folder.path / layout.EXPORTS), list[Path]()
+    found = filled(folder.path / layout.EXPORTS)
+    others: list[Path] = []
     for path in _strays(folder, folder.path):
         try:
             dataset = loading.load(path)
@@ -108,12 +109,11 @@ def sorted_out(folder: Folder, exports: Dataset | None) -> Inbox:
     exports = _of_campaign(folder, exports or folder.clips)
     seeding = [batch for each in folder.rounds if each.is_one_box for batch in each.batches]
     is_seed = _among(exports.answers.batch, seeding)
-    seeds, exports = (
-        exports.select(answers=is_seed & exports.answers.is_work),
-        exports.select(answers=~is_seed),
-    )
+    seeds = exports.select(answers=is_seed & exports.answers.is_work)
+    exports = exports.select(answers=~is_seed)
     reviews = [batch for each in folder.rounds if each.is_review for batch in each.batches]
-    is_check, is_gold = _among(exports.answers.batch, reviews), exports.answers.status == GOLD
+    is_check = _among(exports.answers.batch, reviews)
+    is_gold = exports.answers.status == GOLD
     is_own, doubts = _marks_own_work(folder, exports, is_gold, ~is_check & ~is_gold)
     gold, notes = _gold(folder, exports.select(answers=is_gold & ~is_own))
     work = exports.select(answers=~is_check & ~is_gold)
@@ -167,7 +167,8 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
     for row in folder.tasks:
         batches[key_of(row)].add(row["batch"])
     sole = {key: next(iter(own)) for key, own in batches.items() if len(own) == 1}
-    answers, keys = exports.answers, exports.segment_keys
+    answers = exports.answers
+    keys = exports.segment_keys
     batch = objects(
         b or sole.get(keys[s]) for b, s in zip(answers.batch, answers.segment, strict=True)
     )
@@ -182,7 +183,8 @@ def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
 
 def _gold(folder: Folder, drawn: Dataset) -> tuple[Dataset | None, list[Message]]:
     """One answer to each gold clip of the campaign: the one that was given, or the builder's."""
-    answers, notes = drawn.answers, []
+    answers = drawn.answers
+    notes = []
     has_boxes = np.bincount(drawn.tracks.answer[drawn.boxes.track], None, len(answers)) > 0
     if len(empty := np.setdiff1d(answers.segment, answers.segment[has_boxes])):
         places = listed(map(drawn.segment_place, empty), 1)

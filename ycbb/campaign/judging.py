@@ -101,7 +101,8 @@ def check_gold(state: State, out: StrPath | None, options: PictureOptions) -> Go
         if state.folder:
             remedy = "Annotate the batch named gold, or give " + option("gold") + "."
         raise InputError("there is no gold to check against", remedy=remedy)
-    gate, warnings = state.gate, list(check.warnings)
+    gate = state.gate
+    warnings = list(check.warnings)
     if state.folder and state.folder.unsaved:
         text = (
             "This is a trial, and the campaign keeps its own settings. To change them, give the "
@@ -145,8 +146,11 @@ def workers(
         state.require_answers()
     out = out or (state.folder.path / layout.WORKERS if state.folder else None)
     _refuse_without_folder(state, out, worker_pages, options)
-    review, check, bar = state.review, state.check, state.pass_rule.for_images
-    verifiers, pay = review.verifiers(top), earnings(state)
+    review = state.review
+    check = state.check
+    bar = state.pass_rule.for_images
+    verifiers = review.verifiers(top)
+    pay = earnings(state)
     warnings = [*review.warnings, *state.decided.warnings, *too_few(verifiers, top)]
     lines = tables.review_lines(state.decisions, review, bar if check else None, verifiers)
     if out:

@@ -49,7 +49,8 @@ class LaterRound:
                 return row
             return row | {name: earlier[key][name] for name in _AS_FIRST_ASKED}
 
-        rows, first = list[Row](), next_number(self.folder.tasks)
+        rows: list[Row] = []
+        first = next_number(self.folder.tasks)
         for number, (copies, keys) in enumerate(self._batches(available), start=first):
             # With no gold to hand, the builder annotates one of the tasks, or else a finished one.
             own = [key for key in keys if key in secret]

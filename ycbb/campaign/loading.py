@@ -189,7 +189,8 @@ def _corrections_of(
 
 
 def _from_files(sources: Sources, choices: Choices) -> State:
-    work, paths = sources.loose_work, paths_in(sources.answers)
+    work = sources.loose_work
+    paths = paths_in(sources.answers)
     kept = choices.workers_folder / NAME if choices.workers_folder else None
     found = _decisions_near(paths, choices.merged)
     found = [path for path in found if not kept or path.resolve() != kept.resolve()]
@@ -306,7 +307,8 @@ def _with_starting_boxes(
     if given is not None and (given.segments_in(work) < 0).all():
         cause = "none of these starting boxes is for a segment that was answered"
         raise InputError(cause, file=given.origin.file, remedy="Check that the video ids agree.")
-    is_exported, parts = work.answers.status == PREDICTION, []
+    is_exported = work.answers.status == PREDICTION
+    parts = []
     if (known := given or stored) is not None:
         work = work.with_warnings(*known.messages)
         is_exported &= ~np.isin(work.answers.segment, known.segments_in(work)[known.box_segment])
@@ -329,7 +331,8 @@ def _joined_checks(
     checks = combine([resized_like(each, work) for each in parts])
     checks = with_one_name_each(checks.select(answers=checks.answers.is_work), checks, work)
     # One export may have a worker's number and the other their email. The work's name stays.
-    workers, answers = set(work.answers.worker), checks.answers
+    workers = set(work.answers.worker)
+    answers = checks.answers
     names = zip(answers.worker, answers.cells(WORKER_ID), strict=True)
     own = objects(number if number and number in workers else name for name, number in names)
     return checks.replace(answers=answers.replace(worker=own))

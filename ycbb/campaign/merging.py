@@ -149,7 +149,8 @@ def merged_dataset(state: State, merged: Consensus) -> Dataset:
 
 def _process(state: State, merged: Consensus) -> Process | None:
     """A dataset that is merged again, to be corrected, keeps what its first merge stated."""
-    work, gate = state.work, state.gate
+    work = state.work
+    gate = state.gate
     is_drawn = work.answers.is_work & ~settled_answers(work, state.checks is not None)
     if not is_drawn.any():
         return Process.of(work)
@@ -179,7 +180,8 @@ def unfinished(state: State, merged: Consensus) -> Iterator[Message]:
     """What a campaign's folder knows to be missing, and its answers alone cannot tell."""
     if not state.folder:
         return
-    status, seen = Status(state, state.folder, merged), merged.sound_answers.keys() | merged.settled
+    status = Status(state, state.folder, merged)
+    seen = merged.sound_answers.keys() | merged.settled
     if absent := [key for key in status.segments if key not in seen]:
         yield on_result(
             "unanswered",

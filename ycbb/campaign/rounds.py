@@ -169,7 +169,8 @@ def next_round(state: State, folder: Folder, request: Request) -> NewRound:
     with_videos = replace(request, videos=request.videos or folder.videos)
     order = _order(folder.path, folder.record, with_videos, captions, captions, folder.vocabulary)
     status = Status(state, folder, state.merged())
-    later, notes = None, list(given.messages if given else ())
+    later = None
+    notes = list(given.messages if given else ())
     if request.queue:
         order = _for_review(order, status)
     else:
@@ -208,7 +209,8 @@ def _for_review(order: bundle.Order, status: Status) -> bundle.Order:
 
 
 def _for_more_answers(order: bundle.Order, status: Status) -> tuple[bundle.Order, LaterRound]:
-    folder, captions = status.folder, order.captions
+    folder = status.folder
+    captions = order.captions
     if status.untracked and order.start is None:
         raise InputError(
             f"the first boxes of {counted(len(status.untracked), 'segment')} have not been "

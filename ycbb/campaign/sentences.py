@@ -20,9 +20,11 @@ def with_new_captions(given: Dataset | None, folder: Folder) -> Dataset:
     refuse_other_times(given, folder)
     bare = given.select(answers=np.zeros(len(given.answers), bool))
     joined = combine([own, bare.replace(origin=bare.origin.replace(warnings=()))])
-    rows, columns = given.segments_in(joined), {}
+    rows = given.segments_in(joined)
+    columns = {}
     for name in ("sentence", "start_s", "end_s"):
-        cells, new = np.array(joined.segments.columns[name]), given.segments.columns[name]
+        cells = np.array(joined.segments.columns[name])
+        new = given.segments.columns[name]
         cells[rows[present(new)]] = new[present(new)]
         columns[name] = cells
     return joined.replace(segments=joined.segments.replace(**columns))
@@ -40,7 +42,8 @@ def with_earlier(captions: Dataset, folder: Folder | None) -> Dataset:
 def refuse_other_times(given: Dataset, folder: Folder) -> None:
     """Boxes belong to the clip that they were drawn on."""
     out = {key_of(row) for each in folder.rounds if not each.is_withdrawn for row in each.rows}
-    own, twin = folder.captions.segments, given.segments_in(folder.captions)
+    own = folder.captions.segments
+    twin = given.segments_in(folder.captions)
     rows = np.flatnonzero((twin >= 0) & np.array([key in out for key in given.segment_keys], bool))
     differs = np.abs(given.segments.start_s[rows] - own.start_s[twin[rows]]) > 1e-6
     differs |= np.abs(given.segments.end_s[rows] - own.end_s[twin[rows]]) > 1e-6

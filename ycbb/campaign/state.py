@@ -123,7 +123,8 @@ class State:
 
     @cached_property
     def gate(self) -> Gate:
-        count, lacks_gold = len(self.work.answers), self.gold is None
+        count = len(self.work.answers)
+        lacks_gold = self.gold is None
         remembered = self.decided.standings if lacks_gold and not self.folder else {}
         return Gate(
             self.work,
@@ -162,7 +163,8 @@ class State:
     def _outside_the_batches(
         self, answers: Dataset, is_named: list[bool], first: int
     ) -> list[Decision]:
-        decisions, by_person = [], self.decided.by_person
+        decisions = []
+        by_person = self.decided.by_person
         for row, name in enumerate(worker_names(answers)):
             standing = self.gate.outside_the_batches(name, is_named=is_named[row])
             if answers.answers.status[row] == REJECTED:
@@ -216,7 +218,9 @@ class State:
 
     def way_to_accept(self, segments: Sequence[Key]) -> str:
         """Name the step that accepts the answers to these segments which are left to a person."""
-        wanted, gate, work = set(segments), self.gate, self.work
+        wanted = set(segments)
+        gate = self.gate
+        work = self.work
         is_open = work.answers.is_work & ~gate.is_trusted & ~gate.is_rejected & ~gate.has_failed
         rows = np.flatnonzero(is_open).tolist()
         names = {

@@ -70,7 +70,8 @@ class Status:
 
     @cached_property
     def _needs(self) -> dict[Key, int]:
-        known, copies = self.consensus.sound_answers, self.folder.record.copies
+        known = self.consensus.sound_answers
+        copies = self.folder.record.copies
         open_ = (key for key in self.segments if key not in self.consensus.settled)
         return {key: need for key in open_ if (need := copies - known.get(key, 0)) > 0}
 
@@ -151,7 +152,8 @@ class Status:
 
     @cached_property
     def sound_workers(self) -> dict[Key, set[str]]:
-        work, names = self.state.work, self.state.gate.names
+        work = self.state.work
+        names = self.state.gate.names
         found = defaultdict(set)
         for row in np.flatnonzero(self.consensus.selection.counts).tolist():
             found[work.segment_keys[work.answers.segment[row]]].add(names[row])
@@ -159,7 +161,8 @@ class Status:
 
     @cached_property
     def workers(self) -> list[Worker]:
-        answers, own = self.state.work.answers, defaultdict(list)
+        answers = self.state.work.answers
+        own = defaultdict(list)
         for row in np.flatnonzero(answers.is_work | (answers.status == CANCELLED)).tolist():
             own[self.state.gate.names[row]].append(row)
         checks = self.state.checks
@@ -171,7 +174,8 @@ class Status:
         ]
 
     def _worker(self, name: str, rows: np.ndarray, verified: int) -> Worker:
-        answers, by_batch = self.state.work.answers, self.state.gate.by_batch
+        answers = self.state.work.answers
+        by_batch = self.state.gate.by_batch
         done = rows[answers.status[rows] != CANCELLED]
         tasks = set(zip(answers.batch[done], answers.segment[done].tolist(), strict=True))
         batches = dict(sorted(Counter(batch or "" for batch, _ in tasks).items()))
@@ -191,7 +195,8 @@ class Status:
     def next_step(self) -> tuple[str, str | None]:
         """In words, and as a command."""
         folder = self.folder
-        connects, exports = folder.record.tool == "label-studio", folder.path / layout.EXPORTS
+        connects = folder.record.tool == "label-studio"
+        exports = folder.path / layout.EXPORTS
         fetch = folder.command("sync" if connects else "status")
         then = "fetch the answers" if connects else f"put the exports in {exports} and look again"
         unsent_batches = (b for each in self.waiting.values() for b in unsent(folder, each))
@@ -233,7 +238,8 @@ class Status:
             return False
 
     def blocks(self) -> Iterator[Block]:
-        folder, copies = self.folder, self.folder.record.copies
+        folder = self.folder
+        copies = self.folder.record.copies
         yield (
             f"{folder.title}: {self.segments_done:,} of {counted(len(self.segments), 'segment')} "
             f"done, after {counted(len(folder.rounds), 'round')}. A segment needs "

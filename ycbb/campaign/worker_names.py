@@ -22,7 +22,8 @@ AS_IMPORTED = Import(fill=None)
 
 def with_workers(answers: Data) -> Dataset:
     """Answers that name no worker take the name of their folder, or else of their file."""
-    work, paths = opened(answers, AS_IMPORTED), paths_in(answers)
+    work = opened(answers, AS_IMPORTED)
+    paths = paths_in(answers)
     if not (work.answers.is_work & ~present(work.answers.worker)).any():
         return work
     paths = list({path.resolve(): path for path in paths}.values())
@@ -30,7 +31,8 @@ def with_workers(answers: Data) -> Dataset:
         work = roster.with_guessed_workers(work, None, Path(work.origin.file or "unknown").name)
     else:
         are_scattered = len({path.resolve().parent for path in paths}) > 1
-        parts, owners = [], []
+        parts = []
+        owners = []
         for path in paths:
             folder = path if path.is_dir() else path.parent if are_scattered else None
             part = work if len(paths) == 1 else opened(path, AS_IMPORTED)

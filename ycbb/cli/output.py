@@ -33,7 +33,8 @@ class TableStyle(StrEnum):
 Json = Annotated[bool, Help("Print the result as JSON.", Section.OUTPUT)]
 Style = Annotated[TableStyle, Help("How to print tables.", Section.OUTPUT)]
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_QUIET_S, _LOG_EVERY_S = 1.5, 30
+_QUIET_S = 1.5
+_LOG_EVERY_S = 30
 
 
 def printable(text: str) -> str:
@@ -104,12 +105,14 @@ class _Bars:
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task, shown = bar.add_task("Working", total=None), None
+            task = bar.add_task("Working", total=None)
+            shown = None
             while not self.finished.wait(0.1):
                 description, total, done = next(iter(self.loops), ("Working", None, [0]))
                 if shown != (description, total):
                     bar.remove_task(task)
-                    task, shown = bar.add_task(description, total=total), (description, total)
+                    task = bar.add_task(description, total=total)
+                    shown = (description, total)
                 bar.update(task, completed=done[0])
 
     def stop(self) -> None:

@@ -115,7 +115,8 @@ def _import_of(options: LoadOptions, out: StrPath | None, fills_keyframes: bool)
 
 
 def _for_other_formats(dataset: Dataset, how: Import) -> list[Message]:
-    read, hints = (dataset.origin.format or "").lower(), how.hints
+    read = (dataset.origin.format or "").lower()
+    hints = how.hints
     columns = {"answer_column": hints.answer_column, "input_column": hints.input_column}
     return without_effect("except on MTurk results", **({} if "mturk" in read else columns))
 
@@ -124,7 +125,8 @@ def _as_predictions(
     files: Data, how: Import, reading: Reading, is_told: bool
 ) -> tuple[Dataset, dict[str, int]]:
     """Read as `score` would. `is_told` says that an option marks them as a model's."""
-    reference, classes = how.hints.reference, how.hints.vocabulary
+    reference = how.hints.reference
+    classes = how.hints.vocabulary
     as_written = replace(how, fps=None, rescale=False, fill=None if how.fill is None else False)
     given, counts = predictions_for(reference, files, classes, reading, as_written)
     authors = set(zip(given.answers.worker, given.answers.batch, strict=True))

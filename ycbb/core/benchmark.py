@@ -57,7 +57,8 @@ def vocabulary_of(dataset: Dataset | None, path: str | PathLike[str] | None) -> 
 
 def name_of_benchmark(reference: Dataset, vocabulary: Vocabulary) -> str | None:
     """YC2-BB's own files state nothing, and have only its classes."""
-    own, usual = Benchmark.of(reference), load_vocabulary()
+    own = Benchmark.of(reference)
+    usual = load_vocabulary()
     has_usual_labels = all(label in usual for label in set(reference.tracks.label) if label)
     is_ycbb = own == Benchmark() and vocabulary == usual and has_usual_labels
     return "YouCook2-BoundingBox" if is_ycbb else own.name

@@ -126,8 +126,10 @@ class Dataset:
         """One row for each box, with the box table's column names."""
         import pandas as pd
 
-        boxes, track = self.boxes, self.boxes.track
-        answer, own = self.tracks.answer[track], spread(self.box_columns(np.arange(len(boxes))))
+        boxes = self.boxes
+        track = self.boxes.track
+        answer = self.tracks.answer[track]
+        own = spread(self.box_columns(np.arange(len(boxes))))
         columns = {name: own.pop(name) for name in ("video", "segment")}
         columns |= {"worker": self.answers.worker[answer], "batch": self.answers.batch[answer]}
         columns |= own | {"generated": boxes.generated, "score": boxes.score}
@@ -271,7 +273,8 @@ class Dataset:
         return f"{named('video', video)}, segment {number}"
 
     def track_place(self, track: int) -> str:
-        worker, label = self.answers.worker[self.tracks.answer[track]], self.tracks.label[track]
+        worker = self.answers.worker[self.tracks.answer[track]]
+        label = self.tracks.label[track]
         place = self.segment_place(self.track_segment[track])
         place += f", {named('worker', worker)}" if worker else ""
         return f"{place}, object {self.track_position[track]}" + (f" ({label})" if label else "")
@@ -310,7 +313,9 @@ class Dataset:
 
     def in_official_layout(self, boxes: Boxes | None = None) -> "Dataset":
         """Only what the public test file has, with these boxes or else with withheld ones."""
-        videos, segments, tracks = self.videos, self.segments, self.tracks
+        videos = self.videos
+        segments = self.segments
+        tracks = self.tracks
         return assemble(
             Videos.of(id=videos.id, recipe=videos.recipe, width=videos.width, height=videos.height),
             Segments.of(
@@ -350,7 +355,8 @@ class Dataset:
         videos = np.ones(len(self.videos), bool)
         if segments is not None:
             videos = np.isin(np.arange(len(videos)), self.segments.video[segments])
-        tables, kept = {"videos": self.videos.take(videos)}, videos
+        tables = {"videos": self.videos.take(videos)}
+        kept = videos
         levels = ("segments", "video", segments), ("answers", "segment", answers)
         for name, parent, mask in (*levels, ("tracks", "answer", tracks), ("boxes", "track", None)):
             table = getattr(self, name)
@@ -374,13 +380,16 @@ def assemble(
     segments, answers = _in_order(segments, "video", answers, "segment")
     answers, tracks = _in_order(answers, "segment", tracks, "answer")
     tracks, boxes = _in_order(tracks, "answer", boxes, "track")
-    keys, repeats = frame_keys(boxes.track, boxes.frame), np.zeros(0, np.int64)
+    keys = frame_keys(boxes.track, boxes.frame)
+    repeats = np.zeros(0, np.int64)
     if not (keys[1:] > keys[:-1]).all():
         order = np.argsort(keys, kind="stable")
-        boxes, repeats = boxes.take(order), np.flatnonzero(np.diff(keys[order]) == 0)
+        boxes = boxes.take(order)
+        repeats = np.flatnonzero(np.diff(keys[order]) == 0)
 
     ends = offsets(boxes.track, len(tracks))
-    reach, has_boxes = np.array(tracks.length), np.diff(ends) > 0
+    reach = np.array(tracks.length)
+    has_boxes = np.diff(ends) > 0
     reach[has_boxes] = np.maximum(reach[has_boxes], boxes.frame[ends[1:][has_boxes] - 1] + 1)
     reach = np.maximum(group_max(tracks.answer, reach, len(answers)), answers.stop_frame)
     frames = np.maximum(group_max(answers.segment, reach, len(segments)), segments.frames)

@@ -35,7 +35,8 @@ def is_finite(xyxy: Floats) -> Bools:
 
 def centre_inside(pointer: Floats, target: Floats) -> Bools:
     with np.errstate(all="ignore"):
-        x, y = (pointer[..., 0] + pointer[..., 2]) / 2, (pointer[..., 1] + pointer[..., 3]) / 2
+        x = (pointer[..., 0] + pointer[..., 2]) / 2
+        y = (pointer[..., 1] + pointer[..., 3]) / 2
     across = (target[..., 0] <= x) & (x <= target[..., 2])
     return np.asarray(across & (target[..., 1] <= y) & (y <= target[..., 3]))
 

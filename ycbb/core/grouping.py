@@ -22,7 +22,8 @@ def group_rows(*columns: Ints) -> tuple[Ints, Ints]:
     """A group for each row, in sorted order of the columns, and the first row of each group."""
     key = np.zeros(len(columns[0]), np.int64)
     for column in columns if len(key) else ():
-        low, high = int(column.min()), int(column.max())
+        low = int(column.min())
+        high = int(column.max())
         if low < high:
             if (int(key.max()) + 1) * (high - low + 1) >= 2**62:
                 key = np.unique(key, return_inverse=True)[1]
@@ -50,7 +51,8 @@ def rank_in_group(group: Ints) -> Ints:
 
 def rank_by(group: Ints, values: Floats) -> Ints:
     """From the lowest value of each group, with ties in the order of the rows."""
-    order, rank = np.argsort(values, kind="stable"), np.empty(len(group), np.int64)
+    order = np.argsort(values, kind="stable")
+    rank = np.empty(len(group), np.int64)
     rank[order] = rank_in_group(group[order])
     return rank
 

@@ -69,7 +69,8 @@ def distinct_stems(locations: Sequence[str]) -> list[str]:
     stems = list(map(stem_of, locations))
     if len(set(stems)) == len(stems):
         return stems
-    paths, sharing = list(map(_path_parts, locations)), defaultdict(set)
+    paths = list(map(_path_parts, locations))
+    sharing = defaultdict(set)
     for stem, path in zip(stems, paths, strict=True):
         sharing[stem].add(path)
     names: dict[tuple[str, ...], str] = {}

@@ -12,14 +12,17 @@ _LINKS = frozenset(
     {"and", "or", "of", "with", "to", "in", "on", "into", "onto", "over", "until", "for", "from"}
     | {"at", "by", "up", "out", "off", "all", "each", "is", "are", "together", "well", "then"}
 )
-_LEAST_NOUN_SHARE, _MOST_VERB_SHARE = 0.2, 0.1
+_LEAST_NOUN_SHARE = 0.2
+_MOST_VERB_SHARE = 0.1
 
 
 def draft_vocabulary(
     sentences: Iterable[str | None], size: int | None
 ) -> list[tuple[list[str], int]]:
     """The most frequent English words that behave like nouns, as (forms, count)."""
-    uses, as_noun, as_verb = Counter[str](), Counter[str](), Counter[str]()
+    uses = Counter[str]()
+    as_noun = Counter[str]()
+    as_verb = Counter[str]()
     for sentence in filter(None, sentences):
         words = WORD.findall(sentence.casefold())
         uses.update(words)

@@ -43,8 +43,10 @@ def merged_jobs(dataset: Dataset) -> Dataset:
     """Overlapping jobs become one answer, and matching tracks one track. The later job wins."""
     chain = _chains(dataset)
     pairs = _continuations(dataset, chain)
-    boxes, answers = dataset.boxes, dataset.answers
-    root, until = np.arange(len(dataset.tracks)), np.full(len(dataset.tracks), np.inf)
+    boxes = dataset.boxes
+    answers = dataset.answers
+    root = np.arange(len(dataset.tracks))
+    until = np.full(len(dataset.tracks), np.inf)
     for later, earlier in pairs.items():
         root[later] = root[earlier]
         until[earlier] = boxes.frame[dataset.track_boxes[later]]
@@ -84,7 +86,8 @@ def merged_jobs(dataset: Dataset) -> Dataset:
 def _chains(dataset: Dataset) -> Ints:
     """For each answer, the first job of the unbroken run of overlapping jobs that it is in."""
     answers = dataset.answers
-    chain, previous = np.arange(len(answers)), None
+    chain = np.arange(len(answers))
+    previous = None
     for job in np.lexsort((answers.start_frame, answers.segment)):
         if answers.status[job] in (GOLD, REJECTED) or answers.stop_frame[job] == WHOLE_SEGMENT:
             continue
@@ -102,8 +105,10 @@ def _chains(dataset: Dataset) -> Ints:
 
 def _continuations(dataset: Dataset, chain: Ints) -> dict[int, int]:
     """Maps a track to the one that it continues, earliest first."""
-    tracks, bounds = dataset.tracks, dataset.track_boxes
-    groups, spans = defaultdict(list), np.diff(bounds) > 1
+    tracks = dataset.tracks
+    bounds = dataset.track_boxes
+    groups = defaultdict(list)
+    spans = np.diff(bounds) > 1
     starts = dataset.boxes.frame[bounds[:-1][spans]]
     has_late = np.isin(chain[tracks.answer], chain[tracks.answer[spans][starts > 0]])
     for track in np.flatnonzero(spans & has_late).tolist():
@@ -129,11 +134,13 @@ def _continuations(dataset: Dataset, chain: Ints) -> dict[int, int]:
 
 
 def _mean_cost(dataset: Dataset, earlier: int, later: int) -> float:
-    boxes, bounds = dataset.boxes, dataset.track_boxes
+    boxes = dataset.boxes
+    bounds = dataset.track_boxes
     frames = [boxes.frame[bounds[track] : bounds[track + 1]] for track in (earlier, later)]
     _, a, b = np.intersect1d(frames[0], frames[1], assume_unique=True, return_indices=True)
     if not len(a) or frames[1][0] <= frames[0][0]:
         return 1.0
-    a, b = a + bounds[earlier], b + bounds[later]
+    a = a + bounds[earlier]
+    b = b + bounds[later]
     differ = boxes.outside[a] != boxes.outside[b]
     return float(np.where(differ, 1, 1 - iou(boxes.xyxy[a], boxes.xyxy[b])).mean())

@@ -43,7 +43,8 @@ def rescaled(dataset: Dataset) -> Dataset:
 
 def resized_like(dataset: Dataset, model: Dataset) -> Dataset:
     """In the frame sizes that `model` states for its segments."""
-    size, stated = dataset.videos.size, sizes_in(dataset, model)
+    size = dataset.videos.size
+    stated = sizes_in(dataset, model)
     known = ~np.isnan(stated).any(axis=1)
     size[dataset.segments.video[known]] = stated[known]
     return _resized(dataset, size)

@@ -6,7 +6,9 @@ from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.messages import option
 from ycbb.core.vocabulary import fold
 
-TRAINING, VALIDATION, TESTING = "training", "validation", "testing"
+TRAINING = "training"
+VALIDATION = "validation"
+TESTING = "testing"
 _SHORT_NAMES = {"train": TRAINING, "test": TESTING}
 _SHORT_NAMES |= dict.fromkeys(("val", "valid", "dev"), VALIDATION)
 

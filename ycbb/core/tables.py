@@ -13,9 +13,12 @@ from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects
 WHOLE_SEGMENT = -1
 SHOWN_BY_DEFAULT = {"start_frame": 0, "stop_frame": WHOLE_SEGMENT, "frame_step": 1}
 UNLISTED = -1
-GOLD, APPROVED, REJECTED = "gold", "approved", "rejected"
+GOLD = "gold"
+APPROVED = "approved"
+REJECTED = "rejected"
 """Values of `Answers.status` that have an effect."""
-PREDICTION, CANCELLED = "prediction", "cancelled"
+PREDICTION = "prediction"
+CANCELLED = "cancelled"
 """The statuses of a model's starting boxes, and of a task that a worker skipped."""
 _STATUS_SPELLINGS = {
     APPROVED: "approve accept accepted",
@@ -30,10 +33,12 @@ DOUBTFUL = "doubtful"
 """An extra column of merged segments and tracks: no answer that counts vouches for the boxes."""
 PROCESS = "ycbb_annotation"
 """The key under which a merged dataset says how it was annotated."""
-UNSEEN_FRAMES, GOLD_SHOWN = "unseen_frames", "gold_shown"
+UNSEEN_FRAMES = "unseen_frames"
+GOLD_SHOWN = "gold_shown"
 """Extra columns of merged segments: how many frames nobody saw, and whether a worker's page has
 shown the true boxes."""
-TRACKED, UNTOUCHED = "tracked", "untouched"
+TRACKED = "tracked"
+UNTOUCHED = "untouched"
 """Extra columns of boxes: true for a tracker's, and for a starting box that no worker changed."""
 DETECTION = "detection"
 """An extra column of tracks, true for a box that its file gave no identity."""
@@ -77,10 +82,12 @@ class Table:
     @classmethod
     def from_rows(cls, rows: Sequence[dict[str, Any]]) -> Self:
         """Build from a mapping for each row, in which None is unknown and `extra` a mapping."""
-        used, columns = set[str]().union(*rows), {}
+        used = set[str]().union(*rows)
+        columns = {}
         for index, spec in enumerate(fields(cls)[1:]):
             if index == 0 or spec.name in used:
-                kind, default = spec.metadata["dtype"], spec.metadata["default"]
+                kind = spec.metadata["dtype"]
+                default = spec.metadata["default"]
                 values = list(map(dict.get, rows, repeat(spec.name)))
                 # None is already what unknown text is, and numpy takes it for NaN.
                 if kind not in (object, float) and None in values:
@@ -203,7 +210,8 @@ class Answers(Table):
         return np.asarray((status != GOLD) & (status != PREDICTION) & (status != CANCELLED))
 
     def shows(self, answer: Ints | int, frame: Ints) -> Bools:
-        start, stop = self.start_frame[answer], self.stop_frame[answer]
+        start = self.start_frame[answer]
+        stop = self.stop_frame[answer]
         within = (frame >= start) & ((frame < stop) | (stop == WHOLE_SEGMENT))
         return np.asarray(within & ((frame - start) % self.frame_step[answer] == 0))
 
@@ -234,6 +242,7 @@ class Boxes(Table):
     @cached_property
     def is_sorted(self) -> bool:
         """By track, and then by frame."""
-        track, frame = self.track, self.frame
+        track = self.track
+        frame = self.frame
         goes_on = (track[1:] == track[:-1]) & (frame[1:] >= frame[:-1])
         return bool((goes_on | (track[1:] > track[:-1])).all())

@@ -59,7 +59,9 @@ def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
     def seconds_before(frame: Ints, unknown: int | None = None) -> Ints:
         return np.where(frame == unknown, frame, np.searchsorted(middles, frame))
 
-    boxes, answers, tracks = dataset.boxes, dataset.answers, dataset.tracks
+    boxes = dataset.boxes
+    answers = dataset.answers
+    tracks = dataset.tracks
     kept = np.isin(boxes.frame, middles)
     return dataset.replace(
         videos=dataset.videos.replace(fps=1.0),

@@ -90,7 +90,9 @@ class Vocabulary:
 
     def sole_class(self, phrase: str) -> str | None:
         """The class that a phrase names, unless it names several. Longer names come first."""
-        words, found, start = fold(phrase).replace("_", " ").split()[:50], set(), 0
+        words = fold(phrase).replace("_", " ").split()[:50]
+        found = set()
+        start = 0
         while start < len(words):
             spans = (" ".join(words[start:end]) for end in range(len(words), start, -1))
             form = next((f for s in spans for f in (s, s.strip(_MARKS)) if f in self._name_of), "")
@@ -107,7 +109,8 @@ class Vocabulary:
 def parse_vocabulary(text: str, file: str | Path) -> Vocabulary:
     """A class on each line: its forms, after an optional index as in the official class file."""
     classes: list[tuple[str, ...]] = []
-    line_of, is_indexed = dict[str, int](), False
+    line_of: dict[str, int] = {}
+    is_indexed = False
     for number, line in enumerate(text.splitlines(), start=1):
         cells = [fold(cell.strip().strip('"')) for cell in re.split("[,;\t]", line.split("#")[0])]
         if not classes and cells[0] in _HEADINGS:

@@ -99,7 +99,8 @@ class Canvas:
             axes = figure.add_axes((0, 0, 1, 1))
             axes.set_axis_off()
             for (left, top, right, bottom), picture in self.pictures:
-                small, extent = picture.copy(), (left, right, bottom, top)
+                small = picture.copy()
+                extent = (left, right, bottom, top)
                 small.thumbnail((_PRINT_SCALE * (right - left), _PRINT_SCALE * (bottom - top)))
                 axes.imshow(small, extent=extent, aspect="auto", interpolation="none")
             for (left, top, right, bottom), colour in self.fills:

@@ -16,7 +16,9 @@ from ycbb.drawing import sheets
 from ycbb.drawing.panels import Mark, Note, Panel, object_colour
 from ycbb.video.clips import Clip
 
-_SHEET_FRAMES, _MOST_FILM_FPS, _LARGEST = 12, 30, (960, 960)
+_SHEET_FRAMES = 12
+_MOST_FILM_FPS = 30
+_LARGEST = (960, 960)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Grounded:
         """Between two frames a box glides if they overlap, and otherwise jumps. NaN is no box."""
         frame = min(max(frame, 0), self.boxes.shape[1] - 1)
         boxes = np.where(self.in_view[..., None], self.boxes, np.nan)
-        before, after = boxes[:, int(frame)], boxes[:, int(np.ceil(frame))]
+        before = boxes[:, int(frame)]
+        after = boxes[:, int(np.ceil(frame))]
         between = before + (after - before) * (frame % 1)
         return np.where(iou(before, after)[:, None] > 0, between, boxes[:, round(frame)])
 

@@ -11,11 +11,17 @@ from ycbb.core.geometry import area
 from ycbb.drawing.canvas import Canvas, Text, shortened, text_width
 from ycbb.report.colours import GREEN, ORANGE, PINK, SKY, VERMILION, YELLOW
 
-TYPE, LINE = 20, 27
+TYPE = 20
+LINE = 27
 MUTED = "#595959"
 _OBJECT_COLOURS = YELLOW, SKY, PINK, GREEN, ORANGE, VERMILION
-_STROKE, _DASH, _SWATCH, _SPACE = 3, 12, 14, 16
-_TAG_TYPE, _TAG_HEIGHT, _MOST_NOTES = 16, 20, 24
+_STROKE = 3
+_DASH = 12
+_SWATCH = 14
+_SPACE = 16
+_TAG_TYPE = 16
+_TAG_HEIGHT = 20
+_MOST_NOTES = 24
 _WIDEST = 8
 _OUTWARD = np.array([-1, -1, 1, 1])
 
@@ -59,7 +65,8 @@ class Panel:
 
     def draw(self, canvas: Canvas, left: float, top: float, height: float) -> float:
         """Returns where its notes end."""
-        size, corner = np.array([height * self.aspect, height]), np.array([left, top])
+        size = np.array([height * self.aspect, height])
+        corner = np.array([left, top])
         frame = np.concatenate([corner, corner + size])
         canvas.pictures.append((tuple(frame), self.picture))
         boxes = [
@@ -88,14 +95,17 @@ class Panel:
 def write_notes(
     canvas: Canvas, every: Sequence[Note], left: float, top: float, width: float
 ) -> float:
-    x, y, notes = 0.0, top + LINE, list(every[:_MOST_NOTES])
+    x = 0.0
+    y = top + LINE
+    notes = list(every[:_MOST_NOTES])
     if rest := len(every) - len(notes):
         notes.append(Note(f"and {rest:,} more"))
     for note in notes:
         text = shortened(note.text, TYPE, width - note.indent)
         length = note.indent + text_width(text, TYPE)
         if x and x + length > width:
-            x, y = 0, y + LINE
+            x = 0
+            y = y + LINE
         if note.colour:
             swatch = left + x, y - 5 - _SWATCH, left + x + _SWATCH, y - 5
             canvas.fills.append((swatch, note.colour))
@@ -122,12 +132,14 @@ def _tag(
     """At the corner where it covers least of the boxes, and above all of the other tags."""
     text = shortened(mark.tag, _TAG_TYPE, (frame[2] - frame[0]) / 2)
     size = np.array([text_width(text, _TAG_TYPE) + 8, _TAG_HEIGHT])
-    (left, top), (right, bottom) = box[:2] - size, box[2:]
+    left, top = box[:2] - size
+    right, bottom = box[2:]
     along = box[0] - _STROKE / 2, right - size[0] + _STROKE / 2
     corners = [(x, y) for y in (top, bottom) for x in along]
     corners += [(x, y) for y in (box[1], bottom - size[1]) for x in (left, right)]
     low = np.array(corners).clip(frame[:2], frame[2:] - size)
-    places, others = np.hstack([low, low + size])[:, None], np.array([*boxes, *tags])
+    places = np.hstack([low, low + size])[:, None]
+    others = np.array([*boxes, *tags])
     start = np.maximum(places[..., :2], others[:, :2])
     shared = np.concatenate([start, np.minimum(places[..., 2:], others[:, 2:]).clip(start)], -1)
     covered = (area(shared) @ ([1] * len(boxes) + [100] * len(tags))).round()

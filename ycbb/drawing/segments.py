@@ -26,7 +26,9 @@ from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.video.sampling import FrameSource, stored_size
 
-FRAMES_A_SEGMENT, _FILM_FPS, _LARGEST = 4, 2, (960, 960)
+FRAMES_A_SEGMENT = 4
+_FILM_FPS = 2
+_LARGEST = (960, 960)
 Drawn = tuple[list[Mark], list[Note]]
 
 
@@ -65,7 +67,8 @@ class Judged:
     def order(self) -> Ints:
         """As they were chosen, or else worst first by the first method."""
         targets = self._first.targets
-        segment, count = targets.segment, len(targets.reference.segments)
+        segment = targets.segment
+        count = len(targets.reference.segments)
         if self.chosen is not None:
             rows = find(frame_keys(targets.track, targets.frame), self.chosen)
             return np.array(list(dict.fromkeys(segment[rows[rows >= 0]])), int)
@@ -87,9 +90,13 @@ class Judged:
         return f": {', '.join(shares)} {'chosen ' * (self.chosen is not None)}{noun} hit"
 
     def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
-        outcomes, extent = self.methods[method], np.tile(size.annotated, 2)
-        targets, marks, notes = outcomes.targets, list[Mark](), list[Note]()
-        rows, reference = self._rows(outcomes, segment), targets.reference
+        outcomes = self.methods[method]
+        extent = np.tile(size.annotated, 2)
+        targets = outcomes.targets
+        marks: list[Mark] = []
+        notes: list[Note] = []
+        rows = self._rows(outcomes, segment)
+        reference = targets.reference
         shown = np.unique(
             np.concatenate([o.targets.track[self._rows(o, segment)] for o in self.methods.values()])
         ).tolist()
@@ -221,8 +228,10 @@ def _strips(
     boxes: Judged | Unjudged, source: FrameSource, segment: int, is_film: bool
 ) -> Iterator[sheets.Strip]:
     """One for the segment, or for a film one for each of its frames."""
-    dataset, frames = source.dataset, boxes.frames(segment)
-    video, count = dataset.segments.video[segment], source.frame_counts[segment]
+    dataset = source.dataset
+    frames = boxes.frames(segment)
+    video = dataset.segments.video[segment]
+    count = source.frame_counts[segment]
     total = len(frames)
     if is_film:
         frames = np.arange(max(count, frames.max(initial=0) + 1))

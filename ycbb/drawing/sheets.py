@@ -16,7 +16,10 @@ from ycbb.report.pages import Section, page
 from ycbb.video.images import as_jpeg
 
 SUFFIXES = (".html", ".png", ".jpg", ".jpeg", ".pdf", ".mp4")
-_WIDTH, _TALLEST, _GAP, _MARGIN = 1760, 440, 8, 12
+_WIDTH = 1760
+_TALLEST = 440
+_GAP = 8
+_MARGIN = 12
 _FILM_SIZE = 960, 720
 # Four frames of 16:9, and a little for the likes of 720x403.
 _BAND_ASPECT = 7.3
@@ -134,7 +137,10 @@ def _bands(strips: Iterable[Strip]) -> Iterator[list[Strip]]:
 
 
 def _sheet(strips: Iterable[Strip], key: str, names: Sequence[str]) -> Canvas:
-    canvas, start, y, height = Canvas(), _MARGIN + LINE * bool(names), float(_GAP), 0.0
+    canvas = Canvas()
+    start = _MARGIN + LINE * bool(names)
+    y = float(_GAP)
+    height = 0.0
     bands = list(_bands(strips))
     for band in bands:
         gaps = sum(len(strip.rows[0]) + 1 for strip in band) * _GAP - 2 * _GAP

@@ -78,7 +78,8 @@ def read_csv(source: Source) -> Dataset:
         source.refuse(
             ~((times >= 0) & (times <= 1e9)), times, f"{name} must be in seconds", sheet.place
         )
-    sentences, notes = sheet.text("sentence"), []
+    sentences = sheet.text("sentence")
+    notes = []
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     if "segment" not in sheet:
         order = np.lexsort((sentences.astype(str), spans[:, 1], spans[:, 0]))

@@ -34,7 +34,8 @@ def read(source: Source) -> Dataset:
     videos: list[dict[str, Any]] = []
     segments: list[dict[str, Any]] = []
     tracks: list[dict[str, Any]] = []
-    boxes, not_visual = {}, 0
+    boxes = {}
+    not_visual = 0
     for path in steps(sorted((folder / "Sentences").glob("[!.]*.txt")), "Reading images"):
         size, chains = _annotations(folder / "Annotations" / f"{path.stem}.xml")
         lines = [(n, text.strip()) for n, text in enumerate(read_text(path).split("\n"), 1)]

@@ -85,7 +85,8 @@ def _is_annotation(path: PurePath) -> bool:
 
 def _in_folder(root: Path, how: Import, notes: list[Message]) -> list[Path]:
     """What ycbb writes or has written below the folder is no input."""
-    top, found = root.resolve(), sorted(path for path in root.rglob("*") if path.is_file())
+    top = root.resolve()
+    found = sorted(path for path in root.rglob("*") if path.is_file())
     outputs = {path.resolve() for path in (*how.leave_out, *declared_outputs())}
     outputs = {path for path in outputs if top in path.parents} | {top / MANIFEST}
     reports = [p.parent for p in found if p.name == "index.html" and _OUR_PAGE in p.read_bytes()]
@@ -122,7 +123,8 @@ def _is_ours(path: Path) -> bool:
 
 
 def _wanted(root: Path, files: list[Path], notes: list[Message]) -> list[Path]:
-    every, side_tests = set(files), [each.is_side_file for each in formats()]
+    every = set(files)
+    side_tests = [each.is_side_file for each in formats()]
     found = [
         path
         for path in files

@@ -122,7 +122,8 @@ def _with_manifest(dataset: Dataset, manifest: "Manifest", row: dict[str, Any] |
                 count=len(missing),
             )
         )
-    size, listed_size = dataset.videos.size, dataset.videos.size
+    size = dataset.videos.size
+    listed_size = dataset.videos.size
     for video, each in zip(dataset.segments.video, rows, strict=True):
         listed_size[video] = (each["width"], each["height"]) if "width" in each else size[video]
     if (np.abs(size - listed_size) > 0).any():

@@ -45,7 +45,8 @@ def opened(data: Data, how: Import | None = None) -> Dataset:
 
 def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]]:
     """With the counts as read, before any option changed them."""
-    items, paths = items_of(data), paths_in(data)
+    items = items_of(data)
+    paths = paths_in(data)
     if not items:
         raise InputError("no file was given")
     if len(paths) == len(items):

@@ -56,7 +56,8 @@ def _refuse_unsound(dataset: Dataset, source: Source) -> None:
         (video, number), _ = Counter(dataset.segment_keys).most_common(1)[0]
         raise source.error("it is listed twice", f"{named('video', video)}, segment {number}")
     source.whole(dataset.segments.number, "segment", dataset.segment_place, high=MAX_SEGMENT - 1)
-    first, stop = dataset.track_boxes[:-1], dataset.track_boxes[1:]
+    first = dataset.track_boxes[:-1]
+    stop = dataset.track_boxes[1:]
     frame = dataset.boxes.frame
     if (span := (frame[stop[stop > first] - 1] - frame[first[stop > first]]).sum()) > MAX_SLOTS:
         raise source.error(
@@ -83,7 +84,10 @@ def load_own(path: Path) -> Dataset:
 
 def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int]]:
     """The joined dataset, and the counts as read, before any option changed them."""
-    parts, as_read, notes, joiners = dict[object, Dataset](), Counter[str](), list[Message](), []
+    parts: dict[object, Dataset] = {}
+    as_read = Counter[str]()
+    notes: list[Message] = []
+    joiners = []
     manifest_at = cache(_manifest)
     manifests = [manifest_at(path, read_bytes(path)) for path in how.manifest]
     given = (
@@ -92,7 +96,8 @@ def load_all(paths: Sequence[Path], how: Import) -> tuple[Dataset, dict[str, int
     files = folders.sources(paths, how, notes)
     for open_file in steps(files, "Reading files") if len(files) > 1 else files:
         for found, source in open_file():
-            format_, manifest = detect(source), given
+            format_ = detect(source)
+            manifest = given
             if found.manifest and not given:
                 manifest = manifest_at(found.manifest, found.manifest_data)
             dataset = read_source(source, format_)

@@ -122,7 +122,8 @@ def parse_manifest(source: Source) -> Manifest:
         if row.get("video") == "#NAME?":
             remedy = "A spreadsheet took the id for a formula: import the column as text."
             raise source.error("the video id is lost", sheet.place(index), remedy)
-        width, height = row.pop("width", None), row.pop("height", None)
+        width = row.pop("width", None)
+        height = row.pop("height", None)
         if "size" in row:
             width, _, height = row.pop("size").lower().replace("×", "x").partition("x")
         size = source.size(width, height, row["place"])

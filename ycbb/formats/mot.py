@@ -55,7 +55,8 @@ def read(source: Source) -> Dataset:
         source.refuse(bad, np.full(len(bad), None), expected, sheet.place)
     xyxy[:, 2:] += xyxy[:, :2]
     # Detections have the id -1, and a confidence where ground truth has its flag.
-    flag, untracked = sheet.numbers("flag"), identity < 0
+    flag = sheet.numbers("flag")
+    untracked = identity < 0
     is_score = bool(((flag != 0) & (flag != 1) & (flag != -1) & ~np.isnan(flag)).any())
     rank = np.arange(len(sheet)) * untracked  # Each detection stands alone.
     track, rows = group_rows(identity, kind, rank)
@@ -65,7 +66,8 @@ def read(source: Source) -> Dataset:
         if name != "class" and (sheet.numbers(name) != -1).any()
     }
     occluded, score = (np.zeros(len(flag), bool), flag) if is_score else (flag == 0, np.nan)
-    ignored, classes = occluded.sum(), _class_names(source)
+    ignored = occluded.sum()
+    classes = _class_names(source)
     if classes:
         expected = f"class must be a line of {_LABELS}, from 1 to {len(classes)}"
         source.refuse((kind > len(classes)) | (kind == 0), kind, expected, sheet.place)

@@ -33,7 +33,8 @@ def save(
     dataset: Dataset, path: Path, name: str | None = None, hints: Hints | None = None
 ) -> list[Message]:
     """Write the file, or a folder of them, and return a sentence for each thing that was lost."""
-    (writer, suffixes), destination = _writer(path, name), Destination(path, hints or Hints())
+    writer, suffixes = _writer(path, name)
+    destination = Destination(path, hints or Hints())
     holds = (writer.holds or "").split()
     if writer.clip_suffix and (path.is_dir() or not path.suffix):
         _save_clips(dataset, writer, destination)
@@ -100,7 +101,8 @@ def _clip_files(dataset: Dataset, writer: Writer, destination: Destination) -> d
     """A file for each answer, and a manifest."""
     answers = dataset.answers
     rows: list[dict[str, Any]] = []
-    taken, files = Counter[str](), dict[str, bytes]()
+    taken = Counter[str]()
+    files: dict[str, bytes] = {}
     for answer in steps(range(len(answers)), "Writing files"):
         clip = dataset.one_answer(answer)
         if not (data := writer.encode(clip, destination)):
@@ -129,8 +131,11 @@ def _clip_files(dataset: Dataset, writer: Writer, destination: Destination) -> d
 
 def _contents(dataset: Dataset) -> Iterator[tuple[str, str]]:
     """Each as (key, words). A format's `Writer.holds` lists keys."""
-    videos, segments, answers = dataset.videos, dataset.segments, dataset.answers
-    tracks, boxes = dataset.tracks, dataset.boxes
+    videos = dataset.videos
+    segments = dataset.segments
+    answers = dataset.answers
+    tracks = dataset.tracks
+    boxes = dataset.boxes
     extras = sorted({*tracks.extra, *boxes.extra} - {"attributes", "polygon"})
     other_keys = sorted(
         {*dataset.extra, *videos.extra, *segments.extra, *answers.extra} - {*KEYS, PROCESS}

@@ -57,7 +57,9 @@ def _one_image(
 
 def read_xml(source: Source) -> Dataset:
     """VOC has a bndbox for each object, and LabelMe a polygon."""
-    root, shapes, unread = parse_xml(source), [], Counter[str]()
+    root = parse_xml(source)
+    shapes = []
+    unread = Counter[str]()
     if root.findtext("source/database") == "vatic":
         raise InputError(
             "this is VATIC's PASCAL dump, which has no track ids and may swap width and height",
@@ -113,9 +115,12 @@ class _LabelMe(msgspec.Struct, rename="camel"):
 
 
 def read_labelme(source: Source) -> Dataset:
-    content, shapes, unread = parse_json_as(source, _LabelMe), [], Counter[str]()
+    content = parse_json_as(source, _LabelMe)
+    shapes = []
+    unread = Counter[str]()
     for number, shape in enumerate(content.shapes):
-        kind, values = shape.shape_type or "polygon", np.ravel(shape.points).tolist()
+        kind = shape.shape_type or "polygon"
+        values = np.ravel(shape.points).tolist()
         points = source.numbers(values, "each coordinate", f"shape {number}".format).reshape(-1, 2)
         if kind not in ("rectangle", "polygon", "circle") or len(points) < 2:
             unread[kind] += 1
@@ -143,7 +148,9 @@ class _Job(msgspec.Struct):
 def read_sagemaker(source: Source) -> Dataset:
     """A job that adjusts another adds its own key to each line, so the last key stands."""
     images: list[Image] = []
-    rows, jobs, unlabelled = [], set(), 0
+    rows = []
+    jobs = set()
+    unlabelled = 0
     for number, line in parse_json_lines(source).items():
         place = f"line {number}"
         entry = converted(source, line, dict[str, Any], place)

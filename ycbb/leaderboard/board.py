@@ -24,8 +24,10 @@ from ycbb.leaderboard.transaction import PRIVATE, commit, locked
 from ycbb.publishing.public_copy import publishable
 from ycbb.scoring.targets import Targets, same_settings
 
-SETTINGS, PUBLIC = "leaderboard.json", "public.json"
-REFERENCE, ZIPS = f"{PRIVATE}/reference.json", f"{PRIVATE}/submissions"
+SETTINGS = "leaderboard.json"
+PUBLIC = "public.json"
+REFERENCE = f"{PRIVATE}/reference.json"
+ZIPS = f"{PRIVATE}/submissions"
 _MOST_MOVES = 20
 
 
@@ -113,7 +115,8 @@ class Board:
 
     @cached_property
     def targets(self) -> Targets:
-        settings, path = self.settings, self.folder / REFERENCE
+        settings = self.settings
+        path = self.folder / REFERENCE
         targets = private_targets(path, settings.protocol, settings.iou, settings.vocabulary)
         if not same_settings(targets.signature(), settings.signature):
             cause = "the reference or the settings have changed since the entries were scored"
@@ -177,7 +180,9 @@ class Board:
 
     def upgrade(self) -> list[Message]:
         """Bring the entries of earlier releases up to date. Returns what the host should know."""
-        records, rescored, warnings = self.records(), self._rescored, []
+        records = self.records()
+        rescored = self._rescored
+        warnings = []
         # Format 1 published exact scores for each class.
         exact = {path: entry for path, entry in records.items() if entry.format_version == 1}
         where = f"{counted(len(exact), 'file')} in submissions/"
@@ -225,7 +230,8 @@ class Board:
         """The new entry, and warnings."""
         scored = Scored.of(Source(str(path), read_bytes(path)), self.targets)
         scored.refuse_mistakes(as_given)
-        entry, others = scored.entry(self.version, **described), self.records() | self._rescored
+        entry = scored.entry(self.version, **described)
+        others = self.records() | self._rescored
         for first in others.values():
             # Filling an unranked entry's gaps with misses leaves its boxes as they were.
             is_filled_in = entry.skipped_segments < first.skipped_segments

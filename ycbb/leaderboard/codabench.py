@@ -48,11 +48,13 @@ They are scored on version {version} of the reference.
 Signature: `{signature}`
 """
 _TERMS = "# Terms\n\nSubmit only predictions that a method made without the test boxes.\n"
-_PLACES, _MOST_SUBMISSIONS = 4, 20
+_PLACES = 4
+_MOST_SUBMISSIONS = 20
 
 
 def bundle(board: Board, image: str, start: date, per_day: int) -> bytes:
-    settings, targets = board.settings, board.targets
+    settings = board.settings
+    targets = board.targets
     reference = settings.benchmark(targets.reference).stated_in(targets.reference)
     command = (
         f"python3 score.py /app/input /app/output --protocol {settings.protocol} --iou "
@@ -141,7 +143,8 @@ def _competition(title: str, image: str, start: date, per_day: int) -> dict[str,
 
 
 def _logo() -> bytes:
-    image, buffer = Image.new("RGB", (256, 256), "white"), io.BytesIO()
+    image = Image.new("RGB", (256, 256), "white")
+    buffer = io.BytesIO()
     ImageDraw.Draw(image).rectangle((30, 40, 180, 170), outline=BLUE, width=12)
     ImageDraw.Draw(image).rectangle((76, 86, 226, 216), outline=ORANGE, width=12)
     image.save(buffer, "PNG")

@@ -76,7 +76,8 @@ class Correction:
 
 
 def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> Correction:
-    settings, records = board.settings, board.records()
+    settings = board.settings
+    records = board.records()
     board.require_private_folder()
     try:
         old = board.targets.reference
@@ -93,7 +94,8 @@ def rescore(board: Board, reference: Dataset, split: str | None, note: str) -> C
         changes_made = Changes(old, reference, settings.vocabulary)
         reference = _in_order_of_entries(changes_made, by_position=rules.pairing.is_literal)
     targets = Targets.of(reference, rules, settings.vocabulary)
-    files, before = reference_files(reference, settings), list(records.values())
+    files = reference_files(reference, settings)
+    before = list(records.values())
     changes = None if old is None else Changes(old, reference, settings.vocabulary)
     if changes is not None:
         if same_settings(targets.signature(), settings.signature) and _asks_the_same(changes):
@@ -154,7 +156,8 @@ def _completed(reference: Dataset, old: Dataset) -> Dataset:
             file=reference.origin.file,
             remedy="Check the file and " + option("split") + ", or start a new leaderboard.",
         )
-    videos, row_of = reference.videos, {video: row for row, video in enumerate(old.videos.id)}
+    videos = reference.videos
+    row_of = {video: row for row, video in enumerate(old.videos.id)}
     known = take_or(old.videos.size, np.array([row_of.get(v, -1) for v in videos.id]), np.nan)
     width, height = np.where(np.isnan(videos.size), known, videos.size).T
     reference = reference.replace(videos=videos.replace(width=width, height=height))
@@ -167,7 +170,8 @@ def _in_order_of_entries(changes: Changes, by_position: bool) -> Dataset:
 
     New objects come last. One that was removed stays, without boxes, where others count on it.
     """
-    old, new = changes.old, changes.new
+    old = changes.old
+    new = changes.new
     class_, _ = changes.vocabulary.encode(old.tracks.label)
     series, first = group_rows(old.track_segment, class_ * (not by_position))
     place = np.arange(len(old.tracks))
@@ -183,7 +187,8 @@ def _in_order_of_entries(changes: Changes, by_position: bool) -> Dataset:
 
 
 def _asks_the_same(changes: Changes) -> bool:
-    old, new = changes.old, changes.new
+    old = changes.old
+    new = changes.new
     return (
         not any(changes.box_counts.values())
         and np.array_equal(changes.new_of, np.arange(len(new.tracks)))

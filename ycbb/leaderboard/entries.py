@@ -96,7 +96,8 @@ class Scored:
     def refuse_mistakes(self, as_given: bool) -> None:
         """Stop at what the public copy of the reference shows too, and never at more."""
         found = self.evaluation
-        pairing, protocol = found.pairing, found.outcomes.targets.protocol
+        pairing = found.pairing
+        protocol = found.outcomes.targets.protocol
         mistake = public_mistake(pairing, found.written, found.reading, protocol)
         is_asked = pairing.segment[pairing.predictions.boxes.track] >= 0
         is_drawn = (pairing.predictions.boxes.xyxy != -1).any(axis=1)
@@ -118,7 +119,8 @@ class Scored:
     def warnings(self) -> list[Message]:
         """Only what the public copy of the reference would show too."""
         found = self.evaluation
-        pairing, protocol = found.pairing, found.outcomes.targets.protocol
+        pairing = found.pairing
+        protocol = found.outcomes.targets.protocol
         warnings = protocol.pairing.for_packing().warnings(pairing)
         warnings += [
             each.with_options(_of_submit) for each in doubts(pairing.predictions, pairing.reference)
@@ -130,9 +132,11 @@ class Scored:
         return [on_file(file, each.kind, each.words, bears_on_result=True) for each in warnings]
 
     def entry(self, version: int, **described: str | None) -> Entry:
-        score, outcomes = self.evaluation.score, self.evaluation.outcomes
+        score = self.evaluation.score
+        outcomes = self.evaluation.outcomes
         targets = outcomes.targets
-        metric, counts = Metric.of(targets), VideoCounts.of(outcomes)
+        metric = Metric.of(targets)
+        counts = VideoCounts.of(outcomes)
         interval = central_95(
             bootstrap(counts, targets, RESAMPLES, targets.secret)[metric.is_micro]
         )
@@ -180,7 +184,8 @@ def now() -> str:
 
 def _content_id(evaluation: Evaluation) -> str:
     """Over every slot: a hash of only the visible ones would tell which those are."""
-    targets, pairing = evaluation.outcomes.targets, evaluation.pairing
+    targets = evaluation.outcomes.targets
+    pairing = evaluation.pairing
     slots = Slots.every(targets.reference, targets.vocabulary)
     xyxy = predicted_boxes(pairing, targets.protocol.pairing.boxes_for(slots, pairing))
     return hash_of(np.nan_to_num(xyxy, nan=-1).astype("<f8").tobytes())[:16]

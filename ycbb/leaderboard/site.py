@@ -41,7 +41,8 @@ _REPORTED = (
 def site_files(
     board: Board, ranked: list[Standing], with_published: bool
 ) -> dict[str, str | bytes]:
-    settings, reported = board.settings, _reported_tables() if with_published else []
+    settings = board.settings
+    reported = _reported_tables() if with_published else []
     ranked = [replace(standing, entry=standing.entry.rounded()) for standing in ranked]
     data = {
         "format_version": 1,
@@ -52,7 +53,8 @@ def site_files(
         "entries": [standing.to_dict() for standing in ranked],
         "reported": [asdict(row) for row in REPORTED] if with_published else [],
     }
-    protocol, classes = protocol_for(None, settings.protocol, settings.iou), settings.vocabulary
+    protocol = protocol_for(None, settings.protocol, settings.iou)
+    classes = settings.vocabulary
     downloads: dict[str, str | bytes] = {}
     if (public := board.public) is not None:
         downloads[PUBLIC] = board.public_file(public)
@@ -105,7 +107,8 @@ def _reported_tables() -> list[Table]:
 def _markdown(
     board: Board, protocol: Protocol, ranked: list[Standing], reported: list[Table]
 ) -> str:
-    settings, methods = board.settings, [standing.entry.method for standing in ranked]
+    settings = board.settings
+    methods = [standing.entry.method for standing in ranked]
     figure, mean = figure_of(ranked, protocol)
     parts = [
         f"# {markdown_text(settings.title)}\n",

@@ -27,7 +27,8 @@ def _of_one_split(whole: Dataset, split: str | None) -> tuple[Dataset, str | Non
     if split is not None:
         return only_split(whole, split), split_name(split), []
     subset = video_splits(whole)[whole.segments.video]
-    names, boxed = set(subset), set(subset[np.unique(whole.box_segment)])
+    names = set(subset)
+    boxed = set(subset[np.unique(whole.box_segment)])
     if len(names) < 2 or not boxed:
         return whole, next(iter(names), None) or None, []
     if not boxed & {TESTING, TRAINING} and len(boxed) > 1:

@@ -51,8 +51,10 @@ def standings(entries: list[Entry]) -> list[Standing]:
     entries = sorted(entries, key=lambda entry: (-entry.score, entry.date))
     is_mixed = any(entry.is_current for entry in entries)
     ranked = [e for e in entries if (e.is_current or not is_mixed) and not e.skipped_segments]
-    scores, samples = [each.score for each in ranked], [each.samples for each in ranked]
-    ranks, ties = [scores.index(score) + 1 for score in scores], [set[int]() for _ in ranked]
+    scores = [each.score for each in ranked]
+    samples = [each.samples for each in ranked]
+    ranks = [scores.index(score) + 1 for score in scores]
+    ties = [set[int]() for _ in ranked]
     for a, b in combinations(range(len(ranked)), 2):
         if not Lead.of(samples[a] - samples[b]).is_real:
             ties[a].add(ranks[b])

@@ -74,7 +74,8 @@ class Card:
         made = stats_files(drawn, (), table, "", ())
         figures = {f"figures/{n}": data for n, data in made.items() if n.endswith((".png", ".csv"))}
         asked = {question.key: question for question in QUESTIONS}
-        name, description = asked.pop("name"), asked.pop("description")
+        name = asked.pop("name")
+        description = asked.pop("description")
         withheld = (
             " The test split's boxes are withheld, so whatever is measured on boxes leaves it out."
         )
@@ -186,7 +187,8 @@ class Card:
         return Table("Files", ["Path", "Holds"], rows)
 
     def _use(self) -> list[str]:
-        subsets, commands = self.statistics.subsets, []
+        subsets = self.statistics.subsets
+        commands = []
         if VALIDATION in subsets and len(subsets[VALIDATION].dataset.boxes):
             commands.append(
                 f"ycbb score predictions.json --reference {annotation_path(VALIDATION)}"

@@ -101,7 +101,8 @@ class Changes:
     @cached_property
     def boxes(self) -> dict[str, tuple[Ints, Ints]]:
         """For each kind of change, its boxes' rows in the old and new versions; -1 is none."""
-        old, new = self.old.boxes, self.new.boxes
+        old = self.old.boxes
+        new = self.new.boxes
         after = find(self.new.box_keys, frame_keys(self.new_of[old.track], old.frame))
         a = np.flatnonzero(after >= 0)
         b = after[a]
@@ -110,10 +111,13 @@ class Changes:
         ).all(axis=1)
         is_same &= (old.outside[a] == new.outside[b]) & (old.occluded[a] == new.occluded[b])
         is_same &= ~self.reclassed[old.track[a]]
-        is_removed, is_added = after < 0, _inverse(after, len(new)) < 0
+        is_removed = after < 0
+        is_added = _inverse(after, len(new)) < 0
         if "outside" in self.uncompared:
-            is_removed, is_added = is_removed & ~old.outside, is_added & ~new.outside
-        removed, added = np.flatnonzero(is_removed), np.flatnonzero(is_added)
+            is_removed = is_removed & ~old.outside
+            is_added = is_added & ~new.outside
+        removed = np.flatnonzero(is_removed)
+        added = np.flatnonzero(is_added)
         return {
             ADDED: (np.full(len(added), -1), added),
             REMOVED: (removed, np.full(len(removed), -1)),
@@ -156,7 +160,8 @@ class Changes:
         return found
 
     def _videos(self) -> Iterator[Change]:
-        old, new = self.old.videos.id, self.new.videos.id
+        old = self.old.videos.id
+        new = self.new.videos.id
         row_of = {video: row for row, video in enumerate(new)}
         partner = np.array([row_of.get(video, -1) for video in old], np.int64)
         yield from (Change(REMOVED, video) for video in old[partner < 0])
@@ -165,7 +170,8 @@ class Changes:
             yield Change(CHANGED, old[row], values=values)
 
     def _segments(self) -> Iterator[Change]:
-        old, new = self.old.segment_keys, self.new.segment_keys
+        old = self.old.segment_keys
+        new = self.new.segment_keys
         partner = self.old.segments_in(self.new)
         yield from (Change(REMOVED, *old[row]) for row in np.flatnonzero(partner < 0))
         yield from (Change(ADDED, *new[k]) for k in np.flatnonzero(_inverse(partner, len(new)) < 0))
@@ -173,7 +179,8 @@ class Changes:
             yield Change(CHANGED, *old[row], values=values)
 
     def _objects(self) -> Iterator[Change]:
-        old, new = self.old, self.new
+        old = self.old
+        new = self.new
         values = self._values("tracks", self.new_of)
         frames: dict[tuple[int, int], dict[str, list[int]]] = {
             **{(a, int(self.new_of[a])): {} for a in values},
@@ -222,6 +229,7 @@ def _drops_outside(side: Dataset, other: Dataset) -> bool:
 
 
 def _inverse(partner: Ints, count: int) -> Ints:
-    inverse, paired = np.full(count, -1), np.flatnonzero(partner >= 0)
+    inverse = np.full(count, -1)
+    paired = np.flatnonzero(partner >= 0)
     inverse[partner[paired]] = paired
     return inverse

@@ -101,7 +101,8 @@ def form_for(
     private: Path, given: Path | None, previous: Path | None, campaign: Path | None
 ) -> Form:
     """The first that has answers: the given one, this release's, the last one's, the campaign's."""
-    own, home = private / DETAILS, (campaign or private) / DETAILS
+    own = private / DETAILS
+    home = (campaign or private) / DETAILS
     others = [folder / DETAILS for folder in (private, previous, campaign) if folder]
     candidates = [given] if given else [path for path in others if path.exists()]
     source, answers = next(((p, a) for p in candidates if (a := read_details(p))), (None, {}))
@@ -156,7 +157,8 @@ def read_details(path: Path) -> Details:
     answers: dict[str, str] = {}
     for name, value in root.value if root else ():
         key = str(name.value).strip().lower()
-        key, text = _OTHER_SPELLINGS.get(key, key), _text(value)
+        key = _OTHER_SPELLINGS.get(key, key)
+        text = _text(value)
         if key == "format_version":
             check_version(int(text) if text and text.isdecimal() else text, _VERSION, "form", path)
         elif fault := _fault(key, text, answers):

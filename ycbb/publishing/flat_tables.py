@@ -35,8 +35,10 @@ def _boxes(dataset: Dataset, rows: Ints) -> Columns:
 
 
 def release_tables(dataset: Dataset) -> dict[str, Columns]:
-    videos, segments = dataset.videos, dataset.segments
-    split, is_doubtful = videos.subset[segments.video], segments.cells(DOUBTFUL).astype(bool)
+    videos = dataset.videos
+    segments = dataset.segments
+    split = videos.subset[segments.video]
+    is_doubtful = segments.cells(DOUBTFUL).astype(bool)
     return {
         "videos": {
             "video": videos.id,
@@ -62,7 +64,8 @@ def release_tables(dataset: Dataset) -> dict[str, Columns]:
 def changed_boxes(changes: Changes) -> Columns:
     """A row for each box that differs, with its old and new values side by side."""
     old_rows, new_rows = map(np.concatenate, zip(*changes.boxes.values(), strict=True))
-    old, new = _boxes(changes.old, old_rows), _boxes(changes.new, new_rows)
+    old = _boxes(changes.old, old_rows)
+    new = _boxes(changes.new, new_rows)
     table = {"change": np.repeat(KINDS, list(changes.box_counts.values()))}
     for name in ("video", "segment", "frame"):
         table[name] = np.where(old_rows >= 0, old.pop(name), new.pop(name))

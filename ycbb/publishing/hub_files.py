@@ -22,7 +22,9 @@ def hub_files(
     tables: Mapping[str, Columns], title: str | None, licence: str | None
 ) -> tuple[dict[str, bytes], str]:
     """Types are stated, or an id such as 007 and a column of blanks would be guessed at."""
-    files, configs, features = {}, list[object](), []
+    files = {}
+    configs: list[object] = []
+    features = []
     for name, columns in reversed(list(tables.items())):
         own = {key: cells for key, cells in columns.items() if key != "split"}
         paths = []

@@ -10,7 +10,9 @@ from ycbb.core.vocabulary import Vocabulary
 
 _LEAST_OVERLAP = 0.5
 """With less, an object of another class is another object."""
-_SAME_CLASS, _SAME_LABEL, _SAME_PLACE = 0.25, 1e-6, 1e-9
+_SAME_CLASS = 0.25
+_SAME_LABEL = 1e-6
+_SAME_PLACE = 1e-9
 """What each adds to a pair's overlap. The last two only settle ties."""
 _BOXES_AT_ONCE = 100_000
 
@@ -19,7 +21,8 @@ def pair_objects(old: Dataset, new: Dataset, vocabulary: Vocabulary, by_label: b
     """For each old object, its row in `new`, or -1."""
     count = len(old.tracks)
     labels = [each if by_label else None for each in (*old.tracks.label, *new.tracks.label)]
-    label, class_ = factorize(labels)[0], vocabulary.encode(labels)[0]
+    label = factorize(labels)[0]
+    class_ = vocabulary.encode(labels)[0]
     # In the new version's rows; a segment that it lacks is -1, and so meets nothing.
     segment = np.concatenate([old.segments_in(new)[old.track_segment], new.track_segment])
     content = np.unique(np.concatenate([_digests(old), _digests(new)]), return_inverse=True)[1]
@@ -30,15 +33,15 @@ def pair_objects(old: Dataset, new: Dataset, vocabulary: Vocabulary, by_label: b
     left, right = join(twin[:count], twin[count:])
     partner[left] = right
 
-    free_old, free_new = (
-        np.flatnonzero(partner < 0),
-        np.setdiff1d(np.arange(len(new.tracks)), right),
-    )
+    free_old = np.flatnonzero(partner < 0)
+    free_new = np.setdiff1d(np.arange(len(new.tracks)), right)
     left, right = join(segment[free_old], new.track_segment[free_new])
-    left, right = free_old[left], free_new[right]
+    left = free_old[left]
+    right = free_new[right]
     if not len(left):
         return partner
-    overlap, is_same_class = _overlaps(old, new, left, right), class_[left] == class_[count + right]
+    overlap = _overlaps(old, new, left, right)
+    is_same_class = class_[left] == class_[count + right]
     likeness = (
         overlap
         + _SAME_CLASS * is_same_class
@@ -46,7 +49,8 @@ def pair_objects(old: Dataset, new: Dataset, vocabulary: Vocabulary, by_label: b
         + _SAME_PLACE * (old.track_position[left] == new.track_position[right])
     )
     allowed = np.flatnonzero(is_same_class | (overlap > _LEAST_OVERLAP))
-    order, taken = allowed[np.argsort(-likeness[allowed], kind="stable")], set()
+    order = allowed[np.argsort(-likeness[allowed], kind="stable")]
+    taken = set()
     for a, b in zip(left[order].tolist(), right[order].tolist(), strict=True):
         if partner[a] < 0 and b not in taken:
             partner[a] = b
@@ -71,7 +75,8 @@ def _overlaps(old: Dataset, new: Dataset, left: Ints, right: Ints) -> Floats:
     A longer track costs a little, so that of two that both fit, the one as long wins. `left` and
     `right` hold every pair of their objects within a segment, in order.
     """
-    ours, theirs = _telling_boxes(old, left), _telling_boxes(new, right)
+    ours = _telling_boxes(old, left)
+    theirs = _telling_boxes(new, right)
     first_pair = np.searchsorted(left, np.arange(len(old.tracks)))
     place = np.zeros(len(new.tracks), np.int64)
     place[right] = np.arange(len(left)) - first_pair[left]
@@ -80,7 +85,8 @@ def _overlaps(old: Dataset, new: Dataset, left: Ints, right: Ints) -> Floats:
     total = np.zeros(len(left))
     for start in range(0, len(ours), _BOXES_AT_ONCE):
         a, b = join(old_keys[start : start + _BOXES_AT_ONCE], new_keys)
-        a, b = ours[start + a], theirs[b]
+        a = ours[start + a]
+        b = theirs[b]
         pair = first_pair[old.boxes.track[a]] + place[new.boxes.track[b]]
         overlap = iou(old.boxes.xyxy.take(a, axis=0), new.boxes.xyxy.take(b, axis=0))
         total += group_sum(pair, np.nan_to_num(overlap), len(left))
@@ -95,7 +101,8 @@ def _overlaps(old: Dataset, new: Dataset, left: Ints, right: Ints) -> Floats:
 
 def _telling_boxes(dataset: Dataset, tracks: Ints) -> Ints:
     """These objects' boxes in view, or all the boxes of one that never is."""
-    track, count = dataset.boxes.track, len(dataset.tracks)
+    track = dataset.boxes.track
+    count = len(dataset.tracks)
     is_wanted = np.bincount(tracks, minlength=count) > 0
     is_unseen = np.bincount(track[dataset.in_view], minlength=count) == 0
     return np.flatnonzero(is_wanted[track] & (dataset.in_view | is_unseen[track]))

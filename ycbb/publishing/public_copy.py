@@ -10,7 +10,8 @@ from ycbb.core.tables import DOUBTFUL, TRACKED, UNTOUCHED, Answers, Tracks
 
 def publishable(dataset: Dataset, *, withhold: Bools | bool) -> Dataset:
     """The official layout with sentences and times, less the boxes of the videos in `withhold`."""
-    tracks, boxes = dataset.tracks, dataset.boxes
+    tracks = dataset.tracks
+    boxes = dataset.boxes
     is_secret = np.broadcast_to(withhold, len(dataset.videos))[dataset.segments.video]
     is_secret = is_secret[dataset.track_segment]
     is_doubtful = dataset.segments.cells(DOUBTFUL).astype(bool)

@@ -10,7 +10,8 @@ from ycbb.quality.process import Process
 
 def quality_lines(kept: Kept) -> list[str]:
     """Empty for a dataset that ycbb did not merge, and of which it leaves nothing out."""
-    dataset, process = kept.dataset, Process.of(kept.dataset)
+    dataset = kept.dataset
+    process = Process.of(kept.dataset)
     lines = [] if process is None else _about_workers(process)
     released = len(dataset.segments)
     if process:

@@ -204,7 +204,8 @@ def _release(
 
 def _private_folder(out: Path, given: StrPath | None) -> Path:
     private = Path(given or private_beside(out))
-    public, secret = out.resolve(), private.resolve()
+    public = out.resolve()
+    secret = private.resolve()
     if secret.is_relative_to(public) or public.is_relative_to(secret):
         cause = "the private folder and the release must lie outside each other"
         raise InputError(cause, file=private, remedy="Name another with " + option("private") + ".")

@@ -17,10 +17,12 @@ def answer_agreement(matching: Matching, worker: Ints, is_peer: Bools) -> Floats
 
     It is 1 for the same boxes and 0 for none in common; NaN where nobody else answered.
     """
-    answers, edges = matching.dataset.answers, matching.edges
+    answers = matching.dataset.answers
+    edges = matching.edges
     a, b = matching.peers
     counts = (worker[a] != worker[b]) & is_peer[b]
-    a, b = a[counts], b[counts]
+    a = a[counts]
+    b = b[counts]
     matched = matching.matched & edges.same_class
     ends = [matching.dataset.tracks.answer[track[matched]] for track in (edges.a, edges.b)]
     order = np.argsort(a * len(answers) + b)
@@ -44,7 +46,8 @@ def precision_weights(matching: Matching, worker: Ints, workers: int, gold_iou: 
         return np.ones(workers)
     error = np.tile((1 - matching.similarity[matched]) ** 2, 2)
     a, b = (worker[matching.dataset.tracks.answer[track[matched]]] for track in (edges.a, edges.b))
-    ours, theirs = np.concatenate([a, b]), np.concatenate([b, a])
+    ours = np.concatenate([a, b])
+    theirs = np.concatenate([b, a])
     # An object counts once for a worker, however many others drew it.
     weight = np.tile(1 / (np.bincount(matching.cluster)[matching.cluster[edges.a[matched]]] - 1), 2)
     usual = max(float(np.average(error, weights=weight)) / 2, 1e-6)

@@ -82,7 +82,8 @@ class Compared:
     by_answer: dict[int, Comparison]
 
     def findings(self, answer: int, only_misses: bool) -> list[Finding]:
-        work, gold = self.work, self.gold
+        work = self.work
+        gold = self.gold
         return findings(
             self.by_answer[answer],
             work.segment_keys[work.answers.segment[answer]],

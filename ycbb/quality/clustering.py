@@ -23,8 +23,11 @@ class Linker:
     def __init__(
         self, dataset: Dataset, windows: list[tuple[int, int]], a: Ints, b: Ints, similarity: Floats
     ) -> None:
-        self.dataset, self.windows = dataset, windows
-        self.a, self.b, self.similarity = a, b, similarity
+        self.dataset = dataset
+        self.windows = windows
+        self.a = a
+        self.b = b
+        self.similarity = similarity
 
     def link(self, cluster: Ints, used: Bools, apart: Bools | None = None) -> Ints:
         """Join clusters along the `used` edges, and never two that an `apart` edge runs between.
@@ -35,12 +38,16 @@ class Linker:
         ends = np.sort([cluster[self.a[rows]], cluster[self.b[rows]]], axis=0)
         weight = np.where(used[rows], self.similarity[rows], -np.inf)
         between = ends[0] != ends[1]
-        rows, ends, weight = rows[between], ends[:, between], weight[between]
+        rows = rows[between]
+        ends = ends[:, between]
+        weight = weight[between]
         root = np.arange(len(cluster))
         if apart is None:
             root, is_settled = _cliques(ends, weight, len(cluster))
             left = ~(is_settled[ends[0]] | is_settled[ends[1]])
-            rows, ends, weight = rows[left], ends[:, left], weight[left]
+            rows = rows[left]
+            ends = ends[:, left]
+            weight = weight[left]
         segment = self.dataset.track_segment[self.a[rows]]
         pair, first = group_rows(segment, *ends)
         links = list(zip(*ends[:, first].tolist(), np.bincount(pair, weight).tolist(), strict=True))
@@ -55,7 +62,8 @@ class Linker:
 
     def link_across(self, cluster: Ints, comparable: Bools, same_class: Bools) -> Ints:
         """Only the segments that have a possible mix-up are gone over again."""
-        segment, close = self.dataset.track_segment[self.a], self.similarity >= SAME_OBJECT_IOU
+        segment = self.dataset.track_segment[self.a]
+        close = self.similarity >= SAME_OBJECT_IOU
         again = np.isin(segment, segment[comparable & ~same_class & close])
         return (
             self.link(cluster, again & comparable, again & ~comparable & close)
@@ -72,9 +80,12 @@ class Linker:
         its pan are, some worker has usually drawn both. If they are one, usually nobody has.
         A sentence that names both settles it.
         """
-        a, b, answer = self.a, self.b, self.dataset.tracks.answer
+        a = self.a
+        b = self.b
+        answer = self.dataset.tracks.answer
         across = np.flatnonzero(class_[a] != class_[b])
-        a, b = a[across], b[across]
+        a = a[across]
+        b = b[across]
         ends = np.sort([cluster[a], cluster[b]], axis=0)
         meeting, first = group_rows(*ends)
         closeness = np.bincount(meeting, self.similarity[across]) / np.bincount(meeting)
@@ -106,7 +117,8 @@ def _cliques(ends: Ints, similarity: Floats, count: int) -> tuple[Ints, Bools]:
     low, high = ends[:, similarity >= SAME_OBJECT_IOU]
     root = np.arange(count)
     np.minimum.at(root, high, low)
-    size, inside = np.bincount(root, minlength=count), root[low] == root[high]
+    size = np.bincount(root, minlength=count)
+    inside = root[low] == root[high]
     is_clique = np.bincount(root[low[inside]], minlength=count) == size * (size - 1) // 2
     is_clique[root[low[~inside]]] = is_clique[root[high[~inside]]] = False
     return np.where(is_clique[root], root, np.arange(count)), is_clique[root]
@@ -159,6 +171,7 @@ def _link(
             ):
                 heapq.heappush(heap, (-value, a, other))
         if 2 * len(members) < swept_at:  # Popping what is stale one by one takes far longer.
-            heap, swept_at = [e for e in heap if e[1] in members and e[2] in members], len(members)
+            heap = [e for e in heap if e[1] in members and e[2] in members]
+            swept_at = len(members)
             heapq.heapify(heap)
     return members

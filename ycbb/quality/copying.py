@@ -12,9 +12,12 @@ from ycbb.quality.matching import Matching
 from ycbb.quality.times import Clock
 
 _LEAST_PLACES = 5
-_COPIED_SHARE, _COPYING_PAIR_SHARE = 0.9, 0.8
+_COPIED_SHARE = 0.9
+_COPYING_PAIR_SHARE = 0.8
 # Twins have a common source where they are most of a batch, or often all who saw a segment.
-_LEAST_CROWD, _CROWD_SHARE, _UNANIMOUS_SHARE = 3, 2 / 3, 1 / 4
+_LEAST_CROWD = 3
+_CROWD_SHARE = 2 / 3
+_UNANIMOUS_SHARE = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +30,13 @@ class Copies:
 
 
 def find_copies(matching: Matching, worker: Ints, is_peer: Bools) -> Copies:
-    dataset, count, warnings = matching.dataset, len(worker), []
+    dataset = matching.dataset
+    count = len(worker)
+    warnings = []
     ours, theirs, is_telling = _alike(matching, worker)
     alike = ours, theirs
-    ours, theirs = ours[is_telling], theirs[is_telling]
+    ours = ours[is_telling]
+    theirs = theirs[is_telling]
     source = np.full(count, -1)
     if not len(ours):
         return Copies(source, alike, [])
@@ -45,7 +51,8 @@ def find_copies(matching: Matching, worker: Ints, is_peer: Bools) -> Copies:
                 + ".",
             )
         )
-        ours, theirs = ours[~common], theirs[~common]
+        ours = ours[~common]
+        theirs = theirs[~common]
     later, in_doubt = Clock(dataset.answers).compare(ours, theirs)
     if len(unsettled := np.unique(ours[in_doubt])):
         warnings.append(
@@ -71,10 +78,13 @@ def _alike(matching: Matching, worker: Ints) -> tuple[Ints, Ints, Bools]:
 
     Starting boxes are nobody's own.
     """
-    dataset, edges = matching.dataset, matching.edges
-    a, b = dataset.tracks.answer[edges.a], dataset.tracks.answer[edges.b]
+    dataset = matching.dataset
+    edges = matching.edges
+    a = dataset.tracks.answer[edges.a]
+    b = dataset.tracks.answer[edges.b]
     pair, first = group_rows(a, b)
-    a, b = a[first], b[first]
+    a = a[first]
+    b = b[first]
     boxes = group_sum(matching.answer, ~matching.is_given, len(worker))
     # Two people can agree on a box that stands still, so it is evidence once, not once a frame.
     evidence = np.bincount(pair, np.minimum(edges.identical, matching.moves[edges.a]))
@@ -86,16 +96,19 @@ def _alike(matching: Matching, worker: Ints) -> tuple[Ints, Ints, Bools]:
         np.bincount(duo, evidence * same) >= _LEAST_PLACES
     )
     is_telling = ((evidence >= _LEAST_PLACES) | always[duo])[same]
-    a, b = a[same], b[same]
+    a = a[same]
+    b = b[same]
     return np.concatenate([a, b]), np.concatenate([b, a]), np.tile(is_telling, 2)
 
 
 def _of_one_source(matching: Matching, worker: Ints, twins: Ints) -> Bools:
     """The answers of batches in which being a twin is the rule."""
     batch, batches = factorize(matching.dataset.answers.batch)
-    scene, count = matching.scene, len(batches)
+    scene = matching.scene
+    count = len(batches)
     is_twin = np.isin(np.arange(len(worker)), twins)
-    size, twins_in_scene = np.bincount(scene)[scene], np.bincount(scene, is_twin)[scene]
+    size = np.bincount(scene)[scene]
+    twins_in_scene = np.bincount(scene, is_twin)[scene]
 
     def total(values: Bools) -> Ints:
         return group_sum(batch, values, count)

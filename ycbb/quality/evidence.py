@@ -12,7 +12,9 @@ from ycbb.core.errors import InputError, counted
 from ycbb.core.messages import option
 from ycbb.quality.attempts import Attempt, GoldCheck
 
-ACCEPT, REVIEW, REJECT = "accept", "review", "reject"
+ACCEPT = "accept"
+REVIEW = "review"
+REJECT = "reject"
 """The decisions on an answer."""
 _LEAST_MISSES_TO_REJECT = 5
 WorkerBatch = tuple[str, str | None]

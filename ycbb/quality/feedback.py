@@ -24,8 +24,13 @@ class Miss:
     worker_box: list[float | None] | None
 
 
-HIT, NOT_COUNTED = "hit", "not counted"
-LOOSE, FORGOTTEN, LAPSED, INVENTED, OUT_OF_VIEW = "loose", "forgotten", "lapsed", "invented", "gone"
+HIT = "hit"
+NOT_COUNTED = "not counted"
+LOOSE = "loose"
+FORGOTTEN = "forgotten"
+LAPSED = "lapsed"
+INVENTED = "invented"
+OUT_OF_VIEW = "gone"
 _REASONS = {
     FORGOTTEN: "object not drawn",
     LAPSED: "in view, but left without a box",
@@ -74,12 +79,15 @@ def findings(
     only_misses: bool,
 ) -> list[Finding]:
     """In the order of the frames."""
-    gold, work, found = comparison.gold, comparison.work, list[Finding]()
+    gold = comparison.gold
+    work = comparison.work
+    found: list[Finding] = []
     drawn_as, really = _swaps(comparison, gold_labels, work_labels)
     for pair in comparison.pairs:
         wanted = pair.missed if only_misses else gold.in_view[pair.gold] | work.in_view[pair.work]
         for column in np.flatnonzero(wanted).tolist():
-            expected, drawn = _box(gold, pair.gold, column), _box(work, pair.work, column)
+            expected = _box(gold, pair.gold, column)
+            drawn = _box(work, pair.work, column)
             if not pair.missed[column]:
                 outcome = HIT if pair.hit[column] else NOT_COUNTED
             elif expected:
@@ -108,9 +116,11 @@ def _swaps(
     comparison: Comparison, gold_labels: Objects, work_labels: Objects
 ) -> tuple[dict[tuple[int, int], str], dict[tuple[int, int], str]]:
     """Wrong boxes that would match a missed gold box, were their label the same."""
-    gold, work = comparison.gold, comparison.work
+    gold = comparison.gold
+    work = comparison.work
     faulty = [pair for pair in comparison.pairs if pair.missed.any()]
-    drawn_as, really = dict[tuple[int, int], str](), dict[tuple[int, int], str]()
+    drawn_as: dict[tuple[int, int], str] = {}
+    really: dict[tuple[int, int], str] = {}
     if len({pair.class_ for pair in faulty}) < 2:
         return drawn_as, really
     for wanted, given in product(faulty, repeat=2):

@@ -10,7 +10,9 @@ from ycbb.quality.matching import Matching
 _LEAST_BOXES = 5
 _MOVED_IOU = 0.7
 _LEAST_IMAGES = 4
-_FAST_SHARE, _FAST_BOX_S, _FASTEST_OBJECT_S = 0.25, 2.0, 1.0
+_FAST_SHARE = 0.25
+_FAST_BOX_S = 2.0
+_FASTEST_OBJECT_S = 1.0
 
 
 def _habitual(marked: Bools, eligible: Bools, worker: Ints) -> Bools:
@@ -22,7 +24,8 @@ def _habitual(marked: Bools, eligible: Bools, worker: Ints) -> Bools:
 
 def never_moved(matching: Matching, worker: Ints, is_peer: Bools) -> Bools:
     """Boxes that stand still while others' move, or the same box on image after image."""
-    dataset, count = matching.dataset, len(worker)
+    dataset = matching.dataset
+    count = len(worker)
     answer_of = dataset.tracks.answer
     is_long = group_sum(matching.track, ~matching.is_given, len(answer_of)) >= _LEAST_BOXES
     eligible = group_sum(answer_of, is_long, count) > 0
@@ -58,7 +61,8 @@ def too_fast(matching: Matching, worker: Ints) -> Bools:
 
     Only the boxes that the worker drew or moved count.
     """
-    dataset, count = matching.dataset, len(worker)
+    dataset = matching.dataset
+    count = len(worker)
     seconds = dataset.answers.work_time_s
     pace = ratio(seconds, group_sum(matching.answer, ~matching.is_given, count))
     timed = ~np.isnan(pace)

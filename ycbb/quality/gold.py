@@ -24,7 +24,8 @@ from ycbb.quality.times import Clock
 from ycbb.quality.track_comparison import NOBODY, Comparison, Grid, Rule
 
 # A gold box is contested when at least this many workers, and this share of them, disagree with it.
-_LEAST_DISSENTERS, _LEAST_DISSENT = 3, 0.8
+_LEAST_DISSENTERS = 3
+_LEAST_DISSENT = 0.8
 _MOST_CONTESTED_SHARE = 0.75
 
 
@@ -61,7 +62,8 @@ def check_against_gold(
             warnings += checker.set_aside_unsound_clips(doubtful)
             comparisons = checker.compare_all(frozenset(doubtful), frozenset(excused))
     warnings += contested
-    attempts, answer_attempt = list[Attempt](), np.full(len(work.answers), -1)
+    attempts: list[Attempt] = []
+    answer_attempt = np.full(len(work.answers), -1)
     compared = Compared(checker.work, checker.gold, checker.gold_answer, comparisons)
     for answers in checker.pools():
         answer_attempt[answers] = len(attempts)
@@ -134,7 +136,9 @@ class _Checker:
         if len(work.segments) == len(gold.segments) == 1:
             work = renamed_like(work, gold)
         self.warnings = list(dict.fromkeys([*work.origin.warnings, *gold.origin.warnings]))
-        self.gold, self.rule, self.names = gold, rule, worker_names(work)
+        self.gold = gold
+        self.rule = rule
+        self.names = worker_names(work)
         self.gold_class, self.class_names = vocabulary.encode(gold.tracks.label)
         self.work_class, self.class_names = vocabulary.encode(work.tracks.label, self.class_names)
         answer_of = np.full(len(gold.segments) + 1, -1)
@@ -168,8 +172,11 @@ class _Checker:
 
     def _is_still(self, answer: int) -> bool | None:
         """Whether an answer is to one image; None where the gold does not have its frames."""
-        work, gold, twin = self.work, self.gold, self.gold_answer[answer]
-        start, stop = work.answers.start_frame[answer], work.answers.stop_frame[answer]
+        work = self.work
+        gold = self.gold
+        twin = self.gold_answer[answer]
+        start = work.answers.start_frame[answer]
+        stop = work.answers.stop_frame[answer]
         length = gold.segments.frames[gold.answers.segment[twin]]
         if stop - start == 1:
             listed_by_gold = gold.tracks.length[slice(*gold.answer_tracks[twin : twin + 2])]
@@ -218,7 +225,8 @@ class _Checker:
         is_peer = self.work.answers.status != REJECTED
         for answer, each in comparisons.items():
             for pair in each.pairs if is_peer[answer] else ():
-                expected, rows = each.gold.in_view[pair.gold], each.gold.row[pair.gold]
+                expected = each.gold.in_view[pair.gold]
+                rows = each.gold.row[pair.gold]
                 for votes, marked in ((saw, expected), (hit, expected & ~pair.missed)):
                     for row in rows[marked].tolist():
                         votes[row].add(self.names[answer])
@@ -273,7 +281,8 @@ class _Checker:
 
     def set_aside_unsound_clips(self, doubtful: Collection[int]) -> list[Message]:
         """What is left of a clip that is mostly contested would let anyone pass."""
-        gold, count = self.gold, len(self.gold.answers)
+        gold = self.gold
+        count = len(self.gold.answers)
         owner = gold.tracks.answer[gold.boxes.track]
         contested = np.bincount(owner[list(doubtful)], minlength=count)
         unsound = contested > _MOST_CONTESTED_SHARE * np.bincount(owner, gold.in_view, count)
@@ -293,7 +302,8 @@ class _Checker:
 
     def pools(self) -> list[list[int]]:
         """The answers of each attempt: one for a clip, or all of a worker's images in a batch."""
-        answers, pools = self.work.answers, defaultdict[Any, list[int]](list)
+        answers = self.work.answers
+        pools = defaultdict[Any, list[int]](list)
         for answer in Clock(answers).in_order(np.array(list(self.still), int)).tolist():
             pools[
                 (self.names[answer], answers.batch[answer]) if self.still[answer] else answer
@@ -301,7 +311,8 @@ class _Checker:
         return list(pools.values())
 
     def attempt(self, answers: list[int], compared: Compared) -> Attempt:
-        first, parts = answers[0], {answer: compared.by_answer[answer] for answer in answers}
+        first = answers[0]
+        parts = {answer: compared.by_answer[answer] for answer in answers}
         misses = sum(each.misses for each in parts.values())
         pairs = [pair for each in parts.values() for pair in each.pairs]
         gold_boxes = sum(int(pair.judged.sum()) for pair in pairs)

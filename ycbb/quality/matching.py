@@ -34,7 +34,8 @@ class Matching:
     def __init__(
         self, dataset: Dataset, vocabulary: Vocabulary, start: Dataset | None = None
     ) -> None:
-        self.dataset, self._vocabulary = dataset, vocabulary
+        self.dataset = dataset
+        self._vocabulary = vocabulary
         self.track_class, self.class_names = vocabulary.encode(dataset.tracks.label)
         self.drawn = np.flatnonzero(dataset.in_view & has_area(dataset.boxes.xyxy))
         """The boxes that say where an object is."""
@@ -86,18 +87,21 @@ class Matching:
         track = self.track[order]
         answer = self.answer[order]
         xyxy = self.xyxy.take(order, axis=0)
-        class_, is_own = self.track_class[track], ~self.is_given[order]
+        class_ = self.track_class[track]
+        is_own = ~self.is_given[order]
         found: list[tuple[Ints, ...]] = [
             (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, bool))
         ]
         # Each box against the one `distance` after it in its group, so memory stays linear.
-        left, distance = np.arange(len(group)), 0
+        left = np.arange(len(group))
+        distance = 0
         while len(left):
             distance += 1
             left = left[left + distance < len(group)]
             left = left[group[left] == group[left + distance]]
             rows = left[answer[left] != answer[left + distance]]
-            ours, theirs = xyxy.take(rows, axis=0), xyxy.take(rows + distance, axis=0)
+            ours = xyxy.take(rows, axis=0)
+            theirs = xyxy.take(rows + distance, axis=0)
             overlap = iou(ours, theirs)
             alike = class_[rows] == class_[rows + distance]
             same = (overlap >= _SAME_BOX_IOU) & alike & is_own[rows] & is_own[rows + distance]
@@ -107,7 +111,8 @@ class Matching:
             found.append((track[rows], track[rows + distance], overlap, same))
         a, b, overlap, same = map(np.concatenate, zip(*found, strict=True))
         edge, first = group_rows(a, b)
-        a, b = a[first], b[first]
+        a = a[first]
+        b = b[first]
         same_class = self.track_class[a] == self.track_class[b]
         return Edges(a, b, np.bincount(edge, overlap), np.bincount(edge, same), same_class)
 

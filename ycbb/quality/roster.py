@@ -21,7 +21,8 @@ _LEAST_NAME = 3
 
 def worker_names(work: Dataset) -> list[str]:
     """Work with no worker goes by the name of its folder or file."""
-    answers, file = work.answers, as_text(PurePath(work.origin.file or "unknown").name)
+    answers = work.answers
+    file = as_text(PurePath(work.origin.file or "unknown").name)
     known = zip(answers.worker, answers.cells(_GUESSED), answers.source, strict=True)
     return [worker or guessed or source or file for worker, guessed, source in known]
 
@@ -31,7 +32,8 @@ def with_guessed_workers(work: Dataset, folder: str | None, file: str) -> Datase
 
     `folder` names where `work` was found, if that says whose it is; `file` names a lone file.
     """
-    answers, owners = work.answers, list[str | None]()
+    answers = work.answers
+    owners: list[str | None] = []
     for source, segment in zip(answers.source, answers.segment, strict=True):
         video, number = work.segment_keys[segment]
         parents = PurePosixPath(source or "").parent.parts
@@ -71,7 +73,8 @@ def answer_ids(work: Dataset) -> list[str]:
 
     These are stored in decisions.csv. Changing the recipe needs a new version of that format.
     """
-    answers, boxes = work.answers, work.boxes
+    answers = work.answers
+    boxes = work.boxes
     rows = np.flatnonzero(work.in_view)
     label, labels = factorize(work.tracks.label)
     codes = np.array([zlib.crc32((text or "").encode()) for text in labels], np.uint64)

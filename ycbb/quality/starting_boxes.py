@@ -33,7 +33,8 @@ class _Placed:
 def _placed(dataset: Dataset, work: Dataset, label: Ints) -> _Placed:
     twin = dataset.segments_in(work)
     row = np.flatnonzero(dataset.in_view & (twin >= 0)[dataset.box_segment])
-    own, boxes = dataset.box_segment[row], dataset.boxes
+    own = dataset.box_segment[row]
+    boxes = dataset.boxes
     return _Placed(
         row,
         twin[own],
@@ -45,13 +46,12 @@ def _placed(dataset: Dataset, work: Dataset, label: Ints) -> _Placed:
 
 class StartingBoxes:
     def __init__(self, start: Dataset, work: Dataset, vocabulary: Vocabulary) -> None:
-        self._work, self._vocabulary = work, vocabulary
+        self._work = work
+        self._vocabulary = vocabulary
         start_label, self._names = vocabulary.encode(start.tracks.label)
         work_label, self._names = vocabulary.encode(work.tracks.label, self._names)
-        self._given, self._drawn = (
-            _placed(start, work, start_label),
-            _placed(work, work, work_label),
-        )
+        self._given = _placed(start, work, start_label)
+        self._drawn = _placed(work, work, work_label)
         self._pairs = given, drawn = join(self._given.key, self._drawn.key)
         apart = np.abs(self._given.xyxy[given] - self._drawn.xyxy[drawn])
         self._in_place = (apart <= SAME_BOX_PX).all(axis=1)
@@ -71,11 +71,15 @@ class StartingBoxes:
         The gold says which are wrong. Where it is silent, they are those that at least two
         workers, and half of those who saw them, removed, renamed or moved away from.
         """
-        work, start, drawn = self._work, self._given, self._drawn
-        count, answers = len(start.row), len(work.answers)
+        work = self._work
+        start = self._given
+        drawn = self._drawn
+        count = len(start.row)
+        answers = len(work.answers)
         box, viewer = join(start.segment, work.answers.segment)
         shown = work.answers.shows(viewer, start.frame[box])
-        box, viewer = box[shown], viewer[shown]
+        box = box[shown]
+        viewer = viewer[shown]
 
         given, own = self._pairs
         author = work.tracks.answer[work.boxes.track[drawn.row[own]]]

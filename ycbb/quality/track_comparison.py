@@ -111,7 +111,10 @@ class Comparison:
         doubtful: Collection[int] = (),
         excused: Collection[tuple[int, int]] = (),
     ) -> None:
-        self.gold, self.work, self.frames, self.rule = gold, work, frames, rule
+        self.gold = gold
+        self.work = work
+        self.frames = frames
+        self.rule = rule
         self._skipped = np.isin(gold.row, list(doubtful))
         self._excused = excused
         self.undisputed = gold.in_view & ~self._skipped
@@ -132,7 +135,8 @@ class Comparison:
 
     def _missed(self, gold: int, work: Ints, class_: int) -> tuple[Bools, Floats]:
         """Each is (worker's tracks, frames)."""
-        expected, drawn = self.gold.in_view[gold], self.work.in_view[work]
+        expected = self.gold.in_view[gold]
+        drawn = self.work.in_view[work]
         overlap = np.zeros(drawn.shape)
         if gold != NOBODY and drawn.any():
             overlap = iou(self.gold.xyxy[gold], self.work.xyxy[work]) * (drawn & expected)
@@ -207,8 +211,10 @@ class Comparison:
                 frames |= mask
             return frames.bit_count()
 
-        best, fewest = start, total(start)
-        stack, steps = [(list[int](), 0)], 0
+        best = start
+        fewest = total(start)
+        stack = [(list[int](), 0)]
+        steps = 0
         while stack and fewest:
             if (steps := steps + 1) > _MOST_SEARCH_STEPS:
                 self.is_exact = False
@@ -221,7 +227,8 @@ class Comparison:
                     ).bit_count() < fewest:
                         stack.append(([*chosen, work], frames | mask))
             elif (count := total(chosen)) < fewest:
-                best, fewest = chosen, count
+                best = chosen
+                fewest = count
         return best
 
 

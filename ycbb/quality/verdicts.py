@@ -28,7 +28,9 @@ from ycbb.quality.evidence import (
 from ycbb.quality.gate import Gate
 from ycbb.quality.matching import Matching
 
-COPIED, NEVER_MOVED, TOO_FAST = "copied", "never-moved", "too-fast"
+COPIED = "copied"
+NEVER_MOVED = "never-moved"
+TOO_FAST = "too-fast"
 UNTOUCHED = "untouched"
 LOW_AGREEMENT = "low-agreement"
 EMPTY = "empty"
@@ -130,7 +132,8 @@ class Review:
 
 def review(gate: Gate, vocabulary: Vocabulary, start: Dataset | None) -> Review:
     """Add the flags to the gate's verdicts, and sum up each worker."""
-    given, check = gate.work, gate.check
+    given = gate.work
+    check = gate.check
     rows = np.flatnonzero(given.answers.is_work)
     work = given if len(rows) == len(given.answers) else given.select(answers=given.answers.is_work)
     _require_workers(work, check)
@@ -138,15 +141,18 @@ def review(gate: Gate, vocabulary: Vocabulary, start: Dataset | None) -> Review:
     worker, _ = factorize(names)
     signs = _Signs(Matching(work, vocabulary, start), worker, ~gate.is_rejected[rows], check, rows)
 
-    decisions, grounds = [], {}
+    decisions = []
+    grounds = {}
     for k, row in enumerate(rows.tolist()):
         standing = gate.grounds[row]
         doubts = signs.doubts(k, names[signs.copies.source[k]])
         grounds[row] = standing, tuple(doubts)
         if doubts and standing.verdict == ACCEPT:
-            suggested, reasons = REVIEW, [*doubts.values()]
+            suggested = REVIEW
+            reasons = [*doubts.values()]
         else:
-            suggested, reasons = standing.verdict, [standing.reason, *doubts.values()]
+            suggested = standing.verdict
+            reasons = [standing.reason, *doubts.values()]
         decision = Decision.on(given, row, names[k], suggested, "; ".join(reasons), gate.decided)
         flagged = [flag for flag in doubts if flag not in (LOW_AGREEMENT, EMPTY)]
         decisions.append(
@@ -233,8 +239,10 @@ class _Signs:
         return {sign: words[sign] for sign, marked in self._marked.items() if marked[answer]}
 
     def seconds_per_box(self, worker: Ints) -> Floats:
-        seconds, owner = self.matching.dataset.answers.work_time_s, self.matching.answer
-        timed, count = present(seconds), int(worker.max()) + 1
+        seconds = self.matching.dataset.answers.work_time_s
+        owner = self.matching.answer
+        timed = present(seconds)
+        count = int(worker.max()) + 1
         return ratio(
             group_sum(worker[timed], seconds[timed], count),
             group_sum(worker[owner], timed[owner], count),
@@ -261,16 +269,20 @@ def _records(
     signs: _Signs,
     gate: Gate,
 ) -> list[Record]:
-    check, outcomes = gate.check, defaultdict[str, dict[str, str]](dict)
+    check = gate.check
+    outcomes = defaultdict[str, dict[str, str]](dict)
     for (name, batch), standing in gate.by_batch.items() if gate.has_gold else ():
         outcomes[name][batch or ""] = standing.outcome.value
-    own, attempts = defaultdict(list), defaultdict(list)
+    own = defaultdict(list)
+    attempts = defaultdict(list)
     for decision in decisions:
         own[decision.worker].append(decision)
     for attempt in check.attempts if check else ():
         attempts[attempt.worker].append(attempt)
-    agreement, pace = group_mean(worker, signs.agreement, len(own)), signs.seconds_per_box(worker)
-    wrong, left = np.bincount(worker, signs.wrong), np.bincount(worker, signs.left)
+    agreement = group_mean(worker, signs.agreement, len(own))
+    pace = signs.seconds_per_box(worker)
+    wrong = np.bincount(worker, signs.wrong)
+    left = np.bincount(worker, signs.left)
     records = []
     for k, (name, theirs) in enumerate(own.items()):
         tried = attempts[name]
@@ -319,5 +331,6 @@ def _attempts_until_pass(attempts: list[Attempt]) -> dict[str, int | None]:
 def wilson_interval(rate: float, trials: int) -> tuple[float, float]:
     """95%. Written out because scipy's takes whole successes, and a share of objects is not."""
     pull = NormalDist().inv_cdf(0.975) ** 2 / trials
-    centre, spread = rate + pull / 2, (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5
+    centre = rate + pull / 2
+    spread = (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5
     return max((centre - spread) / (1 + pull), 0.0), min((centre + spread) / (1 + pull), 1.0)

@@ -14,7 +14,8 @@ from matplotlib.text import Text
 from ycbb.report.colours import BLUE, GREEN, GREY, ORANGE, PINK, SKY
 from ycbb.report.fonts import fallbacks
 
-COLUMN_IN, PAGE_IN = 3.4, 7.0
+COLUMN_IN = 3.4
+PAGE_IN = 7.0
 _SETTINGS: Any = {
     "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PINK, SKY, GREY]),
     "axes.spines.top": False,

@@ -41,7 +41,8 @@ def simulate(
     workers = [f"{kind}-{k + 1}" for kind, count in crew.items() for k in range(count)]
     clips = np.argsort(-np.diff(truth.answer_tracks), kind="stable")[:batches]
     is_gold = np.isin(np.arange(len(truth.segments)), clips)
-    gold, log = truth.select(segments=is_gold), _Log(truth, rng)
+    gold = truth.select(segments=is_gold)
+    log = _Log(truth, rng)
     for batch, clip in enumerate(clips):
         for worker in workers:
             for _ in range(_MOST_ATTEMPTS):
@@ -61,7 +62,8 @@ def simulate(
     work = log.dataset()
 
     check = check_against_gold(work, gold, Rule(), load_vocabulary())
-    needed, passed = np.ones(len(work.answers), bool), set()
+    needed = np.ones(len(work.answers), bool)
+    passed = set()
     for answer in np.flatnonzero(check.answer_attempt >= 0):
         attempt = check.attempts[check.answer_attempt[answer]]
         needed[answer] = (attempt.worker, attempt.batch) not in passed
@@ -71,7 +73,8 @@ def simulate(
 
 class _Log:
     def __init__(self, truth: Dataset, rng: np.random.Generator) -> None:
-        self.truth, self.rng = truth, rng
+        self.truth = truth
+        self.rng = rng
         self.answers: list[dict[str, Any]] = []
         self.tracks: list[dict[str, Any]] = []
         self.drawn: list[tuple[Any, Any]] = []
@@ -79,7 +82,8 @@ class _Log:
         self.latest: list[tuple[int, Any]] = []
 
     def add(self, worker: str, segment: int, batch: int, copies: bool = False) -> None:
-        truth, habits = self.truth, _HABITS[worker.split("-")[0]]
+        truth = self.truth
+        habits = _HABITS[worker.split("-")[0]]
         if not copies:
             self.latest = []
             for track in range(*truth.answer_tracks[segment : segment + 2]):

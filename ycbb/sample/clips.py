@@ -17,7 +17,9 @@ from ycbb.formats.yc2bb.writer import encode
 from ycbb.sample.scenes import SIZE, jittered
 from ycbb.sample.toy_server import COLOURS
 
-_VIDEOS, _SECONDS, _VIDEO_SIZE = 10, 4, (640, 360)
+_VIDEOS = 10
+_SECONDS = 4
+_VIDEO_SIZE = (640, 360)
 _FOODS = {"tomato": (70, 70), "egg": (56, 72), "cucumber": (150, 46), "carrot": (130, 40)}
 _VESSELS = {"pan": (260, 130), "bowl": (200, 130), "plate": (250, 90)}
 """With the width and height at which each is drawn."""
@@ -44,7 +46,8 @@ def clip_files() -> dict[str, bytes]:
 
 def clip_reference() -> Dataset:
     """In each segment two foods fall towards a vessel."""
-    rng, count = np.random.default_rng(5), 2 * _VIDEOS
+    rng = np.random.default_rng(5)
+    count = 2 * _VIDEOS
     words = [
         [*rng.choice(list(_FOODS), 2, replace=False).tolist(), str(rng.choice(list(_VESSELS)))]
         for _ in range(count)
@@ -56,7 +59,8 @@ def clip_reference() -> Dataset:
     )
     step = np.array([[35, 35], [-30, 35], [0, 0]] * count) * rng.uniform(0.6, 1.2, (3 * count, 1))
     half = np.array([(_FOODS | _VESSELS)[word] for word in labels])[track] / 2
-    centre, number = first[track] + step[track] * frame[:, None], np.arange(count) % 2
+    centre = first[track] + step[track] * frame[:, None]
+    number = np.arange(count) % 2
     return assemble(
         Videos.of(id=[f"clip{k}" for k in range(_VIDEOS)], width=SIZE[0], height=SIZE[1]),
         Segments.of(
@@ -74,7 +78,8 @@ def clip_reference() -> Dataset:
 
 def picture_of(reference: Dataset, segment: int, frame: int) -> Image.Image:
     picture = Image.new("RGB", (int(SIZE[0]), int(SIZE[1])), "#f3ead8")
-    pen, boxes = ImageDraw.Draw(picture), reference.boxes
+    pen = ImageDraw.Draw(picture)
+    boxes = reference.boxes
     pen.rectangle((0, 290, *picture.size), "#d9c7a5")
     for row in np.flatnonzero((reference.box_segment == segment) & (boxes.frame == frame)):
         _draw(pen, reference.tracks.label[boxes.track[row]], boxes.xyxy[row])
@@ -83,7 +88,9 @@ def picture_of(reference: Dataset, segment: int, frame: int) -> Image.Image:
 
 def _draw(pen: ImageDraw.ImageDraw, word: str, xyxy: Floats) -> None:
     left, top, right, bottom = xyxy.tolist()
-    colour, width, height = COLOURS[word], right - left, bottom - top
+    colour = COLOURS[word]
+    width = right - left
+    height = bottom - top
     if word == "bowl":
         pen.pieslice((left, top - height, right, bottom), 0, 180, colour)
     elif word == "pan":

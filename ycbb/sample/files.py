@@ -93,7 +93,8 @@ def write_sample(folder: StrPath) -> Sample:
 
 
 def _captions(reference: Dataset) -> bytes:
-    videos, segments = reference.videos, reference.segments
+    videos = reference.videos
+    segments = reference.segments
     database = {
         name: {"subset": subset, "recipe_type": recipe, "annotations": []}
         for name, subset, recipe in zip(videos.id, videos.subset, videos.recipe, strict=True)

@@ -14,20 +14,24 @@ from ycbb.scoring.submission import in_layout_of, without_sizes
 
 SIZE = np.array([720.0, 405.0])
 _SENTENCES = ("stir the {}", "add the {} to the {}", "put the {} and the {} in the {}")
-_VESSELS, _FOODS = slice(0, 12), slice(12, 63)
+_VESSELS = slice(0, 12)
+_FOODS = slice(12, 63)
 
 
 def generated_reference(
     videos: int, seed: int, steps: int = 4, seconds: tuple[int, int] = (6, 20)
 ) -> Dataset:
-    rng, names = np.random.default_rng(seed), load_vocabulary().names
+    rng = np.random.default_rng(seed)
+    names = load_vocabulary().names
     segments: list[dict[str, Any]] = []
     tracks = []
     for video in range(videos):
         clock = 0
         for number in range(steps):
-            start, length = clock + int(rng.integers(2, 20)), int(rng.integers(*seconds))
-            clock, count = start + length, int(rng.integers(1, 4))
+            start = clock + int(rng.integers(2, 20))
+            length = int(rng.integers(*seconds))
+            clock = start + length
+            count = int(rng.integers(1, 4))
             words = [
                 *_common_first(rng, names[_FOODS], max(count - 1, 1)),
                 *_common_first(rng, names[_VESSELS], count > 1),

@@ -49,7 +49,8 @@ def summarise(outcomes: Outcomes, *reading: str) -> Score:
         any_marked = np.bincount(query, marked, minlength=len(query_class)) > 0
         return per_class_count(targets, any_marked, query_class)
 
-    queries, query_hits = queries_with(outcomes.judged), queries_with(outcomes.hit)
+    queries = queries_with(outcomes.judged)
+    query_hits = queries_with(outcomes.hit)
     if outcomes.query_credit is not None:
         query_hits = np.bincount(outcomes.query_credit, minlength=len(queries))
     used = {name: k for k, name in enumerate(targets.class_names) if boxes[k]}

@@ -36,7 +36,8 @@ def in_order_of_index(frame: Any) -> Floats:
 
 
 def score_slots(targets: Targets, values: Floats, reading: Reading) -> Score:
-    reference, hit = targets.reference, targets.protocol.hit
+    reference = targets.reference
+    hit = targets.protocol.hit
     slots = int(reference.track_length.sum())
     xyxy = hit.as_boxes(values, reference)
     if xyxy.shape != (slots, 4) or xyxy.dtype.kind not in "fiu":

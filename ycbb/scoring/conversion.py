@@ -93,9 +93,11 @@ def in_own_pixels(predictions: Dataset, vocabulary: Vocabulary, reading: Reading
 
 def _tidied(read: Dataset, reading: Reading) -> Dataset:
     """A segment's length and rate as they were written no longer hold."""
-    videos, segments = read.videos, read.segments
+    videos = read.videos
+    segments = read.segments
     if reading.fps != 1 or reading.coordinates.frame_offset:
-        videos, segments = videos.replace(fps=np.nan), segments.replace(frames=0)
+        videos = videos.replace(fps=np.nan)
+        segments = segments.replace(frames=0)
     return assemble(
         videos, segments, read.answers, read.tracks, read.boxes, read.extra, read.origin
     )

@@ -29,7 +29,8 @@ from ycbb.scoring.samples import Sample, sampled
 from ycbb.scoring.score import Score
 from ycbb.scoring.targets import Targets
 
-EXTRA_BOXES, OWN_NAMES = "extra-boxes:counted", "object-names:used"
+EXTRA_BOXES = "extra-boxes:counted"
+OWN_NAMES = "object-names:used"
 """Parts of the signature, for what counted here and would not on a leaderboard."""
 
 
@@ -117,7 +118,8 @@ def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:
     """Whether the published reference, which lacks its objects' names, would pair otherwise."""
     if not targets.reference.has_own_names:
         return False
-    rule, published = targets.protocol.pairing, targets.reference.without_own_names()
+    rule = targets.protocol.pairing
+    published = targets.reference.without_own_names()
     plain = Pairing(published, pairing.predictions, targets.vocabulary)
     return not np.array_equal(rule.partners(pairing), rule.partners(plain))
 

@@ -29,14 +29,16 @@ class Metric:
         self.reset()
 
     def reset(self) -> None:
-        self._boxes, self._is_given = np.full((self._slots, 4), np.nan), np.zeros(self._slots, bool)
+        self._boxes = np.full((self._slots, 4), np.nan)
+        self._is_given = np.zeros(self._slots, bool)
 
     def update(self, rows: ArrayLike, boxes: ArrayLike) -> None:
         """A box for each row number of `Scorer.queries()`. The row -1 is padding.
 
         A row that comes again, as from a padded sampler, counts once, with its latest box.
         """
-        numbers, xyxy = as_array(rows), as_array(boxes)
+        numbers = as_array(rows)
+        xyxy = as_array(boxes)
         if xyxy.shape != (*numbers.shape, 4) or (numbers.size and numbers.dtype.kind not in "iu"):
             raise InputError(
                 f"expected whole numbers and a box for each, but got {numbers.dtype} of shape "
@@ -45,7 +47,8 @@ class Metric:
         if ((numbers < -1) | (numbers >= self._slots)).any():
             raise InputError(f"rows must be from 0 to {self._slots - 1:,}, or -1 for padding")
         used = numbers[numbers >= 0].astype(np.int64)
-        self._boxes[used], self._is_given[used] = xyxy[numbers >= 0], True
+        self._boxes[used] = xyxy[numbers >= 0]
+        self._is_given[used] = True
 
     def compute(self, **options: Any) -> Score:
         """The score with its warnings. The options are those of `Scorer.score`, such as `ci`.

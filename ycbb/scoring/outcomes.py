@@ -36,9 +36,11 @@ def judge(
     reference: Floats | None = None,
 ) -> Outcomes:
     """One predicted box for each target, against `reference` if not against the target's own."""
-    rule, reference = targets.protocol.hit, targets.compared if reference is None else reference
+    rule = targets.protocol.hit
+    reference = targets.compared if reference is None else reference
     compared = rule.predicted(predicted, targets.size)
-    overlap, covered = rule.overlap(reference, compared), is_finite(compared)
+    overlap = rule.overlap(reference, compared)
+    covered = is_finite(compared)
     pointed = centre_inside(compared, reference)
     judged = np.ones(len(targets), bool) if judged is None else judged
     hit = rule.passes(overlap) & covered
@@ -49,7 +51,8 @@ def judge_candidates(targets: Targets, found: Candidates, xyxy: Floats) -> Outco
     """`xyxy` has each candidate's box. Of several for one target, the best is judged."""
     if (target := found.target) is None:
         return judge(targets, xyxy, found.judged)
-    rule, reference = targets.protocol.hit, targets.compared[target]
+    rule = targets.protocol.hit
+    reference = targets.compared[target]
     if found.against is not None:
         reference = rule.reference(
             targets.reference.boxes.xyxy[found.against], targets.size[target]
@@ -101,7 +104,8 @@ def judge_fixed_box(targets: Targets) -> Outcomes:
 
 def declined(slots: Slots, pairing: Pairing, rule: ByClass) -> Bools:
     """Where the predictions say that there is no box, which is an answer and not a gap."""
-    boxes, tracks = pairing.predictions.boxes, pairing.predictions.tracks
+    boxes = pairing.predictions.boxes
+    tracks = pairing.predictions.tracks
     partner = rule.partners(pairing)[slots.track]
     row = find(pairing.predictions.box_keys, frame_keys(partner, slots.frame))
     is_listed = slots.frame < take_or(np.where(tracks.withheld, 0, tracks.length), partner, 0)

@@ -68,7 +68,9 @@ class Pairing:
 
     def __init__(self, reference: Dataset, predictions: Dataset, vocabulary: Vocabulary) -> None:
         predictions.require_one_answer("predictions")
-        self.reference, self.predictions, self._vocabulary = reference, predictions, vocabulary
+        self.reference = reference
+        self.predictions = predictions
+        self._vocabulary = vocabulary
         self.segment = predictions.segments_in(reference)[predictions.track_segment]
         """The reference segment of each predicted track, or -1."""
         self.reference_class, names = vocabulary.encode(reference.tracks.label, vocabulary.names)
@@ -89,7 +91,8 @@ class Pairing:
         # Those that no name pairs are paired in order within their class.
         taken = np.zeros(len(self.segment) + 1, bool)
         taken[by_name] = True
-        self.is_named, self._is_answered = taken[:-1], by_name >= 0
+        self.is_named = taken[:-1]
+        self._is_answered = by_name >= 0
         sides = (
             (reference.track_segment, self.reference_class, (by_name >= 0) * 1),
             (self.segment, self.class_, taken[:-1] * 2),
@@ -122,7 +125,8 @@ class Pairing:
 
     def _by_name(self) -> Ints:
         """Predicted names are the reference's names, or else its positions: whichever fit more."""
-        reference, predictions = self.reference, self.predictions
+        reference = self.reference
+        predictions = self.predictions
         if not present(predictions.tracks.id).any():
             return np.full(len(reference.tracks), -1)
         numbers = reference.track_position + predictions.origin.first_number
@@ -133,9 +137,11 @@ class Pairing:
 
     def _named_as(self, names: Objects) -> Ints:
         """Numbers may count in another way, so they pair only where all of a segment's fit."""
-        reference, predictions = self.reference, self.predictions
+        reference = self.reference
+        predictions = self.predictions
         code, distinct = factorize([*names, *predictions.track_names])
-        ours, theirs = code[: len(names)], code[len(names) :]
+        ours = code[: len(names)]
+        theirs = code[len(names) :]
         is_labelled = present(predictions.tracks.label)
         places = reference.track_segment, ours
         named = np.where(

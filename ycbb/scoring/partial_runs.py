@@ -54,7 +54,8 @@ def _unasked(targets: Targets, pairing: Pairing) -> Bools:
     is_open = unanswered(judge_predictions(targets, pairing), pairing)
     replies = replies_in(pairing.predictions)
     replied = {each[:4] for each in replies if each.kind != FAILED}
-    keys, names = targets.reference.segment_keys, targets.class_names
+    keys = targets.reference.segment_keys
+    names = targets.class_names
     for row in np.flatnonzero(is_open).tolist() if replied else ():
         question = *keys[targets.segment[row]], targets.frame[row], names[targets.class_[row]]
         is_open[row] = question not in replied
@@ -74,7 +75,8 @@ def missing_videos(targets: Targets, predictions: Dataset) -> list[str]:
 
 def without_videos(targets: Targets, missing: list[str]) -> Targets:
     """The targets of a reference that never had these videos."""
-    whole, reference = targets.whole, targets.reference
+    whole = targets.whole
+    reference = targets.reference
     if len(missing) == len(targets.video_ids):
         cause = "no video of this reference has predictions, so nothing would be left to score"
         raise InputError(cause, file=reference.origin.file)
@@ -111,7 +113,8 @@ def sample_facts(
 def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list[Reply]:
     """The replies to the slots' questions. One that does not say its frame or name fits any."""
     replies = [replies_in(predictions)[row] for row in standing(replies_in(predictions))]
-    keys, names = slots.reference.segment_keys, [*slots.class_names, None]
+    keys = slots.reference.segment_keys
+    names = [*slots.class_names, None]
     segment, frame, class_ = (each.tolist() for each in (slots.segment, slots.frame, slots.class_))
     asked = {
         (*keys[s], k, names[c])

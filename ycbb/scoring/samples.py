@@ -25,7 +25,9 @@ from ycbb.scoring.pairing import Slots
 from ycbb.scoring.protocols import protocol_for
 from ycbb.scoring.targets import Targets
 
-SAMPLE, ASKED, SCORED_FRAMES = "sample", "asked", "scored frames"
+SAMPLE = "sample"
+ASKED = "asked"
+SCORED_FRAMES = "scored frames"
 """Two columns of predictions, and what the second says of a run that skipped the other frames."""
 _TAG = re.compile("n([1-9][0-9]{0,9})-seed([0-9]{1,10})-([0-9a-f]{8})", re.IGNORECASE)
 
@@ -86,7 +88,8 @@ class Questions:
     def __init__(self, slots: Slots) -> None:
         self.slots = slots
         self.of_slot, first = group_rows(slots.segment, slots.frame, slots.class_)
-        self.segment, self.frame = slots.segment[first], slots.frame[first]
+        self.segment = slots.segment[first]
+        self.frame = slots.frame[first]
         self.class_ = slots.class_[first]
 
     def __len__(self) -> int:
@@ -186,7 +189,8 @@ def questions_of(
 
 def slots_of(questions: Questions, sample: Sample) -> tuple[Ints, Ints]:
     """The track and frame of every object that a question of the sample is about."""
-    slots, drawn = questions.slots, np.flatnonzero(questions.drawn(sample))
+    slots = questions.slots
+    drawn = np.flatnonzero(questions.drawn(sample))
     width = len(slots.class_names)
     question, track = join(
         questions.segment[drawn] * width + questions.class_[drawn],

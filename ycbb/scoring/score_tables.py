@@ -109,7 +109,8 @@ def placement(score: "Score") -> str | None:
     """One line that sets a score on the official boxes among the known ones."""
     if not (yardsticks := score.yardsticks):
         return None
-    ours, floor = round(score.box_accuracy, 4), round(yardsticks["fixed_box"], 4)
+    ours = round(score.box_accuracy, 4)
+    floor = round(yardsticks["fixed_box"], 4)
     side = "level with" if ours == floor else "above" if ours > floor else "below"
     rows = [row for row in yardsticks["published"] if not row["is_upper_bound"]]
     rows.sort(key=lambda row: row["box_accuracy"])

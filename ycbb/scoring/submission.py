@@ -77,9 +77,13 @@ def prepare(
     mistake = public_mistake(pairing, given, reading, protocol)
     refuse(mistake, given.origin.file, reading)
     predictions = pairing.predictions
-    boxes, tracks, frame = predictions.boxes, predictions.tracks, slots.frame
-    chosen, partners = rule.boxes_for(slots, pairing), rule.partners(pairing)
-    xyxy, absent = predicted_boxes(pairing, chosen), (chosen < 0) & ~declined(slots, pairing, rule)
+    boxes = predictions.boxes
+    tracks = predictions.tracks
+    frame = slots.frame
+    chosen = rule.boxes_for(slots, pairing)
+    partners = rule.partners(pairing)
+    xyxy = predicted_boxes(pairing, chosen)
+    absent = (chosen < 0) & ~declined(slots, pairing, rule)
 
     warnings = [
         *heuristics.protocol_warnings(protocol, reference, given),
@@ -136,7 +140,9 @@ def prepare(
 
 
 def _gaps(slots: Slots, absent: Bools) -> dict[str, list[str]]:
-    reference, track, frame = slots.reference, slots.track, slots.frame
+    reference = slots.reference
+    track = slots.track
+    frame = slots.frame
     levels: tuple[tuple[str, Ints, Callable[[int], str]], ...] = (
         ("video", slots.video, lambda row: named("video", reference.videos.id[row])),
         ("segment", slots.segment, reference.segment_place),
@@ -144,14 +150,16 @@ def _gaps(slots: Slots, absent: Bools) -> dict[str, list[str]]:
     )
     gaps = {}
     for noun, owner, place in levels:
-        total, missing = np.bincount(owner), np.bincount(owner, absent)
+        total = np.bincount(owner)
+        missing = np.bincount(owner, absent)
         whole = (missing == total) & (total > 0)
         gaps[f"whole {noun}"] = [
             f"{place(row)}: missing ({counted(total[row], 'object frame')})"
             for row in np.flatnonzero(whole).tolist()
         ]
         absent = absent & ~whole[owner]
-    rows, gaps["shorter gap"] = np.flatnonzero(absent), []
+    rows = np.flatnonzero(absent)
+    gaps["shorter gap"] = []
     for run in np.split(rows, np.flatnonzero((np.diff(rows) > 1) | (np.diff(track[rows]) > 0)) + 1):
         if len(run):
             first, last = frame[run[[0, -1]]]

@@ -132,7 +132,8 @@ class Targets(Slots):
         is_used = np.bincount(self.segment, minlength=len(keys)).tolist()
         others: tuple[bytes, ...] = ()
         if pairs := self.protocol.pairing.alternatives(self):
-            boxes, place = self.reference.boxes, np.argsort(rows)[pairs[0]]
+            boxes = self.reference.boxes
+            place = np.argsort(rows)[pairs[0]]
             table = np.column_stack([place, boxes.frame[pairs[1]], boxes.xyxy[pairs[1]]])
             others = (np.unique(table, axis=0).astype("<f4").tobytes(),)
         labels = np.array([hash_of(name.encode())[:8] for name in self.class_names], "S8")

@@ -19,7 +19,8 @@ from ycbb.report.tables import Table
 from ycbb.stats.distributions import Distribution, Frequencies, Grid, Histogram, Topic
 from ycbb.stats.summary import UNSPECIFIED
 
-_MOST_CLASSES, _MOST_PAIRS = 70, 12
+_MOST_CLASSES = 70
+_MOST_PAIRS = 12
 _USUAL_COLOURS = {TRAINING: BLUE, VALIDATION: ORANGE, TESTING: GREEN}
 
 
@@ -40,7 +41,8 @@ def stats_files(
             files |= {f"{topic.name}.{kind}": encoded(figure, kind) for kind in ("png", "pdf")}
         files[f"{topic.name}.csv"] = rows_to_csv(data.rows()).encode()
         text, bars = _as_text(data)
-        images, is_wide = [files[f"{topic.name}.png"]], figure.get_figwidth() > COLUMN_IN
+        images = [files[f"{topic.name}.png"]]
+        is_wide = figure.get_figwidth() > COLUMN_IN
         own = [f"{topic.name}.{kind}" for kind in ("pdf", "png", "csv")]
         sections.append(
             Section(topic.title, text, images=images, wide=is_wide, bars=bars, files=own)

@@ -19,9 +19,12 @@ from ycbb.core.time import timed_frames
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.core.warnings import on_result
 
-ERROR, WARNING = "error", "warning"
+ERROR = "error"
+WARNING = "warning"
 _JUMP_SIDES = 2.0
-_LEAST_CUT_OBJECTS, _LEAST_CUT_SHARE, _MOST_CUT_FPS = 5, 0.02, 2
+_LEAST_CUT_OBJECTS = 5
+_LEAST_CUT_SHARE = 0.02
+_MOST_CUT_FPS = 2
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,8 @@ def inverted_warning(dataset: Dataset) -> list[Message]:
 
 
 def _box_checks(dataset: Dataset) -> Iterator[Check]:
-    boxes, xyxy = dataset.boxes, dataset.boxes.xyxy
+    boxes = dataset.boxes
+    xyxy = dataset.boxes.xyxy
     in_view = dataset.in_view & ~(xyxy == -1).all(axis=1)
 
     def describe(row: int) -> str:
@@ -110,9 +114,11 @@ def _box_checks(dataset: Dataset) -> Iterator[Check]:
 
 
 def _jumps(dataset: Dataset) -> Bools:
-    xyxy, jumps = dataset.boxes.xyxy, np.zeros(len(dataset.boxes), bool)
+    xyxy = dataset.boxes.xyxy
+    jumps = np.zeros(len(dataset.boxes), bool)
     with np.errstate(all="ignore"):
-        sides, centres = xyxy[:, 2:] - xyxy[:, :2], (xyxy[:, 2:] + xyxy[:, :2]) / 2
+        sides = xyxy[:, 2:] - xyxy[:, :2]
+        centres = (xyxy[:, 2:] + xyxy[:, :2]) / 2
         is_far = np.abs(np.diff(centres, axis=0)) > _JUMP_SIDES * (sides[1:] + sides[:-1]) / 2
     sound = dataset.in_view & has_area(xyxy)
     jumps[1:] = is_far.any(axis=1) & (np.diff(dataset.box_keys) == 1) & sound[1:] & sound[:-1]
@@ -151,7 +157,9 @@ def _track_checks(dataset: Dataset) -> Iterator[Check]:
                 f"{dataset.track_place(k)} continues object {dataset.track_position[continued[k]]}"
             ),
         )
-    segments, tracks, segment = dataset.segments, dataset.tracks, dataset.track_segment
+    segments = dataset.segments
+    tracks = dataset.tracks
+    segment = dataset.track_segment
     seconds = segments.end_s - segments.start_s
     yield ERROR, "segment that does not end after it starts", seconds <= 0, dataset.segment_place
 
@@ -180,7 +188,8 @@ def _track_checks(dataset: Dataset) -> Iterator[Check]:
         lambda row: f"{dataset.track_place(row)}, frame {tracks.first_incomplete[row]}",
     )
 
-    twin, seen = np.full(len(tracks), -1), dict[tuple[int, bytes, bytes], int]()
+    twin = np.full(len(tracks), -1)
+    seen: dict[tuple[int, bytes, bytes], int] = {}
     rows = np.flatnonzero(dataset.in_view)
     for own in (
         np.split(rows, np.flatnonzero(np.diff(dataset.boxes.track[rows])) + 1) if len(rows) else ()

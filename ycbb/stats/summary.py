@@ -103,8 +103,10 @@ class Measures:
         frame, first = group_rows(
             frame_keys(self.dataset.tracks.answer[boxes.track[rows]], boxes.frame[rows])
         )
-        covered, counts = self.box_share[first], np.bincount(frame)
-        by_frame, starts = np.argsort(frame, kind="stable"), np.cumsum(counts) - counts
+        covered = self.box_share[first]
+        counts = np.bincount(frame)
+        by_frame = np.argsort(frame, kind="stable")
+        starts = np.cumsum(counts) - counts
         for count in np.unique(counts[counts > 1]):
             import shapely
 

@@ -24,7 +24,10 @@ from ycbb.video.sampling import Coverage, FrameSource
 
 _RECIPE = 2
 """Raise it when the same input would give other boxes, so that no old segment is reused."""
-_OBJECT, _FRAME, _IS_GIVEN, _BOX = 0, 1, 2, slice(3, 7)
+_OBJECT = 0
+_FRAME = 1
+_IS_GIVEN = 2
+_BOX = slice(3, 7)
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Filling:
     """A folder with a file for each finished segment: a row for each frame of each object."""
 
     def run(self, hardware: Hardware) -> tuple[Dataset, Coverage]:
-        source, dataset = self.source, self.source.dataset
+        source = self.source
+        dataset = self.source.dataset
         open_frames = source.frame_counts[dataset.track_segment] * self._can_start
         open_frames -= np.diff(dataset.track_boxes) * self._can_start * (not self.from_best)
         work = np.bincount(dataset.track_segment, open_frames, len(dataset.segments))
@@ -69,7 +73,8 @@ class Filling:
 
     def _file(self, segment: int) -> Path:
         """Named after all that its boxes depend on."""
-        dataset, (_, boxes) = self.source.dataset, self._clip(segment)
+        dataset = self.source.dataset
+        _, boxes = self._clip(segment)
         video, number = dataset.segment_keys[segment]
         media = self.source.media.video(video) or self.source.media.frame(video, number, 0)
         facts = (
@@ -83,8 +88,10 @@ class Filling:
 
     def _fill(self, segment: int) -> Iterator[None]:
         """Yields at each box, for the progress display."""
-        source, dataset = self.source, self.source.dataset
-        video, count = dataset.segments.video[segment], source.frame_counts[segment]
+        source = self.source
+        dataset = self.source.dataset
+        video = dataset.segments.video[segment]
+        count = source.frame_counts[segment]
 
         def pictures(frames: Sequence[int]) -> Iterator[tuple[int, Image.Image]]:
             found = source.pictures(video, [(segment, frame) for frame in frames])
@@ -110,14 +117,18 @@ class Filling:
         )
 
     def _given(self, boxes: Boxes, size: Floats, frames: Ints, shot: Ints) -> list[Given]:
-        found, steers = list[Given](), ~boxes.outside & has_area(boxes.xyxy.clip(0, size))
+        found: list[Given] = []
+        steers = ~boxes.outside & has_area(boxes.xyxy.clip(0, size))
         bounds = offsets(boxes.track, int(boxes.track.max()) + 1)
         for rows in map(np.arange, bounds, bounds[1:]):
             if self.from_best:
                 rows = rows[steers[rows] & np.isin(boxes.frame[rows], frames)]
-                scores, row_at = np.full(len(frames), np.nan), np.zeros(len(frames), int)
-                place, own = np.searchsorted(frames, boxes.frame[rows]), boxes.score[rows]
-                scores[place], row_at[place] = 0 if np.isnan(own).all() else own, rows
+                scores = np.full(len(frames), np.nan)
+                row_at = np.zeros(len(frames), int)
+                place = np.searchsorted(frames, boxes.frame[rows])
+                own = boxes.score[rows]
+                scores[place] = 0 if np.isnan(own).all() else own
+                row_at[place] = rows
                 rows = row_at[best_of_each_shot(scores, shot)]
             corners = (boxes.xyxy[rows] / size).clip(0, 1)
             given = zip(boxes.frame[rows].tolist(), corners, steers[rows], strict=True)
@@ -125,15 +136,18 @@ class Filling:
         return found
 
     def _filled(self, segments: Ints) -> Dataset:
-        dataset, parts = self.source.dataset, [np.zeros((0, 7))]
+        dataset = self.source.dataset
+        parts = [np.zeros((0, 7))]
         for segment in segments.tolist():
             files = self._file(segment), self._file(segment).with_suffix(".short")
             for file in [each for each in files if each.exists()][:1]:
                 parts.append(np.load(file))
                 parts[-1][:, _OBJECT] += self._clip(segment)[0]
         rows = np.concatenate(parts)
-        track, frame = rows[:, _OBJECT].astype(int), rows[:, _FRAME].astype(int)
-        is_new, is_lost = rows[:, _IS_GIVEN] == 0, np.isnan(rows[:, _BOX][:, 0])
+        track = rows[:, _OBJECT].astype(int)
+        frame = rows[:, _FRAME].astype(int)
+        is_new = rows[:, _IS_GIVEN] == 0
+        is_lost = np.isnan(rows[:, _BOX][:, 0])
         stays = ~np.isin(dataset.box_keys, frame_keys(track, frame)[is_new])
         # A frame that is outside still needs corners, and a tracked box takes its start's score.
         starts = np.flatnonzero(stays & can_steer(dataset) & np.isin(dataset.boxes.track, track))

@@ -35,7 +35,10 @@ class _Thread:
 
 class Following:
     def __init__(self, tracker: Tracker, pictures: Pictures, frames: Ints, shot: Ints) -> None:
-        self._tracker, self._pictures, self._frames, self._shot = tracker, pictures, frames, shot
+        self._tracker = tracker
+        self._pictures = pictures
+        self._frames = frames
+        self._shot = shot
         self._kept: dict[int, Features] = {}
         """Those of given boxes' frames, from which both passes start."""
 

@@ -37,7 +37,8 @@ if TYPE_CHECKING:
     from ycbb.baselines.hardware import Hardware
     from ycbb.tracking.sightings import Sightings
 
-_BOX_SUFFIXES, _MOST_OBJECTS = (".json", ".csv"), 24
+_BOX_SUFFIXES = (".json", ".csv")
+_MOST_OBJECTS = 24
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError
 from ycbb.core.messages import option
 
-DEFAULT, RESOLUTION = "facebook/sam2.1-hiera-tiny", 384
-_MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+DEFAULT = "facebook/sam2.1-hiera-tiny"
+RESOLUTION = 384
+_MEAN = (0.485, 0.456, 0.406)
+_STD = (0.229, 0.224, 0.225)
 _STEP_PX = 32
 _REMEMBERED = 2
 """Recent frames, besides the one with the given box. Each costs as much attention as that one."""
@@ -31,7 +33,8 @@ class Tracker:
     def __init__(
         self, name: str | None, resolution: int | None, precision: str, hardware: Hardware
     ) -> None:
-        name, self.hardware = name or DEFAULT, hardware
+        name = name or DEFAULT
+        self.hardware = hardware
         self.precision = hardware.precision(precision)
         with loading(name, "tracker", DEFAULT, ["sam2_video"]) as config:
             self.side = min(RESOLUTION, config.image_size) if resolution is None else resolution
@@ -76,7 +79,9 @@ class Follower:
     """One object, from one given box, in one direction."""
 
     def __init__(self, tracker: Tracker, features: Features, box: Floats) -> None:
-        self._tracker, self._step, device = tracker, 0, tracker.hardware.device
+        self._tracker = tracker
+        self._step = 0
+        device = tracker.hardware.device
         self._session: Any = transformers.Sam2VideoInferenceSession(
             inference_device=device, inference_state_device=device, dtype=torch.float32
         )
@@ -87,7 +92,8 @@ class Follower:
         self._segment(features)
 
     def _segment(self, features: Features) -> Tensor:
-        tracker, session = self._tracker, self._session
+        tracker = self._tracker
+        session = self._session
         session.cache.cache_vision_features(self._step, features)
         with tracker.hardware.autocast(tracker.precision):
             # A frame tells the model that the length is unknown. Its features are there already.

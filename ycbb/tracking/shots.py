@@ -9,13 +9,16 @@ from PIL import Image
 from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.grouping import best_rows
 
-_LEAST_LIKENESS, _LEAST_CHANGE = 0.65, 0.05
+_LEAST_LIKENESS = 0.65
+_LEAST_CHANGE = 0.05
 _FAR_WEAKER = 10
 
 
 def shots_of(pictures: Iterable[tuple[int, Image.Image]]) -> tuple[Ints, Ints]:
     """The frames that there are, and the shot of each. A quick camera move counts as a cut."""
-    frames, cuts, last = list[int](), list[bool](), None
+    frames: list[int] = []
+    cuts: list[bool] = []
+    last = None
     for frame, picture in pictures:
         small = np.asarray(picture.resize((8, 8), Image.Resampling.BOX), float).ravel() / 255
         frames.append(frame)
@@ -25,7 +28,8 @@ def shots_of(pictures: Iterable[tuple[int, Image.Image]]) -> tuple[Ints, Ints]:
 
 
 def _is_cut(before: Floats, after: Floats) -> bool:
-    a, b = before - before.mean(), after - after.mean()
+    a = before - before.mean()
+    b = after - after.mean()
     is_unlike = a @ b <= _LEAST_LIKENESS * np.linalg.norm(a) * np.linalg.norm(b)
     return bool(is_unlike and np.abs(before - after).mean() > _LEAST_CHANGE)
 
@@ -67,6 +71,7 @@ def best_of_each_shot(scores: Floats, shot: Ints) -> Ints:
     """
     known = np.flatnonzero(~np.isnan(scores))
     best = known[best_rows(shot[known], scores[known])]
-    top, is_logarithm = scores[best].max(initial=-np.inf), (scores[known] < 0).any()
+    top = scores[best].max(initial=-np.inf)
+    is_logarithm = (scores[known] < 0).any()
     least = top - np.log(_FAR_WEAKER) if is_logarithm else top / _FAR_WEAKER
     return np.asarray(best[scores[best] >= least])

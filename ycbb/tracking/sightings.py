@@ -24,7 +24,8 @@ from ycbb.tracking.shots import best_of_each_shot, shots_of
 
 THRESHOLD = 0.02
 """Of the detector's own probability. docs/benchmarks.md says how often it is wrong each way."""
-_SAME_BOX_IOU, _FAR_HIGHER = 0.7, 3
+_SAME_BOX_IOU = 0.7
+_FAR_HIGHER = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class Sightings:
 
     def mistaken(self) -> dict[int, int]:
         """Objects found only in the box of another that scores far higher, with that other."""
-        found, best = {}, self.score.max(axis=1)
+        found = {}
+        best = self.score.max(axis=1)
         for k, own in enumerate(self.in_view):
             is_same = iou(self.boxes[k, own], self.boxes[:, own]) > _SAME_BOX_IOU
             rivals = (2 * is_same.sum(axis=1) > own.sum()) & (best > _FAR_HIGHER * best[k])
@@ -56,12 +58,15 @@ class Sightings:
         scores = np.where(self.in_view, self.score, np.nan)[:, frames]
         starts = [frames[best_of_each_shot(own, shot)].tolist() for own in scores]
         given: list[Given] = [{f: self.boxes[k, f] for f in own} for k, own in enumerate(starts)]
-        boxes, in_view, tracked = self.boxes.copy(), self.in_view.copy(), self.tracked.copy()
+        boxes = self.boxes.copy()
+        in_view = self.in_view.copy()
+        tracked = self.tracked.copy()
         total = sum(len(frames) - len(own) for own in starts if own)
         for k, frame, box in steps(
             Following(tracker, pictures, frames, shot).boxes(given), "Tracking", total
         ):
-            in_view[k, frame], tracked[k, frame] = box is not None, True
+            in_view[k, frame] = box is not None
+            tracked[k, frame] = True
             boxes[k, frame] = boxes[k, frame] if box is None else box
         return Sightings(boxes, self.score, in_view, tracked)
 
@@ -83,7 +88,8 @@ def sight(
     threshold: float,
 ) -> Sightings:
     """Each phrase takes its own best proposals, so it may be any words. Needs one picture."""
-    texts, device = detector.embed(phrases, PROMPTS), detector.hardware.device
+    texts = detector.embed(phrases, PROMPTS)
+    device = detector.hardware.device
     columns = []
     for batch in prefetched(_batches(detector, pictures)):
         pixels, sizes = (each.to(device, non_blocking=True) for each in batch)
@@ -97,10 +103,13 @@ def sight(
             )
         columns.append(torch.stack(by_phrase).cpu().numpy())
     whole = np.concatenate(columns, axis=1)
-    shape, slots = whole.shape[:2], whole.reshape(-1, PROPOSALS, 6)
-    boxes, score = slots[..., :4], expit(slots[:, 0, 4])
+    shape = whole.shape[:2]
+    slots = whole.reshape(-1, PROPOSALS, 6)
+    boxes = slots[..., :4]
+    score = expit(slots[:, 0, 4])
     agreed = np.concatenate([consensus(each[..., :4], each[..., 5]) for each in whole])
-    in_view, frame = score >= threshold, np.tile(np.arange(shape[1]), shape[0])
+    in_view = score >= threshold
+    frame = np.tile(np.arange(shape[1]), shape[0])
     choice = best_paths(agreed, frame, in_view, boxes.__getitem__)
     chosen = boxes[np.arange(len(boxes)), choice].astype(float)
     return Sightings(

@@ -14,7 +14,9 @@ from ycbb.core.time import frame_time_s
 from ycbb.video.images import open_image
 from ycbb.video.media_folder import IMAGE_SUFFIXES
 
-_MOST_FPS, _LEAST_FPS, _LATEST_S = 120, 0.001, 1e6
+_MOST_FPS = 120
+_LEAST_FPS = 0.001
+_LATEST_S = 1e6
 
 
 @dataclass(frozen=True)

@@ -58,11 +58,13 @@ def pictures_at(path: Path, times_s: Iterable[float], threads: int = 0) -> Itera
     Ends early if the video does. With `threads` at 0 the decoder may use every core.
     """
     # PyAV's shared converter keeps threads, for which a forked loader process would wait for ever.
-    times, converter = iter(times_s), VideoReformatter()
+    times = iter(times_s)
+    converter = VideoReformatter()
     for may_seek in (True, False):
         with _opened(path) as container:
             stream = container.streams.video[0]
-            stream.thread_type, stream.thread_count = "AUTO", threads
+            stream.thread_type = "AUTO"
+            stream.thread_count = threads
             try:
                 for frame in _frames_at(container, times, may_seek):
                     yield _as_shown(frame, converter, float(stream.sample_aspect_ratio or 1))
@@ -74,7 +76,8 @@ def pictures_at(path: Path, times_s: Iterable[float], threads: int = 0) -> Itera
 def _as_shown(frame: Any, converter: VideoReformatter, pixel_shape: float) -> Image.Image:
     """Upright and with square pixels. `stored_size` tells the size before they were made so."""
     # Unlike `to_image`, this copies without holding the interpreter's lock against other workers.
-    plane, stored = converter.reformat(frame, format="rgb0").planes[0], (frame.width, frame.height)
+    plane = converter.reformat(frame, format="rgb0").planes[0]
+    stored = (frame.width, frame.height)
     picture = Image.frombuffer("RGBX", stored, cast(Any, plane), "raw", "RGBX", plane.line_size, 1)
     picture = picture.convert("RGB")
     if 1 / _WIDEST_PIXEL <= pixel_shape <= _WIDEST_PIXEL:
@@ -119,11 +122,13 @@ def _frames_at(container: Any, times_s: Iterator[float], may_seek: bool) -> Iter
             except av.FFmpegError:
                 raise _SeekMissedError(time_s) from None
             frames = timed()
-            shown, coming = next(frames, None), next(frames, None)
+            shown = next(frames, None)
+            coming = next(frames, None)
             if shown is None or shown[0] > time_s:
                 raise _SeekMissedError(time_s)
         while coming and coming[0] <= time_s + _ROUNDING_S:
-            shown, coming = coming, next(frames, None)
+            shown = coming
+            coming = next(frames, None)
         lasts_s = float(shown[1].duration * stream.time_base) if shown[1].duration else interval_s
         if coming is None and time_s > shown[0] + lasts_s + _ROUNDING_S:
             return

@@ -14,10 +14,12 @@ from ycbb.video.media_folder import MediaFolder
 
 def with_whole_lengths(dataset: Dataset, media: MediaFolder) -> Dataset:
     """A few boxes do not tell how long their segment is. Its times do, or else its pictures."""
-    segments, total = dataset.segments, len(dataset.segments)
+    segments = dataset.segments
+    total = len(dataset.segments)
     reach = group_max(dataset.box_segment, dataset.boxes.frame + 1, total)
     is_listed = np.bincount(dataset.track_segment, dataset.tracks.length > 1, total) > 0
-    frames, timed = np.array(segments.frames), timed_frames(dataset)
+    frames = np.array(segments.frames)
+    timed = timed_frames(dataset)
     for row in np.flatnonzero(~is_listed & (segments.frames <= reach.clip(1))).tolist():
         length = timed[row] if timed[row] > 0 else _length_in(media, dataset, row)
         frames[row] = max(frames[row], min(length, MAX_FRAME))

@@ -89,7 +89,9 @@ class FrameSource:
     def __init__(self, dataset: Dataset, media: MediaFolder, threads: int = 0) -> None:
         """`threads` decode each video; 0 is as many as there are cores."""
         self.threads = threads
-        self.dataset, self.media, self.coverage = dataset, media, Coverage()
+        self.dataset = dataset
+        self.media = media
+        self.coverage = Coverage()
         self._segment_rows = offsets(dataset.segments.video, len(dataset.videos))
         if any(media.video(name) and not media.still(name) for name in dataset.videos.id):
             import ycbb.video.decoding  # noqa: F401 - a missing extra should show before any work
@@ -122,7 +124,8 @@ class FrameSource:
 
     def check_times(self) -> None:
         """Only a video that is one segment can do without times: it is taken to be cut already."""
-        dataset, assumed = self.dataset, 0
+        dataset = self.dataset
+        assumed = 0
         for segment in np.flatnonzero(np.isnan(dataset.segments.start_s)).tolist():
             video = dataset.segments.video[segment]
             name, number = dataset.segment_keys[segment]
@@ -156,7 +159,8 @@ class FrameSource:
         """Stop where a clip's boxes count the video's own frames, and are read as seconds."""
         from ycbb.video.decoding import rate_and_length
 
-        dataset, frames = self.dataset, self.frame_counts[segment]
+        dataset = self.dataset
+        frames = self.frame_counts[segment]
         path = self.media.video(dataset.segment_keys[segment][0])
         if not path or not np.isnan(dataset.videos.fps[dataset.segments.video[segment]]):
             return
@@ -174,16 +178,16 @@ class FrameSource:
             )
 
     def _check_lengths(self) -> None:
-        dataset, empty = self.dataset, np.flatnonzero(self.frame_counts == 0)
+        dataset = self.dataset
+        empty = np.flatnonzero(self.frame_counts == 0)
         if not len(empty):
             return
         remedy: Words
-        reason, remedy = "under half a frame's time", "Check that the times are in seconds."
+        reason = "under half a frame's time"
+        remedy = "Check that the times are in seconds."
         if np.isnan(dataset.segments.end_s[empty[0]]):
-            reason, remedy = (
-                "no times",
-                "Give a caption file that has times with " + option("captions") + ".",
-            )
+            reason = "no times"
+            remedy = "Give a caption file that has times with " + option("captions") + "."
         if len(empty) == len(dataset.segments):
             raise InputError(
                 f"the segments have {reason} and list no frames, so there is no frame to take",
@@ -205,7 +209,8 @@ class FrameSource:
     def size(self, video: int, picture: Image.Image) -> Floats:
         """The size that coordinates refer to. Unstated, it is the picture's own, except that
         a video with no boxes takes the benchmark's width."""
-        stated, own = self.dataset.videos.size[video], np.array(picture.size, float)
+        stated = self.dataset.videos.size[video]
+        own = np.array(picture.size, float)
         if not np.isnan(stated).any():
             return np.asarray(stated)
         if self.is_still[video] or len(self.dataset.boxes):
@@ -217,7 +222,9 @@ class FrameSource:
         self, video: int, wanted: Sequence[tuple[int, int]]
     ) -> Iterator[tuple[int, int, Image.Image]]:
         """Each (segment, frame, picture) to be had, at its own size. Faults go to `coverage`."""
-        name, coverage, got = self.dataset.videos.id[video], self.coverage, 0
+        name = self.dataset.videos.id[video]
+        coverage = self.coverage
+        got = 0
         try:
             for segment, frame, picture in self._pictures(video, wanted):
                 if not got:
@@ -235,7 +242,8 @@ class FrameSource:
     def _pictures(
         self, video: int, wanted: Sequence[tuple[int, int]]
     ) -> Iterator[tuple[int, int, Image.Image]]:
-        dataset, name = self.dataset, self.dataset.videos.id[video]
+        dataset = self.dataset
+        name = self.dataset.videos.id[video]
         files = [self.media.frame(name, dataset.segments.number[s], k) for s, k in wanted]
         path = None if all(files) or self.is_still[video] else self.media.video(name)
         if path is None:
@@ -255,7 +263,8 @@ class FrameSource:
     def _check_size(self, video: int, picture: Image.Image) -> None:
         width, height = self.size(video, picture)
         videos = self.dataset.videos
-        name, size = videos.id[video], f"{width:g}x{height:g}"
+        name = videos.id[video]
+        size = f"{width:g}x{height:g}"
         notes: dict[str, Words] = {}
         if np.isnan(videos.width[video]) and len(self.dataset.boxes) and not self.is_still[video]:
             notes["no size"] = (
@@ -291,7 +300,8 @@ _QUALITY = 95
 def write_frames(source: FrameSource, folder: Path) -> Coverage:
     """Each frame appears whole, so a killed run is completed by running it again."""
     source.check_times()
-    dataset, coverage = source.dataset, source.coverage
+    dataset = source.dataset
+    coverage = source.coverage
     for video in steps(range(len(dataset.videos)), "Writing frames"):
         wanted = source.wanted(video)
         coverage.frames_wanted += len(wanted)

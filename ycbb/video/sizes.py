@@ -20,20 +20,24 @@ def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset,
 
     A video that cannot be read keeps no size.
     """
-    dataset, guesses = source.dataset, list[tuple[str, int]]()
+    dataset = source.dataset
+    guesses: list[tuple[str, int]] = []
     size = dataset.videos.size
     known = np.full_like(size, np.nan)
     if benchmark:
         known[dataset.segments.video] = sizes_in(dataset, benchmark)
     for video in np.flatnonzero(np.isnan(size).any(axis=1)).tolist():
         if not np.isnan(known[video]).any():
-            size[video], guess = known[video], "the benchmark's pixels"
+            size[video] = known[video]
+            guess = "the benchmark's pixels"
         elif (own := _size_of(source, video)) is None:
             continue
         elif dataset.origin.is_official_layout and not source.is_still[video]:
-            size[video], guess = benchmark_size(own), f"a frame {WIDTH_PX} pixels wide"
+            size[video] = benchmark_size(own)
+            guess = f"a frame {WIDTH_PX} pixels wide"
         else:
-            size[video], guess = own, "the video's own pixels"
+            size[video] = own
+            guess = "the video's own pixels"
         guesses.append((guess, video))
     notes = []
     for guess in dict(guesses):
@@ -55,7 +59,8 @@ def with_sizes(source: FrameSource, benchmark: Dataset | None) -> tuple[Dataset,
 
 def with_native_sizes(dataset: Dataset, media: MediaFolder) -> Dataset:
     """Give each video that is in the folder the size of its pictures."""
-    source, size = FrameSource(dataset, media), dataset.videos.size
+    source = FrameSource(dataset, media)
+    size = dataset.videos.size
     for video in steps(range(len(size)), "Reading frame sizes"):
         if (own := _size_of(source, video)) is not None:
             size[video] = own

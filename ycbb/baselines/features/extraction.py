@@ -26,7 +26,8 @@ from ycbb.core.vocabulary import REFERRING_WORDS, Vocabulary, load_vocabulary
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
 
-_MOST_RANKING_LABELS, _MOST_WORKERS = 1000, 16
+_MOST_RANKING_LABELS = 1000
+_MOST_WORKERS = 16
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def extract(
         )
     for source in sources.values():
         source.check_times()
-    old, labels = store.manifest if store.exists else None, _label_set(dataset, vocabulary)
+    old = store.manifest if store.exists else None
+    labels = _label_set(dataset, vocabulary)
     proposer: Proposer
     if callable(own := options.choice.detector):
         proposer = OwnProposer(own, options.choice, old, _first_picture(*sources.values()))
@@ -166,7 +168,8 @@ def _label_set(dataset: Dataset, vocabulary: Vocabulary) -> list[str]:
 
 def _with_sizes(source: FrameSource, workers: int) -> Dataset:
     """Boxes are stored in pixels, so a video of unstated size is opened to learn it."""
-    dataset, probe = source.dataset, FrameSource(source.dataset, source.media, source.threads)
+    dataset = source.dataset
+    probe = FrameSource(source.dataset, source.media, source.threads)
     size = dataset.videos.size
 
     def learn(video: int) -> Iterator[tuple[int, Floats]]:
@@ -181,8 +184,10 @@ def _with_sizes(source: FrameSource, workers: int) -> Dataset:
 
 def _index(source: FrameSource) -> Ints:
     """All the captions of a still image share its one row."""
-    video, frames = source.dataset.segments.video, source.frame_counts
-    media, keys = source.media, source.dataset.segment_keys
+    video = source.dataset.segments.video
+    frames = source.frame_counts
+    media = source.media
+    keys = source.dataset.segment_keys
     # An image that is missing now must find its row when it turns up.
     absent = np.array([not (media.video(name) or media.frame(name, k, 0)) for name, k in keys])
     like_still = absent & (frames == 1) & np.isnan(source.dataset.segments.start_s)

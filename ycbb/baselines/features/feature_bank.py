@@ -38,7 +38,8 @@ def _uploaded(features: Tensor, device: torch.device) -> Tensor | None:
 class FeatureBank:
     def __init__(self, split: Split, hardware: Hardware, *, stream: bool = False) -> None:
         """`stream` keeps the features off the GPU even if they fit."""
-        self.hardware, self.device = hardware, hardware.device
+        self.hardware = hardware
+        self.device = hardware.device
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             self._features = torch.from_numpy(split.array("features"))
@@ -75,7 +76,8 @@ class FeatureBank:
         """On a CPU, page faults in a fresh tensor for each batch cost a sixth of an epoch."""
         if len(self._buffer) < len(rows) or self._buffer.dtype != dtype:
             self._buffer = torch.empty((len(rows), *self._features.shape[1:]), dtype=dtype)
-        batch, count = self._buffer[: len(rows)], -(-_CACHED_BYTES // self._features[0].nbytes)
+        batch = self._buffer[: len(rows)]
+        count = -(-_CACHED_BYTES // self._features[0].nbytes)
         for target, part in zip(batch.split(count), rows.split(count), strict=True):
             block = self._features.index_select(0, part)
             # To bfloat16, two vectorised casts take a third of the time of the direct one.

@@ -13,7 +13,8 @@ from ycbb.core.messages import Words
 
 def reference_rows(queries: Queries) -> Ints:
     """For each slot, its visible box in the split's annotations, or -1."""
-    reference, asked = queries.split.dataset, queries.dataset
+    reference = queries.split.dataset
+    asked = queries.dataset
     # Queries keep the reference's tracks in order, with those read from sentences between them.
     annotated = np.isin(asked.track_segment, reference.answers.segment)
     track = np.where(annotated, np.cumsum(annotated) - 1, -1)[queries.track]
@@ -23,7 +24,8 @@ def reference_rows(queries: Queries) -> Ints:
 
 def proposal_ious(queries: Queries, purpose: Words) -> Floats:
     """(slots, proposals); NaN where a slot has no visible box or no features."""
-    reference, row = queries.split.dataset, reference_rows(queries)
+    reference = queries.split.dataset
+    row = reference_rows(queries)
     if not (row >= 0).any():
         raise InputError(
             "this split has no boxes, and " + purpose + " needs them", file=queries.split.folder

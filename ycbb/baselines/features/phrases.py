@@ -21,7 +21,8 @@ def resolved_names(dataset: Dataset, vocabulary: Vocabulary) -> list[str]:
         own[segment].append(track)
     subject: dict[str, str] = {}
     for segment in sorted(own, key=dataset.segment_keys.__getitem__):
-        video, listed = dataset.segment_keys[segment][0], [names[track] for track in own[segment]]
+        video = dataset.segment_keys[segment][0]
+        listed = [names[track] for track in own[segment]]
         said = [
             mention.name
             for mention in vocabulary.mentions(dataset.segments.sentence[segment] or "")
@@ -61,9 +62,11 @@ def _describing_word(before: str, vocabulary: Vocabulary) -> str | None:
 
 def phrases_of(dataset: Dataset, vocabulary: Vocabulary) -> list[str]:
     """For each track. A class that is named twice takes its mentions in order."""
-    phrases, seen = resolved_names(dataset, vocabulary), Counter[tuple[int, str]]()
+    phrases = resolved_names(dataset, vocabulary)
+    seen = Counter[tuple[int, str]]()
     for track, segment in enumerate(dataset.track_segment.tolist()):
-        sentence, name = dataset.segments.sentence[segment] or "", phrases[track]
+        sentence = dataset.segments.sentence[segment] or ""
+        name = phrases[track]
         if mentions := [each for each in vocabulary.mentions(sentence) if each.name == name]:
             mention = mentions[min(seen[segment, name], len(mentions) - 1)]
             seen[segment, name] += 1

@@ -32,7 +32,8 @@ def interleaved(sources: Iterable[Iterator[Item]], workers: int) -> Iterator[Ite
         running = {_next(pool, source): source for source in islice(unstarted, workers)}
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                source, item = running.pop(future), future.result()
+                source = running.pop(future)
+                item = future.result()
                 for following in islice(unstarted, 1) if item is None else [source]:
                     running[_next(pool, following)] = following
                 if item is not None:

@@ -70,7 +70,8 @@ class HubProposer(Proposer):
         self.precision = hardware.gathered(detector_precision(kept or choice.precision, hardware))[
             0
         ]
-        self.hardware, self.detector = hardware, load_detector(name, hardware)
+        self.hardware = hardware
+        self.detector = load_detector(name, hardware)
         detector = self.detector
         detector.use_resolution(
             old.resolution if old and choice.resolution is None else choice.resolution
@@ -124,7 +125,9 @@ class OwnProposer(Proposer):
                 + " have no effect on a detector of your own"
             )
             raise InputError(cause, remedy="Leave them out.")
-        self._detector, self._count, self._channels = detector, choice.count(old), 0
+        self._detector = detector
+        self._count = choice.count(old)
+        self._channels = 0
         name = getattr(detector, "__name__", type(detector).__name__)
         if isinstance(detector, torch.nn.Module):
             name += f"-{fingerprint(detector.eval())}"

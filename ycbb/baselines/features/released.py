@@ -116,7 +116,8 @@ def _is_official(pack: Path) -> bool:
 
 
 def _part(pack: Path, split: str) -> _Part:
-    dataset, names = load(pack / "annotations" / _ANNOTATIONS[split]), _names(pack, split)
+    dataset = load(pack / "annotations" / _ANNOTATIONS[split])
+    names = _names(pack, split)
     file = pack / "roi_box" / f"{split}-box-100.txt"
     found: dict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
     for position, name in enumerate(names):
@@ -153,7 +154,8 @@ def _channels(part: _Part, proposals: int) -> int:
 
 def _copy(part: _Part, split: Split) -> Iterator[str]:
     """Copy what is not there yet, one segment in memory at a time, and yield each file's fault."""
-    manifest, pending = split.manifest, np.flatnonzero(split.usable_frames < split.index[:, 1])
+    manifest = split.manifest
+    pending = np.flatnonzero(split.usable_frames < split.index[:, 1])
     if not len(pending):
         return
     path = part.pack / "roi_box" / f"{part.split}-box-100.pth"

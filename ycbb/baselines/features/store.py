@@ -114,7 +114,8 @@ class Split:
         return np.asarray(np.minimum(gaps[np.searchsorted(gaps, first)] - first, count))
 
     def array(self, name: str) -> Floats:
-        array, (shape, dtype) = self._open(name), self.manifest.arrays[name]
+        array = self._open(name)
+        shape, dtype = self.manifest.arrays[name]
         if array.shape != (len(self.ready), *shape) or array.dtype != dtype:
             raise self._damaged(name, "it does not match the manifest")
         return array
@@ -152,7 +153,8 @@ class Split:
         self, name: str, shape: tuple[int, ...], rows: Ints, runs: list[Ints], values: Floats
     ) -> None:
         assert values.shape == (len(rows), *shape), (name, values.shape)
-        path, row_bytes = self.folder / f"{name}.npy", values[0].nbytes
+        path = self.folder / f"{name}.npy"
+        row_bytes = values[0].nbytes
         try:
             with path.open("r+b") as file:
                 start = file.seek(0, os.SEEK_END) - len(self.ready) * row_bytes
@@ -278,11 +280,13 @@ class Store:
 
 def _reopen(split: Split, dataset: Dataset, index: Ints) -> None:
     """The annotations must be the same, except that a video found since may now have a size."""
-    path, videos = split.folder / "annotations.json", dataset.videos
+    path = split.folder / "annotations.json"
+    videos = dataset.videos
     old = read_source(Source(str(path), read_bytes(path, protect=False)))
     is_same = old.videos.id.tolist() == videos.id.tolist()
     if is_same:
-        stored, given = old.videos.size, videos.size
+        stored = old.videos.size
+        given = videos.size
         sizes = np.where(np.isnan(stored), given, stored), np.where(np.isnan(given), stored, given)
         before, now = (
             yc2bb_writer.encode(

@@ -34,7 +34,8 @@ class Corpus:
     def of(
         cls, queries: Queries, device: torch.device, usable_tracks: Ints | None = None
     ) -> "Corpus":
-        split, segment = queries.split, queries.dataset.track_segment
+        split = queries.split
+        segment = queries.dataset.track_segment
         tracks = np.arange(len(segment)) if usable_tracks is None else usable_tracks
         tracks = tracks[split.usable_frames[segment[tracks]] > 0]
         if not len(tracks):

@@ -49,8 +49,10 @@ class Grounder(Model):
         norm = nn.BatchNorm1d if settings.uses_batch_norm else nn.Identity
         self.embed = nn.Embedding(tokens, size)
         self.encoder = nn.LSTM(size, hidden, batch_first=True)
-        self.phrase_norm, self.phrase = norm(hidden), nn.Linear(hidden, hidden, bias=False)
-        self.region, self.region_norm = nn.Linear(channels, hidden), norm(hidden)
+        self.phrase_norm = norm(hidden)
+        self.phrase = nn.Linear(hidden, hidden, bias=False)
+        self.region = nn.Linear(channels, hidden)
+        self.region_norm = norm(hidden)
         self.attend = nn.Linear(hidden, 1)
         if settings.supervision != "full":
             self.attended = nn.Linear(channels, size)
@@ -151,7 +153,8 @@ class Grounder(Model):
         return spatial_features(queries, device) if self.settings.spatial else None
 
     def scoring(self, names: Sequence[str], side: Tensor | None) -> Scoring:
-        labels, kept = self.encode_labels(names), slice(self.settings.proposals)
+        labels = self.encode_labels(names)
+        kept = slice(self.settings.proposals)
 
         def score(features: Tensor, rows: Tensor, row: Tensor, name: Tensor) -> Tensor:
             spatial = None if side is None else side[rows, kept]

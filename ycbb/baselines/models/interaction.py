@@ -12,7 +12,8 @@ class _SelfAttention(nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        size, self.heads = settings.embedding_size, settings.attention_heads
+        size = settings.embedding_size
+        self.heads = settings.attention_heads
         width = -(-size // self.heads) * self.heads
         self.inward = nn.Linear(size, 3 * width, bias=False)
         self.outward = nn.Linear(width, size, bias=False)

@@ -50,7 +50,9 @@ class Model(nn.Module, ABC):
 
     def __init__(self, settings: Settings, words: Sequence[str], vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.settings, self.words, self.vocabulary = settings, list(words), vocabulary
+        self.settings = settings
+        self.words = list(words)
+        self.vocabulary = vocabulary
 
     def names(self, queries: Queries) -> list[str]:
         return names_of(queries, self.vocabulary, self.settings)

@@ -54,7 +54,9 @@ class PhraseSampler(Sampler):
         *,
         reads_boxes: bool,
     ) -> None:
-        device, target, usable = tokens.device, np.full(len(queries.row), NO_TARGET), None
+        device = tokens.device
+        target = np.full(len(queries.row), NO_TARGET)
+        usable = None
         if reads_boxes:
             target, self.boxes_used = attention_targets(queries, settings)
             if settings.supervision == "full":
@@ -64,7 +66,8 @@ class PhraseSampler(Sampler):
         self.segments = len(Corpus.of(queries, device))
         self.frames = self.corpus.frames_to_sample(settings.frames)
         self.spatial = spatial_features(queries, device) if settings.spatial else None
-        tracks, lengths = self.corpus.tracks, queries.dataset.track_length
+        tracks = self.corpus.tracks
+        lengths = queries.dataset.track_length
         counts = np.bincount(self.corpus.owner)
         columns = (
             counts,
@@ -97,7 +100,8 @@ class PhraseSampler(Sampler):
         )
         frames = corpus.sample_frames(batches, self.frames, generator)[:, rank]
         batches = batches[:, rank]
-        rows, counts = corpus.first_row[batches][..., None] + frames, self.phrase_count[batches]
+        rows = corpus.first_row[batches][..., None] + frames
+        counts = self.phrase_count[batches]
 
         # Phrases lie flat, not padded to the fullest sentence. Their counts reach the host once.
         entry = torch.repeat_interleave(counts.flatten())
@@ -110,7 +114,8 @@ class PhraseSampler(Sampler):
         slot = torch.where(
             frame < self.slot_count[phrase, None], self.first_slot[phrase, None] + frame, -1
         )
-        sizes, tokens = counts.sum(1).tolist(), self.tokens[phrase]
+        sizes = counts.sum(1).tolist()
+        tokens = self.tokens[phrase]
         lengths = torch.zeros(len(batches), dtype=torch.long, device=corpus.device)
         lengths = lengths.scatter_reduce(
             0, entry // batches.shape[1], tokens.count_nonzero(1), "amax"

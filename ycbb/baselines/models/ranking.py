@@ -70,7 +70,9 @@ class RankingLoss(Model):
         features: (segments, frames, proposals, channels). words: (segments, objects), padded.
         is_negative[a, b]: whether segment b is a negative for segment a.
         """
-        settings, count, real = self.settings, len(is_negative), words != self.padding
+        settings = self.settings
+        count = len(is_negative)
+        real = words != self.padding
         kept = slice(settings.proposals)
         best = self.best_logits(features[:, :, kept], None if side is None else side[:, :, kept])
         if settings.model == "dvsa":
@@ -202,9 +204,11 @@ class _RankingSampler(Sampler):
         side: Tensor | None,
     ) -> None:
         ids = np.array(model.class_ids(model.names(queries)))
-        self.settings, self.side = model.settings, side
+        self.settings = model.settings
+        self.side = side
         self.corpus = Corpus.of(queries, device, np.flatnonzero(ids != model.padding))
-        self.segments, owner = len(self.corpus), self.corpus.owner
+        self.segments = len(self.corpus)
+        owner = self.corpus.owner
         position = rank_in_group(owner)
         words = np.full((self.segments, position.max() + 1), model.padding)
         words[owner, position] = ids[self.corpus.tracks]
@@ -235,7 +239,8 @@ class _RankingSampler(Sampler):
         rows = self.corpus.first_row[batches][..., None] + self.corpus.sample_frames(
             batches, self.frames, generator
         )
-        batches, rows = batches[:, rank], rows[:, rank]
+        batches = batches[:, rank]
+        rows = rows[:, rank]
         classes = self.has_class[batches]
         is_negative = classes[:, :size] @ classes.transpose(1, 2) == 0
         if self.settings.negatives == "sampled":

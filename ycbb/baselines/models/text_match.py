@@ -40,7 +40,8 @@ def layout_terms(boxes: Tensor) -> tuple[Tensor, Tensor]:
 
     A cook's camera frames what the step is about, and a detector often prefers a piece of it.
     """
-    low, high = boxes[..., :2], boxes[..., 2:4]
+    low = boxes[..., :2]
+    high = boxes[..., 2:4]
     return (high - low).prod(-1).clamp(min=_SMALLEST_AREA).log(), (low + high - 1).square().sum(-1)
 
 
@@ -81,7 +82,8 @@ def embedded(
     split: Split, phrases: Sequence[str], hardware: Hardware, prompts: Sequence[str] = PROMPTS
 ) -> Tensor:
     """(phrases, channels), from the text tower of the detector that made the store."""
-    manifest, store = split.manifest, split.folder.parent
+    manifest = split.manifest
+    store = split.folder.parent
     if not manifest.weights:
         cause = "these features come from no detector with a text tower"
         raise InputError(cause, file=store, remedy="Make a store with `ycbb extract`.")

@@ -61,7 +61,8 @@ def model_scores(
 
 
 def _trained(split: Split, path: Path, network: nn.Module | None, warnings: list[Message]) -> Model:
-    manifest, is_run = split.manifest, path.is_dir() or network is not None
+    manifest = split.manifest
+    is_run = path.is_dir() or network is not None
     model, record = runs.open_run(path, network) if is_run else runs.open_released_checkpoint(path)
     if (record.channels, record.features) != (manifest.channels, manifest.identity):
         cause = (

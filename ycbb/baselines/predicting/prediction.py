@@ -74,7 +74,9 @@ def predict(
             remedy = "Train it first, with `ycbb train`, and give its run folder."
         raise InputError(f"there is no model {quoted(model)}", remedy=remedy)
 
-    queries, warnings, confidence = Queries.of(split, vocabulary), list[Message](), None
+    queries = Queries.of(split, vocabulary)
+    warnings: list[Message] = []
+    confidence = None
     if model == "random":
         scores = np.random.RandomState(options.seed).rand(
             len(queries.row), store.manifest.proposals

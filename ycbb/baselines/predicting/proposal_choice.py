@@ -26,13 +26,15 @@ def best_paths(
 
     An object's slots are consecutive. A slot that is not `known` breaks its path.
     """
-    value, came_from = log_softmax(scores, axis=1), np.zeros(scores.shape, np.int64)
+    value = log_softmax(scores, axis=1)
+    came_from = np.zeros(scores.shape, np.int64)
     count = scores.shape[1]
     linked = np.flatnonzero((frame > 0) & known & np.roll(known, 1))
     linked = linked[np.argsort(frame[linked], kind="stable")]
     by_frame = np.split(linked, np.flatnonzero(np.diff(frame[linked])) + 1)
     for slots in by_frame:
-        now, before = proposals(slots)[:, :count], proposals(slots - 1)[:, :count]
+        now = proposals(slots)[:, :count]
+        before = proposals(slots - 1)[:, :count]
         routes = value[slots - 1, None] + _OVERLAP_WEIGHT * iou(now[:, :, None], before[:, None])
         came_from[slots] = routes.argmax(axis=2)
         value[slots] += routes.max(axis=2)
@@ -47,8 +49,10 @@ def distinct_boxes(queries: Queries, scores: Floats) -> Ints:
     group, first = group_rows(
         frame_keys(queries.dataset.track_segment[queries.track], queries.frame)
     )
-    confidence, choice = log_softmax(scores, axis=1), scores.argmax(axis=1)
-    taken, waiting = np.zeros((len(first), scores.shape[1]), bool), np.arange(len(group))
+    confidence = log_softmax(scores, axis=1)
+    choice = scores.argmax(axis=1)
+    taken = np.zeros((len(first), scores.shape[1]), bool)
+    waiting = np.arange(len(group))
     # Phrases beyond the number of proposals keep their own best.
     for _ in range(scores.shape[1]):
         free = np.where(taken[group[waiting]], -np.inf, confidence[waiting])

@@ -36,7 +36,9 @@ class CapturedStep:
     """For tensors of the same shapes in every call, and for one epoch: a graph fixes the rate."""
 
     def __init__(self, step: Callable[..., None], graphs: CudaGraphs) -> None:
-        self._step, self._graphs, self._calls = step, graphs, 0
+        self._step = step
+        self._graphs = graphs
+        self._calls = 0
         self._inputs: list[Tensor] = []
         self._replay: Work | None = None
 

@@ -23,7 +23,9 @@ from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.vocabulary import Vocabulary, load_vocabulary
 from ycbb.formats.parsing.models import Stored
 
-SETTINGS, WEIGHTS, CHECKPOINT = "settings.json", "weights.safetensors", "checkpoint.safetensors"
+SETTINGS = "settings.json"
+WEIGHTS = "weights.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 _RELEASED_KEYS = {
     "feat_enc.0.weight": "regions.0.weight",
@@ -53,7 +55,8 @@ class RunRecord(Stored):
     """The class of a user's own network."""
 
     def new_model(self, network: nn.Module | None = None) -> Model:
-        settings, vocabulary = self.settings, Vocabulary(tuple(map(tuple, self.classes)))
+        settings = self.settings
+        vocabulary = Vocabulary(tuple(map(tuple, self.classes)))
         if network is not None:
             return OwnModel(settings, self.words, vocabulary, network)
         if settings.model == "grounder":
@@ -192,7 +195,8 @@ def open_released_checkpoint(path: Path) -> tuple[Model, RunRecord]:
             f"this is not the released checkpoint, which holds {', '.join(_RELEASED_KEYS)}",
             file=path,
         )
-    (size, channels), vocabulary = state["regions.0.weight"].shape, load_vocabulary()
+    size, channels = state["regions.0.weight"].shape
+    vocabulary = load_vocabulary()
     record = RunRecord(
         settings=Settings(model="dvsa", embedding_size=size),
         words=vocabulary.names,

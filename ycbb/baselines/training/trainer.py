@@ -42,7 +42,8 @@ def training_splits(store: Store, settings: Settings) -> tuple[Split, Split, lis
     names = [
         name for name in (TRAINING, VALIDATION) if name in store.split_names
     ] or store.split_names[:1]
-    train, held_out = store.split(names[0] if names else TRAINING), store.split(names[-1])
+    train = store.split(names[0] if names else TRAINING)
+    held_out = store.split(names[-1])
     shared = sorted(set(train.dataset.videos.id) & set(held_out.dataset.videos.id))
     if shared and settings.uses_boxes:
         cause = (
@@ -98,9 +99,11 @@ class Trainer:
                 file=store.folder,
             )
         settings = settings.model_copy(update={"precision": hardware.precision(settings.precision)})
-        self.settings, self.hardware = settings, hardware
+        self.settings = settings
+        self.hardware = hardware
         train, held_out, self.warnings = training_splits(store, settings)
-        queries, self.held_out = Queries.of(train, vocabulary), Queries.of(held_out, vocabulary)
+        queries = Queries.of(train, vocabulary)
+        self.held_out = Queries.of(held_out, vocabulary)
         names = names_of(queries, vocabulary, settings)
         self.record = RunRecord(
             settings=settings,
@@ -161,7 +164,8 @@ class Trainer:
         self, plan: list[Step], bank: FeatureBank, loss_of: Callable[..., Tensor], learn: bool
     ) -> Tensor:
         """Nothing here waits for the device."""
-        settings, total = self.settings, torch.zeros((), device=self.hardware.device)
+        settings = self.settings
+        total = torch.zeros((), device=self.hardware.device)
         features = bank.fetch([step.rows for step in plan], getattr(torch, settings.precision))
         self.model.train(learn)
 
@@ -196,7 +200,8 @@ class Trainer:
         return self._mean_loss(plan, self.bank, self.loss_of, learn=True)
 
     def _epoch(self, epoch: int) -> dict[str, Any]:
-        start, rate = time.perf_counter(), self.optimiser.param_groups[0]["lr"]
+        start = time.perf_counter()
+        rate = self.optimiser.param_groups[0]["lr"]
         loss = float(np.mean(self.hardware.gathered(float(self.learn(self.plan(epoch))))))
         if not math.isfinite(loss):
             raise InputError(
@@ -242,7 +247,8 @@ class Trainer:
     def _run(self, folder: Path) -> Trained:
         progress = self._resume(folder)
         metrics, kept = (progress.metrics, progress.kept_weights) if progress else ([], {})
-        resumed_after, leads = len(metrics), self.hardware.rank == 0
+        resumed_after = len(metrics)
+        leads = self.hardware.rank == 0
         self.hardware.gathered(None)  # Every rank has read the folder before any writes to it.
         if leads:
             self.record.write(folder / SETTINGS)

@@ -46,7 +46,8 @@ def listed_rows(manifest: Path) -> list[Row]:
     needed = "video", "segment", "batch", "objects", "sentence", "marked", "frames", "width"
     if (header := find_header(source, set(needed).issubset)) is None:
         raise source.error(f"the header lacks one of {', '.join(needed)}", remedy="Restore it.")
-    rows, sheet = parse_manifest(source).rows, read_sheet(source, header)
+    rows = parse_manifest(source).rows
+    sheet = read_sheet(source, header)
     more = {name: sheet.text(name) for name in ("objects", "sentence", "marked")}
     more |= {name: plain_numbers(sheet.numbers(name)) for name in ("start_s", "end_s")}
     for k, row in enumerate(rows):
@@ -66,10 +67,8 @@ def segments_of(rows: list[Row]) -> Dataset:
         row["video"]: {"id": row["video"], "width": row["width"], "height": row["height"]}
         for row in rows
     }
-    place, facts = (
-        {name: k for k, name in enumerate(videos)},
-        ("start_s", "end_s", "frames", "sentence"),
-    )
+    place = {name: k for k, name in enumerate(videos)}
+    facts = ("start_s", "end_s", "frames", "sentence")
     segments = [
         {"video": place[video], "number": number, **{name: row[name] for name in facts}}
         for (video, number), row in {key_of(row): row for row in rows}.items()

@@ -122,7 +122,8 @@ def make(order: Order) -> NewRound:
     tool = TOOLS[order.tool]
     if order.folder.is_file():
         raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
-    clips, gold = _bare_clips(order), order.gold
+    clips = _bare_clips(order)
+    gold = order.gold
     warnings = [*order.captions.messages, *(gold.messages if gold else ())]
     if order.gold is not None:
         gold, unfair = usable_gold(order.gold, clips, order.vocabulary)
@@ -209,7 +210,8 @@ def _dealt_and_cut(
     order: Order, cutter: Cutter, earlier: list[Row], gold: Dataset | None, as_frames: bool
 ) -> list[Row]:
     """Only cutting shows that a video is broken, so the rest are dealt again until none fails."""
-    clips, words = cutter.clips, order.vocabulary
+    clips = cutter.clips
+    words = order.vocabulary
     queued = (
         review_queue.queued_rows(order.queue, clips, words, order.round) if order.queue else None
     )
@@ -237,7 +239,9 @@ def _write(
 ) -> list[Message]:
     """Returns warnings."""
     clips = _as_cut(cutter, rows)
-    words, start, warnings = _words(order, clips, rows), clips, list[Message]()
+    words = _words(order, clips, rows)
+    start = clips
+    warnings: list[Message] = []
     # A later round inherits its starting boxes, of which none may be for its segments.
     if order.start is not None and order.round != FIRST_ROUND:
         is_wanted = order.start.segments_in(clips)[order.start.box_segment] >= 0
@@ -306,7 +310,8 @@ def _write(
 def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
     """With each clip's size and length, and an empty answer. A subset could betray the gold."""
     clips = only(cutter.clips, set(map(key_of, rows)))
-    cuts, size = [cutter.done[key] for key in clips.segment_keys], clips.videos.size
+    cuts = [cutter.done[key] for key in clips.segment_keys]
+    size = clips.videos.size
     size[clips.segments.video] = [(cut.width, cut.height) for cut in cuts]
     return assemble(
         clips.videos.replace(width=size[:, 0], height=size[:, 1], recipe=None, subset=None),
@@ -326,7 +331,8 @@ def _words(order: Order, clips: Dataset, rows: list[Row]) -> list[list[str]]:
                 order.vocabulary.name_of(word), fold(word)
             )
     if order.queue and (start := order.start) is not None:
-        segments, labels = start.segments_in(clips)[start.track_segment], start.tracks.label
+        segments = start.segments_in(clips)[start.track_segment]
+        labels = start.tracks.label
         for track in np.flatnonzero((segments >= 0) & present(labels)):
             found[segments[track]].setdefault(
                 order.vocabulary.name_of(labels[track]), labels[track]

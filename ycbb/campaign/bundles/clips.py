@@ -18,7 +18,8 @@ from ycbb.video.images import as_jpeg
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
 
-_RECORDS, _QUALITY = ".cut", 92
+_RECORDS = ".cut"
+_QUALITY = 92
 
 
 class Cut(Stored):
@@ -39,10 +40,14 @@ class _IncompleteError(Exception):
 class Cutter:
     def __init__(self, clips: Dataset, videos: Path | None, folder: Path) -> None:
         """`clips` has no boxes, so a video of unstated size takes the benchmark's width."""
-        self.source, self.folder = FrameSource(clips, MediaFolder(videos)), folder
+        self.source = FrameSource(clips, MediaFolder(videos))
+        self.folder = folder
         self.source.check_times()
-        self.clips, self.done, self.reused = clips, dict[Key, Cut](), 0
-        self.coverage, self.failed = self.source.coverage, set[Key]()
+        self.clips = clips
+        self.done = dict[Key, Cut]()
+        self.reused = 0
+        self.coverage = self.source.coverage
+        self.failed = set[Key]()
 
     def files(self, key: Key, as_frames: bool) -> list[Path]:
         if not as_frames:
@@ -53,7 +58,8 @@ class Cutter:
     def cut(self, key: Key, as_frames: bool) -> None:
         """Adds the segment to `done` or else to `failed`."""
         segment = self.clips.segment_rows[key]
-        files, video = self.files(key, as_frames), self.source.media.video(key[0])
+        files = self.files(key, as_frames)
+        video = self.source.media.video(key[0])
         record = self.folder / _RECORDS / f"{clip_name(*key)}.{'jpg' if as_frames else 'mp4'}.json"
         asked = {
             "start_s": float(np.nan_to_num(self.clips.segments.start_s[segment])),
@@ -67,7 +73,8 @@ class Cutter:
             if not is_other_size and all(
                 v in (None, getattr(earlier, k)) for k, v in asked.items()
             ):
-                self.done[key], self.reused = earlier, self.reused + 1
+                self.done[key] = earlier
+                self.reused = self.reused + 1
                 return
         record.unlink(missing_ok=True)
         try:
@@ -98,7 +105,9 @@ class Cutter:
 
     def _pictures(self, segment: int) -> Iterator[Image.Image]:
         """One at a time, so that memory does not grow with the video or the segment."""
-        source, count, got = self.source, int(self.source.frame_counts[segment]), 0
+        source = self.source
+        count = int(self.source.frame_counts[segment])
+        got = 0
         source.coverage = own = Coverage(warnings=self.coverage.warnings)
         wanted = [(segment, frame) for frame in range(count)]
         for _, _, picture in source.pictures(self.clips.segments.video[segment], wanted):

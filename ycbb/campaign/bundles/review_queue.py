@@ -78,7 +78,8 @@ def queued_rows(queue: Path, clips: Dataset, vocabulary: Vocabulary, name: str) 
     if (header := find_header(source, {"video", "segment"}.issubset)) is None:
         remedy = "Give the .review.csv that `ycbb merge` writes."
         raise source.error("there is no header with video and segment", remedy=remedy)
-    sheet, rows = read_sheet(source, header), dict[tuple[Key, str], Row]()
+    sheet = read_sheet(source, header)
+    rows: dict[tuple[Key, str], Row] = {}
     version = int(sheet.whole("version", 1, 1000).max(initial=1))
     check_version(version, VERSION, "review queue", queue)
     keys = zip(sheet.video_ids(), sheet.whole("segment", 0, MAX_SEGMENT - 1).tolist(), strict=True)

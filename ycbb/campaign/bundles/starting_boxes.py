@@ -68,7 +68,8 @@ def fitted(
         word_of[s].get(vocabulary.name_of(text)) if s >= 0 else None
         for s, text in zip(segment, given.tracks.label, strict=True)
     )
-    boxes, target = given.boxes, segment[given.boxes.track]
+    boxes = given.boxes
+    target = segment[given.boxes.track]
     limit = np.tile(np.nan_to_num(sizes_in(given, clips)[given.box_segment]), 2)
     xyxy = np.nan_to_num(boxes_scaled(given, scales_to(given, clips))).clip(0, limit).round(2)
     offered = given.in_view & (target >= 0)

@@ -54,7 +54,8 @@ def plan(
     if gold is None:
         batches = -(-len(rows) // (batch_size + 1))
         by_fit = sorted(rows, key=lambda row: misfit_as_gold(named[row]))
-        clips, taken = [(captions, row) for row in by_fit[:batches]], set(by_fit[:batches])
+        clips = [(captions, row) for row in by_fit[:batches]]
+        taken = set(by_fit[:batches])
     else:
         twin = gold.segments_in(captions).tolist()
         seen = gold.track_segment[np.unique(gold.boxes.track[gold.in_view])]

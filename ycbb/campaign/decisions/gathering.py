@@ -29,7 +29,8 @@ def gathered(
     found: Sequence[Path] = (),
 ) -> Decisions:
     """From the file that ycbb keeps up to date, those that it `found`, and then those `given`."""
-    total, others = Decisions(), Decisions()
+    total = Decisions()
+    others = Decisions()
     if kept and kept.is_file():
         total = read_decisions(kept, answers, protect=False)
     own = kept and kept.resolve()
@@ -46,7 +47,8 @@ def gathered(
                 f"that of {first.worker} to video {first.video}, segment {first.segment}."
             )
             read.warnings.append(on_result("overruled", text))
-        total, others = total.updated(read), others.updated(read)
+        total = total.updated(read)
+        others = others.updated(read)
     for path in filter(None, (kept, *found)):
         for copy in sorted(path.parent.glob("decisions?*.csv")):
             if copy.resolve() not in named:

@@ -18,11 +18,9 @@ from ycbb.formats.parsing.models import Stored
 from ycbb.formats.yc2bb.writer import encode
 
 _FOLDER = ".check"
-_SETTINGS, _GOLD, _START = (
-    f"{_FOLDER}/settings.json",
-    f"{_FOLDER}/gold.json",
-    f"{_FOLDER}/start.json",
-)
+_SETTINGS = f"{_FOLDER}/settings.json"
+_GOLD = f"{_FOLDER}/gold.json"
+_START = f"{_FOLDER}/start.json"
 
 
 class _Settings(Stored):

@@ -147,7 +147,8 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
     sheet = read_sheet(source, header)
     check_version(int(sheet.whole("version", 1).max(initial=1)), VERSION, "list of decisions", path)
     rows = _rows(sheet)
-    found, lost = Decisions(), []
+    found = Decisions()
+    lost = []
     for k, (row, answer) in enumerate(zip(rows, _answers_of(rows, answers, sheet), strict=True)):
         notes = {name: cell for name, cell in row.items() if name not in COLUMNS and cell}
         is_persons = row["decided_by"] == "person"
@@ -216,7 +217,8 @@ def _rows(sheet: Sheet) -> list[dict[str, Any]]:
                 row["suggested"] = _meant_by(reason, _VERSION_2_REASONS)
         else:
             meant = _meant_by(reason, _VERSION_1_REASONS)
-            row["suggested"], is_ours = row["suggested"] or meant, bool(meant)
+            row["suggested"] = row["suggested"] or meant
+            is_ours = bool(meant)
         if reason and not is_ours:
             row[note] = "; ".join(filter(None, (row.get(note), reason)))
         is_changed = row["decision"] != row["suggested"]
@@ -226,7 +228,8 @@ def _rows(sheet: Sheet) -> list[dict[str, Any]]:
         elif row["decided_by"] != "withdrawn":
             row["decided_by"] = "ycbb"
         suggested = row["suggested"] if row["suggested"] in _CHOICES else ""
-        row["checksum"], row["version"] = _checksum(reason, suggested), VERSION
+        row["checksum"] = _checksum(reason, suggested)
+        row["version"] = VERSION
     return rows
 
 
@@ -237,7 +240,8 @@ def _meant_by(reason: str, wordings: Mapping[str, re.Pattern[str]]) -> str:
 def _answers_of(
     rows: list[dict[str, Any]], answers: Sequence[Identity], sheet: Sheet
 ) -> list[int | None]:
-    by_id, by_video = defaultdict(list), defaultdict(list)
+    by_id = defaultdict(list)
+    by_video = defaultdict(list)
     for k, answer in enumerate(answers):
         for id_ in {answer.id, answer.id_by_number}:
             by_id[id_].append(k)

@@ -14,9 +14,11 @@ import requests
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.messages import Words, option
 
-URL, TOKEN = "LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"
+URL = "LABEL_STUDIO_URL"
+TOKEN = "LABEL_STUDIO_API_KEY"
 Shape = TypeVar("Shape")
-_CONNECT_S, _REPLY_S = 10, 600
+_CONNECT_S = 10
+_REPLY_S = 600
 _RENEW_AFTER_S = 200
 """An access token is good for 300 s."""
 _GO_ON = "What has been done is kept, so run the command again"
@@ -60,11 +62,14 @@ def _address(url: str | None) -> str:
 
 class Server:
     def __init__(self, url: str | None) -> None:
-        self.url, self._token = _address(url), os.environ.get(TOKEN, "").strip()
+        self.url = _address(url)
+        self._token = os.environ.get(TOKEN, "").strip()
         if not re.fullmatch(r"[!-~]+", self._token):
             fault = "does not hold a token" if self._token else "is not set"
             raise InputError(f"{TOKEN} {fault}", remedy=_NEW_TOKEN)
-        self._session, self._header, self._renewed = requests.Session(), "", -float("inf")
+        self._session = requests.Session()
+        self._header = ""
+        self._renewed = -float("inf")
 
     def close(self) -> None:
         self._session.close()
@@ -119,7 +124,8 @@ class Server:
             raise InputError(cause, file=self.url, remedy=remedy) from None
 
     def _content(self, reply: requests.Response, shape: type[Shape]) -> Shape:
-        code, asked = reply.status_code, f"{reply.request.method} {urlsplit(reply.url).path}"
+        code = reply.status_code
+        asked = f"{reply.request.method} {urlsplit(reply.url).path}"
         if code in (401, 403):
             raise InputError(
                 f"Label Studio refuses the token in {TOKEN} (HTTP {code})",

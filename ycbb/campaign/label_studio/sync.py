@@ -37,7 +37,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Json = dict[str, Any]
-_TASKS_AT_ONCE, _LONGEST_TITLE = 200, 50
+_TASKS_AT_ONCE = 200
+_LONGEST_TITLE = 50
 _EVERYONE = 10_000
 """More workers than will ever answer one batch."""
 _MARK = "ycbb campaign"
@@ -112,7 +113,9 @@ def sync(folder: Folder, url: str | None) -> Synced:
 
 class _Sync:
     def __init__(self, folder: Folder, server: Server) -> None:
-        self.folder, self.server, self.done = folder, server, _Tally()
+        self.folder = folder
+        self.server = server
+        self.done = _Tally()
         self.projects = sorted(server.projects(), key=lambda each: each.id)
         self.emails = {each.id: each.email for each in server.call("GET", "users", list[User])}
         self.record = projects_of(folder)
@@ -160,18 +163,15 @@ class _Sync:
     def _batch(self, round_: Round, batch: str, place: str) -> None:
         if round_.is_withdrawn and place not in self.record.sent:
             return
-        home, mark = round_.homes[batch], self._mark(place)
-        settings, tasks = (
-            _read(home / "project.json", Json),
-            _read(home / "tasks.json", list[_Task]),
-        )
+        home = round_.homes[batch]
+        mark = self._mark(place)
+        settings = _read(home / "project.json", Json)
+        tasks = _read(home / "tasks.json", list[_Task])
         plain = str(settings.get("title") or batch)
         own = plain + f" of {round_.name}" * (batch == GOLD and place != GOLD)
         title = f"{self.folder.title[: max(_LONGEST_TITLE - len(own) - 1, 0)]} {own}".strip()
-        title, saved = (
-            title[:_LONGEST_TITLE],
-            self.folder.path / EXPORTS / f"label-studio/{place}.json",
-        )
+        title = title[:_LONGEST_TITLE]
+        saved = self.folder.path / EXPORTS / f"label-studio/{place}.json"
         project = self._find(mark, {plain, title}, tasks)
         if project is None and place in self.record.sent:
             if not round_.is_withdrawn and (batch != GOLD or not saved.is_file()):
@@ -248,7 +248,8 @@ class _Sync:
     def _send(self, project: Project, settings: Json, tasks: list[_Task]) -> None:
         if not tasks:
             return
-        server, at = self.server, f"projects/{project.id}"
+        server = self.server
+        at = f"projects/{project.id}"
         uploads = server.call("GET", f"{at}/file-uploads", list[_Upload], params={"all": "true"})
         # The server puts a random word and a hyphen before each name.
         uploaded = {each.file.rpartition("-")[2]: each.file for each in uploads}

@@ -39,7 +39,8 @@ def by_frame(findings: Sequence[Finding], most: int) -> dict[Place, list[Finding
     frames = defaultdict(list)
     for each in findings:
         frames[each.video, each.segment, each.frame].append(each)
-    places, count = list(frames), min(len(frames), most)
+    places = list(frames)
+    count = min(len(frames), most)
     return {
         place: frames[place] for place in (places[k * len(places) // count] for k in range(count))
     }
@@ -68,7 +69,8 @@ class Painter:
         sizes: Mapping[tuple[str, int], tuple[float, float]],
         pictures: Mapping[Place, Picture],
     ) -> None:
-        self._sizes, self._pictures = sizes, pictures
+        self._sizes = sizes
+        self._pictures = pictures
         self._used: dict[Place, int] = {}
 
     @property
@@ -78,11 +80,9 @@ class Painter:
     def draw(
         self, place: Place, findings: Sequence[Finding], captions: list[str], title: str
     ) -> Drawing:
-        boxes, picture, size = (
-            rectangles(findings),
-            self._pictures.get(place),
-            self._sizes[place[:2]],
-        )
+        boxes = rectangles(findings)
+        picture = self._pictures.get(place)
+        size = self._sizes[place[:2]]
         if math.isnan(sum(size)):
             # With no size known, the canvas only has to hold the boxes.
             reach = max(10, *(max(b.x + b.width, b.y + b.height) for b in boxes)) * 1.15

@@ -28,11 +28,13 @@ def gold_page(
     share = max(_MOST_DRAWINGS // max(len(faulty), 1), 1)
     chosen = {k: drawings.by_frame(check.findings(k, only_misses=True), share) for k in faulty}
     loaded = pictures.load((at for frames in chosen.values() for at in frames), drawings.SIDE_PX)
-    painter, groups = drawings.Painter(check.sizes, loaded), []
+    painter = drawings.Painter(check.sizes, loaded)
+    groups = []
     for k, frames in chosen.items():
         attempt = check.attempts[k]
         result = f"{tables.verdict(attempt, gate)}, {counted(attempt.misses, 'miss')}"
-        count, total = sum(map(len, frames.values())), len(attempt.feedback)
+        count = sum(map(len, frames.values()))
+        total = len(attempt.feedback)
         drawn = [
             painter.draw(
                 place,

@@ -66,9 +66,11 @@ class Pictures:
         )
 
     def load(self, places: Iterable[Place], side_px: int) -> dict[Place, Picture]:
-        wanted, found = list(dict.fromkeys(places)), dict[Place, Picture]()
+        wanted = list(dict.fromkeys(places))
+        found: dict[Place, Picture] = {}
         for source, rows in zip(self._sources, self._rows, strict=True):
-            dataset, by_video = source.dataset, defaultdict(list)
+            dataset = source.dataset
+            by_video = defaultdict(list)
             for video, number, frame in wanted:
                 # A lone segment goes by the gold's name too.
                 segment = rows.get((video, number), 0)
@@ -98,7 +100,8 @@ class Pictures:
 
 
 def _a_video_each(dataset: Dataset) -> Dataset:
-    segments, names = dataset.segments, [clip_name(*key) for key in dataset.segment_keys]
+    segments = dataset.segments
+    names = [clip_name(*key) for key in dataset.segment_keys]
     return dataset.replace(
         videos=dataset.videos.take(segments.video).replace(id=names),
         segments=segments.replace(

@@ -21,7 +21,9 @@ from ycbb.quality.evidence import ACCEPT, REVIEW
 from ycbb.quality.verdicts import Decision, Review
 from ycbb.report.pages import data_url, page
 
-_MOST_ANSWERS, _MOST_PICTURES, _SIDE_PX = 5000, 3000, 720
+_MOST_ANSWERS = 5000
+_MOST_PICTURES = 3000
+_SIDE_PX = 720
 _GOLD = -1
 """Stands for the gold, which has no line in the decisions."""
 
@@ -50,7 +52,8 @@ def review_page(
 ) -> tuple[str, list[Message]]:
     """The page, and what it had to leave out. `run` tells it from the page of an earlier run."""
     gold = check and resized_like(check.gold, work)
-    whole, warnings = review_queue(review), []
+    whole = review_queue(review)
+    warnings = []
     queue = whole[:_MOST_ANSWERS]
     if len(whole) > len(queue):
         warnings.append(
@@ -62,12 +65,11 @@ def review_page(
         )
     line = {each.answer: k for k, each in enumerate(review.decisions)}
     first_answers = offsets(work.answers.segment, len(work.segments))
-    scenes, items = dict[tuple[int, int], dict[str, Any]](), []
+    scenes: dict[tuple[int, int], dict[str, Any]] = {}
+    items = []
     for each in queue:
-        segment, start = (
-            int(work.answers.segment[each.answer]),
-            int(work.answers.start_frame[each.answer]),
-        )
+        segment = int(work.answers.segment[each.answer])
+        start = int(work.answers.start_frame[each.answer])
         # The answers to one image of a per-frame task are a scene of their own.
         frame = start if work.answers.stop_frame[each.answer] == start + 1 else -1
         if (segment, frame) not in scenes:
@@ -98,7 +100,8 @@ def review_page(
     for (segment, _), scene in scenes.items() if loaded else ():
         for frame in scene["frames"]:
             if picture := loaded.get((*work.segment_keys[segment], frame)):
-                scene["images"][frame], scene["size"] = data_url(picture.jpeg), picture.size
+                scene["images"][frame] = data_url(picture.jpeg)
+                scene["size"] = picture.size
 
     csv.field_size_limit(2**31 - 1)
     headings, *rows = csv.reader(io.StringIO(decisions_csv, newline=""))
@@ -129,7 +132,9 @@ def _scene(
     work: Dataset, segment: int, only_frame: int, drawn: dict[int, tuple[Dataset, int]]
 ) -> dict[str, Any]:
     """Each answer is its line in the decisions, its labels, and the columns of its boxes."""
-    answers, frames, reach = [], set[int](), np.full(2, 10.0)
+    answers = []
+    frames = set[int]()
+    reach = np.full(2, 10.0)
     for line, (source, answer) in drawn.items():
         if only_frame >= 0 and not source.answers.shows(answer, np.array(only_frame)):
             continue
@@ -139,7 +144,8 @@ def _scene(
         if only_frame >= 0:
             shown = shown & (boxes.frame[first:stop] == only_frame)
         rows = first + np.flatnonzero(shown)
-        xyxy, own = boxes.xyxy[rows], boxes.frame[rows].tolist()
+        xyxy = boxes.xyxy[rows]
+        own = boxes.frame[rows].tolist()
         labels = source.tracks.label[slice(*source.answer_tracks[answer : answer + 2])].tolist()
         tracks = source.track_position[boxes.track[rows]].tolist()
         corners = xyxy.round(1).ravel().tolist()
@@ -148,7 +154,8 @@ def _scene(
         )
         frames.update(own)
         reach = np.maximum(reach, xyxy[:, 2:].max(axis=0, initial=0) * 1.1)
-    length, size = int(work.segments.frames[segment]), work.segment_size[segment]
+    length = int(work.segments.frames[segment])
+    size = work.segment_size[segment]
     # Empty frames matter too, since everyone may have missed an object; but not endless ones.
     frames.update(
         [only_frame] if only_frame >= 0 else range(length) if length <= len(frames) + 300 else ()

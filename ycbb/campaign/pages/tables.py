@@ -12,7 +12,9 @@ from ycbb.quality.gate import Gate
 from ycbb.quality.verdicts import Decision, Record, Review
 from ycbb.report.tables import Block, Table, number, percent
 
-_FULL_FEEDBACK_ATTEMPTS, _MOST_LISTED_ATTEMPTS, _MOST_RUNS = 3, 5, 8
+_FULL_FEEDBACK_ATTEMPTS = 3
+_MOST_LISTED_ATTEMPTS = 5
+_MOST_RUNS = 8
 TERMS = {
     "Accepted segments": "Segments with an accepted answer, not counting gold clips.",
     "Verdict on the gold": "By batch. A worker passed if they passed a gold clip, or if their "

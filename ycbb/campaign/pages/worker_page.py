@@ -55,14 +55,17 @@ _KEY = {
 class WorkerPage:
     def __init__(self, decisions: Sequence[Decision], check: GoldCheck | None) -> None:
         """`decisions` are those on one worker's answers."""
-        self._decisions, self._check, self.name = decisions, check, decisions[0].worker
+        self._decisions = decisions
+        self._check = check
+        self.name = decisions[0].worker
         self._has_parts = any(each.segment for each in decisions)
         attempts = check.attempts if check else []
         own = [k for k, each in enumerate(attempts) if each.worker == self.name]
         # Gold that a page shows cannot be used again, so a faultless clip is not drawn.
         told = {attempts[k].batch for k in own if attempts[k].feedback or attempts[k].pooled}
         self._tries = {k: check.findings(k) for k in own if check and attempts[k].batch in told}
-        self._frames, room = dict[int, dict[Place, list[Finding]]](), _MOST_PICTURES
+        self._frames = dict[int, dict[Place, list[Finding]]]()
+        room = _MOST_PICTURES
         for k, findings in sorted(self._tries.items(), key=lambda each: len(each[1])):
             share = max(room // (len(self._tries) - len(self._frames)), 1)
             self._frames[k] = drawings.by_frame(findings, share)
@@ -97,7 +100,8 @@ class WorkerPage:
         return f"{video}, part {segment}" if self._has_parts else video
 
     def _method(self) -> str:
-        check, rows = self._check, [each.answer for each in self._decisions]
+        check = self._check
+        rows = [each.answer for each in self._decisions]
         assert check
         unused = (check.compared.gold_answer[rows] >= 0) & (check.answer_attempt[rows] < 0)
         aside = (
@@ -135,12 +139,15 @@ class WorkerPage:
         self, painter: drawings.Painter
     ) -> Iterator[tuple[str, str, list[drawings.Drawing]]]:
         attempts = self._check.attempts if self._check else []
-        best, seen = best_at_each([attempts[k] for k in self._tries]), Counter[object]()
+        best = best_at_each([attempts[k] for k in self._tries])
+        seen = Counter[object]()
         tries = Counter((attempts[k].batch, attempts[k].clip) for k in self._tries)
         for k, findings in self._tries.items():
             if not findings:
                 continue
-            attempt, first, frames = attempts[k], findings[0], self._frames[k]
+            attempt = attempts[k]
+            first = findings[0]
+            frames = self._frames[k]
             seen[test := (attempt.batch, attempt.clip)] += 1
             heading = "The test pictures"
             if not attempt.pooled:
@@ -190,7 +197,8 @@ def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
 def _counts(findings: Sequence[Finding]) -> str:
     count = Counter((each.side, each.outcome) for each in drawings.rectangles(findings))
     right, wrong, spared = (count["worker", k] for k in ("matched", "unmatched", "uncounted"))
-    missed, ours_spared = count["gold", "unmatched"], count["gold", "uncounted"]
+    missed = count["gold", "unmatched"]
+    ours_spared = count["gold", "uncounted"]
     return (
         f"You drew {counted(right + wrong + spared, 'box')}: {right:,} right, {wrong:,} wrong"
         + f", {spared:,} not counted" * bool(spared)
@@ -202,7 +210,8 @@ def _counts(findings: Sequence[Finding]) -> str:
 
 
 def _mistake(finding: Finding) -> str | None:
-    ours, theirs = finding.gold_label or "object", finding.worker_label or "object"
+    ours = finding.gold_label or "object"
+    theirs = finding.worker_label or "object"
     if finding.outcome in (feedback.HIT, feedback.NOT_COUNTED):
         return None
     if finding.drawn_as or finding.really:

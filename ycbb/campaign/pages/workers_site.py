@@ -42,7 +42,10 @@ class Site:
         pictures: Pictures,
         worker_pages: bool,
     ) -> None:
-        self._work, self._review, self._check, self._bar = work, review, check, bar
+        self._work = work
+        self._review = review
+        self._check = check
+        self._bar = bar
         self._pictures = pictures
         self._pages = _page_names([r.worker for r in review.workers]) if worker_pages else {}
         self.warnings: list[Message] = []
@@ -78,7 +81,8 @@ class Site:
         return files | {"index.html": self._overview(" ".join(lines), [*warnings, *self.warnings])}
 
     def _overview(self, lead: str, warnings: Sequence[Message]) -> str:
-        review, table = self._review, tables.workers_table(self._review.workers)
+        review = self._review
+        table = tables.workers_table(self._review.workers)
         sections = [Section.of(table, wide=True)]
         if doubtful := [each for each in review.decisions if each.decision != ACCEPT]:
             doubtful.sort(key=lambda each: each.decision != REVIEW)

@@ -45,7 +45,8 @@ def _with_iso_times(dataset: Dataset, name: str) -> Dataset:
 
     answers = dataset.answers
     written = answers.columns[name]
-    times, extra = iso_times(written), dict(answers.extra)
+    times = iso_times(written)
+    extra = dict(answers.extra)
     if len(lost := np.flatnonzero(present(written) & ~present(times))):
         for row in lost:
             readings = both_readings(written[row])

@@ -65,7 +65,8 @@ def from_images(
             raise source.error(f"the frames {cause}", named("video", name), "Correct one.")
     frame = np.array([address[2] for address in places], np.int64)
 
-    answer, box_frame = segment[boxes.track], frame[boxes.track]
+    answer = segment[boxes.track]
+    box_frame = frame[boxes.track]
     label, _ = factorize(labels)
     identity = np.zeros(len(boxes), np.int64) if ids is None else ids
     track, first = link_rows(answer, identity, label, frame=box_frame)

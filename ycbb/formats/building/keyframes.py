@@ -22,12 +22,14 @@ def _gaps(dataset: Dataset) -> Ints:
 
 def filled(dataset: Dataset, *, from_database: bool = False, whole_pixels: bool = True) -> Dataset:
     """In the database a stretch is lost if either of its ends is; a dump has had that applied."""
-    keys, gaps = dataset.boxes, _gaps(dataset)
+    keys = dataset.boxes
+    gaps = _gaps(dataset)
     check_slots(int(gaps.sum()), dataset.origin.file)
     left, offset = expand(gaps)
     has_next = np.append(np.diff(keys.track) == 0, False)[: len(keys)]
     right = left + has_next[left]
-    start, end = keys.xyxy[left], keys.xyxy[right]
+    start = keys.xyxy[left]
+    end = keys.xyxy[right]
     # VATIC's order of operations: another order truncates some values differently.
     between = start + ((end - start) / gaps[left, None]) * offset[:, None]
     between = np.trunc(between) if whole_pixels else between

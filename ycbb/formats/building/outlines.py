@@ -12,7 +12,8 @@ def enclosing_boxes(outlines: Sequence[Floats], sizes: Floats) -> Floats:
     """Each outline is (points, 2). One that misses its frame altogether is left unclipped."""
     if not outlines:
         return np.empty((0, 4))
-    points, starts = np.concatenate(outlines), np.cumsum([0, *map(len, outlines[:-1])])
+    points = np.concatenate(outlines)
+    starts = np.cumsum([0, *map(len, outlines[:-1])])
     xyxy = np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
     for row in np.flatnonzero(past_edge(xyxy, sizes) & (np.abs(xyxy) < 1e9).all(axis=1)).tolist():
         import shapely
@@ -31,7 +32,9 @@ def enclosing_boxes(outlines: Sequence[Floats], sizes: Floats) -> Floats:
 
 def rotated_corners(xyxy: Floats, degrees: float) -> Floats:
     """Turned clockwise on the screen, about the centre."""
-    centre, half = (xyxy[:2] + xyxy[2:]) / 2, (xyxy[2:] - xyxy[:2]) / 2
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    centre = (xyxy[:2] + xyxy[2:]) / 2
+    half = (xyxy[2:] - xyxy[:2]) / 2
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
     corners = half * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
     return np.asarray(np.round(centre + corners @ np.array([[cos, sin], [-sin, cos]]), 9))

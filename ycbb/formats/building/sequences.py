@@ -29,10 +29,8 @@ def as_sequences(
     groups: dict[tuple[str, str], dict[str, Image]] = defaultdict(dict)
     for image in images:
         if not image.stated and not parse_frame_name(stem := stem_of(image.name)):
-            folder, number = (
-                image.name.replace("\\", "/").rpartition("/")[0],
-                _NUMBERED.fullmatch(stem),
-            )
+            folder = image.name.replace("\\", "/").rpartition("/")[0]
+            number = _NUMBERED.fullmatch(stem)
             groups[folder, number[1] if number else stem][image.name] = image
     group_of = {name: key for key, own in groups.items() for name in own}
     seen: dict[tuple[int, tuple[str, str]], set[str]] = defaultdict(set)

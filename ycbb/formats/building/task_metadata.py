@@ -42,7 +42,9 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, dataset: Dataset, segment: int, **more: Any) -> "Stamp":
-        videos, segments, video = dataset.videos, dataset.segments, dataset.segments.video[segment]
+        videos = dataset.videos
+        segments = dataset.segments
+        video = dataset.segments.video[segment]
         return cls(
             VERSION,
             *dataset.segment_keys[segment],

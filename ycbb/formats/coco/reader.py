@@ -119,7 +119,8 @@ def read(source: Source) -> Dataset:
         if key is not None
     ]
     in_order, guesses = as_sequences(source, list(images.values()), tracked)
-    images, notes = dict(zip(images, in_order, strict=True)), notes + guesses
+    images = dict(zip(images, in_order, strict=True))
+    notes = notes + guesses
     categories = {category.id: category.name for category in content.categories}
     dataset = _dataset(source, images, categories, content.annotations)
     if not content.annotations:
@@ -226,11 +227,10 @@ def _dataset(
     def place(row: int) -> str:
         return f"annotation {row}"
 
-    image_row, categories = (
-        _by_either_type({key: row for row, key in enumerate(images)}),
-        _by_either_type(categories),
-    )
-    image_ids, category_ids = [a.image_id for a in rows], [a.category_id for a in rows]
+    image_row = _by_either_type({key: row for row, key in enumerate(images)})
+    categories = _by_either_type(categories)
+    image_ids = [a.image_id for a in rows]
+    category_ids = [a.category_id for a in rows]
     image = np.array([image_row.get(key, -1) for key in image_ids], np.int64)
     source.refuse(image < 0, image_ids, "image_id must be one of the images", place, _OWN_IDS)
     unknown = np.array([key not in categories for key in category_ids], bool)

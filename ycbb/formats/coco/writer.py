@@ -27,8 +27,10 @@ def annotations(
         category_id.get(vocabulary.name_of(label or "object")) for label in dataset.tracks.label
     ]
     rows = np.flatnonzero(dataset.in_view)
-    xywh, areas = plain_numbers(to_xywh(boxes.xyxy[rows])).tolist(), area(boxes.xyxy[rows]).tolist()
-    attributes, entries = boxes.cells("attributes"), list[dict[str, Any]]()
+    xywh = plain_numbers(to_xywh(boxes.xyxy[rows])).tolist()
+    areas = area(boxes.xyxy[rows]).tolist()
+    attributes = boxes.cells("attributes")
+    entries: list[dict[str, Any]] = []
     for row, bbox, size in zip(rows.tolist(), xywh, areas, strict=True):
         track = boxes.track[row]
         image = image_id.get(
@@ -79,7 +81,8 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
 
 
 def encode_results(dataset: Dataset, destination: Destination) -> bytes:
-    reference, vocabulary = destination.hints.reference, destination.hints.vocabulary
+    reference = destination.hints.reference
+    vocabulary = destination.hints.vocabulary
     if reference is None:
         raise InputError(
             "COCO results take their ids from a reference",

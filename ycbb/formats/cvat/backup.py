@@ -66,10 +66,12 @@ def _task(card: Card) -> Json:
 
 def _tracks(answer: Dataset, frames: int) -> list[Json]:
     """Every box is a keyframe. CVAT carries one forward until it is outside, so runs are closed."""
-    boxes, tracks = answer.boxes, []
+    boxes = answer.boxes
+    tracks = []
     for track, label in enumerate(answer.tracks.label):
         rows = np.flatnonzero((boxes.track == track) & answer.in_view).tolist()
-        at, shapes = boxes.frame[rows].tolist(), []
+        at = boxes.frame[rows].tolist()
+        shapes = []
         for row, frame, following in zip(rows, at, [*at[1:], frames], strict=False):
             shape = {"type": "rectangle", "frame": frame, "points": boxes.xyxy[row].tolist()}
             shape |= {"occluded": bool(boxes.occluded[row]), "outside": False}

@@ -42,7 +42,8 @@ class _Task:
 
 def read(source: Source) -> Dataset:
     root = parse_xml(source)
-    tracks, images = root.findall("track"), root.findall("image")
+    tracks = root.findall("track")
+    images = root.findall("image")
     tags = Counter(shape.tag for parent in (*tracks, *images) for shape in parent)
     if tracks and any(map(len, images)):
         remedy = 'Export as "CVAT for video 1.1" or "CVAT for images 1.1".'
@@ -92,7 +93,8 @@ def _project(source: Source, tasks: list[_Task], tracks: list[Element]) -> Datas
         if track.get("task_id") not in ids and len(tasks) > 1:
             raise source.error("its task_id is none of the project's tasks", f"track {number}")
     names = _task_names([task.element for task in tasks])
-    clips, offsets = [], Counter[str | None]()
+    clips = []
+    offsets = Counter[str | None]()
     for task, key, name in zip(tasks, ids, names, strict=True):
         own = [track for track in tracks if track.get("task_id", key) == key]
         subset = task.element.findtext("subset")
@@ -168,7 +170,8 @@ def _image_tasks(
     assignee: str | None,
 ) -> Dataset:
     """A task from a bundle is one answer to its segment, in whichever layout it is exported."""
-    parts, by_task = [], defaultdict(list)
+    parts = []
+    by_task = defaultdict(list)
     for image in images:
         by_task[image.get("task_id") if len(tasks) > 1 else None].append(image)
     for element in tasks or [alone]:

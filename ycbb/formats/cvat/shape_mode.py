@@ -11,8 +11,10 @@ from ycbb.core.warnings import on_file
 
 def with_shapes_linked(clip: Dataset) -> Dataset:
     """Each box goes on with the nearest earlier object of its label that the frame leaves free."""
-    boxes, count = clip.boxes, len(clip.tracks)
-    seen, listed = np.bincount(boxes.track, clip.in_view, count), np.diff(clip.track_boxes)
+    boxes = clip.boxes
+    count = len(clip.tracks)
+    seen = np.bincount(boxes.track, clip.in_view, count)
+    listed = np.diff(clip.track_boxes)
     is_shape = (seen == 1) & (listed <= 2)
     by_label: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row in np.flatnonzero(is_shape[boxes.track] & clip.in_view).tolist():

@@ -12,7 +12,8 @@ from ycbb.formats.building.task_metadata import Stamp
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
 
-_PREFIX, _LONGEST = "ycbb:", 2000
+_PREFIX = "ycbb:"
+_LONGEST = 2000
 
 
 def as_bug_tracker(stamp: Stamp) -> str:

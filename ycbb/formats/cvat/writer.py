@@ -86,7 +86,8 @@ def _keyframes(clip: Dataset, rows: Ints, before_gap: Bools) -> Bools:
 
 def _add_boxes(parent: Element, clip: Dataset, track: int, stop: int, step: int) -> dict[str, str]:
     """CVAT carries a box forward until one is outside, so each run of frames is closed."""
-    boxes, used = clip.boxes, {}
+    boxes = clip.boxes
+    used = {}
     rows = np.arange(*clip.track_boxes[track : track + 2])
     rows = rows[is_finite(boxes.xyxy[rows])]
     frames = [*boxes.frame[rows].tolist(), stop]

@@ -55,7 +55,9 @@ def shown_boxes(
     enabled = np.array([key.enabled for key in keys], bool)[rows]
     is_auto = np.array([key.auto for key in keys], bool)[rows]
     score = np.array([key.score for key in keys], float)[rows]
-    track, at, shape = owner[rows], at[rows], shape[rows]
+    track = owner[rows]
+    at = at[rows]
+    shape = shape[rows]
     score = np.where(np.isnan(score), np.array([r.score for r, _ in tracks], float)[track], score)
 
     has_next = np.append(np.diff(track) == 0, False)[: len(track)]

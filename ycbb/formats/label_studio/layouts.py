@@ -12,7 +12,8 @@ from ycbb.formats.building.task_metadata import Stamp
 from ycbb.formats.parsing.json_documents import converted, parse_json
 from ycbb.formats.parsing.source import Source
 
-STAMP_KEY, START_KEY = "ycbb", "start_from"
+STAMP_KEY = "ycbb"
+START_KEY = "start_from"
 OCCLUDED = " (occluded)"
 """Ends the label of a box that is occluded."""
 _TYPES = {"videorectangle", "labels", "rectangle", "rectanglelabels", "polygon", "polygonlabels"}
@@ -118,7 +119,8 @@ class Export:
 
 
 def parse(source: Source) -> Export:
-    content, export = parse_json(source), Export(source)
+    content = parse_json(source)
+    export = Export(source)
     if isinstance(content, dict):  # As the API lists tasks, and as a model's server answers.
         content = content.get("tasks", content.get("results", [content]))
     entries = converted(source, content, list[dict[str, Any]])
@@ -150,7 +152,8 @@ def _by_task(source: Source, answers: list[dict[str, Any]]) -> list[dict[str, An
 def _full(export: Export, entry: dict[str, Any], place: str) -> Task:
     task = converted(export.source, entry, _Task, place)
     export.drafts += len(task.drafts or ())
-    answers, given = [], [each for each in task.predictions or () if isinstance(each, dict)]
+    answers = []
+    given = [each for each in task.predictions or () if isinstance(each, dict)]
     for number, each in enumerate(task.annotations or task.completions or (), start=1):
         within = f"{place}, annotation {number}"
         answer = converted(export.source, each, _Answer, within)
@@ -202,7 +205,8 @@ def _text(value: object) -> str | None:
 
 
 def _row(answer: _Answer) -> dict[str, Any]:
-    user, seconds = answer.completed_by, answer.lead_time
+    user = answer.completed_by
+    seconds = answer.lead_time
     return {
         "worker": _text(user.email or user.id if isinstance(user, _User) else user),
         "extra": {WORKER_ID: str(user.id)}
@@ -220,11 +224,13 @@ def _regions(export: Export, results: list[dict[str, Any]], place: str) -> list[
     merged: list[dict[str, Any]] = []
     by_id: dict[str, dict[str, Any]] = {}
     for result in results:
-        kind, value = str(result.get("type", "labels")).lower(), result.get("value")
+        kind = str(result.get("type", "labels")).lower()
+        value = result.get("value")
         if kind not in _TYPES or not isinstance(value, dict):
             export.other_kinds[kind] += 1
             continue
-        flat, key = result | value, repr(result.get("id"))
+        flat = result | value
+        key = repr(result.get("id"))
         if result.get("id") and key in by_id and by_id[key].get("type") != result.get("type"):
             by_id[key].update(flat)
         else:

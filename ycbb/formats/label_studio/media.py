@@ -35,7 +35,9 @@ def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[M
         k: at for k, task in enumerate(tasks) if not task.stamp and (at := _address(task.data))
     }
     stems, notes = named_apart(source.file, _without_upload_marks(list(found.values())))
-    stem_of, shown, nameless = dict(zip(found, stems, strict=True)), [], []
+    stem_of = dict(zip(found, stems, strict=True))
+    shown = []
+    nameless = []
     for row, task in enumerate(tasks):
         regions = [region for answer in task.answers for region in answer.regions]
         is_video = any(region.sequence is not None for region in regions)

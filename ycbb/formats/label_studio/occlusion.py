@@ -14,13 +14,16 @@ def with_marks_joined(dataset: Dataset) -> Dataset:
 
     Where that track has a box, the box is occluded. Where it has none, the mark is its box.
     """
-    boxes, tracks = dataset.boxes, dataset.tracks
+    boxes = dataset.boxes
+    tracks = dataset.tracks
     is_mark = np.bincount(boxes.track, boxes.occluded, len(tracks)) > 0
     is_mark &= dataset.segments.frames[dataset.track_segment] > 1
     is_mark &= dataset.answers.stop_frame[tracks.answer] < 0
     if not is_mark.any():
         return dataset
-    namesakes, marks, owner = defaultdict(list), Counter[int](), np.arange(len(tracks))
+    namesakes = defaultdict(list)
+    marks = Counter[int]()
+    owner = np.arange(len(tracks))
     for track in np.flatnonzero(~is_mark & (np.diff(dataset.track_boxes) > 0)).tolist():
         namesakes[tracks.answer[track], tracks.label[track]].append(track)
     for mark in np.flatnonzero(is_mark).tolist():

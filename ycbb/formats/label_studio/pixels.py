@@ -14,7 +14,8 @@ from ycbb.formats.building.outlines import enclosing_boxes
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Place, Source
 
-_PERCENT, _ROTATION = "in_percent", "rotation"
+_PERCENT = "in_percent"
+_ROTATION = "rotation"
 _MOST_PERCENT = 1e6
 
 
@@ -42,12 +43,15 @@ def in_percent(shapes: Floats, **columns: Any) -> Boxes:
 
 def in_pixels(dataset: Dataset, waits: Any = True) -> Dataset:
     """Convert the videos that `waits` marks. Those of unknown size are marked to wait on."""
-    videos, boxes = dataset.videos, dataset.boxes
+    videos = dataset.videos
+    boxes = dataset.boxes
     is_known = present(videos.width + videos.height)
     video = dataset.segments.video[dataset.box_segment]
-    now, size = (waits & is_known)[video], videos.size[video]
+    now = (waits & is_known)[video]
+    size = videos.size[video]
     xyxy = np.where(now[:, None], boxes.xyxy * np.tile(size, 2) / 100, boxes.xyxy)
-    rotation, polygon = boxes.cells(_ROTATION).copy(), boxes.cells("polygon").copy()
+    rotation = boxes.cells(_ROTATION).copy()
+    polygon = boxes.cells("polygon").copy()
     outlines = {
         row: np.array(polygon[row]) * size[row] / 100
         if rotation[row] is None
@@ -56,7 +60,8 @@ def in_pixels(dataset: Dataset, waits: Any = True) -> Dataset:
     }
     rows = list(outlines)
     xyxy[rows] = enclosing_boxes(list(outlines.values()), size[rows])
-    rotation[rows], polygon[rows] = None, objects(each.tolist() for each in outlines.values())
+    rotation[rows] = None
+    polygon[rows] = objects(each.tolist() for each in outlines.values())
     ordered = np.hstack([np.fmin(xyxy[:, :2], xyxy[:, 2:]), np.fmax(xyxy[:, :2], xyxy[:, 2:])])
     extra = {**boxes.extra, _ROTATION: rotation, "polygon": polygon}
     marks = {**videos.extra, _PERCENT: np.where(is_known, np.array(None), True)}
@@ -71,7 +76,8 @@ def in_pixels(dataset: Dataset, waits: Any = True) -> Dataset:
 
 def _turned(xyxy: Floats, degrees: float) -> Floats:
     """Clockwise on the screen, about the first corner."""
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
     corners = (xyxy[2:] - xyxy[:2]) * np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     return np.asarray(np.round(xyxy[:2] + corners @ np.array([[cos, sin], [-sin, cos]]), 9))
 

@@ -129,7 +129,9 @@ class _Rows:
                 video |= size
 
     def dataset(self, origin: Origin) -> Dataset:
-        drawn, videos, segments = self.drawn, list(self.videos.values()), [*self.segments.values()]
+        drawn = self.drawn
+        videos = list(self.videos.values())
+        segments = [*self.segments.values()]
         moving = np.flatnonzero([each.region.sequence is not None for each in drawn])
         tracks = [drawn[row] for row in moving.tolist()]
         own = [segments[self.answers[each.answer]["segment"]] for each in tracks]
@@ -174,7 +176,8 @@ class _Rows:
         self, tracks: list[_Drawn], segments: list[dict[str, Any]], videos: list[dict[str, Any]]
     ) -> dict[int, float]:
         """For each answer, how many of the editor's frames make one of the segment's."""
-        pace, rates = defaultdict[int, float](lambda: 1.0), defaultdict(set)
+        pace = defaultdict[int, float](lambda: 1.0)
+        rates = defaultdict(set)
         for each, segment in zip(tracks, segments, strict=True):
             if each.rate and "is_stamped" not in segment:
                 rates[segment["video"]].add(each.rate)
@@ -211,7 +214,8 @@ class _Rows:
         return pace
 
     def _still_boxes(self) -> Boxes:
-        source, drawn = self.source, self.drawn
+        source = self.source
+        drawn = self.drawn
         rows = [row for row, each in enumerate(drawn) if each.region.sequence is None]
         upright = [row for row in rows if not drawn[row].region.points]
         shapes = np.zeros((len(drawn), 5))
@@ -236,7 +240,8 @@ class _Rows:
 def without_repeats(dataset: Dataset) -> Dataset:
     """A project exported twice repeats its annotations; the one changed last counts."""
     dataset = with_one_name_each(dataset, dataset)
-    answers, latest = dataset.answers, dict[object, int]()
+    answers = dataset.answers
+    latest: dict[object, int] = {}
     is_model = answers.status == PREDICTION
     keys = list(zip(answers.assignment, answers.segment, answers.batch, is_model, strict=True))
     for row in sorted(range(len(answers)), key=lambda row: answers.submitted_at[row] or ""):

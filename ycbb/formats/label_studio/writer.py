@@ -20,7 +20,8 @@ from ycbb.formats.building.task_metadata import COLOURS, Card, Stamp
 from ycbb.formats.format import Destination
 from ycbb.formats.label_studio.layouts import OCCLUDED, STAMP_KEY, START_KEY
 
-CLIPS, LOCAL_FILES = "clips", "/data/local-files/?d="
+CLIPS = "clips"
+LOCAL_FILES = "/data/local-files/?d="
 VIDEO_CONFIG = """<View>
   <Header value="$sentence"/>
   <Labels name="label" toName="video" value="$words"/>
@@ -48,7 +49,8 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
         segments=segments.replace(frames=np.where(segments.frames, segments.frames, timed))
     )
     as_stills = bool((dataset.segments.frames <= 1).all())
-    bounds, tasks = offsets(dataset.answers.segment, len(segments)), []
+    bounds = offsets(dataset.answers.segment, len(segments))
+    tasks = []
     for segment in range(len(segments)):
         answers = [dataset.one_answer(row) for row in range(*bounds[segment : segment + 2])]
         labels = [label or "object" for each in answers for label in each.tracks.label]
@@ -99,7 +101,8 @@ def results(answer: Dataset, stamp: Stamp, as_still: bool) -> list[Json]:
     found = list[Json]()
     for track, label in enumerate(answer.tracks.label):
         boxes = answer.boxes.take(np.arange(*answer.track_boxes[track : track + 2]))
-        boxes, label = boxes.take(~boxes.outside & is_finite(boxes.xyxy)), label or "object"
+        boxes = boxes.take(~boxes.outside & is_finite(boxes.xyxy))
+        label = label or "object"
         if as_still and len(boxes):
             found.append(_rectangle(boxes, label + OCCLUDED * bool(boxes.occluded[0]), stamp))
         elif len(boxes):
@@ -131,7 +134,8 @@ def _rectangle(boxes: Boxes, label: str, stamp: Stamp) -> Json:
 
 def _track(boxes: Boxes, label: str, stamp: Stamp) -> Json:
     """Every box is a keyframe, which is enabled only where the next frame has a box too."""
-    frames, keys = (boxes.frame + 1).tolist(), _shapes(boxes, stamp)
+    frames = (boxes.frame + 1).tolist()
+    keys = _shapes(boxes, stamp)
     for key, frame, following in zip(keys, frames, [*frames[1:], None], strict=True):
         key |= {"frame": frame, "time": frame / stamp.fps, "enabled": following == frame + 1}
     length = {"framesCount": stamp.frames, "duration": stamp.frames / stamp.fps}

@@ -114,10 +114,12 @@ def _as_row(source: Source, assignment: Any, place: str) -> dict[str, str]:
 
 
 def _dataset(sheet: Sheet) -> Dataset:
-    source, notes = sheet.source, list[Message]()
+    source = sheet.source
+    notes: list[Message] = []
     if not len(sheet):
         raise source.error("the batch has no assignments")
-    rows, sheet = len(sheet), one_image_a_row(sheet, notes)
+    rows = len(sheet)
+    sheet = one_image_a_row(sheet, notes)
     _, assignment, images = np.unique(sheet.frame.index, return_inverse=True, return_counts=True)
     answer_column = columns.answer_column(sheet)
     input_column = columns.input_column(sheet)

@@ -28,7 +28,8 @@ def one_image_a_row(sheet: Sheet, notes: list[Message]) -> Sheet:
     answers = columns.answer_columns(wide)
     if not (pairs := _paired(inputs, answers)):
         return sheet
-    frame, parts = wide.frame, []
+    frame = wide.frame
+    parts = []
     sizes = {answer: [answer.rpartition(".")[0] + side for side in _SIZES] for answer in answers}
     shared = frame.drop(
         columns=[*inputs, *answers, *np.ravel(list(sizes.values()))], errors="ignore"
@@ -55,7 +56,8 @@ def one_image_a_row(sheet: Sheet, notes: list[Message]) -> Sheet:
 
 def _paired(inputs: list[str], answers: list[str]) -> list[tuple[str, str]]:
     """By the word or number that sets each name apart, or else in the order of their numbers."""
-    ours, theirs = _marks(inputs), _marks(answers)
+    ours = _marks(inputs)
+    theirs = _marks(answers)
     if len(ours) != len(inputs) or len(theirs) != len(answers) or len(answers) != len(inputs):
         return []
     if set(ours) == set(theirs):

@@ -57,7 +57,8 @@ class Shapes:
 
     def boxes(self, sizes: Floats) -> tuple[Floats, dict[str, Objects]]:
         """Each shape as `xyxy`, given each row's image size; polygons are kept beside them."""
-        xyxy, rows = from_xywh(self.xywh), [row for row, points in self.polygons.items() if points]
+        xyxy = from_xywh(self.xywh)
+        rows = [row for row, points in self.polygons.items() if points]
         if not rows:
             return xyxy, {}
         outlines = [np.array(self.polygons[row]) for row in rows]

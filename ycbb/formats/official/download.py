@@ -40,7 +40,8 @@ SHA256 = {
     PUBLIC_TEST: "f9442b32575b3f68b1a4465b29a4206a1810000c6f085d5fa4f8ef23d36addb7",
     TRAINING_SENTENCES: "81e728b2877b6c8fb0ff9c3be58eb6073317c954322ab070b7e337ad9de9197e",
 }
-_CHUNK_BYTES, _TIMEOUT_S = 2**16, 30
+_CHUNK_BYTES = 2**16
+_TIMEOUT_S = 30
 _TOO_LARGE = f"it is larger than the limit of {MAX_UNZIPPED_BYTES // 2**20} MiB"
 _BY_HAND = (
     f"Try again, or get the file from {locations.SITE} and give it to " + option("sources") + "."
@@ -49,7 +50,8 @@ _BY_HAND = (
 
 def _fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
     """All that the cache now holds, and warnings. A failure is an error unless the boxes came."""
-    folder, failures = locations.cache_folder(), list[InputError]()
+    folder = locations.cache_folder()
+    failures: list[InputError] = []
     has_boxes = not sources and all(_is_intact(folder / name) for name in locations.SUBSETS)
     if not sources:
         sources = [PACK_URL] * (not has_boxes)
@@ -82,9 +84,11 @@ def _is_intact(path: Path) -> bool:
 def _official_files(source: str) -> dict[str, bytes]:
     """By their names in the cache. They are known by content, since mirrors rename them."""
     if "://" in source:
-        data, name = _fetched(source), PurePosixPath(urlsplit(source).path).name
+        data = _fetched(source)
+        name = PurePosixPath(urlsplit(source).path).name
     else:
-        data, name = read_bytes(Path(source), protect=False), Path(source).name
+        data = read_bytes(Path(source), protect=False)
+        name = Path(source).name
     _checked_name(name, data, source)
     files = {}
     for member, content in _members(name, data, source):
@@ -145,7 +149,8 @@ class _Progress:
     """The progress bar that pooch asks for, passed on to ycbb's."""
 
     def __init__(self, url: str) -> None:
-        self.url, self.total = url, 0
+        self.url = url
+        self.total = 0
         self.chunks: Iterator[int] | None = None
 
     def update(self, _: int) -> None:

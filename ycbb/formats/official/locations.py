@@ -83,7 +83,8 @@ def whole_benchmark() -> Dataset:
     first = find_reference(other_way=AS_ARGUMENT)
     if os.environ.get("YCBB_REFERENCE"):
         return load(first)
-    paths, parts = [first, *filter(None, map(_found, FILES[1:]))], []
+    paths = [first, *filter(None, map(_found, FILES[1:]))]
+    parts = []
     for path in paths:
         if path != first:
             announce(f"using {path}")

@@ -55,10 +55,8 @@ def _content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 
 
 def _checked_path(source: Source, entry: zipfile.ZipInfo) -> PurePosixPath:
-    path, place = (
-        PurePosixPath(entry.filename.replace("\\", "/")),
-        f"entry {quoted(entry.filename)}",
-    )
+    path = PurePosixPath(entry.filename.replace("\\", "/"))
+    place = f"entry {quoted(entry.filename)}"
     if path.is_absolute() or ".." in path.parts or re.match("[A-Za-z]:", entry.filename):
         raise source.error("the path leads out of the zip", place)
     if stat.S_ISLNK(entry.external_attr >> 16):

@@ -12,7 +12,8 @@ from ycbb.formats.parsing.source import Source, number_or_nan
 
 _SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|count|average|mean) ?:?", re.IGNORECASE)
 _FENCE = re.compile(rb"^[ \t]*(```|~~~)", re.MULTILINE)
-_MOST_ROWS, _ROWS_COMPARED = 10, 1000
+_MOST_ROWS = 10
+_ROWS_COMPARED = 1000
 
 
 def before_closing_fence(data: bytes, start: int) -> bytes:

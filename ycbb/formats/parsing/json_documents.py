@@ -43,7 +43,9 @@ def parse_json(source: Source) -> Any:
 
 def parse_json_sequence(source: Source) -> list[Any]:
     """Values that follow each other, as appending to a file leaves them; none if that is not so."""
-    text, values, end = decode(source.data, source.file), [], 0
+    text = decode(source.data, source.file)
+    values = []
+    end = 0
     try:
         while start := _VALUE_START.search(text, end):
             value, end = json.JSONDecoder().raw_decode(text, start.start())

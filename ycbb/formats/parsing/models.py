@@ -41,14 +41,16 @@ def validated(
 
 def _describe(location: tuple[Any, ...], detail: Any) -> tuple[tuple[str, str], str]:
     """((place, key), cause), in the benchmark's words rather than as a JSON path."""
-    steps, rest = [], list(location)
+    steps = []
+    rest = list(location)
     while len(rest) >= 2 and rest[0] in _LEVELS:
         steps.append(named(_LEVELS[rest[0]], rest[1]))
         rest = rest[2:]
     key = str(rest[0]) if rest else ""
     cause = detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if key == "[key]":
-        key, cause = "the key", "should be a whole number under a million"
+        key = "the key"
+        cause = "should be a whole number under a million"
     elif detail["type"] == "missing":
         cause = "is missing"
     elif detail["type"] in ("model_type", "dict_type"):

@@ -32,7 +32,8 @@ _TAKES_TO_MARK = frozenset(
     {"APPENDS", "SETITEMS", "ADDITEMS", "LIST", "DICT", "TUPLE", "FROZENSET"}
 )
 _CONTAINERS = frozenset({list, dict, set, frozenset, tuple})
-_FREE_VALUES, _VALUES_A_BYTE = 100_000, 4
+_FREE_VALUES = 100_000
+_VALUES_A_BYTE = 4
 """A value may be referred to many times, so a small file can stand for a huge one."""
 _MOST_WAITING = 20_000
 """Lists are filled a thousand values at a time, so a longer stack shows depth before its end."""
@@ -64,7 +65,8 @@ def parse_pickle(source: Source) -> Any:
 
 class _Machine:
     def __init__(self, source: Source) -> None:
-        self.source, self.position = source, 0
+        self.source = source
+        self.position = 0
         self.stack: list[Any] = []
         self.allowance = _FREE_VALUES + _VALUES_A_BYTE * len(source.data)
         self.measures: dict[int, tuple[int, int, object]] = {}
@@ -87,9 +89,12 @@ class _Machine:
     def run(self) -> Any:
         if not self.source.data.rstrip().endswith(b"."):
             raise self.damaged()
-        stack, marks, memo = self.stack, list[int](), dict[Any, Any]()
+        stack = self.stack
+        marks: list[int] = []
+        memo: dict[Any, Any] = {}
         for opcode, argument, position in pickletools.genops(self.source.data):
-            name, self.position = opcode.name, position or 0
+            name = opcode.name
+            self.position = position or 0
             if name in _LITERALS:
                 stack.append(argument)
             elif name in ("PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE"):
@@ -144,7 +149,8 @@ class _Machine:
 
     def _make_set(self, name: str, argument: Any) -> None:
         """Before protocol 4, a set is written as a call of its type."""
-        stack, place = self.stack, f"byte {self.position}"
+        stack = self.stack
+        place = f"byte {self.position}"
         if name in ("GLOBAL", "INST", "STACK_GLOBAL"):
             wanted = ".".join(stack[-2:]) if argument is None else argument.replace(" ", ".")
             if wanted not in _SETS or name == "INST":
@@ -152,7 +158,8 @@ class _Machine:
                 raise self.source.error(cause, place, _REMEDY)
             stack[len(stack) - 2 * (argument is None) :] = [_SETS[wanted]]
         elif name == "REDUCE":
-            arguments, kind = stack.pop(), stack.pop()
+            arguments = stack.pop()
+            kind = stack.pop()
             (items,) = arguments or ((),)
             if kind is not set and kind is not frozenset:
                 raise self.damaged()

@@ -100,7 +100,8 @@ class Sheet:
         speaker[group[rows[::-1]]] = rows[::-1]
         values = codes if texts is None else texts[codes]
         if len(odd := rows[codes[rows] != codes[speaker[group[rows]]]]):
-            here, there = odd[0], speaker[group[odd[0]]]
+            here = odd[0]
+            there = speaker[group[odd[0]]]
             shown = [f"{v:g}" if texts is None else quoted(v) for v in values[[here, there]]]
             cause = f"{name} is {shown[0]} here and {shown[1]} on {self.place(there)}"
             raise self.source.error(

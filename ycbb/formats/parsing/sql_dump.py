@@ -55,7 +55,8 @@ def read_tables(source: Source, wanted: Collection[str]) -> dict[str, list[Row]]
 def _statements(source: Source) -> Iterator[tuple[int, list[Token]]]:
     # Blobs are not text, and mysqldump escapes line breaks in values, so ";\n" ends a statement.
     chunks = re.split(r"(?<=;)[ \t\r]*\n", decode(source.data, source.file, has_blobs=True))
-    line, dialect = 1, MySQL()
+    line = 1
+    dialect = MySQL()
     for chunk in steps(chunks, "Reading statements"):
         try:
             tokens = dialect.tokenize(chunk)

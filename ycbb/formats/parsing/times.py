@@ -37,7 +37,8 @@ def iso_times(cells: Objects) -> Objects:
 
 def both_readings(text: str) -> list[str] | None:
     """Day first and month first, where a date can be either."""
-    first, second = _parse(text, True), _parse(text, False)
+    first = _parse(text, True)
+    second = _parse(text, False)
     return [first, second] if first and second else None
 
 

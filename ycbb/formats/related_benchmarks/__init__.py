@@ -8,10 +8,8 @@ from pathlib import Path
 from ycbb.formats.format import Format, deferred
 from ycbb.formats.parsing.source import Source
 
-INTERACTION_BOXES, INTERACTION_SEGMENTS = (
-    "final_dataset_annotations.pkl",
-    "final_dataset_segments.pkl",
-)
+INTERACTION_BOXES = "final_dataset_annotations.pkl"
+INTERACTION_SEGMENTS = "final_dataset_segments.pkl"
 YOUTUBE_SIZES = "id2wh_new.json"
 ANET_SPLITS = "split_ids_anet_entities.json"
 REFER_INSTANCES = "instances.json"

@@ -60,8 +60,12 @@ class _Submission(msgspec.Struct):
 
 class _Rows:
     def __init__(self) -> None:
-        self.videos, self.segments, self.tracks = list[_Row](), list[_Row](), list[_Row]()
-        self.track, self.frame, self.xyxy = list[int](), list[int](), list[Any]()
+        self.videos = list[_Row]()
+        self.segments = list[_Row]()
+        self.tracks = list[_Row]()
+        self.track = list[int]()
+        self.frame = list[int]()
+        self.xyxy = list[Any]()
 
     def add_segment(self, number: int, **facts: Any) -> None:
         row = {"video": len(self.videos) - 1, "number": number, "frames": _FRAMES}
@@ -97,7 +101,8 @@ def _each_segment(
 
 
 def read_reference(source: Source) -> Dataset:
-    rows, subsets = _Rows(), dict[str, str]()
+    rows = _Rows()
+    subsets: dict[str, str] = {}
     if side := source.neighbour(ANET_SPLITS):
         splits = parse_json_as(side, dict[str, list[str]])
         subsets = {video: name for name, videos in splits.items() for video in videos}
@@ -113,12 +118,16 @@ def read_reference(source: Source) -> Dataset:
 
 def _add_words(source: Source, rows: _Rows, sentence: _Sentence, place: str) -> None:
     """A word's further boxes in one frame are further objects of its name, listed last."""
-    words, classes, frames = sentence.process_idx, sentence.process_clss, sentence.frame_ind
+    words = sentence.process_idx
+    classes = sentence.process_clss
+    frames = sentence.frame_ind
     if list(map(len, words)) != list(map(len, classes)):
         raise source.error("process_idx and process_clss differ in length", place)
     if len(frames) != len(sentence.process_bnd_box) or len(frames) not in (0, len(words)):
         raise source.error("frame_ind, process_bnd_box and process_idx differ in length", place)
-    label, boxes, seen = dict[int, str](), dict[tuple[int, int], Any](), Counter[Any]()
+    label: dict[int, str] = {}
+    boxes: dict[tuple[int, int], Any] = {}
+    seen = Counter[Any]()
     for k, own in enumerate(words):
         for word, name in zip(own, classes[k], strict=True):
             label.setdefault(word, name)
@@ -132,7 +141,8 @@ def _add_words(source: Source, rows: _Rows, sentence: _Sentence, place: str) -> 
 
 
 def read_submission(source: Source) -> Dataset:
-    rows, submission = _Rows(), parse_json_as(source, _Submission)
+    rows = _Rows()
+    submission = parse_json_as(source, _Submission)
     if submission.eval_mode == "gen":
         cause = "this submission is on generated sentences, and ycbb scores only the given ones"
         raise source.error(cause, "eval_mode", "Use the benchmark's own script.")
@@ -140,7 +150,8 @@ def read_submission(source: Source) -> Dataset:
         rows.videos.append({"id": video})
         segments = converted(source, given, dict[_Number, Any], named("video", video))
         for number, found, place in _each_segment(source, video, segments, _Grounding):
-            words, tubes = found.idx_in_sent, found.bbox_for_all_frames
+            words = found.idx_in_sent
+            tubes = found.bbox_for_all_frames
             if len(tubes) != len(words) or any(len(tube) != _FRAMES for tube in tubes):
                 cause = f"bbox_for_all_frames must have {_FRAMES} boxes for each of idx_in_sent"
                 raise source.error(cause, place)

@@ -28,7 +28,8 @@ def read(source: Source) -> Dataset:
     other = source.needed_neighbour(INTERACTION_BOXES if is_segments else INTERACTION_SEGMENTS)
     of_boxes, of_segments = (other, source) if is_segments else (source, other)
     boxes = _parsed(of_boxes, dict[str, dict[int, tuple[float, float, float, float]]])
-    seconds, spans = {video: sorted(own) for video, own in boxes.items()}, []
+    seconds = {video: sorted(own) for video, own in boxes.items()}
+    spans = []
     for video, first, last in _parsed(of_segments, set[tuple[str, int, int]]):
         own = seconds.get(video, [])
         inside = own[bisect_left(own, first) : bisect_right(own, last)]

@@ -88,7 +88,8 @@ def read(source: Source) -> Dataset:
     splits = Counter(image for image, _ in said)
     videos: list[dict[str, Any]] = []
     tracks: list[dict[str, Any]] = []
-    segments, xywh = [], []
+    segments = []
+    xywh = []
     for (image_id, split), own in said.items():
         stem, image = images[image_id]
         for number, (sent_id, text, annotation) in enumerate(sorted(own, key=lambda s: s[0])):

@@ -66,14 +66,16 @@ def answer_in(
     may_be_silent: bool = False,
 ) -> Answer:
     """`wanted` is the class of the `objects` that were asked about. None wants every shape."""
-    text, hit_limit = (reply or "").strip(), finish_reason in ("length", "max_tokens", "abort")
+    text = (reply or "").strip()
+    hit_limit = finish_reason in ("length", "max_tokens", "abort")
     if not text:
         is_absent = may_be_silent and finish_reason == "stop"
         return Answer(CUT_OFF if hit_limit else ABSENT if is_absent else FAILED, [])
     if _ERROR.match(text):
         return Answer(FAILED, [])
     end = max((match.end() for match in _REASONING_END.finditer(text)), default=0)
-    reasoning, said = text[:end], text[end:].strip()
+    reasoning = text[:end]
+    said = text[end:].strip()
     # The opening tag may have been in the prompt, so a long reply in prose may be all reasoning.
     is_prose = not end and said[0] not in "`[{<(" and said.count("```") < 2
     if _REASONING_START.search(said) or (hit_limit and is_prose):
@@ -120,7 +122,9 @@ def _sorted_out(
     shapes: list[Shape], wanted: str | None, class_of: ClassOf
 ) -> tuple[list[Shape], list[tuple[Shape, str | None]]]:
     """Those that answer, and the rest with their names. Free text names only known classes."""
-    own, others, name = list[Shape](), list[tuple[Shape, str | None]](), None
+    own: list[Shape] = []
+    others: list[tuple[Shape, str | None]] = []
+    name = None
     for shape in shapes:
         if (
             shape.label

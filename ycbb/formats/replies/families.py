@@ -10,7 +10,9 @@ from ycbb.core.arrays import Floats
 from ycbb.core.errors import InputError, quoted
 
 _CONTEXT = 'This picture goes with the sentence "{sentence}". '
-_PATCH_PX, _LEAST_PATCHES, _MOST_PATCHES = 28, 4, 16_384
+_PATCH_PX = 28
+_LEAST_PATCHES = 4
+_MOST_PATCHES = 16_384
 _SAFE_PATCHES = 1024
 """No common server resizes a picture of this many patches, or a few more."""
 
@@ -52,7 +54,8 @@ class Family(Struct, frozen=True):
 def _as_qwen_resizes(size: Floats) -> Floats:
     """To whole patches, within its processor's default limits."""
     nearest = np.rint(size / _PATCH_PX)
-    count, shape = nearest.prod(axis=1, keepdims=True), size / np.sqrt(size.prod(1, keepdims=True))
+    count = nearest.prod(axis=1, keepdims=True)
+    shape = size / np.sqrt(size.prod(1, keepdims=True))
     patches = np.where(count > _MOST_PATCHES, np.floor(shape * _MOST_PATCHES**0.5), nearest)
     patches = np.where(count < _LEAST_PATCHES, np.ceil(shape * _LEAST_PATCHES**0.5), patches)
     return np.asarray(patches * _PATCH_PX)

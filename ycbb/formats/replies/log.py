@@ -10,8 +10,12 @@ from ycbb.core.messages import Message
 from ycbb.core.origin import Detail
 from ycbb.core.warnings import on_file
 
-BOXES, POINTS, ABSENT = "boxes", "points", "absent"
-CUT_OFF, FAILED, UNREADABLE = "cut_off", "failed", "unreadable"
+BOXES = "boxes"
+POINTS = "points"
+ABSENT = "absent"
+CUT_OFF = "cut_off"
+FAILED = "failed"
+UNREADABLE = "unreadable"
 KINDS = BOXES, POINTS, ABSENT, CUT_OFF, FAILED, UNREADABLE
 TO_ASK_AGAIN = CUT_OFF, FAILED
 _ASK_AGAIN = "They count as misses until a later row answers them; `ycbb ask` repeats just those."

@@ -32,11 +32,14 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _NUMBER = r"-?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?"
-_N, _S = rf"""["']?({_NUMBER})["']?""", r"\s{0,40}"
+_N = rf"""["']?({_NUMBER})["']?"""
+_S = r"\s{0,40}"
 _NEXT = rf"(?:{_S}[,;，]{_S}|\s{{1,40}})"  # noqa: RUF001
-_OPEN, _CLOSE = rf"[\[(]{_S}", rf"{_S},?{_S}[\])]"
+_OPEN = rf"[\[(]{_S}"
+_CLOSE = rf"{_S},?{_S}[\])]"
 _IS = rf"""["']?{_S}[:=]{_S}"""
-_PAIR, _FOUR = _NEXT.join([_N] * 2), _NEXT.join([_N] * 4)
+_PAIR = _NEXT.join([_N] * 2)
+_FOUR = _NEXT.join([_N] * 4)
 _SIDE_KEYS = {
     "left": "x_?min|x1|xtl|left|x",
     "top": "y_?min|y1|ytl|top|y",
@@ -62,8 +65,10 @@ def _by_key(match: re.Match[str]) -> list[Corners]:
     is_cut = match.end() == len(match.string) and match[0][-1] != "}" and '"' in match[0]
     if is_cut or not {"left", "top"} <= own.keys() or len(own) != len(keys):
         return []
-    left, top = own["left"], own["top"]
-    right, bottom = left + own.get("width", 0), top + own.get("height", 0)
+    left = own["left"]
+    top = own["top"]
+    right = left + own.get("width", 0)
+    bottom = top + own.get("height", 0)
     return [(left, top, own.get("right", right), own.get("bottom", bottom))]
 
 
@@ -74,7 +79,8 @@ def _tagged_points(match: re.Match[str]) -> list[Corners]:
 
 def _around_polygon(match: re.Match[str]) -> list[Corners]:
     values = list(map(float, re.findall(_TOKEN, match[0])))
-    xs, ys = values[::2], values[1::2]
+    xs = values[::2]
+    ys = values[1::2]
     return [(min(xs), min(ys), max(xs), max(ys))]
 
 
@@ -159,7 +165,8 @@ def _shapes(
     )
     label = None
     for k, match in enumerate(matches):
-        before, after = gaps[k][-_REACH:], gaps[k + 1][:_REACH]
+        before = gaps[k][-_REACH:]
+        after = gaps[k + 1][:_REACH]
         is_last = k + 1 == len(matches)
         record = _record(before, match, after)
         words = ""

@@ -196,7 +196,8 @@ def _partly_marked(sheet: Sheet, answer: Ints, answers: Answers) -> list[Message
 
 def _relabelled(dataset: Dataset) -> list[Message]:
     """One name with two labels is two objects if they meet in a frame, and else may be one."""
-    tracks, boxes = dataset.tracks, dataset.boxes
+    tracks = dataset.tracks
+    boxes = dataset.boxes
     name, _ = group_rows(tracks.answer, factorize(tracks.id)[0])
     if not len(shared := np.flatnonzero((np.bincount(name)[name] > 1) & present(tracks.id))):
         return []
@@ -245,10 +246,14 @@ def _tracks(
     labelling: tuple[Ints, Objects],
 ) -> tuple[Ints, Ints]:
     """The track of each of `rows`, and the first row of each track."""
-    (identity, ids), (label, labels) = identities, labelling
+    identity, ids = identities
+    label, labels = labelling
     label = factorize(text and fold(text) for text in labels)[0][label]
     if len(rows) < len(answer):
-        answer, frame, identity, label = answer[rows], frame[rows], identity[rows], label[rows]
+        answer = answer[rows]
+        frame = frame[rows]
+        identity = identity[rows]
+        label = label[rows]
     named = present(ids)[identity]
     if not named.any():
         tube = sheet.codes(TUBE)[0][rows]

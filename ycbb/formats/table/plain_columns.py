@@ -67,7 +67,8 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
 
 def _has_candidates(sheet: Sheet) -> bool:
     """Whether scored rows of one object are rivals, and no column that parts them is missing."""
-    hints, reference = sheet.source.hints, sheet.source.hints.reference
+    hints = sheet.source.hints
+    reference = sheet.source.hints.reference
     if hints.top_score or not hints.wants_one_box or reference is None:
         return hints.top_score
     has_segments = "segment" in sheet or len(reference.segments) == len(reference.videos)
@@ -219,7 +220,8 @@ def _from_points(sheet: Sheet) -> Sheet:
     """A point is a box with no size. Beside a box, x and y are columns like any other."""
     if any(not np.isnan(sheet.numbers(corner)).all() for corner in CORNERS):
         return sheet
-    x, y = sheet.numbers("x"), sheet.numbers("y")
+    x = sheet.numbers("x")
+    y = sheet.numbers("y")
     for name, own, other in (("x", x, y), ("y", y, x)):
         is_bad = np.isinf(own) | (np.isnan(own) & ~np.isnan(other))
         sheet.source.refuse(is_bad, own, f"{name} must be a number", sheet.place)

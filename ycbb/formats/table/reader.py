@@ -37,11 +37,14 @@ def read_csv(source: Source) -> Dataset:
 
 
 def read_json(source: Source) -> Dataset:
-    unit, records = "line", None
+    unit = "line"
+    records = None
     if source.head.startswith(b"["):
-        unit, records = "row", dict(enumerate(parse_json(source), start=1))
+        unit = "row"
+        records = dict(enumerate(parse_json(source), start=1))
     elif not source.head.partition(b"\n")[0].rstrip().endswith(b"}"):
-        unit, records = "record", dict(enumerate(parse_json_sequence(source), start=1))
+        unit = "record"
+        records = dict(enumerate(parse_json_sequence(source), start=1))
     records = records or parse_json_lines(source)
     for number, record in records.items():
         if not isinstance(record, dict):
@@ -53,7 +56,9 @@ def read_json(source: Source) -> Dataset:
 
 
 def _flat(source: Source, records: dict[int, Any], unit: str) -> pd.DataFrame:
-    rows, places, tubes = list[dict[str, Any]](), list[int](), count()
+    rows: list[dict[str, Any]] = []
+    places: list[int] = []
+    tubes = count()
     for number, record in records.items():
         try:
             own = list(flattened(record, tubes))
@@ -89,9 +94,11 @@ def _is_blank(cell: Any) -> bool:
 
 def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
     """Cells that have types already are brought to what a CSV's would be."""
-    aliases, columns = aliases_for(set(map(column_key, frame.columns))), {}
+    aliases = aliases_for(set(map(column_key, frame.columns)))
+    columns = {}
     for name, cells in frame.items():
-        key, kind = aliases.get(column_key(name), column_key(name)), pd.api.types.infer_dtype(cells)
+        key = aliases.get(column_key(name), column_key(name))
+        kind = pd.api.types.infer_dtype(cells)
         if kind in ("floating", "mixed-integer-float", "integer") and key in NUMERIC:
             columns[name] = pd.to_numeric(cells, errors="coerce").astype(float)
         elif key in (*BOX_KEYS, "reply", "mask"):

@@ -14,7 +14,8 @@ PLURALS = _SHAPES | {"labels": "label", "scores": "score"}
 NESTING_KEYS = frozenset((*_NESTS, *PLURALS))
 _MOMENTS = dict.fromkeys(("frames", "frame", "frameids", "frameindices", "frameidxs"), "frame")
 _MOMENTS |= dict.fromkeys(("times", "timess", "timestamps"), "time_s")
-_STARTS, _ENDS = ("startframe", "firstframe", "beginframe"), ("endframe", "lastframe", "stopframe")
+_STARTS = ("startframe", "firstframe", "beginframe")
+_ENDS = ("endframe", "lastframe", "stopframe")
 
 
 class UnevenError(ValueError):
@@ -72,7 +73,8 @@ def _take_moments(outer: dict[str, Any], length: int, is_tube: bool) -> dict[str
     starts = [keys[k] for k in _STARTS if k in keys]
     if not (listed or starts or is_tube):
         return {}
-    start, ends = [outer.pop(k) for k in starts], [outer.pop(keys[k]) for k in _ENDS if k in keys]
+    start = [outer.pop(k) for k in starts]
+    ends = [outer.pop(keys[k]) for k in _ENDS if k in keys]
     if listed:
         return {_MOMENTS[k]: outer.pop(keys[k]) for k in listed}
     if type(first := start[0] if start else 0) is not int:

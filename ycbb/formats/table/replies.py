@@ -56,11 +56,13 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     table = _Replies(sheet)
     kept = reply_log.standing(table.log) if table.has_frames else list(range(len(sheet)))
     placed = list(table.placed(kept))
-    rows, log = np.array([each.row for each in placed]), [table.log[row] for row in kept]
+    rows = np.array([each.row for each in placed])
+    log = [table.log[row] for row in kept]
     xyxy = np.array([each.shape.corners for each in placed])
     is_named = np.array([each.shape.is_named for each in placed])
     columns: dict[str, Any] = dict.fromkeys(_ABOUT_THE_CALL)
-    families, told = table.families, sheet.source.hints.told_order
+    families = table.families
+    told = sheet.source.hints.told_order
     used = set(families[rows[present(xyxy[:, 0])]]) - {None}
     if told:
         xyxy = _in_order(told, xyxy, is_named)
@@ -69,7 +71,8 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         columns |= {"width": size[:, 0], "height": size[:, 1]}
     is_absent = np.array([each.kind == ABSENT for each in table.log])[rows] & table.is_query
     if is_absent.any():
-        xyxy[is_absent], columns["outside"] = -1, is_absent * 1
+        xyxy[is_absent] = -1
+        columns["outside"] = is_absent * 1
     columns |= dict(zip(CORNERS, xyxy.T, strict=True))
     if not table.is_query:
         labels = ("" if p.shape is _NO_BOX else p.shape.label or "object" for p in placed)
@@ -85,7 +88,8 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
 
 class _Replies:
     def __init__(self, sheet: Sheet) -> None:
-        self.sheet, self.reference = sheet, sheet.source.hints.reference
+        self.sheet = sheet
+        self.reference = sheet.source.hints.reference
         self.is_query = "label" in sheet or "object" in sheet
         self.has_frames = "frame" in sheet or "time_s" not in sheet
         self.numbers_objects = (
@@ -98,8 +102,10 @@ class _Replies:
         known = objects([]) if self.reference is None else self.reference.tracks.label
         self._words = sheet.source.hints.vocabulary.widened(known)
         self._class_of = cache(self._known_class)
-        self._surplus, self.families = 0, _families(sheet)
-        self.answers, self.log = list[Answer](), list[Reply]()
+        self._surplus = 0
+        self.families = _families(sheet)
+        self.answers = list[Answer]()
+        self.log = list[Reply]()
         self._read()
 
     def _known_class(self, label: str) -> str | None:
@@ -110,7 +116,8 @@ class _Replies:
         """The numbers of the reference's objects of each name, and under None of all."""
         found: dict[Any, list[str]] = defaultdict(list)
         if (reference := self.reference) is not None:
-            keys, name_of = reference.segment_keys, cache(self._words.name_of)
+            keys = reference.segment_keys
+            name_of = cache(self._words.name_of)
             tracks = reference.track_segment, reference.track_position, reference.tracks.label
             for segment, position, label in zip(*(each.tolist() for each in tracks), strict=True):
                 found[(*keys[segment], name_of(label))].append(str(position))
@@ -118,7 +125,8 @@ class _Replies:
         return dict(found)
 
     def _read(self) -> None:
-        sheet, unknown = self.sheet, np.full(len(self.sheet), -1)
+        sheet = self.sheet
+        unknown = np.full(len(self.sheet), -1)
         has_segments = self.has_frames or "segment" in sheet
         segments = sheet.whole("segment", 0, MAX_SEGMENT - 1) if has_segments else unknown
         places = sheet.video_ids(), segments.tolist(), sheet.whole("frame", -1).tolist()
@@ -151,7 +159,8 @@ class _Replies:
         """The k-th object of a name takes the k-th box, or else the last."""
         counts = self.sheet.whole("count", 1, 1000).tolist()
         questions = [self.log[row][:4] if self.has_frames else row for row in rows]
-        left, turn = Counter[object](questions), Counter[object]()
+        left = Counter[object](questions)
+        turn = Counter[object]()
         for row, question in zip(rows, questions, strict=True):
             reply = self.log[row]
             own = self._namesakes.get((reply.video, reply.segment, reply.name or ""), [])
@@ -249,7 +258,8 @@ def _families(sheet: Sheet) -> Any:
 def _in_order(order: str, xyxy: Floats, is_named: Any) -> Floats:
     """Numbers that say what they are, written as the user says that the rest are."""
     is_point = (xyxy[:, :2] == xyxy[:, 2:]).all(axis=1)
-    start, sides = xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]
+    start = xyxy[:, :2]
+    sides = xyxy[:, 2:] - xyxy[:, :2]
     if order == "yxyx":
         return np.where(is_named[:, None], xyxy[:, [1, 0, 3, 2]], xyxy)
     if order == "xyxy":
@@ -271,7 +281,8 @@ def _in_pixels(
         own = np.array([row_of.get(video, -1) for video in sheet.video_ids()[rows]])
         sent = np.where(np.isnan(sent), take_or(reference.videos.size, own, np.nan), sent)
         xyxy = np.where(((own < 0) & np.isnan(sent[:, 0]))[:, None], np.nan, xyxy)
-    size, result = np.where(np.isnan(source), sent, source), xyxy.copy()
+    size = np.where(np.isnan(source), sent, source)
+    result = xyxy.copy()
     family: Family
     for family in set(families) - {None}:
         own = np.flatnonzero((families == family) & present(xyxy[:, 0]))

@@ -17,12 +17,14 @@ from ycbb.formats.table.columns import TUBE
 
 def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     """Times count into the video, or into the segment where its start is unknown."""
-    time_s, hints = sheet.numbers("time_s"), sheet.source.hints
+    time_s = sheet.numbers("time_s")
+    hints = sheet.source.hints
     is_sound = (time_s >= 0) & (time_s <= 1e9)
     sheet.source.refuse(~is_sound, time_s, "time_s must be in seconds, from 0", sheet.place)
     reference = hints.timed_reference()
     rows, number, segment = _segments(sheet, reference, time_s)
-    start, fps = sheet.numbers("start_s")[rows], np.ones(len(rows))
+    start = sheet.numbers("start_s")[rows]
+    fps = np.ones(len(rows))
     length = np.full(len(rows), np.inf)
     if reference is not None:
         start = np.where(
@@ -31,7 +33,8 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         fps = take_or(reference.segment_fps, segment, 1)
         length = take_or(reference.segments.frames.astype(float), segment, np.inf)
     since_s = time_s[rows] - np.nan_to_num(start)
-    frame, place = frame_at(since_s, fps), since_s * fps
+    frame = frame_at(since_s, fps)
+    place = since_s * fps
     notes = list[Message]()
     if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
         note: Words = f"the times of {counted(lost, 'row')} lie outside their segment."
@@ -74,7 +77,8 @@ def _segments(sheet: Sheet, reference: Dataset | None, time_s: Floats) -> tuple[
 
     Without a segment column, a row answers each segment of its video that its time lies in.
     """
-    ids, rows = sheet.video_ids(), np.arange(len(sheet))
+    ids = sheet.video_ids()
+    rows = np.arange(len(sheet))
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     if reference is None:
         return rows, number, np.full(len(rows), -1)

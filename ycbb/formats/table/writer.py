@@ -81,7 +81,9 @@ def _records(columns: dict[str, Column]) -> Iterator[dict[str, Any]]:
 
 def box_columns(dataset: Dataset) -> dict[str, Column]:
     """A row for each box, and blank rows for withheld slots, empty tracks and empty answers."""
-    answers, tracks, boxes = dataset.answers, dataset.tracks, dataset.boxes
+    answers = dataset.answers
+    tracks = dataset.tracks
+    boxes = dataset.boxes
     empty = np.diff(dataset.track_boxes) == 0
     slots = np.where(tracks.withheld, np.maximum(dataset.track_length, 1), 1) * empty
     blank_track, blank_frame = expand(slots)
@@ -90,7 +92,9 @@ def box_columns(dataset: Dataset) -> dict[str, Column]:
     answer = np.concatenate([tracks.answer[boxes.track], tracks.answer[blank_track], idle])
     frame = np.concatenate([boxes.frame, blank_frame, np.zeros(len(idle), np.int64)])
     order = np.lexsort((frame, track, answer))
-    answer, track, frame = answer[order], track[order], frame[order]
+    answer = answer[order]
+    track = track[order]
+    frame = frame[order]
     box = np.where(order < len(boxes), order, -1)
     segment = answers.segment[answer]
 
@@ -135,7 +139,8 @@ def query_columns(
 ) -> dict[str, Column]:
     """A row for every slot, visible or not, or for these, with blank coordinates to fill in."""
     track, frame = slots or dataset.slots()
-    segment, every = dataset.track_segment[track], np.arange(len(track))
+    segment = dataset.track_segment[track]
+    every = np.arange(len(track))
     time_s = plain_numbers(times_in_video_s(dataset, segment, frame))
     context = _in_use(_context(dataset, segment) | {"time_s": (time_s, every)})
     blank = (objects([]), np.full(len(track), -1))

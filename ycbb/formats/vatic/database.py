@@ -58,7 +58,8 @@ def _place(row: Row) -> str:
 
 def read(source: Source) -> Dataset:
     db = _Database(source)
-    tables, hits = db.tables, db.by_id["turkic_hits"]
+    tables = db.tables
+    hits = db.by_id["turkic_hits"]
     drawn = {db.follow(path, "jobid", "jobs")["id"] for path in tables["paths"]}
     done = [
         j
@@ -157,7 +158,8 @@ def _answer(db: _Database, job: Row, hit: Row, video: Row) -> Row:
         status = REJECTED
     else:
         status = "submitted" if hit.get("completed") == "1" else None
-    start, end = _time(hit.get("timeaccepted")), _time(hit.get("timecompleted"))
+    start = _time(hit.get("timeaccepted"))
+    end = _time(hit.get("timecompleted"))
     return {
         "segment": 0,
         "worker": hit.get("workerid"),

@@ -37,7 +37,8 @@ def read(source: Source) -> Dataset:
         except ContentError:
             pass  # Reading line by line finds the same fault, and knows its line.
     numbers, tail, tails, lines, titles = _parse_by_line(source)
-    whole, xyxy = [numbers[k] for k in _WHOLE], np.stack(numbers[1:5], axis=1)
+    whole = [numbers[k] for k in _WHOLE]
+    xyxy = np.stack(numbers[1:5], axis=1)
     dataset = _dataset(source, whole, xyxy, tail, tails, lambda row: f"line {lines[row]}")
     return dataset.with_warnings(
         *(on_file(source.file, "title", f"line {n} is taken for a title.") for n in titles)
@@ -53,14 +54,18 @@ def _parse_in_bulk(source: Source, gap: str) -> tuple[list[Ints], Floats, Ints, 
     if odd or b"\0" in data:
         return None
     numbers = [np.empty(count, kind) for kind in (np.int64, np.int64, np.int8, np.int8, np.int8)]
-    xyxy, tail, tails, done = np.empty((count, 4)), np.empty(count, np.int32), dict[str, int](), 0
+    xyxy = np.empty((count, 4))
+    tail = np.empty(count, np.int32)
+    tails: dict[str, int] = {}
+    done = 0
     # As a category the label parses faster, but pandas then turns "007" into 7.
     options = {"sep": gap, "header": None, "dtype": {9: object}, "na_filter": False}
     try:
         for chunk in pd.read_csv(
             io.BytesIO(data), chunksize=_ROWS_AT_ONCE, low_memory=False, **options
         ):
-            rows, done = slice(done, done + len(chunk)), done + len(chunk)
+            rows = slice(done, done + len(chunk))
+            done = done + len(chunk)
             columns = [chunk[k].to_numpy() for k in range(9)]
             if chunk.shape[1] != 10 or done > count or any(c.dtype.kind != "i" for c in columns):
                 return None
@@ -77,7 +82,8 @@ def _parse_in_bulk(source: Source, gap: str) -> tuple[list[Ints], Floats, Ints, 
 
 def _parse_by_line(source: Source) -> tuple[list[Floats], Ints, list[str], list[int], list[int]]:
     rows: list[list[str]] = []
-    lines, titles = [], []
+    lines = []
+    titles = []
     text = io.StringIO(decode(source.data, source.file), newline=None)
     for number, line in enumerate(steps(text, "Reading rows", source.data.count(b"\n")), start=1):
         if not (line := line.strip(" \t\n,;\x1a")):
@@ -117,7 +123,8 @@ def _dataset(
     words = [text.split(_JOINT) for text in tails]
     label, labels = factorize(parts[0] for parts in words)
     track, first = group_rows(identity)
-    label, names = label.astype(np.int32)[tail], objects(labels)
+    label = label.astype(np.int32)[tail]
+    names = objects(labels)
     if len(labels) > 1 and (changed := label != label[first][track]).any():
         source.refuse(changed, names[label], "a track must keep its first label", place)
     source.refuse_repeats(track, frame, place, "Remove the row, or give it an id of its own.")
@@ -141,7 +148,8 @@ def _dataset(
 
 def encode(clip: Dataset, _: object = None) -> bytes:
     """VATIC leaves no gap in a track, so a frame with no box becomes a lost row of -1."""
-    boxes, bounds = clip.boxes, clip.track_boxes
+    boxes = clip.boxes
+    bounds = clip.track_boxes
     empty = np.diff(bounds) == 0
     first, last = (
         take_or(boxes.frame, np.where(empty, -1, rows), 0) for rows in (bounds[:-1], bounds[1:] - 1)
@@ -158,7 +166,8 @@ def encode(clip: Dataset, _: object = None) -> bytes:
     values = take_or(values, row, no_box).astype(np.int64)
     table = np.column_stack([track, values[:, :4], frame, values[:, 4:]]).tolist()
     attributes = take_or(boxes.cells("attributes"), row, None)
-    lines, ids = [], list(map(str, clip.track_numbers))
+    lines = []
+    ids = list(map(str, clip.track_numbers))
     for numbers, cell in zip(table, attributes, strict=True):
         words: list[Any] = [clip.tracks.label[numbers[0]] or "object", *attribute_names(cell)]
         quoted_words = (

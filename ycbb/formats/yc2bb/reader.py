@@ -31,7 +31,8 @@ _DECODERS: list[msgspec.json.Decoder[Any]] = [
 
 def read(source: Source) -> Dataset:
     top = _top_level(source)
-    database, version = top.pop("database", None), top.pop("ycbb_format", None)
+    database = top.pop("database", None)
+    version = top.pop("ycbb_format", None)
     if version is not None:
         check_version(version, FORMAT_VERSION, "dataset", source.file)
     if not isinstance(database, dict):
@@ -51,7 +52,9 @@ def read(source: Source) -> Dataset:
 
 
 def _lookalikes(dataset: Dataset) -> Iterator[Message]:
-    videos, tracks, boxes = dataset.videos, dataset.tracks, dataset.boxes
+    videos = dataset.videos
+    tracks = dataset.tracks
+    boxes = dataset.boxes
     if not (videos.extra or dataset.segments.extra or tracks.extra or boxes.extra):
         return
     from ycbb.formats.building.misspelt_columns import lookalike_warnings
@@ -70,7 +73,8 @@ def _lookalikes(dataset: Dataset) -> Iterator[Message]:
 
 def _unread_keys(dataset: Dataset) -> list[str]:
     """Unknown keys that could hold the objects, in the videos and segments that have none."""
-    segments, videos = dataset.segments, dataset.videos
+    segments = dataset.segments
+    videos = dataset.videos
     boxed = np.bincount(dataset.track_segment, minlength=len(segments)) > 0
     bare = np.bincount(segments.video, boxed, len(videos)) == 0
     found = [dataset.extra] if not len(segments) else []
@@ -211,7 +215,8 @@ class _Builder:
         self._refuse(misplaced, track, position, "its `frame` differs from its place in the list")
 
         absent = slots.xyxy == structs.ABSENT
-        blank, xyxy = absent[:, 0], slots.xyxy
+        blank = absent[:, 0]
+        xyxy = slots.xyxy
         if absent.any():
             partial = absent.any(axis=1) & ~absent.all(axis=1)
             self._refuse(partial, track, position, "the box needs all of xtl, ytl, xbr and ybr")

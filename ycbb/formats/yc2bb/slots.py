@@ -21,7 +21,8 @@ _PACKED = np.dtype(
         *(("first_key", "V8"), ("outside", "u1"), ("second_key", "V9"), ("occluded", "u1")),
     ]
 )
-_FALSE, _BOXES_AT_ONCE = 0xC2, 4096
+_FALSE = 0xC2
+_BOXES_AT_ONCE = 4096
 _official_keys = attrgetter(*OfficialBox.__struct_fields__)
 _pack_added = struct.Struct("=qqd?").pack
 _ADDED = np.dtype([("row", np.int64), ("frame", np.int64), ("score", float), ("generated", bool)])
@@ -32,7 +33,9 @@ class Slots:
 
     def __init__(self) -> None:
         self.track_lengths: list[int] = []
-        self._count, self._waiting, self._added = 0, list[OfficialBox](), bytearray()
+        self._count = 0
+        self._waiting = list[OfficialBox]()
+        self._added = bytearray()
         self._columns: list[tuple[Floats, Ints, Ints]] = []
         self._unknown: dict[str, dict[int, Any]] = defaultdict(dict)
         self._attributes: dict[int, Any] = {}
@@ -40,7 +43,8 @@ class Slots:
     def take_boxes(self, tracks: list[Track[Any]]) -> None:
         """The tracks are left without them."""
         for track in tracks:
-            boxes, track.boxes = track.boxes, []
+            boxes = track.boxes
+            track.boxes = []
             if boxes and type(boxes[0]) is Box:
                 self._add_own_keys(boxes)
                 boxes = [OfficialBox(*_official_keys(box)) for box in boxes]
@@ -51,7 +55,8 @@ class Slots:
             self._pack()
 
     def _pack(self) -> None:
-        data, count = msgspec.msgpack.encode(self._waiting), len(self._waiting)
+        data = msgspec.msgpack.encode(self._waiting)
+        count = len(self._waiting)
         packed = np.frombuffer(data, _PACKED, offset=len(data) - count * _PACKED.itemsize)
         flags = packed["outside"] % _FALSE, packed["occluded"] % _FALSE
         self._columns.append((packed["corners"]["value"].astype(float), *flags))
@@ -70,8 +75,10 @@ class Slots:
         """The boxes, as yet of no track, and which have their flags. An unstated frame is -1."""
         self._pack()
         xyxy, outside, occluded = map(np.concatenate, zip(*self._columns, strict=True))
-        count, added = self._count, np.frombuffer(self._added, _ADDED)
-        self._columns, self._added = [], bytearray()
+        count = self._count
+        added = np.frombuffer(self._added, _ADDED)
+        self._columns = []
+        self._added = bytearray()
         optional: dict[str, Any] = {"frame": -1}
         if len(added):
             for name, default in (("frame", -1), ("score", np.nan), ("generated", False)):

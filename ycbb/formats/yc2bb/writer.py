@@ -39,7 +39,8 @@ def _is_sparse(dataset: Dataset) -> bool:
 def encode(dataset: Dataset, *, versioned: bool = True) -> bytes:
     if not (sparse := _is_sparse(dataset)):
         check_slots(int(dataset.track_length.sum()), dataset.origin.file)
-    videos, segments = dataset.videos, dataset.segments
+    videos = dataset.videos
+    segments = dataset.segments
     segment_rows = offsets(segments.video, len(videos))
     answer_rows = offsets(dataset.answers.segment, len(segments))
     database = {}
@@ -99,7 +100,8 @@ def _answer(dataset: Dataset, row: int) -> dict[str, Any]:
 
 
 def _tracks(dataset: Dataset, answer: int, sparse: bool) -> list[dict[str, Any]]:
-    tracks, bounds = dataset.tracks, dataset.track_boxes
+    tracks = dataset.tracks
+    bounds = dataset.track_boxes
     first, stop = dataset.answer_tracks[answer : answer + 2]
     boxes = _boxes(dataset, slice(bounds[first], bounds[stop]))
     entries = []

@@ -34,8 +34,10 @@ def read(source: Source) -> Dataset:
     classes = _classes(source, root, labelled)
     rows = [rows_of(path, classes[path.parent]) for path in steps(labelled, "Reading labels")]
     every = [row for own in rows for row in own]
-    table, image = boxes_of(every), np.repeat(np.arange(len(rows)), list(map(len, rows)))
-    images, ids = _images(root, files, labelled), table[:, 5].astype(np.int64)
+    table = boxes_of(every)
+    image = np.repeat(np.arange(len(rows)), list(map(len, rows)))
+    images = _images(root, files, labelled)
+    ids = table[:, 5].astype(np.int64)
     tracked = [
         (key, images[k].name) for key, k in zip(ids.tolist(), image, strict=True) if key >= 0
     ]
@@ -65,8 +67,10 @@ def _classes(source: Source, root: Path, labelled: list[Path]) -> dict[Path, Cla
 
 def _images(root: Path, files: list[Path], labelled: list[Path]) -> list[Image]:
     """One for each label file, and then those that have none, since they show no object."""
-    pictures, places = layout.pictures_for(files, labelled), list(map(image_place, labelled))
-    folders, top = {place.parent for place in places}, image_place(root / "any").parent
+    pictures = layout.pictures_for(files, labelled)
+    places = list(map(image_place, labelled))
+    folders = {place.parent for place in places}
+    top = image_place(root / "any").parent
     places += sorted(p for p in pictures.keys() - set(places) if p.parent in folders)
     return [
         Image(Path(os.path.relpath(place, top)).as_posix() + ".jpg", _size(pictures.get(place, [])))
@@ -85,7 +89,8 @@ def _size(pictures: list[Path]) -> dict[str, float]:
 
 def in_pixels(dataset: Dataset, how: Import) -> Dataset:
     """Where an image is not at hand, the reference or the user may know its size."""
-    videos, size = dataset.videos, dataset.videos.size
+    videos = dataset.videos
+    size = dataset.videos.size
     if (reference := how.hints.reference) is not None:
         row_of = {video: row for row, video in enumerate(reference.videos.id)}
         rows = np.array([row_of.get(video, -1) for video in videos.id], np.int64)

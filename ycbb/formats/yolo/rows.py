@@ -26,7 +26,9 @@ class Row(NamedTuple):
 
 def rows_of(path: Path, classes: Classes) -> list[Row]:
     """Without their keypoints."""
-    source, rows, names = Source(str(path), b""), [], classes.names
+    source = Source(str(path), b"")
+    rows = []
+    names = classes.names
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         cells = re.split(r"[\s;,]+" if "." in line else r"[\s;]+", line.strip())
         if not (cells := [cell.replace(",", ".") for cell in cells if cell]):
@@ -49,14 +51,16 @@ def boxes_of(rows: list[Row]) -> Floats:
     """
     lengths = {len(row.values) for row in rows}
     if len(lengths) == 1 and all(map(_has_keypoints, rows)):
-        rows, lengths = [row._replace(values=row.values[:4]) for row in rows], {4}
+        rows = [row._replace(values=row.values[:4]) for row in rows]
+        lengths = {4}
     last = np.array([row.values[-1] for row in rows if len(row.values) > 4])
     is_whole = bool(len(last)) and not (last % 1).any()
     are_boxes = max(lengths, default=4) <= 5 or (max(lengths) == 6 and is_whole)
     has_ids = is_whole and (last.max() > 1 or (are_boxes and 6 in lengths) or not last.min())
     table = np.full((len(rows), 6), np.nan)
     for k, row in enumerate(rows):
-        values, table[k, 5] = row.values, -1
+        values = row.values
+        table[k, 5] = -1
         if has_ids and len(values) > 4 and (are_boxes or values[-1] > 1 or len(values) % 2):
             values, table[k, 5] = values[:-1], min(values[-1], 2**40)
         if len(values) % 2:

@@ -61,7 +61,8 @@ def merge(
     copies: int = 1,
 ) -> Consensus:
     """`checks` are the verifiers' answers that were accepted."""
-    work, check = gate.work, gate.check
+    work = gate.work
+    check = gate.check
     warnings = [*campaign_warnings(work, check), *merged_twice(work)]
     is_settled = settled_answers(work, checks is not None)
     chosen = select(gate, vocabulary, start, is_settled)
@@ -84,7 +85,8 @@ def merge(
     merged = soundness.without_unvouched(_in_segments_of(work, merged), trusted)
     if is_settled.any():
         merged = with_settled(merged, work.select(answers=is_settled))
-    gold_frames, contested = Answers.of(segment=[]), np.zeros(len(work.segments), bool)
+    gold_frames = Answers.of(segment=[])
+    contested = np.zeros(len(work.segments), bool)
     if check:
         merged, gold_frames, contested = with_gold(merged, work, check, vocabulary)
     outcome = Verified.by_nobody(merged)
@@ -99,7 +101,8 @@ def merge(
     def keys_of(marks: Bools) -> list[Key]:
         return [work.segment_keys[s] for s in np.flatnonzero(marks).tolist()]
 
-    is_open, agreement = ~found.is_settled, found.agreement[present(found.agreement)]
+    is_open = ~found.is_settled
+    agreement = found.agreement[present(found.agreement)]
     return Consensus(
         dataset=found.dataset.select(segments=found.objects > 0),
         queue=found.tasks,
@@ -157,7 +160,8 @@ def _misplaced(checks: Dataset, work: Dataset) -> list[Message]:
 
 def _credit(work: Dataset, is_settled: Bools, checks: Dataset | None, worker_ids: bool) -> Credit:
     """Numbers go on from those that an earlier merge gave."""
-    own, is_worker = np.array(worker_names(work), object), work.answers.is_work & ~is_settled
+    own = np.array(worker_names(work), object)
+    is_worker = work.answers.is_work & ~is_settled
     names = [*own[is_worker], *sorted(worker_names(checks) if checks else ()), *own[is_settled]]
     earlier = work.tracks.cells("drawn_by")[is_settled[work.tracks.answer]]
     numbers = [n for each in earlier if isinstance(each, list) for n in each if isinstance(n, int)]

@@ -33,7 +33,8 @@ class Corrected:
 
 def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Corrected:
     """Both have the same segments."""
-    boxes, clock = rows.boxes, Clock(rows.answers)
+    boxes = rows.boxes
+    clock = Clock(rows.answers)
     draws = rows.in_view & has_area(boxes.xyxy)
     target = _targets(merged, rows, draws, clock, vocabulary)
     keys = frame_keys(target, boxes.frame)
@@ -78,21 +79,26 @@ def _targets(
 
     The answers to a segment take turns, since one may correct an object that another added.
     """
-    count, author = len(merged.tracks), rows.tracks.answer[rows.boxes.track]
+    count = len(merged.tracks)
+    author = rows.tracks.answer[rows.boxes.track]
     by_content = np.argsort(answer_ids(rows))
     turn = rank_by(rows.answers.segment, np.argsort(clock.in_order(by_content)))
     rows = _numbered(rows, count)
-    known, target = _numbered(merged, 0), count + rows.boxes.track
+    known = _numbered(merged, 0)
+    target = count + rows.boxes.track
     for now in range(int(turn.max(initial=-1)) + 1):
-        chosen, found = np.flatnonzero(turn[author] == now), np.full(len(author), -1)
-        matcher, (group, _) = Matcher(known, rows, vocabulary), group_rows(author, rows.boxes.frame)
+        chosen = np.flatnonzero(turn[author] == now)
+        found = np.full(len(author), -1)
+        matcher = Matcher(known, rows, vocabulary)
+        group, _ = group_rows(author, rows.boxes.frame)
         chosen = chosen[np.argsort(group[chosen], kind="stable")]
         for own in np.split(chosen, np.flatnonzero(np.diff(group[chosen])) + 1):
             if len(own):
                 found[own] = matcher.partners(rows.box_segment[own[0]], list(own[:, None]), False)
         target[found >= 0] = known.tracks.cells(_TARGET)[found[found >= 0]]
         place = np.where(found >= 0, found, len(known.tracks) + rows.boxes.track)
-        keys, drawn = frame_keys(place, rows.boxes.frame), chosen[draws[chosen]]
+        keys = frame_keys(place, rows.boxes.frame)
+        drawn = chosen[draws[chosen]]
         adds = np.isin(np.arange(len(keys)), drawn[np.unique(keys[drawn], return_index=True)[1]])
         known = joined(known, ~np.isin(known.box_keys, keys[adds]), rows, place, adds)
     return np.asarray(target)
@@ -109,7 +115,8 @@ def _latest(
     rows: Dataset, keys: Ints, draws: Bools, clock: Clock, speaks: Bools
 ) -> tuple[Bools, Bools]:
     """For each box that rows are about, the one row to apply, or else those that conflict."""
-    boxes, author = rows.boxes, rows.tracks.answer[rows.boxes.track]
+    boxes = rows.boxes
+    author = rows.tracks.answer[rows.boxes.track]
     wins, disputed = np.zeros((2, len(keys)), bool)
     rivals = defaultdict(list)
     for row in np.flatnonzero((draws | boxes.outside) & speaks).tolist():

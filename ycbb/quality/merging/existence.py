@@ -44,9 +44,12 @@ def estimate(ballots: Ballots, workers: int, evidence: Floats) -> Existence:
     """`evidence` is each object's log odds of being real, from anything other than the votes."""
     from scipy.sparse import csr_array
 
-    obj, worker, drew = ballots.object, ballots.worker, ballots.drew
+    obj = ballots.object
+    worker = ballots.worker
+    drew = ballots.drew
     count = int(obj.max(initial=-1)) + 1
-    votes, shown = group_sum(obj, drew, count), np.bincount(obj, minlength=count)
+    votes = group_sum(obj, drew, count)
+    shown = np.bincount(obj, minlength=count)
     disputed = shown > 1
     if not disputed.any():
         return Existence(np.ones(count), 0.0, 0.0)
@@ -57,12 +60,16 @@ def estimate(ballots: Ballots, workers: int, evidence: Floats) -> Existence:
     asked = yes + no
 
     real = np.where(votes > 1, 1.0, 0.5) * disputed
-    thoroughness, mean, spread, repeat = np.zeros(workers), 1.0, 2.0, _MOST_REPEAT_RATE / 2
+    thoroughness = np.zeros(workers)
+    mean = 1.0
+    spread = 2.0
+    repeat = _MOST_REPEAT_RATE / 2
     for _ in range(_ROUNDS):
         prior = np.exp(-0.5 * ((_VISIBILITY - mean) / spread) ** 2)
         prior /= prior.sum()
         finds = 1 / (1 + np.exp(-(_VISIBILITY + thoroughness[:, None])))
-        log_finds, log_misses = np.log(finds), np.log1p(-finds)
+        log_finds = np.log(finds)
+        log_misses = np.log1p(-finds)
         log_real = yes @ log_finds + no @ log_misses + np.log(prior + 1e-300)
         peak = log_real.max(axis=1, keepdims=True)
         visibility = np.exp(log_real - peak)
@@ -71,7 +78,8 @@ def estimate(ballots: Ballots, workers: int, evidence: Floats) -> Existence:
 
         # Both kinds arise in proportion to the real objects in front of a worker.
         false = (1 - real) * disputed
-        exposure, invented = asked.T @ (real / seen), yes.T @ (false / np.maximum(votes, 1))
+        exposure = asked.T @ (real / seen)
+        invented = yes.T @ (false / np.maximum(votes, 1))
         usual = (invented.sum() + 1) / (exposure.sum() + _PRIOR_OBJECTS)
         invents = (invented + _PRIOR_OBJECTS * usual) / (exposure + _PRIOR_OBJECTS)
         log_false = (

@@ -31,9 +31,14 @@ class Findings:
         copies: int,
     ) -> None:
         """`is_premerged` marks the answers that an earlier merge made."""
-        self._work, self._chosen, self._outcome = work, chosen, outcome
-        self._unverified, self._contested, self._copies = unverified, contested, copies
-        merged, every = outcome.dataset, np.arange(len(work.segments))
+        self._work = work
+        self._chosen = chosen
+        self._outcome = outcome
+        self._unverified = unverified
+        self._contested = contested
+        self._copies = copies
+        merged = outcome.dataset
+        every = np.arange(len(work.segments))
         self.objects = np.diff(merged.answer_tracks)
         self.has_gold = np.isin(every, gold_frames.segment)
         self._frames_in_dispute = soundness.frames_in_dispute(merged)
@@ -59,7 +64,8 @@ class Findings:
     @cached_property
     def doubts(self) -> dict[str, Bools]:
         """The segments that each of the queue's doubts applies to."""
-        outcome, is_open = self._outcome, ~self.is_settled
+        outcome = self._outcome
+        is_open = ~self.is_settled
         had_objects = np.diff(self._unverified.answer_tracks) > 0
         is_news = had_objects | ((self.counted == 0) & ~self.has_gold)
         is_emptied = outcome.answered & (self.objects == 0) & (outcome.empty_answers < 2)
@@ -81,7 +87,8 @@ class Findings:
 
     @property
     def tasks(self) -> list[Task]:
-        segment, count = self._work.answers.segment[self._chosen.used], len(self.objects)
+        segment = self._work.answers.segment[self._chosen.used]
+        count = len(self.objects)
         agreement = group_mean(segment, self.agreement, count)
         answers = np.bincount(segment, minlength=count)
         is_checked = (self._outcome.answered & (self._frames_in_dispute == 0)) | self._is_known
@@ -104,7 +111,8 @@ class Findings:
     @cached_property
     def reasons_left_out(self) -> dict[int, str]:
         """For each segment that has no object."""
-        segment, chosen = self._work.answers.segment, self._chosen
+        segment = self._work.answers.segment
+        chosen = self._chosen
         used = set(segment[chosen.used])
         drew = set(segment[chosen.used][chosen.matching.answer])
         unused = {

@@ -17,8 +17,10 @@ from ycbb.quality.merging.support import AGREEING_IOU, Support, best_overlap
 
 _CLOSENESS_BINS = 5
 _PRIOR_TRACKS = 10
-_HIT_IOU, _APART_IOU = 0.5, 0.1
-UNVOUCHED, IN_DISPUTE = "unvouched", "in dispute"
+_HIT_IOU = 0.5
+_APART_IOU = 0.1
+UNVOUCHED = "unvouched"
+IN_DISPUTE = "in dispute"
 """Columns of the fused boxes that last until the merge ends."""
 _IDLE_WEIGHT = 1e-3
 """It decides only where nobody else has an opinion."""
@@ -51,7 +53,8 @@ def fuse(
     Where an answer `is_idle`, a starting box that it left as it was is no opinion of its worker's.
     An answer that does not count has a say only where no other does.
     """
-    cluster, answer = matching.cluster, matching.dataset.tracks.answer
+    cluster = matching.cluster
+    answer = matching.dataset.tracks.answer
     is_left = is_idle[answer] & (np.bincount(matching.track, ~matching.is_given, len(cluster)) == 0)
     votes = np.bincount(cluster)
     has_boxes = np.bincount(cluster[matching.track], minlength=len(votes)) > 0
@@ -66,7 +69,8 @@ def fuse(
         cluster, author, workers, gold_iou
     )
     model = existence.estimate(ballots, workers, evidence[candidates])
-    voters, kept = votes.copy(), np.zeros(len(votes), bool)
+    voters = votes.copy()
+    kept = np.zeros(len(votes), bool)
     voters[candidates] = np.bincount(ballots.object)
     kept[candidates] = (model.probability >= 0.5) & (np.bincount(ballots.object, ballots.drew) > 0)
     kept[candidates[is_undisputed]] = True
@@ -102,15 +106,19 @@ def _lone_evidence(cluster: Ints, author: Ints, workers: int, gold_iou: Floats) 
 
 def _is_stray(matching: Matching, votes: Ints, is_counted: Bools) -> Bools:
     """A stray is a poor drawing of a larger cluster, which it overlaps and its workers missed."""
-    edges, cluster, answer = matching.edges, matching.cluster, matching.dataset.tracks.answer
+    edges = matching.edges
+    cluster = matching.cluster
+    answer = matching.dataset.tracks.answer
     swap = votes[cluster[edges.a]] > votes[cluster[edges.b]]
-    lesser, greater = np.where(swap, edges.b, edges.a), cluster[np.where(swap, edges.a, edges.b)]
+    lesser = np.where(swap, edges.b, edges.a)
+    greater = cluster[np.where(swap, edges.a, edges.b)]
     rival = (votes[greater] > votes[cluster[lesser]]) & matching.comparable
     rival &= is_counted[greater] | ~is_counted[cluster[lesser]]
     members = np.sort(cluster * len(matching.start) + answer)
     drew_both = find(members, greater * len(matching.start) + answer[lesser]) >= 0
     pair, first = group_rows(cluster[lesser[rival]], greater[rival])
-    small, large = cluster[lesser[rival]][first], greater[rival][first]
+    small = cluster[lesser[rival]][first]
+    large = greater[rival][first]
     overlap = np.bincount(pair, matching.similarity[rival]) / (votes[small] * votes[large])
     stray = np.zeros(len(votes), bool)
     stray[small[(overlap >= SAME_OBJECT_IOU / 2) & (np.bincount(pair, drew_both[rival]) == 0)]] = (
@@ -125,9 +133,11 @@ def _closeness_evidence(matching: Matching, votes: Ints) -> Floats:
     Chance makes any overlap that links two tracks as likely as another. Drawings of one object
     overlap as this campaign's matched tracks do.
     """
-    cluster, edges = matching.cluster, matching.edges
+    cluster = matching.cluster
+    edges = matching.edges
     matched = matching.matched
-    owner, similarity = cluster[edges.a[matched]], matching.similarity[matched]
+    owner = cluster[edges.a[matched]]
+    similarity = matching.similarity[matched]
     bins = np.digitize(similarity, np.linspace(SAME_OBJECT_IOU, 1, _CLOSENESS_BINS + 1)[1:-1])
     share = (np.bincount(bins, minlength=_CLOSENESS_BINS) + 1) / (len(bins) + _CLOSENESS_BINS)
     # k tracks make k(k - 1) / 2 pairs, but only k - 1 independent agreements.
@@ -148,18 +158,23 @@ def _ballots(
 
     Also returns the objects that only answers without a say have left out, which stand anyway.
     """
-    cluster, answer = matching.cluster, matching.dataset.tracks.answer
+    cluster = matching.cluster
+    answer = matching.dataset.tracks.answer
     scene = np.zeros(int(cluster.max(initial=-1)) + 1, np.int64)
     scene[cluster] = matching.scene[answer]
     obj, voter = join(scene[candidates], matching.scene)
     keys = np.sort(frame_keys(cluster[matching.track], matching.frame))
     saw = matching.boxes_seen_by(keys, candidates[obj], voter) > 0
-    obj, voter = obj[saw], voter[saw]
-    members, asked = cluster * len(worker) + answer, candidates[obj] * len(worker) + voter
+    obj = obj[saw]
+    voter = voter[saw]
+    members = cluster * len(worker) + answer
+    asked = candidates[obj] * len(worker) + voter
     drew = find(np.sort(members), asked) >= 0
     is_silent = is_idle[voter] & (~drew | np.isin(asked, members[is_left]))
     counts = ~is_silent | (np.bincount(obj, ~is_silent) == 0)[obj]
-    obj, voter, drew = obj[counts], voter[counts], drew[counts]
+    obj = obj[counts]
+    voter = voter[counts]
+    drew = drew[counts]
     backed = np.bincount(obj, has_say[voter] & drew) > 0
     is_undisputed = backed & (np.bincount(obj, has_say[voter] & ~drew) == 0)
     return existence.Ballots(obj, worker[voter], drew), is_undisputed
@@ -175,7 +190,8 @@ def _boxes(
     support: Support,
 ) -> tuple[Boxes, Floats]:
     """An object is in view where half its workers' weight says so, and occluded where more does."""
-    dataset, cluster = matching.dataset, matching.cluster
+    dataset = matching.dataset
+    cluster = matching.cluster
     rows = np.flatnonzero(kept[cluster[matching.track]])
     owner = cluster[matching.track[rows]]
     frame = matching.frame[rows]
@@ -236,7 +252,8 @@ def _weighted_median(cell: Ints, values: Floats, weight: Floats, total: Floats) 
     """Where the weight splits evenly, the midpoint of the two middle values."""
     order = np.argsort(cell + (np.argsort(np.argsort(values)) / max(len(values), 1)))
     # Each cell's weights sum to 1, so that a light cell is not lost in the running total.
-    running, half = np.cumsum((weight / total[cell])[order]), np.arange(len(total)) + 0.5
+    running = np.cumsum((weight / total[cell])[order])
+    half = np.arange(len(total)) + 0.5
     low, high = (order[np.searchsorted(running, half + nudge)] for nudge in (-1e-6, 1e-6))
     return np.asarray((values[low] + values[high]) / 2)
 
@@ -251,11 +268,13 @@ def voted_classes(matching: Matching, worker: Ints, is_right: Floats, has_say: B
 
     `is_right` is what the gold says of each track's label, or NaN; there the others' votes say.
     """
-    cluster, class_ = matching.cluster, matching.track_class
+    cluster = matching.cluster
+    class_ = matching.track_class
     # Ties go by the alphabet, and so not by the order of the files.
     rank = np.argsort(np.argsort(np.array(matching.class_names, object)))
     choice, first = group_rows(cluster, rank[class_])
-    owner, voter = cluster[first], worker[matching.dataset.tracks.answer]
+    owner = cluster[first]
+    voter = worker[matching.dataset.tracks.answer]
     say = np.where(has_say, 1, _IDLE_WEIGHT)
     weight = say
     rivals = int(np.bincount(owner).max(initial=1)) - 1
@@ -265,7 +284,8 @@ def voted_classes(matching: Matching, worker: Ints, is_right: Floats, has_say: B
         backing = np.bincount(choice, weight)[choice] - weight
         others = np.bincount(cluster, weight)[cluster] - weight
         right = np.where(np.isnan(is_right), backing / np.maximum(others, 1e-9), is_right) * judged
-        count, usual = int(voter.max()) + 1, right.sum() / judged.sum()
+        count = int(voter.max()) + 1
+        usual = right.sum() / judged.sum()
         accuracy = (group_sum(voter, right, count) + _PRIOR_OBJECTS * usual) / (
             group_sum(voter, judged, count) + _PRIOR_OBJECTS
         )

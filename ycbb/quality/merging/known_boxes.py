@@ -59,7 +59,8 @@ def with_gold(
     """With the frames that now have the gold's boxes, and the segments whose gold is contested."""
     gold = check.gold
     # Two lone clips are compared whatever their names, so the answers tell which segment is which.
-    twin, compared = gold.segments_in(work), np.flatnonzero(check.compared.gold_answer >= 0)
+    twin = gold.segments_in(work)
+    compared = np.flatnonzero(check.compared.gold_answer >= 0)
     twin[gold.answers.segment[check.compared.gold_answer[compared]]] = work.answers.segment[
         compared
     ]

@@ -12,7 +12,9 @@ from ycbb.quality.merging.fusion import Fusion
 
 def linked_across_frames(matching: Matching, fusion: Fusion) -> Ints:
     """The final track of each cluster, or -1 where it has no box."""
-    dataset, cluster, boxes = matching.dataset, matching.cluster, fusion.boxes
+    dataset = matching.dataset
+    cluster = matching.cluster
+    boxes = fusion.boxes
     example = np.unique(cluster, return_index=True)[1]
     width = (matching.stop - matching.start)[dataset.tracks.answer]
     per_frame = group_max(cluster, width, len(example)) == 1
@@ -34,7 +36,8 @@ def linked_across_frames(matching: Matching, fusion: Fusion) -> Ints:
                     last_seen[partners[k]] = row
                 else:
                     last_seen.append(row)
-    final, drawn = np.full(len(example), -1), np.unique(boxes.track)
+    final = np.full(len(example), -1)
+    drawn = np.unique(boxes.track)
     final[drawn] = group_rows(root[drawn])[0]
     return final
 

@@ -20,13 +20,15 @@ def replaced(
     merged: Dataset, theirs: Dataset, seen: Answers, vocabulary: Vocabulary, mark: str = VERIFIED
 ) -> Dataset:
     """`theirs` replaces everything in the frames that were `seen`. All have the same segments."""
-    matcher, target = Matcher(merged, theirs, vocabulary), np.full(len(theirs.tracks), -1)
+    matcher = Matcher(merged, theirs, vocabulary)
+    target = np.full(len(theirs.tracks), -1)
     for segment in np.unique(theirs.track_segment).tolist():
         tracks = np.flatnonzero(theirs.track_segment == segment)
         rows = [np.arange(*theirs.track_boxes[t : t + 2]) for t in tracks]
         target[tracks] = matcher.partners(segment, rows, is_whole=True)
     target = np.where(target >= 0, target, len(merged.tracks) + np.arange(len(target)))
-    stands, adds = ~shown_by(merged, seen), np.ones(len(theirs.boxes), bool)
+    stands = ~shown_by(merged, seen)
+    adds = np.ones(len(theirs.boxes), bool)
     return joined(merged, stands, theirs, target[theirs.boxes.track], adds, mark)
 
 
@@ -40,7 +42,8 @@ def shown_by(dataset: Dataset, seen: Answers) -> Bools:
 
 class Matcher:
     def __init__(self, merged: Dataset, theirs: Dataset, vocabulary: Vocabulary) -> None:
-        self.merged, self.theirs = merged, theirs
+        self.merged = merged
+        self.theirs = theirs
         self.our_class, names = vocabulary.encode(merged.tracks.label)
         self.their_class, _ = vocabulary.encode(theirs.tracks.label, names)
 
@@ -65,14 +68,17 @@ class Matcher:
             merit += ~alike * (overlap >= _SAME_PLACE_IOU) * overlap * 1e-4
             # An object that has a namesake here is not another one renamed.
             merit *= alike | ~(alike.any(axis=1, keepdims=True) | alike.any(axis=0))
-        found, free = np.full(len(objects), -1), alike.copy()
+        found = np.full(len(objects), -1)
+        free = alike.copy()
         is_new = np.array(numbers)[:, None] >= len(ours)
         if not is_whole:
             # Bare rows leave other objects unsaid, so being left over proves nothing.
             free &= (alike.sum(axis=1, keepdims=True) == 1) & (alike.sum(axis=0) == 1) & ~is_new
         for row, column in zip(*linear_sum_assignment(merit, maximize=True), strict=True):
             if merit[row, column] > 0:
-                found[row], free[row], free[:, column] = ours[column], False, False
+                found[row] = ours[column]
+                free[row] = False
+                free[:, column] = False
         only = free & (free.sum(axis=1, keepdims=True) == 1) & (free.sum(axis=0) == 1)
         row, column = np.nonzero(only)
         found[row] = ours[column]
@@ -89,7 +95,8 @@ class Matcher:
         first, stop = self.merged.track_boxes[track : track + 2]
         if first == stop:
             return 0.0
-        frames, wanted = ours.frame[first:stop], self.theirs.boxes.frame[rows]
+        frames = ours.frame[first:stop]
+        wanted = self.theirs.boxes.frame[rows]
         nearest = first + np.searchsorted((frames[1:] + frames[:-1]) / 2, wanted)
         return float(iou(ours.xyxy[nearest], self.theirs.boxes.xyxy[rows]).mean())
 
@@ -112,7 +119,8 @@ def joined(
     )
     pairs = np.stack([target, theirs.boxes.track], axis=1)
     for track, source in np.unique(pairs if applied is None else pairs[applied], axis=0).tolist():
-        label[track], marks[track] = new.label[source], True
+        label[track] = new.label[source]
+        marks[track] = True
         known = drawn_by[track] if isinstance(drawn_by[track], list) else []
         drawn_by[track] = list(dict.fromkeys([*known, *(drawn_by[count + source] or ())]))
     extra = {name: cells for name, cells in theirs.boxes.extra.items() if name == "attributes"}

@@ -44,11 +44,14 @@ def fused(
     for track, row in enumerate(final[matching.cluster].tolist()):
         if row >= 0:
             members[row].append(track)
-    count, kept = len(members), final >= 0
-    answer, labels = dataset.tracks.answer.tolist(), dataset.tracks.label
+    count = len(members)
+    kept = final >= 0
+    answer = dataset.tracks.answer.tolist()
+    labels = dataset.tracks.label
     rows = [members[row] for row in range(count)]
     agreement = group_mean(final[kept], fusion.agreement[kept], count)
-    classes, voted = matching.track_class.tolist(), fusion.classes[matching.cluster].tolist()
+    classes = matching.track_class.tolist()
+    voted = fusion.classes[matching.cluster].tolist()
     votes = [Counter(matching.class_names[classes[t]] for t in own) for own in rows]
     spellings = [Counter(labels[t] for t in own if classes[t] == voted[t]) for own in rows]
     provenance = {

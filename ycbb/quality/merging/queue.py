@@ -68,7 +68,8 @@ def shared_out(
     queue: Sequence[Task], verifiers: Sequence[str], drew: Answered, verified: Answered
 ) -> list[Task]:
     """Each task goes to the least busy verifier who did not draw it, and if possible a new one."""
-    load, tasks = dict.fromkeys(verifiers, 0), []
+    load = dict.fromkeys(verifiers, 0)
+    tasks = []
     for task in queue:
         key = task.video, task.segment
         free = {n: ((*key, n) in verified, load[n]) for n in load if (*key, n) not in drew}

@@ -56,7 +56,9 @@ def select(
 
     Those that are `is_settled` come from an earlier merge, and need no worker to vouch for them.
     """
-    work, check, accepted = gate.work, gate.check, gate.is_vouched_for
+    work = gate.work
+    check = gate.check
+    accepted = gate.is_vouched_for
     left_out = {name: work.answers.status == name for name in (GOLD, PREDICTION, CANCELLED)}
     left_out[REJECTED] = gate.is_rejected
     used = work.answers.is_work & ~gate.is_rejected
@@ -97,7 +99,8 @@ def select(
 
 def _copied(rows: Ints, copies: Copies, gate: Gate) -> Bools:
     """A copy is no second opinion. Of twins that nothing tells apart, one keeps its vote."""
-    source, is_trusted = copies.source, gate.is_trusted[rows]
+    source = copies.source
+    is_trusted = gate.is_trusted[rows]
     is_later = source < np.arange(len(source))
     gives_way = np.where(is_trusted == is_trusted[source], is_later, is_trusted[source])
     is_second = (source[source] < 0) | gives_way
@@ -112,7 +115,8 @@ def _idle(
     work: Dataset, vocabulary: Vocabulary, check: GoldCheck | None, start: Dataset | None
 ) -> Bools:
     """The answers of the workers who get the flag `untouched`."""
-    idle, is_work = np.zeros(len(work.answers), bool), work.answers.is_work
+    idle = np.zeros(len(work.answers), bool)
+    is_work = work.answers.is_work
     if start is not None and is_work.any():
         work = work.select(answers=is_work)
         worker, _ = factorize(worker_names(work))
@@ -132,7 +136,8 @@ def _superseded(work: Dataset, used: Bools, trust: Ints) -> tuple[Bools, list[Me
     repeated = used & (np.bincount(task, used)[task] > 1) & answers.worker.astype(bool)
     if not repeated.any():
         return repeated, []
-    clock, latest = Clock(answers), np.full((2, len(tasks)), -1)
+    clock = Clock(answers)
+    latest = np.full((2, len(tasks)), -1)
     for reading in (0, 1):
         rows = clock.in_order(np.flatnonzero(repeated), reading)
         for row in rows[np.argsort(trust[rows], kind="stable")].tolist():

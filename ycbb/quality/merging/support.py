@@ -29,7 +29,8 @@ class Support:
 
     @classmethod
     def whole(cls, matching: Matching) -> "Support":
-        answers, boxes = np.ones(len(matching.start), bool), np.ones(len(matching.drawn), bool)
+        answers = np.ones(len(matching.start), bool)
+        boxes = np.ones(len(matching.drawn), bool)
         return cls(answers, answers, boxes, boxes)
 
     @classmethod
@@ -37,7 +38,8 @@ class Support:
         """`may_agree` marks the answers that count where another of them agrees."""
         if is_trusted.all():
             return cls.whole(matching)
-        answer, is_witness = matching.answer, is_trusted | may_agree
+        answer = matching.answer
+        is_witness = is_trusted | may_agree
         asking = (may_agree & ~is_trusted)[answer]
         # Two workers who leave a starting box alone have not drawn it twice.
         offered = is_trusted[answer] | (may_agree[answer] & ~matching.is_given)
@@ -59,9 +61,12 @@ def best_overlap(matching: Matching, worker: Ints, asking: Bools, offered: Bools
     It is -1 where there is no such box in its frame.
     """
     cell, _ = group_rows(matching.cluster[matching.track], matching.frame)
-    ours, theirs = np.flatnonzero(asking), np.flatnonzero(offered)
+    ours = np.flatnonzero(asking)
+    theirs = np.flatnonzero(offered)
     left, right = join(cell[ours], cell[theirs])
-    ours, theirs = ours[left], theirs[right]
+    ours = ours[left]
+    theirs = theirs[right]
     is_other = worker[matching.answer[ours]] != worker[matching.answer[theirs]]
-    ours, theirs = ours[is_other], theirs[is_other]
+    ours = ours[is_other]
+    theirs = theirs[is_other]
     return group_max(ours, iou(matching.xyxy[ours], matching.xyxy[theirs]), len(cell), -1)

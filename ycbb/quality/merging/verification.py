@@ -48,9 +48,11 @@ class Verified:
 
 def verified(merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: Credit) -> Verified:
     """Both have the same segments."""
-    count, is_partial = len(merged.segments), checks.answers.partial
+    count = len(merged.segments)
+    is_partial = checks.answers.partial
     is_whole = ~is_partial & ~_are_echoes(checks, merged, vocabulary)
-    whole, rows = checks.select(answers=is_whole), checks.select(answers=is_partial)
+    whole = checks.select(answers=is_whole)
+    rows = checks.select(answers=is_partial)
     layer, rivals = _layers(whole, vocabulary)
     result = merged
     for now in range(int(layer.max(initial=-1)) + 1):
@@ -76,7 +78,8 @@ def verified(merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: C
         *rows.box_segment[last.applied],
         *rows.box_segment[last.disputed],
     ]
-    answered, changed = np.isin(np.arange(count), spoken_to), np.zeros(count, bool)
+    answered = np.isin(np.arange(count), spoken_to)
+    changed = np.zeros(count, bool)
     for segment in np.flatnonzero(answered).tolist():
         changed[segment] = not _is_same(
             *(_boxes_of(each, segment, vocabulary) for each in (merged, last.dataset))
@@ -103,11 +106,14 @@ def _are_echoes(checks: Dataset, merged: Dataset, vocabulary: Vocabulary) -> Boo
 
 def _layers(whole: Dataset, vocabulary: Vocabulary) -> tuple[Ints, list[int]]:
     """When each answer is laid over the rest, and the segments whose last answers conflict."""
-    answers, clock = whole.answers, Clock(whole.answers)
-    layer, rivals = np.zeros(len(answers), int), list[int]()
+    answers = whole.answers
+    clock = Clock(whole.answers)
+    layer = np.zeros(len(answers), int)
+    rivals: list[int] = []
     bounds = offsets(answers.segment, len(whole.segments))
     for segment in np.flatnonzero(np.diff(bounds) > 1).tolist():
-        own, frames = np.arange(*bounds[segment : segment + 2]), whole.segments.frames[segment]
+        own = np.arange(*bounds[segment : segment + 2])
+        frames = whole.segments.frames[segment]
         shown = {a: answers.shows(a, np.arange(max(frames, 1))) for a in own.tolist()}
         follows = {
             (a, b)
@@ -131,7 +137,8 @@ def _layers(whole: Dataset, vocabulary: Vocabulary) -> tuple[Ints, list[int]]:
 def _boxes_of(
     dataset: Dataset, answer: int, vocabulary: Vocabulary, frames: Ints | None = None
 ) -> list[tuple[tuple[str, int, bool], Floats]]:
-    boxes, rows = dataset.boxes, dataset.track_boxes[dataset.answer_tracks[answer : answer + 2]]
+    boxes = dataset.boxes
+    rows = dataset.track_boxes[dataset.answer_tracks[answer : answer + 2]]
     rows = np.arange(*rows)
     rows = rows[dataset.in_view[rows] & (frames is None or np.isin(boxes.frame[rows], frames))]
     names = map(vocabulary.name_of, dataset.tracks.label[boxes.track[rows]])

@@ -22,7 +22,8 @@ def has_scores(predictions: Dataset) -> bool:
 
 
 def average_precision(pairing: Pairing) -> dict[str, float]:
-    reference, predictions = pairing.reference, pairing.predictions
+    reference = pairing.reference
+    predictions = pairing.predictions
     if not has_scores(predictions):
         cause = "AP ranks boxes by confidence, and not every predicted box has a score"
         raise InputError(cause, file=predictions.origin.file, remedy="Add a `score` to each.")
@@ -85,7 +86,8 @@ def _precision(truth: list[dict[str, Any]], found: list[dict[str, Any]]) -> Any:
             side.dataset = {"images": images, "categories": [{"id": 1}], "annotations": annotations}
             side.createIndex()
         evaluation = COCOeval(sides[0], sides[1], "bbox")
-        evaluation.params.areaRng, evaluation.params.maxDets = [[0, np.inf]], [100]
+        evaluation.params.areaRng = [[0, np.inf]]
+        evaluation.params.maxDets = [100]
         evaluation.evaluate()
         evaluation.accumulate()
     return evaluation.eval["precision"][:, :, 0, 0, 0]

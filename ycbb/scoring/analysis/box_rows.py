@@ -10,11 +10,14 @@ from ycbb.scoring.outcomes import Outcomes
 
 def box_rows(outcomes: Outcomes) -> dict[str, Column]:
     """The corners have other names than a box table's, or the true ones could be scored."""
-    targets, rows = outcomes.targets, np.flatnonzero(outcomes.judged)
-    kinds, kind = misses_by_kind(outcomes), np.full(len(targets), -1)
+    targets = outcomes.targets
+    rows = np.flatnonzero(outcomes.judged)
+    kinds = misses_by_kind(outcomes)
+    kind = np.full(len(targets), -1)
     for k, marked in enumerate(kinds.values()):
         kind[marked] = k
-    frame, class_ = targets.frame[rows], targets.class_[rows]
+    frame = targets.frame[rows]
+    class_ = targets.class_[rows]
     corners = {"true": targets.xyxy, "predicted": outcomes.predicted}
     columns = targets.reference.track_columns(targets.track[rows]) | {
         "frame": (np.arange(frame.max() + 1), frame),

@@ -18,7 +18,9 @@ from ycbb.scoring.outcomes import Outcomes
 from ycbb.scoring.targets import Targets
 
 Averaging = Callable[[Floats, Floats], Floats]
-LEVEL, FEW_VIDEOS, RESAMPLES = 0.05, 30, 10_000
+LEVEL = 0.05
+FEW_VIDEOS = 30
+RESAMPLES = 10_000
 _CELLS_AT_ONCE = 500_000
 _MOST_CELLS = 200_000_000
 
@@ -64,8 +66,10 @@ def bootstrap(
 ) -> tuple[Floats, Floats]:
     """Macro and micro accuracy in each resample. One seed draws the same videos for any counts."""
     # numpy promises that this generator never changes, and a leaderboard pairs stored resamples.
-    rng, videos = np.random.RandomState(seed), len(counts.boxes)
-    macro, micro = [], []
+    rng = np.random.RandomState(seed)
+    videos = len(counts.boxes)
+    macro = []
+    micro = []
     for size in _blocks(resamples, max(counts.boxes.shape)):
         draws = (
             rng.randint(videos, size=(size, videos), dtype=np.int32)
@@ -74,7 +78,8 @@ def bootstrap(
         weights = (
             np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(np.float32)
         )
-        hits, boxes = weights @ counts.hits, weights @ counts.boxes
+        hits = weights @ counts.hits
+        boxes = weights @ counts.boxes
         macro.append(targets.mean(hits, boxes))
         micro.append(targets.micro(hits, boxes))
     return np.concatenate(macro), np.concatenate(micro)
@@ -94,7 +99,8 @@ def on_random_halves(
     """
     total = counts.boxes.sum(axis=0, dtype=float)
     shares = np.stack([mean(each.astype(float), total) for each in (counts.hits, counts.boxes)], 1)
-    rng, found = np.random.RandomState([targets.secret, seed]), []
+    rng = np.random.RandomState([targets.secret, seed])
+    found = []
     for size in _blocks(resamples, len(shares)):
         hits, weight = (rng.randint(2, size=(size, len(shares)), dtype=np.int8) @ shares).T
         found.append(ratio(hits * shares[:, 1].sum(), weight))
@@ -116,7 +122,8 @@ class Lead(Struct, frozen=True):
         """From the differences `on_random_halves`."""
         known = np.sort(np.round(gaps[~np.isnan(gaps)], 12))
         # The videos as they are, like each empty half, speak for neither side.
-        ties, total = len(gaps) - len(known) + 1, len(gaps) + 1
+        ties = len(gaps) - len(known) + 1
+        total = len(gaps) + 1
         p_value = min(2 * (ties + int(min((known <= 0).sum(), (known >= 0).sum()))) / total, 1.0)
         if (spare := math.ceil(LEVEL / 2 * total - 1e-9) - ties - 1) < 0:
             return cls(Interval(-1.0, 1.0) if known.any() else Interval(0.0, 0.0), p_value)

@@ -33,7 +33,8 @@ def misses_by_kind(outcomes: Outcomes) -> dict[str, Bools]:
     targets = outcomes.targets
     missed = outcomes.judged & ~outcomes.hit
     drawn = np.flatnonzero(missed & outcomes.covered)
-    whole, frames = targets.whole, frame_keys(targets.segment, targets.frame)
+    whole = targets.whole
+    frames = frame_keys(targets.segment, targets.frame)
     row, neighbour = join(frames[drawn], frame_keys(whole.segment, whole.frame))
     rule = targets.protocol.hit
     predicted = rule.predicted(outcomes.predicted[drawn[row]], targets.size[drawn[row]])

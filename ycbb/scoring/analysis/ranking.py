@@ -105,8 +105,13 @@ class Ranking:
 
     def add(self, name: str, runs: Iterable[Evaluation]) -> None:
         figures: dict[tuple[str, ...], list[float]] = {}
-        hits, files, signatures = np.zeros(len(self.targets), np.float32), [], []
-        samples, doubts, lacking, absent = [], [], 0.0, 0
+        hits = np.zeros(len(self.targets), np.float32)
+        files = []
+        signatures = []
+        samples = []
+        doubts = []
+        lacking = 0.0
+        absent = 0
         is_estimate = True
         for run in runs:
             own = run.outcomes.targets
@@ -173,7 +178,8 @@ class Ranking:
     def _note_trials(self, name: str, place: Ints, judged: Bools, is_trial: Bools) -> None:
         skipped = np.isin(np.arange(len(self.targets)), place[~judged])
         if self._skipped is None or self._is_trial is None:
-            self._skipped, self._is_trial = skipped, np.zeros(len(skipped), bool)
+            self._skipped = skipped
+            self._is_trial = np.zeros(len(skipped), bool)
         if not np.array_equal(skipped, self._skipped):
             cause = f"this protocol skips other segments for {quoted(name)} than for the first run"
             raise InputError(
@@ -189,7 +195,8 @@ class Ranking:
 
     def _figures(self, run: Evaluation) -> dict[tuple[str, ...], float]:
         figures: dict[tuple[str, ...], float] = {(key,): getattr(run.score, key) for key in _PLAIN}
-        outcomes, metric = run.outcomes, self.metric
+        outcomes = run.outcomes
+        metric = self.metric
         for rule in outcomes.targets.protocol.hit.at_each(self.thresholds):
             at_rule = structs.replace(outcomes, hit=rule.passes(outcomes.iou) & outcomes.covered)
             counts = (per_class_count(outcomes.targets, each) for each in metric.trials(at_rule))
@@ -215,7 +222,8 @@ class Ranking:
         """The gap on the questions that both drew, and its p-value."""
         shared = next(iter(in_order_of_size(self._samples[k] for k in (method, best))), None)
         targets, gains = self._counts(self._hits[method] - self._hits[best], shared)
-        own, leader = self._methods[method], self._methods[best]
+        own = self._methods[method]
+        leader = self._methods[best]
         mean = self.metric.mean(targets)
         gap = own.score.mean - leader.score.mean
         if shared:

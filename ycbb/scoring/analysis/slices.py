@@ -106,9 +106,11 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
             f"cannot slice by {quoted(by)}", remedy=f"Choose from {', '.join(SLICERS)}, novelty."
         )
     judged = outcomes.judged[target]
-    target, part = target[judged], part[judged]
+    target = target[judged]
+    part = part[judged]
     cell, first = group_rows(part, targets.class_[target])
-    hits, boxes = np.bincount(cell, outcomes.hit[target]), np.bincount(cell)
+    hits = np.bincount(cell, outcomes.hit[target])
+    boxes = np.bincount(cell)
     weight = np.broadcast_to(targets.class_weight, len(targets.class_names))
     weight = weight[targets.class_[target[first]]]
     classes, count, total, hit, shares = (
@@ -116,7 +118,8 @@ def slices(outcomes: Outcomes, by: str, training_phrases: Collection[str] = ()) 
         for v in (None, boxes, boxes * weight, hits * weight, hits / boxes)
     )
     if targets.protocol.mean.is_pooled:
-        shares, classes = hit, total
+        shares = hit
+        classes = total
     found = [
         Slice(
             name=names[k],

@@ -24,8 +24,10 @@ def with_tubes(score: Score, evaluation: Evaluation) -> Score:
     Frames in which the reference has the object in view but occluded are left out.
     """
     _refuse_partial(evaluation)
-    targets, pairing = evaluation.outcomes.targets, evaluation.pairing
-    reference, boxes = targets.reference, targets.reference.boxes
+    targets = evaluation.outcomes.targets
+    pairing = evaluation.pairing
+    reference = targets.reference
+    boxes = targets.reference.boxes
     slots = Slots.every(reference, targets.vocabulary)
     row = find(reference.box_keys, frame_keys(slots.track, slots.frame))
     is_true = take_or(unflagged_and_drawn(reference), row, False)
@@ -40,7 +42,8 @@ def with_tubes(score: Score, evaluation: Evaluation) -> Score:
 
 
 def _refuse_partial(evaluation: Evaluation) -> None:
-    targets, remedy = evaluation.outcomes.targets, "Leave out " + option("tubes", True) + "."
+    targets = evaluation.outcomes.targets
+    remedy = "Leave out " + option("tubes", True) + "."
     if not targets.protocol.hit.has_overlap or targets.protocol.pairing.alternatives(targets):
         cause = f"the {targets.protocol.name} protocol has no boxes that follow an object in time"
         raise InputError(cause, remedy=remedy)

@@ -22,7 +22,8 @@ from ycbb.scoring.reading.coordinates import (
 )
 from ycbb.scoring.reading.options import Reading
 
-_RANKING_ROWS, _FINALISTS = 300, 6
+_RANKING_ROWS = 300
+_FINALISTS = 6
 _SIZES = ((1280, 720), (1920, 1080), (640, 360), (640, 480), (854, 480), (720, 405))
 _SIDES = (1, 224, 256, 299, 384, 448, 512, 640, 854, 1000, 1280, 1920)
 _RARER_SIDES = (
@@ -46,7 +47,9 @@ _RARER_SIDES = (
 )
 """With these, any size is near enough to one that is tried for its own to be fitted."""
 _LARGEST_CROP = 512
-_RARER_Z, _FITTED_Z, _LEAST_LEAD = 2.0, 4.0, 1e-4
+_RARER_Z = 2.0
+_FITTED_Z = 4.0
+_LEAST_LEAD = 1e-4
 _FRACTIONS = (1, 1)
 _LEAST_GAIN_OF_FRACTIONS = 0.1
 _ORDER_WORDS = {
@@ -77,7 +80,8 @@ def coordinate_mistake(
     if not matched.fits_better(before, after):
         if _are_fractions(matched, geometry) and (found := _fractions(matched, given)):
             return found
-        best, after = geometry, before
+        best = geometry
+        after = before
 
     if found := beyond_options(matched, geometry, best):
         return found
@@ -98,7 +102,8 @@ def other_frame_of_points(matched: Matched, given: Reading) -> Mistake | None:
     if not frames:
         return None
     best = max(frames, key=lambda each: matched.centre_skill(matched.read_as(each)).mean())
-    before, after = matched.read_as(given.geometry), matched.read_as(best)
+    before = matched.read_as(given.geometry)
+    after = matched.read_as(best)
     gain = centre_inside(after, matched.own).mean() - centre_inside(before, matched.own).mean()
     if gain < LEAST_GAIN or not matched.gains_skill(matched.centre_skill, before, after):
         return None

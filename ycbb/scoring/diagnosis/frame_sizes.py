@@ -10,12 +10,17 @@ from ycbb.core.grouping import group_rows
 from ycbb.scoring.diagnosis.skill import Matched
 from ycbb.scoring.reading.coordinates import Coordinates
 
-_ROUNDS, _FOUND_IOU, _SMALLEST_SIDE = 3, 0.2, 32
-_LEAST_GAIN, _LEAST_Z = 0.02, 4.0
+_ROUNDS = 3
+_FOUND_IOU = 0.2
+_SMALLEST_SIDE = 32
+_LEAST_GAIN = 0.02
+_LEAST_Z = 4.0
 """Many things are tried here, so each needs more than the usual evidence."""
-_LEAST_OBJECTS, _LEAST_SHARE_OF_FIT = 8, 0.3
+_LEAST_OBJECTS = 8
+_LEAST_SHARE_OF_FIT = 0.3
 """Frames of one shape, where so many objects should be hit, must fit this well beside all."""
-_FAR_OUTSIDE, _MOST_OUTSIDE = 1.25, 0.1
+_FAR_OUTSIDE = 1.25
+_MOST_OUTSIDE = 0.1
 
 
 def fitted_size(matched: Matched, near: Coordinates) -> tuple[int, int] | None:
@@ -48,7 +53,8 @@ def fits_every_frame(matched: Matched, boxes: Floats) -> bool:
     aspect = np.round(10 * matched.size[:, 0] / matched.size[:, 1]).astype(int)
     shape, first = group_rows(aspect)
     groups = [np.ones(len(matched), bool), *(shape == k for k in range(len(first)))]
-    hits, skill = matched.hits(boxes), matched.centre_skill(boxes)
+    hits = matched.hits(boxes)
+    skill = matched.centre_skill(boxes)
     fit = matched.overlap_skill(boxes)
     for rows in groups:
         has_enough = len(set(matched.track[rows])) * hits.mean() >= _LEAST_OBJECTS

@@ -45,7 +45,8 @@ class Spans(Struct, frozen=True, eq=False):
     @classmethod
     def of(cls, written: Dataset, reference: Dataset, reading: Reading) -> "Spans | None":
         length = take_or(reference.segments.frames, written.segments_in(reference), 0)
-        segment, frame = written.box_segment, written.boxes.frame
+        segment = written.box_segment
+        frame = written.boxes.frame
         reach = group_max(segment, frame + 1, len(length))
         first = -group_max(segment, -frame, len(length), -MAX_FRAME)
         if not (known := (length > 0) & (reach > 0)).any():

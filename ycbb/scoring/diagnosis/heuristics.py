@@ -22,8 +22,10 @@ from ycbb.scoring.samples import ASKED, Sample, stated
 
 def skipped_frames(pairing: Pairing, given: Reading) -> str | None:
     """Say how many objects have gaps to fill. A layout that lists each frame has none."""
-    predictions, paired = pairing.predictions, np.flatnonzero(pairing.by_class >= 0)
-    track, wanted = pairing.by_class[paired], pairing.reference.track_length[paired]
+    predictions = pairing.predictions
+    paired = np.flatnonzero(pairing.by_class >= 0)
+    track = pairing.by_class[paired]
+    wanted = pairing.reference.track_length[paired]
     boxes = np.diff(predictions.track_boxes)[track]
     wanted = wanted - abs(given.coordinates.frame_offset)
     sparse = (boxes > 0) & (np.maximum(boxes, predictions.tracks.length[track]) < wanted)
@@ -48,7 +50,8 @@ def of_reference(reference: Dataset) -> list[Message]:
 
 def of_reading(predictions: Dataset, slots: Slots, reading: Reading) -> Iterator[Message]:
     """The reader's warnings, and whether the named coordinates go against what the file says."""
-    origin, told = predictions.origin, reading.coordinates
+    origin = predictions.origin
+    told = reading.coordinates
     yield from log.without_warnings_about_replies(origin.warnings)
     if replies_in(predictions):
         yield from log.warnings_about(scored_replies(predictions, slots, reading), origin.file)

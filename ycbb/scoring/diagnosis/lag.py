@@ -17,7 +17,8 @@ def likely_offset(targets: Targets, pairing: Pairing) -> int:
 
     Moves are compared, and not places: a smoothed or held box trails its object in all honesty.
     """
-    partner, moves = pairing.by_class[targets.track], np.diff(_centres(targets.xyxy))
+    partner = pairing.by_class[targets.track]
+    moves = np.diff(_centres(targets.xyxy))
     is_step = (np.diff(targets.track) == 0) & (np.diff(targets.frame) == 1) & (partner[1:] >= 0)
     rows = thinned(np.flatnonzero(is_step & (np.abs(moves) > 1)), _MOST_STEPS)
     boxes = (

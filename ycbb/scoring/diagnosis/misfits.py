@@ -34,7 +34,8 @@ def misfit(pairing: Pairing, rule: ByClass) -> Mistake | None:
 
 
 def _misspelt_videos(pairing: Pairing) -> Mistake | None:
-    ours, theirs = set(pairing.reference.videos.id), set(pairing.predictions.videos.id)
+    ours = set(pairing.reference.videos.id)
+    theirs = set(pairing.predictions.videos.id)
     lacking = {_bare(name): name for name in sorted(ours - theirs)}
     if not (misspelt := sorted(name for name in theirs - ours if _bare(name) in lacking)):
         return None
@@ -55,7 +56,8 @@ def _bare(video: str) -> str:
 
 def _renumbered_segments(pairing: Pairing) -> Mistake | None:
     """Whether each segment's labels and length agree far better under another numbering."""
-    reference, predictions = pairing.reference, pairing.predictions
+    reference = pairing.reference
+    predictions = pairing.predictions
     if (pairing.segment >= 0).all() and len(predictions.segments) == len(reference.segments):
         return None
     asked = _contents(reference, pairing.reference_class, reference.segments.frames)
@@ -75,7 +77,8 @@ def _renumbered_segments(pairing: Pairing) -> Mistake | None:
     own = np.array([number for _, number in asked])
     as_given = agreement(own)
     for numbers, mistake in _other_numberings(list(asked), predictions):
-        other, differs = agreement(numbers), numbers != own
+        other = agreement(numbers)
+        differs = numbers != own
         if not other[differs].any() or other[differs].sum() < LEAST_RATIO * as_given[differs].sum():
             continue
         is_all_explained = (other > 0).sum() == len(given) > (as_given > 0).sum()
@@ -89,7 +92,8 @@ def _other_numberings(
 ) -> Iterator[tuple[Ints, Mistake]]:
     """The numbers that the asked segments would have under each, and what to say of it."""
     own = np.array([number for _, number in asked])
-    ours, theirs = int(own.min()), int(predictions.segments.number.min())
+    ours = int(own.min())
+    theirs = int(predictions.segments.number.min())
     if {ours, theirs} == {0, 1}:
         cause = f"the segments count from {theirs}, and the reference's count from {ours}"
         remedy = f"{'Subtract 1 from' if theirs else 'Add 1 to'} each segment's number."
@@ -111,7 +115,8 @@ def _contents(
 
 
 def _other_segments(pairing: Pairing) -> Mistake | None:
-    reference, predictions = pairing.reference, pairing.predictions
+    reference = pairing.reference
+    predictions = pairing.predictions
     if (pairing.segment >= 0).any():
         return None
     return Mistake(
@@ -128,10 +133,12 @@ def _own_image_ids(pairing: Pairing) -> Mistake | None:
 
     A detector's own choice of labels is not that: its classes come in other proportions.
     """
-    reference, predictions = pairing.reference, pairing.predictions
+    reference = pairing.reference
+    predictions = pairing.predictions
     if predictions.origin.format != "coco-results" or len(predictions.boxes) < _LEAST_BOXES:
         return None
-    track, classes = predictions.boxes.track, int(pairing.reference_class.max()) + 1
+    track = predictions.boxes.track
+    classes = int(pairing.reference_class.max()) + 1
     is_paired = np.isin(track, pairing.by_class)
     if is_paired.mean() > 0.5 or is_paired.sum() > 0.5 * reference.track_length.sum():
         return None

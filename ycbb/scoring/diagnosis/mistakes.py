@@ -7,7 +7,10 @@ from ycbb.core.messages import Words, option
 from ycbb.core.progress import announce
 from ycbb.scoring.reading.options import Reading
 
-COORDINATES, FRAMES, MISFIT, POINTS = "coordinates", "frames", "misfit", "points"
+COORDINATES = "coordinates"
+FRAMES = "frames"
+MISFIT = "misfit"
+POINTS = "points"
 """The kinds of mistake."""
 
 

@@ -13,16 +13,21 @@ from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import predicted_boxes
 
 _LEAST_GAIN = 0.005
-_MOST_STEPS, _MOST_PAIRS = 20_000_000, 20_000_000
+_MOST_STEPS = 20_000_000
+_MOST_PAIRS = 20_000_000
 
 
 def order_warning(evaluation: Evaluation) -> list[Message]:
     """Each object keeps one prediction for the whole segment, and only the order is chosen."""
-    outcomes, pairing = evaluation.outcomes, evaluation.pairing
-    targets, reference = outcomes.targets, pairing.reference
-    rule, hit = targets.protocol.pairing, targets.protocol.hit
+    outcomes = evaluation.outcomes
+    pairing = evaluation.pairing
+    targets = outcomes.targets
+    reference = pairing.reference
+    rule = targets.protocol.pairing
+    hit = targets.protocol.hit
     group, first = group_rows(reference.track_segment, targets.track_class)
-    sizes, target_group = np.bincount(group), group[targets.track]
+    sizes = np.bincount(group)
+    target_group = group[targets.track]
     has_miss = np.bincount(target_group, outcomes.judged & ~outcomes.hit, len(sizes)) > 0
     is_open = has_miss & (sizes > 1)
     rows = np.flatnonzero(is_open[target_group] & outcomes.judged)
@@ -42,7 +47,8 @@ def order_warning(evaluation: Evaluation) -> list[Message]:
     compared = hit.predicted(xyxy, targets.size[row])
     is_hit = hit.passes(hit.overlap(targets.compared[row], compared)) & is_finite(compared)
     cells = sizes**2 * is_open
-    start, own = np.cumsum(cells) - cells, target_group[row]
+    start = np.cumsum(cells) - cells
+    own = target_group[row]
     cell = start[own] + rank_in_group(group)[targets.track[row]] * sizes[own] + other
     hits = np.bincount(cell, is_hit, cells.sum())
 
@@ -81,7 +87,8 @@ def _most_hits(tables: Floats) -> Floats:
     # the most that the objects so far can hit with each set of the predictions.
     best = np.zeros((count, *[2] * size))
     for row in range(size):
-        before, best = best, best.copy()
+        before = best
+        best = best.copy()
         for column in range(size):
             free, taken = ((..., side, *[slice(None)] * column) for side in (0, 1))
             gain = tables[:, row, column].reshape(-1, *[1] * (size - 1))

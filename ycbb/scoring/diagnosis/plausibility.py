@@ -19,7 +19,9 @@ from ycbb.scoring.reading.options import Reading
 
 INVERTED = "inverted"
 """The kind of mistake where corners are in no order, as an untrained network's may be."""
-_MOSTLY, _SOME, _FEW = 0.5, 0.1, 0.02
+_MOSTLY = 0.5
+_SOME = 0.1
+_FEW = 0.02
 _LEEWAY = 1.05
 
 

@@ -18,9 +18,11 @@ _USUAL = (
     Coordinates(extent=(1, 1)),
     Coordinates(extent=(1000, 1000)),
 )
-_LEAST_GAIN, _LEAST_Z = 0.02, 4.0
+_LEAST_GAIN = 0.02
+_LEAST_Z = 4.0
 """Many things are tried for each video, so they need more than the usual evidence."""
-_LEAST_OBJECTS_FOR_A_FORMULA, _LEAST_RATIO_OF_A_FORMULA = 40, 2
+_LEAST_OBJECTS_FOR_A_FORMULA = 40
+_LEAST_RATIO_OF_A_FORMULA = 2
 _SHARES_KEPT = 0.5, 0.3, 0.2, 0.2, 0.2
 
 _SQUASHED = Mistake(
@@ -54,12 +56,14 @@ _UNKNOWN = Mistake(
 
 def beyond_options(matched: Matched, given: Coordinates, best: Coordinates) -> Mistake | None:
     """The mistake whose repair fits best, of those that fit better than the `best` setting."""
-    before, after = matched.read_as(given), matched.read_as(best)
+    before = matched.read_as(given)
+    after = matched.read_as(best)
     to_beat = matched.fit(after).mean() + 1e-6
     found = None
     for mistake, boxes in _repairs(matched, given, best, before, after):
         if (fit := matched.fit(boxes).mean()) > to_beat:
-            found, to_beat = mistake, fit
+            found = mistake
+            to_beat = fit
     if found is None and _follow_a_formula(matched, after):
         return _UNKNOWN
     return found

@@ -18,12 +18,16 @@ from ycbb.scoring.reading.coordinates import Coordinates
 from ycbb.scoring.targets import Targets
 
 # A mistake costs far more than these; chance and a model's mild bias gain less.
-LEAST_GAIN, LEAST_RATIO, LEAST_Z = 0.04, 1.5, 3.0
-_LARGE_GAIN, _RATIO_WITH_LARGE_GAIN = 0.15, 1.25
+LEAST_GAIN = 0.04
+LEAST_RATIO = 1.5
+LEAST_Z = 3.0
+_LARGE_GAIN = 0.15
+_RATIO_WITH_LARGE_GAIN = 1.25
 """A frame that is only a little off leaves much of the skill, and still loses many hits."""
 _LEAST_GAIN_IN_ALL = 0.01
 _MOST_ROWS = 3000
-_EXACT_IOU, _UNMOVED_IOU = 0.95, 0.9
+_EXACT_IOU = 0.95
+_UNMOVED_IOU = 0.9
 _CENTRE_SIDES = 0.15
 """How far apart two centres may be, in sides of the box, and still mostly agree."""
 
@@ -54,7 +58,9 @@ class Matched(Struct, frozen=True, eq=False):
         if not (known := is_finite(written) & is_finite(targets.xyxy[rows])).any():
             return None
         rows = rows[known]
-        own, size, video = targets.xyxy[rows], targets.size[rows], targets.video[rows]
+        own = targets.xyxy[rows]
+        size = targets.size[rows]
+        video = targets.video[rows]
         other = _strangers(targets.class_[rows], video)
         stranger = scaled(own[other], scale_between(size[other], size))
         by_row = None if scale is None else scale[targets.segment[rows]]
@@ -121,7 +127,8 @@ class Matched(Struct, frozen=True, eq=False):
         after: Floats,
         ratio: float = LEAST_RATIO,
     ) -> bool:
-        was, now = skill(before), skill(after)
+        was = skill(before)
+        now = skill(after)
         # Boxes that avoid their objects gain by any change, but have no skill after it either.
         is_clear = min(self.z(now), self.z(now - was)) >= LEAST_Z
         return bool(is_clear and now.mean() >= ratio * was.mean())
@@ -138,8 +145,10 @@ def z_score(gain: Floats) -> float:
 
 def _strangers(class_: Ints, video: Ints) -> Ints:
     """For each row, one far from it: of its class where another video has that."""
-    order, count = np.argsort(class_, kind="stable"), np.bincount(class_)
-    start, own_count = (np.cumsum(count) - count)[class_], count[class_]
+    order = np.argsort(class_, kind="stable")
+    count = np.bincount(class_)
+    start = (np.cumsum(count) - count)[class_]
+    own_count = count[class_]
     of_class = order[start + (rank_in_group(class_) + own_count // 2) % own_count]
     anywhere = np.roll(np.arange(len(video)), len(video) // 2)
     return np.where(video[of_class] != video, of_class, anywhere)

@@ -49,7 +49,9 @@ def public_mistake(
 
 
 def mistake_in(evaluation: Evaluation, trials: Trials) -> Mistake | None:
-    targets, pairing, written = trials.targets, evaluation.pairing, evaluation.written
+    targets = trials.targets
+    pairing = evaluation.pairing
+    written = evaluation.written
     if found := (
         references.unsound_reference(targets, pairing.predictions)
         or misfit(pairing, targets.protocol.pairing)
@@ -70,7 +72,8 @@ def _points() -> Mistake:
 
 def _in_reading(trials: Trials) -> Mistake | None:
     """Each correction is tried on top of those before it, since one mistake can hide another."""
-    best, found = trials.given, list[Mistake]()
+    best = trials.given
+    found: list[Mistake] = []
     for search in (_in_frames, _in_coordinates, _in_key, _in_step):
         if not (mistake := search(trials, best)):
             continue
@@ -114,7 +117,8 @@ def _in_frames(trials: Trials, given: Reading) -> Mistake | None:
 def _filled_if_needed(trials: Trials, reading: Reading) -> Reading:
     """Keyframes at a higher rate may miss every second's middle frame."""
     filled = reading.replace(fill=True)
-    plain, whole = trials.outcomes(reading), trials.outcomes(filled)
+    plain = trials.outcomes(reading)
+    whole = trials.outcomes(filled)
     if plain is None or whole is None or heuristics.has_meant_gaps(trials.written):
         return reading
     return filled if plain.covered.sum() < whole.covered.sum() / 2 else reading
@@ -178,7 +182,8 @@ def _in_frame_of_points(trials: Trials, given: Reading) -> Mistake | None:
 def _in_range_of_points(trials: Trials, given: Reading) -> Mistake | None:
     """A point has no overlap to tell its convention by."""
     pairing = trials.pairing(given)
-    predictions, reference = pairing.predictions, pairing.reference
+    predictions = pairing.predictions
+    reference = pairing.reference
     drawn = predictions.visible & (predictions.boxes.xyxy != -1).any(axis=1)
     xyxy = predictions.boxes.xyxy[drawn]
     if given.is_told or given.geometry.extent or not xyxy.any() or xyxy.min() < -0.1:
@@ -186,9 +191,11 @@ def _in_range_of_points(trials: Trials, given: Reading) -> Mistake | None:
     size = take_or(reference.segment_size, pairing.segment[predictions.boxes.track], np.nan)
     is_outside = ((xyxy[:, :2] + xyxy[:, 2:]) / 2 > size[drawn]).any(axis=1)
     if xyxy.max() <= 1.5 < np.nanmax(trials.targets.xyxy):
-        extent, least = (1, 1), _LEAST_GAIN_WITHOUT_SKILL
+        extent = (1, 1)
+        least = _LEAST_GAIN_WITHOUT_SKILL
     elif xyxy.max() <= 1000 and is_outside.mean() > _MOST_POINTS_OUTSIDE:
-        extent, least = (1000, 1000), LEAST_GAIN
+        extent = (1000, 1000)
+        least = LEAST_GAIN
     else:
         return None
     meant = given.replace(coordinates=replace(given.coordinates, extent=extent))
@@ -206,7 +213,8 @@ def _in_key(trials: Trials, given: Reading) -> Mistake | None:
     key = suggested.key
     usual = suggested.coordinates
     meant = given.replace(coordinates=Coordinates.parse(usual, given.coordinates.frame_offset))
-    before, after = trials.outcomes(given), trials.outcomes(meant)
+    before = trials.outcomes(given)
+    after = trials.outcomes(meant)
     if before is None or after is None or gain_in_hits(before, after) < _LEAST_GAIN_WITHOUT_SKILL:
         return None
     if after.hit.sum() < LEAST_RATIO * before.hit.sum():

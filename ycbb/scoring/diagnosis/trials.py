@@ -37,7 +37,8 @@ class Trials:
 
     def pairing(self, reading: Reading) -> Pairing:
         if (reading := self.plain(reading)) not in self._pairings:
-            reference, vocabulary = self.targets.reference, self.targets.vocabulary
+            reference = self.targets.reference
+            vocabulary = self.targets.vocabulary
             self._pairings[reading] = reading.paired(reference, self.written, vocabulary)
         return self._pairings[reading]
 

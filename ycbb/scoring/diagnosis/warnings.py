@@ -34,9 +34,13 @@ from ycbb.scoring.targets import Targets
 
 def diagnosed(evaluation: Evaluation) -> Evaluation:
     """Stop at a mistake. Otherwise add the warnings, and the official script's figure."""
-    score, outcomes, pairing = evaluation.score, evaluation.outcomes, evaluation.pairing
-    targets, trials = outcomes.targets, Trials(evaluation)
-    protocol, reference = targets.protocol, targets.reference
+    score = evaluation.score
+    outcomes = evaluation.outcomes
+    pairing = evaluation.pairing
+    targets = outcomes.targets
+    trials = Trials(evaluation)
+    protocol = targets.protocol
+    reference = targets.reference
     mistake = mistake_in(evaluation, trials)
     refuse(mistake, evaluation.written.origin.file, evaluation.reading)
     if trials.uses_stated_size and not trials.given.coordinates.is_native:
@@ -66,7 +70,8 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
 
 def _other_readings(trials: Trials, outcomes: Outcomes) -> Iterator[Message]:
     """What an option would give, where nothing shows that it was meant."""
-    given, name = trials.given, trials.targets.figure_name
+    given = trials.given
+    name = trials.targets.figure_name
 
     def effect(tried: Reading, found: Outcomes) -> Text:
         figures = f"would be {own_figure(found):.2%}; as given it is {own_figure(outcomes):.2%}."
@@ -98,7 +103,8 @@ def _other_readings(trials: Trials, outcomes: Outcomes) -> Iterator[Message]:
 
 
 def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
-    targets, predictions = outcomes.targets, pairing.predictions
+    targets = outcomes.targets
+    predictions = pairing.predictions
     reference = targets.reference
     # A reply that says "absent" has a warning of its own.
     lacking = unanswered(outcomes, pairing) if replies_in(predictions) else ~outcomes.covered
@@ -179,7 +185,8 @@ def _quirks(outcomes: Outcomes, score: Score) -> Iterator[Message]:
 def _official_view(
     outcomes: Outcomes, trial: Trials, score: Score
 ) -> tuple[float | None, list[Message]]:
-    targets, is_scaled = outcomes.targets, trial.uses_stated_size
+    targets = outcomes.targets
+    is_scaled = trial.uses_stated_size
     pairing = trial.pairing(trial.given.replace(is_literal=is_scaled))
     read = read_by_script(pairing)[targets.segment]
     differs = read & (pairing.by_class != pairing.by_position)[targets.track]

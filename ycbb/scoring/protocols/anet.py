@@ -52,7 +52,8 @@ class ByWord(ByClass):
         return np.unique(first, return_inverse=True)[1], rows
 
     def partners(self, pairing: Pairing) -> Ints:
-        reference, predictions = pairing.reference, pairing.predictions
+        reference = pairing.reference
+        predictions = pairing.predictions
         words = np.flatnonzero(predictions.is_word)
         theirs = zip(pairing.segment[words].tolist(), predictions.track_names[words], strict=True)
         ours = zip(reference.track_segment.tolist(), reference.track_names, strict=True)
@@ -71,7 +72,8 @@ class ByWord(ByClass):
         return Candidates(box, target, against=rows)
 
     def among_slots(self, targets: Slots) -> Candidates:
-        (target, rows), reference = self.alternatives(targets), targets.reference
+        target, rows = self.alternatives(targets)
+        reference = targets.reference
         wanted = frame_keys(targets.track[target], reference.boxes.frame[rows])
         slot = np.searchsorted(frame_keys(*reference.slots()), wanted)
         return Candidates(slot, target, against=rows)

@@ -33,7 +33,8 @@ class AnyOfClass(ByClass):
         return pairing.surplus
 
     def among_boxes(self, targets: Slots, pairing: Pairing) -> Candidates:
-        boxes, usable = pairing.predictions.boxes, (pairing.segment >= 0) & pairing.is_known_class
+        boxes = pairing.predictions.boxes
+        usable = (pairing.segment >= 0) & pairing.is_known_class
         rows = np.flatnonzero(pairing.predictions.visible & usable[boxes.track])
         rows = rows[np.argsort(-boxes.score[rows], kind="stable")]
         track = boxes.track[rows]
@@ -56,7 +57,8 @@ class AnyOfClass(ByClass):
     def warnings(self, pairing: Pairing) -> list[Message]:
         if not len(pairing.surplus):
             return []
-        predictions, boxes = pairing.predictions, pairing.predictions.boxes
+        predictions = pairing.predictions
+        boxes = pairing.predictions.boxes
         track = boxes.track[predictions.visible]
         cell, first = group_rows(
             pairing.segment[track], pairing.class_[track], boxes.frame[predictions.visible]
@@ -81,7 +83,8 @@ class AnyOfClass(ByClass):
         That is another class where a sentence names A, B, A and only the second A hits. Published
         query accuracies include the slip, so this rule has it too.
         """
-        target, turn = found.target, found.turn
+        target = found.target
+        turn = found.turn
         assert target is not None and turn is not None
         time, _ = group_rows(targets.segment[target], targets.frame[target], turn)
         query = targets.queries[0][target]

@@ -25,7 +25,8 @@ def read_by_script(pairing: Pairing) -> Bools:
 
 def script_crash(pairing: Pairing) -> InputError | None:
     """Why the official script would stop, if it would."""
-    reference, tracks = pairing.reference, pairing.predictions.tracks
+    reference = pairing.reference
+    tracks = pairing.predictions.tracks
     read = read_by_script(pairing)[reference.track_segment]
     length = take_or(tracks.length, pairing.by_position, UNLISTED)
     incomplete = take_or(tracks.first_incomplete, pairing.by_position, -1)

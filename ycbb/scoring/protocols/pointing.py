@@ -34,9 +34,11 @@ class ByMoment(ByClass):
         return not self._is_recut(pairing).any()
 
     def boxes_for(self, slots: Slots, pairing: Pairing) -> Ints:
-        predictions, boxes = pairing.predictions, pairing.predictions.boxes
+        predictions = pairing.predictions
+        boxes = pairing.predictions.boxes
         is_nameless = nameless(predictions)[boxes.track]
-        segment, is_recut = pairing.segment[boxes.track], self._is_recut(pairing)
+        segment = pairing.segment[boxes.track]
+        is_recut = self._is_recut(pairing)
         box = super().boxes_for(slots, pairing)
         box = np.where(take_or(is_nameless | is_recut, box, True), -1, box)
 
@@ -46,7 +48,8 @@ class ByMoment(ByClass):
             row = rows[match]
             is_of_class = pairing.class_[boxes.track[row]] == slots.class_[target]
             fits = (box[target] < 0) & (is_nameless[row] | is_of_class)
-            target, row = target[fits], row[fits]
+            target = target[fits]
+            row = row[fits]
             best = best_rows(target, np.nan_to_num(boxes.score[row], nan=-np.inf))
             box[target[best]] = row[best]
 
@@ -69,7 +72,8 @@ class ByMoment(ByClass):
     @staticmethod
     def _is_recut(pairing: Pairing) -> Bools:
         """For each predicted box, whether it has a time that its segment's number belies."""
-        predictions, ours = pairing.predictions, pairing.reference.segments
+        predictions = pairing.predictions
+        ours = pairing.reference.segments
         start = predictions.segments.start_s[predictions.box_segment]
         if np.isnan(ours.start_s).all():
             return np.zeros(len(start), bool)
@@ -79,7 +83,8 @@ class ByMoment(ByClass):
         return np.asarray(present(start) & (is_past | is_moved))
 
     def warnings(self, pairing: Pairing) -> list[Message]:
-        predictions, boxes = pairing.predictions, pairing.predictions.boxes
+        predictions = pairing.predictions
+        boxes = pairing.predictions.boxes
         rows = np.flatnonzero(nameless(predictions)[boxes.track] & predictions.visible)
         cell, first = group_rows(predictions.box_segment[rows], boxes.frame[rows])
         rivals = rows[(boxes.xyxy[rows] != boxes.xyxy[rows[first[cell]]]).any(axis=1)]
@@ -101,7 +106,8 @@ def _seconds(dataset: Dataset, segment: Ints, frame: Ints) -> Ints:
 def peaks(reference: Dataset, heat_maps: Iterable[Any]) -> Floats:
     """(x, y) for each slot. A map covers the whole frame, and one of all NaN is no prediction."""
     segment = reference.track_segment[reference.slots()[0]]
-    video, found = reference.segments.video[segment], []
+    video = reference.segments.video[segment]
+    found = []
     for number, given in enumerate(heat_maps):
         heat = as_array(given)
         if heat.ndim != 2 or not heat.size or heat.dtype.kind not in "fiub":
@@ -131,9 +137,11 @@ def peaks(reference: Dataset, heat_maps: Iterable[Any]) -> Floats:
 class PointHit(Hit):
     """The point, or the box's centre, lies in the reference box or on its edge."""
 
-    has_overlap, loose_overlap = False, None
+    has_overlap = False
+    loose_overlap = None
     columns = ("x", "y")
-    figure, blind_guess = "pointing accuracy", "The frame's centre"
+    figure = "pointing accuracy"
+    blind_guess = "The frame's centre"
 
     def at(self, threshold: float) -> Self:
         if threshold != Hit.threshold:

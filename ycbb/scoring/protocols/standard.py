@@ -170,7 +170,8 @@ class Mean:
 class PooledMean(Mean):
     """Over all trials, whatever their class: the micro average."""
 
-    is_pooled, words = True, "over all of them together"
+    is_pooled = True
+    words = "over all of them together"
 
     def __call__(self, hits: Floats, trials: Floats) -> Floats:
         total = np.maximum(trials.sum(axis=-1, dtype=float), 1)

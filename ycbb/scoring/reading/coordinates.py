@@ -27,7 +27,9 @@ _RANGES = {
     "0-1000": (1000, 1000),
 }
 NATIVE = "native"
-WIDE, LETTERBOX, CROP = "wide", "letterbox", "crop"
+WIDE = "wide"
+LETTERBOX = "letterbox"
+CROP = "crop"
 _SIDE = "([1-9][0-9]{0,5})"
 
 
@@ -44,7 +46,8 @@ class KeptShape(Struct, frozen=True):
     def to_pixels(self, xyxy: Floats, size: Floats) -> Floats:
         if self.fit == WIDE:
             return np.asarray(xyxy * size[..., :1] / self.side)
-        width, height = size[..., :1], size[..., 1:]
+        width = size[..., :1]
+        height = size[..., 1:]
         square = np.maximum(width, height) if self.fit == LETTERBOX else np.minimum(width, height)
         padding = (square - size) / 2
         return np.asarray(xyxy * square / self.side - np.tile(padding, 2))
@@ -148,7 +151,8 @@ class Coordinates(Struct, frozen=True):
             remedy = "Add rwidth and rheight to the reference."
             reference.require_sizes(purpose, remedy, segment[segment >= 0])
         size = take_or(reference.segment_size, segment, np.nan)
-        boxes, tracks = predictions.boxes, predictions.tracks
+        boxes = predictions.boxes
+        tracks = predictions.tracks
         none = (boxes.xyxy == -1).all(axis=1, keepdims=True)
         by_box = None if scale is None else take_or(scale, segment, 1)
         xyxy = np.where(none, -1, self.to_pixels(boxes.xyxy, size, by_box))
@@ -173,7 +177,8 @@ def _unreadable(text: str | None) -> InputError:
 
 def as_written(predictions: Dataset) -> tuple[Dataset, Coordinates] | None:
     """Replies that were read by their family, with the model's own numbers again, if it is one."""
-    (name, *others), boxes = families_in(predictions), predictions.boxes
+    name, *others = families_in(predictions)
+    boxes = predictions.boxes
     if others or not (family := FAMILIES[name]).extent:
         return None
     size = predictions.segment_size[predictions.box_segment]

@@ -47,7 +47,8 @@ def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
     meant = [words.sole_class(phrase) for phrase in phrases]
     if not any(meant):
         return predictions
-    label, is_read = np.array(predictions.tracks.label), np.zeros(len(unknown), bool)
+    label = np.array(predictions.tracks.label)
+    is_read = np.zeros(len(unknown), bool)
     label[unknown] = [meant[k] or phrases[k] for k in code]
     is_read[unknown] = [bool(meant[k]) for k in code]
     readings = [f"{quoted(a)} as {b}" for a, b in zip(phrases, meant, strict=True) if b]
@@ -64,7 +65,8 @@ def with_phrases_read(pairing: Pairing, vocabulary: Vocabulary) -> Dataset:
 
 def with_top_scores(pairing: Pairing) -> Dataset:
     """Where a segment has n objects of a class, each frame keeps its n best, in their order."""
-    predictions, boxes = pairing.predictions, pairing.predictions.boxes
+    predictions = pairing.predictions
+    boxes = pairing.predictions.boxes
     wanted = pairing.unnamed_of_kind[boxes.track]
     is_loose = (pairing.unnamed_of_kind > 0) & ~pairing.is_named
     cell, _ = group_rows(
@@ -84,7 +86,8 @@ def with_top_scores(pairing: Pairing) -> Dataset:
 
 def in_reference_order(pairing: Pairing) -> Dataset:
     """With each segment's objects as the reference lists them, and any others after those."""
-    predictions, paired = pairing.predictions, np.flatnonzero(pairing.by_class >= 0)
+    predictions = pairing.predictions
+    paired = np.flatnonzero(pairing.by_class >= 0)
     place = np.full(len(predictions.tracks), len(pairing.by_class))
     place[pairing.by_class[paired]] = paired
     order = np.lexsort((place, predictions.tracks.answer))
@@ -106,13 +109,15 @@ def _relinked(
     """Loose tracks are replaced: the k-th box of a kind in each frame is in its k-th new track."""
     if not is_loose.any():
         return predictions
-    tracks, boxes = predictions.tracks, predictions.boxes
+    tracks = predictions.tracks
+    boxes = predictions.boxes
     group, first = group_rows(tracks.answer, kind, np.arange(1, len(tracks) + 1) * ~is_loose)
     linked, start = link_rows(group[boxes.track], frame=boxes.frame, turn=is_later)
     rank = rank_in_group(group[boxes.track[start]])[linked]
     counts = group_max(group[boxes.track], rank + 1, len(first), 1)
     owner, _ = expand(counts)
-    source, order = first[owner], np.argsort(first[owner], kind="stable")
+    source = first[owner]
+    order = np.argsort(first[owner], kind="stable")
     new: Tracks = tracks.take(source).replace(
         id=np.where(is_loose[source] & (not named), None, tracks.id[source]),  # type: ignore[call-overload]
         length=np.where(is_loose[source], UNLISTED, tracks.length[source]),

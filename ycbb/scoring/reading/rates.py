@@ -17,7 +17,8 @@ def retimed(
     """Each second takes its middle frame's box. Filled, a box moves evenly between the nearest
     two, and stands still before the first and after the last. One flagged as absent stays so.
     """
-    boxes, rate = predictions.boxes, np.broadcast_to(fps, len(predictions.segments))
+    boxes = predictions.boxes
+    rate = np.broadcast_to(fps, len(predictions.segments))
     is_drawn = is_finite(boxes.xyxy) & (boxes.xyxy != -1).any(axis=1)
     keys = boxes.take(is_drawn | boxes.outside | boxes.occluded)
     ends = offsets(keys.track, len(predictions.tracks))
@@ -27,7 +28,8 @@ def retimed(
     track, second = expand(seconds)
     frame = np.minimum(middle_frames(second, rate[predictions.track_segment[track]]), 2 * MAX_FRAME)
     after = np.searchsorted(frame_keys(keys.track, keys.frame), frame_keys(track, frame), "right")
-    left, right = np.maximum(after - 1, ends[track]), np.minimum(after, ends[track + 1] - 1)
+    left = np.maximum(after - 1, ends[track])
+    right = np.minimum(after, ends[track + 1] - 1)
     is_given = keys.frame[left] == frame
     is_between = (keys.frame[left] < frame) & (frame < keys.frame[right])
     right = np.where(is_given | (keys.outside | keys.occluded)[right], left, right)
@@ -35,7 +37,8 @@ def retimed(
     start = keys.xyxy[left]
     xyxy = start + (keys.xyxy[right] - start) * share[:, None]
     if (rate != 1).any():
-        videos, segments = predictions.videos.replace(fps=np.nan), predictions.segments
+        videos = predictions.videos.replace(fps=np.nan)
+        segments = predictions.segments
         predictions = predictions.replace(videos=videos, segments=segments.replace(frames=length))
     return predictions.replace(
         tracks=predictions.tracks.replace(length=UNLISTED, first_incomplete=-1),

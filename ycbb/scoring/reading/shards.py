@@ -19,7 +19,9 @@ def united(predictions: Dataset, vocabulary: Vocabulary) -> Dataset:
     """Answers of different workers or batches are no shards, and stay apart."""
     if not predictions.is_campaign:
         return predictions
-    answers, tracks, boxes = predictions.answers, predictions.tracks, predictions.boxes
+    answers = predictions.answers
+    tracks = predictions.tracks
+    boxes = predictions.boxes
     author, _ = factorize(zip(answers.worker, answers.batch, strict=True))
     answer, first_answer = group_rows(answers.segment, author)
     if len(first_answer) > len(np.unique(answers.segment)):
@@ -29,7 +31,8 @@ def united(predictions: Dataset, vocabulary: Vocabulary) -> Dataset:
     rank = rank_in_group(group_rows(tracks.answer, class_, name)[0])
     same, first = group_rows(answer[tracks.answer], class_, name, rank)
     order = np.lexsort((first, _positions(predictions)[first], answer[tracks.answer[first]]))
-    track, first = np.argsort(order)[same], first[order]
+    track = np.argsort(order)[same]
+    first = first[order]
     cell, kept = group_rows(track[boxes.track], boxes.frame)
     differs = (np.abs(boxes.xyxy - boxes.xyxy[kept[cell]]) > _SAME_PX).any(axis=1)
     return assemble(
@@ -56,7 +59,8 @@ def _positions(predictions: Dataset) -> np.ndarray:
 def _disagreement(predictions: Dataset, differs: Bools) -> list[Message]:
     if not differs.any():
         return []
-    place, boxes = predictions.box_place(int(np.argmax(differs))), counted(differs.sum(), "box")
+    place = predictions.box_place(int(np.argmax(differs)))
+    boxes = counted(differs.sum(), "box")
     if differs.mean() <= _MOST_REDONE:
         text = f"The files disagree on {boxes}, such as {place}. The earlier file's is scored."
         return [Message("shards differ", text)]

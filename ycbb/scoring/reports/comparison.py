@@ -93,7 +93,8 @@ def compare(
         )
         raise InputError(cause, remedy="Use " + option("protocol", "standard") + ".")
     targets = a.outcomes.targets
-    (hit_a, is_trial), (hit_b, _) = metric.trials(a.outcomes), metric.trials(b.outcomes)
+    hit_a, is_trial = metric.trials(a.outcomes)
+    hit_b, _ = metric.trials(b.outcomes)
     gains = VideoCounts.counting(targets, hit_b.astype(float) - hit_a, is_trial)
     lead = Lead.of(on_random_halves(gains, targets, metric.mean(targets), resamples, seed))
     marked = {"boxes": is_trial, "only_a": hit_a & ~hit_b, "only_b": hit_b & ~hit_a}

@@ -17,7 +17,8 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     # A source's name would make the table wider than a page.
     sources = {row["source"]: row for row in known if "source" in row}
     marks = dict(zip(sources, ascii_lowercase, strict=False))
-    thresholds, is_micro = list(first.by_iou), first.metric.startswith("micro_")
+    thresholds = list(first.by_iou)
+    is_micro = first.metric.startswith("micro_")
     title = "micro " * is_micro + first.figure
     columns = {
         "Method": [each.name for each in methods],

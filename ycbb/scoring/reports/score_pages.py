@@ -62,9 +62,13 @@ def _headline(score: Score) -> tuple[str, str, str]:
     ends = score.interval
     assert ends
     if score.metric:
-        figure, low, high = score.micro_box_accuracy, ends["micro_low"], ends["micro_high"]
+        figure = score.micro_box_accuracy
+        low = ends["micro_low"]
+        high = ends["micro_high"]
     else:
-        figure, low, high = score.box_accuracy, ends["low"], ends["high"]
+        figure = score.box_accuracy
+        low = ends["low"]
+        high = ends["high"]
     name = score.figure or f"{'micro' if score.metric else 'macro'} box accuracy"
     return (
         percent(figure),

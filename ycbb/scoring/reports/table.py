@@ -41,7 +41,8 @@ def tabulated(
     with_published: bool,
     with_floor: bool,
 ) -> MethodTable:
-    warnings, known = list[Message](), list[dict[str, Any]]()
+    warnings: list[Message] = []
+    known: list[dict[str, Any]] = []
 
     def evaluations(name: str) -> Iterator[Evaluation]:
         for run in steps(runs[name], f"Scoring {name}"):

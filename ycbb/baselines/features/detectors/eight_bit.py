@@ -4,7 +4,9 @@ import torch
 from torch import Tensor, nn
 
 # Without VNNI, AVX2 adds pairs of products in 16 bits, which weights of 8 full bits would overflow.
-_LARGEST_WEIGHT, _LARGEST_INPUT, _INPUT_ZERO = 63, 127, 128
+_LARGEST_WEIGHT = 63
+_LARGEST_INPUT = 127
+_INPUT_ZERO = 128
 
 
 def is_available() -> bool:
@@ -16,7 +18,8 @@ class EightBitLinear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        weight, self.bias = layer.weight.detach(), layer.bias
+        weight = layer.weight.detach()
+        self.bias = layer.bias
         self._scale = weight.abs().amax(dim=1).clamp(min=1e-12) / _LARGEST_WEIGHT
         self._zero = torch.zeros(len(weight), dtype=torch.long)
         rounded = (weight / self._scale[:, None]).round().to(torch.int8)
@@ -28,7 +31,8 @@ class EightBitLinear(nn.Module):
         scale = largest.clamp(min=1e-12) / _LARGEST_INPUT
         # The cast truncates, so a half is added to round.
         rounded = (rows / scale).add_(_INPUT_ZERO + 0.5).to(torch.uint8)
-        inputs, weights = (rounded, 1.0, _INPUT_ZERO), (self._packed, self._scale, self._zero)
+        inputs = (rounded, 1.0, _INPUT_ZERO)
+        weights = (self._packed, self._scale, self._zero)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             *inputs, *weights, None, 1.0, 0, torch.float32, "none", [], ""
         )

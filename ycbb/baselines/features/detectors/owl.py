@@ -16,7 +16,8 @@ from ycbb.baselines.features.detectors.base import PLAIN_PROMPT, Detections, Det
 from ycbb.baselines.features.detectors.eight_bit import to_eight_bits
 from ycbb.baselines.hub import with_weights
 
-_MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+_MEAN = (0.48145466, 0.4578275, 0.40821073)
+_STD = (0.26862954, 0.26130258, 0.27577711)
 
 _PLAIN_OUTPUT = {"output_attentions": False, "output_hidden_states": False, "return_dict": True}
 """Before transformers 5.4, the encoder has no defaults for these."""
@@ -82,8 +83,10 @@ class OwlVit(Detector):
     def _patches(self, pixels: Tensor, precision: str) -> Tensor:
         """The models were trained on pictures in the corner of a padded square. A smaller input
         keeps those positions, and leaves the padding out."""
-        vision, (mean, std) = self._tower.vision_model, self._mean_and_std
-        inward, positions = vision.embeddings, vision.embeddings.position_embedding.weight
+        vision = self._tower.vision_model
+        mean, std = self._mean_and_std
+        inward = vision.embeddings
+        positions = vision.embeddings.position_embedding.weight
         encoder = self._eight_bit_encoder if precision == "int8" else vision.encoder
         with self.hardware.autocast(precision):
             tokens = inward.patch_embedding(((pixels / 255 - mean) / std).permute(0, 3, 1, 2))
@@ -98,7 +101,8 @@ class OwlVit(Detector):
         return self.model.box_bias.to(self.hardware.device)  # type: ignore[no-any-return]
 
     def detect(self, pixels: Tensor, sizes: Tensor, precision: str) -> Detections:
-        model, head = self.model, self.model.class_head
+        model = self.model
+        head = self.model.class_head
         # The heads are a hundredth of the work, and 16 bits would move a box by a pixel or two.
         patches = self._patches(pixels, precision).float()
         shapes = model.box_head(patches) + self._corner(self._box_bias, pixels)
@@ -118,7 +122,8 @@ class OwlVit(Detector):
         )
 
     def embed(self, labels: Sequence[str], prompts: Sequence[str] = (PLAIN_PROMPT,)) -> Tensor:
-        tower, means = self._tower, []
+        tower = self._tower
+        means = []
         length = self.model.config.text_config.max_position_embeddings
         for prompt in prompts:
             parts = []
