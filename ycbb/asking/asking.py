@@ -187,7 +187,8 @@ def _family_line(model: str, family: Family, is_guessed: bool) -> Words:
             + option("family")
             + "."
         )
-    return f"The model's family is {family.name}{', going by its name' * is_guessed}."
+    how = ", going by its name" if is_guessed else ""
+    return f"The model's family is {family.name}{how}."
 
 
 def _missing(coverage: Coverage, questions: int) -> list[Message]:
@@ -196,7 +197,8 @@ def _missing(coverage: Coverage, questions: int) -> list[Message]:
         f"{counted(questions, 'question')} cannot be asked, and will count as misses, since these "
         f"videos are missing, short or broken: {absent}. Add them, and run this again."
     )
-    return [on_result("missing videos", text)] * bool(absent) + coverage.warnings
+    missing = [on_result("missing videos", text)] if absent else []
+    return missing + coverage.warnings
 
 
 def _preview(
@@ -257,13 +259,14 @@ def _result(
             words += f" The server last said: {calls.last_error}"
         warnings.append(on_result(CUT_OFF, words))
     tokens = {key: calls.tokens[key] for key in ("prompt_tokens", "completion_tokens")}
-    lines = [
-        f"Asked {counted(asked, 'question')}, and {answered:,} got an answer."
-        + f" {earlier:,} had been answered before." * bool(earlier),
-        *["Tokens used: {prompt_tokens:,} in, {completion_tokens:,} out.".format(**tokens)]
-        * any(tokens.values()),
-        f"The replies are in {out}.",
-    ]
+    lines = [f"Asked {counted(asked, 'question')}, and {answered:,} got an answer."]
+    if earlier:
+        lines[0] += f" {earlier:,} had been answered before."
+    if any(tokens.values()):
+        lines.append(
+            "Tokens used: {prompt_tokens:,} in, {completion_tokens:,} out.".format(**tokens)
+        )
+    lines.append(f"The replies are in {out}.")
     return Asked(
         asked=asked,
         answered=answered,

@@ -210,7 +210,7 @@ class Server:
                 + option("model")
                 + ", and "
                 + option("url")
-                + ", which usually ends in /v1" * (not urlsplit(self.url).path)
+                + (", which usually ends in /v1" if not urlsplit(self.url).path else "")
                 + "."
             )
         elif (
@@ -236,7 +236,8 @@ class Server:
         text = text if isinstance(text, str) else "".join(str(p.get("text", "")) for p in text)
         if isinstance(reasoning := message.reasoning or message.reasoning_content, str):
             is_over = text or choice.finish_reason != "length"
-            text = f"<think>{reasoning}{'</think>' * bool(is_over)}{text}"
+            closing = "</think>" if is_over else ""
+            text = f"<think>{reasoning}{closing}{text}"
         text = text.replace(self._key, "[the key]") if len(self._key) > 11 else text
         tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
         return Said(text, choice.finish_reason or "stop", None, *tokens)

@@ -83,6 +83,6 @@ class ReplyFile:
         with self._target.open("ab") as file:
             if self._whole_bytes is not None:
                 file.truncate(self._whole_bytes)
-            file.write(b"\n" * self._lacks_line_end + line)
+            file.write((b"\n" if self._lacks_line_end else b"") + line)
         self._whole_bytes = None
         self._lacks_line_end = False

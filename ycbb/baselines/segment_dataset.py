@@ -63,7 +63,9 @@ class SegmentDataset(torch.utils.data.Dataset[Item]):
             raise InputError(cause, file=annotations.origin.file, remedy=remedy)
         lacking = int(named.sum()) - len(self._segments)
         note = f"Left out {lacking:,} of {named.sum():,} segments, whose frames are not at hand."
-        self.warnings = [*annotations.warnings, *[note] * bool(lacking)]
+        self.warnings = list(annotations.warnings)
+        if lacking:
+            self.warnings.append(note)
 
     def __len__(self) -> int:
         return len(self._segments)

@@ -40,7 +40,7 @@ def record(path: Path) -> Record:
     facts = {
         "tool": "label-studio" if (path / "config.xml").is_file() else "cvat",
         "copies": min(max([1, *copies]), 100),
-        "rounds": [FIRST_ROUND, *[review_queue.FOLDER] * has_review],
+        "rounds": [FIRST_ROUND, review_queue.FOLDER] if has_review else [FIRST_ROUND],
     }
     return Record.model_validate(facts)
 

@@ -72,7 +72,7 @@ class Round:
     @property
     def homes(self) -> dict[str, Path]:
         """The folder of each batch, that of the builder's gold first."""
-        gold = [GOLD] * (self.home / GOLD).is_dir()
+        gold = [GOLD] if (self.home / GOLD).is_dir() else []
         return {batch: self.home / safe_name(batch) for batch in (*gold, *self.batches)}
 
 

@@ -75,7 +75,7 @@ def exports_of(folder: Folder) -> tuple[list[Path], list[Message]]:
         f"Did not read {listed(others)}. Workers' answers belong in "
         f"{folder.path / layout.EXPORTS}, and corrections in {folder.path / layout.CORRECTIONS}."
     )
-    return found, [Message("files not read", note)] * bool(others)
+    return found, ([Message("files not read", note)] if others else [])
 
 
 def _is_dataset(path: Path) -> bool:

@@ -231,4 +231,4 @@ def files_to_keep(state: State, *, with_decisions: bool) -> list[tuple[Path, byt
 
 def too_few(verifiers: list[str], top: int) -> list[Message]:
     text = f"Too few workers are accurate enough to verify: {len(verifiers):,} of {top:,}."
-    return [Message("few verifiers", text)] * (len(verifiers) < top)
+    return [Message("few verifiers", text)] if len(verifiers) < top else []

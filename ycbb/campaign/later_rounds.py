@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -29,42 +30,52 @@ class LaterRound:
     reused: list[Key] = field(default_factory=list)
 
     def deal(self, clips: Dataset, available: set[Key], gold: Dataset | None) -> list[Row]:
-        """A segment that went out before asks for the same words, so that its answers compare."""
-        earlier = {key_of(row): row for row in reversed(self.folder.tasks)}
         secret = {key for key in available if not self.folder.is_public(key)}
         secret -= {*self.folder.record.shown_gold, *self.contested}
         reusable = [key for key in self.folder.gold_keys if key in secret]
-        known = [] if gold is None else [gold.segment_keys[s] for s in np.unique(gold.box_segment)]
-        unused = set(known) - set(self.folder.gold_keys)
-        ready = [key for key in known if key in secret & unused] + reusable
-        others = sorted(earlier.keys() & secret - {*self.wanted, *self.folder.gold_keys})
-
-        def misfit(key: Key) -> tuple[bool, int]:
-            sentence = clips.segments.sentence[clips.segment_rows[key]] or ""
-            return key in earlier, tasks.misfit_as_gold(self.vocabulary.mentions(sentence))
-
-        def row_of(key: Key) -> Row:
-            row = tasks.manifest_row(clips, clips.segment_rows[key], self.vocabulary)
-            if key not in earlier or earlier[key]["sentence"] != row["sentence"]:
-                return row
-            return row | {name: earlier[key][name] for name in _AS_FIRST_ASKED}
+        ready = [key for key in self._unused_gold(gold) if key in secret] + reusable
+        finished = sorted(self._earlier.keys() & secret - {*self.wanted, *self.folder.gold_keys})
 
         rows: list[Row] = []
+        golds: list[Key] = []
         first = next_number(self.folder.tasks)
         for number, (copies, keys) in enumerate(self._batches(available), start=first):
-            # With no gold to hand, the builder annotates one of the tasks, or else a finished one.
-            own = [key for key in keys if key in secret]
-            pool = own if own and len(keys) > 1 else others
-            chosen = ready.pop(0) if ready else min(pool, key=misfit, default=None)
-            # Gold that another batch has too checks more than none does.
-            chosen = chosen or next((key_of(row) for row in rows if row["gold"]), None)
-            others = [key for key in others if key != chosen]
+            if ready:
+                chosen = [ready.pop(0)]
+            else:
+                # The builder annotates one of the tasks, or else a finished one. Failing that,
+                # gold that another batch has too checks more than none does.
+                own = [key for key in keys if key in secret and len(keys) > 1]
+                pool = own or [key for key in finished if key not in golds]
+                chosen = sorted(pool, key=partial(self._misfit, clips))[:1] or golds[:1]
+            golds += chosen
             facts = {"batch": f"batch{number}", "copies": copies}
-            rows += [row_of(chosen) | facts | {"gold": 1}] if chosen else []
-            rows += [row_of(key) | facts | {"gold": 0} for key in keys if key != chosen]
-        golds = {key_of(row) for row in rows if row["gold"]}
+            for key in dict.fromkeys([*chosen, *keys]):
+                rows.append(self._row(clips, key) | facts | {"gold": int(key in chosen)})
         self.reused = [key for key in reusable if key in golds]
         return rows
+
+    @cached_property
+    def _earlier(self) -> dict[Key, Row]:
+        """The task with which each segment first went out."""
+        return {key_of(row): row for row in reversed(self.folder.tasks)}
+
+    def _unused_gold(self, gold: Dataset | None) -> list[Key]:
+        known = [] if gold is None else [gold.segment_keys[s] for s in np.unique(gold.box_segment)]
+        used = set(self.folder.gold_keys)
+        return [key for key in known if key not in used]
+
+    def _misfit(self, clips: Dataset, key: Key) -> tuple[bool, int]:
+        sentence = clips.segments.sentence[clips.segment_rows[key]] or ""
+        return key in self._earlier, tasks.misfit_as_gold(self.vocabulary.mentions(sentence))
+
+    def _row(self, clips: Dataset, key: Key) -> Row:
+        """A segment that went out before asks for the same words, so that its answers compare."""
+        row = tasks.manifest_row(clips, clips.segment_rows[key], self.vocabulary)
+        earlier = self._earlier.get(key)
+        if earlier is None or earlier["sentence"] != row["sentence"]:
+            return row
+        return row | {name: earlier[name] for name in _AS_FIRST_ASKED}
 
     def _batches(self, available: set[Key]) -> Iterator[tuple[int, list[Key]]]:
         rng = np.random.default_rng([self.seed, len(self.folder.rounds)])
@@ -132,4 +143,4 @@ def words_added_since(folder: Folder, vocabulary: Vocabulary) -> list[Message]:
         f"{listed(sorted(set[str]().union(*unasked.values())))}, so workers are not asked to box "
         "that there. A verifier will be."
     )
-    return [Message("words added", text)] * bool(unasked)
+    return [Message("words added", text)] if unasked else []

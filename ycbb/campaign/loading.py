@@ -28,7 +28,7 @@ from ycbb.core.benchmark import Benchmark
 from ycbb.core.combine import combine, with_one_name_each
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed
-from ycbb.core.messages import option
+from ycbb.core.messages import Message, option
 from ycbb.core.names import Key, hash_of
 from ycbb.core.progress import announce
 from ycbb.core.scaling import resized_like
@@ -202,20 +202,13 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     rule = stored_rule.with_given(**sources.rule, skip_contested=choices.skip_contested)
     gold = sources.given_gold or (saved.gold if saved else None)
     if gold is None:
-        given = {**sources.rule, "skip_contested": choices.skip_contested, "iou": None}
-        unused = {name: value is not None for name, value in given.items()}
-        work = work.with_warnings(*without_effect("without " + option("gold"), **unused))
-
+        work = work.with_warnings(*_rule_without_effect(sources, choices))
     benchmark = Benchmark.of(work)
     if sources.vocabulary:
         benchmark = replace(benchmark, vocabulary=load_vocabulary(sources.vocabulary))
     elif saved and saved.vocabulary:
         benchmark = replace(benchmark, vocabulary=saved.vocabulary)
-    stored_start = saved.start if saved else None
-    if sources.given_start is None and stored_start is None:
-        stored_start, notes = of_bundles_around(paths, work)
-        work = work.with_warnings(*notes)
-    work, start = _with_starting_boxes(work, sources.given_start, stored_start)
+    work, start = _with_loose_start(work, sources, saved)
 
     verified = [item for item in items_of(choices.verified) if item is not None]
     corrections = [opened(verified, _AS_CORRECTIONS)] if verified else []
@@ -237,6 +230,23 @@ def _from_files(sources: Sources, choices: Choices) -> State:
         verifiers=frozenset(choices.verifiers),
         copies=choices.copies or 1,
     )
+
+
+def _rule_without_effect(sources: Sources, choices: Choices) -> list[Message]:
+    given = {**sources.rule, "skip_contested": choices.skip_contested, "iou": None}
+    unused = {name: value is not None for name, value in given.items()}
+    return without_effect("without " + option("gold"), **unused)
+
+
+def _with_loose_start(
+    work: Dataset, sources: Sources, saved: SavedCheck | None
+) -> tuple[Dataset, Dataset | None]:
+    """Find the starting boxes: those given, those saved, or those of a bundle around the files."""
+    stored = saved.start if saved else None
+    if sources.given_start is None and stored is None:
+        stored, notes = of_bundles_around(paths_in(sources.answers), work)
+        work = work.with_warnings(*notes)
+    return _with_starting_boxes(work, sources.given_start, stored)
 
 
 def _decisions_near(paths: Sequence[Path], output: Path | None = None) -> list[Path]:

@@ -11,7 +11,8 @@ import numpy as np
 
 from ycbb.campaign.bundles.starting_boxes import with_tracked_marks
 from ycbb.campaign.decisions.gathering import gathered
-from ycbb.campaign.decisions.table import Decisions, Identity, decision_rows, identities
+from ycbb.campaign.decisions.identities import Identity, identities
+from ycbb.campaign.decisions.table import Decisions, decision_rows
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.pass_rule import PassRule
 from ycbb.core.benchmark import Benchmark

@@ -258,7 +258,9 @@ class Status:
         if self.lacking and self.workers:
             worst = sorted(self.lacking, key=lambda key: -self.lacking[key])[:_MOST_LISTED]
             rows = [[v, str(n), f"{copies - self.lacking[v, n]} of {copies}"] for v, n in worst]
-            more = f" These are the first {_MOST_LISTED}." * (len(self.lacking) > _MOST_LISTED)
+            more = (
+                f" These are the first {_MOST_LISTED}." if len(self.lacking) > _MOST_LISTED else ""
+            )
             yield f"Answers are lacking for {counted(len(self.lacking), 'segment')}.{more}"
             yield Table("Lacking", ["Video", "Segment", "Answers that count"], rows)
         for task in self.to_verify[:_MOST_LISTED]:

@@ -83,11 +83,13 @@ class Judged:
         # A sampled method is judged on fewer boxes than the others.
         hits = {name: each.hit[self._rows(each, segment)] for name, each in self.methods.items()}
         shares = [
-            f"{name} " * (len(hits) > 1) + f"{own.sum()} of {len(own):,}"
+            (f"{name} " if len(hits) > 1 else "") + f"{own.sum()} of {len(own):,}"
             for name, own in hits.items()
         ]
         noun = "box" if len([*hits.values()][-1]) == 1 else "boxes"
-        return f": {', '.join(shares)} {'chosen ' * (self.chosen is not None)}{noun} hit"
+        if self.chosen is not None:
+            noun = f"chosen {noun}"
+        return f": {', '.join(shares)} {noun} hit"
 
     def drawn(self, method: str, segment: int, frame: int, size: FrameSize) -> Drawn:
         outcomes = self.methods[method]
@@ -248,7 +250,8 @@ def _strips(
 
     sentence = dataset.segments.sentence[segment]
     place = dataset.segment_place(segment) + boxes.verdict(segment) * (int(count) > 1)
-    place += f" ({len(frames)} of {total:,} frames shown)" * (len(frames) < total)
+    if len(frames) < total:
+        place += f" ({len(frames)} of {total:,} frames shown)"
     pictures = source.pictures(video, [(segment, k) for k in frames.tolist()])
     columns = (column(frame, picture) for _, frame, picture in pictures)
     while group := list(islice(columns, 1 if is_film else None)):

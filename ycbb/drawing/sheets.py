@@ -108,7 +108,7 @@ def _moment(strip: Strip, names: Sequence[str]) -> Canvas:
     canvas = Canvas(_even(columns * cell - _GAP + 2 * _MARGIN))
     bottom = _write_headings(canvas, strip, _MARGIN, _GAP, canvas.width - 2 * _MARGIN, 1)
     for start in range(0, len(panels), columns):
-        top = bottom + LINE * bool(names)
+        top = bottom + (LINE if names else 0)
         # Room for two lines of notes, so that the picture stays put as they change.
         bottom = top + height + 2 * LINE
         for column, panel in enumerate(panels[start : start + columns]):
@@ -138,7 +138,7 @@ def _bands(strips: Iterable[Strip]) -> Iterator[list[Strip]]:
 
 def _sheet(strips: Iterable[Strip], key: str, names: Sequence[str]) -> Canvas:
     canvas = Canvas()
-    start = _MARGIN + LINE * bool(names)
+    start = _MARGIN + (LINE if names else 0)
     y = float(_GAP)
     height = 0.0
     bands = list(_bands(strips))
@@ -165,7 +165,8 @@ def _sheet(strips: Iterable[Strip], key: str, names: Sequence[str]) -> Canvas:
                     ends.append(panel.draw(canvas, left, y, height))
                     left += panel.aspect * height + _GAP
             y = max(ends) + _GAP
-        y += _GAP * bool(band[0].heading or band[0].subheading)
+        if band[0].heading or band[0].subheading:
+            y += _GAP
     for line in wrapped(key, TYPE, canvas.width - start - _MARGIN, 8):
         y += LINE
         canvas.texts.append(Text(start, y - 6, line, TYPE, MUTED))

@@ -41,7 +41,7 @@ def detect(source: Source) -> Format:
     if source.syntax == "json":
         if not (documents := parse_json_sequence(source)):
             parse_json(source)
-        kind = "valid JSON Lines, but " * (len(documents) > 1)
+        kind = "valid JSON Lines, but " if len(documents) > 1 else ""
         remedy += ' A YC2-BB file has its videos under "database".'
     if source.syntax == "text":
         remedy += " A table has the columns video, label, xtl, ytl, xbr and ybr."

@@ -84,25 +84,8 @@ def _is_annotation(path: PurePath) -> bool:
 
 
 def _in_folder(root: Path, how: Import, notes: list[Message]) -> list[Path]:
-    """What ycbb writes or has written below the folder is no input."""
-    top = root.resolve()
     found = sorted(path for path in root.rglob("*") if path.is_file())
-    outputs = {path.resolve() for path in (*how.leave_out, *declared_outputs())}
-    outputs = {path for path in outputs if top in path.parents} | {top / MANIFEST}
-    reports = [p.parent for p in found if p.name == "index.html" and _OUR_PAGE in p.read_bytes()]
-    outputs |= {folder.resolve() for folder in reports} - {top}
-
-    def is_output(path: Path) -> bool:
-        real = path.resolve()
-        return real in outputs or not outputs.isdisjoint(real.parents)
-
-    for path in filter(Path.is_file, outputs - {top / MANIFEST}):
-        if matching_format(Source(str(path), read_bytes(path, protect=False))):
-            note_passed_over(path)
-    found = [
-        path for path in found if not is_output(path) and not path.name.endswith(".review.csv")
-    ]
-    wanted = _wanted(root, found, notes)
+    wanted = _wanted(root, _without_outputs(root, found, how), notes)
     ours = [path for path in wanted if path.suffix == ".json" and _is_ours(path)]
     if not ours or len(ours) == len(wanted) or how.hints.are_corrections:
         return wanted
@@ -115,6 +98,24 @@ def _in_folder(root: Path, how: Import, notes: list[Message]) -> list[Path]:
         )
     )
     return [path for path in wanted if path not in ours]
+
+
+def _without_outputs(root: Path, files: list[Path], how: Import) -> list[Path]:
+    """Leave out what ycbb writes or has written below the folder, which is no input."""
+    top = root.resolve()
+    outputs = {path.resolve() for path in (*how.leave_out, *declared_outputs())}
+    outputs = {path for path in outputs if top in path.parents}
+    for path in filter(Path.is_file, outputs - {top / MANIFEST}):
+        if matching_format(Source(str(path), read_bytes(path, protect=False))):
+            note_passed_over(path)
+    reports = [p.parent for p in files if p.name == "index.html" and _OUR_PAGE in p.read_bytes()]
+    outputs |= {top / MANIFEST, *map(Path.resolve, reports)} - {top}
+
+    def is_output(path: Path) -> bool:
+        real = path.resolve()
+        return real in outputs or not outputs.isdisjoint(real.parents)
+
+    return [path for path in files if not (is_output(path) or path.name.endswith(".review.csv"))]
 
 
 def _is_ours(path: Path) -> bool:

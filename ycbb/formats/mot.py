@@ -1,7 +1,7 @@
 """MOT text: `frame, id, left, top, width, height, flag, ...`, with frames from 1."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 import numpy as np
@@ -33,15 +33,7 @@ _ANY_ROW = (
 def read(source: Source) -> Dataset:
     from ycbb.formats.parsing.sheet import read_sheet
 
-    first = _FIRST_ROW.search(source.data, 0, 100_000)
-    if first is None:
-        raise source.error("there is no row of frame, id, left, top, width and height")
-    separator = chr(first[1][0])
-    row = first[0].rstrip(b" \t,;")
-    count = len(row.split() if separator == " " else row.split(first[1]))
-    names = [*_COLUMNS[:7], *(_COLUMNS[7:] if count == 9 else "xyz")][: max(count, 6)]
-    names += [f"column {k + 1}" for k in range(len(names), count)]
-    header = Header(names, separator, source.data.count(b"\n", 0, first.start()), first.start())
+    header = _header(source)
     sheet = read_sheet(source, header, (*_COLUMNS, *"xyz"))
     frame = sheet.whole("frame", 0, MAX_FRAME + 1, needed=True, low=1) - 1
     identity = sheet.whole("id", -1, 2**40, needed=True, low=-1)
@@ -62,7 +54,7 @@ def read(source: Source) -> Dataset:
     track, rows = group_rows(identity, kind, rank)
     extra = {
         name: plain_numbers(sheet.numbers(name))
-        for name in names[7:]
+        for name in header.cells[7:]
         if name != "class" and (sheet.numbers(name) != -1).any()
     }
     occluded, score = (np.zeros(len(flag), bool), flag) if is_score else (flag == 0, np.nan)
@@ -84,35 +76,35 @@ def read(source: Source) -> Dataset:
     dataset = dataset.replace(
         origin=dataset.origin.replace(first_number=0 if (identity == 0).any() else 1)
     )
-    notes = list[Message]()
+    return dataset.with_warnings(*_warnings(source, header, int(untracked.sum()), int(ignored)))
+
+
+def _header(source: Source) -> Header:
+    """Make up the header that the format lacks, going by the first row."""
+    first = _FIRST_ROW.search(source.data, 0, 100_000)
+    if first is None:
+        raise source.error("there is no row of frame, id, left, top, width and height")
+    separator = chr(first[1][0])
+    row = first[0].rstrip(b" \t,;")
+    count = len(row.split() if separator == " " else row.split(first[1]))
+    names = [*_COLUMNS[:7], *(_COLUMNS[7:] if count == 9 else "xyz")][: max(count, 6)]
+    names += [f"column {k + 1}" for k in range(len(names), count)]
+    return Header(names, separator, source.data.count(b"\n", 0, first.start()), first.start())
+
+
+def _warnings(source: Source, header: Header, untracked: int, ignored: int) -> Iterator[Message]:
     if source.data[: header.end].strip():
-        notes.append(
-            on_file(
-                source.file,
-                "title",
-                f"the text before line {header.line + 1} is taken for a title.",
-            )
+        text = f"the text before line {header.line + 1} is taken for a title."
+        yield on_file(source.file, "title", text)
+    if untracked:
+        text = (
+            f"{counted(untracked, 'row')} with the id -1 are detections, so each is an object of "
+            "its own."
         )
-    if untracked.any():
-        notes.append(
-            on_file(
-                source.file,
-                "detections",
-                f"{counted(untracked.sum(), 'row')} with the id -1 are detections, "
-                "so each is an object of its own.",
-                count=untracked.sum(),
-            )
-        )
+        yield on_file(source.file, "detections", text, count=untracked)
     if ignored:
-        notes.append(
-            on_file(
-                source.file,
-                "ignored rows",
-                f"{counted(ignored, 'row')} flagged 0 (ignore) count as occluded.",
-                count=ignored,
-            )
-        )
-    return dataset.with_warnings(*notes)
+        text = f"{counted(ignored, 'row')} flagged 0 (ignore) count as occluded."
+        yield on_file(source.file, "ignored rows", text, count=ignored)
 
 
 def _class_names(source: Source) -> list[str]:

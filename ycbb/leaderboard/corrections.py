@@ -173,7 +173,7 @@ def _in_order_of_entries(changes: Changes, by_position: bool) -> Dataset:
     old = changes.old
     new = changes.new
     class_, _ = changes.vocabulary.encode(old.tracks.label)
-    series, first = group_rows(old.track_segment, class_ * (not by_position))
+    series, first = group_rows(old.track_segment, np.zeros_like(class_) if by_position else class_)
     place = np.arange(len(old.tracks))
     last_kept = group_max(series, np.where(changes.new_of >= 0, place, -1), len(first), -1)
     gaps = np.flatnonzero((changes.new_of < 0) & (place < last_kept[series]))

@@ -173,7 +173,9 @@ def scored_again(entry: Entry, source: Source, targets: Targets, version: int) -
         interval=entry.interval,
         by_earlier_rules=is_same_reference,
     )
-    earlier = [*entry.earlier, *[was] * (not is_same_reference or fresh.scores != entry.scores)]
+    earlier = list(entry.earlier)
+    if not is_same_reference or fresh.scores != entry.scores:
+        earlier.append(was)
     kept = {"id": entry.id, "date": entry.date, "method": entry.method}
     return fresh.model_copy(update=kept | {"id_now": fresh.id, "earlier": earlier})
 

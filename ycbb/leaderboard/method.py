@@ -69,7 +69,9 @@ class Method(Stored):
         is_plain = len(named) == 1 and not re.search(r"\b(no|not|non|without)\b", words)
         if starting == ["full"] and named:
             return OTHER
-        kind = (starting or named * is_plain or [OTHER])[0]
+        if not (starting or is_plain):
+            return OTHER
+        kind = (starting or named)[0]
         return self._with_boxes(kind, named) if kind in ("weak", "zero-shot") else kind
 
     def _with_boxes(self, kind: str, named: list[str]) -> str:

@@ -33,8 +33,10 @@ class Standing:
     def remark(self) -> str:
         if skipped := self.entry.skipped_segments:
             return f"{omission(skipped)}."
+        if self.entry.is_current:
+            return ""
         earlier = "Scored by the rules of an earlier release."
-        return ("Not ranked. " * (not self.rank) + earlier) * (not self.entry.is_current)
+        return earlier if self.rank else f"Not ranked. {earlier}"
 
     def to_dict(self) -> dict[str, Any]:
         entry = self.entry

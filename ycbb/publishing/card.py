@@ -128,9 +128,10 @@ class Card:
             return "Each segment has a single frame, which is numbered 0."
         rates = np.unique(dataset.segment_fps)
         rate = f"{rates[0]:g}" if len(rates) == 1 else "fps"
+        divided = "" if rate == "1" else f" / {rate}"
         text = (
             "Frames count from 0 within their segment. Frame k shows the moment "
-            f"`start_s + (k + 0.5){f' / {rate}' * (rate != '1')}` seconds into the video, where "
+            f"`start_s + (k + 0.5){divided}` seconds into the video, where "
             "`start_s` is the segment's start in `tables/segments.csv`."
         )
         if np.isnan(dataset.videos.fps).any():
@@ -171,7 +172,7 @@ class Card:
             [
                 annotation_path(split),
                 f"The {split} split, {counted(len(each.dataset.videos), 'video')}"
-                + ", without its boxes" * (split == TESTING),
+                + (", without its boxes" if split == TESTING else ""),
             ]
             for split, each in self.statistics.subsets.items()
         ]

@@ -25,8 +25,10 @@ def change_blocks(changes: Changes, most: int) -> list[Block]:
         [level.capitalize(), *(f"{own[kind]:,}" for kind in KINDS)]
         for level, own in changes.counts.items()
     ]
-    more = [f"and {len(shown) - most:,} more; " + option("limit") + " shows them"] * (
-        len(shown) > most
+    more = (
+        [f"and {len(shown) - most:,} more; " + option("limit") + " shows them"]
+        if len(shown) > most
+        else []
     )
     table = Table("Changes", ["", *map(str.capitalize, KINDS)], rows)
     return [*map(_line, shown[:most]), *more, table]
@@ -74,7 +76,8 @@ def _line(change: Change) -> str:
         for name, (old, new) in change.values.items()
     ]
     for kind, frames in change.frames.items():
-        where = f" {kind} in frame{'s' * (len(frames) > 1)} {runs(frames)}"
+        noun = "frames" if len(frames) > 1 else "frame"
+        where = f" {kind} in {noun} {runs(frames)}"
         parts.append(counted(len(frames), "box") + where * (change.change == CHANGED))
     return f"{change.change:8}{place}" + (f": {'; '.join(parts)}" if parts else "")
 

@@ -96,7 +96,7 @@ class Changes:
             != present(_fact(self.new, table, name)).any()
         ]
         is_dropped = _drops_outside(self.old, self.new) or _drops_outside(self.new, self.old)
-        return names + ["outside"] * is_dropped
+        return [*names, "outside"] if is_dropped else names
 
     @cached_property
     def boxes(self) -> dict[str, tuple[Ints, Ints]]:

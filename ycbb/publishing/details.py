@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,35 +100,44 @@ class Form:
 def form_for(
     private: Path, given: Path | None, previous: Path | None, campaign: Path | None
 ) -> Form:
-    """The first that has answers: the given one, this release's, the last one's, the campaign's."""
-    own = private / DETAILS
+    """Take the first form with answers: given, this release's, the last one's, the campaign's."""
     home = (campaign or private) / DETAILS
     others = [folder / DETAILS for folder in (private, previous, campaign) if folder]
-    candidates = [given] if given else [path for path in others if path.exists()]
-    source, answers = next(((p, a) for p in candidates if (a := read_details(p))), (None, {}))
-    is_kept = source is not None and source.resolve() in (own.resolve(), home.resolve())
-    copies = {} if home.exists() or is_kept else {home: blank_form().encode()}
-    if source and not is_kept and not (home.exists() and _has_answers(home)):
-        copies = {home: _text_of(source).encode()}
-    warnings = []
-    if source and previous and not given and not is_kept:
-        repeated = in_words([key for key in ("version", "date") if key in answers] or [""], "and")
-        warnings.append(
-            Message(
-                "answers carried over",
-                f"The answers in {source} were carried over to {home}."
-                + f" Change the {repeated} there, and release again." * bool(repeated),
-            )
+    source, answers = _first_with_answers([given] if given else filter(Path.exists, others))
+    if source and source.resolve() in ((private / DETAILS).resolve(), home.resolve()):
+        return Form(answers, given or source, {}, [])
+
+    copies = {}
+    if source and not (home.exists() and _has_answers(home)):
+        copies[home] = _text_of(source).encode()
+    elif not home.exists():
+        copies[home] = blank_form().encode()
+    warnings = _about_carrying_over(source, answers, previous, home) if not given else []
+    return Form(answers, given or home, copies, warnings)
+
+
+def _first_with_answers(paths: Iterable[Path]) -> tuple[Path | None, Details]:
+    for path in paths:
+        if answers := read_details(path):
+            return path, answers
+    return None, {}
+
+
+def _about_carrying_over(
+    source: Path | None, answers: Details, previous: Path | None, home: Path
+) -> list[Message]:
+    if previous and source:
+        text = f"The answers in {source} were carried over to {home}."
+        if repeated := [key for key in ("version", "date") if key in answers]:
+            text += f" Change the {in_words(repeated, 'and')} there, and release again."
+        return [Message("answers carried over", text)]
+    if previous and not (previous / DETAILS).exists():
+        words = (
+            f"There is no {previous / DETAILS}, so the earlier release's answers were not "
+            "carried over. Name that file with " + option("details") + "."
         )
-    elif previous and not given and not answers and not (previous / DETAILS).exists():
-        warnings.append(
-            Message(
-                "no earlier answers",
-                f"There is no {previous / DETAILS}, so the earlier release's answers were not "
-                "carried over. Name that file with " + option("details") + ".",
-            )
-        )
-    return Form(answers, given or (source if source and is_kept else home), copies, warnings)
+        return [Message("no earlier answers", words)]
+    return []
 
 
 def _text_of(path: Path) -> str:

@@ -6,7 +6,7 @@ classes hold only on average.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,22 +72,7 @@ def choose_splits(
     """
     videos: list[str] = list(dataset.videos.id)
     own = _own_splits(dataset) if shares is None else {}
-    warnings = []
-    if shares is not None and any(dataset.videos.subset) and not inherited:
-        warnings.append(
-            Message(
-                "subsets set aside", option("splits") + " sets aside the subsets that the data has."
-            )
-        )
-    if overruled := [video for video in own if inherited.get(video, own[video]) != own[video]]:
-        warnings.append(
-            Message(
-                "subset overruled",
-                f"The data puts {counted(len(overruled), 'video')} in another subset than the "
-                f"previous release, which stands: {listed(overruled)}.",
-            )
-        )
-
+    warnings = list(_about_own_subsets(dataset, own, inherited, has_shares=shares is not None))
     stated = {video: split for video, split in own.items() if video not in inherited}
     decided = {**inherited, **stated}
     is_withheld = _videos_with(dataset, dataset.tracks.withheld)
@@ -116,6 +101,20 @@ def choose_splits(
     }
     sentences = [f"{way}: {counted(count, 'video')}." for way, count in ways.items() if count]
     return Splits(by_video, " ".join([inherited_method, *sentences]).strip(), warnings)
+
+
+def _about_own_subsets(
+    dataset: Dataset, own: Mapping[str, str], inherited: Mapping[str, str], *, has_shares: bool
+) -> Iterator[Message]:
+    if has_shares and any(dataset.videos.subset) and not inherited:
+        words = option("splits") + " sets aside the subsets that the data has."
+        yield Message("subsets set aside", words)
+    if overruled := [video for video in own if inherited.get(video, own[video]) != own[video]]:
+        yield Message(
+            "subset overruled",
+            f"The data puts {counted(len(overruled), 'video')} in another subset than the "
+            f"previous release, which stands: {listed(overruled)}.",
+        )
 
 
 def _own_splits(dataset: Dataset) -> dict[str, str]:

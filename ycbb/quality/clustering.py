@@ -129,49 +129,67 @@ def _link(
     answers: dict[int, set[int]],
     windows: list[tuple[int, int]],
 ) -> dict[int, list[int]]:
-    """`links` has the summed similarity of each two clusters; `answers` is joined as they are."""
-    sums: dict[int, dict[int, float]] = defaultdict(dict)
-    for a, b, total in links:
-        sums[a][b] = sums[b][a] = total
-    members = {own: [own] for own in sums}
-    one_window = len({windows[answer] for own in sums for answer in answers[own]}) == 1
-
-    def mean(a: int, b: int) -> float:
-        """Over the pairs of tracks whose workers saw some of the same frames."""
-        if one_window:
-            return sums[a][b] / (len(answers[a]) * len(answers[b]))
-        pairs = [(windows[x], windows[y]) for x in answers[a] for y in answers[b]]
-        return sums[a][b] / max(sum(x[0] < y[1] and y[0] < x[1] for x, y in pairs), 1)
-
-    heap = [(-mean(a, b), a, b) for a, b, total in links if total >= SAME_OBJECT_IOU]
+    """Join the most similar clusters first. `links` has the summed similarity of each two."""
+    clusters = _Clusters(links, answers, windows)
+    members = clusters.members
+    heap = [(-clusters.mean(a, b), a, b) for a, b, total in links if total >= SAME_OBJECT_IOU]
     heapq.heapify(heap)
     swept_at = len(members)
-    while heap:
-        stale, a, b = heapq.heappop(heap)
-        if -stale < SAME_OBJECT_IOU:
-            break
-        if (
-            a not in members
-            or b not in members
-            or not answers[a].isdisjoint(answers[b])
-            or -stale != mean(a, b)
-        ):
+    while heap and -heap[0][0] >= SAME_OBJECT_IOU:
+        negated, a, b = heapq.heappop(heap)
+        if not (clusters.can_join(a, b) and -negated == clusters.mean(a, b)):
             continue
-        members[a] += members.pop(b)
-        answers[a] |= answers.pop(b)
+        clusters.join(a, b)
+        for other, similarity in clusters.candidates_for(a):
+            heapq.heappush(heap, (-similarity, a, other))
+        if 2 * len(members) < swept_at:  # Popping what is stale one by one takes far longer.
+            heap = [each for each in heap if each[1] in members and each[2] in members]
+            swept_at = len(members)
+            heapq.heapify(heap)
+    return members
+
+
+class _Clusters:
+    """Average linkage, in which no cluster has two tracks of one answer."""
+
+    def __init__(
+        self,
+        links: Sequence[tuple[int, int, float]],
+        answers: dict[int, set[int]],
+        windows: list[tuple[int, int]],
+    ) -> None:
+        self._answers = answers
+        self._windows = windows
+        self._sums: dict[int, dict[int, float]] = defaultdict(dict)
+        for a, b, total in links:
+            self._sums[a][b] = self._sums[b][a] = total
+        self.members = {own: [own] for own in self._sums}
+        seen = {windows[answer] for own in self._sums for answer in answers[own]}
+        self._has_one_window = len(seen) == 1
+
+    def mean(self, a: int, b: int) -> float:
+        """Average the similarity over the pairs of tracks whose workers saw a frame in common."""
+        ours = self._answers[a]
+        theirs = self._answers[b]
+        if self._has_one_window:
+            return self._sums[a][b] / (len(ours) * len(theirs))
+        pairs = [(self._windows[x], self._windows[y]) for x in ours for y in theirs]
+        return self._sums[a][b] / max(sum(x[0] < y[1] and y[0] < x[1] for x, y in pairs), 1)
+
+    def can_join(self, a: int, b: int) -> bool:
+        exist = a in self.members and b in self.members
+        return exist and self._answers[a].isdisjoint(self._answers[b])
+
+    def join(self, a: int, b: int) -> None:
+        sums = self._sums
+        self.members[a] += self.members.pop(b)
+        self._answers[a] |= self._answers.pop(b)
         del sums[a][b]
         for other, total in sums.pop(b).items():
             if other != a:
                 del sums[other][b]
                 sums[a][other] = sums[other][a] = sums[a].get(other, 0) + total
-        for other in sums[a]:
-            if (
-                answers[a].isdisjoint(answers[other])
-                and (value := mean(a, other)) >= SAME_OBJECT_IOU
-            ):
-                heapq.heappush(heap, (-value, a, other))
-        if 2 * len(members) < swept_at:  # Popping what is stale one by one takes far longer.
-            heap = [e for e in heap if e[1] in members and e[2] in members]
-            swept_at = len(members)
-            heapq.heapify(heap)
-    return members
+
+    def candidates_for(self, a: int) -> list[tuple[int, float]]:
+        free = (b for b in self._sums[a] if self._answers[a].isdisjoint(self._answers[b]))
+        return [(b, mean) for b in free if (mean := self.mean(a, b)) >= SAME_OBJECT_IOU]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from statistics import NormalDist, median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -286,14 +287,7 @@ def _records(
     records = []
     for k, (name, theirs) in enumerate(own.items()):
         tried = attempts[name]
-        boxes = sum(attempt.gold_boxes for attempt in tried)
-        rate = sum(attempt.hits for attempt in tried) / boxes if boxes else None
-        # The frames of one object are hit or missed together, so objects are the trials.
-        low, high = (
-            (None, None)
-            if rate is None
-            else wilson_interval(rate, sum(a.gold_objects for a in tried))
-        )
+        boxes, rate, low, high, mean_iou = _on_gold(tried)
         work = [each for each in theirs if not (check and check.is_practice[each.answer])]
         records.append(
             Record(
@@ -305,9 +299,7 @@ def _records(
                 gold_hit_rate=rate,
                 gold_hit_rate_low=low,
                 gold_hit_rate_high=high,
-                mean_iou=sum((a.mean_iou or 0) * a.gold_boxes for a in tried) / boxes
-                if boxes
-                else None,
+                mean_iou=mean_iou,
                 agreement=plain_number(agreement[k]),
                 seconds_per_box=plain_number(pace[k]),
                 flags=sorted({flag for each in theirs for flag in each.flags}),
@@ -318,6 +310,24 @@ def _records(
             )
         )
     return sorted(records, key=lambda r: (r.agreement is None, -(r.agreement or 0), r.worker))
+
+
+class _OnGold(NamedTuple):
+    boxes: int = 0
+    hit_rate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    mean_iou: float | None = None
+
+
+def _on_gold(attempts: list[Attempt]) -> _OnGold:
+    if not (boxes := sum(each.gold_boxes for each in attempts)):
+        return _OnGold()
+    rate = sum(each.hits for each in attempts) / boxes
+    # The frames of one object are hit or missed together, so objects are the trials.
+    low, high = wilson_interval(rate, sum(each.gold_objects for each in attempts))
+    summed_iou = sum((each.mean_iou or 0) * each.gold_boxes for each in attempts)
+    return _OnGold(boxes, rate, low, high, summed_iou / boxes)
 
 
 def _attempts_until_pass(attempts: list[Attempt]) -> dict[str, int | None]:

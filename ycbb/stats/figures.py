@@ -131,7 +131,9 @@ def _histogram(data: Histogram) -> Figure:
     for (name, (mean, std)), dashes in zip(data.means.items(), ("--", ":"), strict=False):
         label = f"{name} {mean:.{digits}f} ± {std:.{digits}f}{data.unit}"
         lines.append(axes.axvline(mean, color="black", ls=dashes, linewidth=0.9, label=label))
-    axes.set_xlabel(data.x_label + f"; last bar: {data.edges[-2]:g} and over" * data.open_ended)
+    axes.set_xlabel(
+        data.x_label + (f"; last bar: {data.edges[-2]:g} and over" if data.open_ended else "")
+    )
     if data.is_discrete:
         axes.xaxis.set_major_locator(MaxNLocator(16, integer=True))
         axes.set_xlim(-0.6, data.edges[-1] - 0.4)

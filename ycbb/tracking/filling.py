@@ -42,7 +42,8 @@ class Filling:
         source = self.source
         dataset = self.source.dataset
         open_frames = source.frame_counts[dataset.track_segment] * self._can_start
-        open_frames -= np.diff(dataset.track_boxes) * self._can_start * (not self.from_best)
+        if not self.from_best:
+            open_frames -= np.diff(dataset.track_boxes) * self._can_start
         work = np.bincount(dataset.track_segment, open_frames, len(dataset.segments))
         wanted = np.flatnonzero(work > 0)
         videos = hardware.share_of(np.unique(dataset.segments.video[wanted]).tolist())

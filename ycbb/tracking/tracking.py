@@ -186,9 +186,9 @@ def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: 
     source.require_some("the boxes'")
     path = default_reference() if np.isnan(given.videos.width).any() else None
     sized, notes = with_sizes(source, opened(path) if path else None)
-    sized = given.replace(videos=sized.videos).with_warnings(
-        *notes * (not reading.coordinates.extent)
-    )
+    sized = given.replace(videos=sized.videos)
+    if not reading.coordinates.extent:
+        sized = sized.with_warnings(*notes)
     if reading.coordinates.extent:
         remedy = "Put that video in the folder of videos, or take its boxes out."
         sized.require_sizes(

@@ -59,16 +59,18 @@ class Coverage:
     @property
     def where_from(self) -> str:
         """A sentence to add, if a missing video could be one of YouCook2's."""
-        return f" {WHERE_FROM}" * any(re.fullmatch(r"[\w-]{11}", name) for name in self.missing)
+        return (
+            f" {WHERE_FROM}"
+            if any(re.fullmatch(r"[\w-]{11}", name) for name in self.missing)
+            else ""
+        )
 
     def passed_over(self) -> list[Message]:
         """The warnings, and the videos that gave no frames."""
         absent = listed(sorted({*self.missing, *self.short, *self.broken}))
         note = f"Passed over segments of videos that are missing, short or broken: {absent}."
-        return [
-            *[Message("missing videos", note + self.where_from)] * bool(absent),
-            *dict.fromkeys(self.warnings),
-        ]
+        missing = [Message("missing videos", note + self.where_from)] if absent else []
+        return [*missing, *dict.fromkeys(self.warnings)]
 
     def faulty_videos(self) -> list[str]:
         faults = {"missing": self.missing, "short": self.short, "broken": self.broken}

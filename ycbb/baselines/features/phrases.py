@@ -53,7 +53,9 @@ _SAY_NOTHING = _JOINING | REFERRING_WORDS | frozenset(_GRAMMAR.split())
 
 def _describing_word(before: str, vocabulary: Vocabulary) -> str | None:
     """The last word, unless it is grammar, another item of a list, or the verb of its clause."""
-    if not (match := _LAST_WORD.search(fold(before[-200:]) + " " * before[-1:].isspace())):
+    if not (
+        match := _LAST_WORD.search(fold(before[-200:]) + (" " if before[-1:].isspace() else ""))
+    ):
         return None
     earlier, word = match.groups()
     opens_clause = earlier is None or earlier in _JOINING or earlier[-1] in ".;:"

@@ -108,7 +108,7 @@ def usable_gold(
         f"no sentence asks workers to box: {listed(map(gold.segment_place, sorted(unfair)), 1)}."
     )
     fair = ~np.isin(np.arange(len(gold.segments)), list(unfair))
-    return gold.select(segments=fair), [Message("unusable gold", note)] * bool(unfair)
+    return gold.select(segments=fair), ([Message("unusable gold", note)] if unfair else [])
 
 
 def deal(

@@ -237,25 +237,15 @@ def _dealt_and_cut(
 def _write(
     order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool
 ) -> list[Message]:
-    """Returns warnings."""
+    """Write the round's files, and return the warnings about them."""
     clips = _as_cut(cutter, rows)
     words = _words(order, clips, rows)
-    start = clips
-    warnings: list[Message] = []
-    # A later round inherits its starting boxes, of which none may be for its segments.
-    if order.start is not None and order.round != FIRST_ROUND:
-        is_wanted = order.start.segments_in(clips)[order.start.box_segment] >= 0
-        order = order if is_wanted.any() else replace(order, start=None)
-    if order.start is not None:
-        given = starting_boxes.as_read(order.start, clips, order.vocabulary, order.reading)
-        start, warnings = starting_boxes.fitted(given, clips, words, order.vocabulary)
-        golds = {key_of(row) for row in rows if row["gold"]}
-        warnings += starting_boxes.telling_gold(start, [key in golds for key in clips.segment_keys])
+    start, warnings = _starting_boxes(order, clips, words, rows)
 
     def card(row: Row, batch: str) -> Card:
         segment = clips.segment_rows[key_of(row)]
         # The builder draws the gold from nothing, or it would lean towards the model.
-        given = start.one_answer(segment) if batch != GOLD else None
+        given = start.one_answer(segment) if start and batch != GOLD else None
         given = given if given is not None and len(given.boxes) else None
         stamp = Stamp.of(clips, segment, batch=batch, prefilled=given is not None)
         return Card(stamp, row["marked"], words[segment], given)
@@ -268,14 +258,8 @@ def _write(
         {batch: [card(row, batch) for row in own] for batch, own in dealt.items()},
         {row["batch"]: row.get("copies", order.copies) for row in rows} | {GOLD: 1},
         as_stills,
-        instructions.FOR_ONE_BOX
-        if order.is_one_box
-        else instructions.sections(
-            tool.steps(as_stills),
-            None if order.queue else order.pass_rule.in_words(on_images=as_stills),
-            order.start is not None,
-        ),
-        start,
+        _instructions(order, tool, as_stills, is_prefilled=start is not None),
+        start or clips,
         lambda card: cutter.files((card.stamp.video, card.stamp.segment), True),
     )
     listing = [
@@ -292,7 +276,7 @@ def _write(
     guarded = Guard.of_folder(order.home).with_record(files)
     keep_out_of_git(order.folder, "release/")
     tool.write(handout)
-    if order.start is not None:
+    if start is not None:
         write_file(order.home / starting_boxes.NAME, encode(start))
     write_files(guarded)
     ours = {safe_name(batch) for batch in dealt}
@@ -305,6 +289,31 @@ def _write(
             )
         )
     return warnings
+
+
+def _starting_boxes(
+    order: Order, clips: Dataset, words: list[list[str]], rows: list[Row]
+) -> tuple[Dataset | None, list[Message]]:
+    if order.start is None:
+        return None, []
+    # A later round inherits its starting boxes, of which none may be for its segments.
+    is_wanted = order.start.segments_in(clips)[order.start.box_segment] >= 0
+    if order.round != FIRST_ROUND and not is_wanted.any():
+        return None, []
+    given = starting_boxes.as_read(order.start, clips, order.vocabulary, order.reading)
+    start, warnings = starting_boxes.fitted(given, clips, words, order.vocabulary)
+    golds = {key_of(row) for row in rows if row["gold"]}
+    is_gold = [key in golds for key in clips.segment_keys]
+    return start, warnings + starting_boxes.telling_gold(start, is_gold)
+
+
+def _instructions(
+    order: Order, tool: Tool, as_stills: bool, *, is_prefilled: bool
+) -> dict[str, Sequence[str]]:
+    if order.is_one_box:
+        return instructions.FOR_ONE_BOX
+    pass_mark = None if order.queue else order.pass_rule.in_words(on_images=as_stills)
+    return instructions.sections(tool.steps(as_stills), pass_mark, is_prefilled)
 
 
 def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:

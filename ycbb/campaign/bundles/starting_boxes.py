@@ -135,7 +135,7 @@ def telling_gold(start: Dataset, is_gold: Sequence[bool]) -> list[Message]:
         f"Workers can tell {counted(len(bare), 'gold clip')} by having no boxes to start from: "
         f"{listed(map(start.segment_place, bare.tolist()), 1)}. Run the model on the gold too."
     )
-    return [Message("gold stands out", note)] * bool(len(bare))
+    return [Message("gold stands out", note)] if len(bare) else []
 
 
 def of_bundles_around(

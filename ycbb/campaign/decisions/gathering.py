@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ycbb.campaign.decisions.table import NAME, Decisions, Identity, read_decisions
+from ycbb.campaign.decisions.identities import Identity
+from ycbb.campaign.decisions.table import NAME, Decisions, read_decisions
 from ycbb.core.errors import counted
 from ycbb.core.messages import Message, option
 from ycbb.core.progress import announce

@@ -1,14 +1,11 @@
 """decisions.csv, which `ycbb workers` writes and a person edits.
 
-Version 1 knew an answer by its row, and did not say who had decided. Version 2 adds `answer_id`,
-`suggested` and `decided_by`, and a `checksum` that shows whether the reason was rewritten. In
-version 3 the checksum also ends in what was suggested, which Replace All in an editor would
-otherwise change along with the decision, and a decision can be `withdrawn`.
+Each row's `checksum` shows whether its reason was rewritten. It ends in what ycbb suggested, which
+Replace All in an editor would otherwise change along with the decision.
 """
 
 import re
 import zlib
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,18 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from ycbb.core.dataset import Dataset
+from ycbb.campaign.decisions.earlier_versions import suggested_by
+from ycbb.campaign.decisions.identities import Identity, answers_of_rows
 from ycbb.core.errors import counted
 from ycbb.core.limits import MAX_SEGMENT, check_version
-from ycbb.core.messages import Message, option
+from ycbb.core.messages import Message
 from ycbb.core.storage.files import read_bytes
 from ycbb.core.storage.spreadsheet_text import rows_to_csv
-from ycbb.core.tables import WORKER_ID
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
 from ycbb.quality.evidence import ACCEPT, REJECT, Outcome, Standing
-from ycbb.quality.roster import answer_ids, worker_names
 
 VERSION = 3
 NAME = "decisions.csv"
@@ -37,36 +33,8 @@ COLUMNS = (
     "answer", "video", "segment", "worker", "batch", "assignment", "decision", "reason", "flags",
     "agreement", "suggested", "decided_by", "answer_id", "checksum", "version",
 )  # fmt: skip
-_VERSION_1_REASONS = {
-    "accept": re.compile(
-        r"passed the gold in this batch(, though on.*)?"
-        r"|no gold was given, and nothing speaks against it"
-    ),
-    "review": re.compile(r"(its boxes |it took |it agrees |has no judged |failed .*too few to).*"),
-    "reject": re.compile(r"(the requester has already|failed the gold in this batch).*"),
-}
-_VERSION_2_REASONS = {
-    "accept": re.compile("passed the gold in this batch|no gold was given.*|.*which is over the.*"),
-    "reject": re.compile("the requester has already.*|.*which is under the bar.*"),
-    "review": re.compile(".*"),
-}
 _BY_GOLD = re.compile("gold in this batch|matched [0-9,]+ of [0-9,]+ gold box")
 _CHOICES = "accept", "review", "reject"
-
-
-@dataclass(frozen=True)
-class Identity:
-    """An answer of the campaign, as a row may refer to it."""
-
-    id: str
-    video: str
-    segment: int
-    worker: str
-    batch: str | None
-    assignment: str | None
-    source: str | None
-    id_by_number: str
-    """Its id where an export has the worker's number in place of their name."""
 
 
 @dataclass
@@ -94,16 +62,6 @@ class Decisions:
             [*self.strays, *(row for row in later.strays if row not in self.strays)],
             [*self.warnings, *later.warnings],
         )
-
-
-def identities(work: Dataset) -> list[Identity]:
-    answers = work.answers
-    facts = answer_ids(work), answers.segment, worker_names(work)
-    others = facts[0]
-    if WORKER_ID in answers.extra:
-        others = answer_ids(work.replace(answers=answers.replace(worker=answers.extra[WORKER_ID])))
-    rows = zip(*facts, answers.batch, answers.assignment, answers.source, others, strict=True)
-    return [Identity(id_, *work.segment_keys[segment], *rest) for id_, segment, *rest in rows]
 
 
 def decision_rows(
@@ -149,12 +107,16 @@ def read_decisions(path: Path, answers: Sequence[Identity], *, protect: bool = T
     rows = _rows(sheet)
     found = Decisions()
     lost = []
-    for k, (row, answer) in enumerate(zip(rows, _answers_of(rows, answers, sheet), strict=True)):
+    for k, (row, answer) in enumerate(
+        zip(rows, answers_of_rows(rows, answers, sheet), strict=True)
+    ):
         notes = {name: cell for name, cell in row.items() if name not in COLUMNS and cell}
         is_persons = row["decided_by"] == "person"
         if answer is None:
-            found.strays += [row] * (is_persons or bool(notes))
-            lost += [k] * (is_persons or row["decision"] == "reject")
+            if is_persons or bool(notes):
+                found.strays.append(row)
+            if is_persons or row["decision"] == "reject":
+                lost.append(k)
             continue
         if notes:
             found.notes[answer] = found.notes.get(answer, {}) | notes
@@ -207,94 +169,35 @@ def _rows(sheet: Sheet) -> list[dict[str, Any]]:
     note = next((name for name in added if column_key(name) == "note"), "note")
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     for row in rows:
-        reason = row["reason"] or ""
-        if row["checksum"]:
-            checksum, _, choice = row["checksum"].partition("-")
-            is_ours = checksum == _checksum(reason)
-            if choice in ("0", "1", "2"):
-                row["suggested"] = _CHOICES[int(choice)]
-            elif is_ours and reason:
-                row["suggested"] = _meant_by(reason, _VERSION_2_REASONS)
-        else:
-            meant = _meant_by(reason, _VERSION_1_REASONS)
-            row["suggested"] = row["suggested"] or meant
-            is_ours = bool(meant)
-        if reason and not is_ours:
-            row[note] = "; ".join(filter(None, (row.get(note), reason)))
-        is_changed = row["decision"] != row["suggested"]
-        is_confirmed = row["decided_by"] == "person" and row["decision"] != "review"
-        if is_changed or is_confirmed:
-            row["decided_by"] = "person"
-        elif row["decided_by"] != "withdrawn":
-            row["decided_by"] = "ycbb"
-        suggested = row["suggested"] if row["suggested"] in _CHOICES else ""
-        row["checksum"] = _checksum(reason, suggested)
-        row["version"] = VERSION
+        _restore_suggestion(row, note)
+        _name_the_decider(row)
     return rows
 
 
-def _meant_by(reason: str, wordings: Mapping[str, re.Pattern[str]]) -> str:
-    return next((name for name, words in wordings.items() if words.fullmatch(reason)), "")
+def _restore_suggestion(row: dict[str, Any], note: str) -> None:
+    """Put back what ycbb suggested, and move a reason that a person wrote to the column `note`."""
+    reason = row["reason"] or ""
+    if row["checksum"]:
+        checksum, _, choice = row["checksum"].partition("-")
+        is_ours = checksum == _checksum(reason)
+        if choice in ("0", "1", "2"):
+            row["suggested"] = _CHOICES[int(choice)]
+        elif is_ours and reason:
+            row["suggested"] = suggested_by(reason, version=2)
+    else:
+        meant = suggested_by(reason, version=1)
+        row["suggested"] = row["suggested"] or meant
+        is_ours = bool(meant)
+    if reason and not is_ours:
+        row[note] = "; ".join(filter(None, (row.get(note), reason)))
+    row["checksum"] = _checksum(reason, row["suggested"] if row["suggested"] in _CHOICES else "")
+    row["version"] = VERSION
 
 
-def _answers_of(
-    rows: list[dict[str, Any]], answers: Sequence[Identity], sheet: Sheet
-) -> list[int | None]:
-    by_id = defaultdict(list)
-    by_video = defaultdict(list)
-    for k, answer in enumerate(answers):
-        for id_ in {answer.id, answer.id_by_number}:
-            by_id[id_].append(k)
-        by_video[answer.video].append(k)
-    workers = {answer.worker for answer in answers}
-    claims: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for k, row in enumerate(rows):
-        if row["answer_id"]:
-            fits = by_id[row["answer_id"]]
-            own = [a for a in fits if answers[a].worker == row["worker"]]
-            if fits and not own and row["worker"] in workers:
-                cause = f"worker must be that of this answer, {answers[fits[0]].worker}"
-                raise sheet.source.error(cause, sheet.place(k), "Edit only the decision.")
-            fits = own or fits
-        else:
-            fits = [
-                a
-                for a in by_video[row["video"]]
-                if row["segment"] in (None, answers[a].segment)
-                and row["worker"] in (answers[a].worker, answers[a].source)
-            ]
-        for name in ("assignment", "batch"):
-            same = [a for a in fits if getattr(answers[a], name) == row[name]]
-            fits = same or [a for a in fits if not (row[name] and getattr(answers[a], name))]
-        claims[tuple(fits)].append(k)
-
-    found: list[int | None] = [None] * len(rows)
-    for fitting, own in claims.items():
-        own.sort(key=lambda k: rows[k]["answer"] or 0)
-        numbers = [rows[k]["answer"] for k in own]
-        if len(fitting) == 1:
-            chosen = [fitting[0]] * len(own)
-        elif set(numbers) <= set(fitting) and (
-            len(own) == len(fitting) or rows[own[0]]["answer_id"]
-        ):
-            chosen = numbers
-        elif rows[own[0]]["answer_id"] or (
-            len(own) >= len(fitting) and len({rows[k]["decision"] for k in own}) == 1
-        ):
-            chosen = list(fitting)  # The answers are alike, or else the decisions are.
-        elif fitting and any(
-            rows[k]["decided_by"] == "person" or rows[k]["decision"] == "reject" for k in own
-        ):
-            raise sheet.source.error(
-                f"this row has no answer_id, and fits {len(fitting)} answers by its worker",
-                sheet.place(own[0]),
-                "Run `ycbb workers` with "
-                + option("decisions")
-                + " on the files that it was made from, in their order then. That writes it "
-                "anew, with ids.",
-            )
-        else:
-            chosen = []
-        for k, row_now in zip(own, chosen, strict=False):
-            found[k] = row_now
-    return found
+def _name_the_decider(row: dict[str, Any]) -> None:
+    is_changed = row["decision"] != row["suggested"]
+    is_confirmed = row["decided_by"] == "person" and row["decision"] != "review"
+    if is_changed or is_confirmed:
+        row["decided_by"] = "person"
+    elif row["decided_by"] != "withdrawn":
+        row["decided_by"] = "ycbb"

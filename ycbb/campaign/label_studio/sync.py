@@ -160,6 +160,23 @@ class _Sync:
         )
         self.record.write(self.folder.path / RECORD)
 
+    def _title(self, plain: str, round_: Round, place: str) -> str:
+        """Name a project after the campaign and its batch, within Label Studio's limit."""
+        is_later_gold = place.endswith(f"/{GOLD}")
+        own = f"{plain} of {round_.name}" if is_later_gold else plain
+        campaign = self.folder.title[: max(_LONGEST_TITLE - len(own) - 1, 0)]
+        return f"{campaign} {own}".strip()[:_LONGEST_TITLE]
+
+    def _send_the_rest(
+        self, project: Project, place: str, settings: Json, tasks: list[_Task], there: list[_Task]
+    ) -> None:
+        keys = {task.key for task in there}
+        self._send(project, settings, [task for task in tasks if task.key not in keys])
+        builder = project.created_by.email if project.created_by else None
+        builders = sorted({*self.record.builders, *filter(None, [builder])})
+        uncapped = [each for each in self.record.uncapped if each != place]
+        self._remember(sent=[*self.record.sent, place], builders=builders, uncapped=uncapped)
+
     def _batch(self, round_: Round, batch: str, place: str) -> None:
         if round_.is_withdrawn and place not in self.record.sent:
             return
@@ -168,9 +185,7 @@ class _Sync:
         settings = _read(home / "project.json", Json)
         tasks = _read(home / "tasks.json", list[_Task])
         plain = str(settings.get("title") or batch)
-        own = plain + f" of {round_.name}" * (batch == GOLD and place != GOLD)
-        title = f"{self.folder.title[: max(_LONGEST_TITLE - len(own) - 1, 0)]} {own}".strip()
-        title = title[:_LONGEST_TITLE]
+        title = self._title(plain, round_, place)
         saved = self.folder.path / EXPORTS / f"label-studio/{place}.json"
         project = self._find(mark, {plain, title}, tasks)
         if project is None and place in self.record.sent:
@@ -185,12 +200,7 @@ class _Sync:
             project = self.server.call("POST", "projects", Project, json=body)
         there = self._export(project)
         if place not in self.record.sent:
-            keys = {task.key for task in there}
-            self._send(project, settings, [task for task in tasks if task.key not in keys])
-            builder = project.created_by.email if project.created_by else None
-            builders = sorted({*self.record.builders, *filter(None, [builder])})
-            uncapped = [each for each in self.record.uncapped if each != place]
-            self._remember(sent=[*self.record.sent, place], builders=builders, uncapped=uncapped)
+            self._send_the_rest(project, place, settings, tasks, there)
         elif lacking := {task.key for task in tasks} - {task.key for task in there}:
             self.done.warnings.append(
                 Message(

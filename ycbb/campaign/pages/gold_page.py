@@ -44,7 +44,7 @@ def gold_page(
             )
             for place, own in frames.items()
         ]
-        note = f"{count:,} of these {total:,} mistakes are drawn." * (count < total)
+        note = f"{count:,} of these {total:,} mistakes are drawn." if count < total else ""
         groups.append((f"{attempt.worker} on {attempt.clip}: {result}", note, drawn))
     plain = tables.attempts_table(check.attempts, gate)
     verdicts = (gate.by_batch[each.worker, each.batch].outcome.value for each in check.attempts)

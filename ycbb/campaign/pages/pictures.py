@@ -54,16 +54,10 @@ class Pictures:
     def warnings(self) -> list[Message]:
         decoding = (text for source in self._sources for text in source.coverage.warnings)
         broken = dict.fromkeys(name for source in self._sources for name in source.coverage.broken)
-        return list(
-            dict.fromkeys(
-                [
-                    *self._notes,
-                    *decoding,
-                    *[Message("unreadable pictures", f"Could not read {listed(broken)}.")]
-                    * bool(broken),
-                ]
-            )
-        )
+        warnings = [*self._notes, *decoding]
+        if broken:
+            warnings.append(Message("unreadable pictures", f"Could not read {listed(broken)}."))
+        return list(dict.fromkeys(warnings))
 
     def load(self, places: Iterable[Place], side_px: int) -> dict[Place, Picture]:
         wanted = list(dict.fromkeys(places))

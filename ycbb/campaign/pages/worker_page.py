@@ -115,7 +115,7 @@ class WorkerPage:
             "is twice your right boxes, divided by the number of our boxes and yours together. "
             "Where our own answer is in doubt, only a right box is counted, so that it cannot "
             "lower your score. If you tried a test more than once, your best try counts."
-        ) + aside * bool(unused.any())
+        ) + (aside if unused.any() else "")
 
     def _verdicts(self, review: Review, bar: Bar, told: Mapping[int, str]) -> Table:
         places = defaultdict(list)
@@ -154,7 +154,7 @@ class WorkerPage:
                 heading = f"The test clip {self._task(first.video, first.segment)}"
             if tries[test] > 1:
                 is_best = any(attempt is each for each in best)
-                heading += f", try {seen[test]}" + " (your best)" * is_best
+                heading += f", try {seen[test]}" + (" (your best)" if is_best else "")
             note = _counts(findings)
             if sum(map(len, frames.values())) < len(findings):
                 note += " There are too many pictures to show them all, so these are a sample."
@@ -164,7 +164,7 @@ class WorkerPage:
                     own,
                     [_counts(own), *dict.fromkeys(filter(None, map(_mistake, own)))],
                     self._task(*place[:2])
-                    + f", picture {place[2] + 1}" * (place[2] > 0 or not attempt.pooled),
+                    + (f", picture {place[2] + 1}" if place[2] > 0 or not attempt.pooled else ""),
                 )
                 for place, own in frames.items()
             ]
@@ -201,10 +201,10 @@ def _counts(findings: Sequence[Finding]) -> str:
     ours_spared = count["gold", "uncounted"]
     return (
         f"You drew {counted(right + wrong + spared, 'box')}: {right:,} right, {wrong:,} wrong"
-        + f", {spared:,} not counted" * bool(spared)
+        + (f", {spared:,} not counted" if spared else "")
         + f". We drew {right + missed + ours_spared:,}: {right:,} that you found, "
         + f"{missed:,} that you missed"
-        + f", {ours_spared:,} not counted" * bool(ours_spared)
+        + (f", {ours_spared:,} not counted" if ours_spared else "")
         + "."
     )
 

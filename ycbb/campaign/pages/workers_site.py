@@ -86,8 +86,10 @@ class Site:
         sections = [Section.of(table, wide=True)]
         if doubtful := [each for each in review.decisions if each.decision != ACCEPT]:
             doubtful.sort(key=lambda each: each.decision != REVIEW)
-            note = f"The first {_MOST_LISTED_ANSWERS:,}; decisions.csv has them all." * (
-                len(doubtful) > _MOST_LISTED_ANSWERS
+            note = (
+                f"The first {_MOST_LISTED_ANSWERS:,}; decisions.csv has them all."
+                if len(doubtful) > _MOST_LISTED_ANSWERS
+                else ""
             )
             sections.append(
                 Section.of(tables.decisions_table(doubtful[:_MOST_LISTED_ANSWERS]), note, wide=True)
@@ -181,6 +183,8 @@ def _page_names(workers: Sequence[str]) -> dict[str, str]:
     stems = {name: safe_name(name)[:50] for name in workers}
     uses = Counter(stem.casefold() for stem in stems.values())
     return {
-        name: stem + f"-{zlib.crc32(name.encode()):08x}" * (uses[stem.casefold()] > 1) + ".html"
+        name: stem
+        + (f"-{zlib.crc32(name.encode()):08x}" if uses[stem.casefold()] > 1 else "")
+        + ".html"
         for name, stem in stems.items()
     }

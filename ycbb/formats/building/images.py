@@ -36,7 +36,7 @@ def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[Me
         "shared stem",
         f"different images share a file stem, so they are named {listed(longer, 2)}.",
     )
-    return stems, [note] * bool(longer)
+    return stems, ([note] if longer else [])
 
 
 def addresses(source: Source, images: Sequence[Image]) -> tuple[list[Address], list[Message]]:

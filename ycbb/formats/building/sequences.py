@@ -26,24 +26,14 @@ def as_sequences(
     """Images whose names differ only in a number are a video, if a track runs through them or
     CVAT named them. `tracked` has the id and the image's name of each box that has a track.
     """
-    groups: dict[tuple[str, str], dict[str, Image]] = defaultdict(dict)
-    for image in images:
-        if not image.stated and not parse_frame_name(stem := stem_of(image.name)):
-            folder = image.name.replace("\\", "/").rpartition("/")[0]
-            number = _NUMBERED.fullmatch(stem)
-            groups[folder, number[1] if number else stem][image.name] = image
+    groups = _by_name_without_number(images)
     group_of = {name: key for key, own in groups.items() for name in own}
     seen: dict[tuple[int, tuple[str, str]], set[str]] = defaultdict(set)
     for track, name in tracked:
         if name in group_of:
             seen[track, group_of[name]].add(name)
     followed = {key for (_, key), names in seen.items() if len(names) > 1}
-    videos = {
-        key: own
-        for key, own in groups.items()
-        if len(own) > 1 and len({str(image.size) for image in own.values()}) == 1
-        if key in followed or all(_OF_CVAT.fullmatch(stem_of(name)) for name in own)
-    }
+    videos = {key: own for key, own in groups.items() if _is_video(own, key in followed)}
     names = _names(source, list(videos))
     stated = {
         name: (*parse_clip_name(names[key]), frame)
@@ -57,6 +47,23 @@ def as_sequences(
         [t for t in tracked if t[1] in group_of and t[1] not in stated],
     )
     return [replace(each, stated=each.stated or stated.get(each.name)) for each in images], notes
+
+
+def _by_name_without_number(images: Sequence[Image]) -> dict[tuple[str, str], dict[str, Image]]:
+    """Group the images that state no place by their folder and the start of their name."""
+    groups: dict[tuple[str, str], dict[str, Image]] = defaultdict(dict)
+    for image in images:
+        if not image.stated and not parse_frame_name(stem := stem_of(image.name)):
+            folder = image.name.replace("\\", "/").rpartition("/")[0]
+            number = _NUMBERED.fullmatch(stem)
+            groups[folder, number[1] if number else stem][image.name] = image
+    return groups
+
+
+def _is_video(images: dict[str, Image], has_track: bool) -> bool:
+    if len(images) < 2 or len({str(image.size) for image in images.values()}) > 1:
+        return False
+    return has_track or all(_OF_CVAT.fullmatch(stem_of(name)) for name in images)
 
 
 def _names(source: Source, keys: list[tuple[str, str]]) -> dict[tuple[str, str], str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import objects
+from ycbb.core.arrays import Ints, objects
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import from_xywh, to_xywh
 from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
@@ -99,25 +99,12 @@ def read(source: Source) -> Dataset:
     content = parse_json_as(source, _File)
     in_videos, notes = _frames_of_videos(source, content)
     _box_masks(source, content.annotations, lambda: parse_json_as(source, _Masks).annotations)
-    images = {}
-    for entry in content.images:
-        stated, video = in_videos.get(entry.id, (None, entry))
-        if not stated and None not in (entry.video, entry.frame):
-            stated = str(entry.video), entry.segment or 0, entry.frame or 0
-        sized = entry if entry.width and entry.height else video
-        size = (
-            {"width": sized.width, "height": sized.height} if sized.width and sized.height else {}
-        )
-        images[entry.id] = Image(entry.file_name or str(entry.id), size, stated)
+    images = {
+        entry.id: _image(entry, *in_videos.get(entry.id, (None, entry))) for entry in content.images
+    }
     if len(set(map(str, images))) < len(content.images):
         raise source.error("two images have one id", "images", "Renumber them.")
-    named_images = {str(key): image.name for key, image in images.items()}
-    ids = (_track_id(each) for each in content.annotations) if not in_videos else ()
-    tracked = [
-        (key, named_images.get(str(a.image_id), ""))
-        for key, a in zip(ids, content.annotations, strict=False)
-        if key is not None
-    ]
+    tracked = [] if in_videos else _tracked(content.annotations, images)
     in_order, guesses = as_sequences(source, list(images.values()), tracked)
     images = dict(zip(images, in_order, strict=True))
     notes = notes + guesses
@@ -221,6 +208,25 @@ def read_results(source: Source) -> Dataset:
     )
 
 
+def _image(entry: _Image, stated: tuple[str, int, int] | None, video: Any) -> Image:
+    """`stated` is its place by the file's list of videos, and `video` may have its size."""
+    if not stated and None not in (entry.video, entry.frame):
+        stated = str(entry.video), entry.segment or 0, entry.frame or 0
+    sized = entry if entry.width and entry.height else video
+    size = {"width": sized.width, "height": sized.height} if sized.width and sized.height else {}
+    return Image(entry.file_name or str(entry.id), size, stated)
+
+
+def _tracked(annotations: list[_Annotation], images: dict[Id, Image]) -> list[tuple[int, str]]:
+    """List the track and the image's name of each box that has a track."""
+    names = {str(key): image.name for key, image in images.items()}
+    return [
+        (track, names.get(str(each.image_id), ""))
+        for each in annotations
+        if (track := _track_id(each)) is not None
+    ]
+
+
 def _dataset(
     source: Source, images: dict[Id, Image], categories: dict[Id, str], rows: list[_Annotation]
 ) -> Dataset:
@@ -236,41 +242,41 @@ def _dataset(
     unknown = np.array([key not in categories for key in category_ids], bool)
     expected = "category_id must be one of the categories"
     source.refuse(unknown, category_ids, expected, place, _OWN_IDS)
-    attributes = [a.attributes for a in rows]
-    named = (
-        [each if isinstance(each, dict) else {} for each in attributes] if any(attributes) else []
-    )
+    boxes = _boxes(rows, image, list(images.values()))
     ids = [a.instance_id if (key := _track_id(a)) is None else key for a in rows]
-    occluded = np.array([bool(a.iscrowd) for a in rows], bool)
-    if named:
-        occluded |= np.array([each.get("occluded") is True for each in named])
-    xyxy = from_xywh(np.array([a.bbox for a in rows], float).reshape(-1, 4))
-    # CVAT gives a rotated box as it was before it was turned.
-    turns = {
-        k: turn
-        for k, each in enumerate(named)
-        if 0 < abs(turn := number_or_nan(each.get("rotation"))) < 1e6
-    }
-    if turns:
-        sizes = [
-            [i.size.get(side, np.nan) for side in ("width", "height")] for i in images.values()
-        ]
-        outlines = [rotated_corners(xyxy[k], turn) for k, turn in turns.items()]
-        xyxy[list(turns)] = enclosing_boxes(outlines, np.array(sizes)[image[list(turns)]])
-        attributes = [{**a, "rotation": 0} if k in turns else a for k, a in enumerate(attributes)]
-    boxes = Boxes.of(
-        {"attributes": objects(attributes)} if named else None,
-        track=image,
-        xyxy=xyxy,
-        occluded=occluded,
-        score=[a.score for a in rows],
-    )
     labels = objects([a.label or categories[a.category_id] for a in rows])
     identity = np.array([-1 if key is None else key for key in ids], np.int64)
     order = np.argsort(-boxes.score, kind="stable")
     return from_images(
         source, list(images.values()), boxes.take(order), labels[order], identity[order]
     )
+
+
+def _boxes(rows: list[_Annotation], image: Ints, images: list[Image]) -> Boxes:
+    """Build the boxes, each with its image in place of a track."""
+    boxes = Boxes.of(
+        track=image,
+        xyxy=from_xywh(np.array([a.bbox for a in rows], float).reshape(-1, 4)),
+        occluded=np.array([bool(a.iscrowd) for a in rows], bool),
+        score=[a.score for a in rows],
+    )
+    attributes = [a.attributes for a in rows]
+    return _with_attributes(boxes, attributes, images) if any(attributes) else boxes
+
+
+def _with_attributes(boxes: Boxes, attributes: list[Any], images: list[Image]) -> Boxes:
+    """Apply CVAT's attributes. It gives a rotated box as it was before it was turned."""
+    named = [each if isinstance(each, dict) else {} for each in attributes]
+    occluded = boxes.occluded | np.array([each.get("occluded") is True for each in named])
+    turns = np.array([number_or_nan(each.get("rotation")) for each in named])
+    xyxy = boxes.xyxy.copy()
+    if len(turned := np.flatnonzero((turns != 0) & (np.abs(turns) < 1e6))):
+        sizes = [[i.size.get(side, np.nan) for side in ("width", "height")] for i in images]
+        outlines = [rotated_corners(xyxy[row], turns[row]) for row in turned]
+        xyxy[turned] = enclosing_boxes(outlines, np.array(sizes)[boxes.track[turned]])
+        for row in turned:
+            attributes[row] = {**attributes[row], "rotation": 0}
+    return boxes.replace({"attributes": objects(attributes)}, xyxy=xyxy, occluded=occluded)
 
 
 def _by_either_type(by_id: dict[Id, Any]) -> dict[Id, Any]:

@@ -44,7 +44,6 @@ def read(source: Source) -> Dataset:
     root = parse_xml(source)
     tracks = root.findall("track")
     images = root.findall("image")
-    tags = Counter(shape.tag for parent in (*tracks, *images) for shape in parent)
     if tracks and any(map(len, images)):
         remedy = 'Export as "CVAT for video 1.1" or "CVAT for images 1.1".'
         raise source.error("the file mixes tracks and annotated images", remedy=remedy)
@@ -61,9 +60,16 @@ def read(source: Source) -> Dataset:
     else:
         size = root.find("meta//original_size")
         dataset = _clip(source, _task(source, element), size, tracks, 0, None)
-    others = {f"{tag}_shapes": count for tag, count in tags.items() if tag not in _SHAPES}
-    unread = [counted(count, f"{tag} shape") for tag, count in tags.items() if tag not in _SHAPES]
-    unread += {f"<{e.tag}>": 0 for e in root if e.tag not in ("version", "meta", "track", "image")}
+    return _with_unread_counted(source, root, dataset)
+
+
+def _with_unread_counted(source: Source, root: Element, dataset: Dataset) -> Dataset:
+    parents = *root.findall("track"), *root.findall("image")
+    tags = Counter(shape.tag for each in parents for shape in each if shape.tag not in _SHAPES)
+    others = {f"{tag}_shapes": count for tag, count in tags.items()}
+    unread = [counted(count, f"{tag} shape") for tag, count in tags.items()]
+    usual = "version", "meta", "track", "image"
+    unread += dict.fromkeys(f"<{each.tag}>" for each in root if each.tag not in usual)
     dataset = source.accounted_for(dataset, unread)
     return dataset.replace(origin=dataset.origin.adding(set_aside=others))
 

@@ -104,7 +104,7 @@ def results(answer: Dataset, stamp: Stamp, as_still: bool) -> list[Json]:
         boxes = boxes.take(~boxes.outside & is_finite(boxes.xyxy))
         label = label or "object"
         if as_still and len(boxes):
-            found.append(_rectangle(boxes, label + OCCLUDED * bool(boxes.occluded[0]), stamp))
+            found.append(_rectangle(boxes, label + OCCLUDED if boxes.occluded[0] else label, stamp))
         elif len(boxes):
             found.append(_track(boxes, label, stamp))
             if boxes.occluded.any():

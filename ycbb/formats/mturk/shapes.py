@@ -73,7 +73,8 @@ def read_shapes(sheet: Sheet, heading: str, notes: list[Message]) -> Shapes:
     keys = sorted({key for cell in bare for key in _KEY.findall(cell)} - _KNOWN_KEYS)
     if not (named := [key for word in _LABEL_WORDS for key in keys if re.search(word, key, re.I)]):
         note = f"shapes have no label, and {listed(keys)} was not taken for one."
-        notes += [on_file(sheet.source.file, "no label", note)] * bool(keys)
+        if keys:
+            notes.append(on_file(sheet.source.file, "no label", note))
         return shapes
     others = listed(key for key in keys if key != named[0])
     notes.append(
@@ -99,8 +100,8 @@ def _read_shapes(sheet: Sheet, heading: str, cells: list[Any]) -> Shapes:
         except (*REJECTED, AttributeError, TypeError) as error:
             cut = len(cell) > _SPREADSHEET_CELL_LIMIT and "truncated" in str(error)
             remedy = (
-                "A spreadsheet may have cut the cell short. " * cut + "Use the original download."
-            )
+                "A spreadsheet may have cut the cell short. " if cut else ""
+            ) + "Use the original download."
             cause = f"{heading} is not a list of boxes or polygons ({error}): {quoted(cell)}"
             raise sheet.source.error(cause, sheet.place(row), remedy) from None
     row_of, _ = expand(np.array([len(shapes) for shapes in answers], np.int64))

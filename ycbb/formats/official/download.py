@@ -54,8 +54,9 @@ def _fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
     failures: list[InputError] = []
     has_boxes = not sources and all(_is_intact(folder / name) for name in locations.SUBSETS)
     if not sources:
-        sources = [PACK_URL] * (not has_boxes)
-        sources += [CAPTIONS_URL] * (not (folder / locations.CAPTIONS).exists())
+        sources = [PACK_URL] if not has_boxes else []
+        if not (folder / locations.CAPTIONS).exists():
+            sources.append(CAPTIONS_URL)
     for source in sources:
         try:
             files = _official_files(source)

@@ -88,7 +88,7 @@ def _abridged(raw: msgspec.Raw, depth: int) -> Any:
         return msgspec.json.decode(raw)
     value = msgspec.json.decode(raw, type=_Shallow)
     if isinstance(value, dict):
-        kept = islice(value.items(), 30 * bool(depth))
+        kept = islice(value.items(), 30 if depth else 0)
         return {key: _abridged(each, depth - 1) for key, each in kept}
     if isinstance(value, list):
         return [_abridged(each, depth - 1) for each in value[: bool(depth)]]

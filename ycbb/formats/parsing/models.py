@@ -33,7 +33,11 @@ def validated(
         details = invalid.errors(include_url=False)
         faults = dict(_describe((*within, *each["loc"]), each) for each in details)
         (place, key), cause = next(iter(faults.items()))
-        more = f" ({len(faults) - 1:,} more faults; `ycbb check` lists them)" * (len(faults) > 1)
+        more = (
+            f" ({len(faults) - 1:,} more faults; `ycbb check` lists them)"
+            if len(faults) > 1
+            else ""
+        )
         error = source.error(f"{key} {cause}".strip() + more, place, "Correct the value.")
         error.faults = tuple((at, f"{key} {why}".strip()) for (at, key), why in faults.items())
         raise error from None

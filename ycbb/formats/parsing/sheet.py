@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ycbb.core.arrays import Bools, Floats, Ints, Objects, objects, present
-from ycbb.core.errors import quoted
+from ycbb.core.errors import InputError, quoted
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.storage.files import decode
 from ycbb.core.storage.spreadsheet_text import unguarded
@@ -245,16 +245,21 @@ def read_sheet(
         decode(source.data, source.file)
         raise
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        found = re.search(r"(line|row) (\d+)", str(error))
-        place = place_of(int(found[2]) - (found[1] == "line") if found else 0)
-        if "EOF inside" in str(error):
-            raise source.error(
-                "a quote is never closed", place, "The file may be cut short."
-            ) from None
-        remedy = f"Quote any cell that holds {header.separator!r}."
-        raise source.error("the row has more cells than the header", place, remedy) from None
+        raise _explained(error, source, header, place_of) from None
     frame = without_footer(_without_filler(frame), source, place_of)
     return Sheet(source, frame, place_of, header.separator, aliases)
+
+
+def _explained(
+    error: Exception, source: Source, header: Header, place_of: Callable[[int], str]
+) -> InputError:
+    """Word an error of pandas' parser, which counts lines from 1 and rows from 0."""
+    found = re.search(r"(line|row) (\d+)", str(error))
+    place = place_of(int(found[2]) - (found[1] == "line") if found else 0)
+    if "EOF inside" in str(error):
+        return source.error("a quote is never closed", place, "The file may be cut short.")
+    remedy = f"Quote any cell that holds {header.separator!r}."
+    return source.error("the row has more cells than the header", place, remedy)
 
 
 def _without_filler(frame: Any) -> Any:

@@ -55,6 +55,13 @@ class Answer(NamedTuple):
     shapes: list[Shape]
 
 
+class _Asked(NamedTuple):
+    wanted: str | None
+    class_of: ClassOf
+    objects: int
+    with_moments: bool
+
+
 def answer_in(
     reply: str | None,
     wanted: str | None,
@@ -65,52 +72,83 @@ def answer_in(
     objects: int = 1,
     may_be_silent: bool = False,
 ) -> Answer:
-    """`wanted` is the class of the `objects` that were asked about. None wants every shape."""
+    """Read one reply about `objects` things of the class `wanted`. None wants every shape."""
     text = (reply or "").strip()
     hit_limit = finish_reason in ("length", "max_tokens", "abort")
     if not text:
-        is_absent = may_be_silent and finish_reason == "stop"
-        return Answer(CUT_OFF if hit_limit else ABSENT if is_absent else FAILED, [])
+        if hit_limit:
+            return Answer(CUT_OFF, [])
+        return Answer(ABSENT if may_be_silent and finish_reason == "stop" else FAILED, [])
     if _ERROR.match(text):
         return Answer(FAILED, [])
-    end = max((match.end() for match in _REASONING_END.finditer(text)), default=0)
-    reasoning = text[:end]
-    said = text[end:].strip()
-    # The opening tag may have been in the prompt, so a long reply in prose may be all reasoning.
-    is_prose = not end and said[0] not in "`[{<(" and said.count("```") < 2
-    if _REASONING_START.search(said) or (hit_limit and is_prose):
+    reasoning, said = _split_off_reasoning(text)
+    if _REASONING_START.search(said) or (hit_limit and not reasoning and _is_prose(said)):
         return Answer(CUT_OFF, [])
-    shapes = shapes_in(said, with_moments)
-    if len(shapes) > 1 and len(marked := _MARKED.findall(said)) == 1:
-        shapes = shapes_in(marked[0]) or shapes
+    shapes = _final_shapes(said, with_moments)
     if not shapes and (_TROUBLE.search(said) or finish_reason in ("error", "content_filter")):
         return Answer(FAILED, [])
-    own, others = _sorted_out(shapes, wanted, class_of)
-    if own and (len(own) < objects or own[0].is_point) and _is_unfinished(said):
+    asked = _Asked(wanted, class_of, objects, with_moments)
+    return _answer_said(said, shapes, asked, hit_limit) or _answer_reasoned(reasoning, said, asked)
+
+
+def _split_off_reasoning(text: str) -> tuple[str, str]:
+    end = max((match.end() for match in _REASONING_END.finditer(text)), default=0)
+    return text[:end], text[end:].strip()
+
+
+def _is_prose(text: str) -> bool:
+    """Whether this may be all reasoning, whose opening tag was in the prompt."""
+    return text[0] not in "`[{<(" and text.count("```") < 2
+
+
+def _final_shapes(said: str, with_moments: bool) -> list[Shape]:
+    """Find the shapes. Where special tokens mark one of several as the answer, keep that."""
+    shapes = shapes_in(said, with_moments)
+    if len(shapes) > 1 and len(marked := _MARKED.findall(said)) == 1:
+        return shapes_in(marked[0]) or shapes
+    return shapes
+
+
+def _answer_said(said: str, shapes: list[Shape], asked: _Asked, hit_limit: bool) -> Answer | None:
+    """Choose the answer from what follows the reasoning. Return None if that gives none."""
+
+    def may_lack_some(found: list[Shape]) -> bool:
+        return (len(found) < asked.objects or found[0].is_point) and _is_unfinished(said)
+
+    own, others = _sorted_out(shapes, asked.wanted, asked.class_of)
+    if own and may_lack_some(own):
         return Answer(CUT_OFF, [])
     # A reply about a whole clip may rightly deny the object in some frames.
-    if own and (wanted is None or not said[0].isalpha() or len(own) > 1):
+    if own and (asked.wanted is None or not said[0].isalpha() or len(own) > 1):
         return _found(own)
-    if _denies(said, wanted, class_of, bool(shapes)):
+    if _denies(said, asked.wanted, asked.class_of, bool(shapes)):
         return Answer(ABSENT, [])
     if own:
         return _found(own)
     unlabelled = [shape for shape, name in others if name is None]
-    if unlabelled and not (
-        (len(unlabelled) < objects or unlabelled[0].is_point) and _is_unfinished(said)
-    ):
+    if unlabelled and not may_lack_some(unlabelled):
         return _found(unlabelled)
     if hit_limit or _is_unfinished(said):
         return Answer(CUT_OFF, [])
-    if others:  # Boxes of one other name are the model's word for it. Several names are a list.
-        is_renamed = len({name for _, name in others}) == 1
-        return _found([shape for shape, _ in others]) if is_renamed else Answer(ABSENT, [])
-    if is_declared_absent(said) or (shapes and not own):
-        return Answer(ABSENT, [])
-    own, others = _sorted_out(shapes_in(reasoning, with_moments), wanted, class_of)
+    if others:
+        return _under_other_names(others)
+    return Answer(ABSENT, []) if shapes or is_declared_absent(said) else None
+
+
+def _under_other_names(others: list[tuple[Shape, str | None]]) -> Answer:
+    """Boxes of one other name are the model's word for the object. Several names are a list."""
+    if len({name for _, name in others}) == 1:
+        return _found([shape for shape, _ in others])
+    return Answer(ABSENT, [])
+
+
+def _answer_reasoned(reasoning: str, said: str, asked: _Asked) -> Answer:
+    """Fall back on the last box of the reasoning, unless the answer takes it back."""
+    shapes = shapes_in(reasoning, asked.with_moments)
+    own, others = _sorted_out(shapes, asked.wanted, asked.class_of)
     guesses = own or [shape for shape, name in others if name is None]
     if guesses and not _NEGATION.search(said):
-        return _found(guesses if wanted is None or with_moments else guesses[-1:])
+        return _found(guesses if asked.wanted is None or asked.with_moments else guesses[-1:])
     return Answer(ABSENT if not said and _DENIAL.search(reasoning) else UNREADABLE, [])
 
 

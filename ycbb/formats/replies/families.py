@@ -35,7 +35,9 @@ class Family(Struct, frozen=True):
     """Whether it says nothing when it finds nothing."""
 
     def prompt(self, has_sentence: bool) -> str:
-        return _CONTEXT * (has_sentence and self.takes_sentence) + self.question
+        if has_sentence and self.takes_sentence:
+            return _CONTEXT + self.question
+        return self.question
 
     def picture_size(self, width: float, height: float) -> tuple[int, int]:
         """At which to send a frame of this size."""

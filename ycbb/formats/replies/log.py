@@ -106,6 +106,9 @@ def without_warnings_about_replies(warnings: Iterable[Message]) -> list[Message]
 
 
 def _example(reply: Reply) -> str:
-    place = named("video", reply.video) + f", segment {reply.segment}" * (reply.segment > 0)
-    place += f", frame {reply.frame}" * (reply.frame > 0)
+    place = named("video", reply.video) + (
+        f", segment {reply.segment}" if reply.segment > 0 else ""
+    )
+    if reply.frame > 0:
+        place += f", frame {reply.frame}"
     return f"{place}: {quoted(reply.text, 80) if reply.text else 'no text'}"

@@ -157,12 +157,7 @@ def _shapes(
 ) -> Iterator[Shape]:
     edges = [0, *(end for match in matches for end in match.span()), len(text)]
     gaps = [text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)]
-    label_follows = (
-        len(gaps[0]) < 20
-        and "{" not in gaps[0]
-        and not _words(gaps[0])
-        and bool(_words(gaps[-1][:_REACH]))
-    )
+    label_follows = _labels_follow(gaps)
     label = None
     for k, match in enumerate(matches):
         before = gaps[k][-_REACH:]
@@ -177,13 +172,23 @@ def _shapes(
         else:
             label = _label_before(before + match[0]) or label
             words = _words(after if label_follows else before)
-        rest = after.rpartition("}")[2]
-        if _TAKEN_BACK.search(rest) or (not is_last and _SECOND_THOUGHT.search(rest)):
+        if _is_taken_back(after, is_last) or _HIDDEN.search(record):
             continue
         moment = _moment(record, before) if with_moments else (None, None)
-        for corners in () if record and _HIDDEN.search(record) else form.read(match):
+        for corners in form.read(match):
             if set(corners) not in ({0}, {-1}):
                 yield Shape(corners, label, words, form.is_named, *moment)
+
+
+def _labels_follow(gaps: list[str]) -> bool:
+    """Whether each label stands after its shape, going by the text around the shapes."""
+    starts_with_shape = len(gaps[0]) < 20 and "{" not in gaps[0] and not _words(gaps[0])
+    return starts_with_shape and bool(_words(gaps[-1][:_REACH]))
+
+
+def _is_taken_back(after: str, is_last: bool) -> bool:
+    rest = after.rpartition("}")[2]
+    return bool(_TAKEN_BACK.search(rest) or (not is_last and _SECOND_THOUGHT.search(rest)))
 
 
 def _record(before: str, match: re.Match[str], after: str) -> str:

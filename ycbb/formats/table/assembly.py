@@ -67,81 +67,26 @@ def dataset_from(sheet: Sheet) -> Dataset:
     if not len(sheet):
         raise source.error("the table has a header and no rows")
     is_of_moments = "time_s" in sheet or ("x" in sheet and "y" in sheet and "xtl" not in sheet)
-    sheet, origin = in_plain_columns(
-        sheet, Origin(source.file, marks_outside="outside" in sheet, numbers_objects=True)
-    )
-    # Predictions may number their objects as the reference does, in place of naming them,
-    # and in the pointing game a row needs neither.
-    is_numbered = "object" in sheet and all(map(is_position, sheet.codes("object")[1][:-1]))
-    needed = ("video", *CORNERS) if is_numbered or is_of_moments else ("video", "label", *CORNERS)
-    if missing := [name for name in needed if name not in sheet]:
-        remedy = "A box table needs video, label, xtl, ytl, xbr and ybr." + _unread(sheet)
-        raise source.error(f"there is no column {listed(missing, 6)}", "the header", remedy)
+    origin = Origin(source.file, marks_outside="outside" in sheet, numbers_objects=True)
+    sheet, origin = in_plain_columns(sheet, origin)
+    _require_columns(sheet, is_of_moments)
     xyxy = np.stack([sheet.numbers(corner) for corner in CORNERS], axis=1)
     blank = _blank_rows(sheet, xyxy)
     sheet.video_ids()
     rate = sheet.numbers("fps")
-    source.refuse(
-        (rate < 1e-3) | (rate > 1e4), rate, "fps must be from 0.001 to 10,000", sheet.place
-    )
-    label, labels = sheet.codes("label")
+    is_absurd = (rate < 1e-3) | (rate > 1e4)
+    source.refuse(is_absurd, rate, "fps must be from 0.001 to 10,000", sheet.place)
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     frame = sheet.whole("frame", 0, needed=~blank)
 
-    video, video_rows = _in_file_order(sheet.codes("video")[0])
-    segment, segment_rows = group_rows(video, number)
-    is_timed_by_row = source.hints.are_corrections and not any(n in sheet for n in SHOWN_BY_DEFAULT)
-    keys = (*_ANSWER_KEYS, *["submitted_at"] * is_timed_by_row)
-    answer, answer_rows = _in_file_order(segment, *(sheet.codes(k)[0] for k in keys))
-    identity, ids = sheet.codes("object" if "object" in sheet else "object_name")
-    # A row that names no object only says that this answer exists.
-    rows = np.flatnonzero(~blank | present(labels)[label] | present(ids)[identity])
-    track, track_rows = _tracks(sheet, rows, answer, frame, (identity, ids), (label, labels))
-    of_video = partial(_agreed, sheet, video, video_rows, "video")
-    of_segment = partial(_agreed, sheet, segment, segment_rows, "segment")
-    of_answer = partial(_agreed, sheet, answer, answer_rows, "answer")
-
-    videos = Videos.of(
-        id=_text_at(sheet, "video", video_rows),
-        **{name: of_video(name) for name in ("width", "height", "fps", "recipe", "subset")},
-    )
-    reach = group_max(segment, frame, len(segment_rows)) + 1
-    segments = Segments.of(
-        video=video[segment_rows],
-        number=number[segment_rows],
-        frames=np.fmax(reach, of_segment("frames")),
-        **{name: of_segment(name) for name in ("start_s", "end_s", "sentence")},
-    )
-    facts = {name: of_answer(name) for name in _ANSWER_FACTS}
-    facts["status"] = objects(status and status.lower() for status in facts["status"])
-    facts |= {n: np.nan_to_num(of_answer(n), nan=usual) for n, usual in SHOWN_BY_DEFAULT.items()}
-    answers = Answers.of(
-        segment=segment[answer_rows], work_time_s=np.abs(of_answer("work_time_s")), **facts
-    )
-    answers = answers.replace(frame_step=np.maximum(answers.frame_step, 1))
-    # A table is a whole answer only where it states which frames were shown.
-    as_usual = [answers.columns[name] == usual for name, usual in SHOWN_BY_DEFAULT.items()]
-    answers = answers.replace(partial=np.all(as_usual, axis=0))
-    name = "object_name" if "object_name" in sheet else "object"
-    marks = {}
-    if DOUBTFUL in sheet:
-        is_marked = sheet.flags(DOUBTFUL)
-        segments = segments.replace({DOUBTFUL: _any_of(segment, is_marked)})
-        marks = {DOUBTFUL: _any_of(track, is_marked[rows])}
-    if blank.all() and origin.detail(ReplyLog) and "sample" in sheet:  # No box is left to say so.
-        marks["sample"] = _text_at(sheet, "sample", track_rows)
-    tracks = Tracks.of(
-        marks,
-        answer=answer[track_rows],
-        label=labels[label[track_rows]],
-        id=_text_at(sheet, name, track_rows),
-        withheld=blank.all() and not origin.detail(ReplyLog),
-    )
-    drawn: Any = rows[~blank[rows]] if blank.any() else slice(None)
+    videos, segments, segment = _videos_and_segments(sheet, number, frame)
+    answers, answer = _answers(sheet, segment)
+    tracks, track = _objects(sheet, answer, frame, blank, has_replies=bool(origin.detail(ReplyLog)))
+    drawn: Any = np.flatnonzero(~blank) if blank.any() else slice(None)
     others = [heading for heading in sheet.other_headings(_KNOWN) if any(sheet.codes(heading)[1])]
     boxes = Boxes.of(
         {heading: _extra(sheet, heading)[drawn] for heading in others},
-        track=track[~blank[rows]] if blank.any() else track,
+        track=track,
         frame=frame[drawn],
         xyxy=xyxy[drawn],
         score=sheet.numbers("score")[drawn],
@@ -154,6 +99,79 @@ def dataset_from(sheet: Sheet) -> Dataset:
     _refuse_unshown(sheet, answers, answer, frame, blank)
     dataset = assemble(videos, segments, answers, tracks, boxes, origin=origin)
     return dataset.with_warnings(*notes, *_relabelled(dataset))
+
+
+def _require_columns(sheet: Sheet, is_of_moments: bool) -> None:
+    # Predictions may number their objects as the reference does, in place of naming them,
+    # and in the pointing game a row needs neither.
+    is_numbered = "object" in sheet and all(map(is_position, sheet.codes("object")[1][:-1]))
+    needed = ("video", *CORNERS) if is_numbered or is_of_moments else ("video", "label", *CORNERS)
+    if missing := [name for name in needed if name not in sheet]:
+        remedy = "A box table needs video, label, xtl, ytl, xbr and ybr." + _unread(sheet)
+        raise sheet.source.error(f"there is no column {listed(missing, 6)}", "the header", remedy)
+
+
+def _videos_and_segments(sheet: Sheet, number: Ints, frame: Ints) -> tuple[Videos, Segments, Ints]:
+    """Return the two tables, and the segment of each row."""
+    video, video_rows = _in_file_order(sheet.codes("video")[0])
+    segment, segment_rows = group_rows(video, number)
+    of_video = partial(_agreed, sheet, video, video_rows, "video")
+    of_segment = partial(_agreed, sheet, segment, segment_rows, "segment")
+    videos = Videos.of(
+        id=_text_at(sheet, "video", video_rows),
+        **{name: of_video(name) for name in ("width", "height", "fps", "recipe", "subset")},
+    )
+    reach = group_max(segment, frame, len(segment_rows)) + 1
+    segments = Segments.of(
+        {DOUBTFUL: _any_of(segment, sheet.flags(DOUBTFUL))} if DOUBTFUL in sheet else None,
+        video=video[segment_rows],
+        number=number[segment_rows],
+        frames=np.fmax(reach, of_segment("frames")),
+        **{name: of_segment(name) for name in ("start_s", "end_s", "sentence")},
+    )
+    return videos, segments, segment
+
+
+def _answers(sheet: Sheet, segment: Ints) -> tuple[Answers, Ints]:
+    """Return the table of answers, and the answer of each row."""
+    keys = list(_ANSWER_KEYS)
+    if sheet.source.hints.are_corrections and not any(name in sheet for name in SHOWN_BY_DEFAULT):
+        keys.append("submitted_at")
+    answer, rows = _in_file_order(segment, *(sheet.codes(key)[0] for key in keys))
+    of_answer = partial(_agreed, sheet, answer, rows, "answer")
+    facts = {name: of_answer(name) for name in _ANSWER_FACTS}
+    facts["status"] = objects(status and status.lower() for status in facts["status"])
+    facts |= {n: np.nan_to_num(of_answer(n), nan=usual) for n, usual in SHOWN_BY_DEFAULT.items()}
+    work_time_s = np.abs(of_answer("work_time_s"))
+    answers = Answers.of(segment=segment[rows], work_time_s=work_time_s, **facts)
+    answers = answers.replace(frame_step=np.maximum(answers.frame_step, 1))
+    # A table is a whole answer only where it states which frames were shown.
+    as_usual = [answers.columns[name] == usual for name, usual in SHOWN_BY_DEFAULT.items()]
+    return answers.replace(partial=np.all(as_usual, axis=0)), answer
+
+
+def _objects(
+    sheet: Sheet, answer: Ints, frame: Ints, blank: Bools, *, has_replies: bool
+) -> tuple[Tracks, Ints]:
+    """Return the table of tracks, and the track of each row that has a box."""
+    label, labels = sheet.codes("label")
+    identity, ids = sheet.codes("object" if "object" in sheet else "object_name")
+    # A row that names no object only says that this answer exists.
+    rows = np.flatnonzero(~blank | present(labels)[label] | present(ids)[identity])
+    track, first = _tracks(sheet, rows, answer, frame, (identity, ids), (label, labels))
+    marks = {}
+    if DOUBTFUL in sheet:
+        marks[DOUBTFUL] = _any_of(track, sheet.flags(DOUBTFUL)[rows])
+    if blank.all() and has_replies and "sample" in sheet:  # No box is left to say so.
+        marks["sample"] = _text_at(sheet, "sample", first)
+    tracks = Tracks.of(
+        marks,
+        answer=answer[first],
+        label=labels[label[first]],
+        id=_text_at(sheet, "object_name" if "object_name" in sheet else "object", first),
+        withheld=blank.all() and not has_replies,
+    )
+    return tracks, track[~blank[rows]] if blank.any() else track
 
 
 def _refuse_unshown(

@@ -37,13 +37,28 @@ _Four = tuple[float, float, float, float]
 def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     if "fps" in sheet and not ("frame" in sheet or "image" in sheet):
         sheet = sheet.changed(fps=None)  # Frames that are found from times are the reference's.
+    sheet, origin = _with_places(sheet, origin)
+    sheet, origin = _with_corners(sheet, origin)
+    if "time_s" in sheet and "frame" not in sheet:
+        sheet, origin = with_frames(sheet, origin)
+    if "score" in sheet and "object" in sheet and _has_candidates(sheet):
+        sheet, origin = _without_rival_rows(sheet, origin)
+    return _without_box_sides(sheet, origin)
+
+
+def _with_places(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """Give each row its video, and its frame where that is in an image's name."""
     if "video" not in sheet:
-        sheet, origin = _with_video(sheet, origin)
-    else:
-        if column_key(sheet.headings["video"]) in _VIDEO_FILES:
-            sheet, origin = _with_stems(sheet, origin)
-        if "image" in sheet and not ("frame" in sheet or "time_s" in sheet):
-            sheet, origin = _with_frames_of_images(sheet, origin)
+        return _with_video(sheet, origin)
+    if column_key(sheet.headings["video"]) in _VIDEO_FILES:
+        sheet, origin = _with_stems(sheet, origin)
+    if "image" in sheet and not ("frame" in sheet or "time_s" in sheet):
+        sheet, origin = _with_frames_of_images(sheet, origin)
+    return sheet, origin
+
+
+def _with_corners(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """Give each row four corners, from its reply, sides, list, mask or point."""
     if all(side in sheet for side in SIDES) and _are_points_in_frames(sheet):
         aliases = {k: name for k, name in sheet.aliases.items() if name not in (*CORNERS, *SIDES)}
         sheet = replace(sheet, aliases=aliases)
@@ -52,17 +67,13 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
         sheet, origin = with_reply_boxes(sheet, origin)
     elif all(side in sheet for side in SIDES):
         sheet, origin = _from_sides(sheet, origin)
-    elif not has_boxes and (key := next((key for key in BOX_KEYS if key in sheet), None)):
+    elif not has_boxes and (key := next(filter(sheet.__contains__, BOX_KEYS), None)):
         sheet, origin = _from_lists(sheet, origin, key)
     if "mask" in sheet:
         sheet = _from_masks(sheet)
     if "x" in sheet and "y" in sheet:
         sheet = _from_points(sheet)
-    if "time_s" in sheet and "frame" not in sheet:
-        sheet, origin = with_frames(sheet, origin)
-    if "score" in sheet and "object" in sheet and _has_candidates(sheet):
-        sheet, origin = _best_of_each_object(sheet, origin)
-    return _without_box_sides(sheet, origin)
+    return sheet, origin
 
 
 def _has_candidates(sheet: Sheet) -> bool:
@@ -76,7 +87,8 @@ def _has_candidates(sheet: Sheet) -> bool:
     return bool(has_segments and has_frames and not np.isnan(sheet.numbers("score")).any())
 
 
-def _best_of_each_object(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+def _without_rival_rows(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
+    """Keep the best of the rows for one named object in a frame, since a track holds only one."""
     texts = (sheet.codes(name)[0] for name in ("video", "worker", "batch", "label", "object"))
     numbers = (np.unique(sheet.numbers(n), return_inverse=True)[1] for n in ("segment", "frame"))
     cell, first = group_rows(*texts, *numbers)
@@ -118,9 +130,9 @@ def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
             + (f" If {in_words(others, 'or')} names the video, rename it." if others else ""),
         )
         origin = origin.replace(named_by_file=is_one_clip)
-        return sheet, origin.with_warnings(
-            note
-        ) if others or not sheet.source.hints.reference else origin
+        if others or not sheet.source.hints.reference:
+            origin = origin.with_warnings(note)
+        return sheet, origin
     codes, cells = sheet.codes("image")
     sheet.source.refuse(~present(cells)[codes], cells[codes], "the image needs a name", sheet.place)
     stems, notes = named_apart(sheet.source.file, cells[:-1].tolist())

@@ -23,36 +23,62 @@ class UnevenError(ValueError):
 
 
 def flattened(record: dict[str, Any], numbers: "count[int]") -> Iterator[dict[str, Any]]:
-    """A row for each box, with the keys of all that encloses it. No box at all gives one row."""
-    for key, value in record.items():
-        nested = [value] if key.startswith("<") else value if key in _NESTS else None
-        if isinstance(nested, list) and all(isinstance(each, dict) for each in nested):
-            if key == "frames" and not nested and record.keys() & _SHAPES:
-                continue
-            outer = {k: v for k, v in record.items() if k != key}
-            for inner in nested or [{}]:
-                yield from flattened(outer | inner, numbers)
-            return
+    """Yield a row for each box, with the keys of all that encloses it. No box gives one row."""
+    if (found := _nested_records(record)) is not None:
+        key, nested = found
+        outer = {name: value for name, value in record.items() if name != key}
+        for inner in nested or [{}]:
+            yield from flattened(outer | inner, numbers)
+        return
     record = _with_frames_listed(record)
+    lists = _parallel_lists(record)
+    if set(_SHAPES.values()).isdisjoint(lists):
+        yield _one_shape({key: _unwrapped(key, value) for key, value in record.items()})
+    else:
+        yield from _rows_of_lists(record, _one_shape(lists), numbers)
+
+
+def _nested_records(record: dict[str, Any]) -> tuple[str, list[dict[str, Any]]] | None:
+    """Find the key that holds further records. Florence-2 puts one under its task's tag."""
+    for key, value in record.items():
+        if key.startswith("<"):
+            value = [value]
+        elif key not in _NESTS:
+            continue
+        if not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
+            continue
+        is_empty_tube = key == "frames" and not value and record.keys() & _SHAPES
+        if not is_empty_tube:
+            return key, value
+    return None
+
+
+def _parallel_lists(record: dict[str, Any]) -> dict[str, list[Any]]:
+    """Collect lists such as `boxes` and `scores`, under the names of their columns."""
     lists = {PLURALS[k]: v for k, v in record.items() if k in PLURALS and isinstance(v, list)}
     if "text_labels" in record and "label" in lists:  # transformers numbers its labels.
         lists["label"] = record["text_labels"]
-    if not set(_SHAPES.values()) & set(lists):
-        yield _one_shape({k: _unwrapped(k, v) for k, v in record.items()})
-        return
-    lists = _one_shape(lists)
+    return lists
+
+
+def _rows_of_lists(
+    record: dict[str, Any], lists: dict[str, list[Any]], numbers: "count[int]"
+) -> list[dict[str, Any]]:
     outer = {k: v for k, v in record.items() if k not in (*PLURALS, "text_labels")}
     outer = {k: v for k, v in outer.items() if k in _one_shape(outer | lists)}
     length = len(next(lists[name] for name in _SHAPES.values() if name in lists))
     if moments := _take_moments(outer, length, bool(record.keys() & _TUBES)):
-        flags = (k for k in ("outside", "occluded") if isinstance(outer.get(k), list))
-        lists |= moments | {k: outer.pop(k) for k in list(flags)}
-        outer |= {} if "label" in lists else {TUBE: next(numbers)}
+        lists |= moments
+        for flag in ("outside", "occluded"):
+            if isinstance(outer.get(flag), list):
+                lists[flag] = outer.pop(flag)
+        if "label" not in lists:
+            outer[TUBE] = next(numbers)
     if any(len(cells) != length for cells in lists.values()):
         found = ", ".join(f"{len(cells):,} for {name}" for name, cells in lists.items())
         raise UnevenError(f"its lists differ in length: {found}")
     rows = zip(*lists.values(), strict=True)
-    yield from ([outer | dict(zip(lists, row, strict=True)) for row in rows] or [outer])
+    return [outer | dict(zip(lists, row, strict=True)) for row in rows] or [outer]
 
 
 def _with_frames_listed(record: dict[str, Any]) -> dict[str, Any]:
@@ -73,15 +99,20 @@ def _take_moments(outer: dict[str, Any], length: int, is_tube: bool) -> dict[str
     starts = [keys[k] for k in _STARTS if k in keys]
     if not (listed or starts or is_tube):
         return {}
-    start = [outer.pop(k) for k in starts]
+    start = {name: outer.pop(name) for name in starts}
     ends = [outer.pop(keys[k]) for k in _ENDS if k in keys]
     if listed:
         return {_MOMENTS[k]: outer.pop(keys[k]) for k in listed}
-    if type(first := start[0] if start else 0) is not int:
-        raise UnevenError(f"{starts[0]} must be a whole number")
+    return {"frame": _frames_in_a_row(start, ends, length)}
+
+
+def _frames_in_a_row(starts: dict[str, Any], ends: list[Any], length: int) -> list[int]:
+    name, first = next(iter(starts.items()), ("", 0))
+    if type(first) is not int:
+        raise UnevenError(f"{name} must be a whole number")
     if any(end not in (first + length - 1, first + length) for end in ends):
         raise UnevenError(f"it has {length:,} boxes for the frames from {first:,} to {ends[0]}")
-    return {"frame": list(range(first, first + length))}
+    return list(range(first, first + length))
 
 
 def _one_shape(row: dict[str, Any]) -> dict[str, Any]:

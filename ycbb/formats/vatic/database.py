@@ -59,14 +59,7 @@ def _place(row: Row) -> str:
 def read(source: Source) -> Dataset:
     db = _Database(source)
     tables = db.tables
-    hits = db.by_id["turkic_hits"]
-    drawn = {db.follow(path, "jobid", "jobs")["id"] for path in tables["paths"]}
-    done = [
-        j
-        for j in tables["jobs"]
-        if j.get("id") in drawn or hits.get(j.get("id"), {}).get("completed") == "1"
-    ]
-    jobs = [job for job in done if hits.get(job.get("id"), {}).get("useful") != "0"]
+    done, jobs = _finished_jobs(db)
     job_row = {job.get("id"): row for row, job in enumerate(jobs)}
     paths = [path for path in tables["paths"] if path["jobid"] in job_row]
     path_row = {path.get("id"): row for row, path in enumerate(paths)}
@@ -76,37 +69,13 @@ def read(source: Source) -> Dataset:
         if b.get("pathid") and db.follow(b, "pathid", "paths")["id"] in path_row
     ]
 
-    stretches = [db.follow(job, "segmentid", "segments") for job in jobs]
-    job_videos = [db.follow(stretch, "videoid", "videos") for stretch in stretches]
-    segment, video_ids = factorize(video["id"] for video in job_videos)
-    videos, segments = _clips(db, [db.by_id["videos"][key] for key in video_ids])
-    answers = Answers.from_rows(
-        [
-            _answer(db, job, hits.get(job.get("id"), {}), v)
-            for job, v in zip(jobs, job_videos, strict=True)
-        ]
-    ).replace(
-        segment=segment,
-        start_frame=db.frames(stretches, "start"),
-        stop_frame=db.frames(stretches, "stop") + 1,
-    )
+    videos, segments, answers = _jobs_as_answers(db, jobs)
     tracks = Tracks.of(
         answer=[job_row[path["jobid"]] for path in paths],
         label=[db.text(db.follow(path, "labelid", "labels"), "text") for path in paths],
         id=[path.get("id") for path in paths],
     )
-
-    def place(row: int) -> str:
-        return _place(keys[row])
-
-    boxes = Boxes.of(
-        track=[path_row[key["pathid"]] for key in keys],
-        frame=db.frames(keys, "frame"),
-        xyxy=np.stack(
-            [source.numbers([k.get(c) for k in keys], c, place) for c in CORNERS], axis=1
-        ),
-        **{f: source.flags([k.get(f) for k in keys], f, place) for f in ("outside", "occluded")},
-    )
+    boxes = _keyframes(db, source, keys, [path_row[key["pathid"]] for key in keys])
     set_aside = {
         "jobs_not_done": len(tables["jobs"]) - len(done),
         "jobs_invalidated": len(done) - len(jobs),
@@ -128,6 +97,52 @@ def read(source: Source) -> Dataset:
             )
         )
     return source.accounted_for(_with_attributes(db, dataset), ())
+
+
+def _finished_jobs(db: "_Database") -> tuple[list[Any], list[Any]]:
+    """Return the jobs that were done, and those of them that were not invalidated."""
+    hits = db.by_id["turkic_hits"]
+    drawn = {db.follow(path, "jobid", "jobs")["id"] for path in db.tables["paths"]}
+    done = [
+        job
+        for job in db.tables["jobs"]
+        if job.get("id") in drawn or hits.get(job.get("id"), {}).get("completed") == "1"
+    ]
+    return done, [job for job in done if hits.get(job.get("id"), {}).get("useful") != "0"]
+
+
+def _jobs_as_answers(db: "_Database", jobs: list[Any]) -> tuple[Videos, Segments, Answers]:
+    hits = db.by_id["turkic_hits"]
+    stretches = [db.follow(job, "segmentid", "segments") for job in jobs]
+    job_videos = [db.follow(stretch, "videoid", "videos") for stretch in stretches]
+    segment, video_ids = factorize(video["id"] for video in job_videos)
+    videos, segments = _clips(db, [db.by_id["videos"][key] for key in video_ids])
+    rows = [
+        _answer(db, job, hits.get(job.get("id"), {}), video)
+        for job, video in zip(jobs, job_videos, strict=True)
+    ]
+    answers = Answers.from_rows(rows).replace(
+        segment=segment,
+        start_frame=db.frames(stretches, "start"),
+        stop_frame=db.frames(stretches, "stop") + 1,
+    )
+    return videos, segments, answers
+
+
+def _keyframes(db: "_Database", source: Source, rows: list[Any], track: list[int]) -> Boxes:
+    def place(row: int) -> str:
+        return _place(rows[row])
+
+    def cells(name: str) -> list[Any]:
+        return [row.get(name) for row in rows]
+
+    return Boxes.of(
+        track=track,
+        frame=db.frames(rows, "frame"),
+        xyxy=np.stack([source.numbers(cells(name), name, place) for name in CORNERS], axis=1),
+        outside=source.flags(cells("outside"), "outside", place),
+        occluded=source.flags(cells("occluded"), "occluded", place),
+    )
 
 
 def _clips(db: _Database, rows: list[Row]) -> tuple[Videos, Segments]:

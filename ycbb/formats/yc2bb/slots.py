@@ -2,6 +2,7 @@
 
 import struct
 from collections import defaultdict
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -12,16 +13,6 @@ from ycbb.core.arrays import Bools, Floats, Ints, objects
 from ycbb.core.tables import Boxes
 from ycbb.formats.yc2bb.structs import NO_FLAG, Box, OfficialBox, Track
 
-# In MessagePack every official box has the same length: a map of four keys with a big-endian
-# double each, and two with a byte. So msgspec lays boxes out for numpy with no loop in Python.
-_PACKED = np.dtype(
-    [
-        ("map", "V1"),
-        ("corners", [("key", "V5"), ("value", ">f8")], 4),
-        *(("first_key", "V8"), ("outside", "u1"), ("second_key", "V9"), ("occluded", "u1")),
-    ]
-)
-_FALSE = 0xC2
 _BOXES_AT_ONCE = 4096
 _official_keys = attrgetter(*OfficialBox.__struct_fields__)
 _pack_added = struct.Struct("=qqd?").pack
@@ -55,11 +46,10 @@ class Slots:
             self._pack()
 
     def _pack(self) -> None:
-        data = msgspec.msgpack.encode(self._waiting)
-        count = len(self._waiting)
-        packed = np.frombuffer(data, _PACKED, offset=len(data) - count * _PACKED.itemsize)
-        flags = packed["outside"] % _FALSE, packed["occluded"] % _FALSE
-        self._columns.append((packed["corners"]["value"].astype(float), *flags))
+        values = chain.from_iterable(map(msgspec.structs.astuple, self._waiting))
+        table = np.fromiter(values, float, 6 * len(self._waiting)).reshape(-1, 6)
+        outside, occluded = table[:, 4:].T.astype(np.uint8)
+        self._columns.append((table[:, :4], outside, occluded))
         self._waiting.clear()
 
     def _add_own_keys(self, boxes: list[Box]) -> None:

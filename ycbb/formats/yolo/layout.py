@@ -81,7 +81,7 @@ def classes_for(folder: Path, root: Path) -> Classes | None:
             if "names" in (settings := _settings(path)):
                 shape = re.findall("[0-9]{1,3}", str(settings.get("kpt_shape", "")))[:2]
                 return Classes(
-                    _listed_names(path, settings["names"]), prod(map(int, shape)) * bool(shape)
+                    _listed_names(path, settings["names"]), prod(map(int, shape)) if shape else 0
                 )
         for path in (p for p in paths if p.name.lower() in _CLASS_LISTS or p.suffix == ".names"):
             return Classes([line.strip() for line in read_text(path).strip().splitlines()])

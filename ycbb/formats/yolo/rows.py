@@ -57,23 +57,29 @@ def boxes_of(rows: list[Row]) -> Floats:
     is_whole = bool(len(last)) and not (last % 1).any()
     are_boxes = max(lengths, default=4) <= 5 or (max(lengths) == 6 and is_whole)
     has_ids = is_whole and (last.max() > 1 or (are_boxes and 6 in lengths) or not last.min())
-    table = np.full((len(rows), 6), np.nan)
-    for k, row in enumerate(rows):
-        values = row.values
-        table[k, 5] = -1
-        if has_ids and len(values) > 4 and (are_boxes or values[-1] > 1 or len(values) % 2):
-            values, table[k, 5] = values[:-1], min(values[-1], 2**40)
-        if len(values) % 2:
-            values, table[k, 4] = values[:-1], values[-1]
-        if len(values) < 4 or (np.abs(values - 0.5) > 1).any():
-            raise row.error(
-                "a row needs a class, and a centre and size or a polygon in fractions from 0 to 1",
-                "Divide pixels by the image's width and height.",
-            )
-        points = values.reshape(-1, 2)
-        points = points[0] + points[1] * np.array([[-0.5], [0.5]]) if len(points) == 2 else points
-        table[k, :4] = *points.min(axis=0), *points.max(axis=0)
-    return table
+    return np.array([_box_of(row, has_ids, are_boxes) for row in rows], float).reshape(-1, 6)
+
+
+def _box_of(row: Row, has_ids: bool, are_boxes: bool) -> tuple[float, ...]:
+    values = row.values
+    track = -1
+    score = np.nan
+    if has_ids and len(values) > 4 and (are_boxes or values[-1] > 1 or len(values) % 2):
+        track = min(values[-1], 2**40)
+        values = values[:-1]
+    if len(values) % 2:
+        score = values[-1]
+        values = values[:-1]
+    if len(values) < 4 or (np.abs(values - 0.5) > 1).any():
+        raise row.error(
+            "a row needs a class, and a centre and size or a polygon in fractions from 0 to 1",
+            "Divide pixels by the image's width and height.",
+        )
+    points = values.reshape(-1, 2)
+    if len(points) == 2:
+        centre, size = points
+        points = np.array([centre - size / 2, centre + size / 2])
+    return *points.min(axis=0), *points.max(axis=0), score, track
 
 
 def _has_keypoints(row: Row) -> bool:

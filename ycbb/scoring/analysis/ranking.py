@@ -124,10 +124,7 @@ class Ranking:
             samples.append(Sample.parse(own.sample))
             signatures.append(run.score.signature)
             files.append(run.pairing.predictions.origin.file or "")
-            if run.overruled:
-                doubts.append(_DOUBTS[run.overruled])
-            if any(each.kind == "points" for each in run.score.messages):
-                doubts.append(_DOUBTS[mistakes.POINTS])
+            doubts += _doubts_about(run)
             if own.sample and not run.score.is_estimate:
                 is_estimate = self._are_estimates = False
             lacking = max(lacking, float(unanswered(run.outcomes, run.pairing).mean()))
@@ -145,15 +142,7 @@ class Ranking:
         plain: dict[str, Any] = {key: spread[(key,)] for key in _PLAIN}
         scores = figures[(self.metric.key,)]
         by_videos = intervals.central_95(resampled[self.metric.is_micro])
-        notes = []
-        if sample:
-            notes.append(
-                f"{'estimate ' if is_estimate else ''}from {counted(sample.size, 'question')}"
-            )
-        notes += [f"incomplete: {max(lacking, 0.001):.1%} unanswered"] * bool(lacking)
-        notes += [f"lacks {counted(absent, 'video')}"] * bool(
-            absent and not (sample and is_estimate)
-        )
+        notes = _shortfalls(sample, is_estimate, lacking, absent)
         self._methods.append(
             Method(
                 name,
@@ -256,3 +245,23 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
     return list(map(float, stepped.clip(0, 1)[np.argsort(order)]))
+
+
+def _doubts_about(run: Evaluation) -> list[str]:
+    doubts = [_DOUBTS[run.overruled]] if run.overruled else []
+    if any(each.kind == "points" for each in run.score.messages):
+        doubts.append(_DOUBTS[mistakes.POINTS])
+    return doubts
+
+
+def _shortfalls(sample: Sample | None, is_estimate: bool, lacking: float, absent: int) -> list[str]:
+    """Word what a method's runs lack, for its note in a table."""
+    notes = []
+    if sample:
+        source = f"from {counted(sample.size, 'question')}"
+        notes.append(f"estimate {source}" if is_estimate else source)
+    if lacking:
+        notes.append(f"incomplete: {max(lacking, 0.001):.1%} unanswered")
+    if absent and not (sample and is_estimate):
+        notes.append(f"lacks {counted(absent, 'video')}")
+    return notes

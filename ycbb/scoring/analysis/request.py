@@ -34,7 +34,7 @@ class Request(Struct, frozen=True, kw_only=True):
     @property
     def details(self) -> list[str]:
         """The names of the further tables that it asks for."""
-        return [*(["misses", "by_iou"] if self.misses else []), *self.by]
+        return ["misses", "by_iou", *self.by] if self.misses else list(self.by)
 
     def for_report(self, evaluation: Evaluation) -> "Request":
         """Ask for all that a report shows."""

@@ -1,5 +1,7 @@
 """What it costs that objects of one name are paired with their predictions in order."""
 
+from itertools import permutations
+
 import numpy as np
 
 from ycbb.core.arrays import Floats
@@ -13,7 +15,7 @@ from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import predicted_boxes
 
 _LEAST_GAIN = 0.005
-_MOST_STEPS = 20_000_000
+_MOST_TRIED_IN_FULL = 4
 _MOST_PAIRS = 20_000_000
 
 
@@ -77,20 +79,11 @@ def order_warning(evaluation: Evaluation) -> list[Message]:
 
 
 def _most_hits(tables: Floats) -> Floats:
-    """For each (objects, predictions) table of hits, the total of its best pairing."""
-    count, size = tables.shape[:2]
-    if count * size**2 * 2**size > _MOST_STEPS:
-        from scipy.optimize import linear_sum_assignment
+    """Return the total of the best pairing, for each (objects, predictions) table of hits."""
+    size = tables.shape[1]
+    if size <= _MOST_TRIED_IN_FULL:  # The usual case. Importing scipy would nearly double a score.
+        orders = list(permutations(range(size)))
+        return np.asarray(tables[:, np.arange(size), orders].sum(axis=2).max(axis=1))
+    from scipy.optimize import linear_sum_assignment
 
-        return np.array([each[linear_sum_assignment(each, maximize=True)].sum() for each in tables])
-    # Importing scipy takes longer than a whole score, so small groups are solved here: `best` is
-    # the most that the objects so far can hit with each set of the predictions.
-    best = np.zeros((count, *[2] * size))
-    for row in range(size):
-        before = best
-        best = best.copy()
-        for column in range(size):
-            free, taken = ((..., side, *[slice(None)] * column) for side in (0, 1))
-            gain = tables[:, row, column].reshape(-1, *[1] * (size - 1))
-            best[taken] = np.maximum(best[taken], before[free] + gain)
-    return np.asarray(best.reshape(count, -1)[:, -1])
+    return np.array([each[linear_sum_assignment(each, maximize=True)].sum() for each in tables])

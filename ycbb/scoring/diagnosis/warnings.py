@@ -160,7 +160,7 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
 def _absent_videos(targets: Targets, predictions: Dataset) -> str:
     absent = absent_videos(targets, predictions)
     share = f"{len(absent):,} of {counted(len(targets.video_ids), 'video')}"
-    return f" The predictions lack {share}: {listed(absent)}." * bool(absent)
+    return f" The predictions lack {share}: {listed(absent)}." if absent else ""
 
 
 def _quirks(outcomes: Outcomes, score: Score) -> Iterator[Message]:
@@ -200,7 +200,7 @@ def _official_view(
         return None, [Message("official", f"There is no official score: {where}{crash.cause}.")]
     if official == score.box_accuracy:
         return official, []
-    reasons = ["it ignores the frame size that the predictions state"] * is_scaled
+    reasons = ["it ignores the frame size that the predictions state"] if is_scaled else []
     if not read.all():
         segments = counted(len(np.unique(targets.segment[~read])), "segment")
         reasons.append(f"it skips {segments} whose video or key the predictions lack")

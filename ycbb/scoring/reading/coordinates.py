@@ -104,7 +104,9 @@ class Coordinates(Struct, frozen=True):
 
     def __str__(self) -> str:
         if isinstance(self.extent, str):
-            return self.extent + f",{self.order}" * (self.order != FAMILIES[self.extent].order)
+            return self.extent + (
+                f",{self.order}" if self.order != FAMILIES[self.extent].order else ""
+            )
         words = self._range_name, self.order
         return ",".join(word for word in words if word not in ("", "xyxy"))
 

@@ -220,8 +220,8 @@ class Reading(Struct, frozen=True):
         own = f"The predictions state {stated[stated != 1][0]:g} frames for each of the reference's"
         if self.fps != 1:
             text = f"{own}, and " + option("fps", self.fps) + " overrules that."
-            return self.fps, [on_result("rate", text)] * bool(
-                (np.abs(stated / self.fps - 1) > 0.01).any()
+            return self.fps, (
+                [on_result("rate", text)] if (np.abs(stated / self.fps - 1) > 0.01).any() else []
             )
         if self.is_literal:
             text = (

@@ -19,7 +19,7 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
     marks = dict(zip(sources, ascii_lowercase, strict=False))
     thresholds = list(first.by_iou)
     is_micro = first.metric.startswith("micro_")
-    title = "micro " * is_micro + first.figure
+    title = ("micro " if is_micro else "") + first.figure
     columns = {
         "Method": [each.name for each in methods],
         "Runs": [str(each.runs) for each in methods],
@@ -71,7 +71,8 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
         signatures = [f"Signature: {first.signature}"]
     tables = [_sliced(methods, by) for by in first.slices]
     lines = [" ".join(notes), *signatures]
-    lines += ["These rows are as published, and were not scored here:"] * bool(marks)
+    if marks:
+        lines.append("These rows are as published, and were not scored here:")
     lines += [
         f"({marks[at]}) {row['citation']} The figure is from {at}." for at, row in sources.items()
     ]
@@ -101,7 +102,7 @@ def _column(spreads: Sequence[Spread]) -> list[str]:
 
 
 def _gap(method: Method) -> str:
-    mark = "*" if method.is_significant else "†" * ((method.p_value_alone or 1) < LEVEL)
+    mark = "*" if method.is_significant else ("†" if (method.p_value_alone or 1) < LEVEL else "")
     return "best" if method.is_best else points(method.gap) + mark
 
 
