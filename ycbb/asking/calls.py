@@ -28,7 +28,7 @@ _FAILURES_LATER = 25
 
 
 def kind_of(row: Row) -> str:
-    """As far as that matters for asking again."""
+    """Classify a stored reply, as far as that matters for asking again."""
     known = {
         "objects": row.get("count", 1),
         "may_be_silent": family_named(row["family"]).may_be_silent,

@@ -249,7 +249,7 @@ class Server:
 
 
 def _asked_wait_s(response: requests.Response) -> float | None:
-    """From the usual header, OpenAI's own, or the body as Gemini writes it."""
+    """Read the wait from the usual header, OpenAI's own, or the body as Gemini writes it."""
     headers = response.headers
     if in_body := re.search(r"retryDelay\W{1,9}([0-9]{1,9}(?:\.[0-9]+)?)s", response.text):
         return float(in_body[1])

@@ -43,7 +43,7 @@ class Questionnaire:
 
     @cached_property
     def _labels(self) -> dict[tuple[int, int], list[str]]:
-        """Those of a segment's objects of each class."""
+        """Map each segment and class to the labels of its objects."""
         found = defaultdict(list)
         reference = self.reference
         kinds = zip(

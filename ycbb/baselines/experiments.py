@@ -49,7 +49,7 @@ class Experiment:
     """For `settings_for`."""
 
     def _do(self, job: _Job, targets: Targets) -> tuple[Score, int]:
-        """Its score, and how many boxes its training used."""
+        """Run one job, and return its score and how many boxes its training used."""
         model = job.model
         boxes_used = 0
         machine = self.hardware.alone()

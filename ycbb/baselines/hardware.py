@@ -179,7 +179,7 @@ def hardware(device: str = "auto", if_full: Words = "") -> Iterator[Hardware]:
 
 @contextmanager
 def shared_hardware(device: str = "auto", if_full: Words = "") -> Iterator[Hardware]:
-    """As `hardware`, but under torchrun this joins the other processes."""
+    """Do as `hardware` does, and under torchrun also join the other processes."""
     is_launched = {"RANK", "MASTER_ADDR"} <= set(os.environ)
     joins = is_launched and int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized()
     with hardware(device, if_full) as own:

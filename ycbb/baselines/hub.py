@@ -39,7 +39,7 @@ def loading(name: str, noun: str, usual: str, kinds: Collection[str]) -> Iterato
 
 
 def with_weights(architecture: Any, name: str, **options: Any) -> Any:
-    """From safetensors only, since other weights are pickles."""
+    """Load a model from safetensors only, since other weights are pickles."""
     model, report = architecture.from_pretrained(
         name, use_safetensors=True, output_loading_info=True, **options
     )

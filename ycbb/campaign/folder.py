@@ -66,7 +66,7 @@ class Round:
 
     @property
     def batches(self) -> list[str]:
-        """Those of the workers."""
+        """The names of the workers' batches."""
         return list(dict.fromkeys(row["batch"] for row in self.rows))
 
     @property
@@ -111,7 +111,7 @@ class Folder:
         return self.record.name or self.path.resolve().name
 
     def command(self, name: str, *more: object) -> str:
-        """As a person would type it for this campaign."""
+        """Spell a command as a person would type it for this campaign."""
         return shlex.join(["ycbb", name, str(self.path), *map(str, more)])
 
     @cached_property
@@ -135,7 +135,7 @@ class Folder:
 
     @cached_property
     def verifiers(self) -> set[str]:
-        """Those who were named to `merge`, or in a queue that went out."""
+        """The people who were named to `merge`, or in a queue that went out."""
         batches = (
             (each.name, batch) for each in self.rounds if each.is_review for batch in each.batches
         )
@@ -159,7 +159,7 @@ class Folder:
 
     @cached_property
     def captions(self) -> Dataset:
-        """Also those that have not gone out."""
+        """All the campaign's captions, even those that have not gone out."""
         return self._stored(SEGMENTS) or self.clips
 
     @cached_property

@@ -154,7 +154,7 @@ def _among(names: Objects, wanted: list[str]) -> Bools:
 
 
 def _of_campaign(folder: Folder, exports: Dataset) -> Dataset:
-    """With what the campaign knows of each segment, and without segments that it never sent."""
+    """Add what the campaign knows of each segment, and drop segments that it never sent."""
     if len(foreign := np.flatnonzero(exports.segments_in(folder.clips) < 0)):
         text = (
             f"Passed over the answers to {counted(len(foreign), 'segment')} that this campaign did "

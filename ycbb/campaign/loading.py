@@ -170,7 +170,7 @@ def _gold_for(folder: Folder, given: Dataset) -> Dataset:
 def _corrections_of(
     folder: Folder, verified: Data | None
 ) -> tuple[list[Dataset], list[tuple[Path, bytes]]]:
-    """Those in the folder and those that are given, and the file that would keep the latter."""
+    """Open the folder's corrections and the given ones, with the file to keep the latter in."""
     home = folder.path / layout.CORRECTIONS
     parts = [opened(home, _AS_CORRECTIONS)] if inbox.filled(home) else []
     outside = [

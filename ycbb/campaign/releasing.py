@@ -76,7 +76,8 @@ def _loose_boxes(data: Data) -> Dataset:
     dataset = opened(with_releases_opened(data))
     if present(dataset.answers.worker).any() and not dataset.is_campaign:
         state = open_state(Sources(data))
-        if unchecked := int((state.work.answers.is_work & ~state.gate.is_trusted).sum()):
+        unchecked = int((state.work.answers.is_work & ~state.gate.is_trusted).sum())
+        if unchecked and (state.gate.has_gold or state.decided.by_person):
             raise InputError(
                 f"these are workers' answers, and `ycbb workers` did not accept {unchecked:,} of "
                 "them",

@@ -48,7 +48,7 @@ class Worker:
 
 
 def checksum(dataset: Dataset) -> str:
-    """Of what would be published."""
+    """Hash what would be published."""
     return hash_of(encode(in_order_of_id(publishable(dataset, withhold=False))))[:16]
 
 
@@ -193,7 +193,7 @@ class Status:
 
     @cached_property
     def next_step(self) -> tuple[str, str | None]:
-        """In words, and as a command."""
+        """What to do next, in words and as a command."""
         folder = self.folder
         connects = folder.record.tool == "label-studio"
         exports = folder.path / layout.EXPORTS

@@ -130,7 +130,7 @@ def build(words: list[str]) -> typer.Typer:
 
 
 def flags_of(words: Sequence[str]) -> set[str]:
-    """Those of the command that these words name."""
+    """List the flags of the command that these words name."""
     command: Any = typer.main.get_command(build(list(words)))
     for word in words:
         command = getattr(command, "commands", {}).get(word, command)

@@ -63,7 +63,7 @@ def finish(result: "Result", as_json: bool, style: str = "text") -> None:
 
 
 def name_written(*paths: Path | None) -> None:
-    """For a command whose printed result is a table, which may be piped elsewhere."""
+    """Say which files were written, beside a table that may be piped elsewhere."""
     if names := [str(path) for path in paths if path]:
         report("note", f"wrote {' and '.join(names)}")
 
@@ -98,7 +98,7 @@ class _Bars:
                 report("progress", f"{description}: {count}, at {elapsed}")
 
     def _paint(self) -> None:
-        """In a thread, so that the bar also runs while a library parses one large file."""
+        """Redraw the bar. This has a thread, so that it runs while a library parses a large file."""
         if self.finished.wait(_QUIET_S):
             return
         from rich.console import Console

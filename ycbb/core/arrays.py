@@ -33,7 +33,7 @@ def objects(values: Iterable[object]) -> Objects:
 
 
 def present(column: Floats | Objects) -> Bools:
-    """Where a column is known: not None, and not NaN."""
+    """Mark where a column is known: not None, and not NaN."""
     if column.dtype == object:
         return np.fromiter(map(is_not, column.tolist(), repeat(None)), bool, len(column))
     return np.asarray(~np.isnan(column))
@@ -45,7 +45,7 @@ def take_or(column: Ints, rows: Ints, fill: object) -> Ints:
 
 
 def plain_number(value: float) -> int | float | None:
-    """As JSON should show it: whole numbers without a point, and unknown as None."""
+    """Return a number as JSON should show it: whole ones without a point, and NaN as None."""
     if not math.isfinite(value):
         return None
     return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
@@ -66,7 +66,7 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 def as_array(values: Any) -> Floats:
-    """Also from a torch tensor, on any device and of any precision."""
+    """Convert to floats, even from a torch tensor on any device and of any precision."""
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         values = values.double() if values.is_floating_point() else values

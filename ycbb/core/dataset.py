@@ -173,13 +173,13 @@ class Dataset:
 
     @cached_property
     def track_names(self) -> Objects:
-        """None for an object that has none."""
+        """Each object's name, or None where it has none."""
         codes, ids = factorize(self.tracks.id)
         return np.asarray(objects(map(object_name, ids))[codes])
 
     @property
     def track_numbers(self) -> Ints:
-        """From 0, to be written. An object with no label has only its own number to pair by."""
+        """Each object's number from 0, to be written. One with no label can pair only by that."""
         names = list(self.track_names)
         if present(self.tracks.label).any() or not all(map(is_position, names)):
             return self.track_position
@@ -198,7 +198,7 @@ class Dataset:
         return np.array([str(name).startswith(WORD) for name in self.track_names], bool)
 
     def without_own_names(self) -> Self:
-        """As it is published, since a name may tell who drew it. A protocol counts by words."""
+        """Drop objects' names, which may tell who drew them. A protocol counts by words."""
         if not present(self.tracks.id).any():
             return self
         names = np.where(self.is_word, self.tracks.id, objects([None]))
@@ -248,7 +248,7 @@ class Dataset:
         return expand(self.track_length)
 
     def check_span(self, lengths: Ints, given: "Dataset | None" = None) -> None:
-        """Before work on so many frames, for the boxes of this dataset and of another."""
+        """Refuse work on too many frames for the boxes of this dataset and of another."""
         listed = self.given_slots + (given.given_slots if given else 0)
         if is_worth_filling(slots := int(lengths.sum()), listed):
             return
@@ -262,7 +262,7 @@ class Dataset:
         )
 
     def segments_in(self, other: "Dataset") -> Ints:
-        """For each segment, the row of the same segment in `other`, or -1."""
+        """Return, for each segment, the row of the same segment in `other`, or -1."""
         if other.segment_keys == self.segment_keys:
             return np.arange(len(self.segments))
         rows = map(other.segment_rows.get, self.segment_keys, repeat(-1))
@@ -312,7 +312,7 @@ class Dataset:
         return self.replace(origin=self.origin.with_warnings(*warnings)) if warnings else self
 
     def in_official_layout(self, boxes: Boxes | None = None) -> "Dataset":
-        """Only what the public test file has, with these boxes or else with withheld ones."""
+        """Keep only what the public test file has, with these boxes or else with withheld ones."""
         videos = self.videos
         segments = self.segments
         tracks = self.tracks

@@ -37,7 +37,7 @@ def group_rows(*columns: Ints) -> tuple[Ints, Ints]:
 
 
 def offsets(group: Ints, count: int) -> Ints:
-    """Where each group starts in a sorted column; the last entry is the end."""
+    """Find where each group starts in a sorted column. The last entry is the end."""
     return np.searchsorted(group, np.arange(count + 1))
 
 
@@ -50,7 +50,7 @@ def rank_in_group(group: Ints) -> Ints:
 
 
 def rank_by(group: Ints, values: Floats) -> Ints:
-    """From the lowest value of each group, with ties in the order of the rows."""
+    """Rank each group's rows from the lowest value, with ties in the order of the rows."""
     order = np.argsort(values, kind="stable")
     rank = np.empty(len(group), np.int64)
     rank[order] = rank_in_group(group[order])
@@ -67,7 +67,7 @@ def link_rows(*kind: Ints, frame: Ints, turn: Floats | None = None) -> tuple[Int
 
 
 def expand(counts: Ints) -> tuple[Ints, Ints]:
-    """For counts (2, 3): owners (0, 0, 1, 1, 1) and positions (0, 1, 0, 1, 2)."""
+    """Turn counts (2, 3) into owners (0, 0, 1, 1, 1) and positions (0, 1, 0, 1, 2)."""
     owner = np.repeat(np.arange(len(counts)), counts)
     position = np.arange(len(owner))
     position -= np.repeat(np.cumsum(counts) - counts, counts)

@@ -30,7 +30,7 @@ class Option(Struct, frozen=True):
 
     @property
     def keyword(self) -> str:
-        """As a person writes it in Python."""
+        """The option as a person writes it in Python."""
         if self.value is None:
             return f"`{self.name}=`"
         shown = f'"{self.value}"' if isinstance(self.value, str) else _shown(self.value)
@@ -40,7 +40,7 @@ class Option(Struct, frozen=True):
 
     @property
     def flag(self) -> str:
-        """As a person types it, without its value."""
+        """The option as a person types it, without its value."""
         dashed = _FLAGS.get(self.name, self.name).replace("_", "-")
         if self.value is False:
             return f"--no-{dashed}"
@@ -49,7 +49,7 @@ class Option(Struct, frozen=True):
 
     @property
     def typed(self) -> str:
-        """As a person types it after a command."""
+        """The option as a person types it after a command."""
         import shlex
 
         if self.value is None or self.value is False:
@@ -113,7 +113,7 @@ def option(
 
 
 def join_words(between: str, pieces: Iterable[Words | None]) -> Text:
-    """As `str.join`, without the pieces that are empty."""
+    """Join as `str.join` does, without the pieces that are empty."""
     parts: list[Words] = []
     for piece in filter(None, pieces):
         parts += [between, piece]

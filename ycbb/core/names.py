@@ -31,7 +31,7 @@ def as_text(name: str) -> str:
 
 
 def object_name(name: object) -> str | None:
-    """As two files would agree on it: 2, "2" and a spreadsheet's "2.0" are one name."""
+    """Spell a name so that files agree on it: 2, "2" and a spreadsheet's "2.0" are one name."""
     text = None if name is None else str(name)
     return str(int(float(text))) if text and is_position(text) else text
 

@@ -55,7 +55,7 @@ def draft_vocabulary(
 
 
 def unknown_nouns(sentences: Iterable[str | None], vocabulary: Vocabulary) -> list[str]:
-    """Those that no class has, the most frequent first."""
+    """List the nouns that no class has, the most frequent first."""
     texts = [text.casefold() for text in sentences if text]
     nouns = {form for forms, _ in draft_vocabulary(texts, None) for form in forms}
     found = Counter[str]()

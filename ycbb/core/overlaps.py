@@ -84,7 +84,7 @@ def merged_jobs(dataset: Dataset) -> Dataset:
 
 
 def _chains(dataset: Dataset) -> Ints:
-    """For each answer, the first job of the unbroken run of overlapping jobs that it is in."""
+    """Return, for each answer, the first job of the unbroken run of overlapping jobs that it is in."""
     answers = dataset.answers
     chain = np.arange(len(answers))
     previous = None

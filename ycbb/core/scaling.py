@@ -21,12 +21,12 @@ def scale_between(size: Floats, new_size: Floats) -> Floats:
 
 
 def sizes_in(dataset: Dataset, other: Dataset) -> Floats:
-    """For each segment, the frame size that `other` states for it, or NaN."""
+    """Return, for each segment, the frame size that `other` states for it, or NaN."""
     return take_or(other.segment_size, dataset.segments_in(other), np.nan)
 
 
 def scales_to(dataset: Dataset, other: Dataset) -> Floats:
-    """For each segment, the factors that bring its boxes into the pixels of `other`."""
+    """Return, for each segment, the factors that bring its boxes into the pixels of `other`."""
     return scale_between(dataset.segment_size, sizes_in(dataset, other))
 
 
@@ -42,7 +42,7 @@ def rescaled(dataset: Dataset) -> Dataset:
 
 
 def resized_like(dataset: Dataset, model: Dataset) -> Dataset:
-    """In the frame sizes that `model` states for its segments."""
+    """Scale the boxes to the frame sizes that `model` states for its segments."""
     size = dataset.videos.size
     stated = sizes_in(dataset, model)
     known = ~np.isnan(stated).any(axis=1)

@@ -111,7 +111,7 @@ class Table:
 
     @cached_property
     def is_sorted(self) -> bool:
-        """By the first column, which links each row to its owner."""
+        """Whether the rows are in order of the first column, which links each to its owner."""
         owner = getattr(self, fields(self)[1].name)
         return bool((owner[1:] >= owner[:-1]).all())
 
@@ -241,7 +241,7 @@ class Boxes(Table):
 
     @cached_property
     def is_sorted(self) -> bool:
-        """By track, and then by frame."""
+        """Whether the rows are in order of track, and then of frame."""
         track = self.track
         frame = self.frame
         goes_on = (track[1:] == track[:-1]) & (frame[1:] >= frame[:-1])

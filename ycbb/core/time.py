@@ -23,7 +23,7 @@ def frame_time_s(frame: Number, fps: Any = 1, start_s: Any = 0) -> Number:
 
 
 def times_in_video_s(dataset: Dataset, segment: Ints, frame: Ints) -> Floats:
-    """NaN where a segment's start is unknown."""
+    """Return each frame's time in its video, or NaN where its segment's start is unknown."""
     return frame_time_s(frame, dataset.segment_fps[segment], dataset.segments.start_s[segment])
 
 
@@ -34,7 +34,7 @@ def frame_at(time_s: Floats, fps: Floats | float) -> Floats:
 
 
 def middle_frames(seconds: Ints, fps: Floats | float) -> Ints:
-    """For each of the benchmark's frames, the one at this rate that shows the same moment."""
+    """Return, for each of the benchmark's frames, the one at this rate that shows the same moment."""
     return frame_at(frame_time_s(seconds), fps).astype(np.int64)
 
 

@@ -46,7 +46,7 @@ class Vocabulary:
 
     @property
     def lines(self) -> list[str]:
-        """As a JSON file stores it: each class's forms, with commas between."""
+        """Each class's forms with commas between, as a JSON file stores them."""
         return [",".join(forms) for forms in self.classes]
 
     @cached_property
@@ -84,7 +84,7 @@ class Vocabulary:
         return np.asarray(class_codes[len(known) :][label_codes]), names
 
     def widened(self, labels: Iterable[str | None]) -> "Vocabulary":
-        """With a class for each of these labels that has none."""
+        """Add a class for each of these labels that has none."""
         new = self.encode(labels, self.names)[1][len(self.classes) :]
         return Vocabulary((*self.classes, *((name,) for name in new if name)))
 

@@ -92,7 +92,7 @@ class Canvas:
         return page
 
     def pdf(self) -> bytes:
-        """As wide as a page's text. Only the frames are bitmaps."""
+        """Return a PDF as wide as a page's text. Only the frames are bitmaps."""
         inches = PAGE_IN / self.width
         with styled(), mpl.rc_context({"image.composite_image": False}):
             figure = Figure((PAGE_IN, self.height * inches))

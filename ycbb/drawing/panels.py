@@ -64,7 +64,7 @@ class Panel:
         return min(max(self.picture.width / self.picture.height, 1 / _WIDEST), _WIDEST)
 
     def draw(self, canvas: Canvas, left: float, top: float, height: float) -> float:
-        """Returns where its notes end."""
+        """Draw the panel, and return where its notes end."""
         size = np.array([height * self.aspect, height])
         corner = np.array([left, top])
         frame = np.concatenate([corner, corner + size])
@@ -116,7 +116,7 @@ def write_notes(
 
 
 def _outline(canvas: Canvas, box: Floats, mark: Mark) -> None:
-    """On a dark line, so that it shows on any background."""
+    """Draw a box on a dark line, so that it shows on any background."""
     pieces = []
     for side in box[[[0, 1, 2, 1], [0, 3, 2, 3], [0, 1, 0, 3], [2, 1, 2, 3]]]:
         count = 2 * int((side[2:] - side[:2]).sum() // (2 * _DASH)) + 1 if mark.dashed else 1
@@ -129,7 +129,7 @@ def _outline(canvas: Canvas, box: Floats, mark: Mark) -> None:
 def _tag(
     canvas: Canvas, box: Floats, mark: Mark, frame: Floats, boxes: list[Floats], tags: list[Floats]
 ) -> list[Floats]:
-    """At the corner where it covers least of the boxes, and above all of the other tags."""
+    """Put a tag at the corner where it covers least of the boxes and, above all, of other tags."""
     text = shortened(mark.tag, _TAG_TYPE, (frame[2] - frame[0]) / 2)
     size = np.array([text_width(text, _TAG_TYPE) + 8, _TAG_HEIGHT])
     left, top = box[:2] - size

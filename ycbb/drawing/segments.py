@@ -65,7 +65,7 @@ class Judged:
         return rows[np.isin(frame_keys(targets.track[rows], targets.frame[rows]), self.chosen)]
 
     def order(self) -> Ints:
-        """As they were chosen, or else worst first by the first method."""
+        """The segments as they were chosen, or else worst first by the first method."""
         targets = self._first.targets
         segment = targets.segment
         count = len(targets.reference.segments)
@@ -135,7 +135,7 @@ class Unjudged:
         return np.unique(found[found >= 0])
 
     def warnings(self) -> list[Message]:
-        """Where a file states no frame size, what its boxes are taken to refer to."""
+        """Warnings on what the boxes are taken to refer to, where a file states no frame size."""
         guesses = {
             f"a frame {WIDTH_PX} pixels wide, as in the benchmark (or a still image's own pixels)"
             if each.origin.is_official_layout

@@ -45,7 +45,7 @@ def _manifest_in(folder: Path, read: Callable[[Path], bytes | None]) -> tuple[An
 def sources(
     paths: Sequence[Path], how: Import, notes: list[Message]
 ) -> list[Callable[[], Iterator[tuple[Input, Source]]]]:
-    """For each file, once, a call that reads it: as one source, or as a zip's several."""
+    """Return, for each file, once, a call that reads it: as one source, or as a zip's several."""
     inputs: dict[Path, Input] = {}
     for path in paths:
         if path.is_dir() and not matching_format(Source(str(path), b"")):

@@ -44,7 +44,7 @@ def opened(data: Data, how: Import | None = None) -> Dataset:
 
 
 def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]]:
-    """With the counts as read, before any option changed them."""
+    """Open the data, and also return its counts as read, before any option changed them."""
     items = items_of(data)
     paths = paths_in(data)
     if not items:

@@ -56,13 +56,13 @@ def save(
 
 
 def check_name(path: Path) -> None:
-    """Before long work, whose result `save` could then not write."""
+    """Refuse a name that `save` could not write, before any long work is done for it."""
     _writer(path, None)
     check_target(path)
 
 
 def _writer(path: Path, name: str | None) -> tuple[Writer, list[str]]:
-    """With the suffixes that a file of its syntax may have."""
+    """Choose the writer, and list the suffixes that a file of its syntax may have."""
     writers = {each.name: (each.writer, each.syntax) for each in formats() if each.writer}
     for key, (writer, syntax) in writers.items():
         if key == name.lower() if name else path.suffix.lower() in writer.suffixes:

@@ -56,7 +56,7 @@ def other_rules_warning(reference: Dataset, settings: Settings) -> list[Message]
 
 
 def entry_files(path: Path, entry: Entry) -> dict[str, bytes]:
-    """Both parts of the entry that is stored at `path`."""
+    """Encode both parts of the entry that is stored at `path`."""
     return {
         _exact_file(entry): ExactScores.of(entry).encode(),
         f"submissions/{path.name}": entry.rounded().encode(),
@@ -147,7 +147,7 @@ class Board:
         return {path: Entry.read(path) for path in paths}
 
     def entries(self) -> list[Entry]:
-        """With exact scores for each class, where the private folder has them."""
+        """The entries, with exact scores for each class where the private folder has them."""
         entries = []
         for path, entry in self.records().items():
             if not entry.is_whole or not same_settings(entry.signature, self.settings.signature):

@@ -148,7 +148,7 @@ def _videos_of_board(reference: Dataset, old: Dataset) -> tuple[Dataset, list[Me
 
 
 def _completed(reference: Dataset, old: Dataset) -> Dataset:
-    """With the sizes, sentences and times that it lacks, since submitters still need them."""
+    """Add the sizes, sentences and times that it lacks, since submitters still need them."""
     if (is_lost := old.segments_in(reference) < 0).mean() > _MOST_DROPPED:
         raise InputError(
             f"this reference lacks {is_lost.sum():,} of the board's "

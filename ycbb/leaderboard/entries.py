@@ -117,7 +117,7 @@ class Scored:
 
     @property
     def warnings(self) -> list[Message]:
-        """Only what the public copy of the reference would show too."""
+        """The warnings that the public copy of the reference would give too."""
         found = self.evaluation
         pairing = found.pairing
         protocol = found.outcomes.targets.protocol
@@ -185,7 +185,7 @@ def now() -> str:
 
 
 def _content_id(evaluation: Evaluation) -> str:
-    """Over every slot: a hash of only the visible ones would tell which those are."""
+    """Hash every slot, since a hash of only the visible ones would tell which those are."""
     targets = evaluation.outcomes.targets
     pairing = evaluation.pairing
     slots = Slots.every(targets.reference, targets.vocabulary)

@@ -124,7 +124,7 @@ class Entry(Stored):
         return self.format_version == self.VERSION
 
     def rounded(self) -> "Entry":
-        """As it is published. An exact share of hits gives away the count that it is a share of."""
+        """Round the figures for publishing. An exact share gives away the count behind it."""
         per_class = {name: round(share, 2) for name, share in self.per_class.items()}
         version = max(self.format_version, 2)
         return self.model_copy(update={"per_class": per_class, "format_version": version})

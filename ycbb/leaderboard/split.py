@@ -9,7 +9,7 @@ from ycbb.core.splits import TESTING, TRAINING, VALIDATION, only_split, split_na
 
 
 def held_out(whole: Dataset, split: str | None) -> tuple[Dataset, str | None, list[Message]]:
-    """Those videos, their split's name if they are of one, and what was guessed."""
+    """Return the held-out videos, their split's name if they have one, and what was guessed."""
     part, split, warnings = _of_one_split(whole, split)
     video = part.segments.video
     is_asked = np.isin(video, video[part.track_segment])

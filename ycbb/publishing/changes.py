@@ -130,7 +130,7 @@ class Changes:
 
     @cached_property
     def listed(self) -> list[Change]:
-        """In order of video and segment, each before what it holds."""
+        """The changes in order of video and segment, each before what it holds."""
         found = [*self._videos(), *self._segments(), *self._objects()]
         return sorted(found, key=lambda c: (c.video, -1 if c.segment is None else c.segment))
 
@@ -149,7 +149,7 @@ class Changes:
         return counts | {"boxes": self.box_counts}
 
     def _values(self, table: str, partner: Ints) -> dict[int, dict[str, tuple[Any, Any]]]:
-        """By old row."""
+        """Collect the old and new values that differ, by old row."""
         found: dict[int, dict[str, tuple[Any, Any]]] = defaultdict(dict)
         rows = np.flatnonzero(partner >= 0)
         for name in (name for name in _FACTS[table] if name not in self.uncompared):

@@ -27,7 +27,7 @@ def as_csv(columns: Mapping[str, Objects]) -> str:
 
 
 def _boxes(dataset: Dataset, rows: Ints) -> Columns:
-    """With whole numbers as such, and flags as 0 or 1. A row of -1 is blank."""
+    """Give these rows with whole numbers as such, and flags as 0 or 1. A row of -1 is blank."""
     columns = dataset.box_columns(rows)
     for name in (*CORNERS, "outside", "occluded"):
         columns[name] = plain_numbers(columns[name][0].astype(float)), rows

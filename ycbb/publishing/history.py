@@ -43,7 +43,7 @@ class History:
 
     @classmethod
     def of(cls, *dealings: Mapping[str, str]) -> "History":
-        """Where they disagree the first stands, except that a public video stays public."""
+        """Join histories. Where they disagree the first stands, but a public video stays public."""
         splits: dict[str, str] = {}
         for dealing in dealings:
             for video, split in dealing.items():
@@ -80,7 +80,7 @@ def is_release(folder: Path) -> bool:
 
 
 def published_segments(release: Path) -> set[tuple[str, int]]:
-    """Those of the release in this folder, if there is one."""
+    """Read the segments of the release in this folder, if there is one."""
     if not (path := release / table_path("segments")).is_file():
         return set()
     rows = (row for row in _rows_of(path) if (row.get("segment") or "").isdecimal())

@@ -18,7 +18,7 @@ _BOXES_AT_ONCE = 100_000
 
 
 def pair_objects(old: Dataset, new: Dataset, vocabulary: Vocabulary, by_label: bool) -> Ints:
-    """For each old object, its row in `new`, or -1."""
+    """Return, for each old object, its row in `new`, or -1."""
     count = len(old.tracks)
     labels = [each if by_label else None for each in (*old.tracks.label, *new.tracks.label)]
     label = factorize(labels)[0]

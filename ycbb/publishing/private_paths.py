@@ -16,5 +16,5 @@ def private_beside(release: Path) -> Path:
 
 
 def provenance_name(annotations: Iterable[bytes]) -> str:
-    """Of the private copy that says who drew what. It goes with these very files, and no others."""
+    """Name the private copy that says who drew what. It goes with these very files alone."""
     return f"{PROVENANCE}{hash_of(*sorted(annotations))[:16]}.json"

@@ -91,7 +91,7 @@ class Release:
 
 
 def _stale_files(guard: Guard, files: Mapping[str, bytes], kept: Collection[str]) -> list[Path]:
-    """Those of an earlier release that this one lacks. A folder with any other file is refused."""
+    """List an earlier release's files that this one lacks. Refuse a folder with any others."""
     folder = guard.folder
     if folder.exists() and not folder.is_dir():
         raise InputError("the output must be a folder", file=folder, remedy="Name another.")

@@ -100,7 +100,7 @@ def _standing(attempts: Sequence[Attempt], bar: Bar) -> Standing:
 
 
 def _by_score(attempts: Sequence[Attempt], bar: Bar) -> Standing:
-    """For a worker who has passed no clip. Only a score on still images can pass them now."""
+    """Judge a worker who has passed no clip. Only a score on still images can pass them now."""
     best = best_at_each(attempts)
     right, trials = _tally(best)
     low, high = bar.bounds(right, trials)

@@ -78,7 +78,7 @@ def findings(
     work_labels: Objects,
     only_misses: bool,
 ) -> list[Finding]:
-    """In the order of the frames."""
+    """List what a comparison found, in the order of the frames."""
     gold = comparison.gold
     work = comparison.work
     found: list[Finding] = []

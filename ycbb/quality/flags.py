@@ -57,7 +57,7 @@ def never_moved(matching: Matching, worker: Ints, is_peer: Bools) -> Bools:
 
 
 def too_fast(matching: Matching, worker: Ints) -> Bools:
-    """Under a second an object, or under both a quarter of the usual pace and 2 s a box.
+    """Mark a pace under a second an object, or under both a quarter of the usual and 2 s a box.
 
     Only the boxes that the worker drew or moved count.
     """

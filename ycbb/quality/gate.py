@@ -82,7 +82,7 @@ class Gate:
 
     @cached_property
     def _decisions(self) -> Objects:
-        """Before any flag, which sends an answer to review but does not stop it from counting."""
+        """The decisions before any flag, which sends an answer to review but leaves it counting."""
         return objects(self.decided.get(row, each.verdict) for row, each in enumerate(self.grounds))
 
     @cached_property
@@ -116,7 +116,7 @@ class Gate:
         return outcomes == {Outcome.PASSED}
 
     def workers_who(self, outcome: Outcome) -> set[str]:
-        """Those with this outcome in any batch."""
+        """Name the workers who have this outcome in any batch."""
         return {name for (name, _), each in self.by_batch.items() if each.outcome == outcome}
 
     @cached_property

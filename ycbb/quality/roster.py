@@ -69,7 +69,7 @@ def with_workers_apart(parts: Sequence[Dataset], paths: Sequence[str]) -> list[D
 
 
 def answer_ids(work: Dataset) -> list[str]:
-    """From who drew what where, so that no order of files, rows or tracks changes it.
+    """Make ids from who drew what where, so that no order of files, rows or tracks matters.
 
     These are stored in decisions.csv. Changing the recipe needs a new version of that format.
     """
@@ -109,7 +109,7 @@ def credited_workers(dataset: Dataset) -> set[str]:
 
 
 def names_within(text: str, names: Iterable[str]) -> list[str]:
-    """Those that stand in the text as whole words, in any letter case."""
+    """List the names that stand in the text as whole words, in any letter case."""
     text = text.casefold()
     return sorted(
         name

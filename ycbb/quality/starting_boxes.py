@@ -66,7 +66,8 @@ class StartingBoxes:
     def wrong_ones(
         self, gold: Dataset | None, is_peer: Bools, least_iou: float
     ) -> tuple[Ints, Ints]:
-        """For each answer, how many wrong starting boxes it was shown, and how many it left.
+        """Return, for each answer, how many wrong starting boxes it was shown, and how many it
+        left.
 
         The gold says which are wrong. Where it is silent, they are those that at least two
         workers, and half of those who saw them, removed, renamed or moved away from.

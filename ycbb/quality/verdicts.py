@@ -121,7 +121,7 @@ class Review:
     """The workers who cannot verify."""
 
     def verifiers(self, count: int) -> list[str]:
-        """Of the accurate, unsuspected workers, those with the most accepted segments."""
+        """Choose the accurate, unsuspected workers who have the most accepted segments."""
         able = [record for record in self.workers if record.accepted_segments]
         fit = [r for r in able if not r.flags and r.worker not in self.barred]
         has_gold = any(record.gold_boxes for record in able)

@@ -99,7 +99,7 @@ class Result:
         return when is None or (when == "if set" and getattr(self, own.name) is not None)
 
     def to_pandas(self) -> "pd.DataFrame":
-        """Its table."""
+        """Return the result's table."""
         raise InputError("this result has no table")
 
     def _csv_table(self) -> "pd.DataFrame":

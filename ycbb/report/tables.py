@@ -87,7 +87,7 @@ Block = str | Text | Table
 
 
 def rendered(blocks: Sequence[str | Table], style: str) -> str:
-    """As text, markdown or latex, in which a line is a comment."""
+    """Render blocks as text, markdown or latex. In the last, a line becomes a comment."""
     parts = []
     blocks = [each for each in blocks if style == "latex" or not isinstance(each, LatexComment)]
     for index, block in enumerate(blocks):

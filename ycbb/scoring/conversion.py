@@ -65,7 +65,7 @@ def in_plain_pixels(
 
 
 def in_own_pixels(predictions: Dataset, vocabulary: Vocabulary, reading: Reading) -> Dataset:
-    """As far as that can be done with no reference, by their own frame sizes."""
+    """Apply the reading as far as that can be done with no reference, by the file's own sizes."""
     layout = own_layout(predictions, vocabulary, reading)
     read = reading.replace(holds_ends=False).paired(layout, predictions, vocabulary).predictions
     read = read.replace(videos=predictions.videos)

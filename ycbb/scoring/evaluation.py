@@ -125,7 +125,7 @@ def _rests_on_names(targets: Targets, pairing: Pairing) -> bool:
 
 
 def in_effect(reading: Reading, targets: Targets, predictions: Dataset) -> Reading:
-    """With what the protocol implies, and without what makes no difference to these predictions."""
+    """Add what the protocol implies, and drop what makes no difference to these predictions."""
     reading = reading.replace(is_literal=reading.is_literal or targets.protocol.pairing.is_literal)
     if reading.overrules_rate and stated_rates(predictions, targets.reference) is None:
         reading = reading.replace(overrules_rate=False)

@@ -81,14 +81,14 @@ def predicted_boxes(pairing: Pairing, rows: Ints) -> Floats:
 
 
 def without_blanks(xyxy: Floats) -> Floats:
-    """With NaN for each box of all -1, which is the official layout's "no box"."""
+    """Put NaN for each box of all -1, which is the official layout's "no box"."""
     none = xyxy[:, 0] == -1
     none[none] = (xyxy[none] == -1).all(axis=1)
     return np.where(none[:, None], np.nan, xyxy) if none.any() else xyxy
 
 
 def judge_predictions(targets: Targets, pairing: Pairing, rule: ByClass | None = None) -> Outcomes:
-    """By the protocol's rule of pairing, unless another is given."""
+    """Judge each counted box, by the protocol's rule of pairing unless another is given."""
     found = (rule or targets.protocol.pairing).among_boxes(targets, pairing)
     return judge_candidates(targets, found, predicted_boxes(pairing, found.box))
 
@@ -103,7 +103,7 @@ def judge_fixed_box(targets: Targets) -> Outcomes:
 
 
 def declined(slots: Slots, pairing: Pairing, rule: ByClass) -> Bools:
-    """Where the predictions say that there is no box, which is an answer and not a gap."""
+    """Mark where the predictions say that there is no box, which is an answer and not a gap."""
     boxes = pairing.predictions.boxes
     tracks = pairing.predictions.tracks
     partner = rule.partners(pairing)[slots.track]
@@ -120,6 +120,6 @@ def unanswered(outcomes: Outcomes, pairing: Pairing) -> Bools:
 
 
 def absent_videos(targets: Targets, predictions: Dataset) -> list[str]:
-    """Those that have a counted box, and that the predictions never name."""
+    """List the videos that have a counted box, and that the predictions never name."""
     given = set(predictions.videos.id)
     return [name for name in targets.video_ids if name not in given]

@@ -63,7 +63,7 @@ def _unasked(targets: Targets, pairing: Pairing) -> Bools:
 
 
 def missing_videos(targets: Targets, predictions: Dataset) -> list[str]:
-    """Those with a counted box for which there is neither a row of boxes nor a reply."""
+    """List the videos with a counted box, and with neither a row of boxes nor a reply."""
     replies = replies_in(predictions)
     if replies:
         given = {each.video for each in replies if each.kind != FAILED}

@@ -97,7 +97,7 @@ class Questions:
 
     @cached_property
     def _identity(self) -> Ints:
-        """From names alone, so that no order of videos, objects or classes changes a sample."""
+        """A number made from names alone, so that no order of videos or classes changes a sample."""
         texts = (
             map("{0[0]}/{0[1]}".format, self.slots.reference.segment_keys),
             self.slots.class_names,
@@ -130,7 +130,7 @@ def _mixed(values: Ints) -> Ints:
 
 
 def sampled(whole: Targets, sample: Sample | None, questions: Questions | None = None) -> Targets:
-    """Only the boxes of the questions that were drawn, each standing for others of its class."""
+    """Keep the boxes of the questions that were drawn, each standing for others of its class."""
     if sample is None:
         return whole
     if whole.protocol.pairing.is_literal:
@@ -165,7 +165,7 @@ def standing_for(whole: Targets, kept: Bools, sample: str) -> Targets:
 def questions_of(
     reference: Dataset, vocabulary: Vocabulary, size: int | None, seed: int, all_frames: bool
 ) -> tuple[Questions, Sample | None]:
-    """Those whose boxes are scored, unless all are wanted or the reference cannot tell."""
+    """List the questions whose boxes are scored, or all if those are wanted or none is known."""
     reference.require_one_answer("a reference")
     if size and (all_frames or not len(reference.boxes)):
         cause = "a sample is drawn from the frames that are scored"

@@ -113,7 +113,7 @@ class Score(Result):
 
     @property
     def analysis(self) -> dict[str, Any]:
-        """Those of the optional fields that are set, by name."""
+        """The optional fields that are set, by name."""
         optional = (each.name for each in fields(self) if each.metadata.get("json") == "if set")
         return {name: getattr(self, name) for name in optional if getattr(self, name) is not None}
 
@@ -124,7 +124,7 @@ class Score(Result):
 
     @property
     def boxes(self) -> "pd.DataFrame":
-        """With `boxes=True`, a row for each counted box, with its verdict."""
+        """A row for each counted box with its verdict, if `boxes=True` was given."""
         from ycbb.formats.table.writer import to_pandas
 
         if self.box_columns is None:

@@ -44,7 +44,7 @@ def in_layout_of(reference: Dataset, xyxy: Floats, score: Floats | float = np.na
 
 
 def without_sizes(dataset: Dataset) -> Dataset:
-    """As the official script's submissions are."""
+    """Remove the frame sizes, which the official script's submissions do not have."""
     return dataset.replace(videos=dataset.videos.replace(width=np.nan, height=np.nan))
 
 

@@ -47,7 +47,7 @@ class Targets(Slots):
 
     @cached_property
     def is_of_phrases(self) -> bool:
-        """As in RefCOCO. A phrase is seldom said twice, so its papers pool all the boxes."""
+        """Whether labels are phrases, as in RefCOCO, whose papers pool all the boxes."""
         reference = self.reference
         if self.protocol.name != STANDARD.name or (reference.segments.frames > 1).any():
             return False
@@ -119,13 +119,13 @@ class Targets(Slots):
 
     @cached_property
     def best_possible(self) -> float:
-        """Under 1 where the mean also divides by classes that never occur."""
+        """A perfect score. It is under 1 where the mean also divides by classes that never occur."""
         boxes = np.bincount(self.class_, minlength=len(self.class_names))
         return float(self.mean(boxes, boxes))
 
     @cached_property
     def digest(self) -> str:
-        """Of the counted boxes, whatever the order of their videos."""
+        """A hash of the counted boxes, whatever the order of their videos."""
         keys = self.reference.segment_keys
         order = sorted(range(len(keys)), key=keys.__getitem__)
         rows = np.argsort(np.argsort(order)[self.segment], kind="stable")

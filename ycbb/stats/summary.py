@@ -68,7 +68,7 @@ class Measures:
 
     @cached_property
     def visible_share(self) -> Floats:
-        """Of the frames shown, for each track whose boxes are not withheld."""
+        """The share of shown frames in which each track is visible, unless its boxes are withheld."""
         tracks = self.dataset.tracks
         visible = group_sum(self.dataset.boxes.track, self.dataset.visible, len(tracks))
         return _known(ratio(visible, self._frames_shown[tracks.answer])[~tracks.withheld])
@@ -147,7 +147,7 @@ class Measures:
 
 
 def flat_summary(summary: dict[str, Any]) -> dict[str, Any]:
-    """With a mean and its deviation as two keys."""
+    """Flatten the summary, with a mean and its deviation as two keys."""
     flat = {key: value for key, value in summary.items() if not isinstance(value, dict)}
     spreads = (key for key in summary if key not in flat)
     return flat | {f"{key}_{part}": v for key in spreads for part, v in summary[key].items()}

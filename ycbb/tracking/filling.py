@@ -178,11 +178,11 @@ class Filling:
 
 
 def can_steer(dataset: Dataset) -> Bools:
-    """For each box, whether it shows the tracker anything."""
+    """Return, for each box, whether it shows the tracker anything."""
     limit = np.tile(np.nan_to_num(dataset.segment_size, nan=np.inf), 2)[dataset.box_segment]
     return np.asarray(dataset.in_view & has_area(dataset.boxes.xyxy.clip(0, limit)))
 
 
 def _nearest(keys: Ints, rows: Ints, wanted: Ints) -> Ints:
-    """Of these rows, that with the nearest key to each. A track's keys lie far from the next's."""
+    """Find the row whose key is nearest to each wanted one. Tracks' keys lie far apart."""
     return np.asarray(rows[np.searchsorted((keys[rows][1:] + keys[rows][:-1]) / 2, wanted)])

@@ -216,7 +216,7 @@ def _labels(sentence: str, objects: str | Sequence[str], vocabulary: Vocabulary)
 
 
 def _check_output(out: Path, clip: Clip) -> None:
-    """Before the detector has run for minutes."""
+    """Refuse a bad output before the detector has run for minutes."""
     check_target(out)
     suffixes = [s for s in (*sheets.SUFFIXES, *_BOX_SUFFIXES) if s != ".mp4" or not clip.is_still]
     suffix_of(out, suffixes, "this result", has_default=False)

@@ -105,7 +105,7 @@ class Follower:
         return logits
 
     def follow(self, features: Features) -> Sighting | None:
-        """Into the next frame."""
+        """Follow the object into the next frame."""
         self._step += 1
         logits = self._segment(features)
         confidence = float(self._memories[self._step]["object_score_logits"])
@@ -115,7 +115,7 @@ class Follower:
         return Sighting(box, confidence)
 
     def forget_recent(self) -> None:
-        """Only the given box is then remembered."""
+        """Forget all but the given box."""
         self._memories.clear()
 
     @property

@@ -53,7 +53,7 @@ class Sightings:
         return found
 
     def followed(self, tracker: Tracker, pictures: Pictures) -> "Sightings":
-        """From each object's best sighting in each shot."""
+        """Track each object from its best sighting in each shot."""
         frames, shot = shots_of(pictures(range(self.score.shape[1])))
         scores = np.where(self.in_view, self.score, np.nan)[:, frames]
         starts = [frames[best_of_each_shot(own, shot)].tolist() for own in scores]

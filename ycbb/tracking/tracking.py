@@ -173,7 +173,7 @@ def _shortfalls(given: Dataset, coverage: Coverage, is_new: Bools) -> Iterator[M
 
 
 def _in_pixels(boxes: Data, captions: Data | None, media: MediaFolder, reading: Reading) -> Dataset:
-    """With the frame size of each video that is there, and with every frame that they have."""
+    """Open the boxes with each video's frame size, and with every frame that it has."""
     how = Import(captions=None if captions is None else opened(captions))
     given, _ = predictions_for(None, boxes, load_vocabulary(), reading, how)
     if reading.fps != 1 or reading.overrules_rate:

@@ -81,7 +81,7 @@ class Clip:
         )
 
     def expected_samples(self) -> int | None:
-        """By the file's header, which may be wrong."""
+        """The count by the file's header, which may be wrong."""
         if self.is_still:
             return 1
         from ycbb.video.decoding import rate_and_length

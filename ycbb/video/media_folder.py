@@ -16,14 +16,14 @@ class MediaFolder:
     """Flat, or nested as YouCook2's SUBSET/RECIPE/VIDEO, with or without extensions."""
 
     def __init__(self, folder: Path | None) -> None:
-        """None stands for one that holds nothing."""
+        """A folder of None stands for one that holds nothing."""
         if folder and not folder.is_dir():
             raise InputError("no such folder", file=folder, remedy="Check the path.")
         self.folder = folder
 
     @cached_property
     def _files(self) -> dict[str, list[Path]]:
-        """By stem, and by whole name."""
+        """The files by stem, and by whole name."""
         found = defaultdict(list)
         for path in sorted(self.folder.rglob("*")) if self.folder else ():
             if path.is_file():

@@ -16,7 +16,7 @@ _CACHED_BYTES = 2**20
 
 
 def _uploaded(features: Tensor, device: torch.device) -> Tensor | None:
-    """None unless they fit with room for the model.
+    """Upload the features, or return None unless they fit with room for the model.
 
     Only asking tells: the free memory that a driver reports knows nothing of a process's quota,
     of what PyTorch has cached, or of another program that starts meanwhile.
@@ -51,7 +51,7 @@ class FeatureBank:
             self._features = self._features if resident is None else resident
 
     def fetch(self, requests: Sequence[Tensor], dtype: torch.dtype) -> Iterator[Tensor]:
-        """For each tensor of rows, their features with two more axes: proposals and channels.
+        """Yield the features of each tensor of rows, with two more axes: proposals and channels.
 
         Each batch may be overwritten by the next.
         """

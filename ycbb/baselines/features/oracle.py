@@ -12,7 +12,7 @@ from ycbb.core.messages import Words
 
 
 def reference_rows(queries: Queries) -> Ints:
-    """For each slot, its visible box in the split's annotations, or -1."""
+    """Return, for each slot, its visible box in the split's annotations, or -1."""
     reference = queries.split.dataset
     asked = queries.dataset
     # Queries keep the reference's tracks in order, with those read from sentences between them.

@@ -63,7 +63,7 @@ def _describing_word(before: str, vocabulary: Vocabulary) -> str | None:
 
 
 def phrases_of(dataset: Dataset, vocabulary: Vocabulary) -> list[str]:
-    """For each track. A class that is named twice takes its mentions in order."""
+    """Return each track's phrase. A class that is named twice takes its mentions in order."""
     phrases = resolved_names(dataset, vocabulary)
     seen = Counter[tuple[int, str]]()
     for track, segment in enumerate(dataset.track_segment.tolist()):

@@ -83,7 +83,7 @@ class Queries:
 
     @cached_property
     def row(self) -> Ints:
-        """In the store; -1 where the frame has no features."""
+        """Each slot's row in the store, or -1 where its frame has no features."""
         first, count = self.split.index[self.dataset.track_segment[self.track]].T
         row = np.where(self.frame < count, first + self.frame, -1)
         return np.where(take_or(self.split.ready, row, False), row, -1)

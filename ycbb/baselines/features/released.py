@@ -142,7 +142,7 @@ def _part(pack: Path, split: str) -> _Part:
 
 
 def _channels(part: _Part, proposals: int) -> int:
-    """From the first file that opens."""
+    """Read the number of channels from the first file that opens."""
     errors = []
     for segment in np.flatnonzero(part.frames)[:_MOST_FAULTS].tolist():
         try:

@@ -122,7 +122,7 @@ class Split:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the frames and a sample of their features, but not of the reference's boxes."""
+        """A hash of the frames and a sample of their features, but not of the reference's boxes."""
         sample = self.array("features")[:: max(len(self.ready) // 16, 1)]
         return hash_of(
             repr(self.dataset.segment_keys).encode(), self.ready.tobytes(), sample.tobytes()

@@ -63,7 +63,7 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def unknown(self, names: Sequence[str]) -> list[str]:
-        """Those that the model has learned nothing about."""
+        """List the names that the model has learned nothing about."""
 
     def side(self, queries: Queries, device: torch.device) -> Tensor | None:
         """(rows, proposals, values): what `scoring` needs besides the features."""

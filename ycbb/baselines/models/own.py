@@ -27,7 +27,7 @@ def check_network(network: object) -> None:
 def own_settings(
     network: nn.Module, loss: str | None, recipe: str, options: dict[str, Any]
 ) -> Settings:
-    """In float32 unless asked otherwise, since the network may not be written for autocast."""
+    """Choose the settings. They default to float32, since the network may not suit autocast."""
     check_network(network)
     if (loss := loss or "loss-weighting") not in RANKING_MODELS:
         remedy = f"Choose from {', '.join(RANKING_MODELS)}."

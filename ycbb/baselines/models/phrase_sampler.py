@@ -18,7 +18,8 @@ _TARGET_IOU = 0.5
 
 
 def attention_targets(queries: Queries, settings: Settings) -> tuple[Ints, int]:
-    """For each slot the best proposal above IoU 0.5, and how many boxes the annotated share has.
+    """Return, for each slot the best proposal above IoU 0.5, and how many boxes the annotated share
+    has.
 
     One seed's shares are nested: each is the start of the same shuffle.
     """

@@ -36,7 +36,7 @@ _SMALLEST_AREA = 1e-4
 
 
 def layout_terms(boxes: Tensor) -> tuple[Tensor, Tensor]:
-    """Of boxes as fractions of the frame: log area, and squared distance from the middle.
+    """Return the log area and squared distance from the middle of boxes given as fractions.
 
     A cook's camera frames what the step is about, and a detector often prefers a piece of it.
     """

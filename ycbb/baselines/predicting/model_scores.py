@@ -29,7 +29,7 @@ def model_scores(
     weights: Path | None,
     warnings: list[Message],
 ) -> tuple[Queries, Floats]:
-    """With the queries that they answer: a run asks in its own vocabulary."""
+    """Return the scores, with the queries that they answer: a run asks in its own vocabulary."""
     split = queries.split
     with hardware(device) as machine:
         # Each feature is read once, so nothing is gained by keeping them on a GPU.

@@ -143,7 +143,7 @@ def deal(
 
 
 def in_batches(rows: list[Row], seed: int | None) -> dict[str, list[Row]]:
-    """With a seed, each is shuffled by its segments' names alone, which say nothing of the gold."""
+    """Group rows by batch. A seed shuffles each by names alone, which say nothing of the gold."""
 
     def lot(row: Row) -> bytes:
         return hashlib.sha256(repr((seed, key_of(row))).encode()).digest()

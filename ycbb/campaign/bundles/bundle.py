@@ -80,7 +80,7 @@ class Order:
 
     @property
     def home(self) -> Path:
-        """Of all but the clips, which the rounds share."""
+        """The folder of all but the clips, which the rounds share."""
         return self.folder / self.round
 
 
@@ -317,7 +317,7 @@ def _instructions(
 
 
 def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
-    """With each clip's size and length, and an empty answer. A subset could betray the gold."""
+    """Describe each clip as it was cut, with an empty answer and no subset to betray the gold."""
     clips = only(cutter.clips, set(map(key_of, rows)))
     cuts = [cutter.done[key] for key in clips.segment_keys]
     size = clips.videos.size
@@ -332,7 +332,7 @@ def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
 
 
 def _words(order: Order, clips: Dataset, rows: list[Row]) -> list[list[str]]:
-    """For each clip, one word of each class. A verifier also gets those that workers used."""
+    """Return, for each clip, one word of each class. A verifier also gets those that workers used."""
     found: list[dict[str, str]] = [{} for _ in range(len(clips.segments))]
     for row in rows:
         for word in asked_words(row):

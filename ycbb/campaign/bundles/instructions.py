@@ -65,7 +65,7 @@ def as_page(parts: dict[str, Sequence[str]]) -> str:
 
 
 def as_html(parts: dict[str, Sequence[str]]) -> str:
-    """For a tool that shows the text inside its own page."""
+    """Write the instructions for a tool that shows them inside its own page."""
     return f"<p>{_LEAD}</p>" + "".join(
         f"<h3>{title}</h3>{''.join(f'<p>{escape(line)}</p>' for line in lines)}"
         for title, lines in parts.items()
@@ -73,7 +73,7 @@ def as_html(parts: dict[str, Sequence[str]]) -> str:
 
 
 def as_markdown(parts: dict[str, Sequence[str]], cards: Sequence[Card]) -> str:
-    """With each task's sentence, since CVAT shows a project's guide in all its jobs."""
+    """Write the instructions with each task's sentence, since CVAT shows them in all its jobs."""
     lines = [f"# {_TITLE}", "", _plain(_LEAD)]
     for title, items in parts.items():
         lines += ["", f"## {title}", "", *(f"- {_plain(item)}" for item in items)]

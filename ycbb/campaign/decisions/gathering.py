@@ -29,7 +29,7 @@ def gathered(
     given: Sequence[Path] = (),
     found: Sequence[Path] = (),
 ) -> Decisions:
-    """From the file that ycbb keeps up to date, those that it `found`, and then those `given`."""
+    """Read the file that ycbb keeps up to date, those that it `found`, and then those `given`."""
     total = Decisions()
     others = Decisions()
     if kept and kept.is_file():

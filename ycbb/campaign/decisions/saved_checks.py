@@ -52,7 +52,7 @@ class SavedCheck:
         )
 
     def files(self) -> dict[str, bytes]:
-        """By their names within the folder of `workers`."""
+        """Return the files to save, by their names within the folder of `workers`."""
         settings = _Settings(
             pass_rule=self.pass_rule,
             classes=self.vocabulary.lines if self.vocabulary else None,

@@ -54,7 +54,7 @@ class _Task(msgspec.Struct):
 
     @property
     def key(self) -> str | None:
-        """None for a task that ycbb did not make."""
+        """The task's key, or None for one that ycbb did not make."""
         stamp = self.data.get(STAMP_KEY)
         return repr((stamp.get("video"), stamp.get("segment"))) if isinstance(stamp, dict) else None
 

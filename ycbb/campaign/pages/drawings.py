@@ -35,7 +35,7 @@ class Drawing:
 
 
 def by_frame(findings: Sequence[Finding], most: int) -> dict[Place, list[Finding]]:
-    """At most `most` frames, evenly spread."""
+    """Group the findings by frame, keeping at most `most` frames, evenly spread."""
     frames = defaultdict(list)
     for each in findings:
         frames[each.video, each.segment, each.frame].append(each)

@@ -63,7 +63,7 @@ def clear_scratch_of(target: Path, listings: Listings) -> None:
 
 
 def clear_scratch_within(folder: Path) -> None:
-    """For a folder that is wholly one job's, such as a release."""
+    """Remove the scratch files of a folder that is wholly one job's, such as a release."""
     _clear(list(folder.rglob(".*.partial")))
 
 

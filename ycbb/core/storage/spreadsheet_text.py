@@ -30,7 +30,7 @@ def guarded_cell(heading: str, value: Any) -> Any:
 
 
 def as_cell(value: Any) -> str:
-    """As it stands between commas."""
+    """Spell a value as it stands between commas."""
     text = "" if value is None else str(value)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

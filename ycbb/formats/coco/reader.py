@@ -147,7 +147,7 @@ def _track_id(annotation: _Annotation) -> int | None:
 
 
 def _frames_of_videos(source: Source, content: _File) -> tuple[dict[Id, Any], list[Message]]:
-    """For each image that has a video_id, its address and its video; and warnings."""
+    """Map each image that has a video_id to its address and its video. Also return warnings."""
     frames: dict[Id, list[_Image]] = defaultdict(list)
     for image in content.images:
         if image.video_id is not None:

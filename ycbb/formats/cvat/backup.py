@@ -19,7 +19,7 @@ Json = dict[str, Any]
 
 
 def labels(words: Sequence[str]) -> list[Json]:
-    """As a backup has them, and as the Raw tab of the label editor takes them."""
+    """Describe the labels as a backup has them, and as the label editor's Raw tab takes them."""
     return [
         {"name": word, "color": colour.lower(), "type": "rectangle", "attributes": []}
         for word, colour in zip(words, cycle(COLOURS))

@@ -224,7 +224,7 @@ def _images(
 
 
 def _frame_of(source: Source, image: Element, row: int) -> int:
-    """By its name, since a project numbers its images on from task to task."""
+    """Find an image's frame by its name, since a project numbers images on from task to task."""
     number = stem_of(image.get("name", "")).rpartition("_")[2]
     place = f"image {row}".format
     return (

@@ -41,7 +41,7 @@ def stated_rate(region: Region) -> float | None:
 def shown_boxes(
     source: Source, tracks: Sequence[tuple[Region, str]], frames: Ints, pace: Floats
 ) -> Boxes:
-    """In percent. A track's segment has `frames`, each of which is `pace` of the editor's."""
+    """Return the boxes in percent. A segment has `frames`, each `pace` of the editor's long."""
     keys = [key for region, _ in tracks for key in region.sequence or ()]
     owner, position = expand(np.array([len(r.sequence or ()) for r, _ in tracks], np.int64))
 

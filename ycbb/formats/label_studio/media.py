@@ -30,7 +30,7 @@ class Shown:
 
 
 def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[Message]]:
-    """With a warning for each name that is not simply its file's."""
+    """Name what each task shows, with a warning for each name that is not simply its file's."""
     found = {
         k: at for k, task in enumerate(tasks) if not task.stamp and (at := _address(task.data))
     }

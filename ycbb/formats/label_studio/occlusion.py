@@ -44,7 +44,7 @@ def with_marks_joined(dataset: Dataset) -> Dataset:
 
 
 def _merit(dataset: Dataset, mark: int, track: int) -> float:
-    """Over 1 for overlap in shared frames. With none shared, under 1, and more the nearer."""
+    """Rate a match: over 1 for overlap in shared frames, else under 1 and more the nearer."""
     rows = (np.arange(*dataset.track_boxes[each : each + 2]) for each in (mark, track))
     marks, own = (dataset.boxes.take(each) for each in rows)
     # A box that was dragged past its own corner has negative sides.

@@ -175,7 +175,7 @@ class _Rows:
     def _paces(
         self, tracks: list[_Drawn], segments: list[dict[str, Any]], videos: list[dict[str, Any]]
     ) -> dict[int, float]:
-        """For each answer, how many of the editor's frames make one of the segment's."""
+        """Return, for each answer, how many of the editor's frames make one of the segment's."""
         pace = defaultdict[int, float](lambda: 1.0)
         rates = defaultdict(set)
         for each, segment in zip(tracks, segments, strict=True):

@@ -80,7 +80,7 @@ def image_columns(sheet: Sheet) -> list[str]:
 
 
 def input_column(sheet: Sheet) -> str | None:
-    """None where the HIT is all that identifies the image."""
+    """Find the column that names the image, or None where only the HIT identifies it."""
     if name := sheet.source.hints.input_column:
         return _named(sheet, name, "input")
     return _only(sheet, found, "input") if (found := image_columns(sheet)) else None

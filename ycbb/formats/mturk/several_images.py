@@ -20,7 +20,7 @@ _SIZES = ".inputImageProperties.width", ".inputImageProperties.height"
 
 
 def one_image_a_row(sheet: Sheet, notes: list[Message]) -> Sheet:
-    """As it is, unless each of several answers can be paired with an image of its own."""
+    """Split each row in which several answers can be paired with an image each."""
     hints = sheet.source.hints
     if hints.answer_column or hints.input_column or len(inputs := columns.image_columns(sheet)) < 2:
         return sheet
@@ -55,7 +55,7 @@ def one_image_a_row(sheet: Sheet, notes: list[Message]) -> Sheet:
 
 
 def _paired(inputs: list[str], answers: list[str]) -> list[tuple[str, str]]:
-    """By the word or number that sets each name apart, or else in the order of their numbers."""
+    """Pair names by the word or number that sets each apart, or else in numerical order."""
     ours = _marks(inputs)
     theirs = _marks(answers)
     if len(ours) != len(inputs) or len(theirs) != len(answers) or len(answers) != len(inputs):

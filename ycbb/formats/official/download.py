@@ -83,7 +83,7 @@ def _is_intact(path: Path) -> bool:
 
 
 def _official_files(source: str) -> dict[str, bytes]:
-    """By their names in the cache. They are known by content, since mirrors rename them."""
+    """Key the files by their names in the cache. Content tells them, since mirrors rename them."""
     if "://" in source:
         data = _fetched(source)
         name = PurePosixPath(urlsplit(source).path).name

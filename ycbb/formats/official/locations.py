@@ -68,7 +68,7 @@ def downloaded_captions() -> list[Path]:
 
 
 def recipe_names(reference: Dataset) -> dict[str, str]:
-    """By number, from YouCook2's list, if it is beside the reference or with the other files."""
+    """Map numbers to recipes, if YouCook2's list is beside the reference or the other files."""
     beside = Path(reference.origin.file or "").parent / RECIPES
     path = beside if os.path.isfile(beside) else _found(RECIPES)  # noqa: PTH113 - a name may be too long
     rows = (

@@ -36,7 +36,7 @@ def reference_and_split(
 
 
 def default_reference(split: str | None = None) -> Path | None:
-    """For a job that can do without one."""
+    """Find the usual reference, if there is one, for a job that can do without."""
     try:
         return locations.file_of_split(split)[0]
     except InputError:

@@ -70,7 +70,7 @@ def parse_json_lines(source: Source) -> dict[int, Any]:
 
 
 def outline_of(source: Source) -> bytes:
-    """Its keys, with long texts and lists cut short. Of JSON Lines it has the first line's."""
+    """Outline a document's keys, with long values cut short. JSON Lines gives its first line."""
     first_line = source.data[
         : source.data.find(b"\n", len(source.data) - len(source.data.lstrip()))
     ]

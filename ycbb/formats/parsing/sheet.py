@@ -60,7 +60,7 @@ class Sheet:
         return self.frame[self.headings[column_key(name)]]
 
     def cells(self, name: str) -> list[Any]:
-        """As they were read."""
+        """Return a column's cells as they were read."""
         return list(self._column(name).tolist())
 
     def place(self, row: int) -> str:

@@ -20,7 +20,7 @@ _EPOCH = re.compile(r"[0-9]{9,10}(\.[0-9]*)?|[0-9]{12,13}")
 
 
 def iso_times(cells: Objects) -> Objects:
-    """None for a blank, for no time, and for a date such as 01/02 that the rest leave open."""
+    """Spell times as ISO does. A blank, no time, or an unclear date such as 01/02 gives None."""
     try:
         return _in_mturk_spelling(cells)
     except (ValueError, KeyError, TypeError, OverflowError):

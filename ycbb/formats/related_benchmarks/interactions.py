@@ -23,7 +23,7 @@ def resembles(source: Source) -> bool:
 
 
 def read(source: Source) -> Dataset:
-    """From either file. A second that two segments share is in both, and so counts twice."""
+    """Read either file. A second that two segments share is in both, and so counts twice."""
     is_segments = isinstance(parse_pickle(source), set)
     other = source.needed_neighbour(INTERACTION_BOXES if is_segments else INTERACTION_SEGMENTS)
     of_boxes, of_segments = (other, source) if is_segments else (source, other)

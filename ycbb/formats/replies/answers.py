@@ -159,7 +159,7 @@ def _found(shapes: list[Shape]) -> Answer:
 def _sorted_out(
     shapes: list[Shape], wanted: str | None, class_of: ClassOf
 ) -> tuple[list[Shape], list[tuple[Shape, str | None]]]:
-    """Those that answer, and the rest with their names. Free text names only known classes."""
+    """Part the shapes that answer from the rest, each of which comes with its name."""
     own: list[Shape] = []
     others: list[tuple[Shape, str | None]] = []
     name = None

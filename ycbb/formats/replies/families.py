@@ -40,7 +40,7 @@ class Family(Struct, frozen=True):
         return self.question
 
     def picture_size(self, width: float, height: float) -> tuple[int, int]:
-        """At which to send a frame of this size."""
+        """Choose the size at which to send a frame of this size."""
         if self.extent:
             return round(width), round(height)
         scale = math.sqrt(_SAFE_PATCHES / (width * height))
@@ -48,13 +48,13 @@ class Family(Struct, frozen=True):
         return across, down
 
     def as_fractions(self, xyxy: Floats, sent: Floats) -> Floats:
-        """Of the pictures, which had the sizes in `sent`."""
+        """Turn corners into fractions of the pictures, which had the sizes in `sent`."""
         extent = self.extent or np.tile(_as_qwen_resizes(sent), 2)
         return np.asarray((xyxy + self.centre) / extent)
 
 
 def _as_qwen_resizes(size: Floats) -> Floats:
-    """To whole patches, within its processor's default limits."""
+    """Round sizes to whole patches, within the default limits of Qwen's processor."""
     nearest = np.rint(size / _PATCH_PX)
     count = nearest.prod(axis=1, keepdims=True)
     shape = size / np.sqrt(size.prod(1, keepdims=True))
@@ -141,7 +141,7 @@ _BY_LETTERS["gemma"] = FAMILIES["gemini"]
 
 
 def family_or_none(name: str) -> Family | None:
-    """In any letter case, with or without its marks."""
+    """Find a family by its name, in any letter case and with or without its marks."""
     return _BY_LETTERS.get(re.sub(r"[\W_]", "", name.lower()))
 
 
@@ -153,7 +153,7 @@ def family_named(name: str) -> Family:
 
 
 def family_of_model(model: str) -> Family:
-    """Its own name comes before that of its maker or folder."""
+    """Guess a model's family. Its own name comes before that of its maker or folder."""
     names = model.lower().rstrip("/").rpartition("/")[2], model.lower()
     known = [each for each in FAMILIES.values() if each is not PLAIN]
     return next((each for n in names for each in known if re.search(each.models, n)), PLAIN)

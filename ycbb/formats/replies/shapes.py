@@ -135,7 +135,7 @@ _REACH = 400
 
 
 def shapes_in(text: str, with_moments: bool = False) -> list[Shape]:
-    """Those of its last fenced block that has any, or else of all of it, less those taken back."""
+    """Find the shapes of the last fenced block that has any, or else of the whole text."""
     for part in (*reversed(text.split("```")[1::2]), text):
         for form in (*_FORMS, _LONE_POINT):
             if matches := list(form.pattern.finditer(part)):
@@ -144,7 +144,7 @@ def shapes_in(text: str, with_moments: bool = False) -> list[Shape]:
 
 
 def is_declared_absent(text: str) -> bool:
-    """By a key that says so, or by an empty list or box."""
+    """Whether the text denies the object by a key, or by an empty list or box."""
     empty = rf"\[{_S}\]|\{{{_S}\}}|(?:box\w{{0,3}}|point\w{{0,3}}){_IS}(?:null|none)"
     return bool(
         _HIDDEN.search(text)

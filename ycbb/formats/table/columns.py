@@ -47,7 +47,7 @@ _LOOSE = {
 
 
 def aliases_for(keys: Collection[str]) -> dict[str, str]:
-    """From column keys to ycbb's. Of several with one meaning, its own or the usual one is read."""
+    """Map column keys to ycbb's. Of several with one meaning, its own or the usual one is read."""
     whole = next((each for each in _CORNER_SETS if set(each[0]) <= set(keys)), None)
     aliases = (
         dict(zip(*whole, strict=True)) if whole else {k: _LOOSE[k] for k in keys if k in _LOOSE}

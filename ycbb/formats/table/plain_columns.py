@@ -114,7 +114,7 @@ def _without_box_sides(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
 
 
 def _with_video(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
-    """From each row's image, or else from the file's name."""
+    """Take the video from each row's image, or else from the file's name."""
     if "image" not in sheet:
         if not sheet.source.data:
             return sheet, origin
@@ -182,7 +182,7 @@ def _with_frames_of_images(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]
 
 
 def _from_masks(sheet: Sheet) -> Sheet:
-    """For the rows that have no box. A mask's own size is the frame's."""
+    """Give a box to each row that has only a mask. A mask's own size is the frame's."""
     xyxy = np.stack([sheet.numbers(corner) for corner in CORNERS], axis=1)
     size = np.stack([sheet.numbers(side) for side in ("width", "height")], axis=1)
     if not len(rows := np.flatnonzero(np.isnan(xyxy).all(axis=1))):
@@ -258,7 +258,7 @@ def _from_lists(sheet: Sheet, origin: Origin, key: str) -> tuple[Sheet, Origin]:
 
 
 def _four_numbers(cell: Any) -> _Four | None:
-    """NaN for a blank, and None for what is no box."""
+    """Parse a cell as a box. A blank gives NaN, and what is no box gives None."""
     if isinstance(cell, str):
         text = cell.strip().strip("[]()")
         cell = (text.split(",") if "," in text else text.split()) if text else None

@@ -271,7 +271,7 @@ def _in_order(order: str, xyxy: Floats, is_named: Any) -> Floats:
 def _in_pixels(
     sheet: Sheet, rows: Ints, families: Any, xyxy: Floats, is_named: Any
 ) -> tuple[Floats, Floats]:
-    """With the frame size that they then refer to."""
+    """Return the corners in pixels, with the frame size that they then refer to."""
     sent, source = (
         np.stack([sheet.numbers(f"{kind}{side}")[rows] for side in ("width", "height")], axis=1)
         for kind in ("", "source_")

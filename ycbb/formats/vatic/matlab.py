@@ -72,7 +72,7 @@ def _names(value: Any) -> list[str]:
 
 
 def _variables(data: bytes) -> Any:
-    """In another process, since a damaged file can crash scipy outright.
+    """Load the file in another process, since a damaged one can crash scipy outright.
 
     It is started afresh: a fork of a program that has threads can wait for ever.
     """

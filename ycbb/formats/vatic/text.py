@@ -46,7 +46,7 @@ def read(source: Source) -> Dataset:
 
 
 def _parse_in_bulk(source: Source, gap: str) -> tuple[list[Ints], Floats, Ints, list[str]] | None:
-    """None unless every row is regular. Chunks go straight into place, which spares two copies."""
+    """Parse in chunks, which spares two copies. Return None unless every row is regular."""
     import pandas as pd
 
     data = source.data.replace(b'" "', _JOINT.encode())

@@ -43,7 +43,7 @@ def label_files(root: Path, files: list[Path]) -> list[Path]:
 
 
 def image_place(path: Path) -> Path:
-    """Where the image of a label file lies, without its suffix."""
+    """Return where the image of a label file lies, without its suffix."""
     parts = list(path.with_suffix("").parts)
     for k in [k for k, part in enumerate(parts[:-1]) if part.lower() in ("labels", "images")][-1:]:
         parts[k] = "images"
@@ -51,7 +51,7 @@ def image_place(path: Path) -> Path:
 
 
 def pictures_for(files: list[Path], labelled: list[Path]) -> dict[Path, list[Path]]:
-    """By `image_place`. They may lie beside the given folder, or beside labels/ itself."""
+    """Find pictures by `image_place`, beside the given folder or beside labels/ itself."""
     beside = {image_place(path).parent for path in labelled}
     near = (path for folder in beside if folder.is_dir() for path in sorted(folder.iterdir()))
     found: dict[Path, list[Path]] = {}

@@ -24,7 +24,7 @@ from ycbb.video.images import upright_size
 
 
 def read(source: Source) -> Dataset:
-    """Its boxes are still fractions, until `in_pixels`."""
+    """Read a folder. Its boxes stay fractions until `in_pixels` scales them."""
     given = Path(source.file)
     root = (given if given.is_dir() else given.parent).absolute()
     files = list(layout.files_in(root))
@@ -58,7 +58,7 @@ def read(source: Source) -> Dataset:
 
 
 def _classes(source: Source, root: Path, labelled: list[Path]) -> dict[Path, Classes]:
-    """By folder. Predictions have no list of their own, and go by their reference's."""
+    """Find each folder's classes. Predictions have no list, and go by their reference's."""
     known = source.hints.reference and source.hints.reference.origin.detail(Classes)
     otherwise = known or Classes([])
     folders = dict.fromkeys(path.parent for path in labelled)

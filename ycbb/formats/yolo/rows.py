@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 
 def rows_of(path: Path, classes: Classes) -> list[Row]:
-    """Without their keypoints."""
+    """Read a label file's rows, without their keypoints."""
     source = Source(str(path), b"")
     rows = []
     names = classes.names

@@ -32,7 +32,7 @@ class Corrected:
 
 
 def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Corrected:
-    """Both have the same segments."""
+    """Apply rows of corrections to the merged boxes. Both have the same segments."""
     boxes = rows.boxes
     clock = Clock(rows.answers)
     draws = rows.in_view & has_area(boxes.xyxy)
@@ -114,7 +114,7 @@ def _numbered(dataset: Dataset, first: int) -> Dataset:
 def _latest(
     rows: Dataset, keys: Ints, draws: Bools, clock: Clock, speaks: Bools
 ) -> tuple[Bools, Bools]:
-    """For each box that rows are about, the one row to apply, or else those that conflict."""
+    """Return, for each box that rows are about, the one row to apply, or else those that conflict."""
     boxes = rows.boxes
     author = rows.tracks.answer[rows.boxes.track]
     wins, disputed = np.zeros((2, len(keys)), bool)

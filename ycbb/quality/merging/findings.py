@@ -80,7 +80,7 @@ class Findings:
 
     @cached_property
     def agreement(self) -> Floats:
-        """For each answer that is used."""
+        """The agreement of each answer that is used."""
         matching = self._chosen.matching
         worker, _ = factorize(worker_names(matching.dataset))
         return answer_agreement(matching, worker, np.ones(len(worker), bool))
@@ -110,7 +110,7 @@ class Findings:
 
     @cached_property
     def reasons_left_out(self) -> dict[int, str]:
-        """For each segment that has no object."""
+        """Why each segment that has no object lacks one."""
         segment = self._work.answers.segment
         chosen = self._chosen
         used = set(segment[chosen.used])

@@ -249,7 +249,7 @@ def _in_dispute(matching: Matching, worker: Ints, rows: Ints, cell: Ints, may_be
 
 
 def _weighted_median(cell: Ints, values: Floats, weight: Floats, total: Floats) -> Floats:
-    """Where the weight splits evenly, the midpoint of the two middle values."""
+    """Return each cell's weighted median. An even split gives the middle two's midpoint."""
     order = np.argsort(cell + (np.argsort(np.argsort(values)) / max(len(values), 1)))
     # Each cell's weights sum to 1, so that a light cell is not lost in the running total.
     running = np.cumsum((weight / total[cell])[order])

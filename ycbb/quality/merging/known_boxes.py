@@ -45,7 +45,7 @@ def merged_twice(work: Dataset) -> list[Message]:
 
 
 def with_settled(merged: Dataset, settled: Dataset) -> Dataset:
-    """Both have the same segments. Those that `settled` answers are taken exactly as they are."""
+    """Take the segments that `settled` answers exactly as they are. Both have the same segments."""
     rest = merged.select(tracks=~np.isin(merged.track_segment, settled.answers.segment))
     tracks = Tracks.concat([rest.tracks, settled.tracks.replace(answer=settled.track_segment)])
     moved = settled.boxes.replace(track=settled.boxes.track + len(rest.tracks))
@@ -56,7 +56,7 @@ def with_settled(merged: Dataset, settled: Dataset) -> Dataset:
 def with_gold(
     merged: Dataset, work: Dataset, check: GoldCheck, vocabulary: Vocabulary
 ) -> tuple[Dataset, Answers, Bools]:
-    """With the frames that now have the gold's boxes, and the segments whose gold is contested."""
+    """Lay the gold over the merge. Also return its frames, and the contested segments."""
     gold = check.gold
     # Two lone clips are compared whatever their names, so the answers tell which segment is which.
     twin = gold.segments_in(work)

@@ -39,7 +39,7 @@ QUEUE_COLUMNS = [spec.name for spec in fields(Task)]
 
 
 def in_order(tasks: Sequence[Task]) -> list[Task]:
-    """Without a doubt, frames in dispute come first, and then the worst agreement.
+    """Sort the queue: doubts first, then frames in dispute, and then the worst agreement.
 
     What only one worker answered comes last.
     """

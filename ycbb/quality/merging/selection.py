@@ -39,7 +39,7 @@ class Selection:
     warnings: list[Message]
 
     def among_all(self, marks: Bools) -> Bools:
-        """From marks on the answers that are used to marks on all."""
+        """Turn marks on the answers that are used into marks on all."""
         spread = np.zeros(len(self.used), bool)
         spread[self.used] = marks
         return spread

@@ -26,7 +26,7 @@ def answers_in_each_frame(dataset: Dataset, answers: Answers) -> tuple[Ints, Int
 
 
 def sound_answers(work: Dataset, sound: Bools) -> Ints:
-    """For each segment, the fewest that any frame has which a worker was shown."""
+    """Count each segment's sound answers, in the shown frame that has the fewest."""
     segment, _, asked = answers_in_each_frame(work, work.answers.take(work.answers.is_work))
     _, _, count = answers_in_each_frame(work, work.answers.take(sound))
     fewest = -group_max(segment[asked > 0], -count[asked > 0], len(work.segments), -len(sound) - 1)
@@ -48,13 +48,13 @@ def without_unvouched(merged: Dataset, trusted: Answers) -> Dataset:
 
 
 def earlier_unseen(merged: Dataset) -> Ints:
-    """For each segment, the frames that a merge has marked as seen by nobody."""
+    """Return, for each segment, the frames that a merge has marked as seen by nobody."""
     cells = merged.segments.cells(UNSEEN_FRAMES)
     return np.array([cell if isinstance(cell, int) else 0 for cell in cells], np.int64)
 
 
 def unseen_frames(merged: Dataset, seen: Answers, earlier: Ints) -> Ints:
-    """For each segment, how many of its frames no usable answer shows.
+    """Return, for each segment, how many of its frames no usable answer shows.
 
     `earlier` has that count from an earlier merge, where it still holds.
     """
@@ -63,7 +63,9 @@ def unseen_frames(merged: Dataset, seen: Answers, earlier: Ints) -> Ints:
 
 
 def frames_in_dispute(merged: Dataset) -> Ints:
-    """For each segment, the frames in which the workers' boxes of some object do not overlap."""
+    """Return, for each segment, the frames in which the workers' boxes of some object do not
+    overlap.
+    """
     rows = np.flatnonzero(merged.boxes.cells(IN_DISPUTE).astype(bool) & is_workers_own(merged))
     _, first = group_rows(merged.box_segment[rows], merged.boxes.frame[rows])
     return np.bincount(merged.box_segment[rows[first]], minlength=len(merged.segments))
@@ -72,7 +74,7 @@ def frames_in_dispute(merged: Dataset) -> Ints:
 def marked(
     merged: Dataset, sound: Answers, has_sound: Bools, unseen: Ints
 ) -> tuple[Dataset, Bools]:
-    """With the doubtful objects and segments marked, and which segments those are.
+    """Mark the doubtful objects and segments, and also return which segments those are.
 
     `has_sound` tells the segments of which a counted answer shows every frame that anyone saw.
     """
@@ -100,7 +102,7 @@ def marked(
 
 
 def with_mark(table: AnyTable, name: str, values: Bools | Ints) -> AnyTable:
-    """With this column where any row has a value, and without it otherwise."""
+    """Add this column if any row has a value, and remove it otherwise."""
     extra = {key: cells for key, cells in table.extra.items() if key != name}
     if values.any():
         extra[name] = objects(value or None for value in values.tolist())

@@ -56,7 +56,8 @@ class Support:
 
 
 def best_overlap(matching: Matching, worker: Ints, asking: Bools, offered: Bools) -> Floats:
-    """For each asking box, its best IoU with another worker's offered box of the same object.
+    """Return, for each asking box, its best IoU with another worker's offered box of the same
+    object.
 
     It is -1 where there is no such box in its frame.
     """

@@ -47,7 +47,7 @@ class Verified:
 
 
 def verified(merged: Dataset, checks: Dataset, vocabulary: Vocabulary, credit: Credit) -> Verified:
-    """Both have the same segments."""
+    """Apply verifiers' answers to the merged boxes. Both have the same segments."""
     count = len(merged.segments)
     is_partial = checks.answers.partial
     is_whole = ~is_partial & ~_are_echoes(checks, merged, vocabulary)

@@ -119,7 +119,7 @@ class Lead(Struct, frozen=True):
 
     @classmethod
     def of(cls, gaps: Floats) -> "Lead":
-        """From the differences `on_random_halves`."""
+        """Sum up the differences that `on_random_halves` gave."""
         known = np.sort(np.round(gaps[~np.isnan(gaps)], 12))
         # The videos as they are, like each empty half, speak for neither side.
         ties = len(gaps) - len(known) + 1

@@ -106,7 +106,7 @@ REPORTED = (
 
 
 def yardsticks(outcomes: Outcomes) -> Yardsticks | None:
-    """None unless the whole official validation split was scored with the published settings."""
+    """Return None unless the official validation split was scored whole, as papers do."""
     targets = outcomes.targets
     if not (rows := comparable_rows(targets)):
         return None

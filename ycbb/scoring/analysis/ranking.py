@@ -223,7 +223,7 @@ class Ranking:
         return gap, p_value_with_runs(gap, lead, own.scores, leader.scores)
 
     def methods(self) -> list[Method]:
-        """In the order that they were added."""
+        """The methods in the order that they were added."""
         means = np.array([each.score.mean for each in self._methods])
         best = int(np.argmax(means))
         gaps = {k: self._gap(k, best) for k in range(len(means)) if k != best}

@@ -19,7 +19,7 @@ from ycbb.scoring.score import Score
 
 
 def with_tubes(score: Score, evaluation: Evaluation) -> Score:
-    """For each object, its summed IoU over the frames where either side has a box; then the mean.
+    """Add tube IoU: the mean over objects of IoU in the frames where either side has a box.
 
     Frames in which the reference has the object in view but occluded are left out.
     """

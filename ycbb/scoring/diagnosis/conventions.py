@@ -157,7 +157,7 @@ def _best_convention(
 def _extents(
     matched: Matched, reach: float, sides: tuple[int, ...], sizes: list[tuple[int, int]]
 ) -> Iterator[Extent]:
-    """Those whose numbers run about as far as the predictions' do."""
+    """Yield the extents whose numbers run about as far as the predictions' do."""
     if np.isnan(matched.size).all():
         return
 

@@ -41,7 +41,7 @@ def has_meant_gaps(predictions: Dataset) -> bool:
 
 
 def of_reference(reference: Dataset) -> list[Message]:
-    """Its reader's warnings. A score's options are for the predictions, so these name convert."""
+    """Reword its reader's warnings to name convert, since a score's options are for predictions."""
     return [
         each.with_options(lambda named: replace(named, command=named.command or "convert"))
         for each in reference.messages

@@ -39,6 +39,6 @@ def likely_offset(targets: Targets, pairing: Pairing) -> int:
 
 
 def _centres(xyxy: Floats) -> Floats:
-    """As complex numbers, x + iy."""
+    """Return the centres as complex numbers, x + iy."""
     with np.errstate(all="ignore"):
         return np.asarray((xyxy[:, 0] + xyxy[:, 2]) / 2 + (xyxy[:, 1] + xyxy[:, 3]) * 0.5j)

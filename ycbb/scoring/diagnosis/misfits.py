@@ -67,7 +67,7 @@ def _renumbered_segments(pairing: Pairing) -> Mistake | None:
     given = _contents(predictions, pairing.class_, reach)
 
     def agreement(numbers: Iterable[int]) -> np.ndarray:
-        """For each asked segment, a point for being there, for its labels and for its length."""
+        """Give each asked segment a point for being there, for its labels and for its length."""
         points = []
         for ((video, _), (classes, frames)), number in zip(asked.items(), numbers, strict=True):
             found = given.get((video, number))

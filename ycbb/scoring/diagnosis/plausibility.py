@@ -41,7 +41,7 @@ class _Drawn(Struct, frozen=True, eq=False):
 
     @property
     def videos_in_fractions(self) -> Ints:
-        """Those whose boxes all have an area, but lie within the frame's first two pixels."""
+        """The videos whose boxes all have an area, but lie within the frame's first two pixels."""
         is_fraction = (np.abs(self.xyxy) <= 2).all(axis=1) & (self.size > 2).all(axis=1)
         boxes = np.bincount(self.video)
         # A box such as 0, 0, 1, 1 only stands in for none.

@@ -144,7 +144,7 @@ def z_score(gain: Floats) -> float:
 
 
 def _strangers(class_: Ints, video: Ints) -> Ints:
-    """For each row, one far from it: of its class where another video has that."""
+    """Pick, for each row, one far from it: of its class where another video has that."""
     order = np.argsort(class_, kind="stable")
     count = np.bincount(class_)
     start = (np.cumsum(count) - count)[class_]

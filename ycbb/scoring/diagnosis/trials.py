@@ -43,7 +43,7 @@ class Trials:
         return self._pairings[reading]
 
     def outcomes(self, reading: Reading) -> Outcomes | None:
-        """None where the reference lacks what this reading needs, such as frame sizes."""
+        """Judge this reading. Return None where the reference lacks what it needs, such as sizes."""
         try:
             return judge_predictions(self.targets, self.pairing(reading))
         except InputError:

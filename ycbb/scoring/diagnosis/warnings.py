@@ -164,7 +164,7 @@ def _absent_videos(targets: Targets, predictions: Dataset) -> str:
 
 
 def _quirks(outcomes: Outcomes, score: Score) -> Iterator[Message]:
-    """Where following a published protocol gives a figure that a reader would not expect."""
+    """Warn where a published protocol gives a figure that a reader would not expect."""
     if outcomes.query_credit is not None:
         by_own_class = summarise(structs.replace(outcomes, query_credit=None)).query_accuracy
         if by_own_class != score.query_accuracy:

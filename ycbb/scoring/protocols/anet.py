@@ -19,7 +19,7 @@ from ycbb.scoring.protocols.standard import (
 
 
 def _first_tracks(reference: Dataset) -> Ints:
-    """For each track, the first of its word. An object that is no word stands alone."""
+    """Return, for each track, the first of its word. An object that is no word stands alone."""
     keys = zip(reference.track_segment.tolist(), reference.track_names, strict=True)
     word, _ = factorize(keys)
     first = np.unique(word, return_index=True)[1][word]

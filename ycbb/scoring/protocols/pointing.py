@@ -71,7 +71,7 @@ class ByMoment(ByClass):
 
     @staticmethod
     def _is_recut(pairing: Pairing) -> Bools:
-        """For each predicted box, whether it has a time that its segment's number belies."""
+        """Return, for each predicted box, whether it has a time that its segment's number belies."""
         predictions = pairing.predictions
         ours = pairing.reference.segments
         start = predictions.segments.start_s[predictions.box_segment]

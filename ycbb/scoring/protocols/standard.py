@@ -52,7 +52,7 @@ class ByClass:
         return True
 
     def partners(self, pairing: Pairing) -> Ints:
-        """For each reference object the predicted one, or -1."""
+        """Return, for each reference object the predicted one, or -1."""
         return pairing.by_class
 
     def boxes_for(self, slots: Slots, pairing: Pairing) -> Ints:
@@ -71,7 +71,7 @@ class ByClass:
         return Candidates(self.boxes_for(targets, pairing))
 
     def among_slots(self, targets: Slots) -> Candidates:
-        """For predictions that are one box for each of the reference's slots."""
+        """Pair predictions that are one box for each of the reference's slots."""
         slots = frame_keys(*targets.reference.slots())
         return Candidates(np.searchsorted(slots, frame_keys(targets.track, targets.frame)))
 
@@ -115,7 +115,7 @@ class Hit:
         return list(map(self.at, thresholds))
 
     def as_boxes(self, values: Floats, reference: Dataset) -> Floats:
-        """From an array in any form that this rule takes for the reference's slots."""
+        """Make boxes of an array in any form that this rule takes for the reference's slots."""
         return values
 
     def facts(self, hits: int, blind_accuracy: Callable[[], float | None]) -> dict[str, Any]:
@@ -131,7 +131,7 @@ class Hit:
         return self.predicted(xyxy, size)
 
     def overlap(self, reference: Floats, predicted: Floats) -> Floats:
-        """From 0 to 1, and 0 for a prediction of NaN, which is no box."""
+        """Measure overlap from 0 to 1. A prediction of NaN is no box, and gets 0."""
         return iou(predicted, reference)
 
     def passes(self, overlap: Floats) -> Bools:

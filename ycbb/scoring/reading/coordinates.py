@@ -191,7 +191,9 @@ def as_written(predictions: Dataset) -> tuple[Dataset, Coordinates] | None:
 
 
 def stated_scales(predictions: Dataset, reference: Dataset) -> Floats | None:
-    """For each reference segment, its frame over the predictions' own. None where all agree."""
+    """Return, for each reference segment, its frame over the predictions' own. None where all
+    agree.
+    """
     if np.isnan(predictions.videos.width).all():
         return None
     scale = scale_between(sizes_in(reference, predictions), reference.segment_size)

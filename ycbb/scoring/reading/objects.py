@@ -85,7 +85,7 @@ def with_top_scores(pairing: Pairing) -> Dataset:
 
 
 def in_reference_order(pairing: Pairing) -> Dataset:
-    """With each segment's objects as the reference lists them, and any others after those."""
+    """Order each segment's objects as the reference lists them, with any others after those."""
     predictions = pairing.predictions
     paired = np.flatnonzero(pairing.by_class >= 0)
     place = np.full(len(predictions.tracks), len(pairing.by_class))

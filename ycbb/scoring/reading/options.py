@@ -132,7 +132,7 @@ class Reading(Struct, frozen=True):
         return cls.parse(**{name: options[name] for name in names}, videos=videos)
 
     def with_videos(self, folder: str | PathLike[str] | None) -> "Reading":
-        """With the folder of videos, if its coordinates need one."""
+        """Add the folder of videos, if the coordinates need one."""
         return self.replace(videos=Path(folder)) if folder and self.coordinates.is_native else self
 
     def replace(self, **changed: Any) -> "Reading":

@@ -49,7 +49,9 @@ def retimed(
 
 
 def stated_rates(predictions: Dataset, reference: Dataset) -> Floats | None:
-    """For each predicted segment, its frames to one of the reference's. None where all are 1."""
+    """Return, for each predicted segment, its frames to one of the reference's. None where all are
+    1.
+    """
     if np.isnan(predictions.videos.fps).all():
         return None
     theirs = take_or(reference.segment_fps, predictions.segments_in(reference), np.nan)
