@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint docs bench round-trip schemas
+.PHONY: demo test test-quick test-lowest lint docs bench round-trip schemas
 
 demo: .venv/.core
 	$(BIN)/ycbb sample demo
@@ -14,14 +14,18 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
+test-quick: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
 # Each dependency at the lowest version that pyproject.toml allows. That PyTorch takes gigabytes.
 test-lowest: .venv/lowest/.tested-versions
 	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not newest"
 
 docs: .venv/.docs
 	$(BIN)/python tools/write_reference.py
-	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
-	@echo "Open site/index.html. For search, run $(BIN)/mkdocs serve."
+	$(BIN)/python tools/write_results.py
+	$(BIN)/zensical build --clean --strict
+	@echo "Open site/index.html. For search, run $(BIN)/zensical serve."
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

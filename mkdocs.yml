@@ -27,6 +27,6 @@ nav:
        baselines.md, own-models.md]
   - Guides for builders and hosts:
       [campaigns.md, tools.md, quality.md, statistics.md, publishing.md, leaderboard.md]
-  - Reference: [glossary.md, commands.md, python.md, formats.md, protocols.md, benchmarks.md,
+  - Reference: [glossary.md, commands.md, python.md, results.md, formats.md, protocols.md, benchmarks.md,
        changelog.md]
   - Explanation: [intervals.md, verdicts.md, merging.md, architecture.md]

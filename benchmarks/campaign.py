@@ -12,7 +12,7 @@ from ycbb.core.geometry import iou
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.quality.gold import check_against_gold
 from ycbb.quality.track_comparison import Rule
-from ycbb.sample.campaign import simulate
+from ycbb.sample.files import simulate
 from ycbb.sample.scenes import generated_reference
 
 NEEDS_DATA = True

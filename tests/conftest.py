@@ -18,6 +18,14 @@ settings.register_profile("long", max_examples=3000, **_QUIET)
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever needs torch, a browser or the real data is slow, without a mark of its own."""
+    for item in items:
+        is_heavy = {"browser", "shared"} & set(item.fixturenames)
+        if is_heavy or item.path.parent.name == "baselines":
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("YCBB_HOME", str(tmp_path_factory.mktemp("home") / "cache"))

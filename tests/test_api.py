@@ -41,6 +41,7 @@ JOBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", JOBS, ids=lambda command: command.split()[0])
 def test_a_call_gives_its_commands_result(sample, command):
     shutil.copytree(sample, ".", dirs_exist_ok=True)
@@ -57,6 +58,7 @@ def test_a_setting_is_named_as_its_user_types_it(sample):
     assert "leave out --split" in refusal("queries", sample / "gold.txt", "--split", "val")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["reference.json", "campaign/dumps"])
 def test_a_data_frame_gives_back_its_boxes(sample, name):
     frame = ycbb.load(sample / name).to_pandas()
@@ -81,6 +83,7 @@ def test_a_notebook_view_escapes_text():
     assert "video &lt;b&gt;" in ycbb.check(frame)._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_call_never_replaces_its_input(sample):
     shutil.copytree(sample, ".", dirs_exist_ok=True)
     for call in (

@@ -9,14 +9,21 @@ import pytest
 
 import ycbb
 from tests.builders import box, layout, rows_of, write
-from tests.running import ROOT, run, succeeds
+from tests.running import DATA, ROOT, run, succeeds
 from tests.tutorials import followed, is_shown
-from tools import write_reference
+from tools import write_reference, write_results
 from ycbb.formats.parsing.source import Source
 from ycbb.scoring.protocols import PROTOCOLS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CONTRIBUTING.md"]
 TUTORIALS = sorted((ROOT / "docs/tutorials").iterdir())
+RELEASED = DATA / "released/4/manual"
+"""The examples of the last release's manual, which must go on working."""
+GUIDES = [*PAGES, *sorted(RELEASED.glob("*.md"))]
+
+
+def named(page):
+    return f"released-{page.name}" if RELEASED in page.parents else page.name
 
 
 def blocks(page, language):
@@ -34,6 +41,7 @@ def test_the_readme_shows_the_real_output(shared):
         assert succeeds(*command.split()).startswith(output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
 def test_a_tutorial_shows_the_real_output(page, monkeypatch):
     steps = list(followed(page.read_text("utf-8"), monkeypatch))
@@ -45,11 +53,13 @@ def test_a_tutorial_shows_the_real_output(page, monkeypatch):
 
 
 @pytest.mark.newest
-def test_the_reference_of_commands_is_current():
+def test_the_generated_pages_are_current():
     assert (ROOT / "docs/commands.md").read_text("utf-8") == write_reference.page(), "make docs"
+    assert (ROOT / "docs/results.md").read_text("utf-8") == write_results.page(), "make docs"
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in GUIDES if blocks(p, "sh")], ids=named)
 def test_commands(page, sample, monkeypatch):
     shutil.copytree(sample, "demo")
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
@@ -61,15 +71,19 @@ def test_commands(page, sample, monkeypatch):
             assert (program, result.code) == ("ycbb", line.endswith("# exits 1")), result.err
 
 
-def test_python(capsys):
-    exec("".join(blocks(ROOT / "docs/python.md", "python")), {})
+@pytest.mark.slow
+@pytest.mark.parametrize("manual", [ROOT / "docs", RELEASED], ids=["current", "released"])
+def test_python(manual, capsys):
+    exec("".join(blocks(manual / "python.md", "python")), {})
     assert "protocol:standard" in capsys.readouterr().out
 
 
-def test_the_example_of_failure_analysis(sample):
+@pytest.mark.slow
+@pytest.mark.parametrize("manual", [ROOT / "docs", RELEASED], ids=["current", "released"])
+def test_the_example_of_failure_analysis(manual, sample):
     shutil.copytree(sample, "demo")
     names = {}
-    exec(*blocks(ROOT / "docs/failures.md", "python"), names)
+    exec(*blocks(manual / "failures.md", "python"), names)
     assert len(names["chosen"]) and Path("eggs.png").exists()
 
 
@@ -106,3 +120,28 @@ def test_the_example_protocol_scores(monkeypatch):
         0,
         1,
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", sorted(RELEASED.glob("tutorials/*")), ids=named)
+def test_a_released_tutorial_can_still_be_followed(page, monkeypatch):
+    """`followed` checks each command's exit code."""
+    assert len(list(followed(page.read_text("utf-8"), monkeypatch))) > 8
+
+
+@pytest.mark.slow
+@pytest.mark.newest
+def test_a_misspelt_field_fails_the_type_checker():
+    from mypy import api
+
+    program = """import ycbb
+right: float = ycbb.score("a.json", "b.json").box_accuracy
+also: int = ycbb.Campaign("c").merge(copies=2).segments_doubtful
+ycbb.score("a.json", "b.json").box_acuracy
+ycbb.Campaign("c").merge().doubtfull
+"""
+    config = write("mypy.ini", f"[mypy]\nmypy_path = {ROOT}\nfollow_imports = silent\n")
+    with config.open("a") as file:
+        file.write("[mypy-torch.*,transformers.*,pandas.*,matplotlib.*]\nfollow_imports = skip\n")
+    report, _, _ = api.run([str(write("program.py", program)), "--config-file", str(config)])
+    assert re.findall(r"program.py:([0-9]+): error", report) == ["4", "5"], report

@@ -52,6 +52,7 @@ def rows():
     return list(map(json.loads, Path("replies.jsonl").read_text().splitlines()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_perfect_model_of_each_family_scores_full_marks(server, family):
     server.mishap = busy_now_and_then
@@ -89,6 +90,7 @@ def test_a_name_tells_the_family():
     assert {name: family_of_model(name).name for name in names} == names
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_without_asking_again(server):
     server.delay_s = 0.05
     process = subprocess.Popen([*YCBB, *ask("--concurrency", "2")], stderr=subprocess.DEVNULL)

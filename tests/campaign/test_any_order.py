@@ -60,6 +60,7 @@ def saved():
     return {(row["answer_id"], row["assignment"]): row for row in rows}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ycbb.ResultWarning")
 @pytest.mark.parametrize("seed", range(8))
 def test_nothing_is_lost_and_nothing_unchecked_is_released(seed, monkeypatch):

@@ -59,6 +59,7 @@ def by_person(path):
     return [(r["worker"], r["decision"]) for r in read_csv(path) if r["decided_by"] == "person"]
 
 
+@pytest.mark.slow
 def test_a_review_by_keyboard_outlasts_a_reload_and_reaches_the_merge(site, visit):
     tab = visit("site/review.html")
     assert tab.inner_text("#title") == f"{AWKWARD}: video t, segment 0"
@@ -89,6 +90,7 @@ def test_a_review_by_keyboard_outlasts_a_reload_and_reaches_the_merge(site, visi
     assert "reject · copier" in tab.inner_text("#queue")
 
 
+@pytest.mark.slow
 def test_the_pages_work_on_a_phone(site, visit):
     tab = visit("site/review.html", **PHONE)
     tab.tap("#later")
@@ -108,6 +110,7 @@ def test_the_pages_work_on_a_phone(site, visit):
     ]
 
 
+@pytest.mark.slow
 def test_the_overview_sorts_defines_and_links(site, visit):
     tab = visit("site/index.html", viewport={"width": 1300, "height": 800})
     names = tab.locator("table").first.locator("td:first-child")
@@ -165,6 +168,7 @@ def saved_by(tab, path="site/decisions.csv"):
     download.value.save_as(path)
 
 
+@pytest.mark.slow
 def test_a_double_click_decides_one_answer_and_undo_outlasts_a_reload(site, visit):
     tab = visit("site/review.html")
     first = tab.inner_text("#title")
@@ -176,6 +180,7 @@ def test_a_double_click_decides_one_answer_and_undo_outlasts_a_reload(site, visi
     assert tab.is_disabled("#undo")
 
 
+@pytest.mark.slow
 def test_a_reason_reaches_the_worker_and_what_is_taken_back_stays_so(site, visit):
     before = ycbb.Campaign("w.csv", gold="gold.csv").merge().left_out["rejected"]
     tab = visit("site/review.html")

@@ -111,6 +111,7 @@ def test_a_file_that_cannot_be_read_is_not_replaced(change, message):
     assert message in refusal("workers", "w.csv", "-o", "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_files_open(version):
     shutil.copytree(DATA / "released/1/decisions", ".", dirs_exist_ok=True)

@@ -48,6 +48,7 @@ def test_status_says_who_has_done_what_and_what_is_lacking(round_one):
     assert [each["segment"] for each in merged["short"]] == [done]
 
 
+@pytest.mark.slow
 def test_following_status_leads_to_a_release_and_a_corrected_one(round_one, monkeypatch):
     monkeypatch.setattr("ycbb.publishing.card.TOPICS", ())
     gold, done, left = round_one
@@ -146,6 +147,7 @@ def test_known_gold_that_no_batch_needs_is_published_too():
     assert ycbb.Campaign("c").merge().segments == 4
 
 
+@pytest.mark.slow
 def test_a_second_release_still_says_how_the_splits_were_made():
     start("--copies", 2)
     answer("gold", "me"), answer("batch1", "ada"), answer("batch1", "ben", 2)

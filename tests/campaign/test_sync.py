@@ -49,6 +49,7 @@ def test_tasks_go_out_once_and_answers_come_back_with_names(studio):
     assert not any(TOKEN.encode() in content for content in snapshot("c").values())
 
 
+@pytest.mark.slow
 def test_a_sync_that_is_cut_off_at_any_step_doubles_nothing(studio):
     shutil.copytree("c", "fresh")
     succeeds("sync", "c")

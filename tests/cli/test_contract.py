@@ -26,6 +26,7 @@ def options():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", options())
 def test_help_has_an_example_that_uses_real_options(name):
     text = " ".join(succeeds(*name.split(), "--help").split())
@@ -64,6 +65,7 @@ def test_a_missing_extra_is_named_in_one_line():
     assert "`baselines` extra" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_sample_can_be_rewritten_but_replaces_nobody_elses_files():
     write("mine/predictions.json", "precious")
     assert "predictions.json" in refusal("sample", "mine")

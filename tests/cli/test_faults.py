@@ -39,6 +39,7 @@ def visible(files):
     return {name: data for name, data in files.items() if ".partial" not in name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", WRITERS, ids=lambda command: command.split()[0])
 def test_a_full_disk_or_a_kill_leaves_earlier_files_whole(sample, command):
     words = shlex.split(command.format(s=shlex.quote(str(sample))))
@@ -56,6 +57,7 @@ def test_a_full_disk_or_a_kill_leaves_earlier_files_whole(sample, command):
     assert visible(snapshot(".")) != before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_an_interrupt_ends_quietly_and_tidies_up(sample, number, code):
     prelude = (
@@ -77,6 +79,7 @@ def test_a_closed_pipe_ends_quietly(lines):
     assert (result.returncode, result.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 def test_spaces_and_accents_under_the_c_locale():
     env = {"LANG": "C", "LC_ALL": "C"}
     write("mes vidéos/pâte à pain_02.txt", VATIC.replace("egg", "œuf"))
@@ -119,6 +122,7 @@ PAST_LIMITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", PAST_LIMITS)
 def test_input_past_a_limit_is_refused_within_caps_on_memory_and_time(message):
     prelude = (
@@ -130,6 +134,7 @@ def test_input_past_a_limit_is_refused_within_caps_on_memory_and_time(message):
     assert message in result.stderr
 
 
+@pytest.mark.slow
 def test_a_long_import_shows_a_bar_on_a_terminal_only(sample):
     shutil.copytree(sample / "dumps", "dumps")
     code = (

@@ -62,6 +62,7 @@ def test_two_runs_of_tasks_keep_both_ones_settings():
     assert (record["copies"], record["name"]) == (3, "Woks")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["workers", "merge", "release", "tasks"])
 def test_a_campaigns_command_waits_for_another(command):
     start()
@@ -90,6 +91,7 @@ def test_long_work_is_refused_and_a_lock_leaves_nothing():
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["data.json", "c"])
 def test_a_disk_that_fills_at_any_file_leaves_the_earlier_release_whole(source, monkeypatch):
     if source == "c":

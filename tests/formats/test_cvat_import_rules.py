@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import parse
 
 import numpy as np
+import pytest
 from hypothesis import given, strategies as st
 
 import ycbb
@@ -58,6 +59,7 @@ def test_an_object_with_no_box_has_no_track():
 FLAG = st.integers(0, 1)
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(st.integers(0, 9), st.tuples(st.integers(0, 3), FLAG, FLAG, FLAG), min_size=1)
 )

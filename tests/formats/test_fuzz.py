@@ -35,6 +35,7 @@ def damaged(draw, content):
     return b"".join(pieces[: random.randrange(len(pieces)) if random.random() < 0.1 else None])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 @given(st.data())
 def test_what_is_read_can_be_checked_stored_and_read_again(name, data):
@@ -58,6 +59,7 @@ SIDE_FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SIDE_FILES)
 @given(st.data())
 def test_side_files_raise_nothing_but_input_errors(name, data):

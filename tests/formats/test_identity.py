@@ -59,6 +59,7 @@ def meaning(dataset):
     return tracks, sorted(segments), len(dataset.answers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_order_name_and_folder_change_nothing(name):
     clean = meaning(load(write("soup_01.txt", EXAMPLES[name]), HINTS))
@@ -164,6 +165,7 @@ def test_a_zip_reads_as_its_folder():
 NAMES = st.lists(st.sampled_from(["0", "1", "2", "10", "left", "b"]), min_size=1, unique=True)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(NAMES, NAMES, st.randoms(), st.sampled_from(["csv", "json", "jsonl"]))
 def test_a_score_of_named_objects_ignores_order_and_format(ours, theirs, rng, suffix):

@@ -217,6 +217,7 @@ FLAG = st.integers(0, 1)
 DRAWN = st.dictionaries(st.integers(0, 5), st.tuples(st.integers(0, 50), FLAG), min_size=1)
 
 
+@pytest.mark.slow
 @given(st.lists(DRAWN, min_size=1, max_size=3))
 def test_written_tasks_read_back(tracks):
     rows = [

@@ -134,6 +134,7 @@ def test_json_that_is_no_table_gets_no_advice_for_tables():
     assert "rename" not in refusal("convert", write("other.json", other), "-o", "out.csv")
 
 
+@pytest.mark.slow
 def test_far_frame_numbers_are_refused_by_name():
     sparse = MORE / "sparse/in.csv"
     for words in [
@@ -231,6 +232,7 @@ def test_yolo_predictions_take_their_sizes_from_the_reference():
     assert "line 2: the class must be" in refusal("score", "run", "--reference", "truth.json")
 
 
+@pytest.mark.slow
 def test_a_release_loads_with_the_datasets_library(sample, tmp_path):
     datasets = pytest.importorskip("datasets")
     shutil.copy(sample / "reference.json", ".")

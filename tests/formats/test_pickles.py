@@ -26,6 +26,7 @@ def parsed(data):
     return parse_pickle(Source("a.pkl", data))
 
 
+@pytest.mark.slow
 @given(VALUES, st.sampled_from(PROTOCOLS))
 def test_plain_values_come_back(value, protocol):
     assert parsed(pickle.dumps([value, value], protocol)) == [value, value]

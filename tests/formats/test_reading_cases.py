@@ -44,6 +44,7 @@ def test_an_annotator_is_a_worker():
     assert rows_of(dataset, "worker xtl") == [("a", 1), ("b", 2), ("c", 3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["coco", "yc2bb", "table", "cvat", "mot", "vatic"])
 def test_output_stays_in_proportion(target, tmp_path):
     command = "convert", CASES / "tables/sparse.csv", "--to", target, "-o", "out"

@@ -43,6 +43,7 @@ QUARTERS = st.integers(0, 2000).map(lambda n: n / 4)
 
 
 # Older versions of pandas may read the last of a float's 53 bits wrongly from a CSV file.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["a.json", pytest.param("a.csv", marks=pytest.mark.newest), "a.jsonl"]
 )
@@ -61,6 +62,7 @@ def test_our_own_formats_keep_everything(name, dataset):
     assert kept(back, columns) == kept(dataset, columns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("to", "name", "columns"),
     [
@@ -76,12 +78,14 @@ def test_other_formats_keep_the_boxes_in_view(to, name, columns, dataset):
     assert set(back.videos.width) == {720}
 
 
+@pytest.mark.slow
 @given(datasets(st.integers(0, 500)))
 def test_vatic_text_keeps_whole_pixels(dataset):
     columns = "object label outside occluded"
     assert kept(through(dataset, "folder", "vatic"), columns) == kept(dataset, columns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_dataset_file_loses_nothing_of_any_format(name):
     dataset = read(EXAMPLES[name])
@@ -90,12 +94,14 @@ def test_the_dataset_file_loses_nothing_of_any_format(name):
     assert back.to_pandas().equals(dataset.to_pandas())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "to"), [("a.csv", None), ("folder", "vatic"), ("folder", "cvat")])
 def test_a_campaign_keeps_its_workers(sample, name, to):
     work = ycbb.load(sample / "campaign/dumps")
     assert kept(through(work, name, to), "worker batch") == kept(work, "worker batch")
 
 
+@pytest.mark.slow
 def test_pycocotools_evaluates_what_is_written(sample):
     reference = sample / "reference.json"
     succeeds("convert", reference, "--to", "coco", "-o", "truth.json")

@@ -43,6 +43,7 @@ def test_add_records_the_score_and_refuses_a_duplicate(sample, submission):
     assert "duplicate" in refusal(*ADD, submission("renamed.zip", 0.2, "--name", "Other"))
 
 
+@pytest.mark.slow
 def test_adds_at_once_lose_nothing(submission):
     names = [submission("a.zip", 0.2), submission("b.zip", 0.3), "a.zip"]
     adds = [subprocess.Popen([*YCBB, *ADD, name], stderr=subprocess.DEVNULL) for name in names]
@@ -50,6 +51,7 @@ def test_adds_at_once_lose_nothing(submission):
     assert len(as_json("leaderboard", "build", "board")["entries"]) == 2
 
 
+@pytest.mark.slow
 def test_an_add_killed_between_its_two_files_can_be_repeated(submission):
     prelude = (
         "import os, ycbb.formats.parsing.models as s;"
@@ -73,6 +75,7 @@ def link():
     return entry
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("entry", "size", "message"),
     [
@@ -186,6 +189,7 @@ def test_the_bundle_has_this_python_and_the_whole_package(monkeypatch):
     assert not any(name.endswith(".pyc") for name in names)
 
 
+@pytest.mark.slow
 def test_the_bundle_scores_in_the_servers_layout(sample, submission):
     succeeds("leaderboard", "bundle", "board", "--image", "host/scorer:1", "-o", "bundle.zip")
     zipfile.ZipFile("bundle.zip").extractall("bundle")

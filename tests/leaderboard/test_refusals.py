@@ -119,6 +119,7 @@ def test_a_board_takes_no_reference_that_a_release_would_refuse():
     assert "from 0 to 1" in refusal("leaderboard", "rescore", "board", "--reference", small)
 
 
+@pytest.mark.slow
 def test_private_boxes_never_land_in_a_folder_to_upload():
     assert "private boxes" in refusal("leaderboard", "build", "board", "-o", "board")
     succeeds("release", "truth.json", "-o", "public", "--splits", "0,0,100")

@@ -109,6 +109,7 @@ def test_refusals_change_nothing():
     assert "private folder" in refusal(*RESCORE, "fixed.json")
 
 
+@pytest.mark.slow
 def test_stopped_at_any_write_it_leaves_the_old_board_or_the_new(monkeypatch):
     """A copy made just before each write is what a kill at that moment would leave."""
     copies, numbers = [], itertools.count()
@@ -132,6 +133,7 @@ def test_stopped_at_any_write_it_leaves_the_old_board_or_the_new(monkeypatch):
         assert state(folder) == NEW
 
 
+@pytest.mark.slow
 def test_a_real_kill_while_files_are_moved():
     prelude = (
         "import os, shutil; move, left = shutil.move, [1, 2, 3];"

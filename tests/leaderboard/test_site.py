@@ -69,6 +69,7 @@ def test_the_files_beside_the_page(site):
     assert "<img" not in (site / "standings.md").read_text()
 
 
+@pytest.mark.slow
 def test_what_a_visitor_is_told(page, site):
     text, width = page.inner_text("body"), page.viewport_size["width"]
     for words in ("box each named object", "Generated <scenes>.", HOSTILE, "<b>a hunch</b>"):
@@ -98,6 +99,7 @@ def test_what_a_visitor_is_told(page, site):
     assert page.evaluate(background) == "rgb(18, 18, 18)"
 
 
+@pytest.mark.slow
 def test_sorting_filtering_and_going_back(page, site):
     assert ranks(page) == [1, 2, 3, 4]
     for expected in ([1, 2, 3, 4], [4, 3, 2, 1]):

@@ -34,6 +34,7 @@ def test_an_entry_that_omits_videos_under_the_official_protocol_is_not_ranked(sa
     assert "1.0000" in succeeds(*run)
 
 
+@pytest.mark.slow
 def test_the_board_table_and_compare_agree_on_every_lead(sample, submission):
     board, scorer = ycbb.Leaderboard("board"), ycbb.Scorer(sample / "reference.json", split="val")
     board.init(sample / "reference.json", split="val")

@@ -174,6 +174,7 @@ def test_withheld_and_empty_versions(sample):
     assert succeeds("diff", sample / "captions.json", sample / "captions.json").startswith("No ")
 
 
+@pytest.mark.slow
 def test_refusals(sample):
     reference = sample / "reference.json"
     assert "several answers" in refusal("diff", sample / "campaign/dumps", reference)

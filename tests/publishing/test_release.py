@@ -42,6 +42,7 @@ def sums_hold(folder):
     return done.returncode == 0 and done.stdout.count(b": OK") == len(snapshot(folder)) - 1
 
 
+@pytest.mark.slow
 def test_no_worker_and_no_test_box_is_in_the_release_or_on_the_site(sample):
     campaign = ycbb.Campaign(sample / "campaign/dumps", gold=sample / "campaign/gold.json")
     merged = with_telltale_boxes(campaign.merge(worker_ids=True).dataset)
@@ -73,6 +74,7 @@ def test_no_worker_and_no_test_box_is_in_the_release_or_on_the_site(sample):
     assert len(corners_in("out", merged)) == 4 * (len(merged.boxes) - len(secret.boxes))
 
 
+@pytest.mark.slow
 def test_no_public_byte_of_the_figures_or_files_depends_on_a_test_box_or_the_process():
     whole = generated_reference(videos=3, seed=0, steps=1)
     ycbb.save(whole, "data.json")
@@ -156,6 +158,7 @@ def test_refusals(data, options, message):
     assert message in refusal("release", data, "-o", "out", *options.split())
 
 
+@pytest.mark.slow
 def test_unmerged_answers_and_boxless_files_are_refused(sample):
     assert "ycbb merge" in refusal("release", sample / "campaign/dumps", "-o", "out")
     assert "no boxes" in refusal("release", sample / "public.json", "-o", "out")
@@ -233,6 +236,7 @@ def test_fractions_stop_it():
     assert "from 0 to 1" in refusal("release", "data.json", "-o", "out")
 
 
+@pytest.mark.slow
 def test_mlcroissant_accepts_the_release_and_loads_its_records(sample):
     mlcroissant = pytest.importorskip("mlcroissant")
     whole = ycbb.load(sample / "reference.json")

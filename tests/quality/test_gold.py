@@ -29,6 +29,7 @@ def attempt(work, gold, **rule):
     return ycbb.Campaign(work, gold=gold, **rule).check_gold().attempts[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["box", "frame", "track"])
 @pytest.mark.parametrize("case", CASES)
 def test_known_cases(case, unit):
@@ -65,6 +66,7 @@ def fewest_misses(work, gold, unit):
     return min(counts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["box", "frame", "track"])
 @settings(max_examples=150)
 @given(tracks, tracks)

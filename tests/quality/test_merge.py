@@ -2,6 +2,7 @@ from pathlib import Path
 
 import jsonschema
 import numpy as np
+import pytest
 
 import ycbb
 from benchmarks.campaign import image_overlaps, mean_f1
@@ -92,6 +93,7 @@ def test_per_frame_answers_become_tracks():
     assert rows_of(ycbb.load("out.json"), "object frame xtl") == expected
 
 
+@pytest.mark.slow
 def test_the_sample_campaign_becomes_an_official_reference(sample):
     folder = sample / "campaign"
     options = "--gold", folder / "gold.json", "--public", "public.json", "-o", "release.json"

@@ -79,6 +79,7 @@ def one_failed():
     return "w.csv", "--gold", saved("gold.csv", track("g", None, 0, 6)), saved("w.csv", *tracks)
 
 
+@pytest.mark.slow
 def test_what_only_a_failed_worker_drew_is_marked_and_heads_the_queue(one_failed):
     facts = as_json("merge", *one_failed[:3], "--copies", 2, "-o", "out.json")
     assert [each["video"] for each in facts["doubtful"]] == ["lone", "new"]
@@ -101,6 +102,7 @@ def test_a_persons_acceptance_makes_an_answer_sound(one_failed):
     assert facts["doubtful"] == [{"video": "new", "segment": 0}]
 
 
+@pytest.mark.slow
 def test_the_mark_lasts_until_every_box_is_verified(one_failed):
     succeeds("merge", *one_failed[:3], "-o", "out.json")
     succeeds("convert", "out.json", "-o", "out.csv")
@@ -134,6 +136,7 @@ def test_an_emptied_segment_returns_to_the_queue_once(verifiers, queued):
     assert list(result.dataset.videos.id) == ["w"]
 
 
+@pytest.mark.slow
 def test_correcting_a_dataset_keeps_who_drew_it():
     succeeds(*MERGE, "--verified", CASES / "pass.csv")
     fix = saved("fix.csv", track("test", "e", 23))
@@ -150,6 +153,7 @@ def test_correcting_a_dataset_keeps_who_drew_it():
     assert read_json("from-release.json")["database"]["soup"]["segments"] == new["soup"]["segments"]
 
 
+@pytest.mark.slow
 def test_a_release_whose_test_boxes_are_elsewhere_is_not_corrected():
     succeeds(*MERGE)
     succeeds("release", "out.json", "--splits", "50,0,50", "--private", "secret", "-o", "release")
@@ -185,6 +189,7 @@ def test_a_decision_follows_a_worker_from_their_number_to_their_email():
     assert "1 rejected" in refusal("merge", CASES / "twice", "-o", "out.json")
 
 
+@pytest.mark.slow
 def test_the_next_release_keeps_the_answers_for_its_card():
     succeeds(*MERGE)
     succeeds("release", "out.json", "-o", "v1")

@@ -29,6 +29,7 @@ def test_a_cvat_bundle_holds_stamps_of_the_first_version():
     assert len(ycbb.load("bundle-cvat/batch1/xml").segments) == 3
 
 
+@pytest.mark.slow
 def test_a_release_is_scored_against_and_keeps_its_splits():
     truth = "release-private/testing_reference.json"
     assert ycbb.score(truth, truth).box_accuracy == 1

@@ -32,6 +32,7 @@ def test_a_store_and_its_runs(model):
     assert now.score == pytest.approx(then.score, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_run_goes_on():
     sizes = "--embedding-size", 8, "--attention-size", 8, "--confidence-size", 4
     command = "train", "store", "--model", "full", "--precision", "float32", "--device", "cpu"

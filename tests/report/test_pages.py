@@ -65,6 +65,7 @@ def test_each_miss_is_drawn_over_its_frame_where_there_is_one(hostile_files):
     assert html.count("<use ") == 1
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_every_csv(hostile_files):
     succeeds("workers", "work.csv", "-o", "out")
     succeeds("stats", "truth.json", "-o", "out")

@@ -60,6 +60,7 @@ def test_a_figure_falls_back_to_an_installed_font(install_only):
     assert fonts.font_warnings([label]) == []
 
 
+@pytest.mark.slow
 def test_labels_without_a_font_are_warned_of_and_stay_readable_in_the_page(install_only):
     install_only()
     file = write("boxes.json", layout({"a": {0: [(label, [HERE]) for label in LABELS]}}))

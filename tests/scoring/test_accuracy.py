@@ -70,6 +70,7 @@ def literal_accuracy(reference, predictions):
     return {label: fmean(own) for label, own in hits.items()}
 
 
+@pytest.mark.slow
 @given(videos, videos)
 def test_standard_matches_a_count_of_pixels(reference, predictions):
     expected = literal_accuracy(reference, predictions)

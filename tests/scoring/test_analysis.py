@@ -20,6 +20,7 @@ def videos_hitting(hits, frames=4):
     }
 
 
+@pytest.mark.slow
 def test_each_mistake_is_stopped_and_its_option_gives_the_true_score(sample):
     scorer, honest = ycbb.Scorer(sample / "reference.json"), ycbb.load(sample / "predictions.json")
     for option, wrong in mistakes(honest).items():

@@ -20,6 +20,7 @@ def submission(**changed):
     return write("s.json", {"results": {"v_a": {"0": ANET_GROUNDING | changed}}})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "iou", "expected"),
     [(0, 0.5, 0.3510388457278059), (1, 0.5, 0.3731154752254908), (2, 0.3, 0.6054254939903334)],

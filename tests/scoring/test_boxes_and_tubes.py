@@ -31,6 +31,7 @@ def test_masks_tubes_and_stated_rates_are_scored(file, accuracy, tube):
     assert accuracy < 1 or not found["warnings"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "record",
     [

@@ -13,6 +13,7 @@ from tests.running import DATA, as_json, refusal
 CASES = read_json(DATA / "scorer/expected.json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_small_cases(case):
     folder, expected = DATA / "scorer" / case, CASES[case]

@@ -237,6 +237,7 @@ def test_two_runs_are_no_shards():
     assert "not the shares of one run" in refusal("score", "runs", "--reference", "reference.json")
 
 
+@pytest.mark.slow
 @given(st.randoms(), st.integers(2, 4), st.sampled_from(["standard", "official", "nafae"]))
 def test_any_split_into_padded_shards_scores_as_the_whole(rng, shards, protocol):
     objects = [("pan", [HERE] * 3), ("egg", [ELSEWHERE] * 3), ("pan", [ELSEWHERE] * 3)]

@@ -66,6 +66,7 @@ def test_xywh_is_stopped_wherever_a_number_would_follow(validation, scorer, hone
     assert scorer.score(wrong, as_given=True).box_accuracy < 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mistake", "option"),
     [
@@ -105,6 +106,7 @@ def test_no_value_is_advised_that_would_leave_boxes_wrong(scorer, reshaped, trut
     assert diagnosis.verdict_on(scorer, reshaped[mistake], truth) == diagnosis.STOPPED
 
 
+@pytest.mark.slow
 def test_other_ids_and_frames_are_stopped_with_their_cause(scorer, honest):
     causes = {
         "segments from 1": "segments count from 1",
@@ -145,6 +147,7 @@ def test_swapped_arguments_are_stopped(validation, honest):
             ycbb.score(predictions, validation)
 
 
+@pytest.mark.slow
 def test_a_sorted_table_of_queries_is_put_back_in_order(scorer, honest, truth):
     rows = scorer.queries()
     rows[list(CORNERS)] = honest.boxes.xyxy

@@ -81,6 +81,7 @@ def test_an_earlier_releases_bundle_is_written_again(tool):
     assert "instructions.html: this file has been edited" in refusal(*command)
 
 
+@pytest.mark.slow
 def test_an_earlier_releases_release_is_replaced():
     for name in ("release", "release-private"):
         shutil.copytree(DATA / "released/2" / name, name)
@@ -89,6 +90,7 @@ def test_an_earlier_releases_release_is_replaced():
     assert "\n# Soups" in Path("release/README.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("is_first", "renames"), [(True, 0), (True, 1), (False, 2), (False, 9)])
 def test_a_killed_release_is_finished_by_the_next_and_leaves_nothing(
     is_first, renames, monkeypatch

@@ -56,6 +56,7 @@ def own_files(protocol, sample):
     return sample / "reference.json", sample / "predictions.json"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_every_command_gives_one_number(protocol, sample, monkeypatch):
     monkeypatch.setattr("ycbb.publishing.card.TOPICS", ())  # Drawing is slow, and tested apart.
@@ -112,6 +113,7 @@ def test_a_correction_that_states_other_rules_is_named():
     assert "states another protocol than this board" in warnings[0]
 
 
+@pytest.mark.slow
 def test_a_release_of_a_pointing_benchmark_is_still_one():
     succeeds("release", SEAMS / "pointing/box_anno.json", "--splits", "0,1,0", "-o", "release")
     released = "--reference", "release/annotations/validation.json"
@@ -182,6 +184,7 @@ def test_a_score_that_rests_on_unpublished_names_says_so():
     assert on_board("board", "ours.json") == (0, signature.replace("|object-names:used", ""))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("board", "was", "now"), [("nafae", 1 / 67, 0), ("sized", 0, 1)])
 @pytest.mark.parametrize("step", ["add", "build"])
 def test_an_earlier_releases_entries_are_scored_again_before_they_are_ranked(board, was, now, step):

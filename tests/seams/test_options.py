@@ -43,6 +43,7 @@ def videos():
     return "--videos", "videos"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["score", "compare", "table", "submit", "diff", "render", "convert", "tasks"]
 )
@@ -51,6 +52,7 @@ def test_every_command_that_takes_predictions_has_every_option_for_reading_them(
     assert flags <= set(options()[name].split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", NEEDED)
 def test_an_option_mends_the_predictions_in_every_command(file, videos):
     needed = NEEDED[file]
@@ -68,6 +70,7 @@ def test_an_option_mends_the_predictions_in_every_command(file, videos):
         assert (score.box_accuracy, score.warnings) == (1, ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", [file for file, needed in NEEDED.items() if needed])
 def test_an_option_by_name_applies_to_that_method_alone(file, videos):
     flag, *value = NEEDED[file]
@@ -200,6 +203,7 @@ def test_advice_names_only_options_that_the_command_has(videos):
     assert "with --fill" in run("convert", "gaps.txt", "--no-fill", "-o", "a.json").err
 
 
+@pytest.mark.slow
 def test_every_setting_that_any_message_names_is_an_option_of_some_command():
     flags = {flag for own in options().values() for flag in own.split()}
     of_python_only = {"--loss", "--weights"}

@@ -116,6 +116,7 @@ def test_tasks_shows_what_the_reader_of_its_captions_says(options):
     assert "no segment column" in as_json("tasks", "captions.csv", *options)["warnings"][0]
 
 
+@pytest.mark.slow
 def test_callers_get_plain_strings(voc):
     write("ours.csv", table([("img0", "pan", 100, 50, 100, 100)], "video,label,xtl,ytl,xbr,ybr"))
     results = [

@@ -19,6 +19,7 @@ def figure(name, statistics):
     return next(topic for topic in TOPICS if topic.name == name).build(statistics)
 
 
+@pytest.mark.slow
 def test_a_worked_example_with_its_figures():
     left, middle = box(0, 0, 50, 100), box(25, 0, 75, 100)
     tracks = [("pan", [left, left, left, HIDDEN]), ("eggs", [middle, HIDDEN, HIDDEN, HIDDEN])]
@@ -65,6 +66,7 @@ def test_visibility_is_given_with_and_without_never_visible_objects():
     assert means["without the 1 never visible: mean"] == (75, 25)
 
 
+@pytest.mark.slow
 def test_no_object_is_ever_visible():
     file = write("boxes.json", layout({"a": {0: [("oil", [HIDDEN])]}}))
     result = as_json("stats", file, "--out", "out")

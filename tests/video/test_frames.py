@@ -27,6 +27,7 @@ def annotate(*videos):
     write("c.json", captions({name: [(1, 3, "heat a pan"), (40, 42, "wait")] for name in videos}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "times", "options"),
     [
@@ -121,6 +122,7 @@ def render():
     return "render", "p.json", "--reference", "a.json", "--captions", "c.json", "--videos", "videos"
 
 
+@pytest.mark.slow
 def test_rows_of_a_score_choose_what_is_drawn_and_each_object_has_a_colour():
     Image.new("RGB", (720, 405), "#008000").save("a.png")
     Image.new("RGB", (720, 405), "#008000").save("b.png")
@@ -210,6 +212,7 @@ def test_words_stay_off_the_frames_and_stills_share_a_line():
     assert colours == set(map(ImageColor.getrgb, ("#008000", "white", "black", YELLOW)))
 
 
+@pytest.mark.slow
 def test_several_methods_get_a_row_each(render):
     methods = "render", "Ours=p.json", "a.json", *render[2:]
     succeeds(*methods, "-o", "gallery.html")
@@ -229,6 +232,7 @@ def test_a_still_goes_by_its_stem_or_its_whole_name(name):
     assert Image.open(f"out/{name}_00_0001.jpg").size == (90, 60)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_may_collect_garbage_after_its_parent_read_a_video():
     write_clock("soup.mp4", STEADY)

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 from PIL import Image
 
-from ycbb.asking.client import Model, Said
+from ycbb.asking.client import CallResult, Model
 from ycbb.core.errors import InputError, counted
 from ycbb.core.progress import announce
 from ycbb.formats.replies.answers import answer_in
@@ -86,7 +86,9 @@ class Calls:
         best: dict[str, Any] = {}
         spent = Counter[str]()
         for longer in range(1 + _LONGER_TRIES):
-            said: Said = self.model(picture, row["prompt"], limit := self.max_tokens << longer)
+            said: CallResult = self.model(
+                picture, row["prompt"], limit := self.max_tokens << longer
+            )
             spent.update(prompt_tokens=said.prompt_tokens, completion_tokens=said.completion_tokens)
             if said.error and best:
                 self.last_error = said.error

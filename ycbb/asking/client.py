@@ -34,7 +34,7 @@ _SPENT = re.compile("per.?day|insufficient_quota", re.IGNORECASE)
 _BAD_KEY = re.compile("api.?key", re.IGNORECASE)
 
 
-class Said(msgspec.Struct):
+class CallResult(msgspec.Struct):
     """What came of one call."""
 
     reply: str | None = None
@@ -48,7 +48,7 @@ class Model(Protocol):
     def packed(self, picture: Image.Image) -> Any:
         """The picture as it waits for its call."""
 
-    def __call__(self, packed: Any, prompt: str, max_tokens: int, /) -> Said:
+    def __call__(self, packed: Any, prompt: str, max_tokens: int, /) -> CallResult:
         """It raises InputError if no call can succeed."""
 
 
@@ -83,14 +83,14 @@ class Function:
     def packed(self, picture: Image.Image) -> Image.Image:
         return picture.copy()
 
-    def __call__(self, picture: Image.Image, prompt: str, _: int) -> Said:
+    def __call__(self, picture: Image.Image, prompt: str, _: int) -> CallResult:
         try:
             reply = self.function(picture, prompt)
         except Exception as error:  # It is the user's code, and one bad call must not end the run.
-            return Said(error=f"{type(error).__name__}: {error}")
+            return CallResult(error=f"{type(error).__name__}: {error}")
         if not isinstance(reply, str):
-            return Said(error=f"the function returned {quoted(reply)}, and not text")
-        return Said(reply, "stop")
+            return CallResult(error=f"the function returned {quoted(reply)}, and not text")
+        return CallResult(reply, "stop")
 
 
 def _address(url: str | None) -> str:
@@ -125,7 +125,7 @@ class Server:
         jpeg = base64.b64encode(as_jpeg(picture, _JPEG_QUALITY)).decode()
         return f"data:image/jpeg;base64,{jpeg}"
 
-    def __call__(self, picture: str, prompt: str, max_tokens: int) -> Said:
+    def __call__(self, picture: str, prompt: str, max_tokens: int) -> CallResult:
         image = {"type": "image_url", "image_url": {"url": picture}}
         messages = [{"role": "user", "content": [image, {"type": "text", "text": prompt}]}]
         fault = "the run was stopped"
@@ -152,7 +152,7 @@ class Server:
                 # Calls that were turned away together should not come back together.
                 own_s = min(2 ** (tries - 1), 60) * random.uniform(0.25, 0.5)
                 self._stop.wait(own_s if wait_s is None else wait_s)
-        return Said(error=fault)
+        return CallResult(error=fault)
 
     def _post(self, body: dict[str, Any]) -> requests.Response | str:
         def signed(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -224,13 +224,15 @@ class Server:
             return
         raise InputError(f"{cause} ({fault})", file=self.url, remedy=remedy)
 
-    def _said(self, response: requests.Response) -> Said:
+    def _said(self, response: requests.Response) -> CallResult:
         try:
             completion = msgspec.json.decode(response.content, type=_Completion)
             choice = completion.choices[0]
             usage = completion.usage or _Usage()
         except (msgspec.MsgspecError, IndexError, UnicodeDecodeError):
-            return Said(error=f"not a chat completion: {self._without_key(response.text)[:300]}")
+            return CallResult(
+                error=f"not a chat completion: {self._without_key(response.text)[:300]}"
+            )
         message = choice.message
         text = choice.message.content or choice.message.refusal or ""
         text = text if isinstance(text, str) else "".join(str(p.get("text", "")) for p in text)
@@ -240,7 +242,7 @@ class Server:
             text = f"<think>{reasoning}{closing}{text}"
         text = text.replace(self._key, "[the key]") if len(self._key) > 11 else text
         tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
-        return Said(text, choice.finish_reason or "stop", None, *tokens)
+        return CallResult(text, choice.finish_reason or "stop", None, *tokens)
 
     def _without_key(self, text: str) -> str:
         # A server may repeat it with its marks escaped, as for JSON or an address.

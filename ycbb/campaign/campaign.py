@@ -20,7 +20,7 @@ from ycbb.campaign.options import (
     Top,
     Verified,
 )
-from ycbb.campaign.rounds import Request, WithdrawnRound, next_round, withdraw_round
+from ycbb.campaign.rounds import RoundRequest, WithdrawnRound, next_round, withdraw_round
 from ycbb.campaign.state import State
 from ycbb.campaign.status import Progress, status_of
 from ycbb.core.errors import InputError
@@ -120,7 +120,7 @@ class Campaign:
         segment's sentence.
         """
         check_keywords(options, RoundOptions)
-        request = Request(captions, videos, options)
+        request = RoundRequest(captions, videos, options)
         with self._changing_folder() as (state, folder):
             return next_round(state, folder, request)
 

@@ -39,7 +39,7 @@ from ycbb.formats.format import Import
 from ycbb.formats.inputs import Data, StrPath, items_of, opened, paths_in
 from ycbb.formats.parsing.source import Hints
 from ycbb.formats.yc2bb.writer import encode
-from ycbb.publishing.opening import with_releases_opened
+from ycbb.publishing.private_paths import with_releases_opened
 from ycbb.quality.gold import gold_answers
 from ycbb.quality.roster import answer_ids
 

@@ -13,7 +13,7 @@ from ycbb.campaign.folder import Folder, is_campaign
 from ycbb.campaign.loading import Sources, open_state
 from ycbb.campaign.options import BatchOptions, BundleOptions, PassOptions
 from ycbb.campaign.record import BATCH_SIZE
-from ycbb.campaign.rounds import Request, first_round, next_round
+from ycbb.campaign.rounds import RoundRequest, first_round, next_round
 from ycbb.campaign.sentences import with_corrections_kept
 from ycbb.campaign.worker_names import AS_IMPORTED
 from ycbb.core import nouns
@@ -150,7 +150,7 @@ def bundle_tasks(
     tool = tool_named(to)
     home = Path(out)
     rule = {name: options.get(name) for name in PassOptions.__annotations__}
-    request = Request(captions, videos, options, options.get("one_box", False))
+    request = RoundRequest(captions, videos, options, options.get("one_box", False))
     with one_writer(home):
         if not (is_campaign(home) and (home / manifest.NAME).is_file()):
             return first_round(home, tool, request, rule)

@@ -24,8 +24,8 @@ from ycbb.core.storage.locks import one_writer
 from ycbb.formats.inputs import Data, StrPath, opened
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.publishing.history import History
-from ycbb.publishing.opening import with_releases_opened
-from ycbb.publishing.releasing import Keeper, Released, ReleaseOptions, release_dataset
+from ycbb.publishing.private_paths import with_releases_opened
+from ycbb.publishing.releasing import Released, ReleaseKeeper, ReleaseOptions, release_dataset
 from ycbb.publishing.splits import Splits
 from ycbb.report.results import public_call
 from ycbb.tracking.tracking import Tracked, TrackOptions, track_boxes
@@ -49,7 +49,7 @@ def release(
             return _release_campaign(Folder(home), Path(out or home / RELEASE), options)
     if not out:
         raise InputError("the release needs a folder", remedy="Name it with " + option("out") + ".")
-    return release_dataset(_loose_boxes(data), Path(out), options, Keeper())
+    return release_dataset(_loose_boxes(data), Path(out), options, ReleaseKeeper())
 
 
 @public_call
@@ -93,7 +93,7 @@ def _release_campaign(folder: Folder, out: Path, options: ReleaseOptions) -> Rel
     return release_dataset(merged, out, options, keeper).with_warnings(warnings)
 
 
-def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], Keeper]:
+def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], ReleaseKeeper]:
     """Merge afresh, so that no answer or correction that came since the last merge is missed."""
     saved = folder.path / DATASET
     if saved.is_file() and Guard.of_file(saved).is_edited(DATASET):
@@ -116,7 +116,7 @@ def _merged_for_release(folder: Folder) -> tuple[Dataset, list[Message], Keeper]
         )
         notes.append(Message("too few answers", text))
     in_use = Status(state, folder, merged).gold_in_use
-    keeper = Keeper(
+    keeper = ReleaseKeeper(
         home=folder.path,
         published=folder.published,
         splits=folder.record.splits,

@@ -51,7 +51,7 @@ _MOST_NOUNS = 12
 
 
 @dataclass(frozen=True)
-class Request:
+class RoundRequest:
     """What one call asks of a round."""
 
     captions: Data | None
@@ -115,7 +115,7 @@ def _refuse_public(gold: Data | None) -> None:
             )
 
 
-def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any]) -> NewRound:
+def first_round(out: Path, tool: str, request: RoundRequest, rule: Mapping[str, Any]) -> NewRound:
     """Run again, it renews that round. A queue for a folder that is no campaign is only bundled."""
     assert request.captions is not None
     folder = Folder(out) if layout.is_campaign(out) else None
@@ -153,7 +153,7 @@ def first_round(out: Path, tool: str, request: Request, rule: Mapping[str, Any])
     return _with_unknown_nouns(order, made, None if request.queue else order.captions)
 
 
-def next_round(state: State, folder: Folder, request: Request) -> NewRound:
+def next_round(state: State, folder: Folder, request: RoundRequest) -> NewRound:
     """Make a round of review from a queue, or else one of what is lacking and what is new."""
     folder.adopt(**request.changes(folder.path))
     given = (
@@ -199,7 +199,7 @@ def next_round(state: State, folder: Folder, request: Request) -> NewRound:
     return made.with_warnings([*notes, *state.work.messages])
 
 
-def _for_review(order: bundle.Order, status: Status) -> bundle.Order:
+def _for_review(order: bundle.RoundPlan, status: Status) -> bundle.RoundPlan:
     folder = status.folder
     name = _review_name(status)
     earlier = (each for each in folder.rounds if each.is_review and each.name != name)
@@ -208,7 +208,9 @@ def _for_review(order: bundle.Order, status: Status) -> bundle.Order:
     return replace(order, round=name, under_review=frozenset(given_out - urgent if urgent else ()))
 
 
-def _for_more_answers(order: bundle.Order, status: Status) -> tuple[bundle.Order, LaterRound]:
+def _for_more_answers(
+    order: bundle.RoundPlan, status: Status
+) -> tuple[bundle.RoundPlan, LaterRound]:
     folder = status.folder
     captions = order.captions
     if status.untracked and order.start is None:
@@ -236,7 +238,7 @@ def _for_more_answers(order: bundle.Order, status: Status) -> tuple[bundle.Order
     return order, later
 
 
-def _nothing(order: bundle.Order, status: Status) -> NewRound:
+def _nothing(order: bundle.RoundPlan, status: Status) -> NewRound:
     words, command = status.next_step
     lines = [
         "No round was made, since no segment needs to go out.",
@@ -278,11 +280,11 @@ def first_boxes_of(state: State, folder: Folder) -> Dataset:
 def _order(
     out: Path,
     record: Record,
-    request: Request,
+    request: RoundRequest,
     whole: Dataset,
     captions: Dataset,
     own: Vocabulary | None,
-) -> bundle.Order:
+) -> bundle.RoundPlan:
     """`own` is the campaign's vocabulary, which counts unless another is named."""
     options = request.options
     reading = Reading.among(options)
@@ -298,7 +300,7 @@ def _order(
         if request.queue and not (own or vocabulary):
             classes = Benchmark.of(start).vocabulary or classes
     gold = options.get("gold")
-    return bundle.Order(
+    return bundle.RoundPlan(
         captions=captions,
         videos=Path(request.videos) if request.videos else None,
         folder=out,
@@ -315,7 +317,9 @@ def _order(
     )
 
 
-def _with_unknown_nouns(order: bundle.Order, made: NewRound, captions: Dataset | None) -> NewRound:
+def _with_unknown_nouns(
+    order: bundle.RoundPlan, made: NewRound, captions: Dataset | None
+) -> NewRound:
     nouns = unknown_nouns(captions.segments.sentence, order.vocabulary) if captions else []
     lines = list(made.lines)
     if nouns and (order.folder / layout.RECORD).is_file():

@@ -51,7 +51,7 @@ _BY_USER = {
         "workers": ("campaigns.workers", "Rate workers, and accept or reject each answer."),
         "merge": ("campaigns.merge", "Merge workers' answers into one set of boxes."),
         "release": ("campaigns.release", "Write a dataset as a folder ready to upload."),
-        "diff": ("diffing.diff", "Say what changed between two versions of a dataset."),
+        "diff": ("datasets.diff", "Say what changed between two versions of a dataset."),
         "stats": ("datasets.stats", "Give a dataset's statistics, and draw charts."),
     },
     "For researchers who run models": {

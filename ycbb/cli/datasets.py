@@ -1,4 +1,4 @@
-"""`ycbb download`, `sample`, `check` and `stats`."""
+"""`ycbb download`, `sample`, `check`, `stats` and `diff`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -58,3 +58,17 @@ def stats(
     Example: ycbb stats annotations.json captions.json --out figures
     """
     finish(ycbb.describe(files or None, **options), json, table)
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(help="The earlier version, in any format.")],
+    new: Annotated[Path, typer.Argument(help="The later version, in any format.")],
+    options: Annotated[Keywords, Of(ycbb.diff)],
+    table: Style = TableStyle.TEXT,
+    json: Json = False,
+) -> None:
+    """List the videos, objects and boxes that were added, removed or changed. Exit 1 if any were.
+
+    Example: ycbb diff first.json corrected.json --predictions predictions.json
+    """
+    finish(ycbb.diff(old, new, **options), json, table)

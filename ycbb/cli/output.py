@@ -98,7 +98,7 @@ class _Bars:
                 report("progress", f"{description}: {count}, at {elapsed}")
 
     def _paint(self) -> None:
-        """Redraw the bar. This has a thread, so that it runs while a library parses a large file."""
+        """Redraw the bar. Its own thread keeps it moving while a library parses a file."""
         if self.finished.wait(_QUIET_S):
             return
         from rich.console import Console

@@ -84,7 +84,7 @@ def merged_jobs(dataset: Dataset) -> Dataset:
 
 
 def _chains(dataset: Dataset) -> Ints:
-    """Return, for each answer, the first job of the unbroken run of overlapping jobs that it is in."""
+    """Find the first job of the unbroken run of overlapping jobs that each answer is in."""
     answers = dataset.answers
     chain = np.arange(len(answers))
     previous = None

@@ -34,7 +34,7 @@ def frame_at(time_s: Floats, fps: Floats | float) -> Floats:
 
 
 def middle_frames(seconds: Ints, fps: Floats | float) -> Ints:
-    """Return, for each of the benchmark's frames, the one at this rate that shows the same moment."""
+    """Find the frame at this rate that shows the same moment as each of the benchmark's."""
     return frame_at(frame_time_s(seconds), fps).astype(np.int64)
 
 

@@ -18,7 +18,7 @@ from ycbb.formats.loading import load
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yc2bb import reader as yc2bb_reader, submission_zip
 from ycbb.leaderboard.method import Method, describe
-from ycbb.leaderboard.records import FIGURES, RESAMPLES, Earlier, Entry
+from ycbb.leaderboard.records import FIGURES, RESAMPLES, EarlierScores, Entry
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import VideoCounts, bootstrap, central_95, on_random_halves
 from ycbb.scoring.analysis.metrics import Metric
@@ -167,7 +167,7 @@ def scored_again(entry: Entry, source: Source, targets: Targets, version: int) -
     """The id, the description and the date stay as the board has them."""
     fresh = Scored.of(source, targets).entry(version)
     is_same_reference = version == entry.reference_version
-    was = Earlier(
+    was = EarlierScores(
         reference_version=entry.reference_version,
         scores=entry.scores,
         interval=entry.interval,

@@ -62,7 +62,7 @@ class Settings(Stored):
         return self.versions or [Version(number=1, signature=self.signature)]
 
 
-class Earlier(BaseModel):
+class EarlierScores(BaseModel):
     """An entry's figures before the reference, or the way of scoring, was corrected."""
 
     reference_version: int
@@ -95,7 +95,7 @@ class Entry(Stored):
     skipped_segments: int = 0
     """Those that it omits, and that the protocol therefore left out of its score."""
     interval: tuple[float, float]
-    earlier: list[Earlier] = Field(default_factory=list)
+    earlier: list[EarlierScores] = Field(default_factory=list)
     per_class: dict[str, float]
     resampled: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,7}( [0-9]{1,7})*$")]
     """Its score in millionths on each random half of the videos, or before version 4 on each

@@ -19,7 +19,7 @@ _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
-class Kept:
+class Releasable:
     """What is left to release, and what was left out and why."""
 
     dataset: Dataset
@@ -30,7 +30,7 @@ class Kept:
     gold_in_use: list[Key] = field(default_factory=list)
 
     @classmethod
-    def of(cls, dataset: Dataset, keep_doubtful: bool, way_to_accept: str = "") -> "Kept":
+    def of(cls, dataset: Dataset, keep_doubtful: bool, way_to_accept: str = "") -> "Releasable":
         has_objects = np.isin(np.arange(len(dataset.segments)), dataset.track_segment)
         marked = soundness.earlier_unseen(dataset)
         is_unseen = has_objects & (soundness.unseen_frames(dataset, dataset.answers, marked) > 0)
@@ -80,7 +80,7 @@ class Kept:
             + ", which marks those that still have boxes, and drops the rest.",
         )
 
-    def without_known_gold(self, splits: Mapping[str, str], in_use: Set[Key]) -> "Kept":
+    def without_known_gold(self, splits: Mapping[str, str], in_use: Set[Key]) -> "Releasable":
         """Leave out test boxes that a worker has seen, and public ones that still test workers.
 
         Each video keeps its split.

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ycbb.core.errors import counted
-from ycbb.publishing.leaving_out import Kept
+from ycbb.publishing.leaving_out import Releasable
 from ycbb.quality.merging.overlay import VERIFIED
 from ycbb.quality.process import Process
 
 
-def quality_lines(kept: Kept) -> list[str]:
+def quality_lines(kept: Releasable) -> list[str]:
     """Empty for a dataset that ycbb did not merge, and of which it leaves nothing out."""
     dataset = kept.dataset
     process = Process.of(kept.dataset)

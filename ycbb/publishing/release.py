@@ -30,7 +30,7 @@ from ycbb.publishing.fitness import names_in_texts
 from ycbb.publishing.flat_tables import as_csv, release_tables
 from ycbb.publishing.history import History, is_release
 from ycbb.publishing.hub_files import hub_files
-from ycbb.publishing.leaving_out import Kept
+from ycbb.publishing.leaving_out import Releasable
 from ycbb.publishing.private_paths import (
     PROVENANCE,
     SPLIT_HISTORY,
@@ -114,7 +114,7 @@ def _with_sums(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def make_release(
-    kept: Kept,
+    kept: Releasable,
     splits: Splits,
     history: History,
     benchmark: Benchmark,

@@ -26,7 +26,7 @@ from ycbb.publishing.history import (
     refuse_moved_videos,
     refuse_within_release,
 )
-from ycbb.publishing.leaving_out import Kept
+from ycbb.publishing.leaving_out import Releasable
 from ycbb.publishing.private_paths import TEST_REFERENCE, private_beside
 from ycbb.publishing.public_copy import in_order_of_id
 from ycbb.publishing.release import make_release
@@ -71,7 +71,7 @@ class ReleaseOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Keeper:
+class ReleaseKeeper:
     """What a campaign knows of its earlier releases, and how it keeps this one."""
 
     home: Path | None = None
@@ -140,7 +140,7 @@ class Released(Result):
 
 
 def release_dataset(
-    dataset: Dataset, out: Path, options: ReleaseOptions, keeper: Keeper
+    dataset: Dataset, out: Path, options: ReleaseOptions, keeper: ReleaseKeeper
 ) -> Released:
     """Check a dataset, and write it as a folder to upload, with its test boxes in another."""
     check_keywords(options, ReleaseOptions)
@@ -152,7 +152,7 @@ def release_dataset(
 
 
 def _release(
-    dataset: Dataset, out: Path, private: Path, options: ReleaseOptions, keeper: Keeper
+    dataset: Dataset, out: Path, private: Path, options: ReleaseOptions, keeper: ReleaseKeeper
 ) -> Released:
     earlier = paths_in(options.get("previous") or None)
     details = options.get("details")
@@ -161,7 +161,7 @@ def _release(
     benchmark = _benchmark(dataset, options)
     refuse_unfit(dataset)
     keep_doubtful = options.get("keep_doubtful", False)
-    kept = Kept.of(in_order_of_id(dataset), keep_doubtful, keeper.way_to_accept)
+    kept = Releasable.of(in_order_of_id(dataset), keep_doubtful, keeper.way_to_accept)
     published = {key for folder in (out, *earlier) for key in published_segments(folder)}
     kept.refuse_dropping(published | set(keeper.published), keeper.published, keep_doubtful)
     checked = check(kept.dataset, vocabulary=options.get("vocabulary"), limit=3)
@@ -222,7 +222,11 @@ def _benchmark(dataset: Dataset, options: ReleaseOptions) -> Benchmark:
 
 
 def _deal(
-    dataset: Dataset, out: Path, earlier: Sequence[Path], options: ReleaseOptions, keeper: Keeper
+    dataset: Dataset,
+    out: Path,
+    earlier: Sequence[Path],
+    options: ReleaseOptions,
+    keeper: ReleaseKeeper,
 ) -> tuple[Splits, History]:
     """Choose each video's split, and return the history that the release passes on."""
     named = [History.read(folder).splits for folder in reversed(earlier)]

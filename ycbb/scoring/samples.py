@@ -97,7 +97,7 @@ class Questions:
 
     @cached_property
     def _identity(self) -> Ints:
-        """A number made from names alone, so that no order of videos or classes changes a sample."""
+        """A number from names alone, so that no order of videos or classes changes a sample."""
         texts = (
             map("{0[0]}/{0[1]}".format, self.slots.reference.segment_keys),
             self.slots.class_names,

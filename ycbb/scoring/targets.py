@@ -119,7 +119,7 @@ class Targets(Slots):
 
     @cached_property
     def best_possible(self) -> float:
-        """A perfect score. It is under 1 where the mean also divides by classes that never occur."""
+        """A perfect score, which is under 1 if the mean counts classes that never occur."""
         boxes = np.bincount(self.class_, minlength=len(self.class_names))
         return float(self.mean(boxes, boxes))
 

@@ -68,7 +68,7 @@ class Measures:
 
     @cached_property
     def visible_share(self) -> Floats:
-        """The share of shown frames in which each track is visible, unless its boxes are withheld."""
+        """The share of shown frames in which each track is visible, unless it is withheld."""
         tracks = self.dataset.tracks
         visible = group_sum(self.dataset.boxes.track, self.dataset.visible, len(tracks))
         return _known(ratio(visible, self._frames_shown[tracks.answer])[~tracks.withheld])

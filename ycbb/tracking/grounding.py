@@ -42,7 +42,7 @@ _MOST_OBJECTS = 24
 
 
 @dataclass(frozen=True)
-class Sought:
+class SoughtObject:
     label: str
     phrase: str
     """What the detector was asked for."""
@@ -52,7 +52,7 @@ class Sought:
 
 @result
 class GroundedVideo(WithBoxes):
-    objects: list[Sought]
+    objects: list[SoughtObject]
     frames: int
     width: int
     height: int
@@ -179,7 +179,7 @@ def _followed(
 
 
 def _about_absence(
-    rows: list[Sought], mistaken: dict[int, int], names: list[str], least: float
+    rows: list[SoughtObject], mistaken: dict[int, int], names: list[str], least: float
 ) -> Iterator[Message]:
     for k, row in enumerate(rows):
         if not row.frames_in_view:
@@ -250,9 +250,9 @@ def _with_boxes(asked: Dataset, clip: Clip, seen: "Sightings") -> Dataset:
     return assemble(asked.videos, segments, asked.answers, asked.tracks, boxes)
 
 
-def _sought(labels: list[str], phrases: list[str], seen: "Sightings") -> list[Sought]:
+def _sought(labels: list[str], phrases: list[str], seen: "Sightings") -> list[SoughtObject]:
     rows = zip(labels, phrases, seen.in_view, seen.score, strict=True)
     return [
-        Sought(label, phrase, int(in_view.sum()), round(float(score.max()), 4))
+        SoughtObject(label, phrase, int(in_view.sum()), round(float(score.max()), 4))
         for label, phrase, in_view, score in rows
     ]

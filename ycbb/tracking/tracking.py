@@ -31,10 +31,9 @@ from ycbb.scoring.diagnosis.plausibility import implausible
 from ycbb.scoring.loading import predictions_for
 from ycbb.scoring.reading.objects import with_detections_linked
 from ycbb.scoring.reading.options import Reading, ReadingOptions
-from ycbb.video.lengths import with_whole_lengths
 from ycbb.video.media_folder import MediaFolder
 from ycbb.video.sampling import Coverage, FrameSource
-from ycbb.video.sizes import refuse_larger_boxes, with_sizes
+from ycbb.video.sizes import refuse_larger_boxes, with_sizes, with_whole_lengths
 
 TrackerName = Annotated[
     str | None,

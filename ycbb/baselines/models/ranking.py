@@ -253,7 +253,7 @@ class _RankingSampler(Sampler):
         ]
 
     def _negatives(self, generator: torch.Generator) -> Tensor:
-        """Return, for each segment, a random one that shares no class; if none does, a masked one."""
+        """Pick for each segment a random one that shares no class, or else a masked one."""
         chosen = []
         for classes in self.has_class.split(_ROWS_AT_ONCE):
             running = self._disjoint(classes).cumsum(1, dtype=torch.int32)

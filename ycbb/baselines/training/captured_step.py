@@ -17,7 +17,7 @@ class CudaGraphs:
         self._stream = torch.cuda.Stream()
 
     def warm_up(self, work: Work) -> None:
-        """Run the work on the stream that will be captured, so that its workspaces exist by then."""
+        """Run the work on the stream that will be captured, so that its workspaces exist."""
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
             work()

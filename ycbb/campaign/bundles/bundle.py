@@ -38,7 +38,7 @@ from ycbb.core.storage.spreadsheet_text import rows_to_csv
 from ycbb.core.tables import GOLD, Answers
 from ycbb.core.vocabulary import Vocabulary, fold
 from ycbb.formats import manifest
-from ycbb.formats.building.task_metadata import Card, Stamp
+from ycbb.formats.building.task_metadata import Card, TaskMetadata
 from ycbb.formats.yc2bb.writer import encode
 from ycbb.report.results import Result, data_frame, not_in_json, result
 from ycbb.report.tables import Block
@@ -52,7 +52,7 @@ Dealer = Callable[[Dataset, set[Key], Dataset | None], list[Row]]
 
 
 @dataclass(frozen=True)
-class Order:
+class RoundPlan:
     """All that decides one round's bundle. `campaign/options.py` explains the settings."""
 
     captions: Dataset
@@ -118,7 +118,7 @@ class NewRound(Result):
         return data_frame(self.rows)
 
 
-def make(order: Order) -> NewRound:
+def make(order: RoundPlan) -> NewRound:
     tool = TOOLS[order.tool]
     if order.folder.is_file():
         raise InputError("the output must be a folder", file=order.folder, remedy="Name another.")
@@ -165,7 +165,7 @@ def make(order: Order) -> NewRound:
 
 
 def _shortfalls(
-    order: Order, cutter: Cutter, rows: list[Row], as_stills: bool
+    order: RoundPlan, cutter: Cutter, rows: list[Row], as_stills: bool
 ) -> Iterator[Message]:
     if cutter.failed:
         text = (
@@ -186,7 +186,7 @@ def _shortfalls(
         yield Message("one gold image", text)
 
 
-def _bare_clips(order: Order) -> Dataset:
+def _bare_clips(order: RoundPlan) -> Dataset:
     """The segments of the captions and of the gold, without their boxes."""
     for each in (order.captions, order.gold, order.start if order.reading.fps == 1 else None):
         if each is not None and len(other := each.videos.fps[np.abs(each.videos.fps - 1) > 0]):
@@ -207,7 +207,7 @@ def _bare_clips(order: Order) -> Dataset:
 
 
 def _dealt_and_cut(
-    order: Order, cutter: Cutter, earlier: list[Row], gold: Dataset | None, as_frames: bool
+    order: RoundPlan, cutter: Cutter, earlier: list[Row], gold: Dataset | None, as_frames: bool
 ) -> list[Row]:
     """Only cutting shows that a video is broken, so the rest are dealt again until none fails."""
     clips = cutter.clips
@@ -235,7 +235,7 @@ def _dealt_and_cut(
 
 
 def _write(
-    order: Order, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool
+    order: RoundPlan, tool: Tool, cutter: Cutter, rows: list[Row], as_stills: bool
 ) -> list[Message]:
     """Write the round's files, and return the warnings about them."""
     clips = _as_cut(cutter, rows)
@@ -247,7 +247,7 @@ def _write(
         # The builder draws the gold from nothing, or it would lean towards the model.
         given = start.one_answer(segment) if start and batch != GOLD else None
         given = given if given is not None and len(given.boxes) else None
-        stamp = Stamp.of(clips, segment, batch=batch, prefilled=given is not None)
+        stamp = TaskMetadata.of(clips, segment, batch=batch, prefilled=given is not None)
         return Card(stamp, row["marked"], words[segment], given)
 
     dealt = in_batches(rows, None if order.queue else order.seed)
@@ -292,7 +292,7 @@ def _write(
 
 
 def _starting_boxes(
-    order: Order, clips: Dataset, words: list[list[str]], rows: list[Row]
+    order: RoundPlan, clips: Dataset, words: list[list[str]], rows: list[Row]
 ) -> tuple[Dataset | None, list[Message]]:
     if order.start is None:
         return None, []
@@ -308,7 +308,7 @@ def _starting_boxes(
 
 
 def _instructions(
-    order: Order, tool: Tool, as_stills: bool, *, is_prefilled: bool
+    order: RoundPlan, tool: Tool, as_stills: bool, *, is_prefilled: bool
 ) -> dict[str, Sequence[str]]:
     if order.is_one_box:
         return instructions.FOR_ONE_BOX
@@ -331,8 +331,8 @@ def _as_cut(cutter: Cutter, rows: list[Row]) -> Dataset:
     )
 
 
-def _words(order: Order, clips: Dataset, rows: list[Row]) -> list[list[str]]:
-    """Return, for each clip, one word of each class. A verifier also gets those that workers used."""
+def _words(order: RoundPlan, clips: Dataset, rows: list[Row]) -> list[list[str]]:
+    """List one word of each class for each clip. A verifier also gets those that workers used."""
     found: list[dict[str, str]] = [{} for _ in range(len(clips.segments))]
     for row in rows:
         for word in asked_words(row):
@@ -349,7 +349,7 @@ def _words(order: Order, clips: Dataset, rows: list[Row]) -> list[list[str]]:
     return [list(own.values()) for own in found]
 
 
-def _account(order: Order, tool: Tool, made: NewRound, is_resumed: bool) -> list[str]:
+def _account(order: RoundPlan, tool: Tool, made: NewRound, is_resumed: bool) -> list[str]:
     rows = made.rows
     dealt = f"{counted(made.tasks, 'task')} and {counted(made.gold, 'gold clip')}"
     copies = [row.get("copies", order.copies) for row in rows]
@@ -369,6 +369,6 @@ def _account(order: Order, tool: Tool, made: NewRound, is_resumed: bool) -> list
     return [*lines, *(line.format(folder=shlex.quote(str(order.folder))) for line in tool.advice)]
 
 
-def _undrawn(order: Order, rows: list[Row]) -> list[Row]:
+def _undrawn(order: RoundPlan, rows: list[Row]) -> list[Row]:
     known = order.earlier_gold.union(() if order.gold is None else order.gold.segment_keys)
     return list({key_of(r): r for r in rows if r["gold"] and key_of(r) not in known}.values())

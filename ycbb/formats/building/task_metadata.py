@@ -21,7 +21,7 @@ _Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE_PX)]
 _Seconds = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
 
 
-class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
+class TaskMetadata(msgspec.Struct, frozen=True, omit_defaults=True):
     """Workers can read it, so nothing in it tells a gold clip from the rest of its batch."""
 
     version: int
@@ -41,7 +41,7 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
     prefilled: bool = False
 
     @classmethod
-    def of(cls, dataset: Dataset, segment: int, **more: Any) -> "Stamp":
+    def of(cls, dataset: Dataset, segment: int, **more: Any) -> "TaskMetadata":
         videos = dataset.videos
         segments = dataset.segments
         video = dataset.segments.video[segment]
@@ -61,7 +61,7 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
     @classmethod
-    def read(cls, source: Source, value: Any, place: str) -> "Stamp":
+    def read(cls, source: Source, value: Any, place: str) -> "TaskMetadata":
         if isinstance(value, dict):
             check_version(value.get("version"), VERSION, "task", source.file)
         return converted(source, value, cls, place)
@@ -87,7 +87,7 @@ class Stamp(msgspec.Struct, frozen=True, omit_defaults=True):
 class Card:
     """One task as a worker gets it."""
 
-    stamp: Stamp
+    stamp: TaskMetadata
     marked: str
     """The sentence, with the words to box in brackets."""
     words: list[str]

@@ -1,6 +1,7 @@
-"""The `track > box` elements that VATIC's XML and CVAT's have in common."""
+"""The `track > box` elements and attributes that VATIC and CVAT have in common."""
 
 from collections.abc import Sequence
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -39,3 +40,17 @@ def corners_of(source: Source, shapes: Sequence[Element], place: Place) -> Float
 def flags_of(source: Source, shapes: Sequence[Element], place: Place) -> dict[str, Ints]:
     names = ("outside", "occluded")
     return {name: source.flags([s.get(name) for s in shapes], name, place) for name in names}
+
+
+def attribute_names(attributes: Any) -> list[str]:
+    if isinstance(attributes, dict):
+        return [name if v == "true" else f"{name}={v}" for name, v in attributes.items()]
+    if isinstance(attributes, list):
+        return [str(name) for name in attributes]
+    return [] if attributes is None else [str(attributes)]
+
+
+def attribute_values(attributes: Any) -> dict[str, str]:
+    if isinstance(attributes, dict):
+        return {str(name): str(value) for name, value in attributes.items()}
+    return dict.fromkeys(attribute_names(attributes), "true")

@@ -18,7 +18,7 @@ from ycbb.core.tables import Boxes
 from ycbb.formats.building.images import Image, from_images
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.building.parts import PartOfVideo, in_own_frames
-from ycbb.formats.building.task_metadata import Stamp
+from ycbb.formats.building.task_metadata import TaskMetadata
 from ycbb.formats.building.track_xml import corners_of, flags_of, shapes_of, tracks_of
 from ycbb.formats.cvat.shape_mode import with_shapes_linked
 from ycbb.formats.cvat.stamping import stamp_of, stamped
@@ -37,7 +37,7 @@ class _Task:
     stop: int
     step: int
     worker: str | None
-    stamp: Stamp | None
+    stamp: TaskMetadata | None
 
 
 def read(source: Source) -> Dataset:
@@ -195,7 +195,7 @@ def _image_tasks(
 
 
 def _images(
-    source: Source, elements: list[Element], tasks: list[Element], stamp: Stamp | None = None
+    source: Source, elements: list[Element], tasks: list[Element], stamp: TaskMetadata | None = None
 ) -> Dataset:
     """Two tasks of a project may each have an image of one name, so a task acts as a folder."""
     folders = dict(zip((task.findtext("id") for task in tasks), _task_names(tasks), strict=True))

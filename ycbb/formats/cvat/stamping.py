@@ -8,7 +8,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import listed
 from ycbb.core.messages import Message
 from ycbb.core.tables import Answers, Segments, Videos
-from ycbb.formats.building.task_metadata import Stamp
+from ycbb.formats.building.task_metadata import TaskMetadata
 from ycbb.formats.parsing.json_documents import parse_json
 from ycbb.formats.parsing.source import Source
 
@@ -16,22 +16,22 @@ _PREFIX = "ycbb:"
 _LONGEST = 2000
 
 
-def as_bug_tracker(stamp: Stamp) -> str:
+def as_bug_tracker(stamp: TaskMetadata) -> str:
     text = _PREFIX + msgspec.json.encode(stamp).decode()
     if len(text) > _LONGEST and stamp.sentence:
         return as_bug_tracker(msgspec.structs.replace(stamp, sentence=None))
     return text
 
 
-def stamp_of(source: Source, task: Element) -> Stamp | None:
+def stamp_of(source: Source, task: Element) -> TaskMetadata | None:
     if not (text := (task.findtext("bugtracker") or "").strip()).startswith(_PREFIX + "{"):
         return None
     place = f"{task.tag} {task.findtext('id', '')}".strip() + ", bugtracker"
     inner = Source(f"{source.file}: {place}", text.removeprefix(_PREFIX).encode())
-    return Stamp.read(source, parse_json(inner), place)
+    return TaskMetadata.read(source, parse_json(inner), place)
 
 
-def stamped(clip: Dataset, stamp: Stamp) -> Dataset:
+def stamped(clip: Dataset, stamp: TaskMetadata) -> Dataset:
     """One answer, with all that its stamp says. Without an assignee, its copy is its worker."""
     answer = {name: cells[0] for name, cells in clip.answers.columns.items()} | stamp.answer_row
     if answer["worker"] is None and stamp.copy and not answer["status"]:

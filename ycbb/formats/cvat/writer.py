@@ -13,7 +13,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import CORNERS, is_finite
 from ycbb.core.names import clip_name
 from ycbb.core.tables import WHOLE_SEGMENT
-from ycbb.formats.building.attributes import attribute_values
+from ycbb.formats.building.track_xml import attribute_values
 
 _SAME_PX = 1e-6
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

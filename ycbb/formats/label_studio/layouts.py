@@ -8,7 +8,7 @@ import msgspec
 
 from ycbb.core.errors import counted
 from ycbb.core.tables import CANCELLED, PREDICTION, WORKER_ID
-from ycbb.formats.building.task_metadata import Stamp
+from ycbb.formats.building.task_metadata import TaskMetadata
 from ycbb.formats.parsing.json_documents import converted, parse_json
 from ycbb.formats.parsing.source import Source
 
@@ -101,7 +101,7 @@ class Answer:
 class Task:
     place: str
     data: dict[str, Any]
-    stamp: Stamp | None
+    stamp: TaskMetadata | None
     answers: list[Answer]
 
 
@@ -187,7 +187,7 @@ def _task(
     export: Export, place: str, data: dict[str, Any], answers: list[Answer], given: list[Any]
 ) -> Task:
     source = export.source
-    stamp = Stamp.read(source, data[STAMP_KEY], place) if STAMP_KEY in data else None
+    stamp = TaskMetadata.read(source, data[STAMP_KEY], place) if STAMP_KEY in data else None
     # Most exports give only the ids of predictions, so a bundle keeps a copy in the data.
     if stamp and START_KEY in data:
         given = [data[START_KEY]]

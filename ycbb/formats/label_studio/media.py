@@ -21,7 +21,7 @@ _UPLOAD = re.compile(r"(?:^|.*/)upload/(?:[0-9]+/)?[0-9a-f]{8}-([^/]+)")
 
 
 @dataclass(frozen=True)
-class Shown:
+class Media:
     video: str
     segment: int = 0
     frame: int | None = None
@@ -29,7 +29,7 @@ class Shown:
     is_still: bool = False
 
 
-def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[Message]]:
+def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Media], list[Message]]:
     """Name what each task shows, with a warning for each name that is not simply its file's."""
     found = {
         k: at for k, task in enumerate(tasks) if not task.stamp and (at := _address(task.data))
@@ -43,15 +43,15 @@ def shown_by(source: Source, tasks: Sequence[Task]) -> tuple[list[Shown], list[M
         is_video = any(region.sequence is not None for region in regions)
         is_still = not is_video and bool(regions or _IMAGE.search(found.get(row, "")))
         if task.stamp:
-            shown.append(Shown(task.stamp.video, task.stamp.segment))
+            shown.append(Media(task.stamp.video, task.stamp.segment))
         elif row not in found:
             nameless.append(task.place)
-            shown.append(Shown(source.stem if len(tasks) == 1 else task.place, is_still=is_still))
+            shown.append(Media(source.stem if len(tasks) == 1 else task.place, is_still=is_still))
         elif is_still:
             video, segment, frame = parse_frame_name(stem_of[row]) or (stem_of[row], 0, None)
-            shown.append(Shown(video, segment, frame, is_still=True))
+            shown.append(Media(video, segment, frame, is_still=True))
         else:
-            shown.append(Shown(*parse_clip_name(stem_of[row])))
+            shown.append(Media(*parse_clip_name(stem_of[row])))
     if nameless and len(tasks) > 1:
         notes.append(
             on_file(

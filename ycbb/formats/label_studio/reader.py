@@ -15,7 +15,7 @@ from ycbb.core.messages import Message
 from ycbb.core.origin import Origin
 from ycbb.core.tables import PREDICTION, Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import on_file
-from ycbb.formats.label_studio import keyframes, layouts, media, occlusion, pixels
+from ycbb.formats.label_studio import keyframes, layouts, media, pixels
 from ycbb.formats.label_studio.layouts import OCCLUDED, START_KEY, Answer, Region, Task
 from ycbb.formats.parsing.source import Source
 
@@ -28,7 +28,7 @@ def read(source: Source) -> Dataset:
         rows.add(task, each)
     is_one_clip = len(export.tasks) == 1 and media.names_nothing(export.tasks[0])
     dataset = rows.dataset(Origin(source.file, named_by_file=is_one_clip))
-    dataset = pixels.in_pixels(occlusion.with_marks_joined(dataset))
+    dataset = pixels.in_pixels(keyframes.with_marks_joined(dataset))
     if export.drafts:
         notes.append(
             on_file(
@@ -79,7 +79,7 @@ class _Rows:
     started: set[object] = field(default_factory=set)
     notes: list[Message] = field(default_factory=list)
 
-    def add(self, task: Task, shown: media.Shown) -> None:
+    def add(self, task: Task, shown: media.Media) -> None:
         stamp = task.stamp
         video = self.videos.setdefault(shown.video, {"id": shown.video, "row": len(self.videos)})
         segment = self.segments.setdefault(

@@ -16,7 +16,7 @@ from ycbb.core.grouping import offsets
 from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, frame_name
 from ycbb.core.tables import CANCELLED, PREDICTION, Boxes
-from ycbb.formats.building.task_metadata import COLOURS, Card, Stamp
+from ycbb.formats.building.task_metadata import COLOURS, Card, TaskMetadata
 from ycbb.formats.format import Destination
 from ycbb.formats.label_studio.layouts import OCCLUDED, STAMP_KEY, START_KEY
 
@@ -54,7 +54,7 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
     for segment in range(len(segments)):
         answers = [dataset.one_answer(row) for row in range(*bounds[segment : segment + 2])]
         labels = [label or "object" for each in answers for label in each.tracks.label]
-        stamp = Stamp.of(dataset, segment)
+        stamp = TaskMetadata.of(dataset, segment)
         entry = task(Card(stamp, stamp.sentence or "", list(dict.fromkeys(labels))), as_stills)
         for each in answers:
             status = each.answers.status[0]
@@ -78,7 +78,7 @@ def encode_tasks(tasks: Sequence[Json]) -> bytes:
     return f"[\n{lines}\n]\n".encode(errors="replace")
 
 
-def media_name(stamp: Stamp, as_still: bool) -> str:
+def media_name(stamp: TaskMetadata, as_still: bool) -> str:
     key = stamp.video, stamp.segment
     return frame_name(*key, 0) if as_still else f"{clip_name(*key)}.mp4"
 
@@ -96,7 +96,7 @@ def task(card: Card, as_still: bool) -> Json:
     return {"data": data | {START_KEY: start}, "predictions": [start]}
 
 
-def results(answer: Dataset, stamp: Stamp, as_still: bool) -> list[Json]:
+def results(answer: Dataset, stamp: TaskMetadata, as_still: bool) -> list[Json]:
     """On a video, an object's occluded frames also get a track that marks them."""
     found = list[Json]()
     for track, label in enumerate(answer.tracks.label):
@@ -112,7 +112,7 @@ def results(answer: Dataset, stamp: Stamp, as_still: bool) -> list[Json]:
     return [{"id": f"region{k}", "from_name": "box"} | each for k, each in enumerate(found)]
 
 
-def _shapes(boxes: Boxes, stamp: Stamp) -> list[Json]:
+def _shapes(boxes: Boxes, stamp: TaskMetadata) -> list[Json]:
     corner, far = np.split(boxes.xyxy.clip(-1e9, 1e9), 2, axis=1)
     percent = np.hstack([corner, far - corner]) * 100 / ([stamp.width, stamp.height] * 2)
     return [
@@ -124,7 +124,7 @@ def _shapes(boxes: Boxes, stamp: Stamp) -> list[Json]:
     ]
 
 
-def _rectangle(boxes: Boxes, label: str, stamp: Stamp) -> Json:
+def _rectangle(boxes: Boxes, label: str, stamp: TaskMetadata) -> Json:
     shape = _shapes(boxes, stamp)[0]
     result = {"to_name": "image", "type": "rectanglelabels"}
     size = {"original_width": stamp.width, "original_height": stamp.height}
@@ -132,7 +132,7 @@ def _rectangle(boxes: Boxes, label: str, stamp: Stamp) -> Json:
     return {**result, **size, **score, "value": shape | {"rectanglelabels": [label]}}
 
 
-def _track(boxes: Boxes, label: str, stamp: Stamp) -> Json:
+def _track(boxes: Boxes, label: str, stamp: TaskMetadata) -> Json:
     """Every box is a keyframe, which is enabled only where the next frame has a box too."""
     frames = (boxes.frame + 1).tolist()
     keys = _shapes(boxes, stamp)

@@ -15,7 +15,7 @@ from ycbb.core.progress import steps
 from ycbb.core.storage.files import decode
 from ycbb.core.tables import Boxes, Tracks
 from ycbb.core.warnings import on_file
-from ycbb.formats.building.attributes import attribute_names
+from ycbb.formats.building.track_xml import attribute_names
 from ycbb.formats.parsing.source import Place, Source
 
 _FIELDS = ("id", "xtl", "ytl", "xbr", "ybr", "frame", "lost", "occluded", "generated")

@@ -114,7 +114,7 @@ def _numbered(dataset: Dataset, first: int) -> Dataset:
 def _latest(
     rows: Dataset, keys: Ints, draws: Bools, clock: Clock, speaks: Bools
 ) -> tuple[Bools, Bools]:
-    """Return, for each box that rows are about, the one row to apply, or else those that conflict."""
+    """Mark the one row to apply to each box, and the rows that conflict."""
     boxes = rows.boxes
     author = rows.tracks.answer[rows.boxes.track]
     wins, disputed = np.zeros((2, len(keys)), bool)

@@ -121,7 +121,7 @@ def _chosen_by_video(
 
 
 def _best_for_other_objects(matched: Matched, readings: Floats) -> Floats:
-    """Return, for each object, the boxes of the reading that best suits its video's other objects."""
+    """Give each object the boxes of the reading that best suits its video's other objects."""
     fit = np.square(iou(readings, matched.own))
     of_video = np.stack([np.bincount(matched.video, each)[matched.video] for each in fit])
     of_object = np.stack([np.bincount(matched.track, each)[matched.track] for each in fit])

@@ -14,7 +14,7 @@ from ycbb.core.messages import join_words, option
 from ycbb.formats.replies.log import BoxKey
 from ycbb.scoring.diagnosis import frames, heuristics, references
 from ycbb.scoring.diagnosis.conventions import coordinate_mistake, describe, other_frame_of_points
-from ycbb.scoring.diagnosis.lag import likely_offset
+from ycbb.scoring.diagnosis.frames import likely_offset
 from ycbb.scoring.diagnosis.misfits import NO_FIT, misfit
 from ycbb.scoring.diagnosis.mistakes import COORDINATES, FRAMES, MISFIT, POINTS, Mistake
 from ycbb.scoring.diagnosis.plausibility import implausible, partly_fractions

@@ -43,7 +43,7 @@ class Trials:
         return self._pairings[reading]
 
     def outcomes(self, reading: Reading) -> Outcomes | None:
-        """Judge this reading. Return None where the reference lacks what it needs, such as sizes."""
+        """Judge this reading. Return None if the reference lacks what it needs, such as sizes."""
         try:
             return judge_predictions(self.targets, self.pairing(reading))
         except InputError:

@@ -71,7 +71,7 @@ class ByMoment(ByClass):
 
     @staticmethod
     def _is_recut(pairing: Pairing) -> Bools:
-        """Return, for each predicted box, whether it has a time that its segment's number belies."""
+        """Mark each predicted box whose time lies outside the segment that it names."""
         predictions = pairing.predictions
         ours = pairing.reference.segments
         start = predictions.segments.start_s[predictions.box_segment]

@@ -76,7 +76,7 @@ class OwlVit(Detector):
         return encoder
 
     def _corner(self, by_patch: Tensor, pixels: Tensor) -> Tensor:
-        """From a value for each patch of the square, keep the top left ones that the pixels fill."""
+        """Of a value for each patch of the square, keep the top left ones that pixels fill."""
         grid: Tensor = by_patch.unflatten(0, (self.side // self.patch, -1))
         return grid[: pixels.shape[1] // self.patch, : pixels.shape[2] // self.patch].flatten(0, 1)
 
