@@ -26,7 +26,7 @@ nav:
       [data.md, predictions.md, scoring.md, failures.md, chat-models.md, drawing.md, tracking.md,
        baselines.md, own-models.md]
   - Guides for builders and hosts:
-      [campaigns.md, tools.md, quality.md, statistics.md, publishing.md, leaderboard.md]
+      [campaigns.md, tools.md, quality.md, review.md, statistics.md, publishing.md, leaderboard.md]
   - Reference: [glossary.md, commands.md, python.md, results.md, formats.md, protocols.md, benchmarks.md,
        changelog.md]
   - Explanation: [intervals.md, verdicts.md, merging.md, architecture.md]

@@ -22,6 +22,7 @@ NAMES = (
     "intervals",
     "readers",
     "campaign",
+    "review",
     "cutting",
     "publishing",
     "verdicts",

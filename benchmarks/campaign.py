@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import ycbb
+from benchmarks.large_campaigns import CREW
 from benchmarks.measuring import YCBB, Context, Row, json_load, process_costs, time_ratio, ycbb_json
 from ycbb.core.geometry import iou
 from ycbb.core.vocabulary import load_vocabulary
@@ -16,7 +17,6 @@ from ycbb.sample.files import simulate
 from ycbb.sample.scenes import generated_reference
 
 NEEDS_DATA = True
-_CREW = {"careful": 64, "sloppy": 14, "lazy": 8, "copying": 8}
 _FLAGS = {"copied": {"copying"}, "never-moved": {"lazy"}, "too-fast": {"lazy"}}
 
 
@@ -59,7 +59,7 @@ def _campaign(context: Context, scale: int) -> tuple[ycbb.Dataset, Path, Path]:
     answers, gold = context.work / f"answers{scale}.json", context.work / f"gold{scale}.json"
     if not gold.exists():
         for dataset, path in zip(
-            simulate(truth, _CREW, batches=10, seed=6), (answers, gold), strict=True
+            simulate(truth, CREW, batches=10, seed=6), (answers, gold), strict=True
         ):
             ycbb.save(dataset, path)
     return truth, answers, gold

@@ -12,14 +12,13 @@ from benchmarks.measuring import Context, Row
 from ycbb.core.vocabulary import load_vocabulary
 from ycbb.sample.scenes import generated_reference
 from ycbb.scoring.analysis.intervals import (
-    LEVEL,
     Lead,
     VideoCounts,
     bootstrap,
     central_95,
     on_random_halves,
 )
-from ycbb.scoring.analysis.run_spread import p_value_with_runs, widened
+from ycbb.scoring.analysis.run_spread import lead_with_runs, widened
 from ycbb.scoring.protocols.standard import STANDARD
 from ycbb.scoring.targets import Targets
 
@@ -70,7 +69,7 @@ def _with_runs(boxes: np.ndarray, hits: list[np.ndarray], targets: Targets) -> I
             lead = Lead.of(on_random_halves(gains, targets, mean, _RESAMPLES, trial))
             by_videos += lead.is_real
             gap = float(np.mean(second) - np.mean(first))
-            with_runs += p_value_with_runs(gap, lead, first, second) < LEVEL
+            with_runs += lead_with_runs(gap, lead, first, second).is_real
         name = f"{runs} runs, each ±{100 * spread * truth / 0.8:.1f} points"
         yield Row(f"{name}: coverage of the 95% interval", covered / _TRIALS)
         detail = f"{by_videos / _TRIALS:.3f} over videos alone"

@@ -4,11 +4,14 @@ from itertools import count
 from pathlib import Path
 
 from tests.builders import captions, read_json, write
+from tests.report.test_pages import HOSTILE
 from tests.running import succeeds
 from tests.video.clocks import write_clock
 from tools.round_trip.studio import results
 
 STEPS = [(k, k + 3, "pour the sauce into the wok") for k in range(4)]
+AWKWARD = f'{HOSTILE} "a,b" ../<!--'
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 _IDS = count(1)
 
 

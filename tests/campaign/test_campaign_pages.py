@@ -1,40 +1,21 @@
 """The pages of a campaign, driven in a browser."""
 
+import io
 import re
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import ycbb
 from tests.builders import read_csv
+from tests.campaign.folders import AWKWARD, PHONE
 from tests.quality.campaigns import frame_of, said, saved, track
-from tests.report.test_pages import HOSTILE
 from tests.report.test_reading import CUT_OFF
-from tests.running import succeeds
+from tests.running import run, succeeds
 from ycbb.campaign.pages import gold_page
-
-AWKWARD = f'{HOSTILE} "a,b" ../<!--'
-PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture
-def site():
-    """`honest` passes and `copier` copies them, `far` fails, and AWKWARD never meets the gold."""
-    gold = saved("gold.csv", track("g", None, 0, 6))
-    tracks = [track("g", w, x, 6) for w, x in (("honest", 3), ("copier", 6), ("far", 300))]
-    tracks += [
-        track("t", w, 0, 6, submitted_at=f"2024-01-0{day}T09:00:00Z")
-        for w, day in (("honest", 1), ("copier", 2))
-    ]
-    tracks += [track("t", AWKWARD, 400, 6, HOSTILE)]
-    Path("frames").mkdir()
-    for name in (f"{video}_00_000{k + 1}.jpg" for video in "gt" for k in range(6)):
-        Image.new("RGB", (720, 405), (40 * int(name[-5]), 90, 90)).save(f"frames/{name}")
-    command = "workers", saved("w.csv", *tracks), "--gold", gold, "--frames", "frames", "-o", "site"
-    succeeds(*command, "--worker-pages")
-    return command
 
 
 @pytest.fixture
@@ -55,48 +36,9 @@ def visit(browser):
     assert faults == []
 
 
-def by_person(path):
-    return [(r["worker"], r["decision"]) for r in read_csv(path) if r["decided_by"] == "person"]
-
-
-@pytest.mark.slow
-def test_a_review_by_keyboard_outlasts_a_reload_and_reaches_the_merge(site, visit):
-    tab = visit("site/review.html")
-    assert tab.inner_text("#title") == f"{AWKWARD}: video t, segment 0"
-    assert tab.locator("rect.judged, rect.other").count() == 3
-    first = tab.get_attribute("image", "href")
-    tab.keyboard.press("ArrowRight")
-    assert (tab.inner_text("#frame"), tab.get_attribute("rect.judged", "x")) == ("frame 1", "409")
-    assert tab.get_attribute("image", "href") != first
-    for key in "rrua":
-        tab.keyboard.press(key)
-    tab.reload()
-    assert tab.inner_text("#progress") == "2 decided, 0 left to review."
-    assert tab.inner_text("#title").startswith("far")
-    with tab.expect_download() as download:
-        tab.keyboard.press("s")
-    download.value.save_as(download.value.suggested_filename)
-    assert by_person("decisions.csv") == [("copier", "accept"), (f"'{AWKWARD}", "reject")]
-    assert read_csv("decisions.csv")[:4] == read_csv("site/decisions.csv")[:4]
-    left_out = ycbb.Campaign("w.csv", gold="gold.csv").merge(decisions="decisions.csv").left_out
-    assert (left_out["rejected"], left_out["copied"]) == (2, 0)
-
-    # A later edit of the file beats what the browser remembers.
-    Path("site/decisions.csv").write_text(
-        Path("decisions.csv").read_text().replace(",accept,its boxes", ",reject,its boxes")
-    )
-    succeeds(*site)
-    tab.reload()
-    assert "reject · copier" in tab.inner_text("#queue")
-
-
 @pytest.mark.slow
 def test_the_pages_work_on_a_phone(site, visit):
-    tab = visit("site/review.html", **PHONE)
-    tab.tap("#later")
-    assert tab.inner_text("#frame") == "frame 1"
-    tab.tap("#accept")
-    assert tab.inner_text("#progress").startswith("1 decided")
+    tab = visit("site/index.html", **PHONE)
     for path in Path("site").rglob("*.html"):
         tab.goto(path.absolute().as_uri())
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360, path
@@ -150,73 +92,6 @@ def test_the_gold_page_shares_its_drawings_and_gives_the_verdict(monkeypatch):
     assert html.count("2 of these 5 mistakes are drawn") == 2 and "PASSED: of 2 workers" in html
 
 
-def test_frames_come_from_videos():
-    pytest.importorskip("av")
-    from ycbb.video.encoding import write_mp4
-
-    Path("videos").mkdir()
-    write_mp4(Path("videos/t.mp4"), [Image.new("RGB", (320, 180))] * 8, (320, 180), 2)
-    work = frame_of(track("t", "a", 0, 3, status="rejected"), track("u", "a", status="rejected"))
-    result = ycbb.Campaign(work).workers(out="site", videos="videos")
-    assert Path("site/review.html").read_text().count("data:image/jpeg") == 3
-    assert said(result, "No picture was found for 1 frame, such as video u") == 1
-
-
-def saved_by(tab, path="site/decisions.csv"):
-    with tab.expect_download() as download:
-        tab.click("#save")
-    download.value.save_as(path)
-
-
-@pytest.mark.slow
-def test_a_double_click_decides_one_answer_and_undo_outlasts_a_reload(site, visit):
-    tab = visit("site/review.html")
-    first = tab.inner_text("#title")
-    tab.dblclick("#accept")
-    assert tab.inner_text("#progress").startswith("1 decided")
-    tab.reload()
-    tab.click("#undo")
-    assert (tab.inner_text("#title"), tab.inner_text("#progress")[:9]) == (first, "0 decided")
-    assert tab.is_disabled("#undo")
-
-
-@pytest.mark.slow
-def test_a_reason_reaches_the_worker_and_what_is_taken_back_stays_so(site, visit):
-    before = ycbb.Campaign("w.csv", gold="gold.csv").merge().left_out["rejected"]
-    tab = visit("site/review.html")
-    tab.select_option("#queue", index=1)
-    tab.fill("#why", "=These are a colleague's boxes")
-    tab.press("#why", "Enter")
-    assert "not saved" in tab.inner_text("#saved")
-    saved_by(tab)
-    assert tab.inner_text("#saved").startswith("Saved 1 decision.")
-    merged = ycbb.Campaign("w.csv", gold="gold.csv").merge()
-    assert merged.left_out["rejected"] == before + 1
-    succeeds(*site, "--worker-pages")
-    assert "“=These are a colleague's boxes”" in visit("site/workers/copier.html").inner_text(
-        "body"
-    )
-
-    file = Path("site/decisions.csv")
-    file.write_text("".join(r for r in file.read_text().splitlines(True) if ",person," not in r))
-    succeeds(*site)
-    tab.reload()
-    assert tab.inner_text("#progress").startswith("0 decided")
-    saved_by(tab)
-    assert by_person(file) == []
-
-
-def test_the_review_page_draws_the_gold_and_shows_the_sentence(visit):
-    gold = saved("gold.csv", track("g", None, 0, 6))
-    work = saved("w.csv", track("g", "far", 300, 6, sentence="heat the pan"))
-    succeeds("workers", work, "--gold", gold, "-o", "site")
-    tab = visit("site/review.html")
-    assert (tab.inner_text("#sentence"), tab.get_attribute("rect.gold", "x")) == (
-        "“heat the pan”",
-        "0",
-    )
-
-
 def test_the_overview_opens_on_its_table_at_1280_px(site, visit):
     tab = visit("site/index.html", viewport={"width": 1280, "height": 720})
     heading, cell = (tab.locator(name).first.bounding_box() for name in ("th", "td"))
@@ -232,7 +107,7 @@ def test_pages_that_no_longer_apply_are_removed(site):
 
 _SEEN_AND_SAID = """() => [...document.querySelectorAll('section:has(figure), figure')]
     .map(part => [
-    part.querySelector(part.tagName == 'FIGURE' ? 'figcaption' : 'p').textContent,
+    part.querySelector(part.tagName == 'FIGURE' ? 'figcaption p' : 'p').textContent,
     ...['.worker', '.worker.matched', '.worker.unmatched', '.gold', '.gold.matched',
         '.gold.unmatched'].map(kind => part.querySelectorAll('rect' + kind).length)])"""
 _COUNTS = r"drew (\d+) box\w*: (\d+) right, (\d+) wrong.*?drew (\d+): (\d+) that .*?, (\d+) that"
@@ -254,3 +129,62 @@ def test_every_count_on_the_real_crowds_pages_is_in_their_pictures(shared, visit
         for text, *seen in parts:
             assert list(map(int, re.search(_COUNTS, text).groups())) == seen, worker
         assert not re.search(r"\b(gold|IoU|F1|contested)\b", tab.inner_text("body"))
+
+
+_OUTLINES = """figure => [...figure.querySelectorAll('.layer.shown rect:is(.gold, .worker)')]
+    .filter(rect => !rect.matches('.uncounted')).map(rect => {
+    const place = rect.getScreenCTM(), box = rect.getBBox(), style = getComputedStyle(rect);
+    const origin = figure.querySelector('svg').getBoundingClientRect();
+    const x = place.e + place.a * box.x - origin.x, y = place.f + place.d * box.y - origin.y;
+    return [x, y, x + place.a * box.width, y + place.d * box.height,
+        parseFloat(style.strokeWidth), style.stroke.match(/\\d+/g).map(Number)]})"""
+
+
+def shares_that_show(figure, scale):
+    """For each counted outline, the share of its own pixels that have its colour."""
+    pixels = np.asarray(Image.open(io.BytesIO(figure.locator("svg").screenshot())).convert("RGB"))
+    y, x = (np.indices(pixels.shape[:2]) + 0.5) / scale
+    for left, top, right, bottom, width, colour in figure.evaluate(_OUTLINES):
+        beyond = np.maximum(np.maximum(left - x, x - right), np.maximum(top - y, y - bottom))
+        own = pixels[np.abs(beyond) < width / 2].astype(int)
+        yield (np.abs(own - colour).max(axis=1) < 40).mean()
+
+
+@pytest.mark.parametrize("device", [{"viewport": {"width": 1280, "height": 800}}, PHONE])
+def test_half_of_each_outline_shows_on_the_real_crowds_rejections(shared, visit, device):
+    crowd = shared / "real/crowd"
+    campaign = ycbb.Campaign(crowd / "answers.csv", gold=crowd / "gold.csv")
+    rated = campaign.workers(out="o", worker_pages=True)
+    rejected = {each.worker for each in rated.decisions if each.decision == "reject"}
+    assert "w75" in rejected
+    shares = []
+    for worker in rejected:
+        tab = visit(f"o/workers/{worker}.html", device_scale_factor=3, **device)
+        for figure in tab.locator("figure").all():
+            shares += shares_that_show(figure, 3)
+    assert len(shares) > 50 and min(shares) >= 0.5
+
+
+def test_the_gold_page_opens_on_the_verdict_and_tells_two_tomatoes_apart(visit):
+    gold = [track("g", None, x, 30, "tomato", object=k) for k, x in enumerate((0, 300))]
+    work = [track("g", "a", x, 30, "tomato", object=k) for k, x in enumerate((0, 380))]
+    ycbb.Campaign(frame_of(*work), gold=frame_of(*gold)).check_gold(out="page.html")
+    tab = visit("page.html")
+    assert tab.inner_text(".verdict").startswith("FAILED") and "The rule is" in tab.inner_text(
+        "body"
+    )
+    assert tab.locator("figure").count() == 1 and "1 (tomato)" in tab.inner_text("body")
+    tab.hover(".words.shown p[data-number='1']")
+    assert tab.locator("rect.pointed.unmatched").count() == 2 == tab.locator("rect.pointed").count()
+    tab.click(".later"), tab.click(".enlarge")
+    assert tab.inner_text(".large .words.shown .title").endswith("frame 1")
+
+
+def test_a_workers_score_is_one_number_on_every_page():
+    gold = saved("g.csv", track("g", None, 0, 3))
+    work = saved("w.csv", track("g", "a", 1, 2))
+    command = work, "--gold", gold, "--allowed-misses", 0
+    succeeds("workers", *command, "--worker-pages", "-o", "o")
+    run("validate-worker", *command, "-o", "page.html")
+    for page in ("o/index.html", "o/workers/a.html", "page.html"):
+        assert "2 × 2 ÷ (3 + 2) = 80%" in Path(page).read_text("utf-8"), page

@@ -101,7 +101,7 @@ def test_running_again_keeps_every_edit():
     ("change", "message"),
     [
         ({"decision": "maybe"}, "line 2: decision must be"),
-        ({"version": 4}, "format version 4"),
+        ({"version": 5}, "format version 5"),
         ({"decided_by": "ycbb."}, "must be ycbb or person"),
     ],
 )

@@ -49,9 +49,7 @@ def test_pages_are_self_contained_and_show_text_as_text(hostile_files, browser, 
     address = (Path(out) if out != "site" else Path("site/index.html")).absolute().as_uri()
     page.goto(address)
     assert HOSTILE in page.inner_text("body")
-    assert page.locator("script").count() == (
-        out == "site" or "score" in command
-    )  # The one that sorts.
+    assert page.locator("script").count() == (not command.startswith(("stats", "compare")))
     assert page.title() != "1"
     assert requests == [address]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")

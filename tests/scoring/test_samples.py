@@ -1,5 +1,6 @@
 """A sample is an honest estimate."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -106,3 +107,13 @@ def test_the_real_boxes_have_as_many_questions_as_frames_and_classes(validation)
     assert len(questions(boxes)) == 70_709
     count = len(questions(boxes.assign(label=boxes.label.map(load_vocabulary().name_of))))
     assert ycbb.queries(validation, sample=10**6).to_pandas()["sample"][0].startswith(f"n{count}-")
+
+
+def test_a_gap_between_samples_can_be_checked_from_the_table(reference):
+    runs = {
+        "all": answered(reference, mostly),
+        "few": answered(reference, lambda *_: False, sample=100),
+    }
+    text = ycbb.Scorer(reference).table(runs, resamples=200).to_text()
+    own, best, gap = re.search(r"few .* ([0-9.]+) and ([0-9.]+) +(-[0-9.]+)", text).groups()
+    assert float(own) - float(best) == pytest.approx(float(gap))

@@ -73,7 +73,7 @@ def test_every_style():
         printed = succeeds("table", *METHODS[:3], *COMMON, "--floor", "-o", f"t.{suffix}")
     assert Path("t.txt").read_text() == printed
     assert "| ours | 3 | **80.00 ± 10.00** |" in Path("t.md").read_text()
-    assert r"ours & 3 & \textbf{80.00 $\pm$ 10.00}" in Path("t.tex").read_text()
+    assert r"ours & 3 & \textbf{80.00{\scriptsize$\pm$10.00}}" in Path("t.tex").read_text()
     found = [(row["method"], float(row["box_accuracy"])) for row in read_csv("t.csv")]
     assert found[1:] == [("near", 0.775), ("far", 0.25), ("One fixed box (blind)", 0)]
 
@@ -119,3 +119,68 @@ def test_published_rows_and_the_floor_on_the_real_boxes(validation):
     assert known["DVSA"] == 0.3051
     assert "DVSA (a)" in result.to_text()
     assert "is from Zhou et al. 2018, Table 1" in result.to_text()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+@pytest.mark.parametrize(
+    ("metrics", "float_"),
+    [
+        ("macro", "table*"),
+        ("macro,micro", "table"),
+        ("macro,micro,query_accuracy,micro_pointing_accuracy", "table*"),
+    ],
+)
+def test_a_table_fits_a_two_column_paper(validation, metrics, float_):
+    runs = [ycbb.predict(validation, model=name) for name in ("centre", "fixed-box")]
+    methods = {"Qwen/Qwen3-VL-235B-A22B-Instruct_tracked_v2": runs, "WWW MM-Model": validation}
+    scorer = ycbb.Scorer(validation)
+    scorer.table(methods, metric=metrics, published=True, floor=True, resamples=100, out="t.tex")
+    page = (
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}Text."
+        rf"\begin{{{float_}}}\centering\input{{t}}\end{{{float_}}}\end{{document}}"
+    )
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", write("paper.tex", page)]
+    assert subprocess.run(command, capture_output=True, check=False).returncode == 0
+    assert "Overfull" not in Path("paper.log").read_text(errors="replace")
+    assert Path("t.tex").read_text("utf-8").count(r"\midrule") == 3
+
+
+def test_several_metrics_are_columns():
+    text = succeeds("table", *METHODS[1:3], *COMMON, "--metric", "macro,pointing_accuracy")
+    assert [line.split() for line in text.splitlines()[:3]] == [
+        ["Method", "Macro", "box", "Macro", "point"],
+        ["near", "77.50", "100.00"],
+        ["far", "25.00*", "100.00"],
+    ]
+
+
+def test_a_comparison_of_runs_agrees_with_the_table_and_says_who_leads():
+    compared = as_json("compare", METHODS[0], METHODS[2], *COMMON)
+    far = as_json("table", METHODS[0], METHODS[2], *COMMON)["methods"][1]
+    assert compared["runs"] == [3, 1] and compared["p_value"] == pytest.approx(far["p_value"])
+    assert compared["verdict"].startswith(
+        "ours leads far by 55.00 points of macro box accuracy. The lead is real"
+    )
+    close = as_json("compare", METHODS[0], METHODS[1], *COMMON, "-o", "page.html")
+    assert close["interval"]["low"] < 0 < close["interval"]["high"] and not close["is_real"]
+    assert "not shown to be real" in Path("page.html").read_text("utf-8")
+
+
+def test_files_with_different_videos_are_parts_of_one_run():
+    head, *rows = Path("near.csv").read_text().splitlines(True)
+    parts = [write(f"part{k}.csv", "".join([head, *rows[k::2]])) for k in (0, 1)]
+    compared = ycbb.Scorer("reference.json").compare(parts, "near.csv")
+    assert (compared.runs, compared.difference) == ((1, 1), 0)
+
+
+def test_a_comparisons_figure_holds_long_names():
+    from PIL import Image, ImageChops
+
+    names = [
+        shutil.copy(f"{each}.csv", f"{'predictions_Qwen3-VL_' * 3}{each}.csv")
+        for each in ("near", "far")
+    ]
+    succeeds("compare", *names, *COMMON, "-o", "gains.png")
+    image = Image.open("gains.png").convert("L")
+    left, _, right, _ = ImageChops.invert(image).getbbox()
+    assert left > 0 and right < image.width

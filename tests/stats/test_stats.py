@@ -89,3 +89,13 @@ def test_the_papers_figures(shared):
     assert (result["videos"], result["segments"], result["sentences"]) == (2000, 15_433, 13_829)
     assert result["duration_s"] == pytest.approx({"mean": 19.59, "std": 18.18}, abs=0.005)
     assert result["objects_per_sentence"] == pytest.approx({"mean": 2.05, "std": 1.49}, abs=0.005)
+
+
+def test_a_second_run_leaves_no_stale_figure(sample):
+    succeeds("stats", sample / "reference.json", "-o", "out")
+    before = {path.name for path in Path("out").iterdir()}
+    Path("out/mine.png").touch()
+    for folder in ("out", "fresh"):
+        succeeds("stats", sample / "public.json", "-o", folder)
+    fresh = {path.name for path in Path("fresh").iterdir()}
+    assert fresh < before and {path.name for path in Path("out").iterdir()} == {*fresh, "mine.png"}

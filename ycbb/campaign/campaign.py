@@ -25,6 +25,7 @@ from ycbb.campaign.state import State
 from ycbb.campaign.status import Progress, status_of
 from ycbb.core.errors import InputError
 from ycbb.core.limits import check_range
+from ycbb.core.messages import option
 from ycbb.core.options import Help, Section, check_keywords, output
 from ycbb.core.storage.files import note_input, protecting_inputs
 from ycbb.core.storage.locks import one_writer
@@ -34,6 +35,7 @@ from ycbb.report.results import public_call
 
 if TYPE_CHECKING:
     from ycbb.campaign.label_studio.sync import Synced
+    from ycbb.campaign.review.server import Reviewing
 
 
 class Campaign:
@@ -188,6 +190,43 @@ class Campaign:
         owner = self._sources.owner
         with one_writer(owner, folder):
             return judging.workers(self._state(choices), top, folder, worker_pages, pictures, owner)
+
+    @public_call
+    def review(
+        self,
+        *,
+        out: Annotated[
+            StrPath | None,
+            output(
+                "The folder for the decisions on loose files. Default: the one that `ycbb workers` "
+                "wrote, or else workers, beside the answers."
+            ),
+        ] = None,
+        port: Annotated[int | None, Help("The port to serve on. Default: a free one.")] = None,
+        decisions: DecisionFiles = None,
+        copies: Copies = None,
+        verified: Verified = None,
+        skip_contested: SkipContested = None,
+        **pictures: Unpack[PictureOptions],
+    ) -> "Reviewing":
+        """Serve a page on which to decide answers and correct boxes, until the result is closed."""
+        from ycbb.campaign.review.desk import usual_folder
+        from ycbb.campaign.review.server import serve
+
+        check_keywords(pictures, PictureOptions)
+        check_range(0, 65535, port=port)
+        check_range(1, 100, copies=copies)
+        if out and self._sources.folder:
+            cause = "a campaign keeps its decisions in its own folder"
+            raise InputError(cause, remedy="Leave out " + option("out") + ".")
+        choices = Choices(
+            skip_contested=skip_contested,
+            copies=copies,
+            verified=verified,
+            decisions=paths_in(decisions or None),
+            workers_folder=Path(out) if out else usual_folder(self._sources),
+        )
+        return serve(self._sources, choices, pictures, port or 0)
 
     @public_call
     def merge(

@@ -81,7 +81,7 @@ class WorkersRated(Result):
 
 
 def backdrop(state: State, options: PictureOptions) -> tuple[Dataset, "Pictures"]:
-    """The work with its sentences, and the pictures to draw it on."""
+    """Return the work with its sentences, and the pictures to draw it on."""
     from ycbb.campaign.pages.pictures import Pictures
 
     named = [state.work]
@@ -114,7 +114,7 @@ def check_gold(state: State, out: StrPath | None, options: PictureOptions) -> Go
 
         suffix_of(out, [".html"], "the page of misses")
         _, pictures = backdrop(state, options)
-        write_file(Path(out), gold_page(check, gate, pictures, warnings))
+        write_file(Path(out), gold_page(check, gate, state.rule_in_words, pictures, warnings))
         warnings += pictures.warnings
     else:
         given = {name: value is not None for name, value in options.items()}
@@ -156,12 +156,12 @@ def workers(
     if out:
         from ycbb.campaign.pages.workers_site import Site
 
-        work, pictures = backdrop(state, options)
-        site = Site(work, review, check, bar, pictures, worker_pages)
-        remember = partial(_remember, state, out, owner)
-        site.write(out, state.decision_rows(), pay, verifiers, lines, warnings, remember)
+        _, pictures = backdrop(state, options)
+        site = Site(review, check, bar, pictures, worker_pages)
+        remember = partial(remember_check, state, out, owner)
+        site.write(out, state.decision_rows(out), pay, verifiers, lines, warnings, remember)
         warnings += site.warnings
-        lines = [*lines, f"Wrote workers.csv, decisions.csv, index.html and review.html to {out}."]
+        lines = [*lines, f"Wrote workers.csv, decisions.csv and index.html to {out}."]
         if worker_pages:
             lines.append(f"Wrote a page for each worker to {out / 'workers'}.")
     else:
@@ -197,7 +197,7 @@ def _refuse_without_folder(
         raise InputError(cause, remedy="Give " + option("out") + ".")
 
 
-def _remember(state: State, out: Path, owner: Path | None, shown: set[Key]) -> None:
+def remember_check(state: State, out: Path, owner: Path | None, shown: set[Key]) -> None:
     """Store all that later commands need to reach these verdicts, before any page is shown."""
     if state.folder:
         state.folder.adopt(shown_gold=sorted(state.shown_gold | shown))
@@ -223,8 +223,8 @@ def files_to_keep(state: State, *, with_decisions: bool) -> list[tuple[Path, byt
     if not (folder := state.folder):
         return []
     files = [*folder.unsaved_files(), *state.to_keep]
-    if with_decisions and state.decided.by_person:
-        content = decisions_csv(state.decision_rows()).encode()
+    if with_decisions and (state.decided.by_person or state.decided.reviewed):
+        content = decisions_csv(state.decision_rows(folder.path / layout.WORKERS)).encode()
         files.append((folder.path / layout.WORKERS / NAME, content))
     return files
 

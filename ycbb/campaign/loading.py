@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from ycbb.campaign import folder as layout, inbox
 from ycbb.campaign.bundles.starting_boxes import of_bundles_around
-from ycbb.campaign.decisions.gathering import beside_review_pages
-from ycbb.campaign.decisions.saved_checks import SavedCheck, folders_that_checked, has_check
-from ycbb.campaign.decisions.table import NAME
+from ycbb.campaign.decisions.gathering import saved_near
+from ycbb.campaign.decisions.saved_checks import SavedCheck, folders_that_list, has_check
+from ycbb.campaign.decisions.table import NAME, exists
 from ycbb.campaign.folder import Folder
 from ycbb.campaign.label_studio.projects import projects_of
 from ycbb.campaign.pass_rule import PassRule
@@ -135,7 +135,7 @@ def _from_folder(folder: Folder, sources: Sources, choices: Choices) -> State:
 
     own = folder.path / layout.WORKERS / NAME
     kept = choices.workers_folder / NAME if choices.workers_folder else own
-    others = [path for path in (own, *beside_review_pages([folder.path])) if path.is_file()]
+    others = [path for path in (own, *saved_near([folder.path])) if exists(path)]
     others = [path for path in dict.fromkeys(others) if path.resolve() != kept.resolve()]
     return State(
         work=work,
@@ -192,7 +192,7 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     work = sources.loose_work
     paths = paths_in(sources.answers)
     kept = choices.workers_folder / NAME if choices.workers_folder else None
-    found = _decisions_near(paths, choices.merged)
+    found = decisions_near(paths, choices.merged)
     found = [path for path in found if not kept or path.resolve() != kept.resolve()]
     saved = _saved_check(sources, choices, found)
     if sources.gold is None and saved is None:
@@ -211,6 +211,7 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     work, start = _with_loose_start(work, sources, saved)
 
     verified = [item for item in items_of(choices.verified) if item is not None]
+    verified += _reviewed_corrections(work, [*filter(None, [kept]), *choices.decisions, *found])
     corrections = [opened(verified, _AS_CORRECTIONS)] if verified else []
     shown = saved.shown_gold if saved else frozenset()
     if sources.owner:
@@ -232,6 +233,15 @@ def _from_files(sources: Sources, choices: Choices) -> State:
     )
 
 
+def _reviewed_corrections(work: Dataset, decision_files: Sequence[Path]) -> list[Path]:
+    """Find the folders in which `ycbb review` has saved corrections to these answers."""
+    files = [path for path in decision_files if inbox.filled(path.parent / layout.CORRECTIONS)]
+    folders = folders_that_list(set(answer_ids(work)), files) if files else []
+    for folder in folders:
+        announce(f"applying the corrections in {folder / layout.CORRECTIONS}")
+    return [folder / layout.CORRECTIONS for folder in folders]
+
+
 def _rule_without_effect(sources: Sources, choices: Choices) -> list[Message]:
     given = {**sources.rule, "skip_contested": choices.skip_contested, "iou": None}
     unused = {name: value is not None for name, value in given.items()}
@@ -249,17 +259,17 @@ def _with_loose_start(
     return _with_starting_boxes(work, sources.given_start, stored)
 
 
-def _decisions_near(paths: Sequence[Path], output: Path | None = None) -> list[Path]:
+def decisions_near(paths: Sequence[Path], output: Path | None = None) -> list[Path]:
     places = [place for path in paths for place in (path, path.absolute().parent)]
     if paths and output:
         places.insert(0, output.parent)
-    return beside_review_pages(places)
+    return saved_near(places)
 
 
 def gold_shown_near(sources: Sources) -> set[Key]:
     """The gold that workers' pages have shown, by the records that lie around these files."""
     shown = set(Folder(sources.owner).record.shown_gold) if sources.owner else set()
-    for path in _decisions_near(paths_in(sources.answers)):
+    for path in decisions_near(paths_in(sources.answers)):
         if has_check(path.parent):
             shown |= SavedCheck.read(path.parent).shown_gold
     return shown
@@ -284,9 +294,10 @@ def _saved_check(sources: Sources, choices: Choices, found: Sequence[Path]) -> S
     work = sources.loose_work
     if choices.workers_folder and has_check(choices.workers_folder):
         folders = [choices.workers_folder]
-    elif any(has_check(path.parent) for path in (*choices.decisions, *found)):
+    elif checked := [path for path in (*choices.decisions, *found) if has_check(path.parent)]:
         ids = set(answer_ids(work))
-        folders = folders_that_checked(ids, choices.decisions) or folders_that_checked(ids, found)
+        given = [path for path in checked if path in choices.decisions]
+        folders = folders_that_list(ids, given) or folders_that_list(ids, checked)
     else:
         folders = []
     checks = list(map(SavedCheck.read, folders))

@@ -158,16 +158,12 @@ def _process(state: State, merged: Consensus) -> Process | None:
     authors = set(state.gold.answers.worker) if state.folder and state.gold else set()
     passed = gate.workers_who(Outcome.PASSED) - authors
     failed = gate.workers_who(Outcome.FAILED) - passed - authors
-    rule = None
-    if passed or failed:
-        on_images = bool(state.check and all(each.pooled for each in state.check.attempts))
-        rule = state.pass_rule.in_words(on_images=on_images)
     overruled = [
         row for row in np.flatnonzero(gate.is_vouched_for) if gate.grounds[row].verdict != ACCEPT
     ]
     return Process(
         workers=len(set(gate.names[is_drawn])),
-        pass_rule=rule,
+        pass_rule=state.rule_in_words if passed or failed else None,
         passed=len(passed),
         failed=len(failed),
         accepted_by_person=len(overruled),

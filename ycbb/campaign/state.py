@@ -90,10 +90,7 @@ class State:
     @cached_property
     def decided(self) -> Decisions:
         files = self.decision_files
-        is_kept = files.kept is not None and files.kept.is_file()
-        found = Decisions()
-        if is_kept or files.given or files.found:
-            found = gathered(self.identities, kept=files.kept, given=files.given, found=files.found)
+        found = gathered(self.identities, kept=files.kept, given=files.given, found=files.found)
         if both := set(files.accept) & set(files.reject):
             raise InputError(f"{listed(sorted(both))} cannot be both accepted and rejected")
         for decision, workers in ((ACCEPT, files.accept), (REJECT, files.reject)):
@@ -180,17 +177,31 @@ class State:
         """The decision on every answer."""
         return [*self.review.decisions, *self.verifications, *self.first_decisions]
 
-    def decision_rows(self) -> list[dict[str, Any]]:
+    def decision_rows(self, folder: Path) -> list[dict[str, Any]]:
+        """Return the rows of the decisions.csv that is to be written in this folder."""
         ids = [each.id for each in self.identities]
-        return decision_rows(list(map(vars, self.decisions)), ids, self.decided)
+        return decision_rows(list(map(vars, self.decisions)), ids, self.decided, folder)
 
-    def merged(self, *, worker_ids: bool = False) -> Consensus:
+    @property
+    def rule_in_words(self) -> str:
+        on_images = bool(self.check and all(each.pooled for each in self.check.attempts))
+        return self.pass_rule.in_words(on_images=on_images)
+
+    @cached_property
+    def accepted_checks(self) -> Dataset | None:
         is_accepted = np.array([each.decision == ACCEPT for each in self.verifications], bool)
+        return None if self.checks is None else self.checks.select(answers=is_accepted)
+
+    def merged(self, *, worker_ids: bool = False, without_batch: str | None = None) -> Consensus:
+        """Merge the answers. `without_batch` leaves out the corrections of that batch."""
+        checks = self.accepted_checks
+        if checks is not None and without_batch:
+            checks = checks.select(answers=checks.answers.batch != without_batch)
         found = consensus.merge(
             self.gate,
             self.classes,
             start=self.start,
-            checks=None if self.checks is None else self.checks.select(answers=is_accepted),
+            checks=checks,
             worker_ids=worker_ids,
             copies=self.copies,
         )

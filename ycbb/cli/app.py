@@ -49,6 +49,7 @@ _BY_USER = {
             "Check workers against clips with known boxes.",
         ),
         "workers": ("campaigns.workers", "Rate workers, and accept or reject each answer."),
+        "review": ("campaigns.review", "Decide answers and correct boxes in the browser."),
         "merge": ("campaigns.merge", "Merge workers' answers into one set of boxes."),
         "release": ("campaigns.release", "Write a dataset as a folder ready to upload."),
         "diff": ("datasets.diff", "Say what changed between two versions of a dataset."),

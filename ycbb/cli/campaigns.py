@@ -1,5 +1,7 @@
-"""`ycbb sync`, `status`, `validate-worker`, `workers`, `merge`, `release` and `track`."""
+"""`ycbb sync`, `status`, `validate-worker`, `workers`, `review`, `merge`, `release` and `track`."""
 
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -78,6 +80,25 @@ def workers(
     Example: ycbb workers answers.json --gold gold.json --top 30 --out workers
     """
     finish(ycbb.Campaign(answers, **campaign).workers(**options), json, table)
+
+
+def review(
+    answers: Answers,
+    campaign: CampaignOptions,
+    options: Annotated[Keywords, Of(ycbb.Campaign.review)],
+    json: Json = False,
+) -> None:
+    """Serve a page on which you accept or reject answers, and correct or confirm segments.
+
+    Each step is saved at once. The page is served to this machine only, until you press Ctrl+C.
+
+    Example: ycbb review campaign --port 8765
+    """
+    with ycbb.Campaign(answers, **campaign).review(**options) as serving:
+        finish(serving, json)
+        sys.stdout.flush()
+        with suppress(KeyboardInterrupt):
+            serving.wait()
 
 
 def merge(

@@ -40,7 +40,10 @@ def score(
 
 def compare(
     a: Annotated[
-        str, typer.Argument(help="The predictions to compare against: FILE or NAME=FILE.")
+        str,
+        typer.Argument(
+            help="The predictions to compare against: FILE, NAME=FILE, or a quoted pattern of runs."
+        ),
     ],
     b: Annotated[str, typer.Argument(help="The other predictions. The difference is B minus A.")],
     scorer: ScorerOptions,

@@ -23,7 +23,11 @@ class Standing:
 
     @property
     def ties(self) -> str:
-        return "≈ " + ", ".join(map(str, self.tied_with)) if self.tied_with else ""
+        """The ranks that it cannot be told from. Many are given by their ends alone."""
+        ranks = self.tied_with
+        if len(ranks) > 2:
+            return f"≈ {ranks[0]}–{ranks[-1]}"
+        return "≈ " + ", ".join(map(str, ranks)) if ranks else ""
 
     @property
     def interval(self) -> str:

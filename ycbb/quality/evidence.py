@@ -61,7 +61,7 @@ class Standing:
     verdict: str
     """The decision that follows for their answers. Only those who are clearly bad are rejected."""
     reason: str
-    score: float | None = None
+    score: "GoldScore | None" = None
     """Where the verdict rests on one."""
 
 
@@ -71,9 +71,36 @@ NO_GOLD = Standing(Outcome.UNTESTED, ACCEPT, "no gold was given, and nothing spe
 REFUSED = Standing(Outcome.UNTESTED, REJECT, "the requester has already rejected it")
 
 
-def score_of(attempts: Sequence[Attempt]) -> float | None:
-    right, trials = _tally(best_at_each(attempts))
-    return right / trials if trials else None
+@dataclass(frozen=True)
+class GoldScore:
+    """F1 over a worker's best try at each gold clip."""
+
+    hits: int
+    gold_boxes: int
+    drawn_boxes: int
+
+    @classmethod
+    def of(cls, attempts: Sequence[Attempt]) -> "GoldScore":
+        best = best_at_each(attempts)
+        return cls(
+            hits=sum(each.hits for each in best),
+            gold_boxes=sum(each.gold_boxes for each in best),
+            drawn_boxes=sum(each.drawn_boxes for each in best),
+        )
+
+    @property
+    def value(self) -> float | None:
+        boxes = self.gold_boxes + self.drawn_boxes
+        return 2 * self.hits / boxes if boxes else None
+
+    @property
+    def percent(self) -> str:
+        """Rounded down, so that a score under the bar never reads as the bar itself."""
+        return f"{200 * self.hits // max(self.gold_boxes + self.drawn_boxes, 1)}%"
+
+    @property
+    def worked_out(self) -> str:
+        return f"2 × {self.hits:,} ÷ ({self.gold_boxes:,} + {self.drawn_boxes:,}) = {self.percent}"
 
 
 def standings(check: GoldCheck, bar: Bar) -> dict[WorkerBatch, Standing]:
@@ -86,30 +113,28 @@ def best_at_each(attempts: Sequence[Attempt]) -> list[Attempt]:
     return list({(each.batch, each.clip): each for each in ranked}.values())
 
 
-def _tally(attempts: Sequence[Attempt]) -> tuple[float, float]:
+def _trials(attempts: Sequence[Attempt]) -> float:
     """The frames of one object are hit or missed together, so a clip's trials are its objects."""
-    trials = [(a.gold_boxes + a.drawn_boxes) / 2 if a.pooled else a.gold_objects for a in attempts]
-    return sum(a.score * count for a, count in zip(attempts, trials, strict=True)), sum(trials)
+    return sum((a.gold_boxes + a.drawn_boxes) / 2 if a.pooled else a.gold_objects for a in attempts)
 
 
 def _standing(attempts: Sequence[Attempt], bar: Bar) -> Standing:
     if any(attempt.qualifies and not attempt.pooled for attempt in attempts):
         return PASSED
-    score = score_of(attempts)
-    return UNTESTED if score is None else replace(_by_score(attempts, bar), score=score)
+    if not _trials(best_at_each(attempts)):
+        return UNTESTED
+    score = GoldScore.of(attempts)
+    return replace(_by_score(attempts, score, bar), score=score)
 
 
-def _by_score(attempts: Sequence[Attempt], bar: Bar) -> Standing:
+def _by_score(attempts: Sequence[Attempt], score: GoldScore, bar: Bar) -> Standing:
     """Judge a worker who has passed no clip. Only a score on still images can pass them now."""
     best = best_at_each(attempts)
-    right, trials = _tally(best)
-    low, high = bar.bounds(right, trials)
-    hits = sum(attempt.hits for attempt in best)
-    gold_boxes = sum(attempt.gold_boxes for attempt in best)
-    drawn = sum(attempt.drawn_boxes for attempt in best)
+    trials = _trials(best)
+    low, high = bar.bounds((score.value or 0) * trials, trials)
     scored = (
-        f"matched {hits:,} of {counted(gold_boxes, 'gold box')} with {drawn:,} drawn, a score of "
-        f"{right / trials:.0%}"
+        f"matched {score.hits:,} of {counted(score.gold_boxes, 'gold box')} with "
+        f"{score.drawn_boxes:,} drawn, a score of {score.percent}"
     )
     line = f"the bar of {bar.score * 100:g}%"
     surely = f"with {bar.confidence * 100:g}% confidence"
@@ -124,7 +149,7 @@ def _by_score(attempts: Sequence[Attempt], bar: Bar) -> Standing:
 
     misses_every_clip = bool(clips) and not any(attempt.passed for attempt in clips)
     is_poor = all(attempt.score < bar.score for attempt in best)
-    wrong_boxes = max(gold_boxes, drawn) - hits
+    wrong_boxes = max(score.gold_boxes, score.drawn_boxes) - score.hits
     if misses_every_clip and not has_images and is_poor and wrong_boxes >= _LEAST_MISSES_TO_REJECT:
         return Standing(Outcome.FAILED, REJECT, f"{failed}, which is under {line}")
     if misses_every_clip and not all(attempt.inconclusive for attempt in clips):

@@ -48,6 +48,7 @@ class Finding:
     frame: int
     outcome: str
     object: int | None
+    worker_object: int | None
     gold_label: str | None
     worker_label: str | None
     gold_box: list[float | None] | None
@@ -57,6 +58,14 @@ class Finding:
     """The other label under which the worker boxed this gold object."""
     really: str | None
     """The gold object of another label that the worker's box is on."""
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.video, self.segment, self.frame
+
+    @property
+    def is_miss(self) -> bool:
+        return self.outcome not in (HIT, NOT_COUNTED)
 
     def reason(self, least_iou: float) -> str:
         if self.drawn_as:
@@ -100,6 +109,7 @@ def findings(
                     frame=int(comparison.frames[column]),
                     outcome=outcome,
                     object=None if pair.gold == NOBODY else pair.gold,
+                    worker_object=None if pair.work == NOBODY else pair.work,
                     gold_label=None if pair.gold == NOBODY else gold_labels[pair.gold],
                     worker_label=None if pair.work == NOBODY else work_labels[pair.work],
                     gold_box=expected,

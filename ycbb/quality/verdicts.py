@@ -1,7 +1,7 @@
 """Each worker's record, and a decision on each answer."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from statistics import NormalDist, median
@@ -23,8 +23,8 @@ from ycbb.quality.copying import find_copies
 from ycbb.quality.evidence import (
     ACCEPT,
     REVIEW,
+    GoldScore,
     Standing,
-    score_of,
 )
 from ycbb.quality.gate import Gate
 from ycbb.quality.matching import Matching
@@ -102,6 +102,8 @@ class Record:
     seconds_per_box: float | None
     flags: list[str]
     gold_score: float | None
+    gold_scores: dict[str, GoldScore]
+    """The same for each batch, as the three counts that make it."""
     gold_verdicts: dict[str, str]
     """By batch: passed, failed or untested."""
     wrong_starting_boxes: int
@@ -303,7 +305,8 @@ def _records(
                 agreement=plain_number(agreement[k]),
                 seconds_per_box=plain_number(pace[k]),
                 flags=sorted({flag for each in theirs for flag in each.flags}),
-                gold_score=score_of(tried),
+                gold_score=GoldScore.of(tried).value,
+                gold_scores=scores_by_batch(tried),
                 gold_verdicts=outcomes[name],
                 wrong_starting_boxes=int(wrong[k]),
                 wrong_starting_boxes_left=int(left[k]),
@@ -328,6 +331,14 @@ def _on_gold(attempts: list[Attempt]) -> _OnGold:
     low, high = wilson_interval(rate, sum(each.gold_objects for each in attempts))
     summed_iou = sum((each.mean_iou or 0) * each.gold_boxes for each in attempts)
     return _OnGold(boxes, rate, low, high, summed_iou / boxes)
+
+
+def scores_by_batch(attempts: Sequence[Attempt]) -> dict[str, GoldScore]:
+    batches = dict.fromkeys(each.batch for each in attempts)
+    return {
+        batch or "": GoldScore.of([each for each in attempts if each.batch == batch])
+        for batch in batches
+    }
 
 
 def _attempts_until_pass(attempts: list[Attempt]) -> dict[str, int | None]:

@@ -73,9 +73,12 @@ def _environment() -> Environment:
 
 
 def fragment(blocks: Sequence[str | Table], warnings: Sequence[str]) -> str:
-    """A result as a notebook shows it."""
-    template = _environment().get_template("fragment.html")
-    return as_text(template.render(blocks=blocks, warnings=warnings, most=100))
+    """Show a result in a notebook."""
+    return rendered("fragment.html", blocks=blocks, warnings=warnings, most=100)
+
+
+def rendered(template: str, **context: Any) -> str:
+    return as_text(_environment().get_template(template).render(**context))
 
 
 def page(
@@ -87,6 +90,4 @@ def page(
     **context: Any,
 ) -> str:
     notes = list(map(as_flags, joined(warnings)))
-    chosen = _environment().get_template(template)
-    html = chosen.render(title=title, lead=lead, sections=sections, warnings=notes, **context)
-    return as_text(html)
+    return rendered(template, title=title, lead=lead, sections=sections, warnings=notes, **context)

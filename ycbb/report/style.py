@@ -48,9 +48,10 @@ def new_figure(width_in: float = COLUMN_IN, height_in: float = 2.3) -> Figure:
 _NO_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
-def short(label: str) -> str:
+def short(label: str, most: int = 24) -> str:
+    """Cut out the middle, since names often differ only at their ends."""
     label = " ".join(label.split())
-    return label if len(label) <= 24 else label[:23] + "…"
+    return label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}"
 
 
 def encoded(figure: Figure, kind: str, dpi: int = 300) -> bytes:

@@ -201,9 +201,7 @@ def write_sample(folder: StrPath) -> Sample:
         files |= {f"clips/{name}": content for name, content in clips.clip_files().items()}
         files["toy_server.py"] = Path(toy_server.__file__).read_bytes()
     write_editable_folder(path, files)
-    note = (
-        "The drawn clips are left out, since they need `pip install '.[video]'` in ycbb's folder."
-    )
+    note = "The drawn clips are left out, since they need the `video` extra: pip install av"
     if not has_video:
         return Sample(files=CONTENTS, folder=path, messages=[Message("no video extra", note)])
     return Sample(files=CONTENTS | _WITH_VIDEO, folder=path)

@@ -64,6 +64,8 @@ def _matches(run: Any) -> list[Any]:
     if not isinstance(run, str | PathLike):
         return [run]
     if not (found := files_matching(str(run))):
+        if not glob.has_magic(str(run)):
+            return [Path(run)]  # Its reader says what is wrong with it.
         raise InputError(f"no file matches {quoted(str(run))}", remedy="Check the pattern.")
     return found
 

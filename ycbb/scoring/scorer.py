@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from ycbb.core.arrays import as_array
 from ycbb.core.benchmark import vocabulary_of
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.limits import check_range
 from ycbb.core.messages import option
 from ycbb.core.options import Help, Section, output
+from ycbb.core.progress import announce
 from ycbb.core.splits import training_phrases
 from ycbb.core.storage.files import note_input, protecting_inputs, write_file
 from ycbb.core.storage.suffixes import suffix_of
@@ -89,9 +91,7 @@ class Scorer:
         self._targets = Targets.of(part, protocol_for(whole, protocol, iou), classes)
         self._training_phrases = training_phrases(whole) if split else set()
 
-    def _evaluate(
-        self, predictions: Data, reading: Reading, skip_missing_videos: bool = False
-    ) -> Evaluation:
+    def _loaded(self, predictions: Data, reading: Reading) -> Dataset:
         targets = self._targets
         with protecting_inputs(self._inputs):
             loaded = predictions_to_judge(
@@ -99,10 +99,31 @@ class Scorer:
             )
         for path in list(self._inputs):  # No call replaces what an earlier one of this has read.
             note_input(path)
+        return loaded
+
+    def _evaluate(
+        self, predictions: Data, reading: Reading, skip_missing_videos: bool = False
+    ) -> Evaluation:
+        targets = self._targets
+        loaded = self._loaded(predictions, reading)
         refuse_boxless(loaded)
         refuse(swapped(targets.reference, loaded), loaded.origin.file, reading)
         evaluation = evaluate(targets, loaded, reading, skip_missing_videos=skip_missing_videos)
         return diagnosed(evaluation)
+
+    def _runs(
+        self, methods: Mapping[str, Data], readings: Mapping[str, Reading]
+    ) -> dict[str, list[Any]]:
+        """List each method's runs. Files that answer different segments are parts of one run."""
+        runs = runs_of(methods)
+        for name, own in runs.items():
+            if len(own) > 1:
+                with advice_for(name):
+                    first, second = (self._loaded(each, readings[name]) for each in own[:2])
+                if (first.segments_in(second) < 0).all():
+                    announce(f"{name}: its files have different segments, so they are one run")
+                    runs[name] = [own]
+        return runs
 
     @public_call
     def score(
@@ -224,8 +245,8 @@ class Scorer:
     ) -> "Comparison":
         """B minus A, with its interval and p-value.
 
-        `names` are shown in place of their files' names. A setting for reading can be given to
-        one of them, as in `fps={"B": 30}`.
+        Each may be several runs, as a list or a pattern. `names` are shown in place of their
+        files' names. A setting for reading can be given to one of them, as in `fps={"B": 30}`.
         """
         from ycbb.scoring.reports.comparison import compare
 
@@ -233,10 +254,11 @@ class Scorer:
         suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
         chosen = Metric.of(self._targets, metric)
         readings = with_videos(readings_of(("A", "B"), reading), videos)
-        with advice_for("A"):
-            first = self._evaluate(a, readings["A"])
-        with advice_for("B"):
-            second = self._evaluate(b, readings["B"])
+        sides = []
+        for side, runs in self._runs({"A": a, "B": b}, readings).items():
+            with advice_for(side):
+                sides.append([self._evaluate(run, readings[side]) for run in runs])
+        first, second = sides
         comparison = compare(first, second, _titles(a, b, names), chosen, resamples, seed)
         if out and suffix in (".html", *_FIGURES):
             return _with_drawing(comparison, Path(out), str(suffix))
@@ -252,7 +274,13 @@ class Scorer:
         out: Annotated[
             StrPath | None, output("Write it as .txt, .md, .tex, .csv or .json.")
         ] = None,
-        metric: MetricName = None,
+        metric: Annotated[
+            str | Sequence[str] | None,
+            Help(
+                "The figures to show, as box_accuracy,micro_box_accuracy. The first ranks the "
+                "methods, and several make a narrow table. Default: the benchmark's own."
+            ),
+        ] = None,
         ious: Sequence[float] = (),
         by: By = (),
         published: Annotated[bool, Help("Add the published results.", Section.FIGURES)] = False,
@@ -278,6 +306,8 @@ class Scorer:
         hit = self._targets.protocol.hit
         runs = runs_of(methods)
         readings = with_videos(readings_of(runs, reading), videos)
+        metrics = [Metric.of(self._targets, name) for name in _words(metric or ())]
+        metrics = metrics or [Metric.of(self._targets)]
         ranking = Ranking(
             targets=self._targets,
             thresholds=list(dict.fromkeys(hit.at(at).threshold for at in (hit.threshold, *ious))),
@@ -285,12 +315,13 @@ class Scorer:
             training_phrases=self._training_phrases,
             resamples=resamples,
             seed=seed,
-            metric=Metric.of(self._targets, metric),
+            metric=metrics[0],
         )
         table = tabulated(
             ranking,
-            runs,
+            self._runs(runs, readings),
             lambda name, run: self._evaluate(run, readings[name]),
+            metrics,
             with_published=published,
             with_floor=floor,
         )

@@ -9,7 +9,7 @@ from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.errors import counted
 from ycbb.core.messages import Words
 from ycbb.core.options import output
-from ycbb.core.storage.files import write_folder
+from ycbb.core.storage.files import check_target, write_folder
 from ycbb.formats import options as opt
 from ycbb.formats.format import Import
 from ycbb.formats.inputs import Data, StrPath, name_of, opened, paths_in
@@ -92,5 +92,17 @@ def describe(
     found = found.with_warnings(figure_warnings(drawn))
     name = dataset.origin.file if data is None else name_of(data, "a dataset")
     summary = tables.summary_table(vars(found), found.subsets)
+    stale = _drawn_before(Path(out), [topic.name for topic in lacking])
     write_folder(Path(out), stats_files(drawn, lacking, summary, f"From {name}", found.messages))
+    for path in stale:
+        path.unlink()
     return replace(found, written=f"Wrote {counted(len(drawn), 'figure')} and index.html to {out}.")
+
+
+def _drawn_before(folder: Path, topics: list[str]) -> list[Path]:
+    """Find the files of these figures that the folder's page of an earlier run links to."""
+    page = folder / "index.html"
+    content = page.read_bytes() if page.is_file() else b""
+    names = (f"{topic}.{kind}" for topic in topics for kind in ("pdf", "png", "csv"))
+    linked = (folder / name for name in names if f'href="{name}"'.encode() in content)
+    return [check_target(path) for path in linked if path.is_file() and not path.is_symlink()]

@@ -1,25 +1,28 @@
 """Gather a person's decisions from all the files that hold some."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+from ycbb.campaign.decisions import log
 from ycbb.campaign.decisions.identities import Identity
-from ycbb.campaign.decisions.table import NAME, Decisions, read_decisions
+from ycbb.campaign.decisions.table import NAME, Decisions, exists, read_decisions
 from ycbb.core.errors import counted
 from ycbb.core.messages import Message, option
 from ycbb.core.progress import announce
 from ycbb.core.warnings import on_result
 
-REVIEW_PAGE = "review.html"
+_MARKS = "workers.csv", log.NAME
 
 
-def beside_review_pages(places: Iterable[Path]) -> list[Path]:
-    """The files of decisions in these folders, or one level down, that have a review page."""
-    found = dict[Path, Path]()
-    for place in dict.fromkeys(places):
-        for page in filter(Path.is_file, (place / REVIEW_PAGE, *place.glob(f"*/{REVIEW_PAGE}"))):
-            found.setdefault(page.resolve(), page.with_name(NAME))
-    return sorted(path for path in found.values() if path.is_file())
+def saved_near(places: Iterable[Path]) -> list[Path]:
+    """Find the decisions that `workers` or `review` keeps in these folders, or one level down."""
+    found: dict[Path, Path] = {}
+    for place, name in product(dict.fromkeys(places), _MARKS):
+        for mark in filter(Path.is_file, (place / name, *place.glob(f"*/{name}"))):
+            found.setdefault(mark.parent.resolve(), mark.with_name(NAME))
+    return sorted(filter(exists, found.values()))
 
 
 def gathered(
@@ -32,14 +35,16 @@ def gathered(
     """Read the file that ycbb keeps up to date, those that it `found`, and then those `given`."""
     total = Decisions()
     others = Decisions()
-    if kept and kept.is_file():
+    if kept and exists(kept):
         total = read_decisions(kept, answers, protect=False)
     own = kept and kept.resolve()
     named = {path.resolve() for path in given}
     for path in dict.fromkeys([*(each for each in found if each.resolve() not in named), *given]):
         read = read_decisions(path, answers, protect=path in given and path.resolve() != own)
         if path not in given:
-            read = _as_found(read, path, answers)
+            # What was decided on a review page is not undone by a copy in another folder.
+            read = _as_found(read, path, answers).without(total.reviewed - read.reviewed)
+            total = total.without(read.reviewed - total.reviewed)
         clashes = [r for r, word in read.by_person.items() if others.by_person.get(r, word) != word]
         if clashes:
             first = answers[clashes[0]]
@@ -53,7 +58,7 @@ def gathered(
     for path in filter(None, (kept, *found)):
         for copy in sorted(path.parent.glob("decisions?*.csv")):
             if copy.resolve() not in named:
-                text = f"{copy} was not read. If the review page saved it, rename it to {NAME}, "
+                text = f"{copy} was not read. If it has your decisions, rename it to {NAME}, "
                 words = text + "or give it as " + option("decisions") + "."
                 total.warnings.append(Message("unread decisions", words))
     return total
@@ -68,4 +73,4 @@ def _as_found(read: Decisions, path: Path, answers: Sequence[Identity]) -> Decis
             f"applying {counted(len(read.by_person), 'decision')} that a person saved in {path}"
         )
     warnings = read.warnings if is_ours else []
-    return Decisions(read.by_person, read.standings, notes=read.notes, warnings=warnings)
+    return replace(read, withdrawn=set(), strays=[], warnings=warnings)

@@ -67,11 +67,11 @@ def has_check(folder: Path) -> bool:
     return (folder / _SETTINGS).is_file()
 
 
-def folders_that_checked(answer_ids: Collection[str], decision_files: Iterable[Path]) -> list[Path]:
-    """The folders of these files that remember a check of some of these answers."""
+def folders_that_list(answer_ids: Collection[str], decision_files: Iterable[Path]) -> list[Path]:
+    """Find the folders of these files whose decisions.csv has some of these answers."""
     found = {}
     for path in decision_files:
-        if has_check(path.parent) and (path.parent / NAME).is_file():
+        if (path.parent / NAME).is_file():
             listed_ids = re.findall(
                 rb"\ba[0-9a-f]{15}\b", read_bytes(path.parent / NAME, protect=False)
             )

@@ -21,7 +21,7 @@ TERMS = {
     "score on gold images is surely over the bar. They are untested if they met no gold, or too "
     "little to tell. Of those who failed, only the clearly bad are rejected.",
     "Gold score": "F1: twice the matched boxes, over the gold's boxes plus the worker's. The best "
-    "try at each clip counts.",
+    "try at each clip counts, and the percentage is rounded down.",
     "Attempts until a pass": "How many tries the worker needed at each batch's gold clip. Where "
     "the gold is still images, the gold score decides the verdict instead.",
     "Gold hit rate (95% interval)": "The share of gold boxes that were matched, in all tries.",
@@ -156,7 +156,18 @@ def review_lines(
     return [str(line) for line in lines if line]
 
 
-def workers_table(records: Sequence[Record]) -> Table:
+def gold_scores(record: Record, with_sums: bool) -> str:
+    """Give the score of each batch, on which its verdict rests."""
+    texts = {
+        batch: score.worked_out if with_sums else score.percent
+        for batch, score in record.gold_scores.items()
+    }
+    if len(texts) == 1:
+        return next(iter(texts.values()))
+    return "; ".join(f"{batch}: {text}" for batch, text in texts.items()) or "–"
+
+
+def workers_table(records: Sequence[Record], *, with_sums: bool = False) -> Table:
     columns: dict[str, Callable[[Record], str]] = {
         "Worker": lambda r: r.worker,
         "Answers": lambda r: f"{r.answers:,}",
@@ -166,7 +177,7 @@ def workers_table(records: Sequence[Record]) -> Table:
         columns["Verdict on the gold"] = gold_verdicts
     if any(record.gold_boxes for record in records):
         columns |= {
-            "Gold score": lambda r: percent(r.gold_score, 0),
+            "Gold score": lambda r: gold_scores(r, with_sums),
             "Attempts until a pass": lambda r: attempts_until_pass(r) or "–",
             "Gold hit rate (95% interval)": _hit_rate,
             "Mean IoU": lambda r: number(r.mean_iou),

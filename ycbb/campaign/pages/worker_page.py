@@ -25,7 +25,7 @@ from ycbb.quality.evidence import (
     best_at_each,
 )
 from ycbb.quality.feedback import Finding
-from ycbb.quality.verdicts import Decision, Review
+from ycbb.quality.verdicts import Decision, Review, scores_by_batch
 from ycbb.report.pages import Section, page
 from ycbb.report.tables import Table
 
@@ -37,6 +37,7 @@ _SIGNS = {
     verdicts.TOO_FAST: "It was done faster than we expected.",
     verdicts.UNTOUCHED: "Wrong boxes that were there at the start were left as they were.",
     verdicts.LOW_AGREEMENT: "The boxes differ much from those that other people drew.",
+    verdicts.EMPTY: "The answer is empty.",
 }
 _MISTAKES = {
     feedback.FORGOTTEN: "You did not box this {}.",
@@ -45,35 +46,38 @@ _MISTAKES = {
     feedback.OUT_OF_VIEW: "You boxed the {}, but our answer has it out of view here.",
 }
 _KEY = {
-    "gold": "Our box",
+    "gold matched": "Ours, which you found",
+    "gold unmatched": "Ours, which you missed",
     "worker matched": "Yours, right",
     "worker unmatched": "Yours, wrong",
-    "worker uncounted": "Not counted",
+    "gold uncounted": "Not counted",
 }
 
 
 class WorkerPage:
-    def __init__(self, decisions: Sequence[Decision], check: GoldCheck | None) -> None:
-        """`decisions` are those on one worker's answers."""
+    def __init__(
+        self, decisions: Sequence[Decision], check: GoldCheck | None, own: Sequence[int]
+    ) -> None:
+        """`decisions` are those on one worker's answers, and `own` are that worker's attempts."""
         self._decisions = decisions
         self._check = check
         self.name = decisions[0].worker
         self._has_parts = any(each.segment for each in decisions)
         attempts = check.attempts if check else []
-        own = [k for k, each in enumerate(attempts) if each.worker == self.name]
+        self._scores = scores_by_batch([attempts[k] for k in own])
         # Gold that a page shows cannot be used again, so a faultless clip is not drawn.
         told = {attempts[k].batch for k in own if attempts[k].feedback or attempts[k].pooled}
         self._tries = {k: check.findings(k) for k in own if check and attempts[k].batch in told}
-        self._frames = dict[int, dict[Place, list[Finding]]]()
+        self._drawn: dict[int, list[Finding]] = {}
         room = _MOST_PICTURES
         for k, findings in sorted(self._tries.items(), key=lambda each: len(each[1])):
-            share = max(room // (len(self._tries) - len(self._frames)), 1)
-            self._frames[k] = drawings.by_frame(findings, share)
-            room -= len(self._frames[k])
+            share = max(room // (len(self._tries) - len(self._drawn)), 1)
+            self._drawn[k] = drawings.within(findings, share)
+            room -= len({each.place for each in self._drawn[k]})
 
     @property
     def places(self) -> list[Place]:
-        return [place for frames in self._frames.values() for place in frames]
+        return [each.place for findings in self._drawn.values() for each in findings]
 
     def html(
         self, review: Review, bar: Bar, told: Mapping[int, str], pictures: Mapping[Place, Picture]
@@ -86,6 +90,8 @@ class WorkerPage:
         sections = [Section.of(self._verdicts(review, bar, told), wide=True)]
         if self._check and groups:
             sections.append(Section("How your work was checked", self._method(), wide=True))
+        if sums := self._sums():
+            sections.append(Section("Your score", sums, wide=True))
         return page(
             f"Your work, {self.name}",
             f"You sent {counted(len(self._decisions), 'answer')}: {summary}.",
@@ -98,6 +104,15 @@ class WorkerPage:
 
     def _task(self, video: str, segment: int) -> str:
         return f"{video}, part {segment}" if self._has_parts else video
+
+    def _sums(self) -> str:
+        return " ".join(
+            f"{f'In {batch}, you' if len(self._scores) > 1 else 'You'} had {score.hits:,} right. "
+            f"We drew {counted(score.gold_boxes, 'box')} that count, and you drew "
+            f"{score.drawn_boxes:,}. That makes {score.worked_out}."
+            for batch, score in self._scores.items()
+            if score.value is not None
+        )
 
     def _method(self) -> str:
         check = self._check
@@ -137,7 +152,7 @@ class WorkerPage:
 
     def _groups(
         self, painter: drawings.Painter
-    ) -> Iterator[tuple[str, str, list[drawings.Drawing]]]:
+    ) -> Iterator[tuple[Section, list[drawings.Drawing]]]:
         attempts = self._check.attempts if self._check else []
         best = best_at_each([attempts[k] for k in self._tries])
         seen = Counter[object]()
@@ -147,7 +162,6 @@ class WorkerPage:
                 continue
             attempt = attempts[k]
             first = findings[0]
-            frames = self._frames[k]
             seen[test := (attempt.batch, attempt.clip)] += 1
             heading = "The test pictures"
             if not attempt.pooled:
@@ -155,20 +169,23 @@ class WorkerPage:
             if tries[test] > 1:
                 is_best = any(attempt is each for each in best)
                 heading += f", try {seen[test]}" + (" (your best)" if is_best else "")
-            note = _counts(findings)
-            if sum(map(len, frames.values())) < len(findings):
+            note = _counts([box for each in findings for box in drawings.outlines_of(each)])
+            if len(self._drawn[k]) < len(findings):
                 note += " There are too many pictures to show them all, so these are a sample."
             drawn = [
-                painter.draw(
-                    place,
-                    own,
-                    [_counts(own), *dict.fromkeys(filter(None, map(_mistake, own)))],
-                    self._task(*place[:2])
-                    + (f", picture {place[2] + 1}" if place[2] > 0 or not attempt.pooled else ""),
-                )
-                for place, own in frames.items()
+                painter.draw(segment, self._layers(own, is_clip=not attempt.pooled))
+                for segment, own in drawings.by_segment(self._drawn[k]).items()
             ]
-            yield heading, note, drawn
+            yield Section(heading, note), drawn
+
+    def _layers(self, findings: list[Finding], *, is_clip: bool) -> list[drawings.Layer]:
+        layers = drawings.layers_of(findings, _mistake, first=1)
+        for layer in layers:
+            layer.title = self._task(findings[0].video, findings[0].segment)
+            if is_clip or layer.frame:
+                layer.title += f", picture {layer.frame + 1}"
+            layer.sentences.insert(0, (None, _counts(layer.outlines)))
+        return layers
 
 
 def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
@@ -185,8 +202,7 @@ def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
         return fixed[standing]
     if standing.score is None:
         return " ".join(["None of these tasks was a test that we could use.", *against])
-    # Rounded down, so that a score under the mark never reads as the mark itself.
-    score = f"Your score on the tests was {math.floor(standing.score * 100 + 1e-9)}%"
+    score = f"Your score on the tests was {standing.score.percent}"
     if standing.verdict != REVIEW:
         return f"{score}, and it must be over {bar.score * 100:g}%."
     has_failed = standing.outcome == Outcome.FAILED
@@ -194,8 +210,8 @@ def _why(standing: Standing, signs: Sequence[str], bar: Bar) -> str:
     return " ".join([f"{score}, but {doubt}. A person will look at your work.", *against])
 
 
-def _counts(findings: Sequence[Finding]) -> str:
-    count = Counter((each.side, each.outcome) for each in drawings.rectangles(findings))
+def _counts(outlines: Sequence[drawings.Outline]) -> str:
+    count = Counter((each.side, each.outcome) for each in outlines)
     right, wrong, spared = (count["worker", k] for k in ("matched", "unmatched", "uncounted"))
     missed = count["gold", "unmatched"]
     ours_spared = count["gold", "uncounted"]
@@ -212,14 +228,15 @@ def _counts(findings: Sequence[Finding]) -> str:
 def _mistake(finding: Finding) -> str | None:
     ours = finding.gold_label or "object"
     theirs = finding.worker_label or "object"
-    if finding.outcome in (feedback.HIT, feedback.NOT_COUNTED):
+    if not finding.is_miss:
         return None
     if finding.drawn_as or finding.really:
         truth, given = (ours, finding.drawn_as) if finding.drawn_as else (finding.really, theirs)
         return f"The label is swapped: you boxed the {truth}, but called it “{given}”."
     if finding.outcome == feedback.LOOSE:
         shared = math.floor((finding.iou or 0) * 100 + 1e-9)
+        yours = "Your box" if theirs == "object" else f"Your {theirs} box"
         if not finding.iou:
-            return f"Your {theirs} box is somewhere else than ours."
-        return f"Your {theirs} box and ours share only {shared}% of what they cover."
+            return f"{yours} is somewhere else than ours."
+        return f"{yours} and ours share only {shared}% of what they cover."
     return _MISTAKES[finding.outcome].format(theirs if finding.gold_box is None else ours)

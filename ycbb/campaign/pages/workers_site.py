@@ -1,4 +1,4 @@
-"""The folder of `workers`: its tables, the overview, the review page and each worker's page."""
+"""The folder of `workers`: its tables, the overview and each worker's page."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ycbb.campaign.decisions.gathering import REVIEW_PAGE
-from ycbb.campaign.decisions.table import NAME, TOLD, decisions_csv
+from ycbb.campaign.decisions.log import TOLD
+from ycbb.campaign.decisions.table import NAME, decisions_csv
 from ycbb.campaign.pages import drawings, tables
 from ycbb.campaign.pages.pictures import Pictures
-from ycbb.campaign.pages.review_page import review_page
 from ycbb.campaign.pages.worker_page import WorkerPage
 from ycbb.campaign.payroll import Earnings
-from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import safe_name
@@ -35,14 +33,12 @@ _PAGES = "workers"
 class Site:
     def __init__(
         self,
-        work: Dataset,
         review: Review,
         check: GoldCheck | None,
         bar: Bar,
         pictures: Pictures,
         worker_pages: bool,
     ) -> None:
-        self._work = work
         self._review = review
         self._check = check
         self._bar = bar
@@ -59,30 +55,16 @@ class Site:
                 "attempts_until_pass": tables.attempts_until_pass(record),
                 "flags": "; ".join(record.flags),
                 "gold_verdicts": tables.gold_verdicts(record),
+                "gold_scores": tables.gold_scores(record, with_sums=True),
                 "verifier": record.worker in verifiers,
             }
         order = dict.fromkeys([*(record.worker for record in self._review.workers), *rows])
         columns = list(dict.fromkeys(name for worker in order for name in rows[worker]))
         return rows_to_csv([rows[worker] for worker in order], columns)
 
-    def _files(
-        self,
-        decisions: Sequence[Mapping[str, Any]],
-        lines: Sequence[str],
-        warnings: Sequence[Message],
-        run: str,
-    ) -> dict[str, str]:
-        text = decisions_csv(decisions)
-        files = {NAME: text}
-        files[REVIEW_PAGE], notes = review_page(
-            self._work, self._review, self._check, text, self._pictures, run
-        )
-        self.warnings += [*notes, *self._pictures.warnings]
-        return files | {"index.html": self._overview(" ".join(lines), [*warnings, *self.warnings])}
-
     def _overview(self, lead: str, warnings: Sequence[Message]) -> str:
         review = self._review
-        table = tables.workers_table(self._review.workers)
+        table = tables.workers_table(review.workers, with_sums=True)
         sections = [Section.of(table, wide=True)]
         if doubtful := [each for each in review.decisions if each.decision != ACCEPT]:
             doubtful.sort(key=lambda each: each.decision != REVIEW)
@@ -111,7 +93,10 @@ class Site:
         own = defaultdict[str, list[Decision]](list)
         for decision in self._review.decisions:
             own[decision.worker].append(decision)
-        pages = [WorkerPage(decisions, self._check) for decisions in own.values()]
+        attempts = defaultdict(list)
+        for k, attempt in enumerate(self._check.attempts if self._check else ()):
+            attempts[attempt.worker].append(k)
+        pages = [WorkerPage(theirs, self._check, attempts[name]) for name, theirs in own.items()]
         places = [place for each in pages for place in each.places]
         self.shown_gold = {place[:2] for place in places}
         loaded = self._pictures.load(places, drawings.SIDE_PX)
@@ -144,12 +129,12 @@ class Site:
         guard = Guard.of_folder(folder / _PAGES, "page")
         stale = self._stale_pages(guard, pages)
         guarded = guard.with_record(pages) if pages else []
-        kept = folder / NAME
-        run = str(kept.stat().st_mtime_ns if kept.is_file() else 0)
+        self.warnings += self._pictures.warnings
         files: dict[str, bytes | str] = {
             **{str(path.relative_to(folder)): data for path, data in guarded},
             "workers.csv": self._sheet(pay, verifiers),
-            **self._files(decisions, lines, warnings, run),
+            NAME: decisions_csv(decisions),
+            "index.html": self._overview(" ".join(lines), [*warnings, *self.warnings]),
         }
         before_showing(self.shown_gold)
         write_folder(folder, files)

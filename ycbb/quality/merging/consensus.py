@@ -29,6 +29,8 @@ from ycbb.quality.verdicts import campaign_warnings
 @dataclass(frozen=True, eq=False)
 class Consensus:
     dataset: Dataset
+    unverified: Dataset
+    """Before any verifier's answer, and with the segments that have no object."""
     queue: list[queue.Task]
     answers_used: int
     left_out: dict[str, int]
@@ -105,6 +107,7 @@ def merge(
     agreement = found.agreement[present(found.agreement)]
     return Consensus(
         dataset=found.dataset.select(segments=found.objects > 0),
+        unverified=merged,
         queue=found.tasks,
         answers_used=int(chosen.used.sum()) + (0 if checks is None else len(checks.answers)),
         left_out={name: int(marks.sum()) for name, marks in chosen.left_out.items()},

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from ycbb.core.arrays import Bools, Ints, present, take_or
@@ -18,6 +20,8 @@ from ycbb.quality.roster import answer_ids
 from ycbb.quality.times import Clock
 
 SAME_BOX_PX = 0.5
+REPLACES = "replaces"
+"""A column of corrections: the box that each was made from, which says what object it is for."""
 _TARGET = "target"
 
 
@@ -36,7 +40,7 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
     boxes = rows.boxes
     clock = Clock(rows.answers)
     draws = rows.in_view & has_area(boxes.xyxy)
-    target = _targets(merged, rows, draws, clock, vocabulary)
+    target = _targets(merged, _where_they_were(rows), draws, clock, vocabulary)
     keys = frame_keys(target, boxes.frame)
     old = find(merged.box_keys, keys)
     repeats = _repeats(merged, rows, old, draws)
@@ -58,6 +62,15 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
             )
         )
     return Corrected(result, np.flatnonzero(disputed), np.flatnonzero(wins), warnings)
+
+
+def _where_they_were(rows: Dataset) -> Dataset:
+    """Move back each box that was dragged, since it may now lie on another object."""
+    xyxy = rows.boxes.xyxy.copy()
+    for row, cell in enumerate(rows.boxes.cells(REPLACES)):
+        with suppress(msgspec.ValidationError):
+            xyxy[row] = msgspec.convert(cell, tuple[float, float, float, float])
+    return rows.replace(boxes=rows.boxes.replace(xyxy=xyxy))
 
 
 def _repeats(merged: Dataset, rows: Dataset, old: Ints, draws: Bools) -> Bools:

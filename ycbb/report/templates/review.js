@@ -1,259 +1,347 @@
+// The server holds everything. The page shows a step as made only once the server has saved it.
 const $ = id => document.getElementById(id);
-const {run, told, headings, rows, about, queue, scenes} = JSON.parse($("data").textContent);
-const column = name => headings.indexOf(name);
-const [DECISION, DECIDED_BY, SUGGESTED, TOLD] = ["decision", "decided_by", "suggested", told].map(column);
-const GOLD = -1, RUN = `${run}|${document.lastModified}`;
+const TOKEN = new URLSearchParams(location.search).get("token");
+const OPTIONS_AROUND = 100;
+const POLL_MS = 3000;
 
-// A choice is kept under its answer's identity, so that it outlasts a new run with more answers.
-const uses = new Map();
-const keys = rows.map(row => {
-  const name = ["answer_id", "worker", "batch", "assignment"].map(n => row[column(n)]).join("|");
-  uses.set(name, (uses.get(name) ?? 0) + 1);
-  return `${name}|${uses.get(name)}`;
-});
-const PREFIX = `ycbb-review|${location.pathname}|`, unstored = new Map();
+const view = {tab: "answers", all: [], items: [], at: 0, revision: null, shown: null, details: null};
+const undoSteps = [];
+const drafts = new Map();
+let steps = Promise.resolve();
+let waiting = 0;
 
-function recall(key) {
-  if (unstored.has(key)) return unstored.get(key);
-  try { return JSON.parse(localStorage.getItem(PREFIX + key)); } catch { return null; }
+const current = () => view.items[view.at];
+const keyOf = item => item && (item.key ?? `${item.video}/${item.segment}`);
+const placeOf = ({video, segment}) => ({video, segment});
+const figure = () => $("figure").querySelector(".drawing");
+const decisionOn = item => item.choice.decision ?? item.suggested;
+
+function alertOf(text, offersReopening = false) {
+  $("alert").hidden = !text;
+  $("alert").firstChild.textContent = text;
+  $("reopen").hidden = !offersReopening;
 }
 
-function remember(key, value) {
-  try {
-    if (value === null) localStorage.removeItem(PREFIX + key);
-    else localStorage.setItem(PREFIX + key, JSON.stringify(value));
-  } catch {
-    unstored.set(key, value);
+async function call(path, query = {}, body = undefined) {
+  const address = `${path}?${new URLSearchParams({...query, token: TOKEN})}`;
+  const request = body === undefined ? {} : {method: "POST", body: JSON.stringify(body)};
+  const response = await fetch(address, request).catch(() => {
+    throw new Error("The server does not answer, so nothing more is saved. Run ycbb review again, and open its new address.");
+  });
+  const answer = await response.json();
+  if (!response.ok) throw Object.assign(new Error(answer.error), {isOutOfDate: response.status === 409});
+  return answer;
+}
+
+// Steps run one at a time, in the order in which they were made.
+function inTurn(step) {
+  waiting += 1;
+  document.body.ariaBusy = true;
+  steps = steps.then(step).catch(async error => {
+    if (error.isOutOfDate) await load().catch(() => {});
+    alertOf((error.isOutOfDate ? "This page was out of date: " : "") + error.message);
+    showControls();
+  }).finally(() => {
+    waiting -= 1;
+    document.body.ariaBusy = waiting > 0;
+  });
+}
+
+// A step applies to what the person was looking at, and so is dropped if that has gone by its turn.
+function onShown(step) {
+  const seen = view.shown;
+  inTurn(() => seen && seen === view.shown ? step(current()) : null);
+}
+
+async function load(wanted = keyOf(current())) {
+  const {revision, items} = await call(`/${view.tab}`);
+  Object.assign(view, {revision, all: items});
+  if (view.tab === "answers") listWorkers();
+  await filter(wanted);
+}
+
+function listWorkers() {
+  const chosen = $("whose").value;
+  const names = [...new Set(view.all.map(item => item.worker))].sort();
+  $("whose").replaceChildren(new Option("Answers in doubt", ""), new Option("All answers", "all"));
+  for (const name of names) $("whose").append(new Option(`All by ${name}`, `by ${name}`));
+  $("whose").value = chosen;
+}
+
+function isListed(item) {
+  const whose = $("whose").value;
+  if (view.tab === "segments" || whose === "all") return true;
+  return whose ? whose === `by ${item.worker}` : item.suggested !== "accept" || item.choice.decision;
+}
+
+async function filter(wanted) {
+  view.items = view.all.filter(isListed);
+  const isOpen = item => view.tab === "answers" ? decisionOn(item) === "review" : !item.progress;
+  const kept = view.items.findIndex(item => keyOf(item) === wanted);
+  await go(kept >= 0 ? kept : view.items.findIndex(isOpen));
+}
+
+async function go(to) {
+  const at = Math.max(Math.min(to, view.items.length - 1), 0);
+  const item = view.items[at];
+  const details = !item ? {} : await (item.key ? call(`/answers/${item.key}`) : call("/segment", placeOf(item)));
+  view.at = at;
+  show(details);
+}
+
+function show(details) {
+  const item = current();
+  const isSame = item && view.shown === keyOf(item);
+  const step = isSame ? stepOf(figure()) : null;
+  const wasLarge = figure()?.matches(".large");
+  Object.assign(view, {details, shown: keyOf(item)});
+  $("title").textContent = item ? titleOf(item) : "There is nothing to review here.";
+  $("sentence").textContent = details.sentence ? `“${details.sentence}”` : "";
+  $("about").textContent = details.about ?? "";
+  $("figure").innerHTML = details.figure ?? "";  // The server has escaped all that users wrote.
+  if (item?.key) $("why").value = drafts.get(item.key) ?? item.choice.told;
+  if (item && !item.key) {
+    item.progress = details.progress;
+    makeEditable();
+  }
+  if (item) seek(figure(), step ?? stepOf(figure()));
+  if (item && wasLarge) enlarge(figure());
+  showControls();
+}
+
+const titleOf = item => `${item.key ? `${item.worker}: ` : ""}video ${item.video}, segment ${item.segment}`;
+const stateOf = item => item.key ? decisionOn(item) : item.progress ?? (item.doubt ? "not done" : "done");
+const byWorkerOf = ({worker}) => view.all.filter(item => item.worker === worker);
+
+function showControls() {
+  const item = current();
+  const isAnswers = view.tab === "answers";
+  for (const tab of ["answers", "segments"]) $(tab).ariaPressed = view.tab === tab;
+  $("for-answers").hidden = !isAnswers;
+  $("for-segments").hidden = isAnswers;
+  for (const name of ["accept", "reject"]) {
+    $(name).ariaPressed = item?.choice?.decision === name;
+    $(name).disabled = $(`${name}-all`).hidden = !item;
+    const verb = name === "accept" ? "Accept" : "Reject";
+    if (item?.key) $(`${name}-all`).textContent = `${verb} this worker's ${byWorkerOf(item).length}`;
+  }
+  $("withdraw").disabled = !item?.choice?.decision;
+  $("confirm").disabled = !view.details?.can_confirm;
+  $("discard").disabled = !item?.progress;
+  $("undo").disabled = !undoSteps.length;
+  const first = Math.max(view.at - OPTIONS_AROUND, 0);
+  $("queue").replaceChildren(...view.items.slice(first, view.at + OPTIONS_AROUND).map((each, k) =>
+    new Option(`${first + k + 1}. ${stateOf(each)} · ${titleOf(each)}`, first + k)));
+  $("queue").value = view.at;
+  const count = test => view.all.filter(test).length;
+  $("progress").textContent = isAnswers
+    ? `${count(each => each.choice?.decision)} decided, ${count(each => stateOf(each) === "review")} left to review.`
+    : `${count(each => each.progress === "confirmed")} confirmed, ${count(each => each.doubt && each.progress !== "confirmed")} not done.`;
+}
+
+async function openTab(tab, wanted) {
+  Object.assign(view, {tab, all: [], items: [], shown: null});
+  $("title").textContent = tab === "segments" ? "Merging the answers…" : "";
+  $("figure").replaceChildren();
+  await load(wanted);
+}
+
+// Decisions on answers
+
+async function save(changes) {
+  const {before, revision} = await call("/decisions", {}, changes);
+  const choices = new Map(changes.map(({key, now}) => [key, now]));
+  for (const item of view.all) item.choice = choices.get(item.key) ?? item.choice;
+  for (const key of choices.keys()) drafts.delete(key);
+  alertOf("");
+  // If someone else has decided something meanwhile, the next look for news will find it.
+  if (before === view.revision) view.revision = revision;
+}
+
+async function choose(items, choiceFor) {
+  const changes = items.map(item => ({key: item.key, was: item.choice, now: choiceFor(item)}));
+  const {key} = current();
+  await save(changes);
+  undoSteps.push(async () => {
+    await save(changes.map(({key, was, now}) => ({key, was: now, now: was})));
+    await openTab("answers", key);
+  });
+  showControls();
+}
+
+const typedReason = () => $("why").value.trim();
+
+async function decide(item, decision) {
+  await choose([item], () => ({decision, told: decision === "reject" ? typedReason() : ""}));
+  await go(view.at + 1);
+}
+
+function decideAll(item, decision) {
+  const told = each => decision === "reject" ? typedReason() || each.choice.told : "";
+  return choose(byWorkerOf(item), each => ({decision, told: told(each)}));
+}
+
+async function withdraw(item) {
+  await choose([item], () => ({decision: null, told: ""}));
+  $("why").value = "";
+}
+
+// A reason on an answer that is rejected already is saved with no further click.
+function saveReason() {
+  const item = current();
+  const told = typedReason();
+  inTurn(async () => {
+    if (item?.key && decisionOn(item) === "reject" && told !== item.choice.told) {
+      await choose([item], () => ({decision: "reject", told}));
+    }
+  });
+}
+
+// Corrections to segments
+
+async function changeSegment(item, action, more = {}) {
+  const earlier = view.details.version;
+  const details = await call(`/segment/${action}`, placeOf(item), {version: earlier, ...more});
+  undoSteps.push(async () => {
+    await call("/segment/restore", placeOf(item), {version: details.version, earlier});
+    if (view.shown === keyOf(item)) await go(view.at);
+    else await openTab("segments", keyOf(item));
+  });
+  alertOf("");
+  show(details);
+}
+
+function edit(number, xyxy) {
+  const frame = Number(figure().querySelector(".layer.shown").dataset.frame);
+  onShown(item => changeSegment(item, "edit", {edit: {object: Number(number), frame, xyxy}}).catch(error => {
+    show(view.details);
+    throw error;
+  }));
+}
+
+function makeEditable() {
+  figure().classList.add("editable");
+  for (const sentence of figure().querySelectorAll("figcaption [data-number]")) {
+    const onclick = () => edit(sentence.dataset.number, null);
+    sentence.append(Object.assign(document.createElement("button"), {textContent: "Out of view", onclick}));
   }
 }
 
-const inFile = line => rows[line][DECIDED_BY] === "person" ? rows[line][DECISION] : null;
-
-// The file is the record, and the browser only holds what is not in it yet. So a choice is
-// forgotten once the file has changed under it. One that was saved from an earlier run's page, and
-// is not in the file now, was either taken back or never put there: it waits for the person to say.
-const isParked = choice => Boolean(choice?.savedIn) && choice.savedIn !== RUN;
-keys.forEach((key, line) => {
-  const choice = recall(key);
-  const isInFile = choice?.decision === inFile(line) && (choice.why ?? "") === rows[line][TOLD];
-  if (choice && (choice.over !== inFile(line) || isInFile)) remember(key, null);
-});
-
-function pending(line) {
-  const choice = recall(keys[line]);
-  return isParked(choice) ? null : choice;
-}
-
-const chosen = line => pending(line) ? pending(line).decision : inFile(line);
-const whyOf = line => pending(line) ? pending(line).why ?? "" : rows[line][TOLD];
-const decisionOn = line => chosen(line) ?? rows[line][SUGGESTED];
-const parked = () => keys.filter(key => isParked(recall(key)));
-const session = recall("session")?.run === RUN ? recall("session") : {run: RUN, done: [], saved: null};
-const hidden = new Set();
-let at = Math.max(queue.findIndex(([line]) => keys[line] === recall("at")), 0), step = 0;
-
-function element(name, attributes, text = "") {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.textContent = text;
-  return made;
-}
-
-function cast() {
-  const [line, scene] = queue[at], {answers} = scenes[scene];
-  return [...answers.filter(([own]) => own === line), ...answers.filter(([own]) => own !== line)]
-    .map(([own, boxes], k) => ({
-      own, boxes, colour: own === GOLD ? "#fff" : COLOURS[k && 1 + (k - 1) % (COLOURS.length - 1)],
-    }));
-}
-
-function draw() {
-  const [line, index] = queue[at], scene = scenes[index], [width, height] = scene.size;
-  const frame = scene.frames[step], picture = $("picture"), href = scene.images[frame];
-  picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  picture.replaceChildren(...href ? [element("image", {href, width, height, preserveAspectRatio: "none"})] : []);
-  const letter = 14 / (picture.getScreenCTM()?.a || 1);
-  const labels = new Set(scene.answers.flatMap(([, boxes]) => boxes.labels));
-  for (const {own, boxes, colour} of cast().reverse()) {
-    for (const [k, drawnIn] of hidden.has(own) ? [] : boxes.frames.entries()) {
-      if (drawnIn !== frame) continue;
-      const label = boxes.labels[boxes.tracks[k]], isJudged = own === line;
-      const [x0, y0, x1, y1] = boxes.corners.slice(4 * k, 4 * k + 4);
-      const box = {x: Math.min(x0, x1), y: Math.min(y0, y1), width: Math.abs(x1 - x0), height: Math.abs(y1 - y0)};
-      if (isJudged || own === GOLD) picture.append(element("rect", {...box, class: "halo"}));
-      picture.append(element("rect", {...box, stroke: colour, class: isJudged ? "judged" : own === GOLD ? "gold" : "other"}));
-      if (labels.size > 1 || own === GOLD) {
-        const y = isJudged ? box.y + letter : own === GOLD ? Math.max(box.y - letter / 3, letter) : box.y + box.height - letter / 3;
-        const name = own === GOLD ? `gold: ${label ?? ""}` : label ?? "";
-        picture.append(element("text", {x: box.x + letter / 3, y, fill: colour, "font-size": letter}, name));
+function placeHandles() {
+  if (!figure()?.matches(".editable")) return;
+  for (const handle of figure().querySelectorAll(".handle")) handle.remove();
+  const layer = figure().querySelector(".layer.shown");
+  const radius = (matchMedia("(pointer: coarse)").matches ? 10 : 5) / layer.getScreenCTM().a;
+  for (const box of layer.querySelectorAll("rect.worker")) {
+    const [x, y, width, height] = ["x", "y", "width", "height"].map(name => Number(box.getAttribute(name)));
+    for (const [cx, farX] of [[x, x + width], [x + width, x]]) {
+      for (const [cy, farY] of [[y, y + height], [y + height, y]]) {
+        const handle = document.createElementNS("http://www.w3.org/2000/svg", "circle");
+        setAll(handle, {class: "handle", cx, cy, r: radius});
+        handle.onpointerdown = event => drag(event, box, farX, farY);
+        layer.append(handle);
       }
     }
   }
-  $("time").hidden = scene.frames.length < 2;
-  Object.assign($("slider"), {max: scene.frames.length - 1, value: step});
-  $("frame").value = `frame ${frame}`;
 }
 
-const titleOf = ([line, scene]) => `${about[line][0]}: ${scenes[scene].place}`;
-const entryOf = k => `${k + 1}. ${decisionOn(queue[k][0])} · ${titleOf(queue[k])}`;
-
-function show() {
-  const [line, scene] = queue[at], {sentence} = scenes[scene];
-  $("title").textContent = titleOf(queue[at]);
-  $("sentence").textContent = sentence ? `“${sentence}”` : "";
-  $("reason").textContent = `Suggested: ${rows[line][SUGGESTED]} (${about[line][1]}).`;
-  $("why").value = whyOf(line);
-  $("undo").disabled = !session.done.length;
-  $("withdraw").disabled = !chosen(line);
-  for (const name of ["accept", "reject"]) $(name).ariaPressed = chosen(line) === name;
-  $("queue").selectedIndex = at;
-  $("people").replaceChildren(...cast().map(({own, colour}) => {
-    const [item, label, tick, swatch] = ["li", "label", "input", "i"].map(n => document.createElement(n));
-    Object.assign(tick, {type: "checkbox", checked: !hidden.has(own)});
-    tick.onchange = () => { hidden.delete(own) || hidden.add(own); draw(); };
-    swatch.style.color = colour;
-    item.className = own === GOLD ? "gold" : "";
-    label.append(tick, swatch, own === GOLD ? "The gold"
-      : `${about[own][0]} (${own === line ? "this answer" : decisionOn(own)})`);
-    item.append(label);
-    return item;
-  }));
-  const left = queue.filter(([own]) => decisionOn(own) === "review").length;
-  const decided = queue.filter(([own]) => chosen(own)).length;
-  $("progress").textContent = `${decided} decided, ${left} left to review.`
-    + (unstored.size ? " This browser keeps nothing, so save before you leave." : "");
-  showSaving();
-  draw();
+function setAll(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
 }
 
-const isUnsaved = () => session.saved === null
-  && (session.done.length > 0 || session.wasSaved || queue.some(([line]) => pending(line)));
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-function showSaving() {
-  $("saved").textContent = isUnsaved() ? "You have changes that are not saved."
-    : session.saved === null ? ""
-    : `Saved ${counted(session.saved, "decision")}. Your browser has downloaded decisions.csv: `
-      + "move it into this page's folder, in place of the one that is there. If you have edited "
-      + "that one since this page was written, keep both, and give this one to --decisions.";
-  const count = parked().length;
-  $("parked").hidden = !count;
-  $("parked").firstChild.textContent = `This folder's decisions.csv lacks ${counted(count, "decision")} `
-    + "that you saved earlier. Either you took them back, or the saved file never got here.";
+function drag({target: handle, pointerId}, box, farX, farY) {
+  if (waiting) return;
+  const image = box.parentNode.querySelector("image");
+  const within = (value, side) => image ? Math.min(Math.max(value, 0), Number(image.getAttribute(side))) : value;
+  let xyxy = null;
+  handle.setPointerCapture(pointerId);
+  handle.onpointermove = ({clientX, clientY}) => {
+    const point = new DOMPoint(clientX, clientY).matrixTransform(box.getScreenCTM().inverse());
+    const [x, y] = [within(point.x, "width"), within(point.y, "height")].map(value => Number(value.toFixed(2)));
+    xyxy = [Math.min(x, farX), Math.min(y, farY), Math.max(x, farX), Math.max(y, farY)];
+    setAll(handle, {cx: x, cy: y});
+    setAll(box, {x: xyxy[0], y: xyxy[1], width: xyxy[2] - xyxy[0], height: xyxy[3] - xyxy[1], "stroke-dasharray": 4});
+  };
+  handle.onpointerup = () => {
+    handle.onpointermove = handle.onpointerup = null;
+    if (xyxy) edit(box.dataset.number, xyxy);
+  };
+  handle.onpointercancel = () => show(view.details);
 }
 
-function go(to) {
-  at = Math.min(Math.max(to, 0), queue.length - 1);
-  step = 0;
-  hidden.clear();
-  remember("at", keys[queue[at][0]]);
-  show();
-}
+// Keys, buttons and news
 
-function set(place, value) {
-  remember(keys[queue[place][0]], value);
-  $("queue").options[place].textContent = entryOf(place);
-  session.saved = null;
-  remember("session", session);
-}
-
-function choose(decision, why = "") {
-  const [line] = queue[at];
-  session.done.push([at, recall(keys[line])]);
-  set(at, {decision, why, over: inFile(line)});
-}
-
-function decide(decision) {
-  choose(decision, decision === "reject" ? $("why").value.trim() : "");
-  go(at + 1);
-}
-
-function withdraw() {
-  if (!chosen(queue[at][0])) return;
-  choose(null);
-  show();
-}
-
-function undo() {
-  if (!session.done.length) return;
-  const [place, before] = session.done.pop();
-  set(place, before);
-  go(place);
-}
-
-function restore() {
-  queue.forEach(([line], place) => {
-    const choice = recall(keys[line]);
-    if (isParked(choice)) set(place, {...choice, savedIn: null});
-  });
-  show();
-}
-
-function seek(to) {
-  step = Math.min(Math.max(to, 0), scenes[queue[at][1]].frames.length - 1);
-  draw();
-}
-
-function save() {
-  const decided = rows.map((row, line) => {
-    const choice = pending(line);
-    if (!choice) return row;
-    remember(keys[line], {...choice, savedIn: RUN});
-    return Object.assign([...row], {
-      [DECISION]: decisionOn(line),
-      [DECIDED_BY]: choice.decision ? "person" : "withdrawn",
-      // A spreadsheet would run a reason that starts like a formula.
-      [TOLD]: whyOf(line).replace(/^(?=[=+\-@])/, "'"),
-    });
-  });
-  const quoted = cell => /[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
-  const text = [headings, ...decided].map(row => row.map(quoted).join(",") + "\r\n").join("");
-  const href = URL.createObjectURL(new Blob([text], {type: "text/csv"}));
-  Object.assign(document.createElement("a"), {href, download: "decisions.csv"}).click();
-  Object.assign(session, {saved: rows.filter((_, line) => chosen(line)).length, wasSaved: true});
-  remember("session", session);
-  showSaving();
+async function lookForNews() {
+  const news = await call("/news");
+  if (news.revision !== view.revision) {
+    await load();
+    alertOf("This page was out of date, since decisions were changed elsewhere. It now shows them.");
+  }
+  if (news.has_new_files) alertOf("This page is out of date: answers or settings have changed on disk.", true);
 }
 
 const actions = {
-  accept: ["a", () => decide("accept")],
-  reject: ["r", () => decide("reject")],
-  undo: ["u", undo],
-  withdraw: ["t", withdraw],
-  next: ["j", () => go(at + 1)],
-  previous: ["k", () => go(at - 1)],
-  earlier: ["arrowleft", () => seek(step - 1)],
-  later: ["arrowright", () => seek(step + 1)],
-  save: ["s", save],
+  accept: ["a", () => onShown(item => decide(item, "accept"))],
+  reject: ["r", () => onShown(item => decide(item, "reject"))],
+  withdraw: ["t", () => onShown(withdraw)],
+  "accept-all": [null, () => onShown(item => decideAll(item, "accept"))],
+  "reject-all": [null, () => onShown(item => decideAll(item, "reject"))],
+  confirm: ["c", () => onShown(item => changeSegment(item, "confirm").then(() => go(view.at + 1)))],
+  discard: [null, () => onShown(item => changeSegment(item, "restore"))],
+  undo: ["u", () => inTurn(async () => { await undoSteps.pop()?.(); showControls(); })],
+  next: ["j", () => inTurn(() => go(view.at + 1))],
+  previous: ["k", () => inTurn(() => go(view.at - 1))],
+  answers: [null, () => inTurn(() => openTab("answers"))],
+  segments: [null, () => inTurn(() => openTab("segments"))],
+  reopen: [null, () => inTurn(async () => { await call("/reopen", {}, {}); await load(); alertOf(""); })],
 };
 
-if (queue.length) {
-  $("desk").hidden = false;
-  $("queue").append(...queue.map((_, k) => new Option(entryOf(k))));
-  $("queue").onchange = () => go($("queue").selectedIndex);
-  $("slider").oninput = () => seek(Number($("slider").value));
-  for (const [id, [, act]] of Object.entries(actions)) $(id).onclick = act;
+for (const [id, [, act]] of Object.entries(actions)) {
   // The second click of a double click would fall on an answer that nobody has seen.
-  for (const id of ["accept", "reject", "undo", "save"]) {
-    $(id).onclick = event => { if (event.detail < 2) actions[id][1](); };
-  }
-  $("restore").onclick = restore;
-  $("why").onchange = () => {
-    const [line] = queue[at], why = $("why").value.trim();
-    if (chosen(line) === "reject" && why !== whyOf(line)) { choose("reject", why); showSaving(); }
-  };
-  addEventListener("keydown", event => {
-    if (event.target === $("why")) {
-      if (event.key === "Enter" && !event.isComposing) { $("why").blur(); decide("reject"); }
-      return;
-    }
-    const [, act] = Object.values(actions).find(([key]) => key === event.key.toLowerCase()) ?? [];
-    if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    // A key that is held down must not decide the whole queue.
-    if (!event.repeat || event.key.startsWith("Arrow")) act();
-  });
-  addEventListener("resize", draw);
-  addEventListener("beforeunload", event => { if (unstored.size && isUnsaved()) event.preventDefault(); });
-  show();
+  $(id).onclick = event => { if (event.detail < 2 || id === "next" || id === "previous") act(); };
 }
+$("queue").onchange = ({target: {value}}) => inTurn(() => go(Number(value)));
+$("whose").onchange = () => inTurn(() => filter(view.shown));
+$("others").onchange = () => $("figure").classList.toggle("without-others", !$("others").checked);
+
+let typing = null;
+$("why").oninput = () => {
+  drafts.set(view.shown, $("why").value);
+  clearTimeout(typing);
+  typing = setTimeout(saveReason, 700);
+};
+$("why").onchange = () => { clearTimeout(typing); saveReason(); };
+
+addEventListener("keydown", event => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  // A key that is held down must not decide the whole queue, even through a button's focus.
+  if (event.repeat && !event.key.startsWith("Arrow") && (event.target !== $("why") || event.key === "Enter")) {
+    event.preventDefault();
+  } else if (event.target === $("why")) {
+    if (event.key === "Enter") { $("why").blur(); actions.reject[1](); }
+  } else if (event.key === "ArrowLeft" || event.key === "ArrowRight") {
+    event.preventDefault();
+    if (figure()) seek(figure(), stepOf(figure()) + (event.key === "ArrowLeft" ? -1 : 1));
+  } else {
+    const [id, [, act] = []] = Object.entries(actions).find(([, [key]]) => key === event.key.toLowerCase()) ?? [];
+    if (act) event.preventDefault();
+    if (act && (id === "undo" || !$(id).disabled) && $(id).offsetParent) act();
+  }
+});
+addEventListener("seek", placeHandles);
+addEventListener("resize", placeHandles);
+addEventListener("beforeunload", event => {
+  const item = current();
+  const hasReason = item?.key && decisionOn(item) === "reject" && typedReason() !== item.choice.told;
+  if (waiting || hasReason) event.preventDefault();
+});
+
+// Looking for news takes no turn unless there is some, so that it never holds up a person's step.
+async function poll() {
+  if (waiting || document.hidden) return;
+  const news = await call("/news").catch(() => null);
+  if (!news || news.revision !== view.revision || news.has_new_files) inTurn(lookForNews);
+}
+setInterval(poll, POLL_MS);
+addEventListener("focus", poll);
+inTurn(load);

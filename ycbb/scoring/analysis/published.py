@@ -86,7 +86,7 @@ REPORTED = (
     Reported("Full model", 30.31, 31.73, *_TABLE_1, "full"),
     Reported("Upper bound", 57.77, 58.56, *_TABLE_1, "oracle"),
     Reported(
-        "Full model, after 149 annotations were added",
+        "Full model, 2019",
         30.1,
         32.0,
         "official",

@@ -15,7 +15,7 @@ from ycbb.scoring.accuracy import per_class_count
 from ycbb.scoring.analysis import intervals
 from ycbb.scoring.analysis.intervals import LEVEL, Interval, Lead, VideoCounts
 from ycbb.scoring.analysis.metrics import KEYS, Metric
-from ycbb.scoring.analysis.run_spread import p_value_with_runs, widened
+from ycbb.scoring.analysis.run_spread import lead_with_runs, widened
 from ycbb.scoring.analysis.slices import slices
 from ycbb.scoring.diagnosis import mistakes
 from ycbb.scoring.evaluation import Evaluation
@@ -45,6 +45,15 @@ class Spread:
 
 
 @dataclass(frozen=True)
+class Shared:
+    """A method's figure and the best one's, on the questions that both were asked."""
+
+    questions: int
+    own: float
+    best: float
+
+
+@dataclass(frozen=True)
 class Method:
     name: str
     runs: int
@@ -71,6 +80,8 @@ class Method:
     """What a reader of the row must know."""
     is_best: bool = False
     gap: float = 0
+    shared: Shared | None = None
+    """What the gap rests on, where the two methods were not asked the same questions."""
     p_value: float | None = None
     """Of its gap to the best, after Holm's correction."""
     p_value_alone: float | None = None
@@ -207,37 +218,40 @@ class Ranking:
         _, counts = self._counts(self._hits[0], self._samples[0])
         return intervals.few_videos_warning(len(counts.boxes))
 
-    def _gap(self, method: int, best: int) -> tuple[float, float]:
-        """The gap on the questions that both drew, and its p-value."""
-        shared = next(iter(in_order_of_size(self._samples[k] for k in (method, best))), None)
-        targets, gains = self._counts(self._hits[method] - self._hits[best], shared)
+    def _against(self, method: int, best: int) -> Method:
+        """Add a method's gap on the questions that both drew, and its p-value."""
         own = self._methods[method]
         leader = self._methods[best]
+        sample = next(iter(in_order_of_size(self._samples[k] for k in (method, best))), None)
+        targets, gains = self._counts(self._hits[method] - self._hits[best], sample)
         mean = self.metric.mean(targets)
         gap = own.score.mean - leader.score.mean
-        if shared:
-            gap = float(
-                mean(gains.hits.sum(axis=0, dtype=float), gains.boxes.sum(axis=0, dtype=float))
+        shared = None
+        if sample:
+            counts = (self._counts(self._hits[k], sample)[1] for k in (method, best))
+            ours, theirs = (
+                float(mean(each.hits.sum(axis=0, dtype=float), each.boxes.sum(axis=0, dtype=float)))
+                for each in counts
             )
+            if not np.allclose([ours, theirs], [own.score.mean, leader.score.mean], 0, 1e-6):
+                gap = ours - theirs
+                shared = Shared(sample.size, ours, theirs)
         lead = Lead.of(intervals.on_random_halves(gains, targets, mean, self.resamples, self.seed))
-        return gap, p_value_with_runs(gap, lead, own.scores, leader.scores)
+        p_value = lead_with_runs(gap, lead, own.scores, leader.scores).p_value
+        return replace(own, gap=gap, shared=shared, p_value_alone=p_value)
 
     def methods(self) -> list[Method]:
         """The methods in the order that they were added."""
         means = np.array([each.score.mean for each in self._methods])
         best = int(np.argmax(means))
-        gaps = {k: self._gap(k, best) for k in range(len(means)) if k != best}
-        found = [replace(m, is_best=bool(m.score.mean == means[best])) for m in self._methods]
-        for k, p_value in zip(gaps, holm([alone for _, alone in gaps.values()]), strict=True):
-            gap, alone = gaps[k]
-            found[k] = replace(
-                found[k],
-                gap=gap,
-                p_value=p_value,
-                p_value_alone=alone,
-                is_significant=p_value < LEVEL,
-            )
-        return found
+        others = {k: self._against(k, best) for k in range(len(means)) if k != best}
+        p_values = holm([each.p_value_alone or 0 for each in others.values()])
+        for (k, each), p_value in zip(list(others.items()), p_values, strict=True):
+            others[k] = replace(each, p_value=p_value, is_significant=p_value < LEVEL)
+        return [
+            replace(others.get(k, each), is_best=bool(means[k] == means[best]))
+            for k, each in enumerate(self._methods)
+        ]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -30,15 +30,19 @@ def widened(by_videos: Interval, scores: Sequence[float]) -> Interval:
     return Interval(max(low, 0), min(high, 1))
 
 
-def p_value_with_runs(gap: float, by_videos: Lead, *methods: Sequence[float]) -> float:
-    """Welch's test of the gap between two methods' means, and never less than the videos' own p."""
+def lead_with_runs(gap: float, by_videos: Lead, *methods: Sequence[float]) -> Lead:
+    """Apply Welch's test to the gap between two means. It is never surer than the videos alone."""
     spreads = [(_variance_of_mean(scores), len(scores) - 1) for scores in methods]
     spreads = [(spread, freedom) for spread, freedom in spreads if spread]
     if not spreads:
-        return by_videos.p_value
-    from scipy.special import stdtr
+        return by_videos
+    from scipy.special import stdtr, stdtrit
 
     of_videos = ((by_videos.interval.high - by_videos.interval.low) / (2 * _NORMAL_95)) ** 2
     total = of_videos + sum(spread for spread, _ in spreads)
     freedom = total**2 / sum(spread**2 / own for spread, own in spreads)
-    return max(2 * float(stdtr(freedom, -abs(gap) / math.sqrt(total))), by_videos.p_value)
+    p_value = 2 * float(stdtr(freedom, -abs(gap) / math.sqrt(total)))
+    half = float(stdtrit(freedom, 1 - LEVEL / 2)) * math.sqrt(total)
+    low = min(gap - half, by_videos.interval.low)
+    high = max(gap + half, by_videos.interval.high)
+    return Lead(Interval(max(low, -1), min(high, 1)), max(p_value, by_videos.p_value))

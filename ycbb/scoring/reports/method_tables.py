@@ -1,25 +1,52 @@
 """A paper's table of methods. Figures are in percent."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from string import ascii_lowercase
 from typing import Any
+
+from msgspec import structs
 
 from ycbb.report.tables import Block, Bold, Cited, LatexComment, Table, points
 from ycbb.scoring.analysis.intervals import LEVEL
 from ycbb.scoring.analysis.ranking import Method, Spread
 
 _MOST_PARTS_ACROSS = 6
+Known = Mapping[str, Any]
+"""A row from elsewhere, with a name and the figures that are known for it."""
 
 
-def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]]) -> list[Block]:
-    """`known` are rows from elsewhere, each with a name and a box accuracy."""
-    first = methods[0]
+def method_blocks(
+    methods: Sequence[Method], known: Sequence[Known], metrics: Mapping[str, str]
+) -> list[Block]:
+    """`metrics` maps each column's field to the name of its figure. The first ranks the methods."""
     # A source's name would make the table wider than a page.
     sources = {row["source"]: row for row in known if "source" in row}
     marks = dict(zip(sources, ascii_lowercase, strict=False))
-    thresholds = list(first.by_iou)
-    is_micro = first.metric.startswith("micro_")
-    title = ("micro " if is_micro else "") + first.figure
+    if len(metrics) == 1:
+        tables = [_with_known(_full_table(methods), known, marks, {methods[0].metric: 2})]
+    else:
+        places = {key: place for place, key in enumerate(metrics, start=1)}
+        narrow = _with_known(_narrow_table(methods, metrics), known, marks, places)
+        tables = [narrow, structs.replace(_full_table(methods), is_aside=True)]
+    tables += [_sliced(methods, by) for by in methods[0].slices]
+
+    lines = [" ".join(_caption(methods, is_narrow=len(metrics) > 1))]
+    if len({each.signature for each in methods}) == 1:
+        lines.append(f"Signature: {methods[0].signature}")
+    else:
+        lines += [f"Signature of {each.name}: {each.signature}" for each in methods]
+    if marks:
+        lines.append("These rows are as published, and were not scored here:")
+    for place, row in sources.items():
+        lines.append(f"({marks[place]}) {row['citation']} The figure is from {place}.")
+    lines += map(LatexComment, dict.fromkeys(row["bibtex"] for row in sources.values()))
+    return [*tables, *lines]
+
+
+def _full_table(methods: Sequence[Method]) -> Table:
+    """Lay out the ranking figure with all that is known of its uncertainty."""
+    first = methods[0]
+    title = f"micro {first.figure}" if first.metric.startswith("micro_") else first.figure
     columns = {
         "Method": [each.name for each in methods],
         "Runs": [str(each.runs) for each in methods],
@@ -28,56 +55,85 @@ def method_blocks(methods: Sequence[Method], known: Sequence[Mapping[str, Any]])
             f"{100 * m.interval.low:.2f} to {100 * m.interval.high:.2f}" for m in methods
         ],
     }
+    if any(each.shared for each in methods):
+        columns["On shared questions"] = list(map(_on_shared_questions, methods))
     if len(methods) > 1:
-        columns["Gap to best"] = list(map(_gap, methods))
-    for threshold in thresholds[1:]:
-        columns[f"IoU {threshold}"] = _column([each.by_iou[threshold] for each in methods])
+        best = max(each.score.mean for each in methods)
+        columns["Gap to best"] = [_gap(each, best) for each in methods]
+    columns |= _at_other_thresholds(methods)
     if any(each.notes for each in methods):
         columns["Note"] = ["; ".join(each.notes) for each in methods]
-    rows: list[Sequence[str]] = list(zip(*columns.values(), strict=True))
-    rows += [
-        [
-            _known_name(row, marks),
-            "–",
-            f"{100 * row['box_accuracy']:.2f}",
-            *["–"] * (len(columns) - 3),
-        ]
-        for row in known
-    ]
-    measure = (
-        f"{'Micro' if is_micro else 'Macro'} {first.figure}, at IoU {thresholds[0]}."
-        if thresholds
-        else None
-    )
-    notes = [measure or f"Micro {first.figure}."]
+    return Table("Methods", list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _narrow_table(methods: Sequence[Method], metrics: Mapping[str, str]) -> Table:
+    """Lay out a column for each figure, and nothing else."""
+    names = [f"{m.name} ({'; '.join(m.notes)})" if m.notes else m.name for m in methods]
+    columns = {"Method": names}
+    for key, figure in metrics.items():
+        mean = "Micro" if key.startswith("micro_") else "Macro"
+        kind = "point" if "pointing" in key else figure.removesuffix(" accuracy")
+        marks = list(map(_mark, methods)) if key == methods[0].metric else None
+        columns[f"{mean} {kind}"] = _column([getattr(each, key) for each in methods], marks)
+    columns |= _at_other_thresholds(methods)
+    return Table("Methods", list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _at_other_thresholds(methods: Sequence[Method]) -> dict[str, list[str]]:
+    return {
+        f"IoU {threshold}": _column([each.by_iou[threshold] for each in methods])
+        for threshold in list(methods[0].by_iou)[1:]
+    }
+
+
+def _with_known(
+    table: Table, known: Sequence[Known], marks: Mapping[str, str], places: Mapping[str, int]
+) -> Table:
+    """Add published rows and bounds under headings. `places` has the column of each figure."""
+    if not known:
+        return table
+    rows = list(table.rows)
+    groups = {0: "Scored here"}
+    published = [row for row in known if "source" in row and not row["is_upper_bound"]]
+    bounds = [row for row in known if row not in published]
+    for title, own in (("As published", published), ("Bounds", bounds)):
+        if own:
+            groups[len(rows)] = title
+        for row in own:
+            cells = [_known_name(row, marks), *["–"] * (len(table.headings) - 1)]
+            for key in places.keys() & row.keys():
+                cells[places[key]] = f"{100 * row[key]:.2f}"
+            rows.append(cells)
+    return structs.replace(table, rows=rows, groups=groups)
+
+
+def _caption(methods: Sequence[Method], *, is_narrow: bool) -> Iterator[str]:
+    first = methods[0]
+    threshold = next(iter(first.by_iou), None)
+    at = f", at IoU {threshold}" if threshold else ""
+    mean = "micro" if first.metric.startswith("micro_") or not threshold else "macro"
+    if is_narrow:
+        yield f"Accuracy in percent{at}. Methods are compared by {mean} {first.figure}."
+    else:
+        yield f"{mean.capitalize()} {first.figure}{at}."
     has_runs = any(each.runs > 1 for each in methods)
     if has_runs:
-        notes.append("A figure is the mean over runs, and ± is their standard deviation.")
-        notes.append("The interval allows for the choice of videos and for the runs' spread.")
+        yield "A figure is the mean over runs, and ± is their standard deviation."
+        yield "The interval allows for the choice of videos and for the runs' spread."
     else:
-        notes.append("The interval comes from resampling videos.")
+        yield "The interval comes from resampling videos."
     if any(each.sample for each in methods):
-        notes.append(
-            "For an estimate it also allows for the sample, and a gap is measured on the "
-            "questions that both methods were asked."
+        yield "For an estimate it also allows for the sample."
+    if any(each.shared for each in methods):
+        yield (
+            "A gap is measured on the questions that both methods were asked, where the table "
+            "gives this method's figure and then the best one's."
         )
     if len(methods) > 1:
         over = "videos and runs" if has_runs else "videos"
-        notes.append(f"* marks a gap with p < {LEVEL} over {over}, after Holm's correction.")
-    if any("†" in _gap(each) for each in methods):
-        notes.append("† marks one that has this only before the correction.")
-    signatures = [f"Signature of {each.name}: {each.signature}" for each in methods]
-    if len({each.signature for each in methods}) == 1:
-        signatures = [f"Signature: {first.signature}"]
-    tables = [_sliced(methods, by) for by in first.slices]
-    lines = [" ".join(notes), *signatures]
-    if marks:
-        lines.append("These rows are as published, and were not scored here:")
-    lines += [
-        f"({marks[at]}) {row['citation']} The figure is from {at}." for at, row in sources.items()
-    ]
-    lines += map(LatexComment, dict.fromkeys(row["bibtex"] for row in sources.values()))
-    return [Table("Methods", list(columns), rows), *tables, *lines]
+        yield f"* marks a gap to the best with p < {LEVEL} over {over}, after Holm's correction."
+    if "†" in map(_mark, methods):
+        yield "† marks one that has this only before the correction."
 
 
 def _known_name(row: Mapping[str, Any], marks: Mapping[str, str]) -> str:
@@ -88,22 +144,39 @@ def _known_name(row: Mapping[str, Any], marks: Mapping[str, str]) -> str:
     return cell
 
 
-def _column(spreads: Sequence[Spread]) -> list[str]:
-    """The best of several is bold."""
+def _column(spreads: Sequence[Spread], marks: Sequence[str] | None = None) -> list[str]:
+    """Write each figure, with the best of several in bold."""
     top = max(each.mean for each in spreads)
-
-    def cell(spread: Spread) -> str:
+    cells = []
+    for spread, mark in zip(spreads, marks or [""] * len(spreads), strict=True):
         text = f"{100 * spread.mean:.2f}"
-        text += "" if spread.std is None else f" ± {100 * spread.std:.2f}"
-        style: Callable[[str], str] = Bold if spread.mean == top and len(spreads) > 1 else str
-        return style(text)
+        if spread.std is not None:
+            text += f" ± {100 * spread.std:.2f}"
+        cells.append(Bold(text + mark) if spread.mean == top and len(spreads) > 1 else text + mark)
+    return cells
 
-    return list(map(cell, spreads))
+
+def _mark(method: Method) -> str:
+    if method.is_significant:
+        return "*"
+    return "†" if (method.p_value_alone or 1) < LEVEL else ""
 
 
-def _gap(method: Method) -> str:
-    mark = "*" if method.is_significant else ("†" if (method.p_value_alone or 1) < LEVEL else "")
-    return "best" if method.is_best else points(method.gap) + mark
+def _gap(method: Method, best: float) -> str:
+    """Subtract the figures as they are printed, so that a reader gets the same."""
+    if method.is_best:
+        return "best"
+    own = method.score.mean
+    if method.shared:
+        own = method.shared.own
+        best = method.shared.best
+    return points(round(100 * own, 2) / 100 - round(100 * best, 2) / 100) + _mark(method)
+
+
+def _on_shared_questions(method: Method) -> str:
+    if not (shared := method.shared):
+        return "–"
+    return f"{100 * shared.own:.2f} and {100 * shared.best:.2f}"
 
 
 def _sliced(methods: Sequence[Method], by: str) -> Table:
@@ -117,14 +190,13 @@ def _sliced(methods: Sequence[Method], by: str) -> Table:
 
 
 def method_rows(
-    methods: Sequence[Method], known: Sequence[Mapping[str, Any]]
+    methods: Sequence[Method], known: Sequence[Known], metrics: Collection[str]
 ) -> list[dict[str, Any]]:
     """Flat and unrounded, as fractions, for programs."""
 
     def row(method: Method) -> dict[str, Any]:
         spreads = {"box_accuracy": method.box_accuracy, "micro": method.micro_box_accuracy}
-        if method.metric != "box_accuracy":
-            spreads[method.metric] = method.score
+        spreads |= {key: getattr(method, key) for key in metrics}
         spreads |= {f"iou_{key}": each for key, each in list(method.by_iou.items())[1:]}
         for by, parts in method.slices.items():
             spreads |= {f"{by}: {part}": each for part, each in parts.items()}
@@ -147,7 +219,7 @@ def method_rows(
         blank
         | {
             "method": _known_name(row, {}),
-            "box_accuracy": row["box_accuracy"],
+            **{key: row[key] for key in metrics if key in row},
             "note": row.get("citation"),
         }
         for row in known

@@ -19,6 +19,7 @@ from ycbb.scoring.score_tables import (
 )
 
 _MOST_CLASSES = 70
+_LONGEST_NAME = 40
 _TERMS = (
     "Macro averages over the classes, and micro pools all boxes. Query accuracy has one trial for "
     "each class in a frame, and pointing asks only that a box's centre lies in the true box."
@@ -49,7 +50,8 @@ def score_page(score: Score, name: str) -> str:
     sections.append(Section("Accuracy by class", images=[classes], wide=True, is_for_desktops=True))
     sections.append(Section(by_class.title, sorting, by_class, is_sortable=True))
     if len(by_recipe.rows) > 1:
-        sorting += _NO_RECIPE_NAMES * all(row[0].isdigit() for row in by_recipe.rows)
+        if all(row[0].isdigit() for row in by_recipe.rows):
+            sorting += _NO_RECIPE_NAMES
         sections.append(Section(by_recipe.title, sorting, by_recipe, is_sortable=True))
     lead = f"Signature: {score.signature}"
     return page(
@@ -124,7 +126,7 @@ def changes_figure(comparison: Comparison, kind: str) -> bytes:
     """The paper's Figure 3: the ten largest gains and losses by class."""
     changes = comparison.largest(1) | dict(reversed(comparison.largest(-1).items()))
     with styled():
-        figure = new_figure(height_in=1.0 + 0.14 * max(len(changes), 4))
+        figure = new_figure(height_in=1.3 + 0.14 * max(len(changes), 4))
         axes = figure.add_subplot()
         values = [100 * change for change in changes.values()]
         bars = axes.barh(
@@ -140,9 +142,10 @@ def changes_figure(comparison: Comparison, kind: str) -> bytes:
         axes.use_sticky_edges = False
         axes.margins(x=0.15, y=0.02)
         axes.invert_yaxis()
-        measure = comparison.figure.capitalize()
-        names = comparison.names
-        axes.set_xlabel(f"{measure} (points):\n{short(names[1])} − {short(names[0])}")
+        axes.set_xlabel("B minus A (points)")
+        a, b = (short(name, _LONGEST_NAME) for name in comparison.names)
+        title = f"{comparison.figure.capitalize()}\nA: {a}\nB: {b}"
+        figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize=7)
         return encoded(figure, kind)
 
 
@@ -159,4 +162,5 @@ def comparison_page(comparison: Comparison) -> str:
         comparison.signature,
         sections,
         comparison.messages,
+        verdict=comparison.verdict,
     )

@@ -10,6 +10,7 @@ from ycbb.report.results import Result, data_frame, result
 from ycbb.report.tables import Block
 from ycbb.scoring.accuracy import summarise
 from ycbb.scoring.analysis import published
+from ycbb.scoring.analysis.metrics import KEYS, Metric
 from ycbb.scoring.analysis.ranking import Method, Ranking
 from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.methods import advice_for, of_method
@@ -25,18 +26,21 @@ class MethodTable(Result):
     methods: list[Method]
     known: list[dict[str, Any]]
     """The rows that were not scored from predictions: the blind box and the published results."""
+    metrics: dict[str, str]
+    """The field and the name of each figure that is shown."""
 
     def _blocks(self) -> Iterable[Block]:
-        return method_blocks(self.methods, self.known)
+        return method_blocks(self.methods, self.known, self.metrics)
 
     def to_pandas(self) -> "pd.DataFrame":
-        return data_frame(method_rows(self.methods, self.known))
+        return data_frame(method_rows(self.methods, self.known, self.metrics))
 
 
 def tabulated(
     ranking: Ranking,
     runs: Mapping[str, Sequence[Any]],
     evaluate: Callable[[str, Any], Evaluation],
+    metrics: Sequence[Metric],
     *,
     with_published: bool,
     with_floor: bool,
@@ -66,22 +70,29 @@ def tabulated(
             )
     if with_floor:
         blind = ranking.targets.protocol.hit.blind_guess
-        known.append({"name": f"{blind} (blind)", "box_accuracy": _floor(ranking)})
-    known += _published(ranking) if with_published else []
-    return MethodTable(methods=methods, known=known, messages=warnings + ranking.warnings)
+        known.append({"name": f"{blind} (blind)", **_floor(ranking)})
+    if with_published:
+        known += _published(ranking, metrics)
+    return MethodTable(
+        methods=methods,
+        known=known,
+        metrics={each.key: each.figure(ranking.targets) for each in metrics},
+        messages=warnings + ranking.warnings,
+    )
 
 
-def _floor(ranking: Ranking) -> float | None:
+def _floor(ranking: Ranking) -> dict[str, float]:
     targets = ranking.targets
     targets.reference.require_sizes(
         option("floor", True), "Add them to the reference.", targets.segment
     )
-    return float(getattr(summarise(judge_fixed_box(targets)), ranking.metric.key))
+    score = summarise(judge_fixed_box(targets))
+    return {key: getattr(score, key) for key in KEYS}
 
 
-def _published(ranking: Ranking) -> list[dict[str, Any]]:
+def _published(ranking: Ranking, metrics: Sequence[Metric]) -> list[dict[str, Any]]:
     rows = published.comparable_rows(ranking.targets)
-    if not rows or not ranking.is_whole or ranking.metric.key != "box_accuracy":
+    if not rows or not ranking.is_whole or Metric("box_accuracy") not in metrics:
         raise InputError(
             "published figures compare only with macro box accuracy on the official "
             "validation split, or its estimate from a sample, at IoU 0.5 and with the usual "

@@ -1,0 +1,1 @@
+"""`ycbb review`: a page on which a person decides answers and corrects boxes."""
