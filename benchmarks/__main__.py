@@ -16,6 +16,7 @@ NAMES = (
     "scoring",
     "papers",
     "asking",
+    "local_detector",
     "samples",
     "floor",
     "diagnosis",

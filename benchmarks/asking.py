@@ -47,7 +47,7 @@ def run(context: Context) -> Iterator[Row]:
         server.mishap = busy_now_and_then
         for family, model in MODELS.items():
             ycbb_json(*_command(frames, reference, server.url, model, out))
-            protocol = "pointing" if family == "molmo" else "standard"
+            protocol = "pointing" if "molmo" in family else "standard"
             score = ycbb.score(reference, out, protocol=protocol)
             yield Row(f"{family}: {protocol}, micro", score.micro_box_accuracy, at_least=0.99)
 

@@ -46,7 +46,7 @@ def _replies(context: Context, reference: ycbb.Dataset) -> Iterator[Row]:
     times = call_times(
         lambda: ycbb.load(path), lambda: list(map(json.loads, path.read_text().splitlines()))
     )
-    yield time_ratio(f"reading {len(asked):,} replies / json.loads", *times, 10)
+    yield time_ratio(f"reading {len(asked):,} replies / json.loads", *times, 5)
     growth = []
     for piece in _AWKWARD:
         texts = (piece * (MAX_REPLY_CHARACTERS // share // len(piece)) for share in (1, 10))

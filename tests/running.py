@@ -97,7 +97,8 @@ main()
 
 def on_two_ranks(*arguments):
     launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    rank = ["--no-python", sys.executable, "-c", _NAMING_THREADS_AT_EXIT]
+    # Without the dashes, torchrun takes `--local` for the start of an option of its own.
+    rank = ["--no-python", "--", sys.executable, "-c", _NAMING_THREADS_AT_EXIT]
     command = [sys.executable, *launcher, "--nproc-per-node", 2, *rank, *arguments, "--json"]
     done = subprocess.run(
         list(map(str, command)), capture_output=True, text=True, timeout=300, check=False

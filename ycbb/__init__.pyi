@@ -26,6 +26,7 @@ from .core.progress import following as following
 from .core.warnings import ResultWarning as ResultWarning
 from .drawing.rendering import render as render
 from .formats.official.download import download as download
+from .formats.replies.reading import read_reply as read_reply
 from .leaderboard.leaderboard import Leaderboard as Leaderboard, score_folders as score_folders
 from .leaderboard.submitting import submit as submit
 from .publishing.diffing import diff as diff

@@ -31,10 +31,12 @@ MODELS = {
     "paligemma": "google/paligemma2-3b-mix-448",
     "florence-2": "microsoft/Florence-2-large",
     "molmo": "allenai/Molmo-7B-D-0924",
+    "molmo-2": "allenai/Molmo2-8B",
+    "kimi-vl": "moonshotai/Kimi-VL-A3B-Instruct",
     "plain": "our-own-model",
 }
 _ASKED = re.compile(
-    r'(?:every|to|Locate) "(.*?)"|(?:ref\|?|start\|)>(.*?)<|(?:^detect |GROUNDING>)(.*)'
+    r'(?:every|the|query) "(.*?)"|(?:ref\|?|start\|)>(.*?)<|(?:^detect |GROUNDING>)(.*)'
 )
 
 
@@ -49,6 +51,10 @@ def written(family, label, boxes, size):
     def as_json(key, values):
         return f"```json\n{json.dumps([{key: box, 'label': label} for box in values])}\n```"
 
+    if family == "molmo-2":
+        return in_a_clip(family, label, [(None, boxes)], size)
+    if family == "kimi-vl":
+        return str(np.round(boxes, 3).tolist())
     if family == "molmo":
         pairs = (
             f'x{k}="{50 * (b[0] + b[2]):.1f}" y{k}="{50 * (b[1] + b[3]):.1f}"'
@@ -78,6 +84,38 @@ def written(family, label, boxes, size):
     }[family]
 
 
+def in_a_clip(family, label, frames, size):
+    """`frames` has the text before each picture, and that picture's boxes."""
+    if family == "molmo-2":
+        entries = (
+            f"{k} "
+            + " ".join(
+                f"{n} {500 * (b[0] + b[2]):03.0f} {500 * (b[1] + b[3]):03.0f}"
+                for n, b in enumerate(boxes, 1)
+            )
+            for k, (_, boxes) in enumerate(frames, 1)
+            if boxes
+        )
+        coords = ";".join(entries)
+        return f'<points coords="{coords}">{label}</points>' if coords else "There are none."
+    entries = []
+    for mark, boxes in frames:
+        single = written(
+            family if family in ("qwen2.5-vl", "qwen3-vl", "gemini") else "plain",
+            label,
+            boxes,
+            size,
+        )
+        if family == "gemini":
+            moment = {"timestamp": mark}
+        elif family == "internvl":
+            moment = {"frame": int(mark.strip("Frame: "))}
+        else:
+            moment = {"time": float(mark[1:].split()[0])}
+        entries += [moment | each for each in json.loads(single.strip("`json"))]
+    return f"```json\n{json.dumps(entries)}\n```"
+
+
 def _thumbnail(picture):
     return np.asarray(picture.resize((16, 16), Image.Resampling.BOX), float).ravel()
 
@@ -97,11 +135,15 @@ class Oracle:
                 thumbnails.append(_thumbnail(picture))
         self._thumbnails = np.array(thumbnails)
 
-    def reply(self, family, picture, prompt):
-        label = "".join(_ASKED.findall(prompt)[-1])
-        frame = np.abs(self._thumbnails - _thumbnail(picture)).sum(axis=1).argmin()
-        boxes = [box for name, box in self.boxes[frame] if name == load_vocabulary().name_of(label)]
-        return written(family, label, boxes, picture.size)
+    def reply(self, family, pictures, marks, prompt):
+        name = load_vocabulary().name_of(label := "".join(_ASKED.findall(prompt)[-1]))
+        found = []
+        for picture in pictures:
+            frame = np.abs(self._thumbnails - _thumbnail(picture)).sum(axis=1).argmin()
+            found.append([box for own, box in self.boxes[frame] if own == name])
+        if marks:
+            return in_a_clip(family, label, list(zip(marks, found, strict=True)), pictures[0].size)
+        return written(family, label, found[0], pictures[0].size)
 
 
 class StandIn(ThreadingHTTPServer):
@@ -123,20 +165,27 @@ class StandIn(ThreadingHTTPServer):
         family = next((k for k, name in MODELS.items() if name == body["model"]), None)
         if self.key and authorization != f"Bearer {self.key}":
             return 401, {}, {"error": {"message": f"Incorrect API key provided: {authorization}"}}
-        if path != "/v1/chat/completions" or not family:
+        if path.partition("?")[0] != "/v1/chat/completions" or not family:
             return 404, {}, {"error": {"message": "The model does not exist."}}
         if mishap and mishap != "cut off":
             return mishap
-        started, (image, text) = time.monotonic(), body["messages"][0]["content"]
-        data = base64.b64decode(image["image_url"]["url"].removeprefix("data:image/jpeg;base64,"))
+        started, content = time.monotonic(), body["messages"][-1]["content"]
+        *marks, prompt = (part["text"] for part in content if "text" in part)
+        urls = tuple(part["image_url"]["url"] for part in content if "image_url" in part)
         reply = "[]"
         if self.oracle:
-            reply = self.oracle.reply(family, Image.open(io.BytesIO(data)), text["text"])
-            self.answered[hash(data), text["text"]] += not mishap
+            data = (base64.b64decode(url.removeprefix("data:image/jpeg;base64,")) for url in urls)
+            reply = self.oracle.reply(
+                family, [Image.open(io.BytesIO(d)) for d in data], marks, prompt
+            )
+            self.answered[hash(urls), prompt] += not mishap
         time.sleep(max(self.delay_s - (time.monotonic() - started), 0))
         choice = {"message": {"content": reply}, "finish_reason": "stop"}
         if mishap:
-            choice = {"message": {"content": reply[:14]}, "finish_reason": "length"}
+            choice = {
+                "message": {"content": reply[: len(reply) * 2 // 3 if len(marks) > 1 else 14]},
+                "finish_reason": "length",
+            }
         return (
             200,
             {},
@@ -155,6 +204,7 @@ def busy_now_and_then(number, _):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.last_headers, self.server.last_path = self.headers, self.path
         code, headers, reply = self.server.respond(self.path, self.headers["Authorization"], body)
         self.send_response(code)
         for name, value in headers.items():

@@ -213,3 +213,43 @@ def test_real_replies(shared):
     result = ycbb.score(folder / "refcoco_reference.csv", folder / "qwen_replies.jsonl")
     assert result.micro_box_accuracy == 1795 / 2000
     assert len(ycbb.load(folder / "gemma_replies.jsonl").boxes) == 13_337
+
+
+FIELDS = DATA / "cases/fields"
+
+
+@pytest.mark.parametrize("name", ["reply-own-fps", "reply-tags-in-labels", "molmo2-tags"])
+def test_replies_from_the_field(name):
+    protocol = "pointing" if "molmo" in name else "standard"
+    files = FIELDS / name / "ref.csv", FIELDS / name / "replies.jsonl"
+    assert ycbb.score(*files, protocol=protocol).box_accuracy == 1
+
+
+def test_a_cut_off_clip_keeps_its_complete_boxes_and_is_counted():
+    folder = FIELDS / "reply-cut-off-uncounted"
+    score = ycbb.score(folder / "ref.csv", folder / "replies.jsonl")
+    assert (score.box_accuracy, score.replies["cut_off"]) == (pytest.approx(2 / 3), 1)
+
+
+@pytest.mark.parametrize("opening", ["", "Here you are: "])
+def test_a_hand_is_no_other_word_for_a_pot(opening):
+    def read_(*labels):
+        entries = [{"box": [100 * k, 0, 500, 500], "label": each} for k, each in enumerate(labels)]
+        return ycbb.read_reply(opening + json.dumps(entries), "pot", size=(200, 100))
+
+    assert read_("hand", "saucepan").boxes == [[20, 0, 100, 50]]
+    assert (read_("hand").kind, read_("hand").boxes) == ("absent", [])
+
+
+@pytest.mark.parametrize(
+    ("family", "text", "kind", "boxes"),
+    [
+        ("gemini", '[{"box_2d": [100, 200, 300, 400]}]', "boxes", [[40, 10, 80, 30]]),
+        ("molmo-2", '<points coords="1 1 500 250">pan</points>', "points", [[100, 25, 100, 25]]),
+        ("plain", "I'm sorry, but I can't help with that.", "failed", []),
+        ("paligemma", "", "absent", []),
+    ],
+)
+def test_one_reply_by_itself(family, text, kind, boxes):
+    reply = ycbb.read_reply(text, "pan", family=family, size=(200, 100))
+    assert (reply.kind, reply.boxes) == (kind, boxes)

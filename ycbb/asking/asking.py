@@ -1,24 +1,28 @@
-"""Asking a vision-language model about each frame."""
+"""Ask a model where each named object is."""
 
+import json
+import re
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import field
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from PIL import Image
 
-from ycbb.asking import client
-from ycbb.asking.calls import Calls
+from ycbb.asking.calls import Calls, Tally
+from ycbb.asking.fingerprints import fingerprint_of
+from ycbb.asking.models import Function, Model
 from ycbb.asking.questionnaire import Questionnaire
 from ycbb.asking.reply_file import ReplyFile
-from ycbb.core.arrays import Bools
+from ycbb.asking.results import Asked, outcome, preview
+from ycbb.asking.rows import Earlier
+from ycbb.asking.server import SYSTEM, Server
 from ycbb.core.benchmark import vocabulary_of
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, listed, quoted
-from ycbb.core.limits import check_range
-from ycbb.core.messages import Message, Text, Words, join_words, option
+from ycbb.core.limits import MAX_CLIP_FRAMES, check_range
+from ycbb.core.messages import Message, Words, join_words, option
 from ycbb.core.options import Help, Section
 from ycbb.core.progress import announce, steps
 from ycbb.core.storage.suffixes import suffix_of
@@ -28,50 +32,23 @@ from ycbb.formats import options as opt
 from ycbb.formats.inputs import StrPath
 from ycbb.formats.official.references import reference_and_split
 from ycbb.formats.replies.families import (
+    DETECTOR,
     FAMILIES,
     PLAIN,
     Family,
     family_named,
     family_of_model,
 )
-from ycbb.formats.replies.log import CUT_OFF, FAILED
-from ycbb.report.results import WithPath, not_in_json, only_if_set, public_call, result
-from ycbb.report.tables import Block
+from ycbb.formats.replies.log import UNREADABLE
+from ycbb.report.results import public_call
 from ycbb.scoring.samples import questions_of
 from ycbb.video.media_folder import MediaFolder
-from ycbb.video.sampling import Coverage, FrameSource
+from ycbb.video.sampling import FrameSource
 
 _IN_FLIGHT = 8
-
-
-@result
-class Asked(WithPath):
-    """It can be given to `score`."""
-
-    asked: int = 0
-    answered: int = 0
-    failed: int = 0
-    cut_off: int = 0
-    tokens: int = 0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    questions: int
-    answered_before: int
-    family: str
-    missing: list[str]
-    short: list[str] = field(default_factory=list)
-    broken: list[str] = field(default_factory=list)
-    calls: int | None = only_if_set(default=None)
-    """In a dry run, how many would be made."""
-    example: dict[str, Any] | None = only_if_set(default=None)
-    lines: list[Words] = not_in_json()
-
-    @property
-    def ok(self) -> bool:
-        return not self.failed
-
-    def _blocks(self) -> Sequence[Block]:
-        return self.lines
+_WINDOW = 64
+_LOOPS_WHEN_GREEDY = re.compile("gemini-?3|thinking", re.IGNORECASE)
+_OWN_FIELDS = {"model", "messages", "stream", "max_tokens", "max_completion_tokens", SYSTEM}
 
 
 def _request(text: str) -> Help:
@@ -84,12 +61,18 @@ def ask(
     out: StrPath,
     *,
     model: Annotated[
-        str | Callable[[Image.Image, str], str], Help("The model's name, as the server knows it.")
+        str | Callable[[Any, str], Any],
+        Help("The model's name as the server knows it, or with --local a hub name or a folder."),
     ],
+    name: str | None = None,
     url: Annotated[
         str | None,
         Help("The server's address, such as http://localhost:8000/v1. Default: $OPENAI_BASE_URL."),
     ] = None,
+    local: Annotated[
+        bool, Help("Run a zero-shot detector on this machine, such as OWLv2 or Grounding DINO.")
+    ] = False,
+    clips: Annotated[bool, Help("Ask about all of a segment's frames in one call.")] = False,
     sample: opt.Sample = None,
     seed: opt.Seed = 0,
     dry_run: Annotated[bool, Help("Only count the calls, and show the first.")] = False,
@@ -110,52 +93,180 @@ def ask(
     max_tokens: Annotated[
         int | None, _request("The most tokens in a reply. Default: 2,048 for most families.")
     ] = None,
+    window: Annotated[
+        int | None, _request(f"With --clips, the most frames in a call. Default: {_WINDOW}.")
+    ] = None,
+    temperature: Annotated[
+        float | None,
+        _request("Default: 0, or the server's own for Gemini 3 and for thinking models."),
+    ] = None,
+    system: Annotated[str | None, _request("A system prompt.")] = None,
+    extra_body: Annotated[
+        Mapping[str, Any] | str | None,
+        Help("More fields for each request, as a JSON object.", Section.REQUEST, "JSON", str),
+    ] = None,
+    device: opt.Device = "auto",
+    batch_size: Annotated[
+        int | None, Help("With --local, the frames at a time.", Section.MACHINE)
+    ] = None,
 ) -> Asked:
     """Ask a model where each named object is, and add its replies to `out`. A killed run resumes.
 
-    `model` is a name that the server at `url` knows, or a function from a picture and a prompt to
-    text. The result can be given to `score`.
+    `model` is a name that the server at `url` knows, or with `local` a detector's. It may also be a
+    function from a picture and a prompt to text or boxes. Replies of two functions never mix,
+    unless you give both the same `name`. The result can be given to `score`.
     """
-    check_range(1, sample=sample, max_tokens=max_tokens)
+    check_range(1, sample=sample, max_tokens=max_tokens, batch_size=batch_size)
     check_range(1, 1024, concurrency=concurrency)
+    check_range(1, MAX_CLIP_FRAMES, window=window)
     check_range(0, seed=seed)
+    check_range(0, 10, temperature=temperature)
     suffix_of(out, [".jsonl"], "a file of replies")
+    is_served = isinstance(model, str) and not local
+    if local and callable(model):
+        raise InputError("a function needs no " + option("local", True), remedy="Leave that out.")
+    title = model if isinstance(model, str) else name or _name_of(model)
+    chosen = _family(title, family, local)
+    if clips:
+        _refuse_clips(chosen, sample)
+
     whole, part = reference_and_split(reference, split, captions, captioned_if_official=True)
     classes = vocabulary_of(whole, vocabulary)
-    questions, drawn = questions_of(part, classes, sample, seed, all_frames)
-    name = model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
-    chosen = family_named(family) if family else family_of_model(name)
-    paper = Questionnaire(questions, drawn, classes, name, chosen, prompt)
-    warnings = [*part.messages, *_about_prompt(part, chosen, prompt)]
-    warnings += without_effect("without " + option("sample"), seed=seed and not sample)
-    told = _family_line(name, chosen, is_guessed=not family)
+    questions, drawn = questions_of(part, classes, sample, seed, all_frames or clips)
     file = ReplyFile(Path(out))
+    paper = Questionnaire(
+        questions=questions,
+        sample=drawn,
+        vocabulary=classes,
+        model=title,
+        family=chosen,
+        own_prompt=prompt,
+        settings=_settings(title, temperature, system, extra_body) if is_served else {},
+        function=fingerprint_of(model) if callable(model) and not name else None,
+        window=(window or _WINDOW) if clips else None,
+    )
+    paper = paper.as_begun_in(
+        file, has_family=bool(family), has_temperature=temperature is not None
+    )
+    warnings = [*part.messages, *_about_prompt(part, paper.family, prompt)]
+    for_servers = {
+        "url": url,
+        "temperature": temperature,
+        "system": system,
+        "extra_body": extra_body,
+    }
+    warnings += _unused(not is_served, "without a server", **for_servers)
+    warnings += _unused(not sample, "without " + option("sample"), seed=seed or None)
+    warnings += _unused(not clips, "without " + option("clips", True), window=window)
+    for_chat = {"family": family, "concurrency": concurrency, "max_tokens": max_tokens}
+    warnings += _unused(local, "with " + option("local", True), **for_chat)
+    for_detectors = {"device": None if device == "auto" else device, "batch_size": batch_size}
+    warnings += _unused(not local, "without " + option("local", True), **for_detectors)
+
     source = FrameSource(part, MediaFolder(Path(videos)))
     source.require_some("the reference's")
+    told = _family_line(title, paper.family, is_guessed=not (family or local))
     if dry_run:
-        return _preview(
-            paper, paper.wanted & ~paper.answered_in(file, set()), source, told, warnings, file.path
+        asked = preview(paper, paper.open_in(file, Earlier()), source, file.path)
+        asked = replace(asked, lines=[told, *asked.lines])
+    elif local:
+        from ycbb.asking.local import ask_detector
+
+        asked = ask_detector(paper, source, file, device, batch_size)
+    else:
+        stop = threading.Event()
+        answering = (
+            Function(model)
+            if callable(model)
+            else Server(url, title, paper.family, stop, paper.settings)
+        )
+        calls = Calls(answering, max_tokens, file.add, stop, Tally(Earlier()))
+        in_flight = concurrency or (_IN_FLIGHT if is_served else 1)
+        asked = _ask_in_turn(paper, source, file, calls, in_flight, told)
+        if temperature is not None:
+            warnings += _about_temperature(answering)
+    return asked.with_warnings(warnings)
+
+
+def _family(model: str, name: str | None, is_local: bool) -> Family:
+    if is_local:
+        return DETECTOR
+    return family_named(name) if name else family_of_model(model)
+
+
+def _unused(is_so: bool, when: Words, **given: object) -> list[Message]:
+    if not is_so:
+        return []
+    return without_effect(when, **{name: value is not None for name, value in given.items()})
+
+
+def _about_temperature(model: Model) -> list[Message]:
+    if not isinstance(model, Server) or "temperature" not in model.refused:
+        return []
+    text = "The server refuses " + option("temperature") + ", so its own was used."
+    return [on_result("refused field", text)]
+
+
+def _ask_in_turn(
+    paper: Questionnaire,
+    source: FrameSource,
+    file: ReplyFile,
+    calls: Calls,
+    in_flight: int,
+    told: Words,
+) -> Asked:
+    with file.locked():
+        open_ = paper.open_in(file, calls.tally.earlier)
+        file.mend()
+        announce(told)
+        stretches = paper.stretches(open_)
+        waiting = paper.with_pictures(stretches, source, calls.model.packed)
+        try:
+            calls.make(steps(waiting, "Asking", len(stretches)), in_flight)
+            calls.tally.refuse_hopeless(is_over=True)
+        except InputError as error:
+            if error.message.kind == UNREADABLE:
+                raise
+            resumes = "The same command then resumes, and asks nothing twice."
+            remedy = join_words(" ", [error.remedy_words, resumes])
+            raise InputError(error.cause_words, file=error.file, remedy=remedy) from None
+    return outcome(paper, open_, calls.tally, source.coverage, file.path)
+
+
+def _name_of(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _refuse_clips(family: Family, sample: int | None) -> None:
+    if family.clips is None:
+        able = listed((name for name, each in FAMILIES.items() if each.clips), 20)
+        raise InputError(
+            f"the family {family.name} takes one picture at a time",
+            remedy="Leave out " + option("clips", True) + f". It serves {able}.",
+        )
+    if sample:
+        raise InputError(
+            "a sample is drawn from single frames, so it cannot be asked in clips",
+            remedy="Leave out " + option("sample") + " or " + option("clips", True) + ".",
         )
 
-    stop = threading.Event()
-    answering: client.Model = (
-        client.Function(model) if callable(model) else client.Server(url, name, chosen, stop)
-    )
-    calls = Calls(answering, max_tokens or chosen.max_tokens, file.add, stop)
-    with file.locked():
-        open_ = paper.wanted & ~paper.answered_in(file, calls.failed_before)
-        announce(told)
-        waiting = steps(paper.with_pictures(open_, source), "Asking", int(open_.sum()))
-        try:
-            calls.make(waiting, concurrency or (1 if callable(model) else _IN_FLIGHT))
-            if calls.kinds[FAILED] == calls.kinds.total() > 0 and not (paper.wanted & ~open_).any():
-                raise calls.hopeless()
-        except InputError as error:
-            remedy = join_words(
-                " ", [error.remedy_words, "The same command then goes on, and asks nothing twice."]
-            )
-            raise InputError(error.cause_words, file=error.file, remedy=remedy) from None
-    return _result(paper, open_, calls, source.coverage, warnings, file.path)
+
+def _settings(
+    model: str, temperature: float | None, system: str | None, extra: Mapping[str, Any] | str | None
+) -> dict[str, Any]:
+    """Collect what goes with each prompt, as JSON will give it back."""
+    try:
+        fields = json.loads(extra if isinstance(extra, str) else json.dumps(dict(extra or {})))
+    except (TypeError, ValueError):
+        fields = None
+    if not isinstance(fields, dict):
+        remedy = """Write it as in '{"top_p": 0.8}'."""
+        raise InputError(option("extra_body") + " must be a JSON object", remedy=remedy)
+    if taken := sorted(_OWN_FIELDS & fields.keys()):
+        raise InputError(option("extra_body") + f" cannot set {listed(taken)}, which ycbb sets")
+    settings: dict[str, Any] = {} if _LOOPS_WHEN_GREEDY.search(model) else {"temperature": 0}
+    given = {"temperature": temperature, SYSTEM: system or None}
+    return settings | fields | {name: value for name, value in given.items() if value is not None}
 
 
 def _about_prompt(reference: Dataset, family: Family, prompt: str | None) -> list[Message]:
@@ -189,99 +300,3 @@ def _family_line(model: str, family: Family, is_guessed: bool) -> Words:
         )
     how = ", going by its name" if is_guessed else ""
     return f"The model's family is {family.name}{how}."
-
-
-def _missing(coverage: Coverage, questions: int) -> list[Message]:
-    absent = listed([*coverage.missing, *coverage.short, *coverage.broken], 10)
-    text = (
-        f"{counted(questions, 'question')} cannot be asked, and will count as misses, since these "
-        f"videos are missing, short or broken: {absent}. Add them, and run this again."
-    )
-    missing = [on_result("missing videos", text)] if absent else []
-    return missing + coverage.warnings
-
-
-def _preview(
-    paper: Questionnaire,
-    open_: Bools,
-    source: FrameSource,
-    told: Words,
-    warnings: list[Message],
-    out: Path,
-) -> Asked:
-    keys = paper.reference.segment_keys
-    segments = paper.questions.segment
-    is_here = np.array([source.media.has_any([key]) for key in keys])[segments]
-    missing = sorted({keys[segment][0] for segment in np.unique(segments[open_ & ~is_here])})
-    calls = int((open_ & is_here).sum())
-    lines = [told, f"This would make {counted(calls, 'call')}. Nothing was sent or written."]
-    example, _ = next(paper.with_pictures(open_ & is_here, source), (None, None))
-    if example:
-        lines.append(
-            "The first is about video {video}, segment {segment}, frame {frame}, with a picture "
-            "of {width}x{height} and this prompt:\n\n{prompt}".format(**example)
-        )
-    notes = _missing(Coverage(missing=missing), int((open_ & ~is_here).sum()))
-    return Asked(
-        questions=int(paper.wanted.sum()),
-        answered_before=int((paper.wanted & ~open_).sum()),
-        family=paper.family.name,
-        missing=missing,
-        calls=calls,
-        example=example,
-        lines=lines,
-        folder=out,
-        messages=[*warnings, *notes],
-    )
-
-
-def _result(
-    paper: Questionnaire,
-    open_: Bools,
-    calls: Calls,
-    coverage: Coverage,
-    warnings: list[Message],
-    out: Path,
-) -> Asked:
-    asked = calls.kinds.total()
-    failed = calls.kinds[FAILED]
-    cut_off = calls.kinds[CUT_OFF]
-    answered = asked - failed - cut_off
-    earlier = int((paper.wanted & ~open_).sum())
-    warnings = [*warnings, *_missing(coverage, int(open_.sum()) - asked)]
-    if failed:
-        text = f"{counted(failed, 'call')} failed, the last with: {calls.last_error}"
-        warnings.append(on_result(FAILED, f"{text.rstrip('.')}. Run this again to repeat them."))
-    if cut_off:
-        words = Text(f"The server cut off {cut_off:,} of the replies. ")
-        words += "Run this again with a larger " + option("max_tokens") + "."
-        if calls.last_error and not failed:
-            words += f" The server last said: {calls.last_error}"
-        warnings.append(on_result(CUT_OFF, words))
-    tokens = {key: calls.tokens[key] for key in ("prompt_tokens", "completion_tokens")}
-    lines = [f"Asked {counted(asked, 'question')}, and {answered:,} got an answer."]
-    if earlier:
-        lines[0] += f" {earlier:,} had been answered before."
-    if any(tokens.values()):
-        lines.append(
-            "Tokens used: {prompt_tokens:,} in, {completion_tokens:,} out.".format(**tokens)
-        )
-    lines.append(f"The replies are in {out}.")
-    return Asked(
-        asked=asked,
-        answered=answered,
-        failed=failed,
-        cut_off=cut_off,
-        tokens=sum(tokens.values()),
-        prompt_tokens=tokens["prompt_tokens"],
-        completion_tokens=tokens["completion_tokens"],
-        questions=int(paper.wanted.sum()),
-        answered_before=earlier,
-        family=paper.family.name,
-        missing=coverage.missing,
-        short=coverage.short,
-        broken=coverage.broken,
-        lines=list(lines),
-        folder=out,
-        messages=warnings,
-    )

@@ -5,7 +5,7 @@ import os
 import re
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
@@ -76,15 +76,19 @@ class Hardware:
     def writing(self, folder: Path) -> Iterator[None]:
         """Refuse any other job that would write this folder. The first rank holds it for all."""
         with ExitStack() as stack:
-            refusal = None
-            if self.rank == 0:
-                try:
-                    stack.enter_context(one_writer(folder, wait=False))
-                except InputError as error:
-                    refusal = error
-            if refusal := self.gathered(refusal)[0]:
-                raise refusal
+            self.in_first_rank(lambda: stack.enter_context(one_writer(folder, wait=False)))
             yield
+
+    def in_first_rank(self, step: Callable[[], object]) -> None:
+        """Take a step in one process, and have all wait for it and share its refusal."""
+        refusal = None
+        try:
+            if self.rank == 0:
+                step()
+        except InputError as error:
+            refusal = error
+        if refusal := self.gathered(refusal)[0]:
+            raise refusal
 
     def gathered(self, value: Value) -> list[Value]:
         """Every rank's value, in order of rank."""

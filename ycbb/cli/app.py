@@ -29,7 +29,7 @@ _BY_USER = {
         "score": ("scoring.score", "Score predictions against a reference."),
         "compare": ("scoring.compare", "Test the difference between two sets of predictions."),
         "table": ("scoring.table", "Score many methods and runs into a paper's table."),
-        "ask": ("pictures.ask", "Ask a served vision-language model about each frame."),
+        "ask": ("pictures.ask", "Ask a chat model or a detector where each object is."),
         "queries": ("scoring.queries", "List the boxes to predict, as a table to fill in."),
         "submit": ("leaderboard.submit", "Check predictions and pack them for a leaderboard."),
     },

@@ -18,9 +18,9 @@ def ask(
     out: Annotated[StrPath, output("The file to add to.")] = "replies.jsonl",
     json: Json = False,
 ) -> None:
-    """Ask a vision-language model where each named object is. Exits 1 if a call failed.
+    """Ask a chat model or a detector where each named object is. Exits 1 if a call failed.
 
-    The server must have OpenAI's chat API. Put its key, if it needs one, in OPENAI_API_KEY. If you
+    A server must have OpenAI's chat API. Put its key, if it needs one, in OPENAI_API_KEY. If you
     run the command again, it asks only what the file lacks.
 
     Example: ycbb ask --videos videos --url http://localhost:8000/v1 --model NAME --sample 2000

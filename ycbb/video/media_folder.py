@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ycbb.core.errors import InputError
-from ycbb.core.names import frame_name
+from ycbb.core.names import clip_name, frame_name
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 _VIDEO_SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".flv", ".mpg", ".mpeg", ".ts")
@@ -42,7 +42,16 @@ class MediaFolder:
         )
 
     def has_any(self, segments: Iterable[tuple[str, int]]) -> bool:
-        return any(self.video(name) or self.frame(name, number, 0) for name, number in segments)
+        return any(
+            self.video(name) or self.still(name) or clip_name(name, number) in self._clips
+            for name, number in segments
+        )
+
+    @cached_property
+    def _clips(self) -> set[str]:
+        """The names of the segments that have a frame here, which need not be their first."""
+        names = (name for name in self._files if name.lower().endswith(IMAGE_SUFFIXES))
+        return {name.rpartition("_")[0] for name in names}
 
     def still(self, video: str) -> Path | None:
         return self._find(video, IMAGE_SUFFIXES)

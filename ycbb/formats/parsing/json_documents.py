@@ -65,6 +65,10 @@ def parse_json_lines(source: Source) -> dict[int, Any]:
             try:
                 values[number] = msgspec.json.decode(line)
             except REJECTED:
+                if b'"reply_format"' in source.data and source.data.endswith(line):
+                    remedy = "Run the same `ycbb ask` again, which mends the file and resumes."
+                    cause = "the last line is cut short"
+                    raise source.error(cause, f"line {number}", remedy) from None
                 values[number] = parse_json(Source(source.file, b"\n" * (number - 1) + line))
     return values
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ycbb.core.vocabulary import REFERRING_WORDS
 from ycbb.formats.replies.log import ABSENT, BOXES, CUT_OFF, FAILED, POINTS, UNREADABLE
-from ycbb.formats.replies.shapes import Shape, is_declared_absent, shapes_in
+from ycbb.formats.replies.shapes import Shape, is_declared_absent, plain_list, shapes_in
 
 ClassOf = Callable[[str], str | None]
 """The known class that a label or a few words name."""
@@ -23,6 +24,17 @@ _TROUBLE = re.compile(
     r"|quota (?:exceeded|exhausted)|timed out|rate.limit|invalid api.key",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(
+    r"\b(?:can.?t|cannot|unable to|not able to|won.t) (?:help|assist|comply|fulfil"
+    r"|provide (?:bound|coord|that)"
+    r"|(?:view|process|analy[sz]e|see) (?:\w{1,9} )?(?:images|pictures))",
+    re.IGNORECASE,
+)
+_BYSTANDER = re.compile(
+    r"(?:hand|arm|finger|person|chef|cook|table|counter(?:top)?|stove(?:top)?|wall)s?"
+    r"|(?:wo)?m[ae]n|people|kitchen|background"
+)
+_TAG_IN_STRING = re.compile(r'(?<=: ")<(?:think|answer)>|</(?:think|answer)>(?="\s{0,9}[,}])')
 _NEGATION = re.compile(r"\b(?:no|not|cannot|lacks?|without)\b|n.t\b", re.IGNORECASE)
 _ONLY_PARTLY = re.compile(
     r"\b(?:part\w*|fully|entirely|other|another|more)\b|\w of the", re.IGNORECASE
@@ -45,7 +57,7 @@ _DENIAL = re.compile(
     re.IGNORECASE,
 )
 _OPEN_ENDED = re.compile(
-    r"(?:<loc_?[0-9]{1,4}>|<[^<>\s]{0,30}|<points? [^<>]{0,2000}|\([0-9., ]{0,40}|\),)\Z"
+    r"(?:<loc_?[0-9]{1,4}>|<[^<>\s]{0,30}|<(?:points?|tracks) [^<>]{0,2000}|\([0-9., ]{0,40}|\),)\Z"
 )
 _PRONOUN = re.compile(r"\b(?:it|them|they|that|none|object|item|such)\b", re.IGNORECASE)
 
@@ -79,16 +91,33 @@ def answer_in(
         if hit_limit:
             return Answer(CUT_OFF, [])
         return Answer(ABSENT if may_be_silent and finish_reason == "stop" else FAILED, [])
+    text = _TAG_IN_STRING.sub("", text) if "<" in text else text
+    if listed := plain_list(text):
+        return _answer_listed(listed, wanted, class_of)
     if _ERROR.match(text):
         return Answer(FAILED, [])
     reasoning, said = _split_off_reasoning(text)
     if _REASONING_START.search(said) or (hit_limit and not reasoning and _is_prose(said)):
         return Answer(CUT_OFF, [])
     shapes = _final_shapes(said, with_moments)
-    if not shapes and (_TROUBLE.search(said) or finish_reason in ("error", "content_filter")):
+    if not shapes and _is_failure(said, finish_reason):
         return Answer(FAILED, [])
     asked = _Asked(wanted, class_of, objects, with_moments)
     return _answer_said(said, shapes, asked, hit_limit) or _answer_reasoned(reasoning, said, asked)
+
+
+def _answer_listed(shapes: list[Shape], wanted: str | None, class_of: ClassOf) -> Answer:
+    if all(each.label == wanted for each in shapes):
+        return _found(shapes)
+    own, others = _sorted_out(shapes, wanted, class_of)
+    own = own or [shape for shape, name in others if name is None]
+    return _found(own) if own else _under_other_names(others, wanted)
+
+
+def _is_failure(said: str, finish_reason: str | None) -> bool:
+    """Whether a reply with no box tells of an error or a refusal, and not of the picture."""
+    is_blocked = (finish_reason or "").startswith(("error", "content_filter", "safety", "refusal"))
+    return is_blocked or bool(_TROUBLE.search(said) or _REFUSAL.search(said))
 
 
 def _split_off_reasoning(text: str) -> tuple[str, str]:
@@ -111,32 +140,38 @@ def _final_shapes(said: str, with_moments: bool) -> list[Shape]:
 
 def _answer_said(said: str, shapes: list[Shape], asked: _Asked, hit_limit: bool) -> Answer | None:
     """Choose the answer from what follows the reasoning. Return None if that gives none."""
-
-    def may_lack_some(found: list[Shape]) -> bool:
-        return (len(found) < asked.objects or found[0].is_point) and _is_unfinished(said)
-
+    is_cut = hit_limit or _is_unfinished(said)
+    if is_cut and shapes and (shapes[0].frame, shapes[0].time_s) != (None, None):
+        return Answer(CUT_OFF, _answer_listed(shapes, asked.wanted, asked.class_of).shapes)
     own, others = _sorted_out(shapes, asked.wanted, asked.class_of)
-    if own and may_lack_some(own):
+    if own and _may_lack_some(own, said, asked):
         return Answer(CUT_OFF, [])
     # A reply about a whole clip may rightly deny the object in some frames.
-    if own and (asked.wanted is None or not said[0].isalpha() or len(own) > 1):
-        return _found(own)
-    if _denies(said, asked.wanted, asked.class_of, bool(shapes)):
+    is_plain = asked.wanted is None or not said[:1].isalpha() or len(own) > 1
+    if not (own and is_plain) and _denies(said, asked.wanted, asked.class_of, bool(shapes)):
         return Answer(ABSENT, [])
-    if own:
-        return _found(own)
-    unlabelled = [shape for shape, name in others if name is None]
-    if unlabelled and not may_lack_some(unlabelled):
-        return _found(unlabelled)
-    if hit_limit or _is_unfinished(said):
+    found = own or [shape for shape, name in others if name is None]
+    if found and not _may_lack_some(found, said, asked):
+        return _found(found)
+    if is_cut:
         return Answer(CUT_OFF, [])
-    if others:
-        return _under_other_names(others)
-    return Answer(ABSENT, []) if shapes or is_declared_absent(said) else None
+    if shapes:
+        return _under_other_names(others, asked.wanted)
+    return Answer(ABSENT, []) if is_declared_absent(said) else None
 
 
-def _under_other_names(others: list[tuple[Shape, str | None]]) -> Answer:
-    """Boxes of one other name are the model's word for the object. Several names are a list."""
+def _may_lack_some(found: list[Shape], said: str, asked: _Asked) -> bool:
+    return (len(found) < asked.objects or found[0].is_point) and _is_unfinished(said)
+
+
+def _under_other_names(others: list[tuple[Shape, str | None]], wanted: str | None) -> Answer:
+    """Boxes of one other name are the model's word for the object. Several names are a list.
+
+    The cook and the kitchen are never another word for a named food or tool.
+    """
+    is_thing = bool(wanted) and " " not in (wanted or "") and wanted not in REFERRING_WORDS
+    if is_thing and not _BYSTANDER.fullmatch(wanted or ""):
+        others = [each for each in others if not _BYSTANDER.fullmatch(_head(each[1] or ""))]
     if len({name for _, name in others}) == 1:
         return _found([shape for shape, _ in others])
     return Answer(ABSENT, [])

@@ -18,12 +18,17 @@ FAILED = "failed"
 UNREADABLE = "unreadable"
 KINDS = BOXES, POINTS, ABSENT, CUT_OFF, FAILED, UNREADABLE
 TO_ASK_AGAIN = CUT_OFF, FAILED
-_ASK_AGAIN = "They count as misses until a later row answers them; `ycbb ask` repeats just those."
+VERSION = 2
+"""Of the rows that `ask` writes. Version 2 adds clips, and records the request."""
+_ASK_AGAIN = "What they lack is missed until a later row answers it. `ycbb ask` repeats just those."
 _WORDS = {
     FAILED: ("are failed calls", _ASK_AGAIN),
     CUT_OFF: ("were cut off before their answer", _ASK_AGAIN),
     UNREADABLE: ("have no box that ycbb can read", "They count as misses."),
-    ABSENT: ("say that the object is absent", "That is a miss wherever it is visible."),
+    ABSENT: (
+        "say that the object is absent, or box only other things",
+        "That is a miss wherever it is visible.",
+    ),
 }
 _MOST_SHOWN = 3
 

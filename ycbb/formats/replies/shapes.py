@@ -5,9 +5,13 @@ Every pattern matches a bounded stretch, so the time is linear in a reply's leng
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+import msgspec
 
 Corners = tuple[float, ...]
+_Number = Annotated[float, msgspec.Meta(gt=-1e9, lt=1e9)]
+_Four = tuple[_Number, _Number, _Number, _Number]
 
 
 class Shape(NamedTuple):
@@ -21,6 +25,7 @@ class Shape(NamedTuple):
     """Whether the text says which number is which, so that x comes first in any family."""
     frame: float | None
     time_s: float | None
+    score: float | None = None
 
     @property
     def is_point(self) -> bool:
@@ -131,16 +136,61 @@ _TAKEN_BACK = _pattern(r"\b(?:no[,.!]|but|wait,?) (?:that|this)(?:'s| is) (?:a|a
 _SECOND_THOUGHT = _pattern(
     r"\b(?:wait|actually|correction|oops|on second thought|i was wrong|my mistake)\b|\bno[,.!]"
 )
+_COORDS_TAG = re.compile(
+    r'<(?:points|tracks) [^<>]{0,200}?coords="([0-9\t:;,. ]*)(?:"/?>([^<>]{0,300}))?'
+)
 _REACH = 400
 
 
 def shapes_in(text: str, with_moments: bool = False) -> list[Shape]:
     """Find the shapes of the last fenced block that has any, or else of the whole text."""
+    if tags := list(_COORDS_TAG.finditer(text)):
+        return [shape for tag in tags for shape in _listed_points(tag, with_moments)]
     for part in (*reversed(text.split("```")[1::2]), text):
         for form in (*_FORMS, _LONE_POINT):
             if matches := list(form.pattern.finditer(part)):
                 return list(_shapes(part, form, matches, with_moments))
     return []
+
+
+def _listed_points(tag: re.Match[str], with_moments: bool) -> Iterator[Shape]:
+    """Read Molmo 2's list. An entry is a time or an image's number, then each id with x and y."""
+    entries = re.split("[\t:;,]", tag[1])
+    if tag[2] is None:  # The reply was cut off within the last entry.
+        entries.pop()
+    for entry in entries:
+        moment, *numbers = re.findall(r"[0-9]{1,9}(?:\.[0-9]{1,9})?", entry) or [""]
+        for _, x, y in sorted(zip(*[map(float, numbers)] * 3, strict=False)):
+            is_time = "." in moment
+            frame = max(float(moment) - 1, 0) if with_moments and not is_time else None
+            time_s = float(moment) if with_moments and is_time else None
+            yield Shape((x, y, x, y), None, tag[2] or "", True, frame, time_s)
+
+
+class _Entry(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    bbox_2d: _Four | None = None
+    box_2d: _Four | None = None
+    box: _Four | None = None
+    label: str | None = None
+    score: float | None = None
+
+
+_decode_entries = msgspec.json.Decoder(list[_Entry]).decode
+
+
+def plain_list(text: str) -> list[Shape]:
+    """Read a reply that is nothing but the JSON list which the prompts ask for."""
+    try:
+        entries = _decode_entries(text.removeprefix("```json").removesuffix("```"))
+    except (msgspec.DecodeError, UnicodeError):
+        return []
+    shapes = []
+    for each in entries:
+        corners = each.bbox_2d or each.box_2d or each.box
+        if corners is None or max(corners) <= 0:
+            return []
+        shapes.append(Shape(corners, each.label, "", False, None, None, each.score))
+    return shapes
 
 
 def is_declared_absent(text: str) -> bool:

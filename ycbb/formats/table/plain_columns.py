@@ -35,7 +35,7 @@ _Four = tuple[float, float, float, float]
 
 
 def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
-    if "fps" in sheet and not ("frame" in sheet or "image" in sheet):
+    if "fps" in sheet and not ("frame" in sheet or "image" in sheet or "reply" in sheet):
         sheet = sheet.changed(fps=None)  # Frames that are found from times are the reference's.
     sheet, origin = _with_places(sheet, origin)
     sheet, origin = _with_corners(sheet, origin)

@@ -4,27 +4,36 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from ycbb.core.arrays import Floats, Ints, objects, present, take_or
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
-from ycbb.core.limits import MAX_REPLY_CHARACTERS, MAX_SEGMENT, check_version
+from ycbb.core.limits import (
+    MAX_CLIP_FRAMES,
+    MAX_FRAME,
+    MAX_REPLY_CHARACTERS,
+    MAX_SEGMENT,
+    check_version,
+)
 from ycbb.core.messages import Message, option
 from ycbb.core.names import is_position
 from ycbb.core.origin import Origin
 from ycbb.core.progress import steps
 from ycbb.core.storage.spreadsheet_text import guarded
 from ycbb.core.time import frame_at
-from ycbb.core.vocabulary import Vocabulary, fold
+from ycbb.core.vocabulary import fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
-from ycbb.formats.replies import log as reply_log
-from ycbb.formats.replies.answers import Answer, answer_in
-from ycbb.formats.replies.families import FAMILIES, Family, family_or_none
-from ycbb.formats.replies.log import ABSENT, BoxKey, Reply, ReplyLog
+from ycbb.formats.replies import clips, log as reply_log
+from ycbb.formats.replies.answers import Answer, ClassOf, answer_in
+from ycbb.formats.replies.clips import Clip
+from ycbb.formats.replies.families import DETECTOR, FAMILIES, PLAIN, Family, family_or_none
+from ycbb.formats.replies.log import ABSENT, BOXES, POINTS, BoxKey, Reply, ReplyLog
+from ycbb.formats.replies.reading import as_written, class_in, with_phrase
 from ycbb.formats.replies.shapes import Shape
 
 SUGGESTIONS = {
@@ -38,28 +47,27 @@ _MARK = re.compile(r"\b(b?box_2d)\b|<(loc_?)[0-9]")
 _ABOUT_THE_CALL = (
     "reply", "family", "model", "prompt", "finish_reason", "error", "prompt_tokens", "count",
     "completion_tokens", "max_tokens", "temperature", "source_width", "source_height",
-    "reply_format", "reasoning",
+    "reply_format", "reasoning", "settings", "sent", "refused", "function", *clips.COLUMNS,
 )  # fmt: skip
+_MOST_SEARCHED = 10_000
 _NO_BOX = Shape((np.nan,) * 4, None, "", False, None, None)
 
 
-class _Placed(NamedTuple):
-    row: int
-    shape: Shape
-    frame: int
-    object: str | None
+_Placed = tuple[int, Shape, int, str | None]
+"""The number of a reply, one of its shapes, its frame, and the object that it is for."""
 
 
 def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     """A row that asks for a name answers each object of that name. Others give every box."""
-    check_version(int(sheet.whole("reply_format", 1).max()), 1, "file of replies", origin.file)
+    version = int(sheet.whole("reply_format", 1).max())
+    check_version(version, reply_log.VERSION, "file of replies", origin.file)
     table = _Replies(sheet)
-    kept = reply_log.standing(table.log) if table.has_frames else list(range(len(sheet)))
-    placed = list(table.placed(kept))
-    rows = np.array([each.row for each in placed])
-    log = [table.log[row] for row in kept]
-    xyxy = np.array([each.shape.corners for each in placed])
-    is_named = np.array([each.shape.is_named for each in placed])
+    kept = reply_log.standing(table.log) if table.has_frames else list(range(len(table.log)))
+    replies, shapes, frames, numbers = zip(*table.placed(kept), strict=True)
+    rows = np.array(table.rows)[list(replies)]
+    log = [table.log[reply] for reply in kept]
+    xyxy = np.fromiter(chain.from_iterable(each.corners for each in shapes), float).reshape(-1, 4)
+    is_named = np.array([each.is_named for each in shapes])
     columns: dict[str, Any] = dict.fromkeys(_ABOUT_THE_CALL)
     families = table.families
     told = sheet.source.hints.told_order
@@ -69,18 +77,24 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     elif used:
         xyxy, size = _in_pixels(sheet, rows, families[rows], xyxy, is_named)
         columns |= {"width": size[:, 0], "height": size[:, 1]}
-    is_absent = np.array([each.kind == ABSENT for each in table.log])[rows] & table.is_query
+    is_absent = (
+        np.array([each.kind == ABSENT for each in table.log])[list(replies)] & table.is_query
+    )
     if is_absent.any():
         xyxy[is_absent] = -1
         columns["outside"] = is_absent * 1
     columns |= dict(zip(CORNERS, xyxy.T, strict=True))
     if not table.is_query:
-        labels = ("" if p.shape is _NO_BOX else p.shape.label or "object" for p in placed)
+        labels = ("" if each is _NO_BOX else each.label or "object" for each in shapes)
         columns["label"] = objects(map(guarded, labels))
     elif table.numbers_objects:
-        columns["object"] = objects(each.object for each in placed)
+        columns["object"] = objects(numbers)
     if table.has_frames:
-        columns["frame"] = np.array([each.frame for each in placed])
+        columns["frame"] = np.array(frames)
+    if DETECTOR in used:  # A chat model's confidence is only more text.
+        columns["score"] = np.array([each.score for each in shapes], float)
+    if "frame" not in sheet and all(each.frame is None for each in shapes):
+        columns["fps"] = None  # Frames that are found from times are the reference's.
     origin = origin.with_detail(ReplyLog(tuple(log), tuple(sorted(each.name for each in used))))
     origin = origin.with_warnings(*reply_log.warnings_about(log, origin.file), *table.warnings())
     return sheet.changed(rows, **columns), _with_key(origin, table, families)
@@ -103,13 +117,15 @@ class _Replies:
         self._words = sheet.source.hints.vocabulary.widened(known)
         self._class_of = cache(self._known_class)
         self._surplus = 0
-        self.families = _families(sheet)
-        self.answers = list[Answer]()
-        self.log = list[Reply]()
+        self.families = _families(sheet, self.texts)
+        self.answers: list[Answer] = []
+        self.log: list[Reply] = []
+        self.rows: list[int] = []
+        """These three have an entry for each row, or for each frame of a row about a clip."""
         self._read()
 
     def _known_class(self, label: str) -> str | None:
-        return _class_in(self._words, label)
+        return class_in(self._words, label)
 
     @cached_property
     def _namesakes(self) -> dict[tuple[str, int, str | None], list[str]]:
@@ -131,61 +147,76 @@ class _Replies:
         segments = sheet.whole("segment", 0, MAX_SEGMENT - 1) if has_segments else unknown
         places = sheet.video_ids(), segments.tolist(), sheet.whole("frame", -1).tolist()
         texts = map(sheet.text, ("label", "object", "finish_reason", "error"))
-        facts = *texts, self.families, sheet.whole("count", 1, 1000).tolist()
+        facts = *texts, self.families, sheet.whole("count", 1, 1000).tolist(), _clips(sheet)
         rows = zip(steps(self.texts, "Reading replies"), *places, *facts, strict=True)
-        for text, video, segment, frame, label, number, finish, error, family, count in rows:
-            wanted = label and (self._class_of(label) or fold(label))
-            if not wanted and is_position(number):
-                names = self._namesakes.get((video, segment, None), [])
-                wanted = next(iter(names[int(number) :]), None)
-            class_of = self._class_of
-            if wanted and wanted not in self._words:
-                class_of = _with_phrase(wanted, class_of)
-            count = len(self._namesakes.get((video, segment, wanted or ""), ())) or count
+        asked_about = cache(self._asked_about)
+        for row, cells in enumerate(rows):
+            text, video, segment, frame, label, number, finish, error, family, count, clip = cells
+            wanted, class_of, objects = asked_about(video, segment, label, number)
             answer = answer_in(
                 text,
                 wanted,
                 class_of,
                 finish and finish.lower(),
                 frame < 0,
-                objects=count,
+                objects=objects or count,
                 may_be_silent=bool(family and family.may_be_silent),
             )
-            said = None if answer.shapes else (text or error or "")[:100]
-            self.answers.append(answer)
-            self.log.append(Reply(video, segment, frame, wanted, number, answer.kind, said))
+            answers = {frame: answer}
+            if clip:
+                answers = clip.by_frame(answer, family or PLAIN, objects or count)
+            for frame, answer in answers.items():
+                said = None if answer.kind in (BOXES, POINTS) else (text or error or "")[:100]
+                self.answers.append(answer)
+                self.log.append(Reply(video, segment, frame, wanted, number, answer.kind, said))
+                self.rows.append(row)
 
-    def placed(self, rows: list[int]) -> Iterator[_Placed]:
+    def _asked_about(
+        self, video: str, segment: int, label: str | None, number: str | None
+    ) -> tuple[str | None, ClassOf, int]:
+        """Return the class, the way to tell it in a reply, and how many objects of it there are."""
+        wanted = label and (self._class_of(label) or fold(label))
+        if not wanted and number and is_position(number):
+            names = self._namesakes.get((video, segment, None), [])
+            wanted = next(iter(names[int(number) :]), None)
+        class_of: ClassOf = self._class_of
+        if wanted and wanted not in self._words:
+            class_of = with_phrase(wanted, class_of)
+        return wanted, class_of, len(self._namesakes.get((video, segment, wanted or ""), ()))
+
+    def placed(self, replies: list[int]) -> Iterator[_Placed]:
         """The k-th object of a name takes the k-th box, or else the last."""
-        counts = self.sheet.whole("count", 1, 1000).tolist()
-        questions = [self.log[row][:4] if self.has_frames else row for row in rows]
-        left = Counter[object](questions)
-        turn = Counter[object]()
-        for row, question in zip(rows, questions, strict=True):
-            reply = self.log[row]
-            own = self._namesakes.get((reply.video, reply.segment, reply.name or ""), [])
-            first = turn[question]
-            turn[question] += 1
-            if reply.object is not None:
-                first = own.index(reply.object) if reply.object in own else first
-            is_last = reply.object is None and turn[question] == left[question]
-            stop = max(len(own) or counts[row], first + 1) if is_last else first + 1
-            for frame, shapes in self._by_frame(reply, self.answers[row].shapes).items():
-                if not self.is_query:
-                    yield from (_Placed(row, each, frame, None) for each in shapes)
-                    continue
-                self._surplus += first == 0 and len(set(shapes)) > max(
-                    len(own), stop, left[question]
-                )
+        counts = self.sheet.whole("count", 1, 1000)[self.rows].tolist()
+        questions = [self.log[index][:4] if self.has_frames else index for index in replies]
+        asked = Counter[object](questions)
+        turns: dict[object, int] = {}
+        for index, question in zip(replies, questions, strict=True):
+            reply = self.log[index]
+            by_frame = self._by_frame(reply, self.answers[index].shapes)
+            if not self.is_query:
+                yield from ((index, s, f, None) for f, shapes in by_frame.items() for s in shapes)
+                continue
+            own = self._namesakes.get((reply.video, reply.segment, reply.name or ""), ())
+            first = turns.get(question, 0)
+            turns[question] = first + 1
+            is_last = reply.object is None and first + 1 == asked[question]
+            if reply.object and reply.object in own:
+                first = own.index(reply.object)
+            stop = max(len(own) or counts[index], first + 1) if is_last else first + 1
+            for frame, shapes in by_frame.items():
+                if first == 0 and len(shapes) > 1:
+                    self._surplus += len(set(shapes)) > max(len(own), stop, asked[question])
                 for k in range(first, stop):
                     number = own[k] if k < len(own) else str(_UNKNOWN_OBJECTS + k)
-                    yield _Placed(row, shapes[min(k, len(shapes) - 1)], frame, number)
+                    yield index, shapes[k] if k < len(shapes) else shapes[-1], frame, number
 
     def _by_frame(self, reply: Reply, shapes: list[Shape]) -> dict[int, list[Shape]]:
         """A reply about a whole clip says in which frame, or at what time, each box is."""
+        if reply.frame >= 0:
+            return {reply.frame: shapes or [_NO_BOX]}
         timed = [each for each in shapes if each.frame is not None or each.time_s is not None]
         if not timed or not self.has_frames:
-            return {max(reply.frame, 0): shapes or [_NO_BOX]}
+            return {0: shapes or [_NO_BOX]}
         start_s, fps = self._clock(
             reply, [each.time_s for each in timed if each.time_s is not None]
         )
@@ -233,26 +264,33 @@ def _text(cell: Any) -> str:
     return cell if isinstance(cell, str) else "" if cell is None or cell != cell else str(cell)
 
 
-def _class_in(words: Vocabulary, label: str) -> str | None:
-    plain = fold(label).strip(".")
-    known = next((words.name_of(each) for each in (label, plain) if each in words), None)
-    return known or words.sole_class(plain) or words.sole_class(plain.removesuffix("s"))
+def _clips(sheet: Sheet) -> list[Clip | None]:
+    start, stop, step_s = clips.COLUMNS
+    if start not in sheet:
+        return [None] * len(sheet)
+    starts = sheet.whole(start, -1)
+    stops = sheet.whole(stop, -1, MAX_FRAME + 1)
+    steps_s = np.nan_to_num(sheet.numbers(step_s), nan=1)
+    is_bad = (starts >= 0) & (
+        (stops <= starts) | (stops - starts > MAX_CLIP_FRAMES) | (steps_s < 1e-4)
+    )
+    expected = f"a clip must have from 1 to {MAX_CLIP_FRAMES:,} frames, and a step of some time"
+    sheet.source.refuse(is_bad, stops, expected, sheet.place)
+    rows = zip(starts.tolist(), stops.tolist(), steps_s.tolist(), strict=True)
+    return [Clip(*row) if row[0] >= 0 else None for row in rows]
 
 
-def _with_phrase(wanted: str, class_of: Any) -> Any:
-    """What was asked is known, even where no vocabulary has it."""
-    own = Vocabulary(((wanted,),))
-    return lambda label: _class_in(own, label) or class_of(label)
-
-
-def _families(sheet: Sheet) -> Any:
+def _families(sheet: Sheet, texts: list[str]) -> Any:
     codes, names = sheet.codes("family")
     found = objects(name and family_or_none(name) for name in names)
     expected = f"family must be one of {', '.join(FAMILIES)}"
     sheet.source.refuse(
         (present(names) & ~found.astype(bool))[codes], names[codes], expected, sheet.place
     )
-    return found[codes]
+    if FAMILIES["molmo"] not in list(found):
+        return found[codes]
+    pairs = zip(found[codes], texts, strict=True)
+    return objects(family and as_written(family, text) for family, text in pairs)
 
 
 def _in_order(order: str, xyxy: Floats, is_named: Any) -> Floats:
@@ -291,8 +329,7 @@ def _in_pixels(
                 f"the picture's size is unknown, and a reply of the family {family.name} needs it"
             )
             raise sheet.source.error(cause, sheet.place(rows[unsized[0]]), "Add width and height.")
-        is_swapped = ~is_named[own, None] & (family.order == "yxyx")
-        corners = np.where(is_swapped, xyxy[own][:, [1, 0, 3, 2]], xyxy[own])
+        corners = family.x_first(xyxy[own], is_named[own])
         result[own] = (family.as_fractions(corners, sent[own]) * np.tile(size[own], 2)).round(3)
     return result, size
 
@@ -300,9 +337,10 @@ def _in_pixels(
 def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
     """The key that the boxes stand under tells their coordinates, unless their family has."""
     marks: dict[str, set[Family | None]] = defaultdict(set)
-    for text, answer, family in zip(table.texts, table.answers, families, strict=True):
-        if answer.shapes and not answer.shapes[0].is_named and (mark := _MARK.search(text)):
-            marks[mark[1] or f"<{mark[2]}>"].add(family)
+    for row, answer in islice(zip(table.rows, table.answers, strict=True), _MOST_SEARCHED):
+        is_unnamed = answer.shapes and not answer.shapes[0].is_named
+        if is_unnamed and (mark := _MARK.search(table.texts[row])):
+            marks[mark[1] or f"<{mark[2]}>"].add(families[row])
     others = {each.name for each in marks.get("box_2d", ()) if each and each.order != "yxyx"}
     if others and not table.sheet.source.hints.told_order:
         doubt = (

@@ -19,6 +19,7 @@ from ycbb.core.messages import Words, option
 DEFAULT = "google/owlvit-base-patch32"
 FAMILIES = {"owlvit": "owl.OwlVit", "owlv2": "owl.OwlV2"}
 """By the `model_type` in a model's config.json."""
+_MOST_PATCH_PAIRS = 60_000_000
 PLAIN_PROMPT = "a photo of a {}"
 
 
@@ -83,6 +84,18 @@ class Detector(ABC):
                 f"for this detector, not {resolution}"
             )
         self.resolution = resolution
+
+    @property
+    def usual_resolution(self) -> int | None:
+        """What a new store takes."""
+        return None
+
+    @property
+    def batch_size(self) -> int:
+        """How many frames to take at a time. Attention's memory grows with the patches squared."""
+        if not self.hardware.is_cuda:
+            return 4 if self.boxes_a_frame < 1000 else 1
+        return max(min(32, _MOST_PATCH_PAIRS // self.boxes_a_frame**2), 1)
 
     @property
     @abstractmethod

@@ -5,10 +5,9 @@ import os
 import random
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -17,6 +16,7 @@ from PIL import Image
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
+from ycbb.asking.models import CallResult
 from ycbb.core.errors import InputError, quoted
 from ycbb.core.messages import Words, option
 from ycbb.formats.replies.families import Family
@@ -32,24 +32,8 @@ _JPEG_QUALITY = 95
 _BUSY = 408, 409, 425, 429
 _SPENT = re.compile("per.?day|insufficient_quota", re.IGNORECASE)
 _BAD_KEY = re.compile("api.?key", re.IGNORECASE)
-
-
-class CallResult(msgspec.Struct):
-    """What came of one call."""
-
-    reply: str | None = None
-    finish_reason: str | None = None
-    error: str | None = None
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-
-
-class Model(Protocol):
-    def packed(self, picture: Image.Image) -> Any:
-        """The picture as it waits for its call."""
-
-    def __call__(self, packed: Any, prompt: str, max_tokens: int, /) -> CallResult:
-        """It raises InputError if no call can succeed."""
+_MODERATED = re.compile("moderat|flagged|content.?(policy|filter)|safety", re.IGNORECASE)
+SYSTEM = "system"
 
 
 class _Message(msgspec.Struct):
@@ -64,6 +48,11 @@ class _Choice(msgspec.Struct):
     finish_reason: str | None = None
 
 
+class _Part(msgspec.Struct):
+    error: Any = None
+    choices: list["_Part"] | None = None
+
+
 class _Usage(msgspec.Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -74,48 +63,43 @@ class _Completion(msgspec.Struct):
     usage: _Usage | None = None
 
 
-@dataclass(frozen=True)
-class Function:
-    """A user's function as a `Model`."""
-
-    function: Callable[[Image.Image, str], str]
-
-    def packed(self, picture: Image.Image) -> Image.Image:
-        return picture.copy()
-
-    def __call__(self, picture: Image.Image, prompt: str, _: int) -> CallResult:
-        try:
-            reply = self.function(picture, prompt)
-        except Exception as error:  # It is the user's code, and one bad call must not end the run.
-            return CallResult(error=f"{type(error).__name__}: {error}")
-        if not isinstance(reply, str):
-            return CallResult(error=f"the function returned {quoted(reply)}, and not text")
-        return CallResult(reply, "stop")
-
-
-def _address(url: str | None) -> str:
+def _address(url: str | None) -> tuple[str, str]:
+    """Return the address, and apart from it the query, which may hold a key."""
     example = "such as http://localhost:8000/v1"
     if not (url := (url or os.environ.get(URL, "")).strip()):
         remedy: Words = "Give it as " + option("url") + f" or in {URL}, {example}."
         raise InputError("the server's address is not known", remedy=remedy)
-    if not re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?", url, re.IGNORECASE):
+    if not re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?(\?[^#\s]*)?", url, re.IGNORECASE):
         remedy = f"Write a plain one, {example}, and put any key in {KEY}."
         raise InputError("the server's address cannot be read", remedy=remedy)
-    return url.rstrip("/").removesuffix("/chat/completions")
+    base, _, query = url.partition("?")
+    return base.rstrip("/").removesuffix("/chat/completions"), query
 
 
 class Server:
     """A `Model` that any number of threads may call."""
 
-    def __init__(self, url: str | None, model: str, family: Family, stop: threading.Event) -> None:
-        self.url = _address(url)
+    def __init__(
+        self,
+        url: str | None,
+        model: str,
+        family: Family,
+        stop: threading.Event,
+        settings: Mapping[str, Any],
+    ) -> None:
+        """`settings` are fields of the request, and the system prompt."""
+        self.url, self._query = _address(url)
         self._model = model
         self._stop = stop
         self._key = os.environ.get(KEY, "").strip()
         if not re.fullmatch(r"[!-~]*", self._key):
             raise InputError(f"{KEY} does not hold a key", remedy="Check it for stray characters.")
-        self._optional: dict[str, Any] = {"temperature": 0}
-        self._optional |= {"skip_special_tokens": False} if family.has_special_tokens else {}
+        self._fields: dict[str, Any] = (
+            {"skip_special_tokens": False} if family.has_special_tokens else {}
+        )
+        self._fields |= {name: value for name, value in settings.items() if name != SYSTEM}
+        self._system = settings.get(SYSTEM)
+        self.refused: set[str] = set()
         self._limit_field = "max_tokens"
         self._has_answered = False
         self._own = threading.local()
@@ -125,38 +109,58 @@ class Server:
         jpeg = base64.b64encode(as_jpeg(picture, _JPEG_QUALITY)).decode()
         return f"data:image/jpeg;base64,{jpeg}"
 
-    def __call__(self, picture: str, prompt: str, max_tokens: int) -> CallResult:
-        image = {"type": "image_url", "image_url": {"url": picture}}
-        messages = [{"role": "user", "content": [image, {"type": "text", "text": prompt}]}]
+    def __call__(
+        self, pictures: Sequence[str], marks: Sequence[str], prompt: str, max_tokens: int
+    ) -> CallResult:
+        body = {"model": self._model, "messages": self._messages(pictures, marks, prompt)}
         fault = "the run was stopped"
         tries = 0
         while tries < _TRIES and not self._stop.is_set():
-            fields = {self._limit_field: max_tokens, **self._optional}
-            response = self._post({"model": self._model, "messages": messages, **fields})
+            fields = {name: v for name, v in self._fields.items() if name not in self.refused}
+            fields[self._limit_field] = max_tokens
+            response = self._post(body | fields)
             wait_s = None
+            status = None if isinstance(response, str) else _status_of(response)
             if isinstance(response, str):
                 fault = response
-            elif response.ok and not response.is_redirect:
-                return self._said(response)
-            elif response.status_code in (400, 422) and self._adapted(response.text, fields):
+            elif status == 200:
+                return self._with_request(self._said(response), fields)
+            elif status in (400, 422) and self._adapted(response.text, fields):
                 continue
             else:
-                fault = f"HTTP {response.status_code}: {self._without_key(response.text)[:300]}"
+                fault = f"HTTP {status}: {self._without_key(response.text)[:300]}"
                 wait_s = _asked_wait_s(response)
                 self._refuse_hopeless(response, fault, wait_s)
-                if response.status_code < 500 and response.status_code not in _BUSY:
-                    break
+                if status and status < 500 and status not in _BUSY:
+                    return self._with_request(CallResult(error=fault), fields)
             # A fault that is not the server's load seldom passes by itself.
-            tries += 1 if isinstance(response, str) or response.status_code != 500 else 2
+            tries += 2 if status == 500 else 1
             if tries < _TRIES:
                 # Calls that were turned away together should not come back together.
                 own_s = min(2 ** (tries - 1), 60) * random.uniform(0.25, 0.5)
                 self._stop.wait(own_s if wait_s is None else wait_s)
         return CallResult(error=fault)
 
+    def _messages(self, pictures: Sequence[str], marks: Sequence[str], prompt: str) -> list[Any]:
+        content: list[Any] = []
+        for index, picture in enumerate(pictures):
+            if marks:
+                content.append({"type": "text", "text": marks[index]})
+            content.append({"type": "image_url", "image_url": {"url": picture}})
+        user = {"role": "user", "content": [*content, {"type": "text", "text": prompt}]}
+        return [{"role": "system", "content": self._system}, user] if self._system else [user]
+
+    def _with_request(self, said: CallResult, fields: dict[str, Any]) -> CallResult:
+        said.sent = fields
+        said.refused = sorted(self._fields.keys() - fields.keys()) or None
+        return said
+
     def _post(self, body: dict[str, Any]) -> requests.Response | str:
         def signed(request: requests.PreparedRequest) -> requests.PreparedRequest:
-            request.headers.update({"Authorization": f"Bearer {self._key}"} if self._key else {})
+            if self._key:
+                request.headers["Authorization"] = f"Bearer {self._key}"
+            if self._key and "api-version=" in self._query:  # As Azure takes it.
+                request.headers["api-key"] = self._key
             return request
 
         session: requests.Session = getattr(self._own, "session", None) or requests.Session()
@@ -164,6 +168,7 @@ class Server:
         try:
             response = session.post(
                 f"{self.url}/chat/completions",
+                params=self._query,
                 data=msgspec.json.encode(body),
                 headers={"Content-Type": "application/json"},
                 auth=signed,
@@ -192,15 +197,17 @@ class Server:
             for name in ("temperature", "skip_special_tokens")
             if name in sent and name in complaint
         ]
-        self._optional = {k: v for k, v in self._optional.items() if k not in refused}
+        self.refused.update(refused)
         return bool(refused)
 
     def _refuse_hopeless(
         self, response: requests.Response, fault: str, wait_s: float | None
     ) -> None:
-        code = response.status_code
+        code = _status_of(response)
         text = response.text
-        if code in (401, 403) or (code == 400 and _BAD_KEY.search(text)):
+        if _MODERATED.search(text) and code in (400, 403):
+            return
+        if code == 401 or (code in (400, 403) and _BAD_KEY.search(text)):
             cause = f"the server refuses the key in {KEY}" if self._key else f"{KEY} is not set"
             remedy: Words = f"Put a key for this server in {KEY}."
         elif code in (404, 405) or response.is_redirect:
@@ -234,20 +241,36 @@ class Server:
                 error=f"not a chat completion: {self._without_key(response.text)[:300]}"
             )
         message = choice.message
-        text = choice.message.content or choice.message.refusal or ""
+        tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
+        if message.refusal and not message.content:
+            return CallResult(None, "refusal", f"the model refused: {message.refusal}", *tokens)
+        text = message.content or ""
         text = text if isinstance(text, str) else "".join(str(p.get("text", "")) for p in text)
         if isinstance(reasoning := message.reasoning or message.reasoning_content, str):
             is_over = text or choice.finish_reason != "length"
             closing = "</think>" if is_over else ""
             text = f"<think>{reasoning}{closing}{text}"
         text = text.replace(self._key, "[the key]") if len(self._key) > 11 else text
-        tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
         return CallResult(text, choice.finish_reason or "stop", None, *tokens)
 
     def _without_key(self, text: str) -> str:
         # A server may repeat it with its marks escaped, as for JSON or an address.
         spelt = (c if c.isalnum() else rf"(?:\\*{re.escape(c)}|%..|\\u....)" for c in self._key)
         return " ".join(re.sub("".join(spelt) or "(?!)", "[the key]", text).split())
+
+
+def _status_of(response: requests.Response) -> int:
+    """Return 200 for a reply. A router may send its provider's error under that status."""
+    if not response.ok or response.is_redirect:
+        return response.status_code
+    try:
+        body = msgspec.json.decode(response.content, type=_Part)
+    except (msgspec.MsgspecError, UnicodeDecodeError):
+        return 200
+    if not (error := body.error or next((each.error for each in body.choices or ()), None)):
+        return 200
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if re.fullmatch("[45][0-9]{2}", code) else 500
 
 
 def _asked_wait_s(response: requests.Response) -> float | None:
