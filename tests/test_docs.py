@@ -87,6 +87,21 @@ def test_the_example_of_failure_analysis(manual, sample):
     assert len(names["chosen"]) and Path("eggs.png").exists()
 
 
+def test_the_example_reward():
+    module = {}
+    exec(*blocks(ROOT / "docs/chat-models.md", "python"), module)
+    replies = ['[{"bbox_2d": [0, 0, 500, 1000], "label": "pan"}]', "[]", "<think>It may", ""]
+    rewards = module["iou_reward"](
+        prompts=[[]] * 4,
+        completions=[[{"role": "assistant", "content": text}] for text in replies],
+        completion_ids=[[]] * 4,
+        label=["pan"] * 4,
+        box=[[0, 0, 200, 100]] * 4,
+        size=[[200, 100]] * 4,
+    )
+    assert rewards == [0.5, 0, 0, 0]
+
+
 def test_the_example_tube():
     tube = write("tube.jsonl", *blocks(ROOT / "docs/formats.md", "json"))
     assert rows_of(ycbb.load(tube)) == [("pan", 3, 10, 20, 90, 80), ("pan", 4, 12, 20, 92, 80)]

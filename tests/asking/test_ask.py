@@ -377,7 +377,7 @@ def test_two_closures_of_one_name_do_not_share_their_replies(server):
 
     ycbb.ask("frames", "own.jsonl", model=always([1, 2, 3, 4]), sample=3)
     assert ycbb.ask("frames", "own.jsonl", model=always([1, 2, 3, 4]), sample=5).asked == 2
-    with pytest.raises(ycbb.InputError, match="other code, values or weights"):
+    with pytest.raises(ycbb.InputError, match="other code or values"):
         ycbb.ask("frames", "own.jsonl", model=always([5, 6, 7, 8]))
     assert ycbb.ask("frames", "own.jsonl", model=always([5, 6, 7, 8]), name="<lambda>").asked
 

@@ -75,7 +75,7 @@ def test_scores_are_kept_and_other_weights_do_not_mix_in(ask):
     assert sorted(boxes.score) == sorted(json.loads(row["reply"])[0]["score"] for row in rows())
     assert "COCO AP" in succeeds("score", "replies.jsonl", "--reference", "r.json", "--ap")
     write_tiny_detector("model", "OwlViT", seed=1)
-    assert "other code, values or weights" in refusal(*ask, "model")
+    assert "other weights" in refusal(*ask, "model")
     assert "cannot be loaded" in refusal(*ask, "frames")
 
 

@@ -6,6 +6,12 @@ import transformers
 from tests.builders import write
 
 
+def _picture_processor(family):
+    """The one that needs no torchvision, which transformers 5 has renamed."""
+    name = f"{family}ImageProcessor"
+    return getattr(transformers, f"{name}Pil", None) or getattr(transformers, name)
+
+
 def write_tiny_detector(folder, family, seed=0):
     """The real architecture with random weights, and a tokenizer of single letters."""
     torch.manual_seed(seed)
@@ -18,7 +24,7 @@ def write_tiny_detector(folder, family, seed=0):
     tokenizer = transformers.CLIPTokenizer.from_pretrained(
         folder, pad_token="!", model_max_length=32
     )
-    pictures = getattr(transformers, f"{family}ImageProcessorPil")(size={"height": 96, "width": 96})
+    pictures = _picture_processor(family)(size={"height": 96, "width": 96})
     getattr(transformers, f"{family}Processor")(pictures, tokenizer).save_pretrained(folder)
     sizes = {
         "hidden_size": 16,
@@ -68,9 +74,7 @@ def write_tiny_grounding_dino(folder, family="GroundingDino"):
     marks = {0: "[PAD]", 100: "[UNK]", 101: "[CLS]", 102: "[SEP]", 103: "[MASK]", 1012: "."}
     tokens = [marks.get(k, token) for k, token in enumerate(tokens)] + letters
     write(f"{folder}/vocab.txt", "\n".join(tokens))
-    pictures = transformers.GroundingDinoImageProcessorPil(
-        size={"shortest_edge": 64, "longest_edge": 128}
-    )
+    pictures = _picture_processor("GroundingDino")(size={"shortest_edge": 64, "longest_edge": 128})
     tokenizer = transformers.BertTokenizer.from_pretrained(folder)
     transformers.GroundingDinoProcessor(pictures, tokenizer).save_pretrained(folder)
     swin = {"embed_dim": 8, "depths": [1] * 4, "num_heads": [1] * 4, "out_indices": [2, 3, 4]}

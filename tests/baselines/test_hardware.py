@@ -1,6 +1,9 @@
 """The GPU's paths, as far as two CPU processes and a stand-in for CUDA can show them."""
 
+import subprocess
+import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -59,7 +62,7 @@ def test_a_world_size_alone_joins_no_group(store, monkeypatch):
 def test_each_rank_has_a_gpu_of_its_own(device, env, outcome, monkeypatch):
     chosen = []
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    monkeypatch.setattr(torch.cuda, "device", lambda own: nullcontext(chosen.append(own.index)))
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     if isinstance(outcome, str):
@@ -68,6 +71,33 @@ def test_each_rank_has_a_gpu_of_its_own(device, env, outcome, monkeypatch):
     else:
         with hardware(device) as machine:
             assert chosen == [machine.device.index] == [outcome]
+
+
+def test_the_users_current_gpu_is_taken_and_never_set(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
+    monkeypatch.setattr(torch.cuda, "set_device", pytest.fail)
+    with hardware("cuda") as machine:
+        assert machine.device.index == 1
+
+
+@pytest.mark.newest
+def test_the_newer_setting_of_precision_returns_and_still_works():
+    program = """
+import torch
+from ycbb.baselines.hardware import hardware
+own = torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.mkldnn.matmul
+torch.backends.fp32_precision = "tf32"
+with hardware("cpu"):
+    print({each.fp32_precision for each in own})
+print({each.fp32_precision for each in own})
+torch.backends.fp32_precision = "ieee"
+print({each.fp32_precision for each in own})
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.split() == ["{'ieee'}", "{'tf32'}", "{'ieee'}"], done.stderr
 
 
 def test_ranks_that_name_one_gpu_are_refused(monkeypatch):

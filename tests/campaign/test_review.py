@@ -209,6 +209,15 @@ def test_a_later_hand_edit_beats_the_page(server):
     assert by_person() == {}
 
 
+def test_a_hand_edit_beats_a_decision_that_the_page_took_back(server):
+    opened = TABLE.read_text()
+    decide(server, "copier", "reject")
+    decide(server, "copier", None)
+    server.close()
+    TABLE.write_text(opened.replace(",review,its boxes", ",reject,its boxes"))
+    assert by_person() == {"copier": "reject"}
+
+
 def test_a_copy_in_another_folder_does_not_undo_a_take_back(serve):
     start()
     answer("batch1", "ada")
@@ -281,6 +290,19 @@ def test_a_box_that_is_dragged_onto_its_namesake_stays_its_own_object(serve):
     stale = {"version": "old", "edit": {"object": 0, "frame": 0, "xyxy": None}}
     assert call(server, "/segment/edit", stale, video="v", segment=0).status_code == 409
     assert edit(server, object=0, frame=1, xyxy=[9, 9, 9, 9]).status_code == 422
+
+
+@pytest.mark.parametrize(("xyxy", "lefts"), [(None, [0]), ([280, 0, 400, 90], [0, 280])])
+def test_a_correction_whose_object_has_gone_leaves_its_namesake_alone(serve, xyxy, lefts):
+    both = [track("v", who, x, 1, object=k) for who in "ab" for k, x in enumerate((0, 300))]
+    saved("w.csv", *both, track("v", "c", 0, 1, object=0))
+    server = serve(copies=4)
+    assert edit(server, object=1, frame=0, xyxy=xyxy).ok
+    for worker in "ab":
+        decide(server, worker, "reject")
+    server.close()
+    Path("workers/decisions.csv").unlink()  # The log still has them, and vouches for the folder.
+    assert rows_of(ycbb.Campaign("w.csv").merge().dataset, "xtl") == [(left,) for left in lefts]
 
 
 def test_a_correction_that_another_would_overrule_is_not_shown_as_saved(serve):

@@ -4,6 +4,7 @@ import io
 import json
 from xml.sax.saxutils import escape
 
+import pandas as pd
 from scipy.io import savemat
 
 from tests.builders import HERE, HIDDEN, as_csv, box, captions, layout
@@ -247,6 +248,8 @@ LABEL_STUDIO_MIN = [
     for k, name in enumerate(("soup_02_0003", "stew"), start=1)
 ]
 
+_FRAME = pd.read_csv(io.StringIO(TABLE))
+
 EXAMPLES = {
     "yc2bb": YC2BB,
     "yc2bb captions": captions({"a": [(3, 8, "boil it")]}),
@@ -256,6 +259,8 @@ EXAMPLES = {
     "submission-zip": encode_zip({"submission_yc2_bb.json": json.dumps(YC2BB).encode()}),
     "table": TABLE,
     "table-json": json.dumps({"video": "a", "label": "pan", "frame": 1, **HERE}) + "\n",
+    "table-pandas": _FRAME.to_json(),
+    "table-parquet": _FRAME.to_parquet(),
     "vatic": VATIC,
     "vatic-xml": VATIC_XML,
     "vatic-json": VATIC_JSON,
@@ -279,6 +284,9 @@ EXAMPLES = {
     "anet-entities": ANET,
     "anet-submission": {"results": {"v_a": {"0": ANET_GROUNDING}}, "eval_mode": "GT"},
     "captions-json": {"v_a": {"duration": 9, "timestamps": [[3, 8]], "sentences": ["boil it"]}},
+    "captions-parquet": pd.DataFrame(
+        {"video": ["a"], "start": [3], "end": [8], "sentence": ["boil it"]}
+    ).to_parquet(),
     "captions-csv": "video_id,start,end,sentence\na,3,8,boil it\na,9,12,stir it\nb,0,2,fry\n",
 }
 """By the format's name, and then what variety of it."""

@@ -153,3 +153,12 @@ def test_a_dead_server(server):
 def test_blind_baselines_need_no_torch(sample):
     command = "predict", sample / "public.json", "--model", "fixed-box", "-o", "p.json"
     assert process(*command, prelude="import sys; sys.modules['torch'] = None").returncode == 0
+
+
+def test_a_folder_of_files(server):
+    write("got/yc2_bb.tar.gz", PACK)
+    write("got/more/youcookii_annotations_trainval.json", CAPTIONS)
+    write("got/notes.json", "no JSON")
+    assert len(as_json("download", "--from", "got")["files"]) == 4
+    Path("empty").mkdir()
+    assert "none of the benchmark's files" in refusal("download", "--from", "empty")

@@ -194,7 +194,7 @@ def test_pairing_two_clips_of_different_names_is_said():
 
 @pytest.mark.parametrize(
     ("heading", "meant_as"),
-    [("reviewed_by_user", "worker"), ("frame_nr", "frame"), ("is_hidden", "occluded")],
+    [("reviewed_by_user", "worker"), ("keyframe_at", "frame"), ("is_hidden", "occluded")],
 )
 def test_a_column_that_looks_known_is_named(heading, meant_as):
     dataset = read(f"video,label,x1,y1,x2,y2,{heading}\nv,pan,1,2,3,4,1\n")

@@ -142,7 +142,6 @@ def test_far_frame_numbers_are_refused_by_name():
         ("queries", sparse),
         ("submit", sparse, "--reference", sparse, "--allow-missing", "-o", "a.zip"),
         ("score", sparse, "--reference", sparse, "--fill"),
-        ("score", sparse, "--reference", sparse, "--tubes"),
         ("convert", sparse, "--fill", "-o", "out.csv"),
         ("convert", MORE / "sparse/span.csv", "-o", "out.csv"),
     ]:

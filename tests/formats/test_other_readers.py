@@ -18,7 +18,7 @@ def test_every_format_is_told_by_content():
     }
     assert found == {name: name.split()[0] for name in EXAMPLES} | {"submission-zip": "yc2bb"}
     of_several_files = {"flickr30k", "youcook2-interactions", "refer", "refer-folder"}
-    of_several_files |= {"yolo", "yolo-settings"}
+    of_several_files |= {"yolo", "yolo-settings", "yolo-zip"}
     assert {each.name for each in formats()} - of_several_files - {"vatic-pickle"} <= set(EXAMPLES)
 
 
@@ -126,8 +126,8 @@ def test_tables_as_people_save_them(text):
         (TABLE.replace("ybr", "bottom"), "no column ybr"),
         (TABLE.replace("label", "kind"), "renamed: kind?"),
         (TABLE.replace("label", "object"), "no column label"),
-        (TABLE.replace("segment,label,frame", "object,label,t"), "There is no column frame."),
-        (gzip.compress(TABLE.encode()), "the file is compressed"),
+        (TABLE.replace("segment,label,frame", "object,label,k"), "There is no column frame."),
+        (gzip.compress(TABLE.encode())[:-9], "cut short or damaged"),
         (TABLE.replace(",11,", ",,"), "line 3: xtl must be a number unless all four"),
         (TABLE.replace(",11,", ",eleven,"), "line 3: xtl must be a number, but found 'eleven'"),
         (TABLE.replace("10.5", "10,5"), "line 2: the row has more cells"),

@@ -88,7 +88,7 @@ NO_BOX = {
 
 @pytest.mark.parametrize(("reply", "kind"), [(r, k) for k, own in NO_BOX.items() for r in own])
 def test_no_box_is_made_up(reply, kind):
-    assert answer(reply) == (kind, [])
+    assert (answer(reply).kind, answer(reply).shapes) == (kind, [])
 
 
 def test_reasoning_that_hit_the_limit_is_cut_off_even_without_its_tag():

@@ -101,8 +101,10 @@ def test_a_pickle_is_never_opened(protocol):
         def __reduce__(self):
             return Path.touch, (Path("ran"),)
 
-    path = write("dump.pkl", pickle.dumps([Trap()], protocol))
+    path = write("dump.pkl", pickle.dumps([{"xtl": 1, "occluded": 0}, Trap()], protocol))
     assert "turkic dump" in refusal("import-vatic", path, "-o", "out.json")
+    path = write("other.pkl", pickle.dumps([Trap()], protocol))
+    assert "turkic" not in refusal("import-vatic", path, "-o", "out.json")
 
 
 def test_a_manifest_size_and_captions_add_what_dumps_lack():

@@ -111,7 +111,7 @@ def test_tube_iou_follows_its_rule():
     files = (write(f"{k}.json", layout({"v": {0: each}})) for k, each in enumerate((truth, ours)))
     found = ycbb.score(*files, tubes=True)
     assert (found.tube_iou, found.tube_objects) == ((0.5 / 2 + 0) / 2, 2)
-    assert "not an official figure" in found.to_text()
+    assert "not official figures" in found.to_text()
 
 
 def test_tube_iou_refuses_a_run_that_was_not_asked_about_every_frame(sample):

@@ -135,6 +135,22 @@ def test_a_table_fits_a_two_column_paper(validation, metrics, float_):
     methods = {"Qwen/Qwen3-VL-235B-A22B-Instruct_tracked_v2": runs, "WWW MM-Model": validation}
     scorer = ycbb.Scorer(validation)
     scorer.table(methods, metric=metrics, published=True, floor=True, resamples=100, out="t.tex")
+    assert_fits(float_)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no pdflatex on PATH")
+def test_a_table_of_samples_fits_too(validation):
+    methods = {}
+    for name, size in (("Qwen", 600), ("Gemma", 1500)):
+        asked = ycbb.queries(validation, sample=size).to_pandas()
+        methods[name] = write(
+            f"{name}.csv", asked.assign(xtl=90, ytl=50, xbr=630, ybr=355).to_csv(index=False)
+        )
+    ycbb.Scorer(validation).table(methods, published=True, floor=True, resamples=100, out="t.tex")
+    assert_fits("table*")
+
+
+def assert_fits(float_):
     page = (
         r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}Text."
         rf"\begin{{{float_}}}\centering\input{{t}}\end{{{float_}}}\end{{document}}"
@@ -184,3 +200,9 @@ def test_a_comparisons_figure_holds_long_names():
     image = Image.open("gains.png").convert("L")
     left, _, right, _ = ImageChops.invert(image).getbbox()
     assert left > 0 and right < image.width
+
+
+def test_one_run_cannot_stand_on_both_sides(sample):
+    runs = [sample / "predictions.json", sample / "reference.json"]
+    with pytest.raises(ycbb.InputError, match="a run of both methods"):
+        ycbb.Scorer(sample / "reference.json").compare(runs, runs[:1])

@@ -14,7 +14,7 @@ from tests.running import as_json, refusal, run, succeeds
 from tests.video.clocks import time_shown_ms, write_clock
 from ycbb.drawing.panels import object_colour
 from ycbb.report.colours import YELLOW
-from ycbb.video.decoding import pictures_at
+from ycbb.video.decoding import pictures_at, rate_and_length
 
 STEADY = list(range(0, 45_000, 200))
 UNEVEN = [0, *np.random.default_rng(0).integers(20, 700, 130).cumsum().tolist()]
@@ -38,6 +38,7 @@ def annotate(*videos):
         ("-a_b.ts", STEADY, {"start_ms": 1400}),
         ("-a_b.mp4", STEADY, {"rotation": 90}),
         ("-a_b.mp4", STEADY, {"rotation": 180}),
+        *(("-a_b.mp4", STEADY, {"rotation": turn, "mirrored": True}) for turn in (0, 90, 180, 270)),
     ],
 )
 def test_frame_k_shows_start_plus_k_and_a_half(name, times, options):
@@ -247,3 +248,17 @@ def test_a_forked_process_may_collect_garbage_after_its_parent_read_a_video():
     ended = child.exitcode
     child.kill()
     assert ended == 0
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.webm", "a.mp4", "a.ts"])
+def test_a_video_that_starts_late_is_no_longer_for_it(name):
+    codec = "libvpx" if name.endswith("webm") else "libx264"
+    write_clock(name, range(0, 3000, 100), start_ms=20_000, codec=codec)
+    assert rate_and_length(Path(name))[1] == pytest.approx(3, abs=0.15)
+
+
+def test_one_video_may_stand_for_the_folder():
+    write_clock("videos/a.mp4", STEADY)
+    write("c.json", captions({"a": [(0, 2, "")]}))
+    succeeds("frames", "videos/a.mp4", "--annotations", "c.json", "-o", "out")
+    assert len(list(Path("out").glob("*.jpg"))) == 2

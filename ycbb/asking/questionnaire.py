@@ -150,9 +150,11 @@ class Questionnaire:
             if row[key] != value:
                 return f"this reply is from another {key}, {quoted(row[key], 200)}"
         if self.function and row.get("function", self.function) != self.function:
+            if self.family is DETECTOR:
+                return "this reply is from a detector of the same name, with other weights"
             return (
-                "this reply is from a model of the same name, with other code, values or weights "
-                "(from Python, `name=` says that two are the same)"
+                "this reply is from a function of the same name, with other code or values "
+                "(`name=` says that two are the same)"
             )
         is_earlier = row["reply_format"] == 1 and self.function is None
         theirs = earlier_prompts.SETTINGS if is_earlier else row.get("settings", {})

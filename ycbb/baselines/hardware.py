@@ -6,7 +6,7 @@ import re
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
@@ -124,31 +124,53 @@ def _device(name: str) -> torch.device:
     if kind == "cpu":
         return torch.device("cpu")
     count = torch.cuda.device_count()
-    # Some launchers give a rank and no local rank.
-    own = os.environ.get("LOCAL_RANK") or int(os.environ.get("RANK", 0)) % max(count, 1)
-    if (index := int(number or own)) >= count:
+    if (index := int(number) if number else _own_gpu(count)) >= count:
         raise InputError(
             f"there is no GPU cuda:{index}",
             remedy=("Start one process for each GPU, or use " + option("device", "cpu") + ".")
             if count
             else ("Use " + option("device", "cpu") + "."),
         )
-    torch.cuda.set_device(index)
     return torch.device("cuda", index)
+
+
+def _own_gpu(count: int) -> int:
+    """Take the GPU that the user's program has chosen, or else the one of this process's rank."""
+    if count and torch.cuda.is_initialized() and (current := torch.cuda.current_device()):
+        return current
+    # Some launchers give a rank and no local rank.
+    return int(os.environ.get("LOCAL_RANK") or int(os.environ.get("RANK", 0)) % max(count, 1))
 
 
 @contextmanager
 def _in_full_float32() -> Iterator[None]:
     """By default a GPU's convolutions keep 10 of float32's 23 bits, as TF32."""
-    matmul = torch.get_float32_matmul_precision()
-    cudnn = torch.backends.cudnn.allow_tf32
-    torch.set_float32_matmul_precision("highest")
-    torch.backends.cudnn.allow_tf32 = False
-    try:
+    with ExitStack() as undo:
+        backends: Any = torch.backends
+        # PyTorch 2.9 added a setting for each operation. Once a program has used those, it
+        # refuses to read the older ones.
+        operations = []
+        if hasattr(backends, "fp32_precision"):
+            operations = [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+            operations += [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
+        for each in operations:
+            undo.callback(_restore_precision, each, each.fp32_precision)
+        with suppress(RuntimeError):
+            undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+            torch.set_float32_matmul_precision("highest")
+        with suppress(RuntimeError):
+            undo.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
+            backends.cudnn.allow_tf32 = False
+        for each in operations:
+            each.fp32_precision = "ieee"
         yield
-    finally:
-        torch.set_float32_matmul_precision(matmul)
-        torch.backends.cudnn.allow_tf32 = cudnn
+
+
+def _restore_precision(operation: Any, precision: str) -> None:
+    """Let the operation follow the global setting again, if that gives what it had."""
+    operation.fp32_precision = "none"
+    if operation.fp32_precision != precision:
+        operation.fp32_precision = precision
 
 
 def backend_for(device: torch.device) -> str:
@@ -162,10 +184,10 @@ def backend_for(device: torch.device) -> str:
 @contextmanager
 def hardware(device: str = "auto", if_full: Words = "") -> Iterator[Hardware]:
     """CUDA where there is one, for this process alone. `if_full` says how to need less memory."""
-    chosen = _device(device)
+    chosen = Hardware(_device(device))
     try:
-        with _in_full_float32():
-            yield Hardware(chosen)
+        with chosen.current(), _in_full_float32():
+            yield chosen
     except RuntimeError as error:
         if not isinstance(error, torch.OutOfMemoryError) and not _NO_MEMORY.search(str(error)):
             raise

@@ -110,8 +110,8 @@ class Merged(WithBoxes, WithCounts):
         if self.segments_from_gold:
             yield f"Took the gold's own boxes for {counted(self.segments_from_gold, 'segment')}."
         if self.segments_verified:
-            checked = counted(self.segments_verified, "segment")
-            yield f"Verifiers checked {checked}, and changed {self.segments_changed:,}."
+            segments = counted(self.segments_verified, "segment")
+            yield f"Verifiers worked on {segments}, and changed {self.segments_changed:,}."
         yield f"Doubtful segments, which a release leaves out: {self.segments_doubtful:,}."
         if self.short:
             places = places_in_words([(each["video"], each["segment"]) for each in self.short])

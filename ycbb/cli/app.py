@@ -77,6 +77,8 @@ _BY_USER = {
 COMMANDS = {name: row for own in _BY_USER.values() for name, row in own.items()}
 _CLOSED_PIPE = 141
 _EXTRAS = {
+    "pyarrow": "tables",
+    "python_calamine": "tables",
     "av": "video",
     "torch": "baselines",
     "safetensors": "baselines",
@@ -167,9 +169,8 @@ def _run(arguments: list[str]) -> int:
     except InputError as error:
         message = as_flags(error.message)
     except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+        if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):
             raise
-        extra = _EXTRAS[error.name]
         message = f"this needs the `{extra}` extra: pip install '.[{extra}]' in ycbb's folder"
     except BrokenPipeError:
         raise

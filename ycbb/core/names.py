@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import TypedDict
 from urllib.parse import unquote
 
@@ -97,6 +98,11 @@ def parse_frame_name(stem: str) -> tuple[str, int, int] | None:
     if not match or not int(match[3]):
         return None
     return plain_name(match[1]), int(match[2]), int(match[3]) - 1
+
+
+def unpacked_name(path: PurePath) -> PurePath:
+    """Return the name that a compressed file has once it is unpacked."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path
 
 
 def stem_of(location: str) -> str:

@@ -23,6 +23,14 @@ class Detail(Struct, frozen=True):
         return None
 
 
+class PlacedByClock(Detail, frozen=True):
+    """The frames were found from times, on the reference's own clock, so they are not in doubt."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return parts[0]
+
+
 AnyDetail = TypeVar("AnyDetail", bound=Detail)
 
 
@@ -37,6 +45,8 @@ class Origin(Struct, frozen=True):
     """In that layout a reference states its frame sizes, and a submission does not."""
     marks_outside: bool = False
     """Whether it could flag a box as outside. Other files say so only by having no box."""
+    states_lengths: bool = False
+    """Whether it says how many frames each segment has, whatever its boxes show."""
     is_filled: bool = False
     """Whether the frames between its keyframes were filled in, by its format's own rule."""
     numbers_objects: bool = False
@@ -54,6 +64,7 @@ class Origin(Struct, frozen=True):
             file=listed(dict.fromkeys(each.file for each in parts if each.file)),
             format=", ".join(dict.fromkeys(each.format for each in parts if each.format)),
             marks_outside=all(each.marks_outside for each in parts),
+            states_lengths=all(each.states_lengths for each in parts),
             is_filled=any(each.is_filled for each in parts),
             numbers_objects=all(each.numbers_objects for each in parts),
             first_number=min(each.first_number for each in parts),

@@ -40,6 +40,9 @@ shown the true boxes."""
 TRACKED = "tracked"
 UNTOUCHED = "untouched"
 """Extra columns of boxes: true for a tracker's, and for a starting box that no worker changed."""
+TIME_OFFSET = "time_offset_s"
+"""An extra column of boxes: how long after the middle of its frame the time is that its file
+stated. A dataset that has it keeps a clock of its own."""
 DETECTION = "detection"
 """An extra column of tracks, true for a box that its file gave no identity."""
 

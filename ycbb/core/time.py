@@ -3,16 +3,18 @@
 Frame k of a segment shows the middle of its stretch: the time `start + (k + 0.5) / fps`.
 """
 
+import re
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, Ints
+from ycbb.core.arrays import Bools, Floats, Ints
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
+from ycbb.core.grouping import factorize, group_max, group_mean
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import option
-from ycbb.core.tables import UNLISTED, WHOLE_SEGMENT
+from ycbb.core.tables import TIME_OFFSET, UNLISTED, WHOLE_SEGMENT
 
 Number = TypeVar("Number", float, Floats)
 
@@ -24,7 +26,39 @@ def frame_time_s(frame: Number, fps: Any = 1, start_s: Any = 0) -> Number:
 
 def times_in_video_s(dataset: Dataset, segment: Ints, frame: Ints) -> Floats:
     """Return each frame's time in its video, or NaN where its segment's start is unknown."""
-    return frame_time_s(frame, dataset.segment_fps[segment], dataset.segments.start_s[segment])
+    start_s = dataset.segments.start_s + clock_offsets_s(dataset)
+    return frame_time_s(frame, dataset.segment_fps[segment], start_s[segment])
+
+
+def box_offsets_s(dataset: Dataset) -> Floats:
+    """Return how long after its frame's middle each box's stated time is, or else NaN."""
+    codes, cells = factorize(dataset.boxes.cells(TIME_OFFSET))
+    offsets = np.array([float(each) if _is_number(each) else np.nan for each in cells], float)
+    return np.asarray(offsets[codes])
+
+
+def _is_number(cell: object) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]*)?(e-[0-9]+)?", str(cell)))
+
+
+def clock_offsets_s(dataset: Dataset) -> Floats:
+    """Return how long after its frames' middles each segment's own clock ticks."""
+    if TIME_OFFSET not in dataset.boxes.extra:
+        return np.zeros(len(dataset.segments))
+    mean = group_mean(dataset.box_segment, box_offsets_s(dataset), len(dataset.segments))
+    return np.nan_to_num(mean).round(6)
+
+
+def has_open_end(dataset: Dataset) -> Bools:
+    """Mark the segments whose length is known only from their last box."""
+    segments = dataset.segments
+    if dataset.origin.states_lengths:
+        return np.zeros(len(segments), bool)
+    reach = group_max(dataset.box_segment, dataset.boxes.frame + 1, len(segments))
+    listed = group_max(dataset.track_segment, dataset.tracks.length, len(segments), UNLISTED)
+    # The official layout lists every frame up to the last box, even of a table of times.
+    is_listed = (listed != UNLISTED) & (TIME_OFFSET not in dataset.boxes.extra)
+    return np.asarray(~is_listed & np.isnan(segments.end_s) & (segments.frames == reach))
 
 
 def frame_at(time_s: Floats, fps: Floats | float) -> Floats:
@@ -45,7 +79,7 @@ def timed_frames(dataset: Dataset) -> Floats:
 
 
 def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
-    """Keep each second's middle frame."""
+    """Keep each second's middle frame. Where videos state different rates, each has its own."""
     if not 1 <= fps <= MAX_FRAME:
         raise InputError(option("fps") + f" must be at least 1, not {fps:g}")
     if len(dataset.answers) and (dataset.answers.frame_step == round(fps)).all() and fps >= 1.5:
@@ -53,25 +87,29 @@ def one_frame_a_second(dataset: Dataset, fps: float) -> Dataset:
     if (dataset.answers.frame_step != 1).any():
         cause = "only every few frames were annotated, so most seconds have no middle frame"
         raise InputError(cause, file=dataset.origin.file, remedy="Leave out " + option("fps") + ".")
-    seconds = np.arange(int(dataset.segments.frames.max(initial=0) / fps) + 2)
-    middles = middle_frames(seconds, fps)
+    stated = dataset.videos.fps
+    is_mixed = len(np.unique(stated[stated >= 1])) > 1
+    rate = np.where(is_mixed & (stated >= 1), stated, fps)[dataset.segments.video]
 
-    def seconds_before(frame: Ints, unknown: int | None = None) -> Ints:
-        return np.where(frame == unknown, frame, np.searchsorted(middles, frame))
+    def seconds_before(frame: Ints, segment: Ints, unknown: int | None = None) -> Ints:
+        seconds = np.ceil((frame - 1e-9) / rate[segment] - 0.5).astype(np.int64)
+        return np.where(frame == unknown, frame, seconds)
 
     boxes = dataset.boxes
     answers = dataset.answers
-    tracks = dataset.tracks
-    kept = np.isin(boxes.frame, middles)
+    segments = dataset.segments
+    second = seconds_before(boxes.frame, dataset.box_segment)
+    kept = middle_frames(second, rate[dataset.box_segment]) == boxes.frame
+    length = seconds_before(dataset.tracks.length, dataset.track_segment, UNLISTED)
     return dataset.replace(
         videos=dataset.videos.replace(fps=1.0),
-        segments=dataset.segments.replace(frames=seconds_before(dataset.segments.frames)),
+        segments=segments.replace(frames=seconds_before(segments.frames, np.arange(len(segments)))),
         answers=answers.replace(
-            start_frame=seconds_before(answers.start_frame),
-            stop_frame=seconds_before(answers.stop_frame, WHOLE_SEGMENT),
+            start_frame=seconds_before(answers.start_frame, answers.segment),
+            stop_frame=seconds_before(answers.stop_frame, answers.segment, WHOLE_SEGMENT),
         ),
-        tracks=tracks.replace(length=seconds_before(tracks.length, UNLISTED), first_incomplete=-1),
-        boxes=boxes.replace(frame=seconds_before(boxes.frame)).take(kept),
+        tracks=dataset.tracks.replace(length=length, first_incomplete=-1),
+        boxes=boxes.replace(frame=second).take(kept),
         origin=dataset.origin.adding(set_aside={"boxes_between_seconds": int((~kept).sum())}),
     )
 

@@ -11,6 +11,7 @@ from ycbb.core.messages import Message, Text, Words, command_for, join_words, op
 _MOST_EXAMPLES = 4
 FRACTIONS = "fractions"
 """The kind of a reader's warning that no longer holds once the coordinates are converted."""
+NO_SEGMENTS = "no segments"
 NO_STARTS = "no starts"
 """The kind of a reader's warning that rows have times, and their segments have none."""
 NUMBERED_BY_TIME = "no segment column"

@@ -1,6 +1,7 @@
 """Captions in the two layouts that most users of YouCook2 hold: ActivityNet's JSON, and a CSV."""
 
 import re
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -16,9 +17,10 @@ from ycbb.core.origin import Origin
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
 from ycbb.core.warnings import NUMBERED_BY_TIME, on_file
 from ycbb.formats.format import Format
-from ycbb.formats.parsing.headers import find_header
+from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.json_documents import parse_json_as
-from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.parquet import parquet_headings, parse_parquet
+from ycbb.formats.parsing.source import Source, number_or_nan
 
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 _YOUTUBE_ID_LENGTH = 11
@@ -29,13 +31,16 @@ _ALIASES = {
     **dict.fromkeys(("text", "caption"), "sentence"),
     **dict.fromkeys(("task", "recipetype"), "recipe"),
     **dict.fromkeys(("segmentid", "segid"), "segment"),
+    **dict.fromkeys(("startms", "starttimems"), "start"),
+    **dict.fromkeys(("endms", "endtimems"), "end"),
     "split": "subset",
 }
+_EDGES = ("start", "end")
 _NEEDED = {"video", "start", "end", "sentence"}
 
 
 class _Video(msgspec.Struct):
-    timestamps: list[tuple[_Seconds, _Seconds]]
+    timestamps: list[tuple[_Seconds | str, _Seconds | str]]
     sentences: list[str]
     duration: _Seconds = np.nan
     subset: str | None = None
@@ -55,9 +60,20 @@ def read_json(source: Source) -> Dataset:
         subset=[video.subset for video in videos],
     )
     owner, number = expand(np.array([len(video.sentences) for video in videos], np.int64))
-    spans = np.array([span for video in videos for span in video.timestamps]).reshape(-1, 2)
+    edges = [edge for video in videos for span in video.timestamps for edge in span]
+    times = np.array([_seconds(edge) if isinstance(edge, str) else edge for edge in edges], float)
+    is_bad = ~((times >= 0) & (times <= 1e9))
+    expected = "a timestamp must be in seconds, or written as 1:05"
+    source.refuse(is_bad, edges, expected, lambda k: named("video", table.id[owner[k // 2]]))
+    spans = times.reshape(-1, 2)
     sentences = [text.strip() for video in videos for text in video.sentences]
     return _dataset(source, table, owner, number, spans, sentences)
+
+
+def _seconds(text: str) -> float:
+    from ycbb.formats.parsing.seconds import clock_seconds
+
+    return clock_seconds(text) if ":" in text else number_or_nan(text)
 
 
 def _is_header(keys: set[str]) -> bool:
@@ -65,6 +81,7 @@ def _is_header(keys: set[str]) -> bool:
 
 
 def read_csv(source: Source) -> Dataset:
+    from ycbb.formats.parsing.seconds import seconds_in
     from ycbb.formats.parsing.sheet import read_sheet
 
     header = find_header(source, _is_header)
@@ -73,8 +90,9 @@ def read_csv(source: Source) -> Dataset:
     if not len(sheet):
         raise source.error("the table has a header and no rows")
     video, ids = factorize(sheet.video_ids())
-    spans = np.stack([sheet.numbers("start"), sheet.numbers("end")], axis=1)
-    for name, times in zip(("start", "end"), spans.T, strict=True):
+    units_s = {n: 1e-3 if column_key(sheet.headings[n]).endswith("ms") else 1 for n in _EDGES}
+    spans = np.stack([seconds_in(sheet, name, units_s[name]) for name in _EDGES], axis=1)
+    for name, times in zip(_EDGES, spans.T, strict=True):
         source.refuse(
             ~((times >= 0) & (times <= 1e9)), times, f"{name} must be in seconds", sheet.place
         )
@@ -97,6 +115,15 @@ def read_csv(source: Source) -> Dataset:
     facts = {name: sheet.agreed(name, video, first, "video") for name in ("recipe", "subset")}
     dataset = _dataset(source, Videos.of(id=ids, **facts), video, number, spans, sentences)
     return dataset.with_warnings(*notes)
+
+
+def _is_parquet(source: Source) -> bool:
+    keys = set(map(column_key, parquet_headings(source)))
+    return _is_header(keys) and keys.isdisjoint(("frame", "label", "xtl"))
+
+
+def read_parquet(source: Source) -> Dataset:
+    return read_csv(replace(source, data=parse_parquet(source).to_csv().encode()))
 
 
 def _dataset(
@@ -124,5 +151,6 @@ FORMATS = (
             rb'\{\s*"[^"]*"\s*:\s*\{[^{}]*"(timestamps|sentences)"\s*:\s*\[', source.head
         ),
     ),
+    Format("captions-parquet", "parquet", read_parquet, _is_parquet),
     Format("captions-csv", "text", read_csv, lambda source: find_header(source, _is_header)),
 )

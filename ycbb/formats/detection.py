@@ -8,7 +8,7 @@ from ycbb.formats.parsing.source import Source
 
 
 def matching_format(source: Source) -> Format | None:
-    if source.syntax in ("text", "xml") and known_by_sight(source):
+    if source.syntax in ("text", "xml", "pickle", "zip") and known_by_sight(source):
         return None
     found = _first(source, "recognises")
     if not found and source.syntax == "json" and source.is_long:
@@ -27,14 +27,14 @@ def _first(source: Source, test: str) -> Format | None:
 def detect(source: Source) -> Format:
     if not source.head and source.syntax == "text" and not source.data.strip():
         raise source.error("the file is empty", remedy="Export it again, or leave it out.")
-    if source.syntax == "compressed":
-        raise InputError("the file is compressed", file=source.file, remedy="Unpack it first.")
     if found := matching_format(source):
         return found
     if seen := known_by_sight(source):
         raise InputError(
             f"this is {seen[0]}. ycbb does not read it", file=source.file, remedy=seen[1]
         )
+    if source.syntax in ("compressed", "workbook", "zip"):
+        raise source.error("it is packed within another archive", remedy="Unpack it first.")
     names = ", ".join(each.name for each in formats() if each.syntax == source.syntax)
     remedy = f"The {source.syntax} formats that it reads are {names}."
     kind = ""

@@ -11,14 +11,18 @@ from msgspec import Struct
 
 from ycbb.core.errors import InputError, counted, listed
 from ycbb.core.messages import Message
+from ycbb.core.names import unpacked_name
 from ycbb.core.storage.files import declared_outputs, note_passed_over, read_bytes
 from ycbb.core.warnings import on_file
 from ycbb.formats.detection import matching_format
 from ycbb.formats.format import Import, formats
+from ycbb.formats.parsing.other_kinds import known_by_sight
 from ycbb.formats.parsing.source import Source
 
 MANIFEST = "manifest.csv"
-_SUFFIXES = ".txt .xml .json .jsonl .manifest .mat .sql .csv .tsv .pkl .zip"
+_SUFFIXES = (
+    ".txt .xml .json .jsonl .manifest .mat .sql .csv .tsv .pkl .zip .parquet .xlsx .xls .ods"
+)
 _OUR_PAGE = b"Made with ycbb"
 
 
@@ -61,25 +65,33 @@ def sources(
 def _opened(given: Input, how: Import, notes: list[Message]) -> Iterator[tuple[Input, Source]]:
     def source_of(each: Input, data: bytes) -> tuple[Input, Source]:
         beside = lambda name: each.read(Path(os.path.normpath(each.path.parent / name)))  # noqa: E731
-        return each, Source(str(each.path), data, how.hints, beside)
+        return each, _unwrapped(Source(str(each.path), data, how.hints, beside))
 
     whole = source_of(given, b"" if given.path.is_dir() else read_bytes(given.path))
-    if whole[1].syntax != "zip" or matching_format(whole[1]):
+    if whole[1].syntax != "zip" or known_by_sight(whole[1]) or matching_format(whole[1]):
         yield whole
         return
     from ycbb.formats.parsing.archives import read_zip
 
     members = read_zip(whole[1], lambda path: _is_annotation(path) or path.suffix == ".ini")
     files = {given.path / name: data for name, data in members}
-    if given.path / "[Content_Types].xml" in files:
-        cause = "this is an Office document, such as an Excel workbook, which ycbb does not read"
-        raise InputError(cause, file=given.path, remedy="Save the sheet as CSV.")
     own = _manifest_in(given.path, files.get) or (given.manifest, given.manifest_data)
     for path in _wanted(given.path, sorted(set(files) - {given.path / MANIFEST}), notes):
         yield source_of(Input(path, given.root, files.get, *own), files[path] or b"")
 
 
+def _unwrapped(source: Source) -> Source:
+    if source.syntax not in ("compressed", "workbook"):
+        return source
+    from ycbb.formats.parsing import wrappers
+
+    if source.syntax == "compressed":
+        return wrappers.decompressed(source)
+    return wrappers.sheet_as_csv(source, matching_format)
+
+
 def _is_annotation(path: PurePath) -> bool:
+    path = unpacked_name(path)
     return path.suffix.lower() in _SUFFIXES.split() and path.stem.lower() != "readme"
 
 
@@ -129,7 +141,9 @@ def _wanted(root: Path, files: list[Path], notes: list[Message]) -> list[Path]:
     found = [
         path
         for path in files
-        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
+        if not any(
+            part.startswith((".", "__MACOSX", "~$")) for part in path.relative_to(root).parts
+        )
         if not any(is_side_file(path, every) for is_side_file in side_tests)
     ]
     if not (wanted := list(filter(_is_annotation, found))):

@@ -15,7 +15,7 @@ from ycbb.core.arrays import objects, present
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.messages import Message, option
-from ycbb.core.names import as_text, is_clip_name, parse_clip_name
+from ycbb.core.names import as_text, is_clip_name, parse_clip_name, unpacked_name
 from ycbb.core.warnings import on_file, on_result
 from ycbb.formats.building.parts import in_own_frames
 from ycbb.formats.parsing.source import StatedName
@@ -90,7 +90,7 @@ def _name_of(
 
     A title that is not VIDEO_SS, such as a task's, yields to what does name the segment.
     """
-    stem = as_text(path.stem)
+    stem = as_text(unpacked_name(path).stem)
     if stem.lower() not in _GENERIC:
         if not stated or stated == stem:
             return stem, {}

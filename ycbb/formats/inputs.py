@@ -1,13 +1,14 @@
-"""Open whatever a caller gives as boxes: paths, a Dataset, a DataFrame or a result."""
+"""Open whatever a caller gives as boxes: paths, a Dataset, a table or a result."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
+from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import InputError, quoted
+from ycbb.core.errors import InputError, listed, quoted
 from ycbb.core.messages import option
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.formats import loading
@@ -26,7 +27,9 @@ class HasDataset(Protocol):
 
 
 StrPath: TypeAlias = str | PathLike[str]
-OneData: TypeAlias = Union[Dataset, HasDataset, StrPath, "pd.DataFrame"]
+OneData: TypeAlias = Union[
+    Dataset, HasDataset, StrPath, "pd.DataFrame", Sequence[Mapping[str, Any]], Floats
+]
 Data: TypeAlias = OneData | Sequence[OneData]
 
 
@@ -36,7 +39,23 @@ def paths_in(*given: Data | None) -> list[Path]:
 
 
 def items_of(data: Data | None) -> list[Any]:
-    return list(data) if isinstance(data, list | tuple) else [data]
+    """List the things that were given. A list of rows is one thing."""
+    if not isinstance(data, list | tuple) or is_array(data) or _is_records(data):
+        return [data]
+    return list(data)
+
+
+def is_array(data: Any) -> bool:
+    """Whether this is rows of numbers, as an array, a tensor or lists."""
+    if isinstance(data, list | tuple):
+        row = data[0] if data else None
+        is_row = isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1
+        return is_row and len(data[0]) > 0 and hasattr(data[0][0], "__float__")
+    return hasattr(data, "ndim") and not hasattr(data, "columns")
+
+
+def _is_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
 
 
 def opened(data: Data, how: Import | None = None) -> Dataset:
@@ -70,11 +89,41 @@ def _in_memory(item: Any, how: Import) -> Dataset:
         return loading.load(Path(item), how.hints)
     if isinstance(dataset := getattr(item, "dataset", item), Dataset):
         return dataset
-    if hasattr(item, "iloc") and hasattr(item, "columns"):
-        from ycbb.formats.table.reader import read_pandas
+    from ycbb.formats.table.reader import read_pandas
 
-        return read_pandas(item, how.hints)
-    raise TypeError(f"expected a path, a Dataset or a DataFrame, not {type(item).__name__}")
+    return read_pandas(_as_frame(item), how.hints)
+
+
+def _as_frame(item: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    if isinstance(item, pd.DataFrame):
+        return item
+    if is_array(item):
+        remedy = "Give it as predictions, with the reference whose `queries()` it answers."
+        raise InputError("an array does not say what its boxes are for", remedy=remedy)
+    if _is_records(item) and all(isinstance(each, Mapping) for each in item):
+        return pd.DataFrame(list(map(dict, item)), dtype=object)
+    if isinstance(item, Mapping) and all(hasattr(each, "features") for each in item.values()):
+        raise InputError(f"choose one of its splits: {listed(item)}")
+    if isinstance(item, Mapping):
+        return pd.DataFrame({name: list(cells) for name, cells in item.items()}, dtype=object)
+    if hasattr(item, "features") and hasattr(item, "to_pandas"):
+        return _of_hub_dataset(item)
+    if hasattr(item, "to_pandas") and not hasattr(item, "messages"):
+        return item.to_pandas()
+    raise TypeError(f"expected a path, a Dataset or a table, not {type(item).__name__}")
+
+
+def _of_hub_dataset(dataset: Any) -> "pd.DataFrame":
+    """A Hugging Face dataset keeps a class as its number, and a picture as a record."""
+    frame = dataset.to_pandas()
+    for name, feature in dataset.features.items():
+        if hasattr(feature, "names"):
+            frame[name] = frame[name].map(dict(enumerate(feature.names)))
+        elif type(feature).__name__ in ("Image", "Video"):
+            frame[name] = [cell and cell["path"] for cell in frame[name]]
+    return frame
 
 
 def captioned(data: Data, captions: Data | None) -> Dataset:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ycbb.core.arrays import plain_numbers, present
+from ycbb.core.arrays import Floats, Ints, plain_numbers, present
 from ycbb.core.dataset import Dataset
-from ycbb.core.errors import counted
+from ycbb.core.errors import counted, quoted
 from ycbb.core.geometry import to_xywh
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME
@@ -17,11 +17,24 @@ from ycbb.core.storage.files import decode
 from ycbb.core.tables import DETECTION, Boxes, Tracks
 from ycbb.core.warnings import on_file
 from ycbb.formats.format import Format, Writer
-from ycbb.formats.parsing.headers import Header
+from ycbb.formats.parsing.headers import Header, column_key
 from ycbb.formats.parsing.source import Source
 
 _LABELS = "labels.txt"
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
+_ENOUGH_ROWS = 20
+_FAR_PX = 100
+_HEADINGS = [
+    re.compile(each)
+    for each in (
+        "^f|frame|im",
+        "id|track|obj",
+        "left|^(bb(ox)?)?(x|x1|xmin|tlx)$",
+        "top|y",
+        "w",
+        "h",
+    )
+]
 # Two numbers make a row, so that a damaged first row is refused and not taken for a title.
 _FIRST_ROW = re.compile(rb'(?<![^\r\n])[ \t"]*[0-9][-+0-9.eE]*"?([,;\t ])[ \t"]*-?[0-9][^\r\n]*')
 _ANY_ROW = (
@@ -45,6 +58,7 @@ def read(source: Source) -> Dataset:
         bad = ~np.isfinite(xyxy).all(axis=1) | (frame < 0)
         expected = "the row needs a frame, left, top, width and height"
         source.refuse(bad, np.full(len(bad), None), expected, sheet.place)
+    doubts = _about_corners(source, xyxy, identity)
     xyxy[:, 2:] += xyxy[:, :2]
     # Detections have the id -1, and a confidence where ground truth has its flag.
     flag = sheet.numbers("flag")
@@ -55,7 +69,7 @@ def read(source: Source) -> Dataset:
     extra = {
         name: plain_numbers(sheet.numbers(name))
         for name in header.cells[7:]
-        if name != "class" and (sheet.numbers(name) != -1).any()
+        if name != "class" and (np.nan_to_num(sheet.numbers(name), nan=-1) != -1).any()
     }
     occluded, score = (np.zeros(len(flag), bool), flag) if is_score else (flag == 0, np.nan)
     ignored = occluded.sum()
@@ -76,7 +90,24 @@ def read(source: Source) -> Dataset:
     dataset = dataset.replace(
         origin=dataset.origin.replace(first_number=0 if (identity == 0).any() else 1)
     )
-    return dataset.with_warnings(*_warnings(source, header, int(untracked.sum()), int(ignored)))
+    notes = _warnings(source, header, int(untracked.sum()), int(ignored))
+    return dataset.with_warnings(*doubts, *notes)
+
+
+def _about_corners(source: Source, boxes: Floats, identity: Ints) -> list[Message]:
+    """Some trackers write the far corner where MOT has the width and height."""
+    near = boxes[:, :2]
+    far = boxes[:, 2:]
+    if len(boxes) < _ENOUGH_ROWS or not (far > near).all() or np.ptp(near[:, 0]) < _FAR_PX:
+        return []
+    cause = "each width is over its left and each height over its top, as if they were corners"
+    remedy = (
+        "If they are, put a line of headings on top that starts frame, id, x1, y1, x2, y2. If not, "
+        "one that starts frame, id, left, top, width, height."
+    )
+    if len(np.unique(identity)) > 2 and ((far - near).var(axis=0) < far.var(axis=0))[0]:
+        raise source.error(cause, remedy=remedy)
+    return [on_file(source.file, "like corners", f"{cause}. {remedy}", bears_on_result=True)]
 
 
 def _header(source: Source) -> Header:
@@ -88,8 +119,26 @@ def _header(source: Source) -> Header:
     row = first[0].rstrip(b" \t,;")
     count = len(row.split() if separator == " " else row.split(first[1]))
     names = [*_COLUMNS[:7], *(_COLUMNS[7:] if count == 9 else "xyz")][: max(count, 6)]
+    count += row != first[0]  # A separator at the end makes one more, empty, cell.
     names += [f"column {k + 1}" for k in range(len(names), count)]
+    _refuse_other_headings(source, source.data[: first.start()], separator)
     return Header(names, separator, source.data.count(b"\n", 0, first.start()), first.start())
+
+
+def _refuse_other_headings(source: Source, above: bytes, separator: str) -> None:
+    """Rows of numbers are MOT's only if the headings above them, if any, say the same."""
+    lines = decode(above, source.file).strip().splitlines() or [""]
+    cells = lines[-1].split(None if separator == " " else separator)
+    is_title = separator == " " and not (cells and _HEADINGS[0].search(cells[0].lower()))
+    if is_title or len(cells) < len(_HEADINGS):
+        return
+    for heading, pattern in zip(cells, _HEADINGS, strict=False):
+        if heading.strip() and not pattern.search(column_key(heading).strip('"#<>')):
+            raise source.error(
+                f"its headings name no box, and {quoted(heading.strip())} is not MOT's",
+                f"line {len(lines)}",
+                "Head them xtl, ytl, xbr and ybr; left, top, width and height; or cx, cy, w and h.",
+            )
 
 
 def _warnings(source: Source, header: Header, untracked: int, ignored: int) -> Iterator[Message]:

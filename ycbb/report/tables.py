@@ -49,6 +49,7 @@ class Table(Struct, frozen=True):
     """The heading that stands before each of these rows."""
     is_aside: bool = False
     """Whether a paper leaves it out, so that LaTeX has it only as a comment."""
+    is_only_latex: bool = False
 
     def _grouped(self, lines: Iterable[str], heading: Callable[[int, str], str]) -> list[str]:
         found = []
@@ -115,7 +116,7 @@ Block = str | Text | Table
 def rendered(blocks: Sequence[str | Table], style: str) -> str:
     """Render blocks as text, markdown or latex. In the last, a line becomes a comment."""
     parts = []
-    blocks = [each for each in blocks if style == "latex" or not isinstance(each, LatexComment)]
+    blocks = [each for each in blocks if style == "latex" or not _is_only_latex(each)]
     for index, block in enumerate(blocks):
         if index and not (isinstance(block, str) and isinstance(blocks[index - 1], str)):
             parts.append("\n")
@@ -128,6 +129,10 @@ def rendered(blocks: Sequence[str | Table], style: str) -> str:
         else:
             parts.append(f"{block}\n")
     return "".join(parts)
+
+
+def _is_only_latex(block: str | Table) -> bool:
+    return block.is_only_latex if isinstance(block, Table) else isinstance(block, LatexComment)
 
 
 def _markdown_line(text: str) -> str:

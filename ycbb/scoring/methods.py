@@ -51,6 +51,14 @@ def runs_of(methods: Mapping[str, Data] | Sequence[StrPath]) -> dict[str, list[A
     return runs
 
 
+def refuse_shared_runs(*sides: list[Any]) -> None:
+    """Refuse patterns that overlap. The very same files may be compared, as read in two ways."""
+    first, second = ({each.resolve() for each in own if isinstance(each, Path)} for own in sides)
+    if first != second and (both := first & second):
+        remedy = "Give patterns that match different files."
+        raise InputError("it is a run of both methods", file=min(both), remedy=remedy)
+
+
 def files_matching(pattern: str) -> list[Path]:
     if pattern.startswith("~/"):
         pattern = str(Path(pattern).expanduser())

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ycbb.core.arrays import as_array
+from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.formats.inputs import Data
 from ycbb.scoring.reading.options import Reading, ReadingOptions
@@ -55,12 +56,25 @@ class Metric:
 
         Under torchrun every process must call it, and each gets the score of all.
         """
+        return self.scorer.score(self._gathered(), **self._reading | options)
+
+    @property
+    def dataset(self) -> Dataset:
+        """The boxes so far, in the reference's pixels, for `save` or `submit`.
+
+        Under torchrun every process must read it, and each gets the boxes of all.
+        """
+        targets = self.scorer._targets
+        reading = Reading.parse(**self._reading)
+        given = self.scorer._loaded(self._gathered(), reading)
+        return reading.paired(targets.reference, given, targets.vocabulary).predictions
+
+    def _gathered(self) -> Dataset:
         shares = _from_all_ranks((np.flatnonzero(self._is_given), self._boxes[self._is_given]))
         boxes = np.full((self._slots, 4), np.nan)
         for rows, own in reversed(shares):
             boxes[rows] = own
-        predictions = in_layout_of(self.scorer._targets.reference, boxes)
-        return self.scorer.score(predictions, **self._reading | options)
+        return in_layout_of(self.scorer._targets.reference, boxes)
 
 
 def _from_all_ranks(value: Any) -> list[Any]:

@@ -53,7 +53,7 @@ def _unasked(targets: Targets, pairing: Pairing) -> Bools:
     """The targets that have neither a box nor a reply. A failed call is no reply."""
     is_open = unanswered(judge_predictions(targets, pairing), pairing)
     replies = replies_in(pairing.predictions)
-    replied = {each[:4] for each in replies if each.kind != FAILED}
+    replied = {each.question for each in replies if each.kind != FAILED}
     keys = targets.reference.segment_keys
     names = targets.class_names
     for row in np.flatnonzero(is_open).tolist() if replied else ():
@@ -123,5 +123,7 @@ def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list
         for c in (own, -1)
     }
     if reading.fps != 1 or reading.fill:
-        return [each for each in replies if (*each[:2], -1, each.name) in asked] or replies
-    return [each for each in replies if each[:4] in asked or each.segment < 0] or replies
+        return [
+            each for each in replies if (each.video, each.segment, -1, each.name) in asked
+        ] or replies
+    return [each for each in replies if each.question in asked or each.segment < 0] or replies

@@ -86,6 +86,8 @@ class Score(Result):
     """With `ap`, COCO's `ap`, `ap50` and `ap75`."""
     tube_iou: float | None = only_if_set(default=None)
     """With `tubes`, the mean over `tube_objects` objects."""
+    temporal_iou: float | None = only_if_set(default=None)
+    """With `tubes`, the mean share of those frames in which both sides have a box."""
     tube_objects: int | None = only_if_set(default=None)
     replies: dict[str, int] | None = only_if_set(default=None)
     """Of a chat model's replies, how many ended in each way."""

@@ -52,9 +52,10 @@ def remarks(score: "Score") -> Iterator[str]:
         yield "The labels are phrases, as in RefCOCO, so the figure to report is the micro one."
     if score.tube_objects is not None:
         yield (
-            f"Tube IoU is {percent(score.tube_iou)}, as the mean over "
-            f"{counted(score.tube_objects, 'object')}. It follows the rule of vIoU, "
-            "and is not an official figure of YC2-BB."
+            f"Tube IoU is {percent(score.tube_iou)}, and temporal IoU is "
+            f"{percent(score.temporal_iou)}, as means over "
+            f"{counted(score.tube_objects, 'object')}. They follow the rules of vIoU "
+            "and tIoU, and are not official figures of YC2-BB."
         )
     if replies := score.replies:
         words = {"boxes": "with boxes", "points": "with points", "cut_off": "cut off"}
@@ -196,7 +197,7 @@ def analysis_rows(score: "Score") -> list[dict[str, Any]] | None:
         "micro_box_accuracy": score.micro_box_accuracy,
     }
     if score.tube_iou is not None:
-        overall["tube_iou"] = score.tube_iou
+        overall |= {"tube_iou": score.tube_iou, "temporal_iou": score.temporal_iou}
     for key, end in (score.interval or {}).items():
         if key.endswith(("low", "high")):
             overall[f"interval_{key}"] = end

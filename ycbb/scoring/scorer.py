@@ -31,7 +31,14 @@ from ycbb.scoring.diagnosis.references import refuse_boxless, swapped
 from ycbb.scoring.diagnosis.warnings import diagnosed
 from ycbb.scoring.evaluation import Evaluation, evaluate
 from ycbb.scoring.loading import predictions_to_judge
-from ycbb.scoring.methods import ReadingsOptions, advice_for, readings_of, runs_of, with_videos
+from ycbb.scoring.methods import (
+    ReadingsOptions,
+    advice_for,
+    readings_of,
+    refuse_shared_runs,
+    runs_of,
+    with_videos,
+)
 from ycbb.scoring.protocols import ProtocolName, Threshold, protocol_for
 from ycbb.scoring.protocols.pointing import peaks
 from ycbb.scoring.reading.options import NativeVideos, Reading, ReadingOptions
@@ -146,12 +153,14 @@ class Scorer:
         ] = False,
         tubes: Annotated[
             bool,
-            Help("Add tube IoU, which also counts boxes on objects out of view.", Section.FIGURES),
+            Help(
+                "Add tube and temporal IoU, which count boxes on absent objects.", Section.FIGURES
+            ),
         ] = False,
         boxes: Annotated[
             StrPath | bool | None,
             Help(
-                "Write a row for each counted box, with its verdict (.csv, .jsonl).",
+                "Write a row for each counted box, with its verdict (.csv, .jsonl, .parquet).",
                 Section.FIGURES,
             ),
         ] = None,
@@ -254,8 +263,10 @@ class Scorer:
         suffix = out and suffix_of(out, (".html", *_FIGURES, *SUFFIXES), "a comparison")
         chosen = Metric.of(self._targets, metric)
         readings = with_videos(readings_of(("A", "B"), reading), videos)
+        both = runs_of({"A": a, "B": b})
+        refuse_shared_runs(*both.values())
         sides = []
-        for side, runs in self._runs({"A": a, "B": b}, readings).items():
+        for side, runs in self._runs(both, readings).items():
             with advice_for(side):
                 sides.append([self._evaluate(run, readings[side]) for run in runs])
         first, second = sides
@@ -356,7 +367,7 @@ def _check_draws(resamples: int, seed: int) -> None:
 def _check_rows_file(rows_file: Path | None, out: StrPath | None) -> None:
     if rows_file is None:
         return
-    suffix_of(rows_file, (".csv", ".jsonl", ".json"), "a table of boxes")
+    suffix_of(rows_file, (".csv", ".jsonl", ".json", ".parquet"), "a table of boxes")
     if out and Path(out).resolve() == rows_file.resolve():
         cause = option("boxes") + " and " + option("out") + " name the same file"
         raise InputError(cause, remedy="Give each its own.")

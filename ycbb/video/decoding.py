@@ -2,6 +2,7 @@
 
 import gc
 import os
+import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -45,7 +46,10 @@ def _opened(path: Path) -> Iterator[Any]:
 def rate_and_length(path: Path) -> tuple[float, float]:
     """Frames a second and seconds, as the header has them. An unknown length is 0."""
     with _opened(path) as container:
-        return _rate(container.streams.video[0]), (container.duration or 0) / av.time_base
+        length = container.duration or 0
+        if length and "matroska" in container.format.name:  # Its header has the time of the end.
+            length -= max(container.start_time or 0, 0)
+        return _rate(container.streams.video[0]), max(length, 0) / av.time_base
 
 
 def _rate(stream: Any) -> float:
@@ -84,12 +88,21 @@ def _as_shown(frame: Any, converter: VideoReformatter, pixel_shape: float) -> Im
         width = max(round(picture.width * pixel_shape), 1)
         if width != picture.width:
             picture = picture.resize((width, picture.height), Image.Resampling.BICUBIC)
+    if _is_mirrored(frame):  # The rotation that FFmpeg gives then comes after a flip.
+        picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     if frame.rotation:
         picture = picture.rotate(frame.rotation, expand=True)
         width, height = stored
         stored = {0: stored, 90: (height, width)}.get(frame.rotation % 180, picture.size)
     picture.info["stored_size"] = stored
     return picture
+
+
+def _is_mirrored(frame: Any) -> bool:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return False
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    return bool(a * d < b * c)
 
 
 class _SeekMissedError(Exception):

@@ -9,23 +9,23 @@ from ycbb.core.errors import InputError
 from ycbb.core.names import clip_name, frame_name
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
-_VIDEO_SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".flv", ".mpg", ".mpeg", ".ts")
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".flv", ".mpg", ".mpeg", ".ts")
 
 
 class MediaFolder:
     """Flat, or nested as YouCook2's SUBSET/RECIPE/VIDEO, with or without extensions."""
 
     def __init__(self, folder: Path | None) -> None:
-        """A folder of None stands for one that holds nothing."""
-        if folder and not folder.is_dir():
-            raise InputError("no such folder", file=folder, remedy="Check the path.")
+        """A file stands for a folder that holds just that, and None for an empty one."""
+        if folder and not folder.exists():
+            raise InputError("no such folder or file", file=folder, remedy="Check the path.")
         self.folder = folder
 
     @cached_property
     def _files(self) -> dict[str, list[Path]]:
         """The files by stem, and by whole name."""
         found = defaultdict(list)
-        for path in sorted(self.folder.rglob("*")) if self.folder else ():
+        for path in [self.folder, *sorted(self.folder.rglob("*"))] if self.folder else ():
             if path.is_file():
                 found[path.stem].append(path)
                 found[path.name].append(path)
@@ -37,7 +37,7 @@ class MediaFolder:
 
     def video(self, video: str) -> Path | None:
         bare = (path for path in self._files.get(video, ()) if path.name == video)
-        return self._find(video, _VIDEO_SUFFIXES) or (
+        return self._find(video, VIDEO_SUFFIXES) or (
             None if self.still(video) else next(bare, None)
         )
 

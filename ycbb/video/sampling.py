@@ -22,7 +22,7 @@ from ycbb.core.names import frame_name
 from ycbb.core.progress import steps
 from ycbb.core.scaling import benchmark_size
 from ycbb.core.storage.files import write_file
-from ycbb.core.time import frame_time_s, timed_frames
+from ycbb.core.time import clock_offsets_s, frame_time_s, timed_frames
 from ycbb.video.images import as_jpeg, open_image
 from ycbb.video.media_folder import MediaFolder
 
@@ -255,12 +255,17 @@ class FrameSource:
             return
         from ycbb.video.decoding import pictures_at
 
-        starts = np.nan_to_num(dataset.segments.start_s)
+        starts = self._starts_s
         timed = sorted(
             (frame_time_s(k, dataset.segment_fps[s], starts[s]), s, k) for s, k in wanted
         )
         pictures = pictures_at(path, [time_s for time_s, _, _ in timed], self.threads)
         yield from ((s, k, picture) for picture, (_, s, k) in zip(pictures, timed, strict=False))
+
+    @cached_property
+    def _starts_s(self) -> Floats:
+        starts_s: Floats = np.nan_to_num(self.dataset.segments.start_s)
+        return starts_s + clock_offsets_s(self.dataset)
 
     def _check_size(self, video: int, picture: Image.Image) -> None:
         width, height = self.size(video, picture)

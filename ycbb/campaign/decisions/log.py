@@ -73,21 +73,31 @@ def replay(rows: list[Row], steps: Sequence[Step]) -> list[Row]:
     by_id = defaultdict(list)
     for row in rows if steps else ():
         by_id[row["answer_id"]].append(row)
-    edited = []
+    # For each row: whether it was edited by hand, which its first step tells, and its last step.
+    fates: dict[int, tuple[bool, Row]] = {}
     for step in steps:
         new = step.row
         if not (own := by_id[new["answer_id"]]):
             rows.append(dict(new))
             own.append(rows[-1])
+            fates[id(rows[-1])] = False, new
             continue
         row = max(
             own, key=lambda each: [each[n] == new[n] for n in ("batch", "assignment", "answer")]
         )
-        if row["decided_by"] == "person" and row["decision"] not in (step.before, new["decision"]):
-            edited.append(row)
+        differs = row["decided_by"] == "person" and row["decision"] != step.before
+        is_edited = fates[id(row)][0] if id(row) in fates else differs
+        fates[id(row)] = is_edited, new
+        if is_edited:
+            if row["decision"] == new["decision"]:
+                row[TOLD] = row.get(TOLD) or new.get(TOLD)
             continue
         is_taken_back = new["decided_by"] != "person"
         row["decision"] = row["suggested"] if is_taken_back else new["decision"]
         row["decided_by"] = new["decided_by"]
         row[TOLD] = new.get(TOLD)
-    return edited
+    return [
+        row
+        for row in rows
+        if (fate := fates.get(id(row))) and fate[0] and row["decision"] != fate[1]["decision"]
+    ]

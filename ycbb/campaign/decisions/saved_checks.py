@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from ycbb.campaign.decisions import log
 from ycbb.campaign.decisions.table import NAME
 from ycbb.campaign.pass_rule import PassRule
 from ycbb.core.dataset import Dataset
@@ -68,13 +69,11 @@ def has_check(folder: Path) -> bool:
 
 
 def folders_that_list(answer_ids: Collection[str], decision_files: Iterable[Path]) -> list[Path]:
-    """Find the folders of these files whose decisions.csv has some of these answers."""
+    """Find the folders of these files whose decisions.csv or log has some of these answers."""
     found = {}
     for path in decision_files:
-        if (path.parent / NAME).is_file():
-            listed_ids = re.findall(
-                rb"\ba[0-9a-f]{15}\b", read_bytes(path.parent / NAME, protect=False)
-            )
+        for file in filter(Path.is_file, (path.parent / NAME, path.parent / log.NAME)):
+            listed_ids = re.findall(rb"\ba[0-9a-f]{15}\b", read_bytes(file, protect=False))
             if any(each.decode() in answer_ids for each in listed_ids):
                 found[path.parent.resolve()] = path.parent
     return list(found.values())

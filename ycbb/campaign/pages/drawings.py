@@ -7,8 +7,8 @@ with which the sentences under the picture point at it.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ycbb.campaign.pages.pictures import Picture, Place
 from ycbb.core.arrays import Floats
 from ycbb.core.geometry import area
 from ycbb.core.names import Key
-from ycbb.quality.feedback import HIT, NOT_COUNTED, Finding
+from ycbb.quality.feedback import FORGOTTEN, HIT, INVENTED, LOOSE, NOT_COUNTED, Finding
 
 SIDE_PX = 720
 GOLD = "gold"
@@ -162,6 +162,7 @@ def layers_of(
     findings: Sequence[Finding], sentence_for: Callable[[Finding], str | None], first: int = 0
 ) -> list[Layer]:
     """Make a layer for each frame of one segment. The gold's objects are numbered from `first`."""
+    findings = list(_parted(findings))
     gold_objects = max((each.object + 1 for each in findings if each.object is not None), default=0)
     added = sorted({each.worker_object or 0 for each in findings if each.object is None})
     layers: dict[int, Layer] = {}
@@ -177,6 +178,19 @@ def layers_of(
     for layer in layers.values():
         layer.sentences.sort()
     return list(layers.values())
+
+
+def _parted(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Give two boxes that were paired only for their label a number and a sentence each."""
+    touched = {each.object for each in findings if each.iou}
+    for each in findings:
+        is_swap = bool(each.drawn_as or each.really)
+        if each.outcome != LOOSE or (each.object in touched and (each.iou or not is_swap)):
+            yield each
+            continue
+        alone = replace(each, iou=None)
+        yield replace(alone, outcome=FORGOTTEN, worker_box=None, worker_label=None, really=None)
+        yield replace(alone, outcome=INVENTED, object=None, gold_box=None, drawn_as=None)
 
 
 def by_segment(findings: Iterable[Finding]) -> dict[Key, list[Finding]]:

@@ -21,6 +21,7 @@ from ycbb.formats.building.images import Image, addresses, from_images, named_ap
 from ycbb.formats.building.misspelt_columns import lookalike_keys
 from ycbb.formats.building.outlines import enclosing_boxes, rotated_corners
 from ycbb.formats.building.sequences import as_sequences
+from ycbb.formats.coco.by_name import numbering_by_name
 from ycbb.formats.coco.numbering import Id, Numbering
 from ycbb.formats.parsing.json_documents import nested_keys, parse_json, parse_json_as
 from ycbb.formats.parsing.source import Source, number_or_nan
@@ -191,8 +192,10 @@ def read_results(source: Source) -> Dataset:
     """Of several detections of a class in one frame, the most confident pairs first."""
     results = parse_json_as(source, list[_Annotation])
     _box_masks(source, results, lambda: parse_json_as(source, list[_Masked]))
-    if source.hints.reference is not None:
-        numbering = Numbering.of(source.hints.reference, source.hints.vocabulary)
+    if (reference := source.hints.reference) is not None:
+        numbering = Numbering.of(reference, source.hints.vocabulary)
+        pairs = [(each.image_id, each.category_id) for each in results]
+        numbering = numbering_by_name(source, reference, numbering, pairs) or numbering
         images = {key: Image(str(key), {}, at) for key, at in numbering.images.items()}
         return _dataset(source, images, numbering.categories, results)
     images = {each.image_id: Image(str(each.image_id), {}) for each in results}

@@ -85,8 +85,9 @@ def _turned(xyxy: Floats, degrees: float) -> Floats:
 def with_given_sizes(dataset: Dataset, how: Import) -> Dataset:
     """An export of video states no size: the manifest's serves, `size=`, or the reference's."""
     videos = dataset.videos
-    if how.fps is not None and (np.abs(videos.fps - how.fps) > 0.01 * videos.fps).any():
-        rate = videos.fps[np.nanargmax(np.abs(videos.fps - how.fps))]
+    is_other = np.abs(videos.fps - (how.fps or np.nan)) > 0.01 * videos.fps
+    if is_other.any() and is_other[present(videos.fps)].all():
+        rate = videos.fps[is_other][0]
         cause = f"its frames are counted at {rate:g} a second, whatever the video's own rate"
         raise InputError(
             cause, file=dataset.origin.file, remedy="Give " + option("fps", rate) + "."

@@ -185,7 +185,7 @@ class _Rows:
                 each.rate and abs((ratio := each.rate / videos[segment["video"]]["fps"]) - 1) > 0.01
             ):
                 pace[each.answer] = ratio
-        if pace:
+        if pace and min(video.get("fps") or 1 for video in videos) >= 1:  # The editor has no less.
             self.notes.append(
                 on_file(
                     self.source.file,

@@ -1,6 +1,7 @@
 """Write tasks that Label Studio imports, and the label config that shows them."""
 
 import json
+import math
 from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
@@ -50,12 +51,15 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
     )
     as_stills = bool((dataset.segments.frames <= 1).all())
     bounds = offsets(dataset.answers.segment, len(segments))
+    rates = set(map(_editor_rate, dataset.segment_fps.tolist()))
     tasks = []
     for segment in range(len(segments)):
         answers = [dataset.one_answer(row) for row in range(*bounds[segment : segment + 2])]
         labels = [label or "object" for each in answers for label in each.tracks.label]
         stamp = TaskMetadata.of(dataset, segment)
         entry = task(Card(stamp, stamp.sentence or "", list(dict.fromkeys(labels))), as_stills)
+        if len(rates) > 1:
+            entry["data"]["fps"] = _editor_rate(stamp.fps)
         for each in answers:
             status = each.answers.status[0]
             result: Json = {"result": results(each, stamp, as_stills)}
@@ -66,11 +70,21 @@ def encode(dataset: Dataset, destination: Destination) -> bytes:
                 result["was_cancelled"] = status == CANCELLED
                 entry.setdefault("annotations", []).append(result)
         tasks.append(entry)
-    if len(rates := set(dataset.videos.fps[present(dataset.videos.fps)].tolist()) - {1}):
-        destination.notes.append(
-            Message("frame rate to set", f'Set frameRate="{min(rates):g}" in the label config.')
-        )
+    if rates != {1} and not as_stills:
+        rate = f"{min(rates):g}" if len(rates) == 1 else "$fps"
+        text = f'Set frameRate="{rate}" in the label config.'
+        destination.notes.append(Message("frame rate to set", text))
     return encode_tasks(tasks)
+
+
+def _editor_rate(fps: float) -> float:
+    """The editor takes a rate under 1 for seconds a frame, so it gets a multiple of that rate."""
+    return fps * _editor_frames(fps)
+
+
+def _editor_frames(fps: float) -> int:
+    """Return how many of the editor's frames one of ours lasts."""
+    return math.ceil(1 / fps - 1e-9)
 
 
 def encode_tasks(tasks: Sequence[Json]) -> bytes:
@@ -134,10 +148,12 @@ def _rectangle(boxes: Boxes, label: str, stamp: TaskMetadata) -> Json:
 
 def _track(boxes: Boxes, label: str, stamp: TaskMetadata) -> Json:
     """Every box is a keyframe, which is enabled only where the next frame has a box too."""
-    frames = (boxes.frame + 1).tolist()
+    pace = _editor_frames(stamp.fps)
+    rate = stamp.fps * pace
+    frames = (boxes.frame * pace + pace // 2 + 1).tolist()
     keys = _shapes(boxes, stamp)
     for key, frame, following in zip(keys, frames, [*frames[1:], None], strict=True):
-        key |= {"frame": frame, "time": frame / stamp.fps, "enabled": following == frame + 1}
-    length = {"framesCount": stamp.frames, "duration": stamp.frames / stamp.fps}
+        key |= {"frame": frame, "time": frame / rate, "enabled": following == frame + pace}
+    length = {"framesCount": stamp.frames * pace, "duration": stamp.frames / stamp.fps}
     value = {**length, "labels": [label], "sequence": keys}
     return {"to_name": "video", "type": "videorectangle", "value": value}

@@ -6,9 +6,13 @@ from ycbb.formats.parsing.source import Source
 
 
 def is_header(keys: set[str]) -> bool:
-    return "hitid" in keys or (
-        "workerid" in keys and any(k.startswith("answer") and k != "answer" for k in keys)
-    )
+    return "hitid" in keys or _has_answers(keys)
+
+
+def _has_answers(keys: set[str]) -> bool:
+    """A box table may carry MTurk's ids too, but it has no Answer column."""
+    has_answer = any(key.startswith("answer") and key != "answer" for key in keys)
+    return has_answer and ("hitid" in keys or "workerid" in keys)
 
 
 def _is_response(source: Source) -> bool:
@@ -22,7 +26,8 @@ FORMATS = (
         "mturk",
         "text",
         deferred(__name__, "reader.read_csv"),
-        recognises=lambda source: find_header(source, is_header),
+        recognises=lambda source: find_header(source, _has_answers),
+        resembles=lambda source: find_header(source, is_header),
         after_joining=_without_repeats,
     ),
     Format(

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import itertools
+import re
 import tarfile
 import tempfile
 import zlib
@@ -40,6 +41,7 @@ SHA256 = {
     PUBLIC_TEST: "f9442b32575b3f68b1a4465b29a4206a1810000c6f085d5fa4f8ef23d36addb7",
     TRAINING_SENTENCES: "81e728b2877b6c8fb0ff9c3be58eb6073317c954322ab070b7e337ad9de9197e",
 }
+_OFFICIAL_NAME = re.compile(r"(yc2_|youcookii_annotations).*\.(json|gz|tgz|tar)$", re.IGNORECASE)
 _CHUNK_BYTES = 2**16
 _TIMEOUT_S = 30
 _TOO_LARGE = f"it is larger than the limit of {MAX_UNZIPPED_BYTES // 2**20} MiB"
@@ -57,7 +59,7 @@ def _fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
         sources = [PACK_URL] if not has_boxes else []
         if not (folder / locations.CAPTIONS).exists():
             sources.append(CAPTIONS_URL)
-    for source in sources:
+    for source in (file for each in sources for file in _files_in(each)):
         try:
             files = _official_files(source)
         except InputError as error:
@@ -76,6 +78,17 @@ def _fetch_files(sources: Sequence[str]) -> tuple[list[Path], list[Message]]:
     ]
     held = [folder / name for name in locations.FILES if (folder / name).exists()]
     return held, warnings
+
+
+def _files_in(source: str) -> list[str]:
+    """A folder stands for the benchmark's files below it, which their names tell from the rest."""
+    if "://" in source or not Path(source).is_dir():
+        return [source]
+    found = sorted(path for path in Path(source).rglob("*") if _OFFICIAL_NAME.match(path.name))
+    if not found:
+        remedy = "It needs yc2_bb.tar.gz, youcookii_annotations_trainval.json or the like."
+        raise InputError("it holds none of the benchmark's files", file=source, remedy=remedy)
+    return list(map(str, found))
 
 
 def _is_intact(path: Path) -> bool:
@@ -207,7 +220,7 @@ def download(
     sources: Annotated[
         StrPath | Sequence[StrPath],
         Help(
-            "Take this archive or JSON file, and fetch nothing else.",
+            "Take this archive, JSON file or folder, and fetch nothing else.",
             metavar="FILE_OR_URL",
             typed_as=list[str],
         ),

@@ -5,6 +5,7 @@ from pathlib import Path
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError
 from ycbb.core.splits import only_split
+from ycbb.core.warnings import NO_SEGMENTS
 from ycbb.formats.inputs import Data, captioned, paths_in
 from ycbb.formats.official import locations
 
@@ -32,6 +33,7 @@ def reference_and_split(
     if captioned_if_official:
         captions = with_official_captions(data, captions)
     whole = captioned(data, captions)
+    whole = whole.replace(origin=whole.origin.without_warnings(NO_SEGMENTS))
     return whole, only_split(whole, split)
 
 

@@ -1,4 +1,4 @@
-"""Zips, read in memory and never unpacked to disk."""
+"""Zips, read in memory and within limits."""
 
 import codecs
 import io
@@ -6,7 +6,8 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from ycbb.core.errors import InputError, quoted
@@ -29,19 +30,36 @@ def read_zip(
     source: Source, is_wanted: Callable[[PurePosixPath], bool], most_entries: int | None = None
 ) -> list[tuple[PurePosixPath, bytes | None]]:
     """Each file, with its bytes if it is wanted. With `most_entries`, all count for the limit."""
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(source.data))
-        entries = [(_checked_path(source, entry), entry) for entry in archive.infolist()]
+    with _opened(source) as (archive, entries):
         size = sum(e.file_size for path, e in entries if most_entries or is_wanted(path))
         if size > MAX_UNZIPPED_BYTES or len(entries) > (most_entries or len(entries)):
             limit = f"{MAX_UNZIPPED_BYTES // 2**20} MiB"
             limit += f" or {most_entries:,} files" if most_entries else ""
             raise source.error(f"the zip unpacks to more than the limit of {limit}")
         return [
-            (path, _content(archive, entry) if is_wanted(path) else None)
-            for path, entry in entries
-            if not entry.is_dir() and "__MACOSX" not in path.parts
+            (path, _content(archive, entry) if is_wanted(path) else None) for path, entry in entries
         ]
+
+
+def starts_in_zip(
+    source: Source, suffixes: Collection[str], size: int
+) -> Iterator[tuple[PurePosixPath, bytes]]:
+    """Yield the first bytes of each file that has one of these suffixes."""
+    with _opened(source) as (archive, entries):
+        for path, entry in entries:
+            if path.suffix.lower() in suffixes:
+                # The second bound keeps a small zip from filling the disk.
+                yield path, archive.open(entry).read(min(size, 4096 + 10 * entry.compress_size))
+
+
+@contextmanager
+def _opened(
+    source: Source,
+) -> Iterator[tuple[zipfile.ZipFile, list[tuple[PurePosixPath, zipfile.ZipInfo]]]]:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(source.data))
+        entries = [(_checked_path(source, entry), entry) for entry in archive.infolist()]
+        yield archive, [(p, e) for p, e in entries if not (e.is_dir() or "__MACOSX" in p.parts)]
     except InputError:
         raise
     except _DAMAGED as error:

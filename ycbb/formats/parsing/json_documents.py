@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
 
-from ycbb.core.errors import quoted
+from ycbb.core.errors import InputError, quoted
 from ycbb.core.limits import MAX_NESTING
 from ycbb.core.storage.files import decode
 from ycbb.formats.parsing.source import Source
@@ -16,6 +17,7 @@ from ycbb.formats.parsing.source import Source
 Shape = TypeVar("Shape")
 _VALUE_START = re.compile(r"[^\s\ufeff]")
 _OUTLINE_DEPTH = 6
+_PART_BYTES = 2**22
 _Shallow: Any = dict[str, msgspec.Raw] | list[msgspec.Raw] | str | float
 REJECTED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 """What msgspec raises for bytes that it will not take."""
@@ -59,18 +61,37 @@ def parse_json_lines(source: Source) -> dict[int, Any]:
     """The value on each line that has one, by line number; or those of a list, by position."""
     if source.head.startswith(b"["):
         return dict(enumerate(parse_json(source), start=1))
-    values = {}
-    for number, line in enumerate(source.data.splitlines(), start=1):
-        if line.strip():
+    return {number: value for part in json_lines_in_parts(source) for number, value in part.items()}
+
+
+def json_lines_in_parts(source: Source) -> Iterator[dict[int, Any]]:
+    """Yield the values by line number, a few megabytes at a time."""
+    data = source.data
+    decode_line = msgspec.json.Decoder().decode
+    start = 0
+    number = 0
+    while start < len(data):
+        stop = data.find(b"\n", start + _PART_BYTES) + 1 or len(data)
+        values = {}
+        for line in data[start:stop].splitlines():
+            number += 1
             try:
-                values[number] = msgspec.json.decode(line)
+                values[number] = decode_line(line)
             except REJECTED:
-                if b'"reply_format"' in source.data and source.data.endswith(line):
-                    remedy = "Run the same `ycbb ask` again, which mends the file and resumes."
-                    cause = "the last line is cut short"
-                    raise source.error(cause, f"line {number}", remedy) from None
-                values[number] = parse_json(Source(source.file, b"\n" * (number - 1) + line))
-    return values
+                if line.strip():
+                    values[number] = _odd_line(source, line, number)
+        yield values
+        start = stop
+
+
+def _odd_line(source: Source, line: bytes, number: int) -> Any:
+    """Read a line that has `NaN` in it, or say what is wrong with it."""
+    with suppress(InputError):
+        return parse_json(Source(source.file, line))
+    if source.data.endswith(line) and b'"reply_format"' in source.data:
+        remedy = "Run the same `ycbb ask` again, which mends the file and resumes."
+        raise source.error("the last line is cut short", f"line {number}", remedy)
+    return parse_json(Source(source.file, b"\n" * (number - 1) + line))
 
 
 def outline_of(source: Source) -> bytes:

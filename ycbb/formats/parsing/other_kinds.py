@@ -5,6 +5,10 @@ import re
 from ycbb.formats.parsing.source import Source
 
 _EXPORT = "Export it as COCO, or as a table of video, label, xtl, ytl, xbr and ybr."
+_FROM_PYTHON = (
+    "Open it with `{}` in Python. Give `ycbb.score` its boxes, as an array with a row for each of "
+    "`queries()` or as a DataFrame."
+)
 _KINDS = (
     ("a YouTube-VIS file", rb'\A[\[{].*?("videos"\s*:.*"(file_names|segmentations)")', _EXPORT),
     ("a VGG Image Annotator file", rb'\A[\[{].*?("shape_attributes"|"_via_)', _EXPORT),
@@ -21,15 +25,21 @@ _KINDS = (
         rb"\A(?=[^\n{]*annotation_id)(?=[^\n{]*annotator)[^\n{]*lead_time",
         "Export as JSON or JSON_MIN.",
     ),
-    ("a Parquet file", rb"\APAR1", "Save it as CSV, or give Python its DataFrame."),
-    ("an Excel workbook", rb"\A\xd0\xcf\x11\xe0", "Save the sheet as CSV."),
-    ("a NumPy array", rb"\A\x93NUMPY", "Give it to `Scorer.score_boxes` in Python."),
+    ("a NumPy array", rb"\A\x93NUMPY", _FROM_PYTHON.format("numpy.load")),
+    ("a file of NumPy arrays", rb"\APK.{28}[^\0/]{1,200}\.npy", _FROM_PYTHON.format("numpy.load")),
+    (
+        "a file that PyTorch saved",
+        rb"\A(PK.{28}[^\0]{1,200}/data\.pkl|\x80\x02\x8a\x0al\xfc\x9cF)",
+        _FROM_PYTHON.format("torch.load"),
+    ),
+    ("an Office document", rb"\APK.{28}\[Content_Types\]", "Save its table as CSV."),
+    ("a tar archive", rb"\A.{257}ustar", "Unpack it, and give the folder."),
     ("a picture or a video", rb"\A(\xff\xd8\xff|\x89PNG|....ftyp)", "Give its annotations."),
     ("a web page", rb"(?i:\A<(!doctype html|html))", "Download the file itself."),
     (
-        "a file of YOLO labels, alone or in a zip",
+        "one file of YOLO labels",
         rb"\A([0-9]+( +(0|1)(\.[0-9]+)?){4}( +[01]\.[0-9]+)?\s*)+\Z",
-        "Give the whole folder, unpacked, with its images and its data.yaml or classes.txt.",
+        "Give the whole folder or its zip, with its images and its data.yaml or classes.txt.",
     ),
 )
 

@@ -38,9 +38,17 @@ _VALUES_A_BYTE = 4
 _MOST_WAITING = 20_000
 """Lists are filled a thousand values at a time, so a longer stack shows depth before its end."""
 _REMEDY = (
-    "Save it with plain lists and numbers. If it is VATIC's, export it again as text: "
-    "`turkic dump SLUG -o SLUG.txt --merge`."
+    "Open it in Python, if you trust it, and give `ycbb.score` its boxes as an array or a "
+    "DataFrame. Or save them as CSV."
 )
+_VATIC_REMEDY = "Export it again as text: `turkic dump SLUG -o SLUG.txt --merge`."
+
+
+def remedy_for_pickle(source: Source) -> str:
+    is_vatic = b"vision.annotations" in source.head or (
+        b"xtl" in source.head and b"occluded" in source.head
+    )
+    return _VATIC_REMEDY if is_vatic else _REMEDY
 
 
 def parse_pickle(source: Source) -> Any:
@@ -155,7 +163,7 @@ class _Machine:
             wanted = ".".join(stack[-2:]) if argument is None else argument.replace(" ", ".")
             if wanted not in _SETS or name == "INST":
                 cause = f"the pickle names {quoted(wanted, 100)}, which ycbb never imports or runs"
-                raise self.source.error(cause, place, _REMEDY)
+                raise self.source.error(cause, place, remedy_for_pickle(self.source))
             stack[len(stack) - 2 * (argument is None) :] = [_SETS[wanted]]
         elif name == "REDUCE":
             arguments = stack.pop()
@@ -167,4 +175,4 @@ class _Machine:
             stack.append(self._measured(kind, items))
         else:
             cause = f"the pickle holds more than plain values and sets (the opcode {name})"
-            raise self.source.error(cause, place, _REMEDY)
+            raise self.source.error(cause, place, remedy_for_pickle(self.source))

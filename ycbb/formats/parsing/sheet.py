@@ -63,6 +63,10 @@ class Sheet:
         """Return a column's cells as they were read."""
         return list(self._column(name).tolist())
 
+    def is_numeric(self, name: str) -> bool:
+        """Whether a column was read as numbers, and not as text."""
+        return name in self and self._column(name).dtype.kind in "if"
+
     def place(self, row: int) -> str:
         return self.place_of(self.frame.index[row])
 

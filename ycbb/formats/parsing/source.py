@@ -17,7 +17,7 @@ from ycbb.core.errors import ContentError, listed, quoted
 from ycbb.core.grouping import group_rows
 from ycbb.core.limits import MAX_FRAME, MAX_SIDE_PX
 from ycbb.core.messages import Words
-from ycbb.core.names import as_text, parse_clip_name
+from ycbb.core.names import as_text, parse_clip_name, unpacked_name
 from ycbb.core.origin import Detail, Origin
 from ycbb.core.storage.files import decode
 from ycbb.core.tables import Answers, Boxes, Segments, Tracks, Videos
@@ -34,7 +34,9 @@ _FLAGS = dict.fromkeys(
 _HEAD_BYTES = 65_536
 _SYNTAXES = {
     "matlab": rb"MATLAB ",
-    "compressed": rb"\x1f\x8b|BZh9|\xfd7zXZ",
+    "compressed": rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ",
+    "parquet": rb"PAR1",
+    "workbook": rb"\xd0\xcf\x11\xe0|PK\x03\x04(?s:.){26}mimetypeapplication/vnd.oasis",
     "zip": rb"PK\x03\x04",
     "pickle": rb"\x80[\x02-\x05]|\([ld]p\d+\r?\n|[]}]q|ccopy_reg|c[\w.]+\n\w+\n(\(|p\d|q\0)",
     "json": rb'\{|\[\s*([]["{0-9]|\Z)',
@@ -81,7 +83,7 @@ class Source:
 
     @property
     def stem(self) -> str:
-        return as_text(Path(self.file).stem)
+        return as_text(unpacked_name(Path(self.file)).stem)
 
     @cached_property
     def head(self) -> bytes:
@@ -103,6 +105,8 @@ class Source:
         """A key of `_SYNTAXES`, or folder, or else text."""
         if not self.data and Path(self.file).is_dir():
             return "folder"
+        if self.data.startswith(b"PK") and b"xl/workbook." in self.data[-_HEAD_BYTES:]:
+            return "workbook"
         return next((k for k, start in _SYNTAXES.items() if re.match(start, self.head)), "text")
 
     def neighbour(self, name: str) -> "Source | None":

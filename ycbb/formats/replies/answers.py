@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import Struct, structs
+
 from ycbb.core.vocabulary import REFERRING_WORDS
 from ycbb.formats.replies.log import ABSENT, BOXES, CUT_OFF, FAILED, POINTS, UNREADABLE
 from ycbb.formats.replies.shapes import Shape, is_declared_absent, plain_list, shapes_in
@@ -62,7 +64,7 @@ _OPEN_ENDED = re.compile(
 _PRONOUN = re.compile(r"\b(?:it|them|they|that|none|object|item|such)\b", re.IGNORECASE)
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, gc=False):
     kind: str
     shapes: list[Shape]
 
@@ -107,7 +109,7 @@ def answer_in(
 
 
 def _answer_listed(shapes: list[Shape], wanted: str | None, class_of: ClassOf) -> Answer:
-    if all(each.label == wanted for each in shapes):
+    if {each.label for each in shapes} == {wanted}:
         return _found(shapes)
     own, others = _sorted_out(shapes, wanted, class_of)
     own = own or [shape for shape, name in others if name is None]
@@ -211,7 +213,7 @@ def _sorted_out(
         elif shape.words:
             name = class_of(_PRONOUN.sub("", shape.words)) or name
         if wanted is None:
-            own.append(shape._replace(label=shape.label or name))
+            own.append(structs.replace(shape, label=shape.label or name))
         elif name == wanted:
             own.append(shape)
         else:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ycbb.formats.replies.answers import Answer
 from ycbb.formats.replies.families import ClipForm, Family
@@ -61,7 +61,7 @@ class Clip(Struct, frozen=True):
             else:
                 place = 0 if self.stop - self.start == 1 else -1
             if self.start <= (frame := self.start + int(place + 1.499) - 1) < self.stop:
-                untimed = shape._replace(frame=None, time_s=None)
+                untimed = structs.replace(shape, frame=None, time_s=None)
                 near[frame].append((abs(self.start + place - frame), untimed))
         # Of several times around one frame, the nearest stands for it.
         return {

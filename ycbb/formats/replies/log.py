@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Self
+from itertools import compress
+from typing import Self
+
+from msgspec import Struct
 
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import named, quoted
@@ -33,7 +36,7 @@ _WORDS = {
 _MOST_SHOWN = 3
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True, gc=False):
     video: str
     segment: int
     frame: int
@@ -44,6 +47,10 @@ class Reply(NamedTuple):
     kind: str
     text: str | None
     """The start of one that has no box."""
+
+    @property
+    def question(self) -> tuple[str, int, int, str | None]:
+        return self.video, self.segment, self.frame, self.name
 
 
 class ReplyLog(Detail, frozen=True):
@@ -82,12 +89,14 @@ def standing(replies: Sequence[Reply]) -> list[int]:
     """The rows that count. A failed or cut-off one gives way to any later or better one."""
     if not any(each.kind in TO_ASK_AGAIN for each in replies):
         return list(range(len(replies)))
-    answered = {each[:5] for each in replies if each.kind not in TO_ASK_AGAIN}
-    last = {each[:5]: row for row, each in enumerate(replies)}
+    slots = [(each.question, each.object) for each in replies]
+    is_answer = [each.kind not in TO_ASK_AGAIN for each in replies]
+    answered = set(compress(slots, is_answer))
+    last = {slot: row for row, slot in enumerate(slots)}
     return [
         row
-        for row, each in enumerate(replies)
-        if each.kind not in TO_ASK_AGAIN or (each[:5] not in answered and last[each[:5]] == row)
+        for row, slot in enumerate(slots)
+        if is_answer[row] or (slot not in answered and last[slot] == row)
     ]
 
 

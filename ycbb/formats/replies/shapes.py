@@ -14,7 +14,7 @@ _Number = Annotated[float, msgspec.Meta(gt=-1e9, lt=1e9)]
 _Four = tuple[_Number, _Number, _Number, _Number]
 
 
-class Shape(NamedTuple):
+class Shape(msgspec.Struct, frozen=True, gc=False):
     corners: Corners
     """A point has its two numbers twice."""
     label: str | None

@@ -1,4 +1,4 @@
-"""The box table, ycbb's flat form, as CSV or JSON Lines."""
+"""The box table, ycbb's flat form, as CSV, JSON or Parquet."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.other_kinds import known_by_sight
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.table.columns import is_header
+from ycbb.formats.table.orientations import orientation_of
 from ycbb.formats.table.records import NESTING_KEYS, PLURALS
 
 _HOLDS = (
@@ -20,9 +21,8 @@ _HOLDS = (
 def _is_csv(source: Source) -> bool:
     """Ten columns and no video may be a headerless format to which someone added headings."""
     header = find_header(source, is_header)
-    return header is not None and (
-        len(header.cells) != 10 or b"video" in source.data[: header.end + 200].lower()
-    )
+    start = source.data[: header.end + 200].lower() if header else b""
+    return header is not None and (len(header.cells) != 10 or b"video" in start or b"hit" in start)
 
 
 def _is_json(source: Source) -> bool:
@@ -61,8 +61,13 @@ FORMATS = (
         recognises=_is_csv,
         resembles=lambda source: find_header(source, is_header),
         writer=Writer(
-            "The box table", deferred(__name__, "writer.write"), _HOLDS, (".csv", ".jsonl", ".json")
+            "The box table",
+            deferred(__name__, "writer.write"),
+            _HOLDS,
+            (".csv", ".jsonl", ".json", ".parquet"),
         ),
     ),
+    Format("table-parquet", "parquet", deferred(__name__, "reader.read_parquet"), resembles=bool),
+    Format("table-pandas", "json", deferred(__name__, "reader.read_oriented"), orientation_of),
     Format("table-json", "json", deferred(__name__, "reader.read_json"), _is_json, _has_rows),
 )

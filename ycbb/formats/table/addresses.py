@@ -11,6 +11,7 @@ from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.messages import option
 from ycbb.formats.parsing.headers import find_header
 from ycbb.formats.parsing.json_documents import converted, parse_json_lines
+from ycbb.formats.parsing.parquet import parse_parquet
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Source
 
@@ -46,6 +47,8 @@ def _sheet(given: Any) -> Sheet:
         named = [name for name in given.index.names if name and name not in given.columns]
         frame = given.reset_index(named).reset_index(drop=True).rename(columns=str)
         return Sheet(Source("the DataFrame", b""), frame, "row {}".format)
+    if given.syntax == "parquet":
+        return Sheet(given, parse_parquet(given), "row {}".format)
     if given.syntax == "json":
         records = converted(given, list(parse_json_lines(given).values()), list[dict[str, Any]])
         return Sheet(given, pd.DataFrame(records), lambda k: f"row {k + 1}")

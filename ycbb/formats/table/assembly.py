@@ -15,7 +15,16 @@ from ycbb.core.limits import MAX_FRAME, MAX_SEGMENT, MAX_SIDE_PX
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.names import is_position, natural_order, object_name
 from ycbb.core.origin import Origin
-from ycbb.core.tables import DOUBTFUL, SHOWN_BY_DEFAULT, Answers, Boxes, Segments, Tracks, Videos
+from ycbb.core.tables import (
+    DOUBTFUL,
+    SHOWN_BY_DEFAULT,
+    TIME_OFFSET,
+    Answers,
+    Boxes,
+    Segments,
+    Tracks,
+    Videos,
+)
 from ycbb.core.vocabulary import fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.building.misspelt_columns import lookalike_warnings
@@ -26,10 +35,13 @@ from ycbb.formats.parsing.json_documents import (
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.replies.log import ReplyLog
 from ycbb.formats.table.columns import (
+    CENTRE,
     SIDES,
     TUBE,
 )
 from ycbb.formats.table.plain_columns import in_plain_columns
+from ycbb.formats.table.suspects import refuse_suspects
+from ycbb.formats.table.times import with_seconds
 
 _ANSWER_KEYS = ("worker", "batch", "assignment", "answer")
 _ANSWER_FACTS = ("worker", "batch", "assignment", "status", "accepted_at", "submitted_at")
@@ -46,12 +58,13 @@ _NUMBERS = (
 )
 NUMERIC = {
     column_key(name)
-    for name in (*_NUMBERS, *SIDES, *SHOWN_BY_DEFAULT, "start_s", "end_s", "time_s")
+    for name in (*_NUMBERS, *SIDES, *CENTRE, *SHOWN_BY_DEFAULT, "start_s", "end_s", "time_s")
 }
 _KNOWN = (
     *NUMERIC, *_ANSWER_KEYS, *_ANSWER_FACTS, "video", "label", "object", "object_name",
     "sentence", "subset", "recipe", "outside", "occluded", "generated", DOUBTFUL, TUBE,
 )  # fmt: skip
+_OWN_EXTRAS = ("attributes", "polygon", "sample", TIME_OFFSET)
 NAMES = (*_ANSWER_KEYS, "video", "image", "label", "object", "objectname", "status", "subset")
 _LIMITS = dict.fromkeys(("frames", *SHOWN_BY_DEFAULT), MAX_FRAME + 1)
 _LIMITS |= dict.fromkeys(("width", "height"), MAX_SIDE_PX)
@@ -66,8 +79,11 @@ def dataset_from(sheet: Sheet) -> Dataset:
     source = sheet.source
     if not len(sheet):
         raise source.error("the table has a header and no rows")
+    sheet = with_seconds(sheet)
+    has_frames = any(name in sheet for name in ("frame", "image", "time_s", "reply"))
     is_of_moments = "time_s" in sheet or ("x" in sheet and "y" in sheet and "xtl" not in sheet)
     origin = Origin(source.file, marks_outside="outside" in sheet, numbers_objects=True)
+    origin = origin.replace(states_lengths="frames" in sheet)
     sheet, origin = in_plain_columns(sheet, origin)
     _require_columns(sheet, is_of_moments)
     xyxy = np.stack([sheet.numbers(corner) for corner in CORNERS], axis=1)
@@ -79,11 +95,15 @@ def dataset_from(sheet: Sheet) -> Dataset:
     number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
     frame = sheet.whole("frame", 0, needed=~blank)
 
+    others = [heading for heading in sheet.other_headings(_KNOWN) if any(sheet.codes(heading)[1])]
+    if not origin.detail(ReplyLog):
+        unread = [heading for heading in others if heading not in _OWN_EXTRAS]
+        refuse_suspects(sheet, unread, has_frames=has_frames)
+
     videos, segments, segment = _videos_and_segments(sheet, number, frame)
     answers, answer = _answers(sheet, segment)
     tracks, track = _objects(sheet, answer, frame, blank, has_replies=bool(origin.detail(ReplyLog)))
     drawn: Any = np.flatnonzero(~blank) if blank.any() else slice(None)
-    others = [heading for heading in sheet.other_headings(_KNOWN) if any(sheet.codes(heading)[1])]
     boxes = Boxes.of(
         {heading: _extra(sheet, heading)[drawn] for heading in others},
         track=track,
@@ -107,7 +127,9 @@ def _require_columns(sheet: Sheet, is_of_moments: bool) -> None:
     is_numbered = "object" in sheet and all(map(is_position, sheet.codes("object")[1][:-1]))
     needed = ("video", *CORNERS) if is_numbered or is_of_moments else ("video", "label", *CORNERS)
     if missing := [name for name in needed if name not in sheet]:
-        remedy = "A box table needs video, label, xtl, ytl, xbr and ybr." + _unread(sheet)
+        remedy = "A box table needs video, label, xtl, ytl, xbr and ybr."
+        if len(_plain_others(sheet)) >= len(missing):
+            remedy += _unread(sheet)
         raise sheet.source.error(f"there is no column {listed(missing, 6)}", "the header", remedy)
 
 
@@ -232,8 +254,14 @@ def _relabelled(dataset: Dataset) -> list[Message]:
     ]
 
 
+def _plain_others(sheet: Sheet) -> list[str]:
+    """List the unread columns that could be read under another name: those of single values."""
+    others = sheet.other_headings((*_KNOWN, *_OWN_EXTRAS))
+    return [name for name in others if (sheet.codes(name)[1][0] or "[")[0] not in "[{"]
+
+
 def _unread(sheet: Sheet) -> str:
-    others = sheet.other_headings((*_KNOWN, "sample"))
+    others = _plain_others(sheet)
     return f" Should one of these be renamed: {listed(others, 8)}?" if others else ""
 
 

@@ -21,9 +21,9 @@ from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.source import number_or_nan
 from ycbb.formats.replies.log import BoxKey
-from ycbb.formats.table.columns import BOX_KEYS, SIDES
+from ycbb.formats.table.columns import BOX_KEYS, CENTRE, SIDES
 from ycbb.formats.table.replies import SUGGESTIONS, with_reply_boxes
-from ycbb.formats.table.times import with_frames
+from ycbb.formats.table.times import with_frames, with_stated_clock
 
 _VIDEO_FILES = ("videopath", "videofile", "videofilename")
 _NO_NAMES = (
@@ -41,6 +41,8 @@ def in_plain_columns(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     sheet, origin = _with_corners(sheet, origin)
     if "time_s" in sheet and "frame" not in sheet:
         sheet, origin = with_frames(sheet, origin)
+    elif "time_s" in sheet and sheet.source.hints.reference is None:
+        sheet = with_stated_clock(sheet)
     if "score" in sheet and "object" in sheet and _has_candidates(sheet):
         sheet, origin = _without_rival_rows(sheet, origin)
     return _without_box_sides(sheet, origin)
@@ -59,6 +61,9 @@ def _with_places(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
 
 def _with_corners(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     """Give each row four corners, from its reply, sides, list, mask or point."""
+    if all(name in sheet for name in CENTRE):
+        x, y, width, height = map(sheet.numbers, (*CENTRE, *SIDES))
+        sheet = sheet.changed(None, xtl=x - width / 2, ytl=y - height / 2)
     if all(side in sheet for side in SIDES) and _are_points_in_frames(sheet):
         aliases = {k: name for k, name in sheet.aliases.items() if name not in (*CORNERS, *SIDES)}
         sheet = replace(sheet, aliases=aliases)

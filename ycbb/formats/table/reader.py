@@ -1,8 +1,10 @@
-"""Read the box table, ycbb's flat form, from CSV or JSON Lines."""
+"""Read the box table, ycbb's flat form, from CSV, JSON, Parquet or a DataFrame."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -14,10 +16,11 @@ from ycbb.core.storage.spreadsheet_text import guarded
 from ycbb.formats.building.answer_facts import tidied
 from ycbb.formats.parsing.headers import column_key, find_header
 from ycbb.formats.parsing.json_documents import (
+    json_lines_in_parts,
     parse_json,
-    parse_json_lines,
     parse_json_sequence,
 )
+from ycbb.formats.parsing.parquet import parse_parquet
 from ycbb.formats.parsing.sheet import Sheet, read_sheet
 from ycbb.formats.parsing.source import Hints, Place, Source
 from ycbb.formats.table.assembly import NAMES, NUMERIC, dataset_from
@@ -26,7 +29,13 @@ from ycbb.formats.table.columns import (
     aliases_for,
     is_header,
 )
-from ycbb.formats.table.records import NESTING_KEYS, PLURALS, UnevenError, flattened
+from ycbb.formats.table.orientations import rows_in
+from ycbb.formats.table.records import NESTING_KEYS, PLURALS, UnevenError, flattened, holds_boxes
+from ycbb.formats.table.replies import NOT_READ
+
+Tubes: TypeAlias = "count[int]"
+"""Numbers the records that each hold one object's boxes."""
+_NUMBERS = ("floating", "mixed-integer-float", "integer")
 
 
 def read_csv(source: Source) -> Dataset:
@@ -37,28 +46,64 @@ def read_csv(source: Source) -> Dataset:
 
 
 def read_json(source: Source) -> Dataset:
-    unit = "line"
-    records = None
     if source.head.startswith(b"["):
-        unit = "row"
-        records = dict(enumerate(parse_json(source), start=1))
-    elif not source.head.partition(b"\n")[0].rstrip().endswith(b"}"):
-        unit = "record"
-        records = dict(enumerate(parse_json_sequence(source), start=1))
-    records = records or parse_json_lines(source)
-    for number, record in records.items():
-        if not isinstance(record, dict):
-            raise source.error("each row must be a JSON object", f"{unit} {number}")
-    frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
-    if any(key in NESTING_KEYS or key.startswith("<") for key in frame.columns):
-        frame = _flat(source, records, unit)
+        return _of_records(source, [dict(enumerate(parse_json(source), start=1))], "row")
+    is_in_lines = source.head.partition(b"\n")[0].rstrip().endswith(b"}")
+    if not is_in_lines and (records := parse_json_sequence(source)):
+        return _of_records(source, [dict(enumerate(records, start=1))], "record")
+    return _of_records(source, json_lines_in_parts(source), "line")
+
+
+def read_oriented(source: Source) -> Dataset:
+    return _of_records(source, [dict(enumerate(rows_in(source)))], "row")
+
+
+def _of_records(source: Source, parts: Iterable[dict[int, Any]], unit: str) -> Dataset:
+    tubes = count()
+    frames = [_compact(_frame_of(source, records, unit, tubes)) for records in parts]
+    frame = pd.concat(frames) if len(frames) > 1 else frames[0]
+    frames.clear()
     return _of_values(source, frame, lambda number: f"{unit} {number}")
 
 
-def _flat(source: Source, records: dict[int, Any], unit: str) -> pd.DataFrame:
+def _frame_of(source: Source, records: dict[int, Any], unit: str, tubes: Tubes) -> pd.DataFrame:
+    if set(map(type, records.values())) - {dict}:
+        number = next(number for number, each in records.items() if type(each) is not dict)
+        raise source.error("each row must be a JSON object", f"{unit} {number}")
+    frame = pd.DataFrame(list(records.values()), np.array(list(records), np.int64), dtype=object)
+    if _is_nested(frame):
+        frame = _flat(source, records, unit, tubes)
+    if "reply" in frame and "xtl" not in frame:  # These are most of the file, and are not read.
+        return frame.drop(columns=list(NOT_READ), errors="ignore")
+    return frame
+
+
+def _is_nested(frame: pd.DataFrame) -> bool:
+    if any(key in NESTING_KEYS or key.startswith("<") for key in frame.columns):
+        return True
+    return any(map(holds_boxes, frame.head(100).to_numpy().ravel()))
+
+
+def _compact(frame: pd.DataFrame) -> pd.DataFrame:
+    """Keep numbers as arrays, and each repeated text once, as a CSV's reader does."""
+    aliases = aliases_for(set(map(column_key, frame.columns)))
+    columns = {}
+    for name, cells in frame.items():
+        values = cells.to_numpy()
+        kind = pd.api.types.infer_dtype(values, skipna=False)
+        if kind in _NUMBERS and aliases.get(column_key(name), column_key(name)) in NUMERIC:
+            with suppress(OverflowError):
+                values = values.astype(float)
+        elif kind == "string" and name != "reply":
+            codes, distinct = pd.factorize(values)
+            values = distinct[codes]
+        columns[name] = pd.Series(values, frame.index, values.dtype)
+    return pd.DataFrame(columns)
+
+
+def _flat(source: Source, records: dict[int, Any], unit: str, tubes: Tubes) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     places: list[int] = []
-    tubes = count()
     for number, record in records.items():
         try:
             own = list(flattened(record, tubes))
@@ -70,22 +115,35 @@ def _flat(source: Source, records: dict[int, Any], unit: str) -> pd.DataFrame:
     return pd.DataFrame(rows, index=places, dtype=object)
 
 
+def read_parquet(source: Source) -> Dataset:
+    return _of_frame(source, parse_parquet(source))
+
+
 def read_pandas(frame: pd.DataFrame, hints: Hints | None = None) -> Dataset:
-    """Columns in a named index count, and a row is placed by its position."""
-    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-    source = Source("the DataFrame", b"", hints or Hints())
-    if frame.columns.has_duplicates:
-        raise source.error("two columns have one name", remedy="Remove or rename one.")
-    if set(frame.columns) & set(PLURALS) and not {*CORNERS} <= set(frame.columns):
-        records = frame.map(_as_list).to_dict("records")
-        stated = ({k: v for k, v in each.items() if not _is_blank(v)} for each in records)
-        frame = _flat(source, dict(enumerate(stated)), "row")
-    dataset = _of_values(source, frame, lambda position: f"row {position}")
+    dataset = _of_frame(Source("the DataFrame", b"", hints or Hints()), frame)
     return tidied(dataset.replace(origin=dataset.origin.replace(format="table")))
 
 
+def _of_frame(source: Source, frame: pd.DataFrame) -> Dataset:
+    """Columns in a named index count, and a row is placed by its position."""
+    named = [name for name in frame.index.names if name and name not in frame.columns]
+    frame = frame.reset_index(named).reset_index(drop=True).rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise source.error("two columns have one name", remedy="Remove or rename one.")
+    has_lists = not set(frame.columns).isdisjoint(PLURALS) and not {*CORNERS} <= set(frame.columns)
+    if has_lists or any(map(holds_boxes, map(_as_list, frame.head(100).to_numpy().ravel()))):
+        records = frame.map(_as_list).to_dict("records")
+        stated = ({k: v for k, v in each.items() if not _is_blank(v)} for each in records)
+        frame = _flat(source, dict(enumerate(stated)), "row", count())
+    return _of_values(source, frame, lambda position: f"row {position}")
+
+
 def _as_list(cell: Any) -> Any:
-    return cell.tolist() if hasattr(cell, "tolist") else cell
+    """Turn arrays and tensors into lists, however deep they lie."""
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    if isinstance(cell, dict):
+        return {key: _as_list(value) for key, value in cell.items()}
+    return list(map(_as_list, cell)) if isinstance(cell, list) else cell
 
 
 def _is_blank(cell: Any) -> bool:
@@ -99,7 +157,7 @@ def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
     for name, cells in frame.items():
         key = aliases.get(column_key(name), column_key(name))
         kind = pd.api.types.infer_dtype(cells)
-        if kind in ("floating", "mixed-integer-float", "integer") and key in NUMERIC:
+        if kind in _NUMBERS and key in NUMERIC:
             columns[name] = pd.to_numeric(cells, errors="coerce").astype(float)
         elif key in (*BOX_KEYS, "reply", "mask"):
             columns[name] = cells.astype(object)
@@ -117,7 +175,7 @@ def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
 def _as_text(value: Any, is_name: bool) -> str:
     if isinstance(value, str):
         return guarded(value.strip() if is_name else value)
-    if isinstance(value, list | dict | tuple):
+    if isinstance(value := _as_list(value), list | dict | tuple):
         return msgspec.json.encode(value, enc_hook=str).decode()
     if isinstance(value, bool | np.bool_):
         return str(value).lower()

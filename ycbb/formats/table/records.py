@@ -27,6 +27,8 @@ def flattened(record: dict[str, Any], numbers: "count[int]") -> Iterator[dict[st
     if (found := _nested_records(record)) is not None:
         key, nested = found
         outer = {name: value for name, value in record.items() if name != key}
+        if key not in _NESTS and all(map(_has_moment, nested)):
+            outer[TUBE] = next(numbers)
         for inner in nested or [{}]:
             yield from flattened(outer | inner, numbers)
         return
@@ -43,7 +45,7 @@ def _nested_records(record: dict[str, Any]) -> tuple[str, list[dict[str, Any]]] 
     for key, value in record.items():
         if key.startswith("<"):
             value = [value]
-        elif key not in _NESTS:
+        elif key not in _NESTS and not holds_boxes(value):
             continue
         if not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
             continue
@@ -51,6 +53,25 @@ def _nested_records(record: dict[str, Any]) -> tuple[str, list[dict[str, Any]]] 
         if not is_empty_tube:
             return key, value
     return None
+
+
+def holds_boxes(value: Any) -> bool:
+    """Whether a value is a list of records that have boxes, under whatever key it stands."""
+    if not (isinstance(value, list) and value and isinstance(value[0], dict)):
+        return False
+    names = _names_in(value[0])
+    has_box = not names.isdisjoint(BOX_KEYS) or {"xtl", "ytl"} <= names
+    return has_box or any(map(holds_boxes, value[0].values()))
+
+
+def _has_moment(record: dict[str, Any]) -> bool:
+    return not _names_in(record).isdisjoint(("frame", "times", "timems", "time", "timestamp"))
+
+
+def _names_in(record: dict[str, Any]) -> set[str]:
+    keys = set(map(column_key, record))
+    aliases = aliases_for(keys)
+    return {aliases.get(key, key) for key in keys}
 
 
 def _parallel_lists(record: dict[str, Any]) -> dict[str, list[Any]]:

@@ -1,17 +1,18 @@
 """From a table's `reply` column to a row for each box."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, Ints, objects, present, take_or
+from ycbb.core.arrays import Floats, Ints, Objects, objects, present, take_or
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.geometry import CORNERS
+from ycbb.core.grouping import expand, factorize, group_rows, rank_in_group
 from ycbb.core.limits import (
     MAX_CLIP_FRAMES,
     MAX_FRAME,
@@ -29,7 +30,7 @@ from ycbb.core.vocabulary import fold
 from ycbb.core.warnings import on_file
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.replies import clips, log as reply_log
-from ycbb.formats.replies.answers import Answer, ClassOf, answer_in
+from ycbb.formats.replies.answers import ClassOf, answer_in
 from ycbb.formats.replies.clips import Clip
 from ycbb.formats.replies.families import DETECTOR, FAMILIES, PLAIN, Family, family_or_none
 from ycbb.formats.replies.log import ABSENT, BOXES, POINTS, BoxKey, Reply, ReplyLog
@@ -44,17 +45,37 @@ SUGGESTIONS = {
 }
 """The coordinates that usually go with a key or a token."""
 _MARK = re.compile(r"\b(b?box_2d)\b|<(loc_?)[0-9]")
+NOT_READ = (
+    "model", "prompt", "prompt_tokens", "completion_tokens", "max_tokens", "temperature",
+    "reasoning", "settings", "sent", "refused", "function",
+)  # fmt: skip
 _ABOUT_THE_CALL = (
-    "reply", "family", "model", "prompt", "finish_reason", "error", "prompt_tokens", "count",
-    "completion_tokens", "max_tokens", "temperature", "source_width", "source_height",
-    "reply_format", "reasoning", "settings", "sent", "refused", "function", *clips.COLUMNS,
+    "reply", "family", "finish_reason", "error", "count", "source_width", "source_height",
+    "reply_format", *clips.COLUMNS, *NOT_READ,
 )  # fmt: skip
 _MOST_SEARCHED = 10_000
 _NO_BOX = Shape((np.nan,) * 4, None, "", False, None, None)
 
 
-_Placed = tuple[int, Shape, int, str | None]
-"""The number of a reply, one of its shapes, its frame, and the object that it is for."""
+class _Placed(NamedTuple):
+    """Columns with an entry for each box of the table to be."""
+
+    reply: Ints
+    shape: Objects
+    frame: Ints
+    object: Objects
+
+
+class _Turns(NamedTuple):
+    """Which objects of its name each reply answers: those from `first` up to `stop`."""
+
+    kind: Ints
+    """Its segment and name, as an index of `namesakes`."""
+    namesakes: Objects
+    first: Ints
+    stop: Ints
+    most: Ints
+    """The most boxes that its question has a use for."""
 
 
 def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
@@ -63,41 +84,49 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     check_version(version, reply_log.VERSION, "file of replies", origin.file)
     table = _Replies(sheet)
     kept = reply_log.standing(table.log) if table.has_frames else list(range(len(table.log)))
-    replies, shapes, frames, numbers = zip(*table.placed(kept), strict=True)
-    rows = np.array(table.rows)[list(replies)]
+    placed = table.placed(np.array(kept))
+    rows = np.array(table.rows)[placed.reply]
+    shapes = placed.shape.tolist()
     log = [table.log[reply] for reply in kept]
-    xyxy = np.fromiter(chain.from_iterable(each.corners for each in shapes), float).reshape(-1, 4)
-    is_named = np.array([each.is_named for each in shapes])
-    columns: dict[str, Any] = dict.fromkeys(_ABOUT_THE_CALL)
     families = table.families
-    told = sheet.source.hints.told_order
-    used = set(families[rows[present(xyxy[:, 0])]]) - {None}
-    if told:
-        xyxy = _in_order(told, xyxy, is_named)
-    elif used:
-        xyxy, size = _in_pixels(sheet, rows, families[rows], xyxy, is_named)
-        columns |= {"width": size[:, 0], "height": size[:, 1]}
-    is_absent = (
-        np.array([each.kind == ABSENT for each in table.log])[list(replies)] & table.is_query
-    )
-    if is_absent.any():
-        xyxy[is_absent] = -1
-        columns["outside"] = is_absent * 1
-    columns |= dict(zip(CORNERS, xyxy.T, strict=True))
+    columns, used = _corner_columns(table, rows, placed)
     if not table.is_query:
         labels = ("" if each is _NO_BOX else each.label or "object" for each in shapes)
         columns["label"] = objects(map(guarded, labels))
     elif table.numbers_objects:
-        columns["object"] = objects(numbers)
+        columns["object"] = placed.object
     if table.has_frames:
-        columns["frame"] = np.array(frames)
+        columns["frame"] = placed.frame
     if DETECTOR in used:  # A chat model's confidence is only more text.
         columns["score"] = np.array([each.score for each in shapes], float)
     if "frame" not in sheet and all(each.frame is None for each in shapes):
         columns["fps"] = None  # Frames that are found from times are the reference's.
+    columns = dict.fromkeys(_ABOUT_THE_CALL) | columns
     origin = origin.with_detail(ReplyLog(tuple(log), tuple(sorted(each.name for each in used))))
     origin = origin.with_warnings(*reply_log.warnings_about(log, origin.file), *table.warnings())
     return sheet.changed(rows, **columns), _with_key(origin, table, families)
+
+
+def _corner_columns(
+    table: "_Replies", rows: Ints, placed: _Placed
+) -> tuple[dict[str, Any], set[Family]]:
+    """Return the columns that say where each box is, and the families by which they were read."""
+    sheet = table.sheet
+    shapes = placed.shape.tolist()
+    xyxy = np.fromiter(chain.from_iterable([each.corners for each in shapes]), float).reshape(-1, 4)
+    is_named = np.array([each.is_named for each in shapes])
+    used = set(table.families[rows[present(xyxy[:, 0])]]) - {None}
+    columns: dict[str, Any] = {}
+    if told := sheet.source.hints.told_order:
+        xyxy = _in_order(told, xyxy, is_named)
+    elif used:
+        xyxy, size = _in_pixels(sheet, rows, table.families[rows], xyxy, is_named)
+        columns |= {"width": size[:, 0], "height": size[:, 1]}
+    is_absent = np.array([each.kind == ABSENT for each in table.log])[placed.reply]
+    if table.is_query and is_absent.any():
+        xyxy[is_absent] = -1
+        columns["outside"] = is_absent * 1
+    return columns | dict(zip(CORNERS, xyxy.T, strict=True)), used
 
 
 class _Replies:
@@ -109,7 +138,7 @@ class _Replies:
         self.numbers_objects = (
             self.has_frames and self.reference is not None and "object" not in sheet
         )
-        self.texts = [_text(cell) for cell in sheet.cells("reply")]
+        self.texts = [cell if type(cell) is str else _text(cell) for cell in sheet.cells("reply")]
         lengths = np.array(list(map(len, self.texts)))
         expected = f"a reply may have at most {MAX_REPLY_CHARACTERS:,} characters"
         sheet.source.refuse(lengths > MAX_REPLY_CHARACTERS, lengths, expected, sheet.place)
@@ -118,7 +147,7 @@ class _Replies:
         self._class_of = cache(self._known_class)
         self._surplus = 0
         self.families = _families(sheet, self.texts)
-        self.answers: list[Answer] = []
+        self.shapes: list[list[Shape]] = []
         self.log: list[Reply] = []
         self.rows: list[int] = []
         """These three have an entry for each row, or for each frame of a row about a clip."""
@@ -167,7 +196,7 @@ class _Replies:
                 answers = clip.by_frame(answer, family or PLAIN, objects or count)
             for frame, answer in answers.items():
                 said = None if answer.kind in (BOXES, POINTS) else (text or error or "")[:100]
-                self.answers.append(answer)
+                self.shapes.append(answer.shapes)
                 self.log.append(Reply(video, segment, frame, wanted, number, answer.kind, said))
                 self.rows.append(row)
 
@@ -184,31 +213,54 @@ class _Replies:
             class_of = with_phrase(wanted, class_of)
         return wanted, class_of, len(self._namesakes.get((video, segment, wanted or ""), ()))
 
-    def placed(self, replies: list[int]) -> Iterator[_Placed]:
-        """The k-th object of a name takes the k-th box, or else the last."""
-        counts = self.sheet.whole("count", 1, 1000)[self.rows].tolist()
-        questions = [self.log[index][:4] if self.has_frames else index for index in replies]
-        asked = Counter[object](questions)
-        turns: dict[object, int] = {}
-        for index, question in zip(replies, questions, strict=True):
-            reply = self.log[index]
-            by_frame = self._by_frame(reply, self.answers[index].shapes)
-            if not self.is_query:
-                yield from ((index, s, f, None) for f, shapes in by_frame.items() for s in shapes)
-                continue
-            own = self._namesakes.get((reply.video, reply.segment, reply.name or ""), ())
-            first = turns.get(question, 0)
-            turns[question] = first + 1
-            is_last = reply.object is None and first + 1 == asked[question]
-            if reply.object and reply.object in own:
-                first = own.index(reply.object)
-            stop = max(len(own) or counts[index], first + 1) if is_last else first + 1
-            for frame, shapes in by_frame.items():
-                if first == 0 and len(shapes) > 1:
-                    self._surplus += len(set(shapes)) > max(len(own), stop, asked[question])
-                for k in range(first, stop):
-                    number = own[k] if k < len(own) else str(_UNKNOWN_OBJECTS + k)
-                    yield index, shapes[k] if k < len(shapes) else shapes[-1], frame, number
+    def placed(self, replies: Ints) -> _Placed:
+        """Give the k-th object of a name the k-th box, or else the last."""
+        reply, frame, lists = self._framed(replies)
+        lengths = np.array(list(map(len, lists)))
+        shapes = objects(chain.from_iterable(lists))
+        if not self.is_query:
+            cell, _ = expand(lengths)
+            return _Placed(replies[reply[cell]], shapes, frame[cell], objects([]))
+        turns = self._turns(replies)
+        crowded = np.flatnonzero((turns.first[reply] == 0) & (lengths > turns.most[reply]))
+        self._surplus = sum(len(set(lists[k])) > turns.most[reply[k]] for k in crowded.tolist())
+        cell, offset = expand((turns.stop - turns.first)[reply])
+        k = turns.first[reply[cell]] + offset
+        chosen = (np.cumsum(lengths) - lengths)[cell] + np.minimum(k, lengths[cell] - 1)
+        kind = turns.kind[reply[cell]]
+        slot, first = group_rows(kind, k)
+        numbers = map(_number, turns.namesakes[kind[first]], k[first].tolist())
+        return _Placed(replies[reply[cell]], shapes[chosen], frame[cell], objects(numbers)[slot])
+
+    def _framed(self, replies: Ints) -> tuple[Ints, Ints, list[list[Shape]]]:
+        """List each frame of each reply: the reply's place in `replies`, the frame, its shapes."""
+        indices = replies.tolist()
+        frame = np.array([self.log[index].frame for index in indices])
+        if (frame >= 0).all():
+            return np.arange(len(frame)), frame, [self.shapes[k] or [_NO_BOX] for k in indices]
+        found = [self._by_frame(self.log[index], self.shapes[index]) for index in indices]
+        reply, _ = expand(np.array(list(map(len, found))))
+        frame = np.fromiter(chain.from_iterable(found), np.int64)
+        return reply, frame, [shapes for each in found for shapes in each.values()]
+
+    def _turns(self, replies: Ints) -> _Turns:
+        """Rows that ask one question answer its objects in turn, and the last takes the rest."""
+        log = [self.log[index] for index in replies.tolist()]
+        kind, kinds = factorize([(each.video, each.segment, each.name or "") for each in log])
+        namesakes = objects(self._namesakes.get(each, ()) for each in kinds)
+        known = np.array(list(map(len, namesakes)))[kind]
+        frame = np.array([each.frame for each in log]) if self.has_frames else replies
+        question, _ = group_rows(kind, frame)
+        asked = np.bincount(question)[question]
+        first = rank_in_group(question)
+        is_numbered = np.array([each.object is not None for each in log])
+        is_last = ~is_numbered & (first + 1 == asked)
+        for row in np.flatnonzero(is_numbered & (known > 0)).tolist():
+            if log[row].object in (own := namesakes[kind[row]]):
+                first[row] = own.index(log[row].object)
+        stated = self.sheet.whole("count", 1, 1000)[self.rows][replies]
+        stop = np.maximum(np.where(known, known, stated) * is_last, first + 1)
+        return _Turns(kind, namesakes, first, stop, np.maximum.reduce([known, stop, asked]))
 
     def _by_frame(self, reply: Reply, shapes: list[Shape]) -> dict[int, list[Shape]]:
         """A reply about a whole clip says in which frame, or at what time, each box is."""
@@ -258,6 +310,10 @@ class _Replies:
 
 _UNKNOWN_OBJECTS = 1000
 """Numbers from here are for objects that the reference lacks, so that they pair with none."""
+
+
+def _number(namesakes: Sequence[str], k: int) -> str:
+    return namesakes[k] if k < len(namesakes) else str(_UNKNOWN_OBJECTS + k)
 
 
 def _text(cell: Any) -> str:
@@ -337,8 +393,8 @@ def _in_pixels(
 def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
     """The key that the boxes stand under tells their coordinates, unless their family has."""
     marks: dict[str, set[Family | None]] = defaultdict(set)
-    for row, answer in islice(zip(table.rows, table.answers, strict=True), _MOST_SEARCHED):
-        is_unnamed = answer.shapes and not answer.shapes[0].is_named
+    for row, shapes in islice(zip(table.rows, table.shapes, strict=True), _MOST_SEARCHED):
+        is_unnamed = shapes and not shapes[0].is_named
         if is_unnamed and (mark := _MARK.search(table.texts[row])):
             marks[mark[1] or f"<{mark[2]}>"].add(families[row])
     others = {each.name for each in marks.get("box_2d", ()) if each and each.order != "yxyx"}

@@ -21,7 +21,7 @@ from ycbb.formats.format import Destination
 if TYPE_CHECKING:
     import pandas as pd
 
-SUFFIXES = (".csv", ".jsonl", ".json", ".txt")
+SUFFIXES = (".csv", ".jsonl", ".json", ".txt", ".parquet")
 
 
 def write(dataset: Dataset, destination: Destination) -> bytes:
@@ -34,7 +34,27 @@ def encode(columns: dict[str, Column], path: Path) -> bytes:
         return msgspec.json.encode(list(_records(columns))) + b"\n"
     if suffix == ".jsonl":
         return msgspec.json.Encoder().encode_lines(_records(columns))
-    return _csv(columns)
+    return _parquet(columns) if suffix == ".parquet" else _csv(columns)
+
+
+def _parquet(columns: dict[str, Column]) -> bytes:
+    import pyarrow.parquet
+
+    arrays = {}
+    for name, (values, rows) in columns.items():
+        cells = values.tolist()
+        if not set(map(type, cells)) <= {int, float, type(None)}:
+            cells = [c if c is None or type(c) is str else _as_json(c) for c in cells]
+        is_blank = all(cell is None for cell in cells)
+        own = pyarrow.array([*cells, None], pyarrow.float64() if is_blank else None)
+        arrays[name] = own.take(np.where(rows < 0, len(cells), rows))
+    written = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(pyarrow.table(arrays), written)
+    return bytes(written.getvalue())
+
+
+def _as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def to_pandas(columns: dict[str, Column]) -> "pd.DataFrame":
@@ -47,9 +67,7 @@ def to_pandas(columns: dict[str, Column]) -> "pd.DataFrame":
 def _csv(columns: dict[str, Column]) -> bytes:
     def cell(heading: str, value: Any) -> Any:
         is_structured = isinstance(value, list | dict | msgspec.Raw)
-        return guarded_cell(
-            heading, msgspec.json.encode(value).decode() if is_structured else value
-        )
+        return guarded_cell(heading, _as_json(value) if is_structured else value)
 
     cells = []
     for (is_number, _), run in groupby(columns.items(), _kind_and_rows):

@@ -48,8 +48,10 @@ def _has(pattern: bytes) -> Callable[[Source], object]:
 
 
 def _refuse_pickle(source: Source) -> NoReturn:
+    from ycbb.formats.parsing.pickles import remedy_for_pickle
+
     cause = "this pickle is none of the benchmarks' that ycbb reads"
-    raise InputError(cause, file=source.file, remedy=DUMP_AGAIN)
+    raise InputError(cause, file=source.file, remedy=remedy_for_pickle(source))
 
 
 _function = partial(deferred, __name__)

@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from math import prod
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from ycbb.core.errors import InputError
-from ycbb.core.origin import Detail
 from ycbb.core.splits import TESTING, TRAINING, VALIDATION, split_name
 from ycbb.core.storage.files import read_text
+from ycbb.formats.building.classes import Classes
 
 _CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
-_PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 SETTINGS = (".yaml", ".yml")
 
 
@@ -34,7 +34,13 @@ def _is_labels(path: Path, root: Path, has_labels_folder: bool) -> bool:
             "labels" in map(str.lower, path.relative_to(root.parent).parts[:-1])
             or root.parent.name.lower() == "labels"
         )
-    return not re.fullmatch(r"readme.*|train|val(id)?|test", path.stem.lower())
+    return is_label_name(path)
+
+
+def is_label_name(path: PurePath) -> bool:
+    """Whether a text file may hold labels, and is no list of classes or of images."""
+    is_list = re.fullmatch(r"readme.*|train|val(id)?|test", path.stem.lower())
+    return not (is_list or path.name.lower() in _CLASS_LISTS)
 
 
 def label_files(root: Path, files: list[Path]) -> list[Path]:
@@ -56,7 +62,7 @@ def pictures_for(files: list[Path], labelled: list[Path]) -> dict[Path, list[Pat
     near = (path for folder in beside if folder.is_dir() for path in sorted(folder.iterdir()))
     found: dict[Path, list[Path]] = {}
     for path in dict.fromkeys([*files, *near]):
-        if path.suffix.lower() in _PICTURES:
+        if path.suffix.lower() in PICTURES:
             moved = path.parent / "images" / path.stem
             is_loose = moved.parent in beside and not moved.parent.is_dir()
             found.setdefault(moved if is_loose else image_place(path), []).append(path)
@@ -65,12 +71,6 @@ def pictures_for(files: list[Path], labelled: list[Path]) -> dict[Path, list[Pat
 
 def split_in(parts: Sequence[str]) -> str | None:
     return next((s for s in map(split_name, parts) if s in (TRAINING, VALIDATION, TESTING)), None)
-
-
-class Classes(Detail, frozen=True):
-    names: list[str]
-    keypoint_values: int = 0
-    """How many follow each box."""
 
 
 def classes_for(folder: Path, root: Path) -> Classes | None:

@@ -2,27 +2,35 @@
 
 import os
 import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, objects, take_or
+from ycbb.core.arrays import Floats, Ints, objects, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import ContentError, InputError, counted, listed
 from ycbb.core.geometry import scaled
-from ycbb.core.messages import Words, option
+from ycbb.core.grouping import factorize, group_rows, rank_in_group
+from ycbb.core.messages import Message, Words, option
+from ycbb.core.names import parse_clip_name, stem_of
 from ycbb.core.progress import steps
 from ycbb.core.storage.files import read_text
 from ycbb.core.tables import Boxes
 from ycbb.core.warnings import on_file
+from ycbb.formats.building.classes import Classes
 from ycbb.formats.building.images import Image, addresses, from_images
 from ycbb.formats.building.sequences import as_sequences
 from ycbb.formats.format import Import
 from ycbb.formats.parsing.source import Source
 from ycbb.formats.yolo import layout
-from ycbb.formats.yolo.layout import Classes, image_place
+from ycbb.formats.yolo.layout import image_place
 from ycbb.video.images import upright_size
+from ycbb.video.media_folder import VIDEO_SUFFIXES
+
+_FRAME_OF_VIDEO = re.compile(r"(.+)_([1-9][0-9]{0,5})")
 
 
 class Row(NamedTuple):
@@ -30,6 +38,8 @@ class Row(NamedTuple):
     line: int
     label: str
     values: Floats
+    ends_in_one: bool
+    """Whether its last value is a bare 1, which may be a track's id or a confidence."""
 
     def error(self, cause: str, remedy: Words) -> ContentError:
         return ContentError(cause, file=self.file, place=f"line {self.line}", remedy=remedy)
@@ -49,9 +59,8 @@ def rows_of(path: Path, classes: Classes) -> list[Row]:
             cause = f"the class must be a number from 0 to {most - 1:,}, not {cells[0]}"
             raise source.error(cause, f"line {number}", "Check the list of classes.")
         label = names[int(values[0])] if names else f"class {values[0]:.0f}"
-        rows.append(
-            Row(path, number, label, np.append(values[1:5], values[5 + classes.keypoint_values :]))
-        )
+        kept = np.append(values[1:5], values[5 + classes.keypoint_values :])
+        rows.append(Row(path, number, label, kept, len(kept) == 5 and cells[-1] == "1"))
     return rows
 
 
@@ -99,9 +108,9 @@ def _has_keypoints(row: Row) -> bool:
     return len(row.values) % 3 == 1 and len(marks) > 0 and bool(np.isin(marks, (0, 1, 2)).all())
 
 
-def read(source: Source) -> Dataset:
+def read(source: Source, unpacked: Path | None = None) -> Dataset:
     """Read a folder. Its boxes stay fractions until `in_pixels` scales them."""
-    given = Path(source.file)
+    given = unpacked or Path(source.file)
     root = (given if given.is_dir() else given.parent).absolute()
     files = list(layout.files_in(root))
     if not (labelled := layout.label_files(root, files)):
@@ -114,10 +123,13 @@ def read(source: Source) -> Dataset:
     image = np.repeat(np.arange(len(rows)), list(map(len, rows)))
     images = _images(root, files, labelled)
     ids = table[:, 5].astype(np.int64)
+    _refuse_repeated_ids(every, image, ids)
+    images = _as_frames_of_videos(source, images, files)
     tracked = [
         (key, images[k].name) for key, k in zip(ids.tolist(), image, strict=True) if key >= 0
     ]
     images, notes = as_sequences(source, images, tracked)
+    notes += _about_numbered_names(source, images)
     if not all(each.names for each in classes.values()):
         text = "it has no data.yaml or classes.txt, so the classes are named by their numbers."
         notes.append(on_file(source.file, "no class names", text, bears_on_result=True))
@@ -131,6 +143,50 @@ def read(source: Source) -> Dataset:
         origin = origin.with_detail(first)
     videos = dataset.videos.replace(subset=objects(map(split_of.get, dataset.videos.id)))
     return dataset.replace(videos=videos, origin=origin)
+
+
+def _refuse_repeated_ids(rows: list[Row], image: Ints, ids: Ints) -> None:
+    """Ultralytics adds every frame to one file when it is given the frames one by one."""
+    if rows and all(row.ends_in_one for row in rows):
+        label, _ = factorize(row.label for row in rows)
+        ids = np.where(rank_in_group(group_rows(image, label)[0]).any(), 1, ids)
+    is_repeat = (ids >= 0) & (rank_in_group(group_rows(image, ids)[0]) > 0)
+    for row in np.flatnonzero(is_repeat)[:1]:
+        raise rows[row].error(
+            f"the track {ids[row]} comes twice in one file, so it holds several frames, and does "
+            "not say where each begins",
+            "Track the video's file, which gives a label file for each frame. If that number is a "
+            "confidence, write it with a decimal point.",
+        )
+
+
+def _as_frames_of_videos(source: Source, images: list[Image], files: list[Path]) -> list[Image]:
+    """Ultralytics calls a video's label files VIDEO_1.txt and so on, counting from 1."""
+    reference = source.hints.reference
+    asked = set() if reference is None else set(reference.videos.id)
+    known = asked | {path.stem for path in files if path.suffix.lower() in VIDEO_SUFFIXES}
+    placed = []
+    for image in images:
+        stem = stem_of(image.name)
+        found = _FRAME_OF_VIDEO.fullmatch(stem)
+        if found and not image.size and stem not in asked:
+            clip = (found[1], 0) if found[1] in asked else parse_clip_name(found[1])
+            if found[1] in known or clip[0] in asked:
+                image = replace(image, stated=(*clip, int(found[2]) - 1))
+        placed.append(image)
+    return placed
+
+
+def _about_numbered_names(source: Source, images: list[Image]) -> list[Message]:
+    loose = (stem_of(each.name) for each in images if not (each.stated or each.size))
+    starts = Counter(found[1] for stem in loose if (found := _FRAME_OF_VIDEO.fullmatch(stem)))
+    if not (videos := [name for name, count in starts.items() if count > 1]):
+        return []
+    text = (
+        "each label file is read as a still image. If they are the frames of "
+        f"{listed(videos)}, put the video beside labels/, or give " + option("reference") + "."
+    )
+    return [on_file(source.file, "frames or stills", text, bears_on_result=True)]
 
 
 def _classes(source: Source, root: Path, labelled: list[Path]) -> dict[Path, Classes]:

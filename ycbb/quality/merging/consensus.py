@@ -104,12 +104,13 @@ def merge(
         return [work.segment_keys[s] for s in np.flatnonzero(marks).tolist()]
 
     is_open = ~found.is_settled
+    whole_checks = 0 if checks is None else int((~checks.answers.partial).sum())
     agreement = found.agreement[present(found.agreement)]
     return Consensus(
         dataset=found.dataset.select(segments=found.objects > 0),
         unverified=merged,
         queue=found.tasks,
-        answers_used=int(chosen.used.sum()) + (0 if checks is None else len(checks.answers)),
+        answers_used=int(chosen.used.sum()) + whole_checks,
         left_out={name: int(marks.sum()) for name, marks in chosen.left_out.items()},
         segments_left_out=dropped,
         miss_rate=fusion.model.miss_rate,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, present, take_or
+from ycbb.core.arrays import Bools, Floats, Ints, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import counted
 from ycbb.core.geometry import has_area, iou
@@ -40,7 +40,7 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
     boxes = rows.boxes
     clock = Clock(rows.answers)
     draws = rows.in_view & has_area(boxes.xyxy)
-    target = _targets(merged, _where_they_were(rows), draws, clock, vocabulary)
+    target = _targets(merged, rows, draws, clock, vocabulary)
     keys = frame_keys(target, boxes.frame)
     old = find(merged.box_keys, keys)
     repeats = _repeats(merged, rows, old, draws)
@@ -64,13 +64,12 @@ def corrected(merged: Dataset, rows: Dataset, vocabulary: Vocabulary) -> Correct
     return Corrected(result, np.flatnonzero(disputed), np.flatnonzero(wins), warnings)
 
 
-def _where_they_were(rows: Dataset) -> Dataset:
-    """Move back each box that was dragged, since it may now lie on another object."""
-    xyxy = rows.boxes.xyxy.copy()
+def _where_they_were(rows: Dataset) -> Floats:
+    xyxy = np.full_like(rows.boxes.xyxy, np.nan)
     for row, cell in enumerate(rows.boxes.cells(REPLACES)):
         with suppress(msgspec.ValidationError):
             xyxy[row] = msgspec.convert(cell, tuple[float, float, float, float])
-    return rows.replace(boxes=rows.boxes.replace(xyxy=xyxy))
+    return xyxy
 
 
 def _repeats(merged: Dataset, rows: Dataset, old: Ints, draws: Bools) -> Bools:
@@ -99,10 +98,11 @@ def _targets(
     rows = _numbered(rows, count)
     known = _numbered(merged, 0)
     target = count + rows.boxes.track
+    were = _where_they_were(rows)
     for now in range(int(turn.max(initial=-1)) + 1):
         chosen = np.flatnonzero(turn[author] == now)
         found = np.full(len(author), -1)
-        matcher = Matcher(known, rows, vocabulary)
+        matcher = Matcher(known, rows, vocabulary, were)
         group, _ = group_rows(author, rows.boxes.frame)
         chosen = chosen[np.argsort(group[chosen], kind="stable")]
         for own in np.split(chosen, np.flatnonzero(np.diff(group[chosen])) + 1):

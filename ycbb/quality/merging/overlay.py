@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints
+from ycbb.core.arrays import Bools, Floats, Ints, present
 from ycbb.core.dataset import Dataset, assemble
 from ycbb.core.geometry import iou
 from ycbb.core.grouping import group_max, join
@@ -41,9 +41,13 @@ def shown_by(dataset: Dataset, seen: Answers) -> Bools:
 
 
 class Matcher:
-    def __init__(self, merged: Dataset, theirs: Dataset, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, merged: Dataset, theirs: Dataset, vocabulary: Vocabulary, were: Floats | None = None
+    ) -> None:
+        """`were` has, for each of their boxes, the merged box that it was made from, or NaN."""
         self.merged = merged
         self.theirs = theirs
+        self.were = np.full_like(theirs.boxes.xyxy, np.nan) if were is None else were
         self.our_class, names = vocabulary.encode(merged.tracks.label)
         self.their_class, _ = vocabulary.encode(theirs.tracks.label, names)
 
@@ -51,7 +55,8 @@ class Matcher:
         """The merged track that each object, given as rows of the verifier's boxes, is; or -1.
 
         Overlap decides. Failing that, an object is the one that it gives the number of, or the
-        only one of its class. In a whole answer it may also have been renamed.
+        only one of its class. In a whole answer it may also have been renamed. A box that was made
+        from a merged one is never taken for an object that lies elsewhere.
         """
         from scipy.optimize import linear_sum_assignment
 
@@ -61,6 +66,8 @@ class Matcher:
         overlap = np.array(
             [[self._overlap(rows, t) for t in ours.tolist()] for rows in objects]
         ).reshape(alike.shape)
+        is_placed = present(self.were[[rows[0] for rows in objects], :1])
+        alike &= ~is_placed | (overlap >= _SAME_PLACE_IOU)
         numbers = [float(id_) if is_position(id_) else -1 for id_ in self.theirs.tracks.id[tracks]]
         numbered = np.array(numbers)[:, None] == np.arange(len(ours))
         merit = np.where(alike, (overlap > 0) * (1 + overlap) + numbered * 1e-3, 0)
@@ -98,7 +105,12 @@ class Matcher:
         frames = ours.frame[first:stop]
         wanted = self.theirs.boxes.frame[rows]
         nearest = first + np.searchsorted((frames[1:] + frames[:-1]) / 2, wanted)
-        return float(iou(ours.xyxy[nearest], self.theirs.boxes.xyxy[rows]).mean())
+        now = float(iou(ours.xyxy[nearest], self.theirs.boxes.xyxy[rows]).mean())
+        if np.isnan(self.were[rows]).any():
+            return now
+        # A box that was dragged onto its namesake is still for the object that it came from.
+        before = float(iou(ours.xyxy[nearest], self.were[rows]).mean())
+        return 1 + before if before >= _SAME_PLACE_IOU else now
 
 
 def joined(

@@ -158,14 +158,17 @@ async function save(changes) {
   if (before === view.revision) view.revision = revision;
 }
 
-async function choose(items, choiceFor) {
+async function choose(items, choiceFor, isReason = false) {
   const changes = items.map(item => ({key: item.key, was: item.choice, now: choiceFor(item)}));
   const {key} = current();
   await save(changes);
-  undoSteps.push(async () => {
+  // A reason that was saved as it was typed is undone with the decision that it was typed for.
+  const typed = undoSteps.at(-1)?.reasonFor === key ? undoSteps.pop() : null;
+  const undo = async () => {
     await save(changes.map(({key, was, now}) => ({key, was: now, now: was})));
-    await openTab("answers", key);
-  });
+    await (typed ? typed() : openTab("answers", key));
+  };
+  undoSteps.push(Object.assign(undo, {reasonFor: isReason ? key : null}));
   showControls();
 }
 
@@ -192,7 +195,7 @@ function saveReason() {
   const told = typedReason();
   inTurn(async () => {
     if (item?.key && decisionOn(item) === "reject" && told !== item.choice.told) {
-      await choose([item], () => ({decision: "reject", told}));
+      await choose([item], () => ({decision: "reject", told}), true);
     }
   });
 }
@@ -222,7 +225,7 @@ function edit(number, xyxy) {
 function makeEditable() {
   figure().classList.add("editable");
   for (const sentence of figure().querySelectorAll("figcaption [data-number]")) {
-    const onclick = () => edit(sentence.dataset.number, null);
+    const onclick = event => event.detail < 2 && edit(sentence.dataset.number, null);
     sentence.append(Object.assign(document.createElement("button"), {textContent: "Out of view", onclick}));
   }
 }

@@ -9,6 +9,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.grouping import group_max
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import option
+from ycbb.core.origin import PlacedByClock
 from ycbb.core.tables import UNLISTED
 from ycbb.core.warnings import NO_STARTS
 from ycbb.scoring.diagnosis.mistakes import FRAMES, Mistake
@@ -50,6 +51,8 @@ class Spans(Struct, frozen=True, eq=False):
 
     @classmethod
     def of(cls, written: Dataset, reference: Dataset, reading: Reading) -> "Spans | None":
+        if written.origin.detail(PlacedByClock):
+            return None
         length = take_or(reference.segments.frames, written.segments_in(reference), 0)
         segment = written.box_segment
         frame = written.boxes.frame

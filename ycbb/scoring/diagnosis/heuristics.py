@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from ycbb.core.arrays import present
 from ycbb.core.benchmark import Benchmark
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
@@ -81,6 +82,11 @@ def are_points(predictions: Dataset) -> bool:
     return is_flat and bool((xyxy > 0).any())
 
 
+def _has_rivals(reference: Dataset) -> bool:
+    """Whether it is in doubt which object a row answers that names none."""
+    return bool(present(reference.tracks.label).any() or reference.track_position.any())
+
+
 def protocol_warnings(
     protocol: Protocol, reference: Dataset, written: Dataset
 ) -> Iterator[Message]:
@@ -103,7 +109,7 @@ def protocol_warnings(
             f"Points, which {points:,} of the replies give, overlap no box and count as misses."
         )
         yield on_result("points", text + " " + option("protocol", "pointing") + " judges them too.")
-    elif written.origin.numbers_objects and nameless(written).any():
+    elif written.origin.numbers_objects and nameless(written).any() and _has_rivals(reference):
         yield on_result(
             "nameless rows",
             "Rows with no label or object answer a segment's objects in order. With "

@@ -12,7 +12,9 @@ from ycbb.core.errors import InputError, counted, listed, quoted
 from ycbb.core.geometry import is_finite
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import Message, Text, option
+from ycbb.core.origin import PlacedByClock
 from ycbb.core.progress import announce
+from ycbb.core.tables import TIME_OFFSET
 from ycbb.core.warnings import FRACTIONS, on_result
 from ycbb.formats.replies.log import BoxKey, counts_of, replies_in
 from ycbb.scoring.accuracy import box_accuracy, own_figure, summarise
@@ -58,7 +60,8 @@ def diagnosed(evaluation: Evaluation) -> Evaluation:
     warnings += object_order.order_warning(evaluation)
     warnings += [*_gaps(outcomes, pairing), *_quirks(outcomes, score)]
     official = None
-    if protocol == STANDARD and not targets.sample and not score.skipped_videos:
+    is_whole = not targets.sample and not score.skipped_videos
+    if protocol == STANDARD and is_whole and TIME_OFFSET not in targets.reference.boxes.extra:
         official, difference = _official_view(outcomes, trials, score)
         warnings += difference
     score = replace(score, official_box_accuracy=official, messages=warnings)
@@ -136,7 +139,8 @@ def _gaps(outcomes: Outcomes, pairing: Pairing) -> Iterator[Message]:
             text = f"Predicted labels of no class in the reference: {listed(labels)}."
             yield on_result("unknown labels", text)
     last = take_or(reference.segments.frames, predictions.segments_in(reference), MAX_FRAME)
-    if len(missed) and (predictions.segments.frames > last).any():
+    is_on_clock = predictions.origin.detail(PlacedByClock)
+    if len(missed) and not is_on_clock and (predictions.segments.frames > last).any():
         past = np.flatnonzero(predictions.boxes.frame >= last[predictions.box_segment])
         for row in past[:1]:
             yield on_result(

@@ -11,6 +11,7 @@ from ycbb.scoring.analysis.intervals import LEVEL
 from ycbb.scoring.analysis.ranking import Method, Spread
 
 _MOST_PARTS_ACROSS = 6
+_INTERVAL = "95% interval"
 Known = Mapping[str, Any]
 """A row from elsewhere, with a name and the figures that are known for it."""
 
@@ -24,6 +25,13 @@ def method_blocks(
     marks = dict(zip(sources, ascii_lowercase, strict=False))
     if len(metrics) == 1:
         tables = [_with_known(_full_table(methods), known, marks, {methods[0].metric: 2})]
+        if any(each.notes or each.shared for each in methods):  # Those make it too wide for a page.
+            narrow = _narrow_table(methods, metrics)
+            narrow = _with_known(narrow, known, marks, {methods[0].metric: 1})
+            tables = [
+                structs.replace(narrow, is_only_latex=True),
+                structs.replace(tables[0], is_aside=True),
+            ]
     else:
         places = {key: place for place, key in enumerate(metrics, start=1)}
         narrow = _with_known(_narrow_table(methods, metrics), known, marks, places)
@@ -51,9 +59,7 @@ def _full_table(methods: Sequence[Method]) -> Table:
         "Method": [each.name for each in methods],
         "Runs": [str(each.runs) for each in methods],
         f"{title.capitalize()} (%)": _column([each.score for each in methods]),
-        "95% interval": [
-            f"{100 * m.interval.low:.2f} to {100 * m.interval.high:.2f}" for m in methods
-        ],
+        _INTERVAL: list(map(_interval, methods)),
     }
     if any(each.shared for each in methods):
         columns["On shared questions"] = list(map(_on_shared_questions, methods))
@@ -67,7 +73,7 @@ def _full_table(methods: Sequence[Method]) -> Table:
 
 
 def _narrow_table(methods: Sequence[Method], metrics: Mapping[str, str]) -> Table:
-    """Lay out a column for each figure, and nothing else."""
+    """Lay out a column for each figure. A single figure leaves room for its interval."""
     names = [f"{m.name} ({'; '.join(m.notes)})" if m.notes else m.name for m in methods]
     columns = {"Method": names}
     for key, figure in metrics.items():
@@ -75,6 +81,8 @@ def _narrow_table(methods: Sequence[Method], metrics: Mapping[str, str]) -> Tabl
         kind = "point" if "pointing" in key else figure.removesuffix(" accuracy")
         marks = list(map(_mark, methods)) if key == methods[0].metric else None
         columns[f"{mean} {kind}"] = _column([getattr(each, key) for each in methods], marks)
+    if len(metrics) == 1:
+        columns[_INTERVAL] = list(map(_interval, methods))
     columns |= _at_other_thresholds(methods)
     return Table("Methods", list(columns), list(zip(*columns.values(), strict=True)))
 
@@ -154,6 +162,10 @@ def _column(spreads: Sequence[Spread], marks: Sequence[str] | None = None) -> li
             text += f" ± {100 * spread.std:.2f}"
         cells.append(Bold(text + mark) if spread.mean == top and len(spreads) > 1 else text + mark)
     return cells
+
+
+def _interval(method: Method) -> str:
+    return f"{100 * method.interval.low:.2f} to {100 * method.interval.high:.2f}"
 
 
 def _mark(method: Method) -> str:

@@ -49,12 +49,15 @@ def logits(features: Tensor, calibration: Tensor, texts: Tensor) -> Tensor:
 
 
 def detector_precision(wanted: str, hardware: Hardware) -> str:
+    """`auto` is bfloat16 where the processor has it, and on other CPUs int8."""
     if wanted not in (choices := (*PRECISIONS, "int8")):
         remedy: Words = f"Choose from {', '.join(choices)}."
         raise InputError(f"there is no precision {quoted(wanted)}", remedy=remedy)
+    has_int8 = not hardware.is_cuda and eight_bit.is_available()
     if wanted != "int8":
-        return hardware.precision(wanted)
-    if hardware.is_cuda or not eight_bit.is_available():
+        chosen = hardware.precision(wanted)
+        return "int8" if wanted == "auto" and chosen == "float32" and has_int8 else chosen
+    if not has_int8:
         remedy = (
             "Use "
             + option("device", "cpu")

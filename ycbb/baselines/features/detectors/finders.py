@@ -16,7 +16,13 @@ from transformers.models.auto.modeling_auto import (
     MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING_NAMES as KINDS,
 )
 
-from ycbb.baselines.features.detectors.base import DEFAULT, PLAIN_PROMPT, load_detector, logits
+from ycbb.baselines.features.detectors.base import (
+    DEFAULT,
+    PLAIN_PROMPT,
+    detector_precision,
+    load_detector,
+    logits,
+)
 from ycbb.baselines.hardware import Hardware
 from ycbb.baselines.hub import fingerprint, loading, with_weights
 from ycbb.core.arrays import Floats
@@ -57,12 +63,11 @@ def _arrays(*tensors: Tensor) -> tuple[Floats, ...]:
 
 
 class _OwlVit(Finder):
-    """The detector of `extract`, with its defaults, which leave out a picture's padding."""
+    """The detector of `extract`, on the square picture that the model's own processor makes."""
 
     def __init__(self, name: str, hardware: Hardware) -> None:
         self._detector = load_detector(name, hardware)
-        self._detector.use_resolution(self._detector.usual_resolution)
-        self._precision = hardware.precision("auto")
+        self._precision = detector_precision("auto", hardware)
         self._hardware = hardware
         self._embedding = cache(lambda text: self._detector.embed([text])[0])
         self.fingerprint = self._detector.fingerprint
@@ -72,19 +77,15 @@ class _OwlVit(Finder):
         return self._detector.prepare(picture), torch.tensor(picture.size).float()
 
     def candidates(self, pictures: Sequence[Any], texts: list[list[str]]) -> list[list[Found]]:
-        by_shape = defaultdict(list)
-        for index, (pixels, _) in enumerate(pictures):
-            by_shape[pixels.shape].append(index)
-        found: list[list[Found]] = [[] for _ in pictures]
-        for rows in by_shape.values():
-            columns = zip(*(pictures[row] for row in rows), strict=True)
-            pixels, sizes = (torch.stack(each).to(self._hardware.device) for each in columns)
-            seen = self._detector.detect(pixels, sizes, self._precision)
-            for k, row in enumerate(rows):
-                embedded = torch.stack(list(map(self._embedding, texts[row])))
-                merit = logits(seen.features[k], seen.calibration[k], embedded)
-                boxes, scores = _arrays(seen.boxes[k], merit.double().sigmoid())
-                found[row] = [(boxes, own) for own in scores.T]
+        columns = zip(*pictures, strict=True)
+        pixels, sizes = (torch.stack(each).to(self._hardware.device) for each in columns)
+        seen = self._detector.detect(pixels, sizes, self._precision)
+        found = []
+        for row, own in enumerate(texts):
+            embedded = torch.stack(list(map(self._embedding, own)))
+            merit = logits(seen.features[row], seen.calibration[row], embedded)
+            boxes, scores = _arrays(seen.boxes[row], merit.double().sigmoid())
+            found.append([(boxes, column) for column in scores.T])
         return found
 
 
