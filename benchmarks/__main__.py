@@ -22,6 +22,8 @@ NAMES = (
     "diagnosis",
     "intervals",
     "readers",
+    "workloads",
+    "growth",
     "campaign",
     "review",
     "cutting",

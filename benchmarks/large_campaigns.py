@@ -43,3 +43,15 @@ def campaign_folder(work: Path, segments: int) -> Path:
     (home / "manifest.csv").write_text(rows_to_csv(rows), encoding="utf-8")
     Record(tool="cvat", copies=3, rounds=["."]).write(home / layout.RECORD)
     return home
+
+
+def crowded_gold(work: Path, workers: int) -> tuple[Path, Path]:
+    """Make answers and their gold, where every worker tries the one gold clip."""
+    answers = work / f"crowd{workers}.json"
+    gold = work / f"crowd{workers}-gold.json"
+    if not gold.exists():
+        truth = generated_reference(workers // 25, seed=5, steps=5, seconds=(20, 30))
+        crew = {kind: count * workers // sum(CREW.values()) for kind, count in CREW.items()}
+        for dataset, path in zip(simulate(truth, crew, 1, seed=6), (answers, gold), strict=True):
+            ycbb.save(dataset, path)
+    return answers, gold

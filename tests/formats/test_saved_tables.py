@@ -214,3 +214,25 @@ def test_corners_in_mots_columns_are_refused_and_the_advice_helps():
     for sides, right in (("x1, y1, x2, y2", 110), ("left, top, width, height", 170)):
         dataset = ycbb.load(write("a.txt", f"frame, id, {sides}\n{rows}"))
         assert rows_of(dataset, "xbr")[1] == (right,)
+
+
+@pytest.mark.parametrize("name", ["partitioned", "merged.xlsx"])
+def test_columns_that_are_not_in_every_row(name):
+    rows = ROWS.assign(video=["a", "a", "b c"], label=["pan", "pan", "egg"])
+    if name == "partitioned":
+        rows.to_parquet(name, partition_cols=["video", "segment"])
+    else:
+        rows.set_index(["video", "segment"]).to_excel(name)
+    assert rows_of(ycbb.load(name), COLUMNS) == rows_of(ycbb.load(rows), COLUMNS)
+
+
+def test_a_box_as_a_dict_of_corners():
+    row = {"video": "v", "label": "pan", "bbox": {"x1": 1, "y1": 2, "x2": 3, "y2": 4}}
+    assert rows_of(ycbb.load([row]), "xtl ybr") == [(1, 4)]
+
+
+def test_other_ways_of_saving_are_told_what_to_do():
+    ROWS.to_feather("t.feather")
+    ROWS.to_json("t.json", orient="values")
+    assert "Parquet" in refusal("check", "t.feather")
+    assert "records" in refusal("check", "t.json")

@@ -90,6 +90,7 @@ def test_queries_give_the_stated_times():
         ("Timestamp (ms)", [64500, 65500]),
         ("time_s", ["1:04.5", "65.5"]),
         ("time", ["00:01:04.500", "00:01:05,5"]),
+        ("time", ["64.5s", "65500 ms"]),
         ("t", [64.5, 65.5]),
         ("seconds", [64.5, 65.5]),
         ("timestamp", pd.to_timedelta([64.5, 65.5], "s")),
@@ -168,3 +169,93 @@ def test_the_label_files_of_a_video():
     assert "frames or stills" in [each.kind for each in alone.messages]
     write("case/predict/soup.avi", b"")
     assert rows_of(ycbb.load("case/predict", size="100x100"), "frame") == [(0,), (1,), (2,)]
+
+
+@pytest.mark.parametrize(("step", "fps"), [(1, 10), (2, 30), (0.5, 30)])
+@pytest.mark.parametrize("is_stated", [True, False])
+def test_numbered_frames_meet_the_references_times(step, fps, is_stated):
+    reference = moving(step * np.arange(6))
+    frames = np.arange(int(5 * step * fps) + 1)
+    predictions = moving(frames, "frame", lefts=frames / fps / step)
+    if is_stated:
+        score = ycbb.score(reference, predictions.assign(fps=fps), tubes=True)
+    else:
+        score = ycbb.score(reference, predictions, fps=fps, tubes=True)
+    assert score.tube_iou == pytest.approx(1)
+
+
+def test_each_video_and_object_has_its_own_step():
+    def table(late):
+        pan = moving(np.arange(12) + late)
+        lid = moving(np.arange(12) + 0.5 - late).assign(label="lid")
+        slow = moving(np.arange(0, 20, 4) + 4 * late).assign(video="slow")
+        return pd.concat([pan, lid, slow])
+
+    assert figures(table(0), table(0.4)) == (1, 1, 1)
+
+
+def test_videos_at_two_rates_lose_no_row():
+    rows = pd.concat(moving(np.arange(60) / fps).assign(video=f"v{fps}") for fps in (25, 30))
+    dataset = ycbb.Dataset.from_pandas(rows)
+    assert (len(dataset.boxes), dataset.videos.fps.tolist()) == (120, [25, 30])
+
+
+@pytest.mark.parametrize("states_starts", [True, False])
+def test_a_time_finds_its_segment_on_the_references_clock(states_starts):
+    reference = moving([10, 11, 12, 30, 31, 32]).assign(segment=[0, 0, 0, 1, 1, 1])
+    if states_starts:
+        reference = reference.assign(start_s=[10] * 3 + [30] * 3, end_s=[13] * 3 + [33] * 3)
+    assert figures(reference, moving(reference.time_s - 0.2)) == (1, 1, 1)
+
+
+def test_captions_tell_where_a_timed_references_segments_start():
+    reference = moving([100, 101, 102]).assign(segment=0)
+    captions = write("captions.csv", "video,segment,start,end,sentence\nv,0,100,103,boil\n")
+    assert ycbb.score(reference, reference, captions=captions).box_accuracy == 1
+    assert rows_of(ycbb.load(reference, captions=captions), "frame") == [(0,), (1,), (2,)]
+
+
+def test_frames_from_zero_beside_later_times_tell_the_start():
+    reference = moving([0, 1, 2, 3], "frame").assign(time_s=[10, 11, 12, 13])
+    assert figures(reference, moving([10.2, 11, 12, 13])) == (1, 1, 1)
+
+
+def test_a_timed_reference_gives_queries_and_takes_a_submission():
+    reference = moving([2, 3, 4]).assign(width=400, height=100, segment=0)
+    assert ycbb.Scorer(reference).queries().time_s.tolist() == [0, 1, 2, 3, 4]
+    reference.to_csv("ref.csv", index=False)
+    succeeds("submit", "ref.csv", "--reference", "ref.csv", "--fill", "-o", "submission.zip")
+    assert ycbb.score("ref.csv", "submission.zip").box_accuracy == 1
+
+
+@pytest.mark.parametrize("factor", [1000, 1 / 1000, 60, 1 / 86400])
+def test_times_in_another_unit_are_a_stop(factor):
+    reference = moving(np.arange(5.0, 15))
+    predictions = moving(reference.time_s * factor)
+    with pytest.raises(ycbb.InputError, match="would meet them"):
+        ycbb.score(reference, predictions)
+    assert ycbb.score(reference, predictions, as_given=True).box_accuracy == 0
+    assert ycbb.score(reference, moving(reference.time_s + 40)).box_accuracy == 0
+
+
+@pytest.mark.parametrize("column", ["video_time", "time_us", "pts", "start", "frame_time"])
+def test_a_time_is_not_ignored_with_one_row_for_each_video(column):
+    with pytest.raises(ycbb.InputError, match=column):
+        ycbb.load(moving([3, 9], column).assign(video=["a", "b"]))
+
+
+def test_two_models_in_one_table_are_not_mixed():
+    rows = pd.concat(moving([0, 1, 2], "frame").assign(model=name) for name in "ab")
+    with pytest.raises(ycbb.InputError, match="'model'"):
+        ycbb.score(moving([0, 1, 2], "frame"), rows)
+
+
+def test_a_detectors_ranks_place_nothing():
+    rows = moving([0, 1, 2] * 2, "rank").assign(video=list("aaabbb"), score=0.5)
+    assert len(ycbb.load(rows).boxes) == 6
+
+
+@pytest.mark.parametrize("moment", ['"time_ms": 65500', '"time": "00:01:05.5"', '"t": "65500 ms"'])
+def test_spellings_of_time_in_a_reply(moment):
+    reply = f'[{{{moment}, "bbox_2d": [1, 2, 30, 40]}}]'
+    assert rows_of(ycbb.load([{"video": "v", "label": "pan", "reply": reply}]), "frame") == [(65,)]

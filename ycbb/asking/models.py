@@ -70,7 +70,7 @@ class Function:
             return CallResult(reply, "stop")
         if not marks and (table := _boxes_in(reply)) is not None:
             return as_reply(table[:, :4] / np.tile(pictures[0].size, 2), table[:, 4])
-        wanted = "text" if marks else "text or boxes"
+        wanted = "text" if marks else "text, rows of xyxy and a score, or a dict with `boxes`"
         return CallResult(error=f"the function returned {quoted(reply)}, and not {wanted}")
 
 

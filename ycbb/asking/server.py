@@ -31,6 +31,7 @@ _TRIES = 8
 _JPEG_QUALITY = 95
 _BUSY = 408, 409, 425, 429
 _SPENT = re.compile("per.?day|insufficient_quota", re.IGNORECASE)
+_TOO_MANY_PICTURES = re.compile(r"(?i)too many images|at most [0-9]+ image|max\w* .{0,20}images")
 _BAD_KEY = re.compile("api.?key", re.IGNORECASE)
 _MODERATED = re.compile("moderat|flagged|content.?(policy|filter)|safety", re.IGNORECASE)
 SYSTEM = "system"
@@ -220,6 +221,9 @@ class Server:
                 + (", which usually ends in /v1" if not urlsplit(self.url).path else "")
                 + "."
             )
+        elif code in (400, 413) and _TOO_MANY_PICTURES.search(text):
+            cause = "the server takes fewer pictures in one call"
+            remedy = "Give its limit as " + option("window") + "."
         elif (
             code == 402
             or (code == 429 and _SPENT.search(text) and "retry-after" not in response.headers)

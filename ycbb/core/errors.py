@@ -51,8 +51,11 @@ class ContentError(InputError):
 
 def counted(number: float, noun: str) -> str:
     """'1 box', '2,000 boxes'."""
-    ending = "" if number == 1 else "es" if noun.endswith(("x", "s", "ch")) else "s"
-    return f"{int(number):,} {noun}{ending}"
+    if number != 1 and noun.endswith(("ly", "py", "ry")):
+        noun = noun[:-1] + "ies"
+    elif number != 1:
+        noun += "es" if noun.endswith(("x", "s", "ch")) else "s"
+    return f"{int(number):,} {noun}"
 
 
 def named(noun: str, name: object) -> str:

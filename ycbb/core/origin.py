@@ -26,9 +26,12 @@ class Detail(Struct, frozen=True):
 class PlacedByClock(Detail, frozen=True):
     """The frames were found from times, on the reference's own clock, so they are not in doubt."""
 
+    likely_unit: str | None = None
+    """What the times seem to be, if they fit the reference far better in another unit."""
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return parts[0]
+        return next((part for part in parts if part.likely_unit), parts[0])
 
 
 AnyDetail = TypeVar("AnyDetail", bound=Detail)

@@ -1,8 +1,8 @@
 """The five immutable tables of a Dataset. Unknown is NaN for a float, and None for text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import repeat
 from typing import Any, Self
 
@@ -59,43 +59,23 @@ class Table:
     @classmethod
     def of(cls, extra: Mapping[str, Any] | None = None, /, **given: Any) -> Self:
         """Build from the first column and any others; a scalar stands for a whole column."""
-        specs = fields(cls)[1:]
-        rows = len(given[specs[0].name])
-        columns = {}
-        for spec in specs:
-            value = np.asarray(
-                given.pop(spec.name, spec.metadata["default"]), spec.metadata["dtype"]
-            )
-            if spec.name == "xyxy":
-                value = value.reshape(-1, 4)
-            elif value.ndim and value.shape != (rows,):
-                raise ValueError(f"{cls.__name__}.{spec.name} does not have {rows} rows")
-            # Broadcasting also makes the column read-only.
-            columns[spec.name] = np.broadcast_to(value, (rows, *value.shape[1:]))
-        if given:
-            raise TypeError(f"{cls.__name__} has no column {', '.join(given)}")
-        cells = {
-            name: values.astype(object, copy=False)
-            if isinstance(values, np.ndarray)
-            else objects(values)
-            for name, values in (extra or {}).items()
-        }
-        return cls({name: np.broadcast_to(c, rows) for name, c in cells.items()}, **columns)
+        specs = _specs(cls)
+        rows = len(given[next(iter(specs))])
+        columns = {name: _usual(*specs[name], rows) for name in specs if name not in given}
+        return cls(_extra(extra or {}, rows), **columns, **_checked(cls, given, rows))
 
     @classmethod
     def from_rows(cls, rows: Sequence[dict[str, Any]]) -> Self:
         """Build from a mapping for each row, in which None is unknown and `extra` a mapping."""
         used = set[str]().union(*rows)
         columns = {}
-        for index, spec in enumerate(fields(cls)[1:]):
-            if index == 0 or spec.name in used:
-                kind = spec.metadata["dtype"]
-                default = spec.metadata["default"]
-                values = list(map(dict.get, rows, repeat(spec.name)))
+        for index, (name, (kind, default)) in enumerate(_specs(cls).items()):
+            if index == 0 or name in used:
+                values = list(map(dict.get, rows, repeat(name)))
                 # None is already what unknown text is, and numpy takes it for NaN.
                 if kind not in (object, float) and None in values:
                     values = [default if value is None else value for value in values]
-                columns[spec.name] = np.fromiter(values, kind, len(rows))
+                columns[name] = np.fromiter(values, kind, len(rows))
         return cls.of(extra_columns(list(map(dict.get, rows, repeat("extra")))), **columns)
 
     @classmethod
@@ -106,17 +86,21 @@ class Table:
         return cls.of(extra, **{n: np.concatenate([c[n] for c in columns]) for n in columns[0]})
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[1].name))
+        return len(self._first_column)
+
+    @property
+    def _first_column(self) -> Any:
+        return getattr(self, next(iter(_specs(type(self)))))
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {spec.name: getattr(self, spec.name) for spec in fields(self)[1:]}
+        return {name: getattr(self, name) for name in _specs(type(self))}
 
     @cached_property
     def is_sorted(self) -> bool:
         """Whether the rows are in order of the first column, which links each to its owner."""
-        owner = getattr(self, fields(self)[1].name)
-        return bool((owner[1:] >= owner[:-1]).all())
+        owner = self._first_column
+        return len(owner) < 2 or bool((owner[1:] >= owner[:-1]).all())
 
     def cells(self, name: str) -> Objects:
         """An extra column, all None where the table lacks it."""
@@ -136,13 +120,63 @@ class Table:
     def take(self, rows: Ints | Bools) -> Self:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         extra = {name: cells[rows] for name, cells in self.extra.items()}
-        return self.of(
-            extra, **{name: column.take(rows, axis=0) for name, column in self.columns.items()}
-        )
+        columns = {name: _read_only(_taken(column, rows)) for name, column in self.columns.items()}
+        return type(self)(_extra(extra, len(rows)), **columns)
 
     def replace(self, extra: Mapping[str, Any] | None = None, /, **changed: Any) -> Self:
         """A copy with some columns changed."""
-        return self.of(self.extra if extra is None else extra, **(self.columns | changed))
+        rows = len(self)
+        columns = self.columns | _checked(type(self), changed, rows)
+        return type(self)(self.extra if extra is None else _extra(extra, rows), **columns)
+
+
+_specs: Callable[[type], dict[str, tuple[Any, Any]]] = cache(
+    lambda table: {f.name: (f.metadata["dtype"], f.metadata["default"]) for f in fields(table)[1:]}
+)
+"""Each column's type and default."""
+
+
+@lru_cache(maxsize=4096)
+def _usual(kind: Any, default: object, rows: int) -> Any:
+    """Make a column of defaults. It takes no memory, and small tables share it."""
+    return np.broadcast_to(np.asarray(default, kind), rows)
+
+
+def _checked(table: type, given: Mapping[str, Any], rows: int) -> dict[str, Any]:
+    specs = _specs(table)
+    columns = {}
+    for name, values in given.items():
+        if name not in specs:
+            raise TypeError(f"{table.__name__} has no column {name}")
+        column = np.asarray(values, specs[name][0])
+        column = column.reshape(-1, 4) if name == "xyxy" else column
+        if not column.ndim:
+            column = np.broadcast_to(column, rows)
+        elif column.shape != ((rows, 4) if name == "xyxy" else (rows,)):
+            raise ValueError(f"{table.__name__}.{name} does not have {rows} rows")
+        columns[name] = _read_only(column)
+    return columns
+
+
+def _extra(given: Mapping[str, Any], rows: int) -> dict[str, Objects]:
+    return {
+        name: np.broadcast_to(
+            cells.astype(object, copy=False) if isinstance(cells, np.ndarray) else objects(cells),
+            rows,
+        )
+        for name, cells in given.items()
+    }
+
+
+def _read_only(column: Any) -> Any:
+    view = column.view()
+    view.setflags(write=False)
+    return view
+
+
+def _taken(column: Any, rows: Ints) -> Any:
+    # `take` is the faster, but it first copies a column that is not contiguous, such as a default.
+    return column.take(rows, axis=0) if column.flags.c_contiguous else column[rows]
 
 
 def extra_columns(rows: Sequence[Mapping[str, Any] | None]) -> dict[str, Objects]:

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Floats, Ints
-from ycbb.core.dataset import Dataset
+from ycbb.core.arrays import Bools, Floats, Ints, take_or
+from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError
-from ycbb.core.grouping import factorize, group_max, group_mean
+from ycbb.core.grouping import factorize, find, group_max, group_mean
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.messages import option
 from ycbb.core.tables import TIME_OFFSET, UNLISTED, WHOLE_SEGMENT
@@ -26,8 +26,25 @@ def frame_time_s(frame: Number, fps: Any = 1, start_s: Any = 0) -> Number:
 
 def times_in_video_s(dataset: Dataset, segment: Ints, frame: Ints) -> Floats:
     """Return each frame's time in its video, or NaN where its segment's start is unknown."""
-    start_s = dataset.segments.start_s + clock_offsets_s(dataset)
-    return frame_time_s(frame, dataset.segment_fps[segment], start_s[segment])
+    return np.asarray(
+        dataset.segments.start_s[segment] + times_in_segment_s(dataset, segment, frame)
+    )
+
+
+def times_in_segment_s(dataset: Dataset, segment: Ints, frame: Ints) -> Floats:
+    """Return the time that a box states for each frame, or else that of its segment's clock."""
+    middle_s = frame_time_s(frame, dataset.segment_fps[segment])
+    if not has_clock(dataset):
+        return np.asarray(middle_s)
+    keys, first = np.unique(frame_keys(dataset.box_segment, dataset.boxes.frame), return_index=True)
+    own_s = take_or(box_offsets_s(dataset)[first], find(keys, frame_keys(segment, frame)), np.nan)
+    offset_s = np.where(np.isnan(own_s), clock_offsets_s(dataset)[segment], own_s)
+    return np.asarray((middle_s + offset_s).round(6) + 0.0)
+
+
+def has_clock(dataset: Dataset | None) -> bool:
+    """Whether its file stated times, other than the middles of seconds."""
+    return dataset is not None and TIME_OFFSET in dataset.boxes.extra
 
 
 def box_offsets_s(dataset: Dataset) -> Floats:
@@ -43,7 +60,7 @@ def _is_number(cell: object) -> bool:
 
 def clock_offsets_s(dataset: Dataset) -> Floats:
     """Return how long after its frames' middles each segment's own clock ticks."""
-    if TIME_OFFSET not in dataset.boxes.extra:
+    if not has_clock(dataset):
         return np.zeros(len(dataset.segments))
     mean = group_mean(dataset.box_segment, box_offsets_s(dataset), len(dataset.segments))
     return np.nan_to_num(mean).round(6)
@@ -57,7 +74,7 @@ def has_open_end(dataset: Dataset) -> Bools:
     reach = group_max(dataset.box_segment, dataset.boxes.frame + 1, len(segments))
     listed = group_max(dataset.track_segment, dataset.tracks.length, len(segments), UNLISTED)
     # The official layout lists every frame up to the last box, even of a table of times.
-    is_listed = (listed != UNLISTED) & (TIME_OFFSET not in dataset.boxes.extra)
+    is_listed = (listed != UNLISTED) & (not has_clock(dataset))
     return np.asarray(~is_listed & np.isnan(segments.end_s) & (segments.frames == reach))
 
 

@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
+from msgspec.structs import replace
+
 from ycbb.core.arrays import Floats
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, listed, quoted
@@ -64,6 +66,7 @@ def opened(data: Data, how: Import | None = None) -> Dataset:
 
 def opened_and_counted(data: Data, how: Import) -> tuple[Dataset, dict[str, int]]:
     """Open the data, and also return its counts as read, before any option changed them."""
+    how = replace(how, hints=replace(how.hints, captions=how.captions))
     items = items_of(data)
     paths = paths_in(data)
     if not items:
@@ -107,12 +110,24 @@ def _as_frame(item: Any) -> "pd.DataFrame":
     if isinstance(item, Mapping) and all(hasattr(each, "features") for each in item.values()):
         raise InputError(f"choose one of its splits: {listed(item)}")
     if isinstance(item, Mapping):
-        return pd.DataFrame({name: list(cells) for name, cells in item.items()}, dtype=object)
+        return _of_columns(item)
     if hasattr(item, "features") and hasattr(item, "to_pandas"):
         return _of_hub_dataset(item)
     if hasattr(item, "to_pandas") and not hasattr(item, "messages"):
         return item.to_pandas()
     raise TypeError(f"expected a path, a Dataset or a table, not {type(item).__name__}")
+
+
+def _of_columns(columns: Mapping[str, Any]) -> "pd.DataFrame":
+    """A single value stands for its whole column."""
+    import pandas as pd
+
+    cells = {
+        name: each if pd.api.types.is_scalar(each) else list(each) for name, each in columns.items()
+    }
+    if len({len(each) for each in cells.values() if isinstance(each, list)}) != 1:
+        raise InputError("a dict must give each column as a list, and all of one length")
+    return pd.DataFrame(cells, dtype=object)
 
 
 def _of_hub_dataset(dataset: Any) -> "pd.DataFrame":

@@ -1,8 +1,12 @@
 """MOT text: `frame, id, left, top, width, height, flag, ...`, with frames from 1."""
 
+import io
 import re
 from collections.abc import Iterator, Set
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +22,10 @@ from ycbb.core.tables import DETECTION, Boxes, Tracks
 from ycbb.core.warnings import on_file
 from ycbb.formats.format import Format, Writer
 from ycbb.formats.parsing.headers import Header, column_key
-from ycbb.formats.parsing.source import Source
+from ycbb.formats.parsing.source import Place, Source
+
+if TYPE_CHECKING:
+    from ycbb.formats.parsing.sheet import Sheet
 
 _LABELS = "labels.txt"
 _COLUMNS = ("frame", "id", "left", "top", "width", "height", "flag", "class", "visibility")
@@ -44,40 +51,42 @@ _ANY_ROW = (
 
 
 def read(source: Source) -> Dataset:
-    from ycbb.formats.parsing.sheet import read_sheet
-
     header = _header(source)
-    sheet = read_sheet(source, header, (*_COLUMNS, *"xyz"))
-    frame = sheet.whole("frame", 0, MAX_FRAME + 1, needed=True, low=1) - 1
-    identity = sheet.whole("id", -1, 2**40, needed=True, low=-1)
-    kind = sheet.whole("class", -1, low=-1)
-    xyxy = np.empty((len(sheet), 4))
-    for k, name in enumerate(_COLUMNS[2:6]):
-        xyxy[:, k] = sheet.numbers(name)
-    if not np.isfinite(xyxy).all() or frame.min() < 0:
-        bad = ~np.isfinite(xyxy).all(axis=1) | (frame < 0)
-        expected = "the row needs a frame, left, top, width and height"
-        source.refuse(bad, np.full(len(bad), None), expected, sheet.place)
+    table, place = _numbers(source, header)
+    columns = dict(zip(header.cells, table.T, strict=True))
+    blank = np.full(len(table), np.nan)
+    xyxy = table[:, 2:6].copy()
+    if not np.isfinite(table[:, :6]).all():
+        is_short = np.asarray(~np.isfinite(table[:, :6]).all(axis=1))
+        expected = "the row needs a frame, id, left, top, width and height"
+        source.refuse(is_short, blank, expected, place)
+    frame = source.whole(columns["frame"], "frame", place, 1, MAX_FRAME + 1) - 1
+    identity = source.whole(columns["id"], "id", place, -1, 2**40)
+    kind = np.full(len(table), -1)
+    if "class" in columns:
+        kind = source.whole(np.nan_to_num(columns["class"], nan=-1), "class", place, -1)
     doubts = _about_corners(source, xyxy, identity)
     xyxy[:, 2:] += xyxy[:, :2]
     # Detections have the id -1, and a confidence where ground truth has its flag.
-    flag = sheet.numbers("flag")
+    flag = columns.get("flag", blank)
     untracked = identity < 0
     is_score = bool(((flag != 0) & (flag != 1) & (flag != -1) & ~np.isnan(flag)).any())
-    rank = np.arange(len(sheet)) * untracked  # Each detection stands alone.
+    rank = np.arange(len(table)) * untracked  # Each detection stands alone.
     track, rows = group_rows(identity, kind, rank)
     extra = {
-        name: plain_numbers(sheet.numbers(name))
-        for name in header.cells[7:]
-        if name != "class" and (np.nan_to_num(sheet.numbers(name), nan=-1) != -1).any()
+        name: plain_numbers(columns[name])
+        for name, is_used in zip(
+            header.cells[7:], (np.abs(table[:, 7:] + 1) > 0).any(axis=0), strict=True
+        )
+        if name != "class" and is_used
     }
     occluded, score = (np.zeros(len(flag), bool), flag) if is_score else (flag == 0, np.nan)
     ignored = occluded.sum()
     classes = _class_names(source)
     if classes:
         expected = f"class must be a line of {_LABELS}, from 1 to {len(classes)}"
-        source.refuse((kind > len(classes)) | (kind == 0), kind, expected, sheet.place)
-        occluded = occluded | (sheet.numbers("visibility") == 0)
+        source.refuse((kind > len(classes)) | (kind == 0), kind, expected, place)
+        occluded = occluded | (columns.get("visibility", blank) == 0)
     boxes = Boxes.of(extra, track=track, frame=frame, xyxy=xyxy, occluded=occluded, score=score)
     labels = [None if k < 0 else classes[k - 1] if classes else f"class {k}" for k in kind[rows]]
     tracks = Tracks.of(
@@ -92,6 +101,25 @@ def read(source: Source) -> Dataset:
     )
     notes = _warnings(source, header, int(untracked.sum()), int(ignored))
     return dataset.with_warnings(*doubts, *notes)
+
+
+def _numbers(source: Source, header: Header) -> tuple[Floats, Place]:
+    """Read the rows, with NaN for a blank. A tidy file is spared pandas, which starts slowly."""
+
+    @cache
+    def sheet() -> "Sheet":
+        from ycbb.formats.parsing.sheet import read_sheet
+
+        return read_sheet(source, header, (*_COLUMNS, *"xyz"))
+
+    table = np.empty((0, 0))
+    if header.separator != ";":  # With semicolons even "1.024" is in doubt.
+        with suppress(ValueError):
+            rows = io.BytesIO(source.data[header.end :])
+            table = np.loadtxt(rows, delimiter=header.separator, comments=None, ndmin=2)
+    if table.shape[1] != len(header.cells):
+        table = np.column_stack([sheet().numbers(name) for name in header.cells])
+    return table, lambda row: sheet().place(row)
 
 
 def _about_corners(source: Source, boxes: Floats, identity: Ints) -> list[Message]:

@@ -8,7 +8,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, Floats, Ints, ratio
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import has_area, iou
-from ycbb.core.grouping import group_max, group_rows, group_sum, join
+from ycbb.core.grouping import group_max, group_mean, group_rows, group_sum, join, rank_by
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import WHOLE_SEGMENT
 from ycbb.core.vocabulary import Vocabulary
@@ -16,6 +16,9 @@ from ycbb.quality.clustering import SAME_OBJECT_IOU, Linker
 from ycbb.quality.starting_boxes import SAME_BOX_PX, StartingBoxes
 
 _SAME_BOX_IOU = 0.9
+MOST_COMPARED = 100
+"""The most answers to one scene that are all compared with each other."""
+_PANEL = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +69,30 @@ class Matching:
         return group_sum(self.track, changed, len(self.dataset.tracks))
 
     @cached_property
-    def scene(self) -> Ints:
-        """Answers are compared within a scene: a segment, or a frame of a per-frame task."""
+    def whole_scene(self) -> Ints:
+        """What each answer is about: a segment, or a frame of a per-frame task."""
         segment = self.dataset.answers.segment
         widest = group_max(segment, self.stop - self.start, len(self.dataset.segments))
         return group_rows(segment, self.start * (widest[segment] == 1))[0]
+
+    @cached_property
+    def _panel(self) -> Ints:
+        """Deal a crowd's answers into panels, since comparing every pair would be quadratic.
+
+        They are dealt in the order of where their boxes lie, so a copy sits beside its source.
+        """
+        scene = self.whole_scene
+        size = np.bincount(scene)[scene]
+        if not (size > MOST_COMPARED).any():
+            return np.zeros(len(scene), np.int64)
+        place = np.nan_to_num(group_mean(self.answer, self.xyxy.sum(axis=1), len(scene)))
+        panels = np.where(size > MOST_COMPARED, size // _PANEL, 1)
+        return np.asarray(rank_by(scene, place) * panels // size)
+
+    @cached_property
+    def scene(self) -> Ints:
+        """Answers are compared within a scene, or within one panel of a crowded scene."""
+        return group_rows(self.whole_scene, self._panel)[0]
 
     @cached_property
     def peers(self) -> tuple[Ints, Ints]:
@@ -81,7 +103,9 @@ class Matching:
 
     @cached_property
     def edges(self) -> Edges:
-        group, _ = group_rows(self.dataset.track_segment[self.track], self.frame)
+        group, _ = group_rows(
+            self.dataset.track_segment[self.track], self._panel[self.answer], self.frame
+        )
         order = np.argsort(group, kind="stable")
         group = group[order]
         track = self.track[order]

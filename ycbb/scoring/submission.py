@@ -11,6 +11,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import InputError, counted, named
 from ycbb.core.geometry import is_finite
 from ycbb.core.messages import Message, option
+from ycbb.core.origin import PlacedByClock
 from ycbb.core.tables import Boxes
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.core.warnings import on_result
@@ -103,7 +104,8 @@ def prepare(
                 + " asks about the rest.",
             )
         )
-    if absent[frame == 0].all() and not absent[frame > 0].all():
+    is_numbered = not given.origin.detail(PlacedByClock)
+    if is_numbered and absent[frame == 0].all() and not absent[frame > 0].all():
         text = (
             "No object has a box in frame 0. Do the frames need " + option("frame_offset", -1) + "?"
         )

@@ -3,23 +3,30 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.sax.saxutils import escape
 
 import numpy as np
 
-from ycbb.core.arrays import Bools, Ints, plain_number, plain_numbers
+from ycbb.core.arrays import Bools, plain_number, plain_numbers
 from ycbb.core.dataset import Dataset
-from ycbb.core.geometry import CORNERS, is_finite
+from ycbb.core.geometry import is_finite
 from ycbb.core.names import clip_name
-from ycbb.core.tables import WHOLE_SEGMENT
+from ycbb.core.tables import WHOLE_SEGMENT, Boxes
 from ycbb.formats.building.track_xml import attribute_values
 
+_BOX = (
+    '    <box frame="%s" xtl="%s" ytl="%s" xbr="%s" ybr="%s" outside="%s" occluded="%s" '
+    'keyframe="%s"%s'
+)
+_IN_QUOTES = {'"': "&quot;", "\r": "&#13;", "\n": "&#10;", "\t": "&#09;"}
 _SAME_PX = 1e-6
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def encode(clip: Dataset, _: object = None, words: Sequence[str] = ()) -> bytes:
+def encode(clip: Dataset, _to: object = None, words: Sequence[str] = ()) -> bytes:
     """`words` are labels to list, though no track may have them."""
     start, stop, step = (
         int(clip.answers.columns[n][0]) for n in ("start_frame", "stop_frame", "frame_step")
@@ -45,15 +52,17 @@ def encode(clip: Dataset, _: object = None, words: Sequence[str] = ()) -> bytes:
 
     has_box = np.bincount(clip.boxes.track, is_finite(clip.boxes.xyxy), len(clip.tracks)) > 0
     attribute_names: dict[str, dict[str, str]] = defaultdict(dict, {word: {} for word in words})
+    lines = []
     numbers = clip.track_numbers
     for track, label in enumerate(clip.tracks.label):
         attribute_names[label or "object"] |= {}
         if not has_box[track]:  # CVAT's importer fails on a track with no box.
             continue
-        element = SubElement(
-            root, "track", id=str(numbers[track]), label=label or "object", source="manual"
-        )
-        attribute_names[label or "object"] |= _add_boxes(element, clip, track, stop, step)
+        boxes, used = _box_lines(clip, track, stop, step)
+        name = escape(label or "object", _IN_QUOTES)
+        opening = f'  <track id="{numbers[track]}" label="{name}" source="manual">'
+        lines += [opening, *boxes, "  </track>"]
+        attribute_names[label or "object"] |= used
     labels = SubElement(task, "labels")
     for label, names in attribute_names.items():
         attributes = SubElement(_children(SubElement(labels, "label"), name=label), "attributes")
@@ -61,7 +70,9 @@ def encode(clip: Dataset, _: object = None, words: Sequence[str] = ()) -> bytes:
             facts = {"mutable": "True", "input_type": "text", "default_value": "", "values": ""}
             _children(SubElement(attributes, "attribute"), name=name, **facts)
     indent(root)
-    text = _NOT_IN_XML.sub("\ufffd", tostring(root, "unicode"))
+    # The boxes are written as text, since an element for each takes five times as long.
+    head, _, closing = tostring(root, "unicode").rpartition("\n")
+    text = _NOT_IN_XML.sub("\ufffd", "\n".join([head, *lines, closing]))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 
 
@@ -71,9 +82,10 @@ def _children(parent: Element, /, **texts: Any) -> Element:
     return parent
 
 
-def _keyframes(clip: Dataset, rows: Ints, before_gap: Bools) -> Bools:
+def _keyframes(boxes: Boxes, before_gap: Bools) -> Bools:
     """CVAT keeps only keyframes, moves a box evenly between them, and carries the rest forward."""
-    boxes = clip.boxes.take(rows)
+    if not boxes.generated.any():
+        return np.ones(len(boxes), bool)
     is_key = ~boxes.generated | before_gap | np.roll(before_gap, 1)
     is_key[[0, -1]] = True
     for column in (boxes.outside, boxes.occluded, boxes.cells("attributes")):
@@ -84,29 +96,32 @@ def _keyframes(clip: Dataset, rows: Ints, before_gap: Bools) -> Bools:
     return np.asarray(is_key | np.isin(stretch, stretch[is_off]))
 
 
-def _add_boxes(parent: Element, clip: Dataset, track: int, stop: int, step: int) -> dict[str, str]:
-    """CVAT carries a box forward until one is outside, so each run of frames is closed."""
-    boxes = clip.boxes
-    used = {}
+def _box_lines(clip: Dataset, track: int, stop: int, step: int) -> tuple[list[str], dict[str, str]]:
+    """Return a track's boxes as XML, and the attributes that they use.
+
+    CVAT carries a box forward until one is outside, so each run of frames is closed.
+    """
     rows = np.arange(*clip.track_boxes[track : track + 2])
-    rows = rows[is_finite(boxes.xyxy[rows])]
-    frames = [*boxes.frame[rows].tolist(), stop]
-    attributes = boxes.extra.get("attributes")
-    is_key = _keyframes(clip, rows, np.diff(frames) > step)
-    for k, (row, corners) in enumerate(zip(rows, plain_numbers(boxes.xyxy[rows]), strict=True)):
-        ends_run = frames[k] + step < frames[k + 1] and not boxes.outside[row]
-        values = {
-            "frame": frames[k],
-            **dict(zip(CORNERS, corners, strict=True)),
-            "outside": int(boxes.outside[row]),
-            "occluded": int(boxes.occluded[row]),
-            "keyframe": int(is_key[k]),
-        }
-        closing = values | {"frame": frames[k] + step, "outside": 1, "keyframe": 1}
-        for each in (values, closing) if ends_run else (values,):
-            element = SubElement(parent, "box", {key: str(value) for key, value in each.items()})
-            for name, value in attribute_values(
-                None if attributes is None else attributes[row]
-            ).items():
-                SubElement(element, "attribute", name=name).text = used[name] = value
-    return used
+    boxes = clip.boxes.take(rows[is_finite(clip.boxes.xyxy[rows])])
+    before_gap = np.diff(boxes.frame, append=stop) > step
+    flags = np.array(
+        [boxes.outside, boxes.occluded, _keyframes(boxes, before_gap), before_gap], int
+    )
+    columns = boxes.frame, plain_numbers(boxes.xyxy), boxes.cells("attributes"), *flags
+    lines = []
+    used: dict[str, str] = {}
+    for frame, corners, cell, outside, occluded, is_key, ends_run in zip(
+        *(column.tolist() for column in columns), strict=True
+    ):
+        ending = " />"
+        if cell is not None and (values := attribute_values(cell)):
+            used |= values
+            ending = ">\n" + "".join(starmap(_attribute_line, values.items())) + "    </box>"
+        lines.append(_BOX % (frame, *corners, outside, occluded, is_key, ending))
+        if ends_run and not outside:
+            lines.append(_BOX % (frame + step, *corners, 1, occluded, 1, ending))
+    return lines, used
+
+
+def _attribute_line(name: str, value: str) -> str:
+    return f'      <attribute name="{escape(name, _IN_QUOTES)}">{escape(value)}</attribute>\n'

@@ -1,6 +1,5 @@
 """Write tasks that Label Studio imports, and the label config that shows them."""
 
-import json
 import math
 from collections.abc import Sequence
 from itertools import cycle
@@ -88,8 +87,7 @@ def _editor_frames(fps: float) -> int:
 
 
 def encode_tasks(tasks: Sequence[Json]) -> bytes:
-    lines = ",\n".join(json.dumps(each, ensure_ascii=False) for each in tasks)
-    return f"[\n{lines}\n]\n".encode(errors="replace")
+    return b"[\n%b\n]\n" % b",\n".join(map(msgspec.json.encode, tasks))
 
 
 def media_name(stamp: TaskMetadata, as_still: bool) -> str:

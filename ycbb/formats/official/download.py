@@ -41,7 +41,7 @@ SHA256 = {
     PUBLIC_TEST: "f9442b32575b3f68b1a4465b29a4206a1810000c6f085d5fa4f8ef23d36addb7",
     TRAINING_SENTENCES: "81e728b2877b6c8fb0ff9c3be58eb6073317c954322ab070b7e337ad9de9197e",
 }
-_OFFICIAL_NAME = re.compile(r"(yc2_|youcookii_annotations).*\.(json|gz|tgz|tar)$", re.IGNORECASE)
+_OFFICIAL_NAME = re.compile(r"(?i)(yc2_(bb|training)|youcookii_annotations).*\.(json|gz|tgz|tar)$")
 _CHUNK_BYTES = 2**16
 _TIMEOUT_S = 30
 _TOO_LARGE = f"it is larger than the limit of {MAX_UNZIPPED_BYTES // 2**20} MiB"
@@ -88,7 +88,10 @@ def _files_in(source: str) -> list[str]:
     if not found:
         remedy = "It needs yc2_bb.tar.gz, youcookii_annotations_trainval.json or the like."
         raise InputError("it holds none of the benchmark's files", file=source, remedy=remedy)
-    return list(map(str, found))
+    # The authors' folder also has the files of 2018, which have the same names.
+    current = [path for path in found if path.name not in SHA256 or _is_intact(path)]
+    names = {path.name for path in current}
+    return [str(path) for path in found if path in current or path.name not in names]
 
 
 def _is_intact(path: Path) -> bool:

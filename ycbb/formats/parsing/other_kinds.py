@@ -32,6 +32,17 @@ _KINDS = (
         rb"\A(PK.{28}[^\0]{1,200}/data\.pkl|\x80\x02\x8a\x0al\xfc\x9cF)",
         _FROM_PYTHON.format("torch.load"),
     ),
+    ("a Feather or Arrow file", rb"\AARROW1", "Save it as Parquet."),
+    (
+        "part of a saved Hugging Face dataset",
+        rb'\A\{\s*("_data_files"|"splits"\s*:\s*\[\s*"|("builder_name"|"citation").*"features")',
+        "Open it with `datasets.load_from_disk` and give ycbb that, or use its `to_parquet`.",
+    ),
+    (
+        "a list of rows with no headings",
+        rb'\A\[\s*\[\s*"',
+        "Name the columns, as pandas does in its records orientation.",
+    ),
     ("an Office document", rb"\APK.{28}\[Content_Types\]", "Save its table as CSV."),
     ("a tar archive", rb"\A.{257}ustar", "Unpack it, and give the folder."),
     ("a picture or a video", rb"\A(\xff\xd8\xff|\x89PNG|....ftyp)", "Give its annotations."),

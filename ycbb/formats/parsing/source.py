@@ -55,6 +55,7 @@ class Hints(Struct, frozen=True):
     """What the user said that a file may not."""
 
     reference: Dataset | None = None
+    captions: Dataset | None = None
     vocabulary: Vocabulary = msgspec.field(default_factory=load_vocabulary)
     answer_column: str | None = None
     input_column: str | None = None

@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import csv
 import gzip
 import io
 import lzma
@@ -34,30 +35,38 @@ def decompressed(source: Source) -> Source:
 
 def sheet_as_csv(source: Source, is_known: Callable[[Source], object]) -> Source:
     """Return the one sheet that ycbb can read, with each row on the line of its number."""
-    import pandas as pd
-    from python_calamine import CalamineError
+    from python_calamine import CalamineError, CalamineWorkbook
 
     if source.data.startswith(b"PK"):
         read_zip(source, lambda _: False, _MOST_ENTRIES)  # This refuses one past the limits.
+    tells_merges = b"opendocument" not in source.data[:100]
     try:
-        frames = pd.read_excel(
-            io.BytesIO(source.data),
-            None,
-            header=None,
-            dtype=object,
-            engine="calamine",
-            na_filter=False,
-        )
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.data))
+        texts = {
+            name: _as_csv(workbook.get_sheet_by_name(name, load_merged_cells=tells_merges))
+            for name in workbook.sheet_names
+        }
     except (CalamineError, ValueError, OverflowError) as error:
         cause = f"the workbook cannot be read ({error})"
         raise source.error(cause, remedy="Save the sheet as CSV.") from None
-    sheets = {
-        name: replace(source, data=frame.to_csv(index=False, header=False).encode())
-        for name, frame in frames.items()
-        if not frame.empty
-    }
+    sheets = {name: replace(source, data=text.encode()) for name, text in texts.items() if text}
     known = [name for name, sheet in sheets.items() if is_known(sheet)]
     if len(known) > 1:
         cause = f"several sheets hold tables: {listed(map(quoted, known))}"
         raise source.error(cause, remedy="Save the one that you mean by itself.")
     return sheets[known[0]] if known else next(iter(sheets.values()), replace(source, data=b""))
+
+
+def _as_csv(sheet: Any) -> str:
+    """A merged cell's value holds in each of its rows. pandas merges an index's equal cells."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_plain, row) for row in rows)
+    return text.getvalue()
+
+
+def _plain(cell: object) -> object:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -52,6 +52,9 @@ class Clip(Struct, frozen=True):
     def _shapes_by_frame(self, shapes: list[Shape], family: Family) -> dict[int, list[Shape]]:
         # Molmo 2's numbers have been counted from 0 already.
         first = int(bool(family.clips and family.clips.mark.startswith("Frame")))
+        numbers = {shape.frame for shape in shapes}
+        if (0 in numbers) != (self.stop - self.start in numbers):  # Only one count has that frame.
+            first = int(0 not in numbers)
         near = defaultdict(list)
         for shape in shapes:
             if shape.time_s is not None:

@@ -29,6 +29,9 @@ def read_reply(
     """
     if len(size) != 2 or not min(size) > 0:
         raise InputError("size must be a width and a height, in pixels")
+    if not isinstance(text, str | None):
+        remedy = 'Of a list of chat messages, give the last one\'s "content".'
+        raise InputError(f"the reply must be text, and is a {type(text).__name__}", remedy=remedy)
     text = (text or "")[-MAX_REPLY_CHARACTERS:]
     chosen = as_written(family_named(family), text)
     wanted, class_of = _asked_about(label)

@@ -126,9 +126,10 @@ _NO_LABEL = _pattern(
     r"(bounding.?|b)?box\w*|points?\w*|coord\w*|(answer|result|output|object|detection|frame)s?"
     r"|(frame.?)?[0-9.:]+ ?s?|locations?|positions?|predictions?"
 )
-_CLOCK = r"""["']?(?:([0-9]{1,3}):)?([0-9]{1,6}(?:\.[0-9]{1,6})?)"""
+_CLOCK = r"""["']?((?:[0-9]{1,3}:){1,2})?([0-9]{1,9}(?:\.[0-9]{1,6})?)"""
 _MOMENT = _pattern(
-    rf"\b(?:(frame)(?:_?(?:id|idx|index|number))?|time(?:stamp|_s)?|seconds?|t){_IS}{_CLOCK}"
+    rf"\b(?:(frame)(?:_?(?:id|idx|index|number))?|time(?:stamp)?(?:_m?s(?:ec)?)?|seconds?|t|ms)"
+    rf"{_IS}{_CLOCK}(?: ?ms\b)?"
 )
 _MOMENT_KEY = _pattern(rf"(?:\b(frame)[ _]?|[\"']){_CLOCK}( ?s)?{_IS}\[?\Z")
 _HIDDEN = _pattern(rf"\b(?:is_)?(?:visible|present|found|exists|detected){_IS}[\"']?(?:false|no)\b")
@@ -275,5 +276,9 @@ def _moment(record: str, before: str) -> tuple[float | None, float | None]:
         is_frame = bool(found[1])
     else:
         return None, None
-    value = 60 * float(found[2] or 0) + float(found[3])
+    value = 0.0
+    for part in f"{found[2] or ''}{found[3]}".split(":"):
+        value = 60 * value + float(part)
+    if "ms" in found[0].lower():
+        value /= 1000
     return (value, None) if is_frame else (None, value)

@@ -21,7 +21,7 @@ from ycbb.formats.parsing.json_documents import REJECTED
 from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.source import number_or_nan
 from ycbb.formats.replies.log import BoxKey
-from ycbb.formats.table.columns import BOX_KEYS, CENTRE, SIDES
+from ycbb.formats.table.columns import BOX_KEYS, CENTRE, SIDES, aliases_for
 from ycbb.formats.table.replies import SUGGESTIONS, with_reply_boxes
 from ycbb.formats.table.times import with_frames, with_stated_clock
 
@@ -270,8 +270,10 @@ def _four_numbers(cell: Any) -> _Four | None:
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
     if cell is None or cell == [] or cell != cell:
         return (np.nan,) * 4
-    if isinstance(cell, dict):  # As the transformers pipeline gives it.
-        cell = [cell.get(name) for name in ("xmin", "ymin", "xmax", "ymax")]
+    if isinstance(cell, dict):
+        aliases = aliases_for(cell)
+        named = {aliases.get(key): value for key, value in cell.items()}
+        cell = [named.get(corner) for corner in CORNERS]
     try:
         return (*map(float, msgspec.convert(cell, tuple[Any, Any, Any, Any])),)  # type: ignore[return-value]
     except (*REJECTED, TypeError, ValueError, OverflowError):

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import count
+from itertools import count, takewhile
+from pathlib import Path
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import msgspec
 import numpy as np
@@ -116,7 +118,13 @@ def _flat(source: Source, records: dict[int, Any], unit: str, tubes: Tubes) -> p
 
 
 def read_parquet(source: Source) -> Dataset:
-    return _of_frame(source, parse_parquet(source))
+    """A partitioned table keeps some of its columns in its folders' names, as `video=soup`."""
+    frame = parse_parquet(source)
+    for folder in takewhile(lambda name: "=" in name, reversed(Path(source.file).parent.parts)):
+        name, _, value = folder.partition("=")
+        if name not in frame:
+            frame[name] = unquote(value)
+    return _of_frame(source, frame)
 
 
 def read_pandas(frame: pd.DataFrame, hints: Hints | None = None) -> Dataset:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ycbb.core.arrays import Ints
+from ycbb.core.arrays import Ints, present
 from ycbb.core.errors import in_words, quoted
 from ycbb.core.grouping import group_rows
 from ycbb.formats.parsing.headers import column_key
@@ -14,7 +14,10 @@ from ycbb.formats.table.columns import TUBE
 from ycbb.formats.table.times import holds_times
 
 _MANY = 3
-_LIKE_TIME = re.compile("time|stamp|sec|milli|micro|nano|minute|^[dp]ts|^ts$|frame|^f(id|idx|no)?$")
+_LIKE_TIME = re.compile(
+    "time|stamp|sec|milli|micro|nano|minute|^[dp]ts|^ts$|^start$|frame|^f(id|idx|no)?$"
+)
+_OF_CANDIDATES = re.compile("^(id|index|column|unnamed|det|rank|cand|prop|box)|area|uid$")
 _ABOUT_WORK = re.compile(
     "lead|work|elapsed|dura|infer|laten|process|run|total|creat|updat|submit"
     "|frames$|count|rate|width|height|size"
@@ -40,9 +43,11 @@ def refuse_suspects(sheet: Sheet, unread: Sequence[str], *, has_frames: bool) ->
     cell, _ = group_rows(*(sheet.codes(name)[0] for name in places))
     crowd = np.bincount(cell)[cell]
     is_crowded = (crowd >= _MANY).mean() >= 0.5
-    suspects = [name for name in unread if not has_frames and _may_be_time(sheet, name, crowd)]
+    suspects = [name for name in unread if not has_frames and _may_be_time(sheet, name)]
     if not suspects and is_crowded:
         suspects = [name for name in unread if _parts_rows(sheet, name, cell, has_frames)]
+    if not suspects and (crowd == 2).all():
+        suspects = [name for name in unread if _parts_in_two(sheet, name, cell)]
     if not suspects:
         return
     named = in_words([quoted(name) for name in suspects[:4]], "or")
@@ -59,13 +64,21 @@ def _varies(sheet: Sheet, name: str) -> bool:
     return len(sheet.codes(name)[1]) > 2
 
 
-def _may_be_time(sheet: Sheet, name: str, crowd: Ints) -> bool:
+def _may_be_time(sheet: Sheet, name: str) -> bool:
     key = column_key(name)
     if not _LIKE_TIME.search(key) or _ABOUT_WORK.search(key) or not holds_times(sheet, name):
         return False
     reference = sheet.source.hints.reference
-    is_of_video = reference is not None and (reference.segments.frames > 1).any()
-    return bool(is_of_video or (reference is None and crowd.max() > 1))
+    if reference is None:
+        return len(sheet) > 1
+    return bool((reference.segments.frames > 1).any() or present(reference.segments.start_s).any())
+
+
+def _parts_in_two(sheet: Sheet, name: str, cell: Ints) -> bool:
+    """Whether every frame has one row for each of two words, as a table of two models has."""
+    codes, texts = sheet.codes(name)
+    are_words = len(texts) == 3 and not all(text.isdigit() for text in texts[:2])
+    return are_words and len(cell) >= 4 and len(group_rows(cell, codes)[1]) == len(cell)
 
 
 def _parts_rows(sheet: Sheet, name: str, cell: Ints, has_frames: bool) -> bool:
@@ -81,4 +94,4 @@ def _parts_rows(sheet: Sheet, name: str, cell: Ints, has_frames: bool) -> bool:
     reference = sheet.source.hints.reference
     if reference is not None:
         return bool((reference.segments.frames > 1).any())
-    return recurs or not re.search("^(id|index|column|unnamed)|area|uid$", column_key(name))
+    return (recurs and "score" not in sheet) or not _OF_CANDIDATES.search(column_key(name))

@@ -5,14 +5,13 @@ import re
 import numpy as np
 
 from ycbb.core.arrays import Bools, Floats, Ints, present, take_or
-from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, quoted
-from ycbb.core.grouping import best_rows, factorize, group_max, group_rows, join
+from ycbb.core.grouping import best_rows, group_max, group_rows
 from ycbb.core.limits import MAX_SEGMENT
 from ycbb.core.messages import Message, Words, option
 from ycbb.core.origin import Origin, PlacedByClock
 from ycbb.core.tables import TIME_OFFSET
-from ycbb.core.time import frame_at, frame_time_s, has_open_end
+from ycbb.core.time import frame_at, frame_time_s, has_clock, has_open_end
 from ycbb.core.warnings import NO_SEGMENTS, NO_STARTS, on_file
 from ycbb.formats.parsing.headers import column_key
 from ycbb.formats.parsing.seconds import clock_seconds, seconds_in
@@ -20,6 +19,7 @@ from ycbb.formats.parsing.sheet import Sheet
 from ycbb.formats.parsing.source import number_or_nan
 from ycbb.formats.table import clock
 from ycbb.formats.table.columns import TUBE
+from ycbb.formats.table.placing import likely_unit, placed, segments_named
 
 _IN_SECONDS = re.compile("(time|timestamp|t)(in)?(s|secs?|seconds)|seconds?|secs?")
 _IN_MILLISECONDS = re.compile("(time|timestamp|t|pos)?(in)?(ms|msecs?|millis|milliseconds?)")
@@ -33,17 +33,13 @@ def with_seconds(sheet: Sheet) -> Sheet:
     for name in ("start_s", "end_s", "time_s"):
         if name in sheet and not sheet.is_numeric(name):
             sheet = sheet.changed(None, **{name: seconds_in(sheet, name)})
-    follows_clock = _has_clock(sheet.source.hints.reference)
+    follows_clock = has_clock(sheet.source.hints.reference)
     is_placed = ("frame" in sheet and not follows_clock) or "image" in sheet
     if "time_s" not in sheet and not is_placed and (found := _other_times(sheet)):
         sheet = sheet.changed(None, **{found[0]: None, "time_s": found[1]})
     if follows_clock and "time_s" in sheet and present(sheet.numbers("time_s")).all():
         return sheet.changed(frame=None, fps=None)
     return sheet
-
-
-def _has_clock(reference: Dataset | None) -> bool:
-    return reference is not None and TIME_OFFSET in reference.boxes.extra
 
 
 def _other_times(sheet: Sheet) -> tuple[str, Floats] | None:
@@ -94,28 +90,30 @@ def with_frames(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     """Times count into the video, or into the segment where its start is unknown."""
     time_s = sheet.numbers("time_s")
     is_sound = (time_s >= 0) & (time_s <= _LATEST_S)
-    sheet.source.refuse(~is_sound, time_s, "time_s must be in seconds, from 0", sheet.place)
+    remedy = "If these are dates, subtract the moment at which each video starts."
+    expected = "the time must be in seconds, from 0 to 1,000,000,000"
+    sheet.source.refuse(~is_sound, time_s, expected, sheet.place, remedy)
     if (reference := sheet.source.hints.timed_reference()) is None:
-        return _on_own_clock(sheet, origin, time_s)
-    rows, number, segment = _segments(sheet, reference, time_s)
-    start_s = sheet.numbers("start_s")[rows]
-    known_s = take_or(reference.segments.start_s, segment, np.nan)
-    start_s = np.where(np.isnan(start_s), known_s, start_s)
-    since_s = time_s[rows] - np.nan_to_num(start_s)
-    fps = take_or(reference.segment_fps, segment, 1)
-    frame = frame_at(since_s, fps)
-    away = since_s * fps - frame - 0.5
-    length = take_or(reference.segments.frames.astype(float), segment, np.inf)
-    if _has_clock(reference):
-        own_frame, own_away = clock.on_clock_of(reference, segment, since_s)
-        frame = np.where(present(own_frame), own_frame, frame)
-        away = np.where(present(own_frame), own_away, away)
-        length[take_or(has_open_end(reference), segment, False)] = np.inf
-        origin = origin.with_detail(PlacedByClock())
-    if lost := len(sheet) - len(np.unique(rows[(frame >= 0) & (frame < length)])):
-        lacks_starts = bool(np.isnan(start_s[frame >= length]).any())
+        return _on_own_clock(_with_starts_of_captions(sheet, time_s), origin, time_s)
+    found = placed(sheet, reference, time_s)
+    length = take_or(reference.segments.frames.astype(float), found.segment, np.inf)
+    if has_clock(reference):
+        length[take_or(has_open_end(reference), found.segment, False)] = np.inf
+        origin = origin.with_detail(PlacedByClock(likely_unit(sheet, reference, time_s, found)))
+    if lost := len(sheet) - len(np.unique(found.row[(found.frame >= 0) & (found.frame < length)])):
+        lacks_starts = bool(np.isnan(found.start_s[found.frame >= length]).any())
         origin = origin.with_warnings(_outside(origin, lost, lacks_starts))
-    return _nearest_rows(sheet.changed(rows, segment=number, frame=frame), origin, away)
+    sheet = sheet.changed(found.row, segment=found.number, frame=found.frame)
+    return _nearest_rows(sheet, origin, found.away)
+
+
+def _with_starts_of_captions(sheet: Sheet, time_s: Floats) -> Sheet:
+    """Take each segment's start from the captions, if the times count into the video."""
+    captions = sheet.source.hints.captions
+    if captions is None or "start_s" in sheet or "segment" not in sheet:
+        return sheet
+    start_s = take_or(captions.segments.start_s, segments_named(sheet, captions)[1], np.nan)
+    return sheet if (time_s < start_s).any() else sheet.changed(None, start_s=start_s)
 
 
 def _on_own_clock(sheet: Sheet, origin: Origin, time_s: Floats) -> tuple[Sheet, Origin]:
@@ -148,20 +146,35 @@ def _on_own_clock(sheet: Sheet, origin: Origin, time_s: Floats) -> tuple[Sheet, 
 
 
 def with_stated_clock(sheet: Sheet) -> Sheet:
-    """Keep the clock of whole videos whose rows have a time beside their frame."""
+    """Keep the clock of rows that have a time beside their frame."""
     time_s = sheet.numbers("time_s")
-    is_in_parts = "start_s" in sheet or (sheet.numbers("segment") > 0).any()
-    if is_in_parts or not ((time_s >= 0) & (time_s <= _LATEST_S)).all():
-        return sheet
     frame = sheet.numbers("frame")
+    if not ((time_s >= 0) & (time_s <= _LATEST_S) & present(frame)).all():
+        return sheet
+    video = sheet.codes("video")[0]
+    segment, first = group_rows(video, sheet.codes("segment")[0])
     fps = sheet.numbers("fps")
     if "fps" not in sheet:
-        video, first = group_rows(sheet.codes("video")[0])
-        frames, seconds = (_spans(video, each, len(first)) for each in (frame, time_s))
-        fps = np.divide(frames, seconds, out=np.ones(len(first)), where=seconds > 0)[video].round(3)
+        spans = (_spans(segment, each, len(first)) for each in (frame, time_s))
+        frames, seconds = (np.bincount(video[first], each) for each in spans)
+        fps = np.divide(frames, seconds, out=np.ones(len(frames)), where=seconds > 0)[video].round(
+            3
+        )
+    fps = np.nan_to_num(fps, nan=1)
+    columns = {}
+    start_s = np.nan_to_num(sheet.numbers("start_s"))
     with np.errstate(all="ignore"):
-        is_in_step = np.abs(time_s * fps - frame - 0.5) <= 2
-    return sheet.changed(None, **_clock_columns(time_s, frame, fps)) if is_in_step.all() else sheet
+        if "start_s" not in sheet and not _is_in_step(time_s, frame, fps):
+            into_frame = 0.5 * (clock.are_middles(time_s) and (fps == 1).all())
+            start_s = (time_s - (frame + into_frame) / fps)[first][segment].round(6)
+            columns["start_s"] = start_s
+        if not ((start_s >= 0).all() and _is_in_step(time_s - start_s, frame, fps)):
+            return sheet
+    return sheet.changed(None, **columns, **_clock_columns(time_s - start_s, frame, fps))
+
+
+def _is_in_step(since_s: Floats, frame: Floats, fps: Floats) -> bool:
+    return bool((np.abs(since_s * fps - frame - 0.5) <= 2).all())
 
 
 def _spans(group: Ints, values: Floats, count: int) -> Floats:
@@ -182,31 +195,6 @@ def _outside(origin: Origin, count: int, lacks_starts: bool) -> Message:
         note += option("captions") + "."
     kind = NO_STARTS if lacks_starts else "times outside"
     return on_file(origin.file, kind, note, bears_on_result=True, count=count)
-
-
-def _segments(sheet: Sheet, reference: Dataset, time_s: Floats) -> tuple[Ints, Ints, Ints]:
-    """Return rows, each with a segment's number and its row in the reference or -1.
-
-    Without a segment column, a row answers each segment of its video that its time lies in.
-    """
-    ids = sheet.video_ids()
-    number = sheet.whole("segment", 0, MAX_SEGMENT - 1, needed=True)
-    segments = reference.segments
-    is_whole = len(segments) == len(reference.videos) and not segments.number.any()
-    if (
-        "segment" in sheet
-        or np.isnan(segments.start_s).all()
-        or (is_whole and _has_clock(reference))
-    ):
-        keys = zip(ids, number.tolist(), strict=True)
-        found = np.array([reference.segment_rows.get(key, -1) for key in keys])
-        return np.arange(len(sheet)), number, found
-    video = factorize([*reference.videos.id, *ids])[0][len(reference.videos) :]
-    rows, segment = join(video, segments.video)
-    start = segments.start_s[segment]
-    fps = reference.segment_fps[segment]
-    inside = (time_s[rows] >= start) & (time_s[rows] < start + segments.frames[segment] / fps)
-    return rows[inside], segments.number[segment[inside]], segment[inside]
 
 
 def _nearest_rows(sheet: Sheet, origin: Origin, away: Floats) -> tuple[Sheet, Origin]:

@@ -15,7 +15,7 @@ from ycbb.core.grouping import expand, group_max, rank_in_group
 from ycbb.core.storage.spreadsheet_text import as_cell, guarded, guarded_cell
 from ycbb.core.storage.suffixes import suffix_of
 from ycbb.core.tables import SHOWN_BY_DEFAULT
-from ycbb.core.time import times_in_video_s
+from ycbb.core.time import has_clock, times_in_segment_s
 from ycbb.formats.format import Destination
 
 if TYPE_CHECKING:
@@ -159,7 +159,9 @@ def query_columns(
     track, frame = slots or dataset.slots()
     segment = dataset.track_segment[track]
     every = np.arange(len(track))
-    time_s = plain_numbers(times_in_video_s(dataset, segment, frame))
+    start_s = dataset.segments.start_s[segment]
+    start_s = np.nan_to_num(start_s) if has_clock(dataset) else start_s
+    time_s = plain_numbers(start_s + times_in_segment_s(dataset, segment, frame))
     context = _in_use(_context(dataset, segment) | {"time_s": (time_s, every)})
     blank = (objects([]), np.full(len(track), -1))
     return _address(dataset, segment, track, frame) | context | dict.fromkeys(to_fill, blank)

@@ -2,11 +2,10 @@
 
 import io
 import re
-from typing import Any
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, Ints, Objects, objects, take_or
+from ycbb.core.arrays import Floats, Ints, Objects, objects, present, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import ContentError, quoted
 from ycbb.core.grouping import expand, factorize, find, group_rows
@@ -20,6 +19,7 @@ from ycbb.formats.parsing.source import Place, Source
 
 _FIELDS = ("id", "xtl", "ytl", "xbr", "ybr", "frame", "lost", "occluded", "generated")
 _LAYOUT = 'Each row is: id xtl ytl xbr ybr frame lost occluded generated "label".'
+_ROW = "%d " * 9 + "%s\n"
 _JOINT = "\x1f"
 _GAP = re.compile(r"[ \t]*[,;][ \t]*|[ \t]+")
 # pandas takes longer to import than a small dump takes to read line by line.
@@ -164,14 +164,14 @@ def encode(clip: Dataset, _: object = None) -> bytes:
     no_box = (-1, -1, -1, -1, 1, 1, 0)
     values[~(np.abs(values) < 2**53).all(axis=1)] = no_box
     values = take_or(values, row, no_box).astype(np.int64)
-    table = np.column_stack([track, values[:, :4], frame, values[:, 4:]]).tolist()
+    ids = clip.track_numbers[track]
+    table = np.column_stack([ids, values[:, :4], frame, values[:, 4:]]).tolist()
+    words = objects(_quoted(label or "object") for label in clip.tracks.label)[track]
     attributes = take_or(boxes.cells("attributes"), row, None)
-    lines = []
-    ids = list(map(str, clip.track_numbers))
-    for numbers, cell in zip(table, attributes, strict=True):
-        words: list[Any] = [clip.tracks.label[numbers[0]] or "object", *attribute_names(cell)]
-        quoted_words = (
-            '"' + re.sub(r"[\r\n\x1f]", " ", word).replace('"', "'") + '"' for word in words
-        )
-        lines.append(" ".join([ids[numbers[0]], *map(str, numbers[1:]), *quoted_words]) + "\n")
-    return "".join(lines).encode()
+    for k in np.flatnonzero(present(attributes)):
+        words[k] = " ".join([words[k], *map(_quoted, attribute_names(attributes[k]))])
+    return "".join(_ROW % (*row, own) for row, own in zip(table, words, strict=True)).encode()
+
+
+def _quoted(word: str) -> str:
+    return '"' + re.sub(r"[\r\n\x1f]", " ", word).replace('"', "'") + '"'

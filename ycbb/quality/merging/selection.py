@@ -8,15 +8,15 @@ import numpy as np
 from ycbb.core.arrays import Bools, Ints, take_or
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed
-from ycbb.core.grouping import factorize
+from ycbb.core.grouping import factorize, group_rows, rank_by
 from ycbb.core.messages import Message
-from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED
+from ycbb.core.tables import CANCELLED, GOLD, PREDICTION, REJECTED, WHOLE_SEGMENT
 from ycbb.core.vocabulary import Vocabulary
 from ycbb.quality import flags
 from ycbb.quality.attempts import GoldCheck
 from ycbb.quality.copying import Copies, find_copies
 from ycbb.quality.gate import Gate
-from ycbb.quality.matching import Matching
+from ycbb.quality.matching import MOST_COMPARED, Matching
 from ycbb.quality.merging.support import Support
 from ycbb.quality.roster import worker_names
 from ycbb.quality.starting_boxes import StartingBoxes
@@ -77,8 +77,11 @@ def select(
     matching = Matching(work.select(answers=used), vocabulary, start)
     copies = find_copies(matching, worker[used], np.ones(used.sum(), bool))
     left_out["copied"] = _copied(np.flatnonzero(used), copies, gate)
-    if left_out["copied"].any():
-        used = used & ~left_out["copied"]
+    kept = used & ~left_out["copied"]
+    if (is_spare := _spare(gate, matching, used, kept, trust)).any():
+        left_out[f"beyond the {MOST_COMPARED} needed"] = is_spare
+    if (used & (~kept | is_spare)).any():
+        used = kept & ~is_spare
         matching = Matching(work.select(answers=used), vocabulary, start)
     warnings += copies.warnings
 
@@ -95,6 +98,24 @@ def select(
         matching, worker[used], (gate.is_trusted | is_settled)[used], may_agree[used]
     )
     return Selection(used, matching, support, is_idle, left_out, warnings)
+
+
+def _spare(gate: Gate, matching: Matching, used: Bools, kept: Bools, trust: Ints) -> Bools:
+    """Mark a crowded scene's least trusted answers, so that the rest can all be compared.
+
+    None need go where the gold's boxes will be taken anyway.
+    """
+    scene = np.full(len(used), -1)
+    scene[used] = matching.whole_scene
+    may_go = kept.copy()
+    if check := gate.check:
+        gold = check.gold.answers
+        is_whole = (gold.start_frame == 0) & (gold.stop_frame == WHOLE_SEGMENT)
+        is_taken = is_whole & ~check.is_contested[gold.segment]
+        is_attempt = check.answer_attempt >= 0
+        may_go &= ~(is_attempt & take_or(is_taken, check.compared.gold_answer, False))
+    rank = rank_by(group_rows(np.where(may_go, scene, -1))[0], -trust)
+    return np.asarray(may_go & (rank >= MOST_COMPARED))
 
 
 def _copied(rows: Ints, copies: Copies, gate: Gate) -> Bools:

@@ -1,17 +1,23 @@
-"""COCO's AP, by pycocotools. Frames are images, and an occluded reference box is a crowd region."""
+"""COCO's AP, by hotcoco. Frames are images, and an occluded reference box is a crowd region."""
 
-import contextlib
-import io
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ycbb.core.arrays import Ints, take_or
+from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.errors import InputError
 from ycbb.core.geometry import area, to_xywh
-from ycbb.core.progress import steps
+from ycbb.core.tables import Boxes
 from ycbb.scoring.pairing import Pairing
+
+_THRESHOLDS = 10
+
+
+class _Side(NamedTuple):
+    image: Ints
+    class_: Ints
+    boxes: Boxes
 
 
 def has_scores(predictions: Dataset) -> bool:
@@ -31,17 +37,22 @@ def average_precision(pairing: Pairing) -> dict[str, float]:
     class_ = pairing.class_[predictions.boxes.track]
     segment = pairing.segment[predictions.boxes.track]
     in_split = predictions.boxes.frame < take_or(reference.segments.frames, segment, 0)
-    precisions = []
-    # Class by class, since pycocotools would otherwise visit every frame for every class.
-    for k in steps(np.unique(true_class[reference.visible]), "Computing AP"):
-        truth = _annotations(
-            reference, np.flatnonzero(reference.in_view & (true_class == k)), reference.box_segment
+    true_rows = np.flatnonzero(reference.in_view)
+    rows = np.flatnonzero(predictions.visible & in_split & np.isin(class_, true_class))
+    true_boxes = reference.boxes.take(true_rows)
+    boxes = predictions.boxes.take(rows)
+    keys = frame_keys(reference.box_segment[true_rows], true_boxes.frame)
+    _, image = np.unique(
+        np.append(keys, frame_keys(segment[rows], boxes.frame)), return_inverse=True
+    )
+    by_threshold = np.zeros(_THRESHOLDS)
+    if len(rows):
+        precision = _precision(
+            _Side(image[: len(keys)], true_class[true_rows], true_boxes),
+            _Side(image[len(keys) :], class_[rows], boxes),
+            np.unique(true_class[reference.visible]).tolist(),
         )
-        found = _annotations(
-            predictions, np.flatnonzero(predictions.visible & in_split & (class_ == k)), segment
-        )
-        precisions.append(_precision(truth, found))
-    by_threshold = np.mean(precisions, axis=(0, 2))
+        by_threshold = precision.mean(axis=(1, 2))
     return {
         "ap": float(by_threshold.mean()),
         "ap50": float(by_threshold[0]),
@@ -49,45 +60,30 @@ def average_precision(pairing: Pairing) -> dict[str, float]:
     }
 
 
-def _annotations(dataset: Dataset, rows: Ints, segment: Ints) -> list[dict[str, Any]]:
-    boxes = dataset.boxes.take(rows)
-    columns = (
-        frame_keys(segment[rows], boxes.frame),
-        to_xywh(boxes.xyxy),
-        np.abs(area(boxes.xyxy)),
-        boxes.occluded,
-        boxes.score,
+def _precision(truth: _Side, found: _Side, classes: list[int]) -> Floats:
+    """Return the precision at each (IoU threshold, recall level, class)."""
+    from hotcoco import COCO, COCOeval
+
+    images = [{"id": k} for k in range(max(truth.image.max(), found.image.max()) + 1)]
+    categories = [{"id": k, "name": str(k)} for k in np.unique(truth.class_).tolist()]
+    reference = COCO.from_arrays(
+        images,
+        categories,
+        truth.image,
+        truth.class_,
+        to_xywh(truth.boxes.xyxy),
+        area=np.abs(area(truth.boxes.xyxy)),
+        iscrowd=truth.boxes.occluded,
     )
-    return [
-        {
-            "id": k,
-            "category_id": 1,
-            "image_id": image,
-            "bbox": bbox,
-            "area": size,
-            "iscrowd": int(crowd),
-            "score": score,
-        }
-        for k, (image, bbox, size, crowd, score) in enumerate(
-            zip(*(c.tolist() for c in columns), strict=True), 1
-        )
-    ]
-
-
-def _precision(truth: list[dict[str, Any]], found: list[dict[str, Any]]) -> Any:
-    """(IoU thresholds, recall levels)."""
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    images = [{"id": key} for key in {entry["image_id"] for entry in (*truth, *found)}]
-    with contextlib.redirect_stdout(io.StringIO()):
-        sides = [COCO(), COCO()]
-        for side, annotations in zip(sides, (truth, found), strict=True):
-            side.dataset = {"images": images, "categories": [{"id": 1}], "annotations": annotations}
-            side.createIndex()
-        evaluation = COCOeval(sides[0], sides[1], "bbox")
-        evaluation.params.areaRng = [[0, np.inf]]
-        evaluation.params.maxDets = [100]
-        evaluation.evaluate()
-        evaluation.accumulate()
-    return evaluation.eval["precision"][:, :, 0, 0, 0]
+    # A box that is inside out overlaps nothing, but a negative area would leave it uncounted.
+    xywh = to_xywh(found.boxes.xyxy)
+    xywh[:, 2:] = xywh[:, 2:].clip(0)
+    results = np.column_stack([found.image, xywh, found.boxes.score, found.class_])
+    evaluation = COCOeval(reference, reference.load_res(results), "bbox")
+    evaluation.params.cat_ids = classes
+    evaluation.params.area_rng = [[0, np.inf]]
+    evaluation.params.max_dets = [100]
+    evaluation.evaluate()
+    evaluation.accumulate()
+    assert evaluation.eval
+    return np.asarray(evaluation.eval["precision"])[:, :, :, 0, 0]

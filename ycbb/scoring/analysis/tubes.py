@@ -70,7 +70,8 @@ def _refuse_partial(evaluation: Evaluation) -> None:
     if not targets.protocol.hit.has_overlap or targets.protocol.pairing.alternatives(targets):
         cause = f"the {targets.protocol.name} protocol has no boxes that follow an object in time"
         raise InputError(cause, remedy=remedy)
-    if targets.sample or stated(evaluation.written, ASKED) - {"None"}:
+    has_unscored = len(targets.frame) < targets.reference.track_length.sum()
+    if targets.sample or (has_unscored and stated(evaluation.written, ASKED) - {"None"}):
         asked = "a sample of the frames" if targets.sample else "the frames that are scored"
         raise InputError(
             f"tube IoU needs an answer for every frame, and this run was asked only about {asked}",

@@ -17,6 +17,7 @@ from ycbb.scoring.diagnosis.skill import LEAST_RATIO, thinned, z_score
 from ycbb.scoring.outcomes import predicted_boxes
 from ycbb.scoring.pairing import Pairing
 from ycbb.scoring.reading.options import Reading
+from ycbb.scoring.reading.rates import clock_rates
 from ycbb.scoring.targets import Targets
 
 _USUAL_RATES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 24, 25, 30, 48, 50, 60])
@@ -44,6 +45,8 @@ class Spans(Struct, frozen=True, eq=False):
     """In the reference."""
     rate: Floats
     """Predicted frames to one of the reference's, as they are read."""
+    clock_fps: Floats
+    """The reference's frames a second, where it has a clock of its own, and else 1."""
     is_stated: bool
     """False where the reference tells a segment's length only by its last box."""
     lacks_starts: bool
@@ -68,6 +71,7 @@ class Spans(Struct, frozen=True, eq=False):
             reach=reach[known] + offset,
             length=length[known],
             rate=rate[known],
+            clock_fps=np.broadcast_to(clock_rates(written, reference), len(length))[known],
             is_stated=bool((reference.tracks.length != UNLISTED).all()),
             lacks_starts=any(each.kind == NO_STARTS for each in written.origin.warnings),
         )
@@ -86,14 +90,15 @@ class Spans(Struct, frozen=True, eq=False):
 
         Where the lengths are not stated it is only a guess, and its neighbours follow it.
         """
-        ratios = self.reach.clip(1) / self.length
+        seconds = self.length / self.clock_fps
+        ratios = self.reach.clip(1) / seconds
         # Predictions may stop short of a stated length, and an unstated one is too short itself.
         ratio = np.quantile(ratios, 0.9 if self.is_stated else 0.5)
         nearest = _USUAL_RATES[np.argsort(np.abs(np.log(_USUAL_RATES / ratio)))].tolist()
         if not self.is_stated:
             return list(nearest[:4])
         for rate in (nearest[0], max(round(ratio), 1)):
-            if (np.abs(self.reach - rate * self.length) <= 1.5 * rate).mean() >= 0.97:
+            if (np.abs(self.reach - rate * seconds) <= 1.5 * rate).mean() >= 0.97:
                 return [rate]
         return []
 

@@ -10,6 +10,7 @@ from ycbb.core.dataset import Dataset
 from ycbb.core.errors import counted, listed, quoted
 from ycbb.core.grouping import factorize, group_max, rank_by
 from ycbb.core.messages import option
+from ycbb.core.origin import PlacedByClock
 from ycbb.scoring.diagnosis.mistakes import MISFIT, Mistake
 from ycbb.scoring.diagnosis.skill import LEAST_RATIO, LEAST_Z, z_score
 from ycbb.scoring.pairing import Pairing
@@ -26,6 +27,7 @@ def misfit(pairing: Pairing, rule: ByClass) -> Mistake | None:
         return None
     return (
         _misspelt_videos(pairing)
+        or _other_unit(pairing)
         or _renumbered_segments(pairing)
         or _other_segments(pairing)
         or _own_image_ids(pairing)
@@ -45,6 +47,14 @@ def _misspelt_videos(pairing: Pairing) -> Mistake | None:
         f"has {quoted(lacking[_bare(misspelt[0])])} for {quoted(misspelt[0])}",
         "Write each id as the reference does.",
     )
+
+
+def _other_unit(pairing: Pairing) -> Mistake | None:
+    clock = pairing.predictions.origin.detail(PlacedByClock)
+    if not (clock and clock.likely_unit):
+        return None
+    cause = f"the times miss the reference's, and would meet them if they are {clock.likely_unit}"
+    return Mistake(MISFIT, cause, "Give seconds under time_s, or milliseconds under time_ms.")
 
 
 def _bare(video: str) -> str:

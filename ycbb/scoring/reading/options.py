@@ -215,13 +215,16 @@ class Reading(Struct, frozen=True):
         self, predictions: Dataset, reference: Dataset
     ) -> tuple[Floats | float, list[Message]]:
         """Predicted frames to one of the reference's, and a warning if that is not as stated."""
+        given: Floats | float = self.fps
+        if self.fps != 1:
+            given = self.fps / rates.clock_rates(predictions, reference)
         if self.overrules_rate or (stated := rates.stated_rates(predictions, reference)) is None:
-            return self.fps, []
+            return given, []
         own = f"The predictions state {stated[stated != 1][0]:g} frames for each of the reference's"
         if self.fps != 1:
             text = f"{own}, and " + option("fps", self.fps) + " overrules that."
-            return self.fps, (
-                [on_result("rate", text)] if (np.abs(stated / self.fps - 1) > 0.01).any() else []
+            return given, (
+                [on_result("rate", text)] if (np.abs(stated / given - 1) > 0.01).any() else []
             )
         if self.is_literal:
             text = (

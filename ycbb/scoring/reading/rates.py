@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ycbb.core.arrays import Floats, take_or
+from ycbb.core.arrays import Floats, Ints, take_or
 from ycbb.core.dataset import Dataset, frame_keys
 from ycbb.core.geometry import is_finite
 from ycbb.core.grouping import expand, group_max, offsets
 from ycbb.core.limits import MAX_FRAME
 from ycbb.core.tables import UNLISTED
-from ycbb.core.time import middle_frames
+from ycbb.core.time import has_clock, has_open_end, middle_frames, times_in_segment_s
 
 
 def retimed(
@@ -22,11 +22,17 @@ def retimed(
     is_drawn = is_finite(boxes.xyxy) & (boxes.xyxy != -1).any(axis=1)
     keys = boxes.take(is_drawn | boxes.outside | boxes.occluded)
     ends = offsets(keys.track, len(predictions.tracks))
-    length = take_or(reference.segments.frames, predictions.segments_in(reference), 0)
+    known = predictions.segments_in(reference)
+    length = take_or(reference.segments.frames, known, 0)
+    if has_clock(reference):  # Boxes past the last true one count against the tube.
+        reach = group_max(predictions.track_segment[keys.track], keys.frame, len(length)) / rate
+        is_open = take_or(has_open_end(reference), known, False)
+        length = np.maximum(length, is_open * np.floor(reach + 1).astype(np.int64))
     seconds = length[predictions.track_segment] * (np.diff(ends) > 0)
     reference.check_span(seconds, predictions)
     track, second = expand(seconds)
-    frame = np.minimum(middle_frames(second, rate[predictions.track_segment[track]]), 2 * MAX_FRAME)
+    segment = predictions.track_segment[track]
+    frame = _same_moments(reference, known[segment], second, rate[segment])
     after = np.searchsorted(frame_keys(keys.track, keys.frame), frame_keys(track, frame), "right")
     left = np.maximum(after - 1, ends[track])
     right = np.minimum(after, ends[track + 1] - 1)
@@ -46,6 +52,22 @@ def retimed(
         .replace(frame=second, xyxy=xyxy)
         .take(is_given | (fill & (is_between | holds_ends))),
     )
+
+
+def _same_moments(reference: Dataset, segment: Ints, frame: Ints, rate: Floats) -> Ints:
+    """Find the predicted frame that shows each of the reference's."""
+    found = middle_frames(frame, rate)
+    if has_clock(reference):
+        place = times_in_segment_s(reference, segment, frame) * reference.segment_fps[segment]
+        found = np.rint(place * rate).astype(np.int64).clip(0)
+    return np.asarray(np.minimum(found, 2 * MAX_FRAME))
+
+
+def clock_rates(predictions: Dataset, reference: Dataset) -> Floats | float:
+    """Return each predicted segment's frames a second in a reference that has its own clock."""
+    if not has_clock(reference):
+        return 1
+    return take_or(reference.segment_fps, predictions.segments_in(reference), 1)
 
 
 def stated_rates(predictions: Dataset, reference: Dataset) -> Floats | None:
