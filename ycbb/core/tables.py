@@ -240,11 +240,14 @@ class Answers(Table):
     partial: Bools = _column(bool, False)
     """Whether it only lists some boxes, and says nothing of those that it omits."""
 
-    @property
+    @cached_property
     def is_work(self) -> Bools:
         """Whether a worker did it: it is not the gold, a model's boxes or a skipped task."""
         status = self.status
-        return np.asarray((status != GOLD) & (status != PREDICTION) & (status != CANCELLED))
+        is_work: Bools = _read_only(
+            (status != GOLD) & (status != PREDICTION) & (status != CANCELLED)
+        )
+        return is_work
 
     def shows(self, answer: Ints | int, frame: Ints) -> Bools:
         start = self.start_frame[answer]

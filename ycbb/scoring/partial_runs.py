@@ -1,5 +1,7 @@
 """Which boxes count for a run that is unfinished, or whose videos have vanished."""
 
+from itertools import compress
+
 import numpy as np
 
 from ycbb.core.arrays import Bools
@@ -112,7 +114,7 @@ def sample_facts(
 
 def scored_replies(predictions: Dataset, slots: Slots, reading: Reading) -> list[Reply]:
     """The replies to the slots' questions. One that does not say its frame or name fits any."""
-    replies = [replies_in(predictions)[row] for row in standing(replies_in(predictions))]
+    replies = list(compress(replies_in(predictions), standing(replies_in(predictions))))
     keys = slots.reference.segment_keys
     names = [*slots.class_names, None]
     segment, frame, class_ = (each.tolist() for each in (slots.segment, slots.frame, slots.class_))

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from typing import Self
 
+import numpy as np
 from msgspec import Struct
 
+from ycbb.core.arrays import Bools
 from ycbb.core.dataset import Dataset
 from ycbb.core.errors import named, quoted
 from ycbb.core.messages import Message
@@ -85,19 +87,15 @@ def families_in(dataset: Dataset) -> tuple[str, ...]:
     return log.families if log else ()
 
 
-def standing(replies: Sequence[Reply]) -> list[int]:
-    """The rows that count. A failed or cut-off one gives way to any later or better one."""
-    if not any(each.kind in TO_ASK_AGAIN for each in replies):
-        return list(range(len(replies)))
-    slots = [(each.question, each.object) for each in replies]
-    is_answer = [each.kind not in TO_ASK_AGAIN for each in replies]
-    answered = set(compress(slots, is_answer))
-    last = {slot: row for row, slot in enumerate(slots)}
-    return [
-        row
-        for row, slot in enumerate(slots)
-        if is_answer[row] or (slot not in answered and last[slot] == row)
-    ]
+def standing(replies: Sequence[Reply]) -> Bools:
+    """Mark the rows that count. A failed or cut-off one gives way to any later or better one."""
+    counts = np.array([each.kind not in TO_ASK_AGAIN for each in replies], bool)
+    unfinished = np.flatnonzero(~counts).tolist()
+    last = {(replies[row].question, replies[row].object): row for row in unfinished}
+    for each in compress(replies, counts) if last else ():
+        last.pop((each.question, each.object), None)
+    counts[list(last.values())] = True
+    return counts
 
 
 def counts_of(replies: Sequence[Reply]) -> dict[str, int]:

@@ -166,18 +166,19 @@ def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
         key = aliases.get(column_key(name), column_key(name))
         kind = pd.api.types.infer_dtype(cells)
         if kind in _NUMBERS and key in NUMERIC:
-            columns[name] = pd.to_numeric(cells, errors="coerce").astype(float)
+            own = (
+                cells
+                if cells.dtype == float
+                else pd.to_numeric(cells, errors="coerce").astype(float)
+            )
         elif key in (*BOX_KEYS, "reply", "mask"):
-            columns[name] = cells.astype(object)
+            own = cells.astype(object)
         else:
             own = cells.astype("category" if kind in ("string", "integer", "boolean") else object)
-            columns[name] = own.map(partial(_as_text, is_name=key in NAMES), na_action="ignore")
-    table = pd.DataFrame({name: cells.array for name, cells in columns.items()}, frame.index)
-    return dataset_from(
-        Sheet(
-            source, table.astype({n: c.dtype for n, c in columns.items()}), place_of, ",", aliases
-        )
-    )
+            own = own.map(partial(_as_text, is_name=key in NAMES), na_action="ignore")
+        columns[name] = own
+    table = pd.DataFrame(columns, frame.index, copy=False)
+    return dataset_from(Sheet(source, table, place_of, ",", aliases))
 
 
 def _as_text(value: Any, is_name: bool) -> str:

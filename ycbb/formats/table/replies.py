@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +34,7 @@ from ycbb.formats.replies.clips import Clip
 from ycbb.formats.replies.families import DETECTOR, FAMILIES, PLAIN, Family, family_or_none
 from ycbb.formats.replies.log import ABSENT, BOXES, POINTS, BoxKey, Reply, ReplyLog
 from ycbb.formats.replies.reading import as_written, class_in, with_phrase
+from ycbb.formats.replies.shape_table import ShapeTable
 from ycbb.formats.replies.shapes import Shape
 
 SUGGESTIONS = {
@@ -54,14 +54,13 @@ _ABOUT_THE_CALL = (
     "reply_format", *clips.COLUMNS, *NOT_READ,
 )  # fmt: skip
 _MOST_SEARCHED = 10_000
-_NO_BOX = Shape((np.nan,) * 4, None, "", False, None, None)
 
 
 class _Placed(NamedTuple):
     """Columns with an entry for each box of the table to be."""
 
     reply: Ints
-    shape: Objects
+    shape: Ints
     frame: Ints
     object: Objects
 
@@ -83,26 +82,24 @@ def with_reply_boxes(sheet: Sheet, origin: Origin) -> tuple[Sheet, Origin]:
     version = int(sheet.whole("reply_format", 1).max())
     check_version(version, reply_log.VERSION, "file of replies", origin.file)
     table = _Replies(sheet)
-    kept = reply_log.standing(table.log) if table.has_frames else list(range(len(table.log)))
-    placed = table.placed(np.array(kept))
-    rows = np.array(table.rows)[placed.reply]
-    shapes = placed.shape.tolist()
-    log = [table.log[reply] for reply in kept]
+    kept = np.flatnonzero(reply_log.standing(table.log) | (not table.has_frames))
+    placed = table.placed(kept)
+    rows = table.rows[placed.reply]
+    log = tuple(map(table.log.__getitem__, kept))
     families = table.families
     columns, used = _corner_columns(table, rows, placed)
     if not table.is_query:
-        labels = ("" if each is _NO_BOX else each.label or "object" for each in shapes)
-        columns["label"] = objects(map(guarded, labels))
+        columns["label"] = objects(map(cache(guarded), table.shapes.labels))[placed.shape]
     elif table.numbers_objects:
         columns["object"] = placed.object
     if table.has_frames:
         columns["frame"] = placed.frame
     if DETECTOR in used:  # A chat model's confidence is only more text.
-        columns["score"] = np.array([each.score for each in shapes], float)
-    if "frame" not in sheet and all(each.frame is None for each in shapes):
+        columns["score"] = table.shapes.scores[placed.shape]
+    if "frame" not in sheet and not table.numbers_frames:
         columns["fps"] = None  # Frames that are found from times are the reference's.
     columns = dict.fromkeys(_ABOUT_THE_CALL) | columns
-    origin = origin.with_detail(ReplyLog(tuple(log), tuple(sorted(each.name for each in used))))
+    origin = origin.with_detail(ReplyLog(log, tuple(sorted(each.name for each in used))))
     origin = origin.with_warnings(*reply_log.warnings_about(log, origin.file), *table.warnings())
     return sheet.changed(rows, **columns), _with_key(origin, table, families)
 
@@ -112,9 +109,8 @@ def _corner_columns(
 ) -> tuple[dict[str, Any], set[Family]]:
     """Return the columns that say where each box is, and the families by which they were read."""
     sheet = table.sheet
-    shapes = placed.shape.tolist()
-    xyxy = np.fromiter(chain.from_iterable([each.corners for each in shapes]), float).reshape(-1, 4)
-    is_named = np.array([each.is_named for each in shapes])
+    xyxy = table.shapes.xyxy[placed.shape]
+    is_named = table.shapes.is_named[placed.shape]
     used = set(table.families[rows[present(xyxy[:, 0])]]) - {None}
     columns: dict[str, Any] = {}
     if told := sheet.source.hints.told_order:
@@ -147,11 +143,13 @@ class _Replies:
         self._class_of = cache(self._known_class)
         self._surplus = 0
         self.families = _families(sheet, self.texts)
-        self.shapes: list[list[Shape]] = []
+        self.shapes = ShapeTable(keeps_labels=not self.is_query)
+        self.numbers_frames = False
+        """Whether any reply says in which frame a box is."""
         self.log: list[Reply] = []
-        self.rows: list[int] = []
-        """These three have an entry for each row, or for each frame of a row about a clip."""
-        self._read()
+        """It has an entry for each row, or for each frame of a row about a clip."""
+        self.rows = np.fromiter(self._read(), np.int64)
+        """The row of each entry of the log."""
 
     def _known_class(self, label: str) -> str | None:
         return class_in(self._words, label)
@@ -169,7 +167,8 @@ class _Replies:
                 found[(*keys[segment], None)].append(name_of(label))
         return dict(found)
 
-    def _read(self) -> None:
+    def _read(self) -> Iterator[int]:
+        """Fill the log and the shapes, and yield the row of each entry."""
         sheet = self.sheet
         unknown = np.full(len(self.sheet), -1)
         has_segments = self.has_frames or "segment" in sheet
@@ -196,9 +195,14 @@ class _Replies:
                 answers = clip.by_frame(answer, family or PLAIN, objects or count)
             for frame, answer in answers.items():
                 said = None if answer.kind in (BOXES, POINTS) else (text or error or "")[:100]
-                self.shapes.append(answer.shapes)
-                self.log.append(Reply(video, segment, frame, wanted, number, answer.kind, said))
-                self.rows.append(row)
+                reply = Reply(video, segment, frame, wanted, number, answer.kind, said)
+                if frame >= 0:
+                    self.shapes.add(len(self.log), frame, answer.shapes)
+                else:
+                    for own, shapes in self._by_frame(reply, answer.shapes).items():
+                        self.shapes.add(len(self.log), own, shapes)
+                self.log.append(reply)
+                yield row
 
     def _asked_about(
         self, video: str, segment: int, label: str | None, number: str | None
@@ -215,38 +219,27 @@ class _Replies:
 
     def placed(self, replies: Ints) -> _Placed:
         """Give the k-th object of a name the k-th box, or else the last."""
-        reply, frame, lists = self._framed(replies)
-        lengths = np.array(list(map(len, lists)))
-        shapes = objects(chain.from_iterable(lists))
+        cells = np.flatnonzero(np.isin(self.shapes.cells[0], replies))
+        reply, frame, lengths, distinct = self.shapes.cells[:, cells]
+        reply = np.searchsorted(replies, reply)
+        start = self.shapes.first[cells]
         if not self.is_query:
-            cell, _ = expand(lengths)
-            return _Placed(replies[reply[cell]], shapes, frame[cell], objects([]))
+            cell, offset = expand(lengths)
+            return _Placed(replies[reply[cell]], start[cell] + offset, frame[cell], objects([]))
         turns = self._turns(replies)
-        crowded = np.flatnonzero((turns.first[reply] == 0) & (lengths > turns.most[reply]))
-        self._surplus = sum(len(set(lists[k])) > turns.most[reply[k]] for k in crowded.tolist())
+        self._surplus = int(((turns.first[reply] == 0) & (distinct > turns.most[reply])).sum())
         cell, offset = expand((turns.stop - turns.first)[reply])
         k = turns.first[reply[cell]] + offset
-        chosen = (np.cumsum(lengths) - lengths)[cell] + np.minimum(k, lengths[cell] - 1)
+        chosen = start[cell] + np.minimum(k, lengths[cell] - 1)
         kind = turns.kind[reply[cell]]
         slot, first = group_rows(kind, k)
         numbers = map(_number, turns.namesakes[kind[first]], k[first].tolist())
-        return _Placed(replies[reply[cell]], shapes[chosen], frame[cell], objects(numbers)[slot])
-
-    def _framed(self, replies: Ints) -> tuple[Ints, Ints, list[list[Shape]]]:
-        """List each frame of each reply: the reply's place in `replies`, the frame, its shapes."""
-        indices = replies.tolist()
-        frame = np.array([self.log[index].frame for index in indices])
-        if (frame >= 0).all():
-            return np.arange(len(frame)), frame, [self.shapes[k] or [_NO_BOX] for k in indices]
-        found = [self._by_frame(self.log[index], self.shapes[index]) for index in indices]
-        reply, _ = expand(np.array(list(map(len, found))))
-        frame = np.fromiter(chain.from_iterable(found), np.int64)
-        return reply, frame, [shapes for each in found for shapes in each.values()]
+        return _Placed(replies[reply[cell]], chosen, frame[cell], objects(numbers)[slot])
 
     def _turns(self, replies: Ints) -> _Turns:
         """Rows that ask one question answer its objects in turn, and the last takes the rest."""
-        log = [self.log[index] for index in replies.tolist()]
-        kind, kinds = factorize([(each.video, each.segment, each.name or "") for each in log])
+        log = list(map(self.log.__getitem__, replies))
+        kind, kinds = factorize((each.video, each.segment, each.name or "") for each in log)
         namesakes = objects(self._namesakes.get(each, ()) for each in kinds)
         known = np.array(list(map(len, namesakes)))[kind]
         frame = np.array([each.frame for each in log]) if self.has_frames else replies
@@ -264,11 +257,10 @@ class _Replies:
 
     def _by_frame(self, reply: Reply, shapes: list[Shape]) -> dict[int, list[Shape]]:
         """A reply about a whole clip says in which frame, or at what time, each box is."""
-        if reply.frame >= 0:
-            return {reply.frame: shapes or [_NO_BOX]}
+        self.numbers_frames |= any(each.frame is not None for each in shapes)
         timed = [each for each in shapes if each.frame is not None or each.time_s is not None]
         if not timed or not self.has_frames:
-            return {0: shapes or [_NO_BOX]}
+            return {0: shapes}
         start_s, fps = self._clock(
             reply, [each.time_s for each in timed if each.time_s is not None]
         )
@@ -393,9 +385,10 @@ def _in_pixels(
 def _with_key(origin: Origin, table: _Replies, families: Any) -> Origin:
     """The key that the boxes stand under tells their coordinates, unless their family has."""
     marks: dict[str, set[Family | None]] = defaultdict(set)
-    for row, shapes in islice(zip(table.rows, table.shapes, strict=True), _MOST_SEARCHED):
-        is_unnamed = shapes and not shapes[0].is_named
-        if is_unnamed and (mark := _MARK.search(table.texts[row])):
+    first = table.shapes.first[:_MOST_SEARCHED]
+    is_unnamed = present(table.shapes.xyxy[first, 0]) & ~table.shapes.is_named[first]
+    for row in table.rows[table.shapes.cells[0, :_MOST_SEARCHED][is_unnamed]].tolist():
+        if mark := _MARK.search(table.texts[row]):
             marks[mark[1] or f"<{mark[2]}>"].add(families[row])
     others = {each.name for each in marks.get("box_2d", ()) if each and each.order != "yxyx"}
     if others and not table.sheet.source.hints.told_order:
