@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import sys
+import sysconfig
 import tempfile
 import warnings
 from importlib import import_module
@@ -58,7 +59,8 @@ arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(NAMES):
     parser.error(f"there is no benchmark {', '.join(unknown)}")
 
-compileall.compile_dir(ROOT / "ycbb", quiet=1)  # As an install does.
+for folder in (ROOT / "ycbb", sysconfig.get_path("purelib")):
+    compileall.compile_dir(folder, quiet=2)  # As a usual install does.
 warnings.simplefilter("ignore", ResultWarning)
 missed = 0
 with tempfile.TemporaryDirectory() as scratch:

@@ -15,7 +15,9 @@ YCBB = [sys.executable, "-m", "ycbb"]
 _LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+# 1 is a verdict, such as that two files differ.
+assert done.returncode in (0, 1) and b"Traceback" not in done.stderr, done.stderr[-1500:]
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import ycbb
@@ -11,6 +12,7 @@ from tests.builders import read_csv, read_json, rows_of, table, write
 from tests.campaign.folders import answer, start
 from tests.running import as_json, on_two_ranks, refusal, succeeds
 from tests.video.clocks import write_clock
+from ycbb.baselines.hardware import Hardware
 from ycbb.tracking import following, sam
 from ycbb.tracking.shots import Run, best_of_each_shot, runs_from
 
@@ -55,7 +57,8 @@ class ByColour:
 
 @pytest.fixture
 def track(tiny_tracker, monkeypatch):
-    monkeypatch.setattr(sam.Tracker, "encode", lambda _, pixels: [pixels])
+    monkeypatch.setattr(sam.Tracker, "encode", lambda _, frames: [[each] for each in frames])
+    monkeypatch.setattr(following, "sightings", lambda own, at: [each.follow(at) for each in own])
     monkeypatch.setattr(following, "Follower", ByColour)
     return "track", "--tracker", tiny_tracker, "--videos", "frames", "-o", "out.csv"
 
@@ -234,3 +237,18 @@ def test_a_tracked_box_that_workers_leave_alone_is_still_the_trackers(track):
     merged = ycbb.load("c/dataset.json").boxes
     left, tracked = merged.marked("untouched"), merged.marked("tracked")
     assert tracked.any() and (tracked == left & (merged.frame > 0)).all()
+
+
+@pytest.mark.slow
+def test_frames_that_are_encoded_together_get_their_own_features(tiny_tracker):
+    tracker = sam.Tracker(str(tiny_tracker), None, "float32", Hardware(torch.device("cpu")))
+    frames = [tracker.prepare(Image.new("RGB", (64, 64), colour)) for colour in (RED, BLUE)]
+    with torch.inference_mode():
+        torch.testing.assert_close(tracker.encode(frames), [tracker.encode([f])[0] for f in frames])
+
+
+def test_batches_of_frames_give_the_same_boxes(track, monkeypatch):
+    film("a", [0, 4, 8, None, 16, 20, 24])
+    monkeypatch.setattr(sam.Tracker, "batch_size", property(lambda _: 3, lambda *_: None), False)
+    succeeds(*track, boxes(("a", "pan", 2, 8)))
+    assert lefts() == [0, 4, 8, None, 16, 20, 24]

@@ -133,3 +133,17 @@ def test_frames_that_nobody_saw_are_pointed_out():
 def test_an_empty_release_is_refused():
     path = write("w.csv", table(track("w1", 0, gone={0, 1}), COLUMNS))
     assert "agree on no object" in refusal("merge", path, "-o", "out.json")
+
+
+def test_a_crowd_is_compared_in_panels_and_its_copies_are_still_found():
+    lefts = np.random.default_rng(0).normal(200, 6, (150, 6))
+    lefts[149] = lefts[3]
+    rows = [
+        ("a", f"w{worker}", "", "pan", frame, x, 0, x + 100, 100, 0)
+        for worker, own in enumerate(lefts)
+        for frame, x in enumerate(own)
+    ]
+    result, dataset = merged(rows)
+    assert result["left_out"]["copied"] == 1 and result["left_out"]["beyond the 100 needed"] == 49
+    assert len(dataset.tracks) == 1
+    assert dataset.boxes.xyxy[:, 0] == pytest.approx(np.median(lefts, axis=0), abs=2)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,6 +68,22 @@ class Hardware:
         with self.current():
             whole = torch.empty(shape, dtype=dtype, pin_memory=self.is_cuda)
         return torch.stack(list(parts), out=whole)
+
+    def uploaded(self, staged: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        """Copy to the device. A GPU does so on a second stream, beside the work that is queued."""
+        if not self.is_cuda:
+            return list(staged)
+        computing = torch.cuda.current_stream(self.device)
+        with torch.cuda.stream(self._copying):
+            copies = [each.to(self.device, non_blocking=True) for each in staged]
+        computing.wait_stream(self._copying)
+        for each in copies:
+            each.record_stream(computing)
+        return copies
+
+    @cached_property
+    def _copying(self) -> Any:
+        return torch.cuda.Stream(self.device)
 
     def alone(self) -> "Hardware":
         """The same device, for work that the other ranks take no part in."""

@@ -33,6 +33,7 @@ class TableStyle(StrEnum):
 Json = Annotated[bool, Help("Print the result as JSON.", Section.OUTPUT)]
 Style = Annotated[TableStyle, Help("How to print tables.", Section.OUTPUT)]
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_DAY_S = 86_400
 _QUIET_S = 1.5
 _LOG_EVERY_S = 30
 
@@ -104,7 +105,14 @@ class _Bars:
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        # By default the time left is told from the last 30 seconds, and an epoch may take longer.
+        bar = Progress(
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            speed_estimate_period=_DAY_S,
+        )
+        with bar:
             task = bar.add_task("Working", total=None)
             shown = None
             while not self.finished.wait(0.1):

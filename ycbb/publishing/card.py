@@ -18,7 +18,6 @@ from ycbb.publishing.hub_files import FOLDER
 from ycbb.publishing.private_paths import SPLIT_HISTORY
 from ycbb.report.tables import Table, markdown_text
 from ycbb.stats.distributions import TOPICS
-from ycbb.stats.figures import figure_warnings, stats_files
 from ycbb.stats.summary import Statistics
 from ycbb.stats.tables import summary_table
 
@@ -67,12 +66,17 @@ class Card:
 
     def files(self) -> tuple[dict[str, bytes], list[Message]]:
         """The card and its figures, and what could not be drawn."""
+        from ycbb.stats.figures import figure_warnings, topic_files  # matplotlib starts slowly.
+
         statistics = self.statistics
         drawn = [(topic, data) for topic in TOPICS if (data := topic.build(statistics))]
         subsets = {name: each.summary() for name, each in statistics.subsets.items()}
         table = summary_table(statistics.whole.summary(), subsets)
-        made = stats_files(drawn, (), table, "", ())
-        figures = {f"figures/{n}": data for n, data in made.items() if n.endswith((".png", ".csv"))}
+        figures = {
+            f"figures/{name}": content
+            for topic, data in drawn
+            for name, content in topic_files(topic, data, ["png"])[0].items()
+        }
         asked = {question.key: question for question in QUESTIONS}
         name = asked.pop("name")
         description = asked.pop("description")

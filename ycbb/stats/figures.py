@@ -36,13 +36,10 @@ def stats_files(
         Section.of(summary, "Mean ± standard deviation where there are two numbers.", wide=True)
     ]
     for topic, data in drawn:
-        with styled():
-            figure = _figure(data)
-            files |= {f"{topic.name}.{kind}": encoded(figure, kind) for kind in ("png", "pdf")}
-        files[f"{topic.name}.csv"] = rows_to_csv(data.rows()).encode()
+        own_files, is_wide = topic_files(topic, data, ("png", "pdf"))
+        files |= own_files
         text, bars = _as_text(data)
         images = [files[f"{topic.name}.png"]]
-        is_wide = figure.get_figwidth() > COLUMN_IN
         own = [f"{topic.name}.{kind}" for kind in ("pdf", "png", "csv")]
         sections.append(
             Section(topic.title, text, images=images, wide=is_wide, bars=bars, files=own)
@@ -52,6 +49,20 @@ def stats_files(
         sections.append(Section("Charts that this data cannot give", wide=True, terms=reasons))
     notes = [*warnings, *(note for note in figure_warnings(drawn) if note not in warnings)]
     return files | {"index.html": page("Dataset statistics", lead, sections, notes).encode()}
+
+
+def topic_files(
+    topic: Topic, data: Distribution, kinds: Sequence[str]
+) -> tuple[dict[str, bytes], bool]:
+    """Return a figure's pictures and its numbers, and whether it is wider than a column."""
+    files = {}
+    with styled():
+        figure = _figure(data)
+        for kind in kinds:
+            files[f"{topic.name}.{kind}"] = encoded(figure, kind)
+            figure.set_layout_engine("none")  # Laying it out again would double the time.
+    files[f"{topic.name}.csv"] = rows_to_csv(data.rows()).encode()
+    return files, figure.get_figwidth() > COLUMN_IN
 
 
 def figure_warnings(drawn: Sequence[tuple[Topic, Distribution]]) -> list[Message]:

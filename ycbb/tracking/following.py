@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from ycbb.baselines.features.prefetch import prefetched
 from ycbb.core.arrays import Floats, Ints
-from ycbb.tracking.sam import Features, Follower, Tracker
+from ycbb.tracking.sam import Features, Follower, Sighting, Tracker, sightings
 from ycbb.tracking.shots import Run, runs_from
 
 Pictures = Callable[[Sequence[int]], Iterable[tuple[int, Image.Image]]]
@@ -60,10 +61,13 @@ class Following:
         spans = (range(each.run.start, each.run.end + step, step) for each in threads)
         waiting = sorted(threads, key=lambda each: -step * each.run.start)
         under_way = list[_Thread]()
-        for place, pixels in prefetched(self._prepared(sorted(set[int]().union(*spans))[::step])):
+        for place, features in self._encoded(sorted(set[int]().union(*spans))[::step]):
             with torch.inference_mode():
-                features = self._kept.pop(place, None) or self._tracker.encode(pixels)
-                found = [(t.object, self._next_box(t, features, place)) for t in under_way]
+                seen = sightings([t.follower for t in under_way if t.follower], features)
+                found = [
+                    (thread.object, self._next_box(thread, own, place))
+                    for thread, own in zip(under_way, seen, strict=True)
+                ]
                 for thread in under_way:
                     thread.follower = None if thread.run.end == place else thread.follower
                 under_way = [thread for thread in under_way if thread.follower]
@@ -75,14 +79,23 @@ class Following:
                         self._kept[place] = features
             yield from ((k, int(self._frames[place]), box) for k, box in found)
 
-    def _next_box(self, thread: _Thread, features: Features, place: int) -> Floats | None:
+    def _next_box(self, thread: _Thread, seen: Sighting | None, place: int) -> Floats | None:
         assert thread.follower
-        seen = thread.follower.follow(features)
         if thread.shot != self._shot[place] and (seen is None or seen.confidence < _SURE):
             thread.follower.forget_recent()
             return None
         thread.shot = self._shot[place]
         return None if seen is None else seen.box
+
+    def _encoded(self, places: list[int]) -> Iterator[tuple[int, Features]]:
+        prepared = prefetched(self._prepared(places))
+        while batch := dict(islice(prepared, self._tracker.batch_size)):
+            ready = {place: self._kept.pop(place) for place in batch if place in self._kept}
+            if new := [place for place in batch if place not in ready]:
+                with torch.inference_mode():
+                    encoded = self._tracker.encode([batch[place] for place in new])
+                ready.update(zip(new, encoded, strict=True))
+            yield from ((place, ready[place]) for place in batch)
 
     def _prepared(self, places: list[int]) -> Iterator[tuple[int, Tensor]]:
         for first in range(0, len(places), _FRAMES_AT_ONCE):

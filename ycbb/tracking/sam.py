@@ -1,5 +1,6 @@
 """SAM 2, a frame at a time. A frame's features serve every object, and old memories are dropped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +52,8 @@ class Tracker:
             self.model = with_weights(transformers.Sam2VideoModel, name, config=config)
         self.identity = f"{fingerprint(self.model)}-{self.side}-{self.precision}"
         self.model.to(hardware.device)
+        self.batch_size = 8 if hardware.is_cuda else 1
+        """How many frames to encode at a time."""
         self._mean, self._std = torch.tensor([_MEAN, _STD], device=hardware.device)
 
     def prepare(self, picture: Image.Image) -> Tensor:
@@ -58,13 +61,18 @@ class Tracker:
         square = picture.resize((self.side, self.side), Image.Resampling.BILINEAR)
         return torch.from_numpy(np.array(square))
 
-    def encode(self, pixels: Tensor) -> Features:
-        values = (pixels.to(self.hardware.device)[None] / 255 - self._mean) / self._std
+    def encode(self, frames: Sequence[Tensor]) -> list[Features]:
+        (pixels,) = self.hardware.uploaded([self.hardware.staged(frames)])
+        values = (pixels / 255 - self._mean) / self._std
         with self.hardware.autocast(self.precision):
             found = self.model.get_image_features(values.permute(0, 3, 1, 2), return_dict=True)
         if not isinstance(found, tuple):  # Older versions of transformers give only a tuple.
             found = found.fpn_hidden_states, found.fpn_position_encoding
-        return {"vision_feats": found[0], "vision_pos_embeds": found[1]}
+        levels = {"vision_feats": found[0], "vision_pos_embeds": found[1]}
+        return [
+            {name: [level[:, k : k + 1] for level in own] for name, own in levels.items()}
+            for k in range(len(frames))
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +93,7 @@ class Follower:
         self._session: Any = transformers.Sam2VideoInferenceSession(
             inference_device=device, inference_state_device=device, dtype=torch.float32
         )
+        self._no_frame = torch.zeros(3, 1, 1, device=device)
         corners = torch.tensor(box * tracker.side, dtype=torch.float32).view(1, 1, 2, 2)
         prompt = {"point_coords": corners, "point_labels": torch.tensor([[_BOX_LABELS]])}
         self._session.add_point_inputs(self._session.obj_id_to_idx(0), 0, prompt)
@@ -97,22 +106,20 @@ class Follower:
         session.cache.cache_vision_features(self._step, features)
         with tracker.hardware.autocast(tracker.precision):
             # A frame tells the model that the length is unknown. Its features are there already.
-            found = tracker.model(session, frame_idx=self._step, frame=torch.zeros(3, 1, 1))
+            found = tracker.model(session, frame_idx=self._step, frame=self._no_frame)
         session.processed_frames.clear()
         session.frames_tracked_per_obj[0].clear()
         session.cache.clear_all()
         logits: Tensor = found.pred_masks[0, 0].float()
         return logits
 
-    def follow(self, features: Features) -> Sighting | None:
-        """Follow the object into the next frame."""
+    def follow(self, features: Features) -> tuple[Tensor, Tensor]:
+        """Follow the object into the next frame. Its mask and confidence stay on the device."""
         self._step += 1
         logits = self._segment(features)
-        confidence = float(self._memories[self._step]["object_score_logits"])
+        confidence = self._memories[self._step]["object_score_logits"]
         self._memories.pop(self._step - _REMEMBERED, None)
-        if (box := _box_around(logits.cpu().numpy())) is None:
-            return None
-        return Sighting(box, confidence)
+        return logits, confidence.float()
 
     def forget_recent(self) -> None:
         """Forget all but the given box."""
@@ -122,6 +129,19 @@ class Follower:
     def _memories(self) -> dict[int, Any]:
         found: dict[int, Any] = self._session.output_dict_per_obj[0]["non_cond_frame_outputs"]
         return found
+
+
+def sightings(followers: Sequence[Follower], features: Features) -> list[Sighting | None]:
+    """Follow every object into the next frame, and wait for the device only once."""
+    if not followers:
+        return []
+    masks, confidences = zip(*(each.follow(features) for each in followers), strict=True)
+    rows = torch.cat([torch.cat(confidences).view(-1, 1), torch.stack(masks).flatten(1)], dim=1)
+    found = []
+    for row in rows.cpu().numpy():
+        box = _box_around(row[1:].reshape(masks[0].shape))
+        found.append(None if box is None else Sighting(box, float(row[0])))
+    return found
 
 
 def _box_around(logits: Floats) -> Floats | None:

@@ -131,7 +131,7 @@ def extract(
     resolution: Resolution = None,
     device: opt.Device = "auto",
     batch_size: Annotated[
-        int | None, Help("Frames at a time. Default: 4, or 32 on a GPU.", Section.MACHINE)
+        int | None, Help("Frames at a time. Default: up to 4, or 32 on a GPU.", Section.MACHINE)
     ] = None,
     workers: Annotated[
         int | None,

@@ -96,7 +96,7 @@ def extract(
                 f"{listed(sorted(new))}.",
             )
         )
-    size = options.batch_size or (32 if hardware.is_cuda else 4)
+    size = options.batch_size or proposer.batch_size
     for name, source in sources.items():
         split = splits[name]
         _fill(split, proposer, batches(source, split, proposer, size, workers, hardware))

@@ -45,6 +45,7 @@ class Proposer(ABC):
     """All but `propose` run in the decoding threads."""
 
     manifest: Manifest
+    batch_size = 4
 
     def prepare(self, picture: Image.Image) -> Any:
         return picture
@@ -67,15 +68,15 @@ class HubProposer(Proposer):
     ) -> None:
         name = str(choice.detector or (old.source if old and old.weights else DEFAULT))
         kept = old.precision if old and choice.precision == "auto" else None
-        self.precision = hardware.gathered(detector_precision(kept or choice.precision, hardware))[
-            0
-        ]
+        precision = detector_precision(kept or choice.precision, hardware)
+        self.precision = hardware.gathered(precision)[0]
         self.hardware = hardware
         self.detector = load_detector(name, hardware)
         detector = self.detector
         detector.use_resolution(
             old.resolution if old and choice.resolution is None else choice.resolution
         )
+        self.batch_size = detector.batch_size
         self.manifest = Manifest(
             source=str(Path(name).resolve()) if Path(name).is_dir() else name,
             proposals=choice.count(old),
@@ -103,7 +104,7 @@ class HubProposer(Proposer):
         return [self.hardware.staged(column) for column in zip(*prepared, strict=True)]
 
     def propose(self, batch: list[Tensor]) -> dict[str, Tensor]:
-        pixels, sizes = (each.to(self.hardware.device, non_blocking=True) for each in batch)
+        pixels, sizes = self.hardware.uploaded(batch)
         found = self.detector.detect(pixels, sizes, self.precision)
         merit = found.objectness
         if self._texts is not None:

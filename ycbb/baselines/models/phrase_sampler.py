@@ -23,7 +23,7 @@ def attention_targets(queries: Queries, settings: Settings) -> tuple[Ints, int]:
 
     One seed's shares are nested: each is the start of the same shuffle.
     """
-    overlaps = proposal_ious(queries, option("supervision", str(settings.supervision)))[
+    overlaps = proposal_ious(queries, f"{settings.supervision} supervision")[
         :, : settings.proposals
     ]
     boxed = ~np.isnan(overlaps[:, 0])

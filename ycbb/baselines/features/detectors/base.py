@@ -89,11 +89,6 @@ class Detector(ABC):
         self.resolution = resolution
 
     @property
-    def usual_resolution(self) -> int | None:
-        """What a new store takes."""
-        return None
-
-    @property
     def batch_size(self) -> int:
         """How many frames to take at a time. Attention's memory grows with the patches squared."""
         if not self.hardware.is_cuda:

@@ -78,7 +78,7 @@ class _OwlVit(Finder):
 
     def candidates(self, pictures: Sequence[Any], texts: list[list[str]]) -> list[list[Found]]:
         columns = zip(*pictures, strict=True)
-        pixels, sizes = (torch.stack(each).to(self._hardware.device) for each in columns)
+        pixels, sizes = self._hardware.uploaded(list(map(self._hardware.staged, columns)))
         seen = self._detector.detect(pixels, sizes, self._precision)
         found = []
         for row, own in enumerate(texts):

@@ -45,11 +45,6 @@ class OwlVit(Detector):
         return int(self.model.config.vision_config.patch_size)
 
     @property
-    def usual_resolution(self) -> int | None:
-        """The model's own side. A wide picture then keeps its shape, and has fewer patches."""
-        return int(self.side)
-
-    @property
     def resolutions(self) -> range:
         return range(2 * self.patch, self.side + 1, self.patch)
 
