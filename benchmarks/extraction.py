@@ -9,6 +9,7 @@ import torch
 
 from benchmarks.decoding import write_videos
 from benchmarks.measuring import YCBB, Context, Row, process_costs, ycbb_json
+from ycbb.baselines.hardware import Hardware
 
 NEEDS_DATA = True
 _PLAIN_LOOP = """
@@ -35,6 +36,7 @@ def _long_video(folder: Path, seconds: int) -> list[object]:
 
 def run(context: Context) -> Iterator[Row]:
     clips, store = context.data / "clips", context.work / "clip-store"
+    has_bfloat16 = Hardware(torch.device("cpu")).precision("auto") == "bfloat16"
     for device in ("cpu", "cuda")[: 1 + torch.cuda.is_available()]:
         shutil.rmtree(store, ignore_errors=True)
         extract = [
@@ -58,7 +60,7 @@ def run(context: Context) -> Iterator[Row]:
             f"{device}: frames a second / the plain loop",
             plain.seconds / ours.seconds,
             rates,
-            at_least=1.5,
+            at_least=3.5 if has_bfloat16 else 1.7,
         )
     for options, least in (
         (["whole-frame"], None),

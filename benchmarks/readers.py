@@ -44,7 +44,9 @@ def _compared(
     name: str, path: Path, at_most: float, repeats: int = 2, baseline: _Baseline | None = None
 ) -> Row:
     title, bare = baseline or _BARE.get(path.name.partition("_")[2]) or _BARE[path.suffix]
-    times = call_times(lambda: ycbb.load(path), lambda: bare(path), repeats=repeats)
+    # As in a plain install. With the optional pyarrow, read_csv makes no Python text at all.
+    with pd.option_context("mode.string_storage", "python"):
+        times = call_times(lambda: ycbb.load(path), lambda: bare(path), repeats=repeats)
     return time_ratio(f"{name} / {title}", *times, at_most)
 
 

@@ -112,10 +112,14 @@ def run(context: Context) -> Iterator[Row]:
     yield compared("zero-shot, whose constants saw these boxes", ours, plain, video)
     yield row("oracle", is_hit)
 
+    exact = extracted(context, "float32", "validation", precision="float32")
     quick = extracted(context, "quick", "validation", **QUICK)
-    for model, base in (("zero-shot", ours), ("zero-shot-plain", plain)):
-        hits, least = hits_of(quick, model)[0], 100 * base.mean() - 2
-        yield compared(f"{model}, int8 at 768 / the default", hits, base, video, at_least=least)
+    for model in ("zero-shot", "zero-shot-plain"):
+        base, _ = hits_of(exact, model)
+        for name, other, most_lost in (("the default", store, 1), ("int8 at 768", quick, 2)):
+            hits, _ = hits_of(other, model)
+            least = 100 * base.mean() - most_lost
+            yield compared(f"{model}, {name} / float32", hits, base, video, at_least=least)
 
     is_faint = expit(matches.max(1)) < THRESHOLD
     videos = reference.segments.video[reference.box_segment]

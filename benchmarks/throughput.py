@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import torch
+
 from benchmarks.measuring import YCBB, Context, Row, process_costs
 from benchmarks.pack_commands import imported, peer_command, peer_name, train_arguments
+from ycbb.baselines.hardware import Hardware
 
 NEEDS_DATA = True
 _SEGMENTS = 300
@@ -26,4 +29,6 @@ def run(context: Context) -> Iterator[Row]:
     short, long = process_costs(peer_command(context, pack, 1), peer_command(context, pack, 3))
     theirs = (long.seconds - short.seconds) / 2
     rates = f"{_SEGMENTS / ours:.0f} against {_SEGMENTS / theirs:.1f} a second"
-    yield Row(f"segments a second / {peer_name(context)}", theirs / ours, rates, at_least=25)
+    has_bfloat16 = Hardware(torch.device("cpu")).precision("auto") == "bfloat16"
+    least = 50 if has_bfloat16 else 25
+    yield Row(f"segments a second / {peer_name(context)}", theirs / ours, rates, at_least=least)

@@ -89,7 +89,7 @@ def _path_parts(location: str) -> tuple[str, ...]:
     if "://" in location:
         location = unquote(location.partition("://")[2].partition("?")[0].partition("#")[0])
     parts = location.strip().replace("\\", "/").split("/")
-    return tuple(part for part in parts if part not in ("", ".")) or ("",)
+    return tuple([part for part in parts if part not in ("", ".")]) or ("",)
 
 
 def parse_frame_name(stem: str) -> tuple[str, int, int] | None:

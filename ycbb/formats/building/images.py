@@ -29,8 +29,11 @@ class Image:
 
 def named_apart(file: str, locations: Sequence[str]) -> tuple[list[str], list[Message]]:
     """A name for each image, and a warning where its stem alone would not do."""
+    plain = list(map(stem_of, locations))
+    if len(set(plain)) == len(plain):
+        return plain, []
     stems = distinct_stems(locations)
-    longer = dict.fromkeys(s for s, at in zip(stems, locations, strict=True) if s != stem_of(at))
+    longer = dict.fromkeys(own for own, stem in zip(stems, plain, strict=True) if own != stem)
     note = on_file(
         file,
         "shared stem",

@@ -65,9 +65,9 @@ def to_pandas(columns: dict[str, Column]) -> "pd.DataFrame":
 
 
 def _csv(columns: dict[str, Column]) -> bytes:
-    def cell(heading: str, value: Any) -> Any:
+    def cell(heading: str, value: Any) -> str:
         is_structured = isinstance(value, list | dict | msgspec.Raw)
-        return guarded_cell(heading, _as_json(value) if is_structured else value)
+        return as_cell(guarded_cell(heading, _as_json(value) if is_structured else value))
 
     cells = []
     for (is_number, _), run in groupby(columns.items(), _kind_and_rows):
@@ -78,7 +78,8 @@ def _csv(columns: dict[str, Column]) -> bytes:
             texts = [text[2:-2].decode().replace("null", "").split("],[")]
         else:
             texts = [
-                [as_cell(cell(h, value)) for value in values] for h, (values, _) in own.items()
+                [str(value) if type(value) is int else cell(heading, value) for value in values]
+                for heading, (values, _) in own.items()
             ]
         cells += [objects([*each, ""])[rows].tolist() for each in texts]
     head = ",".join(as_cell(guarded(heading)) for heading in columns)
