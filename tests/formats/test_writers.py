@@ -2,6 +2,7 @@ import tempfile
 from pathlib import Path
 
 import motmetrics
+import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from pycocotools.coco import COCO
@@ -166,3 +167,20 @@ def test_a_formula_stays_text_in_csv():
 def test_an_output_never_replaces_an_input():
     Path("link.csv").symlink_to(write("a.csv", EXAMPLES["table"]))
     assert "would replace an input" in refusal("convert", "a.csv", "-o", "link.csv")
+
+
+@pytest.mark.slow
+def test_average_precision_is_that_of_pycocotools_even_with_tied_scores(sample):
+    reference = sample / "reference.json"
+    predictions = ycbb.load(sample / "predictions.json")
+    scores = np.random.default_rng(0).integers(1, 5, len(predictions.boxes)) / 5
+    ycbb.save(predictions.replace(boxes=predictions.boxes.replace(score=scores)), "p.json")
+    succeeds("convert", reference, "--to", "coco", "-o", "truth.json")
+    succeeds("convert", "p.json", "--to", "coco-results", "--reference", reference, "-o", "r.json")
+    truth = COCO("truth.json")
+    evaluation = COCOeval(truth, truth.loadRes("r.json"), "bbox")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    ours = ycbb.score(reference, "r.json", ap=True).average_precision
+    assert list(ours.values()) == pytest.approx(evaluation.stats[:3], abs=1e-9)

@@ -180,9 +180,9 @@ class Dataset:
     @property
     def track_numbers(self) -> Ints:
         """Each object's number from 0, to be written. One with no label can pair only by that."""
-        names = list(self.track_names)
-        if present(self.tracks.label).any() or not all(map(is_position, names)):
+        if present(self.tracks.label).any() or not all(map(is_position, self.track_names)):
             return self.track_position
+        names = list(self.track_names)
         numbers = np.array(list(map(int, names)), int) - self.origin.first_number
         return numbers if len(set(names)) == len(names) else self.track_position
 
@@ -335,12 +335,13 @@ class Dataset:
         """One answer alone, in time that does not grow with the rest of the dataset."""
         segment = self.answers.segment[answer]
         first, stop = self.answer_tracks[answer : answer + 2]
-        boxes = self.boxes.take(np.arange(self.track_boxes[first], self.track_boxes[stop]))
+        video = self.segments.video[segment]
+        boxes = self.boxes.between(self.track_boxes[first], self.track_boxes[stop])
         return self.replace(
-            videos=self.videos.take(self.segments.video[[segment]]),
-            segments=self.segments.take(np.array([segment])).replace(video=[0]),
-            answers=self.answers.take(np.array([answer])).replace(segment=[0]),
-            tracks=self.tracks.take(np.arange(first, stop)).replace(answer=np.zeros(stop - first)),
+            videos=self.videos.between(video, video + 1),
+            segments=self.segments.between(segment, segment + 1).replace(video=0),
+            answers=self.answers.between(answer, answer + 1).replace(segment=0),
+            tracks=self.tracks.between(first, stop).replace(answer=np.zeros(stop - first)),
             boxes=boxes.replace(track=boxes.track - first),
         )
 

@@ -32,8 +32,11 @@ def group_rows(*columns: Ints) -> tuple[Ints, Ints]:
             key -= low
     # Files list their rows in runs, so only the first row of each run is sorted.
     starts = np.flatnonzero(np.concatenate([np.ones(min(len(key), 1), bool), key[1:] != key[:-1]]))
+    lengths = np.concatenate([starts[1:], [len(key)]]) - starts
+    if (key[starts[1:]] > key[starts[:-1]]).all():
+        return np.arange(len(starts)).repeat(lengths), starts
     _, first, group = np.unique(key[starts], return_index=True, return_inverse=True)
-    return np.repeat(group, np.diff(starts, append=len(key))), starts[first]
+    return np.repeat(group, lengths), starts[first]
 
 
 def offsets(group: Ints, count: int) -> Ints:

@@ -110,6 +110,8 @@ def _continuations(dataset: Dataset, chain: Ints) -> dict[int, int]:
     groups = defaultdict(list)
     spans = np.diff(bounds) > 1
     starts = dataset.boxes.frame[bounds[:-1][spans]]
+    if not starts.any():
+        return {}
     has_late = np.isin(chain[tracks.answer], chain[tracks.answer[spans][starts > 0]])
     for track in np.flatnonzero(spans & has_late).tolist():
         groups[chain[tracks.answer[track]], tracks.label[track]].append(track)

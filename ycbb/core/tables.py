@@ -117,6 +117,11 @@ class Table:
     def extra_at(self, row: int) -> dict[str, Any]:
         return {name: cells[row] for name, cells in self.extra.items() if cells[row] is not None}
 
+    def between(self, start: int, stop: int) -> Self:
+        """Take a run of rows without copying them."""
+        extra = {name: cells[start:stop] for name, cells in self.extra.items()}
+        return type(self)(extra, *[getattr(self, name)[start:stop] for name in _specs(type(self))])
+
     def take(self, rows: Ints | Bools) -> Self:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         extra = {name: cells[rows] for name, cells in self.extra.items()}
@@ -151,7 +156,7 @@ def _checked(table: type, given: Mapping[str, Any], rows: int) -> dict[str, Any]
         column = np.asarray(values, specs[name][0])
         column = column.reshape(-1, 4) if name == "xyxy" else column
         if not column.ndim:
-            column = np.broadcast_to(column, rows)
+            column = column.reshape(1) if rows == 1 else np.broadcast_to(column, rows)
         elif column.shape != ((rows, 4) if name == "xyxy" else (rows,)):
             raise ValueError(f"{table.__name__}.{name} does not have {rows} rows")
         columns[name] = _read_only(column)

@@ -123,11 +123,13 @@ def _without_outputs(root: Path, files: list[Path], how: Import) -> list[Path]:
     reports = [p.parent for p in files if p.name == "index.html" and _OUR_PAGE in p.read_bytes()]
     outputs |= {top / MANIFEST, *map(Path.resolve, reports)} - {top}
 
-    def is_output(path: Path) -> bool:
-        real = path.resolve()
-        return real in outputs or not outputs.isdisjoint(real.parents)
-
-    return [path for path in files if not (is_output(path) or path.name.endswith(".review.csv"))]
+    starts = tuple(f"{path}{os.sep}" for path in outputs)
+    return [
+        path
+        for path in files
+        if not f"{os.path.realpath(path)}{os.sep}".startswith(starts)
+        if not path.name.endswith(".review.csv")
+    ]
 
 
 def _is_ours(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """All that ycbb knows of a file format, as one value, and the table of formats."""
 
 from collections.abc import Callable, Iterator, Sequence, Set
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -93,4 +94,9 @@ MODULES = (
 
 def formats() -> Iterator[Format]:
     for module in MODULES:
-        yield from import_module(f"ycbb.formats.{module}").FORMATS
+        yield from _formats_of(module)
+
+
+@cache
+def _formats_of(module: str) -> tuple[Format, ...]:
+    return tuple(import_module(f"ycbb.formats.{module}").FORMATS)

@@ -37,7 +37,7 @@ def identified(
     dataset: Dataset, path: Path, root: Path | None, manifest: "Manifest | None", by_folder: bool
 ) -> Dataset:
     """`by_folder` takes the first folder below `root` for the worker's name."""
-    relative = path.relative_to(root) if root else Path(path.name)
+    relative = Path(*path.parts[len(root.parts) :]) if root else Path(path.name)
     worker_folder = None
     if by_folder:
         is_nested = root and len(relative.parts) > 1 and (root / relative.parts[0]).is_dir()
@@ -177,7 +177,7 @@ def shared_segments_warning(parts: Sequence[Dataset]) -> list[Message]:
     clashes = []
     for part in parts:
         nameless = part.answers.segment[~present(part.answers.worker)]
-        for segment in np.intersect1d(nameless, part.track_segment).tolist():
+        for segment in sorted(set(nameless.tolist()).intersection(part.track_segment.tolist())):
             other = first.setdefault(part.segment_keys[segment], part.origin.file)
             if other != part.origin.file:
                 clashes.append(f"{other} and {part.origin.file} for {part.segment_place(segment)}")

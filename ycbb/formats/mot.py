@@ -128,12 +128,14 @@ def _about_corners(source: Source, boxes: Floats, identity: Ints) -> list[Messag
     far = boxes[:, 2:]
     if len(boxes) < _ENOUGH_ROWS or not (far > near).all() or np.ptp(near[:, 0]) < _FAR_PX:
         return []
+    if (far - near)[:, 0].var() >= far[:, 0].var():  # A far corner moves with the near one.
+        return []
     cause = "each width is over its left and each height over its top, as if they were corners"
     remedy = (
         "If they are, put a line of headings on top that starts frame, id, x1, y1, x2, y2. If not, "
         "one that starts frame, id, left, top, width, height."
     )
-    if len(np.unique(identity)) > 2 and ((far - near).var(axis=0) < far.var(axis=0))[0]:
+    if len(np.unique(identity)) > 2:
         raise source.error(cause, remedy=remedy)
     return [on_file(source.file, "like corners", f"{cause}. {remedy}", bears_on_result=True)]
 

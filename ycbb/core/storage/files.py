@@ -61,8 +61,9 @@ def cache_folder() -> Path:
 
 
 def note_input(path: Path) -> None:
+    real = path.resolve()
     for job in _jobs.get():
-        job.inputs.add(path.resolve())
+        job.inputs.add(real)
 
 
 def inputs_so_far() -> frozenset[Path]:

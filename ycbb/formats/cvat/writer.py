@@ -13,6 +13,7 @@ import numpy as np
 from ycbb.core.arrays import Bools, plain_number, plain_numbers
 from ycbb.core.dataset import Dataset
 from ycbb.core.geometry import is_finite
+from ycbb.core.grouping import offsets
 from ycbb.core.names import clip_name
 from ycbb.core.tables import WHOLE_SEGMENT, Boxes
 from ycbb.formats.building.track_xml import attribute_values
@@ -50,15 +51,16 @@ def encode(clip: Dataset, _to: object = None, words: Sequence[str] = ()) -> byte
     if width and height:
         _children(SubElement(task, "original_size"), width=width, height=height)
 
-    has_box = np.bincount(clip.boxes.track, is_finite(clip.boxes.xyxy), len(clip.tracks)) > 0
+    drawn = clip.boxes.take(is_finite(clip.boxes.xyxy))
+    bounds = offsets(drawn.track, len(clip.tracks))
     attribute_names: dict[str, dict[str, str]] = defaultdict(dict, {word: {} for word in words})
     lines = []
     numbers = clip.track_numbers
     for track, label in enumerate(clip.tracks.label):
         attribute_names[label or "object"] |= {}
-        if not has_box[track]:  # CVAT's importer fails on a track with no box.
+        if bounds[track] == bounds[track + 1]:  # CVAT's importer fails on a track with no box.
             continue
-        boxes, used = _box_lines(clip, track, stop, step)
+        boxes, used = _box_lines(drawn.between(bounds[track], bounds[track + 1]), stop, step)
         name = escape(label or "object", _IN_QUOTES)
         opening = f'  <track id="{numbers[track]}" label="{name}" source="manual">'
         lines += [opening, *boxes, "  </track>"]
@@ -96,14 +98,12 @@ def _keyframes(boxes: Boxes, before_gap: Bools) -> Bools:
     return np.asarray(is_key | np.isin(stretch, stretch[is_off]))
 
 
-def _box_lines(clip: Dataset, track: int, stop: int, step: int) -> tuple[list[str], dict[str, str]]:
+def _box_lines(boxes: Boxes, stop: int, step: int) -> tuple[list[str], dict[str, str]]:
     """Return a track's boxes as XML, and the attributes that they use.
 
     CVAT carries a box forward until one is outside, so each run of frames is closed.
     """
-    rows = np.arange(*clip.track_boxes[track : track + 2])
-    boxes = clip.boxes.take(rows[is_finite(clip.boxes.xyxy[rows])])
-    before_gap = np.diff(boxes.frame, append=stop) > step
+    before_gap = np.concatenate([boxes.frame[1:], [stop]]) > boxes.frame + step
     flags = np.array(
         [boxes.outside, boxes.occluded, _keyframes(boxes, before_gap), before_gap], int
     )

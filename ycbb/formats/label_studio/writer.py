@@ -11,7 +11,7 @@ import numpy as np
 
 from ycbb.core.arrays import present
 from ycbb.core.dataset import Dataset
-from ycbb.core.geometry import is_finite
+from ycbb.core.geometry import to_xywh
 from ycbb.core.grouping import offsets
 from ycbb.core.messages import Message, option
 from ycbb.core.names import clip_name, frame_name
@@ -111,9 +111,10 @@ def task(card: Card, as_still: bool) -> Json:
 def results(answer: Dataset, stamp: TaskMetadata, as_still: bool) -> list[Json]:
     """On a video, an object's occluded frames also get a track that marks them."""
     found = list[Json]()
+    shown = answer.boxes.take(answer.in_view)
+    bounds = offsets(shown.track, len(answer.tracks))
     for track, label in enumerate(answer.tracks.label):
-        boxes = answer.boxes.take(np.arange(*answer.track_boxes[track : track + 2]))
-        boxes = boxes.take(~boxes.outside & is_finite(boxes.xyxy))
+        boxes = shown.between(bounds[track], bounds[track + 1])
         label = label or "object"
         if as_still and len(boxes):
             found.append(_rectangle(boxes, label + OCCLUDED if boxes.occluded[0] else label, stamp))
@@ -125,11 +126,10 @@ def results(answer: Dataset, stamp: TaskMetadata, as_still: bool) -> list[Json]:
 
 
 def _shapes(boxes: Boxes, stamp: TaskMetadata) -> list[Json]:
-    corner, far = np.split(boxes.xyxy.clip(-1e9, 1e9), 2, axis=1)
-    percent = np.hstack([corner, far - corner]) * 100 / ([stamp.width, stamp.height] * 2)
+    percent = to_xywh(boxes.xyxy.clip(-1e9, 1e9)) * 100 / ([stamp.width, stamp.height] * 2)
     return [
         {"x": x, "y": y, "width": width, "height": height, "rotation": 0}
-        | ({"score": score} if np.isfinite(score) else {})
+        | ({"score": score} if math.isfinite(score) else {})
         for (x, y, width, height), score in zip(
             percent.round(10).tolist(), boxes.score.tolist(), strict=True
         )

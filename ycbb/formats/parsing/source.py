@@ -41,7 +41,7 @@ _SYNTAXES = {
     "pickle": rb"\x80[\x02-\x05]|\([ld]p\d+\r?\n|[]}]q|ccopy_reg|c[\w.]+\n\w+\n(\(|p\d|q\0)",
     "json": rb'\{|\[\s*([]["{0-9]|\Z)',
     "xml": rb"<",
-    "sql": rb"(?smi).*?^(CREATE TABLE|INSERT INTO|-- (MySQL|MariaDB) dump)",
+    "sql": rb"(?i)(?:[^\n]*+\n)*?(CREATE TABLE|INSERT INTO|-- (MySQL|MariaDB) dump)",
 }
 
 

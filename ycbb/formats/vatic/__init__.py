@@ -15,7 +15,7 @@ from ycbb.formats.format import Format, Import, Writer, deferred
 from ycbb.formats.parsing.source import Source
 
 DUMP_AGAIN = "Export it again as text: `turkic dump SLUG -o SLUG.txt --merge`."
-_ROW = rb'(?i)(?<![^\r\n])[ \t]*(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?[ \t,;]+){9}["a-z\x80-\xff]'
+_ROW = rb'(?i)(?<![^\r\n])[ \t]*(?:[-+]?+[0-9.]++(?:e[-+]?[0-9]+)?[ \t,;]++){9}["a-z\x80-\xff]'
 _HOLDS = "labels outside occluded generated attributes empty"
 
 
