@@ -42,6 +42,7 @@ def mean_f1(overlaps: list[np.ndarray]) -> float:
 
 
 def _merged(context: Context, answers: Path, *options: object) -> ycbb.Dataset:
+    (context.work / "merged.json").unlink(missing_ok=True)
     ycbb_json("merge", answers, "-o", context.work / "merged.json", *options)
     return ycbb.load(context.work / "merged.json")
 

@@ -1,7 +1,6 @@
 """How soon the review page opens, and how long a decision takes, in generated campaigns."""
 
 import shutil
-import signal
 import statistics
 import subprocess
 import time
@@ -38,7 +37,7 @@ def _review(tab: Any, folder: Path) -> tuple[float, float, float]:
                 steps.append(time.perf_counter() - started)
             saving = statistics.median(tab.evaluate(_SAVING_MS)) / 1000
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()
     return opening, saving, statistics.median(steps)
 
 

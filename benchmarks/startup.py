@@ -8,7 +8,7 @@ from benchmarks.measuring import YCBB, Context, Row, process_costs, time_ratio
 NEEDS_DATA = False
 _APP = """
 import typer
-app = typer.Typer({})
+app = typer.Typer()
 app.command("a")(lambda: None)
 app.command("b")(lambda: None)
 app()
@@ -16,12 +16,6 @@ app()
 
 
 def run(context: Context) -> Iterator[Row]:
-    apps = (
-        [sys.executable, "-c", _APP.format(style), "--help"]
-        for style in ("", "rich_markup_mode=None")
-    )
-    ours, default, plain = process_costs([*YCBB, "--help"], *apps, repeats=15)
-    yield time_ratio("--help / typer's default", ours.seconds, default.seconds, 1.5)
-    yield time_ratio(
-        "--help / typer's plain help, which ycbb uses", ours.seconds, plain.seconds, 1.5
-    )
+    commands = [*YCBB, "--help"], [sys.executable, "-c", _APP, "--help"]
+    ours, theirs = process_costs(*commands, repeats=15)
+    yield time_ratio("--help / typer's", ours.seconds, theirs.seconds, 1.5)

@@ -1,6 +1,7 @@
 """What it costs that objects of one name are paired with their predictions in order."""
 
 from itertools import permutations
+from math import factorial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ycbb.scoring.evaluation import Evaluation
 from ycbb.scoring.outcomes import predicted_boxes
 
 _LEAST_GAIN = 0.005
-_MOST_TRIED_IN_FULL = 4
+_MOST_ORDERS_TRIED = 200_000
 _MOST_PAIRS = 20_000_000
 
 
@@ -81,7 +82,8 @@ def order_warning(evaluation: Evaluation) -> list[Message]:
 def _most_hits(tables: Floats) -> Floats:
     """Return the total of the best pairing, for each (objects, predictions) table of hits."""
     size = tables.shape[1]
-    if size <= _MOST_TRIED_IN_FULL:  # The usual case. Importing scipy would nearly double a score.
+    # This is the usual case, and importing scipy would nearly double a score's time.
+    if len(tables) * factorial(size) <= _MOST_ORDERS_TRIED:
         orders = list(permutations(range(size)))
         return np.asarray(tables[:, np.arange(size), orders].sum(axis=2).max(axis=1))
     from scipy.optimize import linear_sum_assignment

@@ -19,7 +19,7 @@ class EightBitLinear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         weight = layer.weight.detach()
-        self.bias = layer.bias
+        self._bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
         self._scale = weight.abs().amax(dim=1).clamp(min=1e-12) / _LARGEST_WEIGHT
         self._zero = torch.zeros(len(weight), dtype=torch.long)
         rounded = (weight / self._scale[:, None]).round().to(torch.int8)
@@ -36,7 +36,7 @@ class EightBitLinear(nn.Module):
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             *inputs, *weights, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        product = product.mul_(scale) if self.bias is None else product.mul_(scale).add_(self.bias)
+        torch.addcmul(self._bias, product, scale, out=product)
         return product.unflatten(0, values.shape[:-1])  # type: ignore[no-any-return]
 
 

@@ -10,7 +10,7 @@ import torch
 import transformers
 from PIL import Image, ImageOps
 from torch import Tensor
-from torch.nn.functional import elu, normalize
+from torch.nn.functional import elu, normalize, silu
 
 from ycbb.baselines.features.detectors.base import PLAIN_PROMPT, Detections, Detector
 from ycbb.baselines.features.detectors.eight_bit import to_eight_bits
@@ -19,8 +19,16 @@ from ycbb.baselines.hub import with_weights
 _MEAN = (0.48145466, 0.4578275, 0.40821073)
 _STD = (0.26862954, 0.26130258, 0.27577711)
 
+_GELU_SLOPE = 1.702
 _PLAIN_OUTPUT = {"output_attentions": False, "output_hidden_states": False, "return_dict": True}
 """Before transformers 5.4, the encoder has no defaults for these."""
+
+
+class _QuickGelu(torch.nn.Module):
+    """x * sigmoid(1.702 x), in place. Making its three tensors took a fifth of a frame's time."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return silu(values.mul_(_GELU_SLOPE), inplace=True).div_(_GELU_SLOPE)
 
 
 class OwlVit(Detector):
@@ -30,6 +38,9 @@ class OwlVit(Detector):
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = with_weights(getattr(transformers, self.architecture), name)
         self.side = model.config.vision_config.image_size
+        if model.config.vision_config.hidden_act == "quick_gelu":
+            for layer in getattr(model, model.config.model_type).vision_model.encoder.layers:
+                layer.mlp.activation_fn = _QuickGelu()
         return model
 
     @property
