@@ -236,3 +236,8 @@ def test_other_ways_of_saving_are_told_what_to_do():
     ROWS.to_json("t.json", orient="values")
     assert "Parquet" in refusal("check", "t.feather")
     assert "records" in refusal("check", "t.json")
+
+
+def test_a_damaged_first_row_of_mot_is_not_taken_for_headings():
+    rows = "n/a,1,5,5,20,20,1,-1,-1,-1\n2,1,5,5,20,20,1,-1,-1,-1\n"
+    assert "needs a frame" in refusal("check", write("a.txt", rows))

@@ -162,6 +162,9 @@ def _refuse_other_headings(source: Source, above: bytes, separator: str) -> None
     is_title = separator == " " and not (cells and _HEADINGS[0].search(cells[0].lower()))
     if is_title or len(cells) < len(_HEADINGS):
         return
+    if sum(cell.strip().lstrip("-").replace(".", "").isdigit() for cell in cells) > len(cells) / 2:
+        cause = f"the row needs a frame and an id: {quoted(lines[-1])}"
+        raise source.error(cause, f"line {len(lines)}", "Correct or remove it.")
     for heading, pattern in zip(cells, _HEADINGS, strict=False):
         if heading.strip() and not pattern.search(column_key(heading).strip('"#<>')):
             raise source.error(

@@ -139,7 +139,7 @@ def _caption(methods: Sequence[Method], *, is_narrow: bool) -> Iterator[str]:
         )
     if len(methods) > 1:
         over = "videos and runs" if has_runs else "videos"
-        yield f"* marks a gap to the best with p < {LEVEL} over {over}, after Holm's correction."
+        yield f"* marks a gap below the best with p < {LEVEL} over {over}, after Holm's correction."
     if "†" in map(_mark, methods):
         yield "† marks one that has this only before the correction."
 
