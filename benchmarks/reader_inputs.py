@@ -166,7 +166,7 @@ WRITERS: dict[str, Callable[[int], str]] = {
         "</track>",
         "</annotations>",
     ),
-    "mot.txt": _lines("", "1{0:03d},{track},{1},{2},{3},{4},1,-1,-1,-1\n"),
+    "mot.txt": _lines("", "1{0:03d},{track},{1},{2},120,80,1,-1,-1,-1\n"),
     "table.csv": _lines(
         "video,segment,object,label,frame,xtl,ytl,xbr,ybr\n",
         "video{video},0,{track},pan,{0},{1}.25,{2}.5,{3}.75,{4}.5\n",

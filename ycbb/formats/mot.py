@@ -104,7 +104,7 @@ def read(source: Source) -> Dataset:
 
 
 def _numbers(source: Source, header: Header) -> tuple[Floats, Place]:
-    """Read the rows, with NaN for a blank. A tidy file is spared pandas, which starts slowly."""
+    """Read the rows, with NaN for a blank. A small, tidy file is spared pandas' slow start."""
 
     @cache
     def sheet() -> "Sheet":
@@ -113,12 +113,13 @@ def _numbers(source: Source, header: Header) -> tuple[Floats, Place]:
         return read_sheet(source, header, (*_COLUMNS, *"xyz"))
 
     table = np.empty((0, 0))
-    if header.separator != ";":  # With semicolons even "1.024" is in doubt.
+    # With semicolons even "1.024" is in doubt.
+    if header.separator != ";" and not source.is_long:
         with suppress(ValueError):
             rows = io.BytesIO(source.data[header.end :])
             table = np.loadtxt(rows, delimiter=header.separator, comments=None, ndmin=2)
     if table.shape[1] != len(header.cells):
-        table = np.column_stack([sheet().numbers(name) for name in header.cells])
+        table = np.array([sheet().numbers(name) for name in header.cells]).T
     return table, lambda row: sheet().place(row)
 
 
