@@ -119,7 +119,7 @@ def _as_frame(item: Any) -> "pd.DataFrame":
 
 
 def _of_columns(columns: Mapping[str, Any]) -> "pd.DataFrame":
-    """A single value stands for its whole column."""
+    """Make a table from its columns. A single value stands for a whole column."""
     import pandas as pd
 
     cells = {

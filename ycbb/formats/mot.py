@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,13 +74,9 @@ def read(source: Source) -> Dataset:
     is_score = bool(((flag != 0) & (flag != 1) & (flag != -1) & ~np.isnan(flag)).any())
     rank = np.arange(len(table)) * untracked  # Each detection stands alone.
     track, rows = group_rows(identity, kind, rank)
-    extra = {
-        name: plain_numbers(columns[name])
-        for name, is_used in zip(
-            header.cells[7:], (np.abs(table[:, 7:] + 1) > 0).any(axis=0), strict=True
-        )
-        if name != "class" and is_used
-    }
+    is_used = (np.abs(table[:, 7:] + 1) > 0).any(axis=0)
+    used = compress(header.cells[7:], is_used)
+    extra = {name: plain_numbers(columns[name]) for name in used if name != "class"}
     occluded, score = (np.zeros(len(flag), bool), flag) if is_score else (flag == 0, np.nan)
     ignored = occluded.sum()
     classes = _class_names(source)
@@ -150,7 +147,8 @@ def _header(source: Source) -> Header:
     row = first[0].rstrip(b" \t,;")
     count = len(row.split() if separator == " " else row.split(first[1]))
     names = [*_COLUMNS[:7], *(_COLUMNS[7:] if count == 9 else "xyz")][: max(count, 6)]
-    count += row != first[0]  # A separator at the end makes one more, empty, cell.
+    if row != first[0]:  # A separator at the end makes one more, empty, cell.
+        count += 1
     names += [f"column {k + 1}" for k in range(len(names), count)]
     _refuse_other_headings(source, source.data[: first.start()], separator)
     return Header(names, separator, source.data.count(b"\n", 0, first.start()), first.start())

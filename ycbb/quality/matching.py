@@ -79,7 +79,7 @@ class Matching:
     def _panel(self) -> Ints:
         """Deal a crowd's answers into panels, since comparing every pair would be quadratic.
 
-        They are dealt in the order of where their boxes lie, so a copy sits beside its source.
+        They are dealt in the order of where their boxes lie, so a copy is usually in its source's.
         """
         scene = self.whole_scene
         size = np.bincount(scene)[scene]

@@ -72,7 +72,7 @@ def encode(clip: Dataset, _to: object = None, words: Sequence[str] = ()) -> byte
             facts = {"mutable": "True", "input_type": "text", "default_value": "", "values": ""}
             _children(SubElement(attributes, "attribute"), name=name, **facts)
     indent(root)
-    # The boxes are written as text, since an element for each takes five times as long.
+    # The boxes are written as text, since an element for each is slow to make.
     head, _, closing = tostring(root, "unicode").rpartition("\n")
     text = _NOT_IN_XML.sub("\ufffd", "\n".join([head, *lines, closing]))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()

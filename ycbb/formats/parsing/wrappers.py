@@ -58,7 +58,7 @@ def sheet_as_csv(source: Source, is_known: Callable[[Source], object]) -> Source
 
 
 def _as_csv(sheet: Any) -> str:
-    """A merged cell's value holds in each of its rows. pandas merges an index's equal cells."""
+    """Write a sheet as CSV, repeating a merged cell's value in each of its rows."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:

@@ -1,4 +1,4 @@
-"""The shapes of many replies, packed as numbers. As objects they would take ten times the room."""
+"""The shapes of many replies, packed as numbers. As objects they would take far more room."""
 
 import math
 from array import array

@@ -34,7 +34,7 @@ class Placed(NamedTuple):
 
 
 def placed(sheet: Sheet, reference: Dataset, time_s: Floats) -> Placed:
-    """Without a segment column, a row answers each segment of its video that its time lies in."""
+    """Find each row's frame. With no segment column, it answers each segment that has its time."""
     segments = reference.segments
     first = _first_frames(reference)
     if first is None or "segment" in sheet:

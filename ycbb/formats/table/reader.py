@@ -166,11 +166,9 @@ def _of_values(source: Source, frame: pd.DataFrame, place_of: Place) -> Dataset:
         key = aliases.get(column_key(name), column_key(name))
         kind = pd.api.types.infer_dtype(cells)
         if kind in _NUMBERS and key in NUMERIC:
-            own = (
-                cells
-                if cells.dtype == float
-                else pd.to_numeric(cells, errors="coerce").astype(float)
-            )
+            own = cells
+            if cells.dtype != float:
+                own = pd.to_numeric(cells, errors="coerce").astype(float)
         elif key in (*BOX_KEYS, "reply", "mask"):
             own = cells.astype(object)
         else:

@@ -252,7 +252,8 @@ class _Replies:
             if log[row].object in (own := namesakes[kind[row]]):
                 first[row] = own.index(log[row].object)
         stated = self.sheet.whole("count", 1, 1000)[self.rows][replies]
-        stop = np.maximum(np.where(known, known, stated) * is_last, first + 1)
+        count = np.where(known, known, stated)
+        stop = np.where(is_last, np.maximum(count, first + 1), first + 1)
         return _Turns(kind, namesakes, first, stop, np.maximum.reduce([known, stop, asked]))
 
     def _by_frame(self, reply: Reply, shapes: list[Shape]) -> dict[int, list[Shape]]:

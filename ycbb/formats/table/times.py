@@ -157,15 +157,14 @@ def with_stated_clock(sheet: Sheet) -> Sheet:
     if "fps" not in sheet:
         spans = (_spans(segment, each, len(first)) for each in (frame, time_s))
         frames, seconds = (np.bincount(video[first], each) for each in spans)
-        fps = np.divide(frames, seconds, out=np.ones(len(frames)), where=seconds > 0)[video].round(
-            3
-        )
+        rates = np.divide(frames, seconds, out=np.ones(len(frames)), where=seconds > 0)
+        fps = rates.round(3)[video]
     fps = np.nan_to_num(fps, nan=1)
     columns = {}
     start_s = np.nan_to_num(sheet.numbers("start_s"))
     with np.errstate(all="ignore"):
         if "start_s" not in sheet and not _is_in_step(time_s, frame, fps):
-            into_frame = 0.5 * (clock.are_middles(time_s) and (fps == 1).all())
+            into_frame = 0.5 if clock.are_middles(time_s) and (fps == 1).all() else 0
             start_s = (time_s - (frame + into_frame) / fps)[first][segment].round(6)
             columns["start_s"] = start_s
         if not ((start_s >= 0).all() and _is_in_step(time_s - start_s, frame, fps)):

@@ -27,7 +27,8 @@ def retimed(
     if has_clock(reference):  # Boxes past the last true one count against the tube.
         reach = group_max(predictions.track_segment[keys.track], keys.frame, len(length)) / rate
         is_open = take_or(has_open_end(reference), known, False)
-        length = np.maximum(length, is_open * np.floor(reach + 1).astype(np.int64))
+        predicted = np.floor(reach + 1).astype(np.int64)
+        length = np.where(is_open, np.maximum(length, predicted), length)
     seconds = length[predictions.track_segment] * (np.diff(ends) > 0)
     reference.check_span(seconds, predictions)
     track, second = expand(seconds)
